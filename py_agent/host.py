@@ -1,0 +1,84 @@
+"""What the platform supplies: HTTP, keys, sandboxes and the page."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from py_agent.jsonio import JsonObject
+from py_agent.tool import Tool, ToolContext, ToolResult
+
+
+@dataclass(frozen=True, slots=True)
+class HttpRequest:
+    """Redirects are never followed."""
+
+    method: str
+    url: str
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    body: bytes | None = field(default=None, repr=False)
+    #: Whether a request to the page's own origin carries its cookies, as a gateway may need.
+    cookies: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class HttpResponse:
+    status: int
+    #: Names are in lower case.
+    headers: Mapping[str, str]
+    #: Chunks as they arrive. Raises `NetworkError` if the connection breaks.
+    body: AsyncIterator[bytes]
+
+
+class Sandbox(Protocol):
+    """One conversation's sandbox. Cancelling a call stops it, by ending the sandbox if it must."""
+
+    async def ready(self) -> None:
+        """Start it if need be. Await this before a call's clock starts."""
+
+    async def close(self) -> None: ...
+
+
+class ToolSandbox(Sandbox, Protocol):
+    async def call(
+        self, agent: str, tool: Tool[..., Any], arguments: JsonObject, ctx: ToolContext
+    ) -> ToolResult:
+        """Run an author's tool. Raises `ToolError`, or `SandboxLost` if the sandbox ends."""
+
+
+class CodeSandbox(Sandbox, Protocol):
+    async def run(
+        self, language: Literal["python", "javascript"], code: str, ctx: ToolContext
+    ) -> ToolResult:
+        """Run model-written code. Raises `ToolError`, or `SandboxLost` if the sandbox ends."""
+
+
+class Host(Protocol):
+    #: The page's origin, or None where there is no page.
+    origin: str | None
+
+    def resolve(self, url: str) -> str:
+        """Make a URL absolute. Raises `UsageError` for a relative one where there is no page."""
+
+    def http(self, request: HttpRequest) -> AbstractAsyncContextManager[HttpResponse]:
+        """Send a request, or raise `NetworkError`. Leaving the block closes the stream."""
+
+    async def api_key(
+        self, provider: str, origin: str, *, variables: Sequence[str], required: bool
+    ) -> str | None:
+        """The key for an origin: from the page or, under CPython, one of the `variables`."""
+
+    def tool_sandbox(self) -> ToolSandbox:
+        """A new sandbox, which its caller closes. A browser starts it ahead of need."""
+
+    def code_sandbox(self, *, memory: int, index: str | None) -> CodeSandbox:
+        """Likewise. `memory` is in bytes; `index` is a package index that its code may use."""
+
+    async def page_tools(self) -> Sequence[Tool[..., Any]]:
+        """The tools that the page offers now."""
+
+    def schema_problems(self, schema: JsonObject, value: Any) -> list[str]:
+        """How a value breaks a JSON Schema: empty if it doesn't."""
+
+    def shipped_files(self, sources: Sequence[str]) -> Mapping[str, bytes]:
+        """The agent file's `files`. `sources` are the modules that were defining the agent."""

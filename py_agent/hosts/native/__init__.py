@@ -1,0 +1,1 @@
+"""CPython: httpx, SQLite and tools in the process."""

@@ -1,0 +1,61 @@
+"""The host under CPython."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
+from typing import Any
+
+from py_agent.errors import UsageError
+from py_agent.host import CodeSandbox, HttpRequest, HttpResponse, ToolSandbox
+from py_agent.hosts.native.sandbox import InProcess
+from py_agent.jsonio import JsonObject
+from py_agent.tool import Tool, tool
+
+
+class NativeHost:
+    """`page_tools` are Python functions that stand in for a page's tools in a test."""
+
+    origin: str | None = None
+
+    def __init__(self, *, page_tools: Sequence[Callable[..., Any]] = ()) -> None:
+        self._page_tools = [each if isinstance(each, Tool) else tool(each) for each in page_tools]
+
+    def resolve(self, url: str) -> str:
+        if "://" not in url:
+            raise UsageError(f"{url!r} is relative, which only works in a page. Give a full URL.")
+        return url
+
+    def http(self, request: HttpRequest) -> AbstractAsyncContextManager[HttpResponse]:
+        from py_agent.hosts.native.http import send
+
+        return send(request)
+
+    async def api_key(
+        self, provider: str, origin: str, *, variables: Sequence[str], required: bool
+    ) -> str | None:
+        return next(filter(None, map(os.environ.get, variables)), None)
+
+    def tool_sandbox(self) -> ToolSandbox:
+        return InProcess()
+
+    def code_sandbox(self, *, memory: int, index: str | None) -> CodeSandbox:
+        return InProcess()
+
+    async def page_tools(self) -> Sequence[Tool[..., Any]]:
+        return self._page_tools
+
+    def schema_problems(self, schema: JsonObject, value: Any) -> list[str]:
+        from jsonschema import Draft202012Validator
+        from jsonschema.validators import validator_for
+        from referencing import Registry
+
+        # An empty registry keeps a `$ref` in someone else's schema from being fetched.
+        validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+        return [f"{error.json_path}: {error.message}" for error in validator.iter_errors(value)]
+
+    def shipped_files(self, sources: Sequence[str]) -> Mapping[str, bytes]:
+        from py_agent.hosts.native.script import Script
+
+        script = Script.first_with_block(map(Path, sources))
+        return {name: path.read_bytes() for name, path in script.files().items()} if script else {}

@@ -1,0 +1,67 @@
+"""Under CPython there is no sandbox: an author's tools run in the process, and no other code."""
+
+import asyncio
+import contextlib
+import inspect
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any
+
+from py_agent import jsonio
+from py_agent.errors import ToolError
+from py_agent.jsonio import JsonObject
+from py_agent.tool import Tool, ToolContext, ToolResult
+
+
+class InProcess:
+    async def ready(self) -> None:
+        return None
+
+    async def close(self) -> None:
+        return None
+
+    async def call(
+        self, agent: str, tool: Tool[..., Any], arguments: JsonObject, ctx: ToolContext
+    ) -> ToolResult:
+        loop = asyncio.get_running_loop()
+
+        def progress(update: Any) -> None:
+            # A thread that timed out may outlive the event loop.
+            with contextlib.suppress(RuntimeError):
+                loop.call_soon_threadsafe(ctx.progress, update)
+
+        is_async = inspect.iscoroutinefunction(tool.function)
+        own = ToolContext(
+            files=ctx.files,
+            context=jsonio.round_trip(ctx.context),
+            progress=ctx._progress if is_async else progress,
+            fetch=ctx._fetch,
+        )
+        if is_async:
+            return await tool.run(arguments, own)
+        value = await _in_thread(lambda: tool.start(arguments, own))
+        return ToolResult.of(await value if inspect.isawaitable(value) else value)
+
+    async def run(self, language: str, code: str, ctx: ToolContext) -> ToolResult:
+        raise ToolError(
+            "Model-written code needs a browser, where it has a sandbox. "
+            "Try this agent with `py-agent dev`."
+        )
+
+
+async def _in_thread(function: Callable[[], Any]) -> Any:
+    """Not `asyncio.to_thread`: a tool that never returns would keep the process from exiting."""
+    outcome: Future[Any] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            outcome.set_result(function())
+        except (SystemExit, KeyboardInterrupt, StopIteration) as error:
+            outcome.set_exception(ToolError(f"{type(error).__name__}: {error}"))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return await asyncio.wrap_future(outcome)

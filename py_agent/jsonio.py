@@ -1,0 +1,53 @@
+"""JSON in and out, fast, and safe for whatever text a model or a page can produce."""
+
+import json
+from typing import Any
+
+from pydantic_core import PydanticSerializationError, from_json, to_json
+
+JsonObject = dict[str, Any]
+
+
+def dumps(value: Any) -> str:
+    """Encode plain data compactly. NaN and the infinities become null."""
+    try:
+        return to_json(value, inf_nan_mode="null").decode()
+    except PydanticSerializationError:
+        return to_json(_well_formed(value), inf_nan_mode="null").decode()
+
+
+def loads(text: str | bytes) -> Any:
+    """Decode strict JSON. Raises ValueError, also for nesting deeper than 200 levels."""
+    try:
+        return from_json(text, allow_inf_nan=False)
+    except (ValueError, TypeError) as error:
+        # JavaScript writes half of a surrogate pair as an escape, which is valid JSON but not
+        # valid Unicode. Only the standard library reads it.
+        if isinstance(error, ValueError) and not any(
+            sign in str(error) for sign in ("surrogate", "hex escape")
+        ):
+            raise
+    try:
+        value = json.loads(text)
+        return from_json(json.dumps(_well_formed(value)), allow_inf_nan=False)
+    except RecursionError:
+        raise ValueError("recursion limit exceeded") from None
+
+
+def round_trip(value: Any) -> Any:
+    """The value as it is after crossing a JSON boundary. Raises ValueError if it cannot cross."""
+    try:
+        return loads(dumps(value))
+    except RecursionError:
+        raise ValueError("it contains itself or is nested too deeply") from None
+
+
+def _well_formed(value: Any) -> Any:
+    """Replace lone surrogates, which UTF-8 cannot hold, with U+FFFD."""
+    if isinstance(value, str):
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if isinstance(value, dict):
+        return {_well_formed(key): _well_formed(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_well_formed(item) for item in value]
+    return value

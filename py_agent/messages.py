@@ -1,0 +1,207 @@
+"""Messages and their parts, as plain immutable data."""
+
+import os
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, fields
+from functools import cache, cached_property
+from typing import Any, Literal, TypeVar
+
+from py_agent.jsonio import JsonObject
+
+Role = Literal["user", "assistant", "tool", "note"]
+Stop = Literal["stop", "tool_use", "length", "refusal", "error", "aborted"]
+Status = Literal["ok", "error", "blocked", "skipped", "interrupted", "awaiting_user_approval"]
+PartKind = Literal["text", "thinking", "tool_call"]
+
+_T = TypeVar("_T")
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}_{os.urandom(9).hex()}"
+
+
+def optional() -> Any:
+    """A field that the JSON leaves out while it is None."""
+    return field(default=None, kw_only=True, metadata={"optional": True})
+
+
+@cache
+def _layout(cls: Any) -> tuple[tuple[str, bool], ...]:
+    return tuple((each.name, "optional" in each.metadata) for each in fields(cls))
+
+
+class Data:
+    """A dataclass with a JSON form."""
+
+    __slots__ = ()
+
+    def to_json(self) -> JsonObject:
+        """The same fields as plain dicts and lists."""
+        data: JsonObject = {}
+        cls: type = type(self)
+        for name, is_optional in _layout(cls):
+            value = getattr(self, name)
+            if isinstance(value, Data):
+                value = value.to_json()
+            elif isinstance(value, tuple):
+                value = [item.to_json() if isinstance(item, Data) else item for item in value]
+            elif value is None and is_optional:
+                continue
+            data[name] = value
+        return data
+
+
+@dataclass(frozen=True, slots=True)
+class Usage(Data):
+    """Tokens and money. `input` includes cached tokens, `output` includes reasoning."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    #: USD, or None where the price of any of it is unknown.
+    cost: float | None = None
+
+    def __add__(self, other: "Usage") -> "Usage":
+        costs = [u.cost for u in (self, other) if u.input or u.output or u.cost is not None]
+        return Usage(
+            self.input + other.input,
+            self.output + other.output,
+            self.cache_read + other.cache_read,
+            self.cache_write + other.cache_write,
+            sum(cost or 0.0 for cost in costs) if costs and None not in costs else None,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Text(Data):
+    type: Literal["text"] = field(default="text", init=False)
+    text: str
+    #: What a provider needs back, such as a signature. Only its own codec reads it.
+    opaque: JsonObject | None = optional()
+
+
+@dataclass(frozen=True, slots=True)
+class Thinking(Data):
+    type: Literal["thinking"] = field(default="thinking", init=False)
+    text: str
+    opaque: JsonObject | None = optional()
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall(Data):
+    type: Literal["tool_call"] = field(default="tool_call", init=False)
+    id: str
+    name: str
+    arguments: JsonObject
+    #: The model's own text, if it was cut off or is no JSON object. Such a call never runs.
+    unparsed: str | None = optional()
+    opaque: JsonObject | None = optional()
+
+
+@dataclass(frozen=True, slots=True)
+class File(Data):
+    """An image or a document. `data` is base64."""
+
+    type: Literal["file"] = field(default="file", init=False)
+    name: str
+    media_type: str
+    data: str = field(repr=False)
+
+
+Part = Text | Thinking | ToolCall | File
+
+
+@dataclass(frozen=True)
+class _Message(Data):
+    id: str = field(default_factory=lambda: new_id("msg"), kw_only=True)
+    #: A string stands for one text part.
+    parts: tuple[Part, ...]
+
+    def __post_init__(self) -> None:
+        parts: Any = self.parts
+        if not isinstance(parts, tuple):
+            parts = (Text(parts),) if isinstance(parts, str) else tuple(parts)
+            object.__setattr__(self, "parts", parts)
+
+    @property
+    def text(self) -> str:
+        return "".join(part.text for part in self.parts if part.type == "text")
+
+    def memo(self, key: Hashable, make: Callable[[], _T]) -> _T:
+        """`make()`, worked out once for this message: a long history is sent many times."""
+        if key not in self._memos:
+            self._memos[key] = make()
+        value: _T = self._memos[key]
+        return value
+
+    @cached_property
+    def _memos(self) -> dict[Hashable, Any]:
+        return {}
+
+
+@dataclass(frozen=True)
+class UserMessage(_Message):
+    role: Literal["user"] = field(default="user", init=False)
+    #: Who wrote it, if the visitor did not: the loop, a plugin or an approved call.
+    source: str | None = optional()
+
+
+@dataclass(frozen=True, kw_only=True)
+class AssistantMessage(_Message):
+    role: Literal["assistant"] = field(default="assistant", init=False)
+    stop: Stop = "stop"
+    usage: Usage = Usage()
+    model: str = ""
+    agent: str = ""
+
+    @cached_property
+    def tool_calls(self) -> tuple[ToolCall, ...]:
+        return tuple(part for part in self.parts if part.type == "tool_call")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolMessage(_Message):
+    role: Literal["tool"] = field(default="tool", init=False)
+    call_id: str
+    name: str
+    status: Status = "ok"
+    #: For the UI. Never sent to a model.
+    details: Any = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Note(_Message):
+    """Stored and shown, but sent only if a plugin's `transform` turns it into something else."""
+
+    role: Literal["note"] = field(default="note", init=False)
+    topic: str = ""
+    details: Any = None
+
+
+Message = UserMessage | AssistantMessage | ToolMessage | Note
+
+_PARTS = {"text": Text, "thinking": Thinking, "tool_call": ToolCall, "file": File}
+_ROLES = {"user": UserMessage, "assistant": AssistantMessage, "tool": ToolMessage, "note": Note}
+
+
+def _build(cls: Any, data: Mapping[str, Any], **given: Any) -> Any:
+    known = {name: data[name] for name, _ in _layout(cls) if name in data}
+    known.pop("type", None)
+    known.pop("role", None)
+    return cls(**known | given)
+
+
+def part_from_json(data: Mapping[str, Any]) -> Part:
+    """Raises KeyError or TypeError for anything that is not a part."""
+    part: Part = _build(_PARTS[data["type"]], data)
+    return part
+
+
+def message_from_json(data: Mapping[str, Any]) -> Message:
+    """Raises KeyError or TypeError for anything that is not a message."""
+    given: JsonObject = {"parts": tuple(part_from_json(part) for part in data["parts"])}
+    if data["role"] == "assistant":
+        given["usage"] = _build(Usage, data.get("usage") or {})
+    message: Message = _build(_ROLES[data["role"]], data, **given)
+    return message

@@ -1,0 +1,130 @@
+"""What the loop asks of a model, and what a model streams back."""
+
+from collections.abc import AsyncIterator, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import Any, Protocol, runtime_checkable
+
+from py_agent.host import Host
+from py_agent.jsonio import JsonObject
+from py_agent.messages import Message, PartKind, Stop, ToolMessage, Usage
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSpec:
+    """A tool as a model sees it. `parameters` is a JSON Schema."""
+
+    name: str
+    description: str
+    parameters: JsonObject
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """One call to a model."""
+
+    messages: Sequence[Message]
+    system: str = ""
+    tools: Sequence[ToolSpec] = ()
+    #: `max_tokens`, `temperature` and `thinking`, over the model's own settings.
+    options: Mapping[str, Any] = field(default_factory=dict)
+    conversation_id: str = ""
+    #: Supplies HTTP and keys. The loop fills it in.
+    host: Host | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def last_user_text(self) -> str:
+        """What the visitor said last. Messages from the loop and from plugins don't count."""
+        for message in reversed(self.messages):
+            if message.role == "user" and message.source is None:
+                return message.text
+        return ""
+
+    @property
+    def tool_results(self) -> list[ToolMessage]:
+        """The results that end the history, in the order of their calls."""
+        tail = takewhile(
+            lambda m: m.role == "tool" or (m.role == "user" and m.source == "turn_start"),
+            reversed(self.messages),
+        )
+        return [message for message in tail if message.role == "tool"][::-1]
+
+
+@dataclass(slots=True)
+class Delta:
+    """More of one part of the reply. For a tool call, `text` is a piece of its arguments' JSON."""
+
+    kind: PartKind
+    text: str = ""
+    #: Tells parts of one kind apart. Each tool call needs its own.
+    key: Hashable = 0
+    call_id: str = ""
+    name: str = ""
+    #: Replaces what the part carries for its provider.
+    opaque: JsonObject | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Finish:
+    """Why the model stopped. Without one, `stop` is assumed."""
+
+    stop: Stop = "stop"
+
+
+#: A `Usage` is the total so far, so the last one counts.
+Chunk = Delta | Usage | Finish
+
+
+@runtime_checkable
+class Model(Protocol):
+    """Streams a reply, or raises `ProviderError`. It may also have the attributes of `Traits`."""
+
+    def stream(self, request: Request) -> AsyncIterator[Chunk]: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Price:
+    """USD for a million tokens. Cached tokens cost as much as other input unless given."""
+
+    input: float
+    output: float
+    cache_read: float | None = None
+    cache_write: float | None = None
+
+    def cost(self, usage: Usage) -> float:
+        fresh = max(0, usage.input - usage.cache_read - usage.cache_write)
+        read = self.input if self.cache_read is None else self.cache_read
+        write = self.input if self.cache_write is None else self.cache_write
+        prompt = fresh * self.input + usage.cache_read * read + usage.cache_write * write
+        return (prompt + usage.output * self.output) / 1e6
+
+
+PriceLike = Price | Mapping[str, float] | Sequence[float]
+
+
+def as_price(price: PriceLike | None) -> Price | None:
+    """Accept `Price`'s fields as a dict or a tuple too."""
+    if price is None or isinstance(price, Price):
+        return price
+    return Price(**price) if isinstance(price, Mapping) else Price(*price)
+
+
+@dataclass(frozen=True, slots=True)
+class Traits:
+    """What a model says of itself, with the defaults for one that says nothing."""
+
+    name: str
+    retries: int
+    price: Price | None
+    context_window: int | None
+    vision: bool
+
+    @classmethod
+    def of(cls, model: Model) -> "Traits":
+        return cls(
+            getattr(model, "name", type(model).__name__),
+            getattr(model, "retries", 2),
+            as_price(getattr(model, "price", None)),
+            getattr(model, "context_window", None),
+            getattr(model, "vision", None) is not False,
+        )

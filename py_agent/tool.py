@@ -1,0 +1,245 @@
+"""Tools: what a model may call, what a call is given, and what it returns."""
+
+import inspect
+import re
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import update_wrapper
+from typing import TYPE_CHECKING, Any, Generic, Literal, ParamSpec, Protocol, TypeVar, overload
+
+from py_agent import jsonio
+from py_agent.errors import ToolError, UsageError
+from py_agent.jsonio import JsonObject
+from py_agent.messages import File, Status
+from py_agent.origins import listed_origin
+from py_agent.signature import Signature
+from py_agent.workspace import Workspace, decode_text
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+#: True pauses the run, "propose" lets it go on, and a function of the arguments picks either.
+Approval = bool | Literal["propose"] | Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    """`content` and `files` (images, PDFs) go to the model; `details` go only to the UI."""
+
+    #: Any JSON-able value or pydantic model. It is held as the text that the model reads.
+    content: Any
+    details: Any = None
+    files: Sequence[File] = field(default=(), kw_only=True)
+    status: Status = field(default="ok", kw_only=True)
+
+    def __post_init__(self) -> None:
+        try:
+            content = jsonio.round_trip(self.content)
+            details = None if self.details is None else jsonio.round_trip(self.details)
+        except ValueError as error:
+            raise ToolError(f"The tool's result cannot be turned into JSON: {error}") from None
+        text = content if isinstance(content, str) else jsonio.dumps(content)
+        object.__setattr__(self, "content", text)
+        object.__setattr__(self, "details", details)
+        object.__setattr__(self, "files", tuple(self.files))
+
+    @classmethod
+    def of(cls, value: Any) -> "ToolResult":
+        return value if isinstance(value, cls) else cls(value)
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    """What `ctx.fetch` returns."""
+
+    status: int
+    headers: Mapping[str, str]
+    content: bytes = field(repr=False)
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300
+
+    @property
+    def text(self) -> str:
+        return decode_text(self.content) or self.content.decode(errors="replace")
+
+    def json(self) -> Any:
+        return jsonio.loads(self.text)
+
+
+class Fetch(Protocol):
+    async def __call__(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, /
+    ) -> Response: ...
+
+
+class ToolContext:
+    """Handed to a tool's parameter of this type, which the model never sees."""
+
+    def __init__(
+        self, *, files: Workspace, context: Any, progress: Callable[[Any], None], fetch: Fetch
+    ) -> None:
+        self.files = files
+        self.context = context
+        self._progress = progress
+        self._fetch = fetch
+
+    def progress(self, update: Any) -> Awaitable[None]:
+        """Report any JSON-able value at once. Awaiting the result is allowed, not needed."""
+        self._progress(jsonio.round_trip(update))
+        return _Done()
+
+    async def fetch(
+        self,
+        url: str,
+        *,
+        method: str = "GET",
+        headers: Mapping[str, str] | None = None,
+        body: bytes | str | None = None,
+        json: Any = None,
+    ) -> Response:
+        """Make a request, with no cookies, to an origin in the tool's `network=`."""
+        headers = {name.lower(): value for name, value in (headers or {}).items()}
+        if json is not None:
+            body = jsonio.dumps(json)
+            headers.setdefault("content-type", "application/json")
+        data = body.encode() if isinstance(body, str) else body
+        return await self._fetch(method.upper(), url, headers, data)
+
+
+class _Done:
+    def __await__(self) -> Any:
+        return iter(())
+
+
+class Parameters(Protocol):
+    """A tool's arguments: described to the model, checked, and handed to its function."""
+
+    @property
+    def description(self) -> str: ...
+
+    @property
+    def schema(self) -> JsonObject: ...
+
+    def validate(self, arguments: JsonObject) -> dict[str, Any]:
+        """The arguments as Python values. Raises `ToolError`, listing what is wrong."""
+
+    def bind(self, values: dict[str, Any], ctx: Any) -> tuple[Sequence[Any], Mapping[str, Any]]:
+        """What to call the function with."""
+
+
+@dataclass(frozen=True)
+class _Schema:
+    description: str
+    schema: JsonObject
+    problems: Callable[[JsonObject, Any], list[str]]
+
+    def validate(self, arguments: JsonObject) -> dict[str, Any]:
+        if problems := self.problems(self.schema, arguments):
+            raise ToolError("Invalid arguments:\n" + "\n".join(f"- {p}" for p in problems[:20]))
+        return arguments
+
+    def bind(self, values: dict[str, Any], ctx: Any) -> tuple[Sequence[Any], Mapping[str, Any]]:
+        return (values, ctx), {}
+
+
+class Tool(Generic[P, R]):
+    """A function that a model may call. Make one with `@tool` or `Tool.from_schema`."""
+
+    def __init__(
+        self,
+        function: Callable[P, R],
+        parameters: Parameters,
+        *,
+        name: str,
+        approval: Approval = False,
+        timeout: float | None = None,
+        network: str | Sequence[str] = (),
+        sandbox: bool = True,
+    ) -> None:
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_-]{0,63}", name):
+            raise UsageError(
+                f"{name!r} cannot name a tool: providers take up to 64 ASCII letters, digits, "
+                '"_" and "-", starting with a letter. Pass name="...".'
+            )
+        if not (callable(approval) or approval in (True, False, "propose")):
+            raise UsageError(f'{name}: approval must be True, False, "propose" or a function.')
+        if timeout is not None and not timeout > 0:
+            raise UsageError(f"{name}: timeout must be a positive number of seconds.")
+        update_wrapper(self, function, updated=())
+        self.function = function
+        self.parameters = parameters
+        self.name = name
+        self.approval = approval
+        self.timeout = timeout
+        self.network = tuple(map(listed_origin, [network] if isinstance(network, str) else network))
+        self.sandbox = sandbox
+
+    @staticmethod
+    def from_schema(
+        name: str,
+        description: str,
+        schema: JsonObject,
+        execute: Callable[[JsonObject, ToolContext], Any],
+        *,
+        problems: Callable[[JsonObject, Any], list[str]],
+        approval: Approval = False,
+        timeout: float | None = None,
+    ) -> "Tool[..., Any]":
+        """A plugin's tool described by a JSON Schema. `problems` is the host's checker."""
+        parameters = _Schema(description, schema, problems)
+        return Tool(
+            execute, parameters, name=name, approval=approval, timeout=timeout, sandbox=False
+        )
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        return self.function(*args, **kwargs)
+
+    def __repr__(self) -> str:
+        return f"<tool {self.name}>"
+
+    def start(self, arguments: JsonObject, ctx: ToolContext) -> Any:
+        """Validate and call, here and now. An async tool's result is still to be awaited."""
+        args, kwargs = self.parameters.bind(self.parameters.validate(arguments), ctx)
+        return self.function(*args, **kwargs)
+
+    async def run(self, arguments: JsonObject, ctx: ToolContext) -> ToolResult:
+        value = self.start(arguments, ctx)
+        return ToolResult.of(await value if inspect.isawaitable(value) else value)
+
+
+def describe_failure(error: BaseException) -> str:
+    """What the model reads when a tool raises."""
+    if isinstance(error, ToolError):
+        return str(error)
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+if TYPE_CHECKING:
+
+    class _Decorator(Protocol):
+        def __call__(self, function: Callable[P, R], /) -> Tool[P, R]: ...
+
+
+@overload
+def tool(function: Callable[P, R], /) -> Tool[P, R]: ...
+@overload
+def tool(
+    *,
+    name: str | None = None,
+    approval: Approval = False,
+    timeout: float | None = None,
+    network: str | Sequence[str] = (),
+    sandbox: bool = True,
+) -> "_Decorator": ...
+def tool(function: Any = None, /, *, name: str | None = None, **options: Any) -> Any:
+    """Make a typed function, sync or async, into a tool. It can still be called as before."""
+
+    def decorate(function: Callable[P, R]) -> Tool[P, R]:
+        if not callable(function):
+            raise UsageError('@tool takes its options by keyword, as in @tool(name="...").')
+        own_name = name or getattr(function, "__name__", "")
+        return Tool(function, Signature(function, ToolContext), name=own_name, **options)
+
+    return decorate if function is None else decorate(function)

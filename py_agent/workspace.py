@@ -1,0 +1,141 @@
+"""A conversation's files."""
+
+import codecs
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, MutableMapping
+
+from py_agent.errors import FileError
+
+MAX_FILE_BYTES = 50 * 2**20
+MAX_TOTAL_BYTES = 200 * 2**20
+MAX_FILES = 10_000
+
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
+
+
+def clean_path(path: str) -> str:
+    """The one spelling of a path. Raises `FileError` if it leaves the workspace."""
+    text = unicodedata.normalize("NFC", str(path)).replace("\\", "/")
+    names = [name for name in text.split("/") if name not in ("", ".")]
+    if text.startswith("/") or re.match("[A-Za-z]:/", text) or ".." in names:
+        raise FileError(f"{text!r} is outside the conversation's files. Use a relative path.")
+    if not names or len(text) > 1024 or re.search("[\x00-\x1f\x7f\ud800-\udfff]", text):
+        raise FileError(f"{text[:80]!r} is not a file name.")
+    return "/".join(names)
+
+
+def decode_text(data: bytes) -> str | None:
+    """Text however it was saved, with "\\n" line ends; None for a binary file."""
+    text = _decode(data)
+    if data.startswith(b"%PDF-") or _CONTROL.search(text, 0, 8192):
+        return None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _decode(data: bytes) -> str:
+    for bom, encoding in _BOMS:
+        if data.startswith(bom):
+            return data.decode(encoding, "replace")
+    # UTF-16 with no mark shows in the zero half of each space, digit and Latin letter.
+    even, odd = data[0:4096:2].count(0), data[1:4096:2].count(0)
+    if len(data) % 2 == 0 and min(even, odd) * 10 < max(even, odd):
+        return data.decode("utf-16-le" if odd > even else "utf-16-be", "replace")
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode("cp1252", "replace")
+
+
+def _megabytes(size: int) -> str:
+    return f"{size / 2**20:.1f} MB".replace(".0 ", " ")
+
+
+class Workspace(MutableMapping[str, bytes]):
+    """Maps relative paths to bytes. Shipped files are referenced until they are written to."""
+
+    def __init__(self, shipped: Mapping[str, bytes] | None = None) -> None:
+        self._files = dict(shipped or {})
+        self._size = sum(map(len, self._files.values()))
+        self._changes: dict[str, bytes | None] = {}
+
+    def __getitem__(self, path: str) -> bytes:
+        data = self._files.get(path)
+        return self._files[clean_path(path)] if data is None else data
+
+    def __setitem__(self, path: str, data: bytes | str) -> None:
+        path = clean_path(path)
+        data = data.encode(errors="replace") if isinstance(data, str) else bytes(memoryview(data))
+        if self._files.get(path) != data:
+            self.check_room(path, len(data))
+            self.restore(path, data)
+            self._changes[path] = data
+
+    def __delitem__(self, path: str) -> None:
+        path = clean_path(path)
+        if path not in self._files:
+            raise KeyError(path)
+        self.restore(path, None)
+        self._changes[path] = None
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted(self._files))
+
+    def __len__(self) -> int:
+        return len(self._files)
+
+    def read_bytes(self, path: str) -> bytes:
+        """Like `files[path]`, with an error that a model can act on."""
+        if path not in self:
+            raise FileError(f"There is no file {path!r}.")
+        return self[path]
+
+    def read_text(self, path: str) -> str:
+        """The file as text, whatever its encoding and line ends."""
+        data = self.read_bytes(path)
+        text = decode_text(data)
+        if text is None:
+            raise FileError(f"{path!r} is a binary file of {len(data):,} bytes, not text.")
+        return text
+
+    def write(self, path: str, data: bytes | str) -> None:
+        """Create or replace a file. Text is saved as UTF-8."""
+        self[path] = data
+
+    def check_room(self, path: str, size: int) -> None:
+        """Raise `FileError` unless a file of this size may be written there."""
+        if size > MAX_FILE_BYTES:
+            raise FileError(
+                f"{path!r} has {size:,} bytes; a file may have {_megabytes(MAX_FILE_BYTES)}."
+            )
+        total = self._size - len(self._files.get(path, b"")) + size
+        if total > MAX_TOTAL_BYTES:
+            raise FileError(
+                f"{path!r} would bring the conversation's files to {_megabytes(total)}; "
+                f"the limit is {_megabytes(MAX_TOTAL_BYTES)}. Delete a file first."
+            )
+        if path in self._files:
+            return
+        if len(self._files) >= MAX_FILES:
+            raise FileError(f"A conversation may have {MAX_FILES:,} files. Delete one first.")
+        for other in self._files:
+            if other.startswith(path + "/") or path.startswith(other + "/"):
+                raise FileError(f"{path!r} clashes with {other!r}: a file cannot be a folder too.")
+
+    def restore(self, path: str, data: bytes | None) -> None:
+        """Apply a change that is already in the log. None deletes."""
+        self._size += len(data or b"") - len(self._files.pop(path, b""))
+        if data is not None:
+            self._files[path] = data
+
+    def take_changes(self) -> dict[str, bytes | None]:
+        """What was written or deleted since the last call, for the log."""
+        changes, self._changes = self._changes, {}
+        return changes
