@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import inspect
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -12,6 +13,8 @@ from py_agent import jsonio
 from py_agent.errors import ToolError
 from py_agent.jsonio import JsonObject
 from py_agent.tool import Tool, ToolContext, ToolResult
+
+_HAS_THREADS = sys.platform != "emscripten"
 
 
 class InProcess:
@@ -31,14 +34,14 @@ class InProcess:
             with contextlib.suppress(RuntimeError):
                 loop.call_soon_threadsafe(ctx.progress, update)
 
-        is_async = inspect.iscoroutinefunction(tool.function)
+        is_inline = inspect.iscoroutinefunction(tool.function) or not _HAS_THREADS
         own = ToolContext(
             files=ctx.files,
             context=jsonio.round_trip(ctx.context),
-            progress=ctx._progress if is_async else progress,
+            progress=ctx._progress if is_inline else progress,
             fetch=ctx._fetch,
         )
-        if is_async:
+        if is_inline:
             return await tool.run(arguments, own)
         value = await _in_thread(lambda: tool.start(arguments, own))
         return ToolResult.of(await value if inspect.isawaitable(value) else value)
