@@ -1,0 +1,155 @@
+"""An agent's definition, and the team that it belongs to."""
+
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from types import FrameType
+from typing import TYPE_CHECKING, Any, Literal
+
+from py_agent.errors import UsageError
+from py_agent.limits import Limits
+from py_agent.plugin import Plugin
+from py_agent.tool import Tool, tool
+
+if TYPE_CHECKING:
+    from py_agent.model import Model
+
+
+class Agent:
+    """A model, what it is told and what it may use. Immutable: a `Conversation` has the state."""
+
+    model: "Model | str"
+    name: str
+    description: str
+    instructions: str
+    tools: tuple[Tool[..., Any], ...]
+    plugins: tuple[Plugin, ...]
+    handoffs: "tuple[Agent | str, ...]"
+    sub_agents: "tuple[Agent | str, ...]"
+    fallbacks: "tuple[Model | str, ...]"
+    output: Any
+    limits: Limits
+    tool_mode: Literal["parallel", "sequential"]
+    _sources: tuple[str, ...]
+
+    def __init__(
+        self,
+        model: "Model | str",
+        *,
+        name: str = "agent",
+        description: str = "",
+        instructions: str = "",
+        tools: Sequence[Callable[..., Any]] = (),
+        plugins: Sequence[Plugin] = (),
+        handoffs: "Sequence[Agent | str]" = (),
+        sub_agents: "Sequence[Agent | str]" = (),
+        fallbacks: "Sequence[Model | str]" = (),
+        output: Any = None,
+        limits: Limits | None = None,
+        tool_mode: Literal["parallel", "sequential"] = "parallel",
+    ) -> None:
+        if not _one("name", name, str, "a string").strip():
+            raise UsageError("An agent's name cannot be empty.")
+        if tool_mode not in ("parallel", "sequential"):
+            raise UsageError(f'tool_mode must be "parallel" or "sequential", not {tool_mode!r}.')
+        if isinstance(output, str | dict | list):
+            raise UsageError(f"output takes a type, such as a pydantic model, not {output!r:.60}.")
+        functions = _many("tools", tools, Callable, "functions")
+        vars(self).update(
+            model=check_model(model),
+            name=name,
+            description=_one("description", description, str, "a string"),
+            instructions=_one("instructions", instructions, str, "a string"),
+            tools=tuple(each if isinstance(each, Tool) else tool(each) for each in functions),
+            plugins=_many("plugins", plugins, Plugin, "Plugin instances, such as Tasks()"),
+            handoffs=_many("handoffs", handoffs, Agent | str, "agents or their names"),
+            sub_agents=_many("sub_agents", sub_agents, Agent | str, "agents or their names"),
+            fallbacks=tuple(map(check_model, _many("fallbacks", fallbacks, object, "models"))),
+            output=output,
+            limits=Limits() if limits is None else _one("limits", limits, Limits, "a Limits"),
+            tool_mode=tool_mode,
+            _sources=_modules_running(),
+        )
+        by_name(self.tools, name)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"An Agent is immutable. Make another with a different {name}.")
+
+    def __delattr__(self, name: str) -> None:
+        self.__setattr__(name, None)
+
+    def __repr__(self) -> str:
+        return f"<agent {self.name}>"
+
+
+def roster(agents: Agent | Sequence[Agent]) -> dict[str, Agent]:
+    """Every agent that can be reached, by name, the default first."""
+    found: dict[str, Agent] = {}
+    queue = list(
+        _many("agents", [agents] if isinstance(agents, Agent) else agents, Agent, "agents")
+    )
+    if not queue:
+        raise UsageError("The list of agents is empty. Give at least one.")
+    names: list[str] = []
+    for agent in queue:
+        if agent.name not in found:
+            found[agent.name] = agent
+            for target in (*agent.handoffs, *agent.sub_agents):
+                (names if isinstance(target, str) else queue).append(target)  # type: ignore[arg-type]
+        elif found[agent.name] is not agent:
+            raise UsageError(f"Two agents are named {agent.name!r}. Give each its own name=.")
+    for name in names:
+        find_agent(found, name)
+    return found
+
+
+def find_agent(team: dict[str, Agent], wanted: Agent | str) -> Agent:
+    name = wanted.name if isinstance(wanted, Agent) else wanted
+    if name not in team:
+        raise UsageError(f"There is no agent named {name!r}. The agents are: {', '.join(team)}.")
+    return team[name]
+
+
+def by_name(tools: Iterable[Tool[..., Any]], agent: str) -> dict[str, Tool[..., Any]]:
+    found: dict[str, Tool[..., Any]] = {}
+    for each in tools:
+        if each.name in found:
+            raise UsageError(f"The agent {agent!r} has two tools named {each.name!r}. Rename one.")
+        found[each.name] = each
+    return found
+
+
+def check_model(model: Any) -> "Model | str":
+    if isinstance(model, str):
+        provider, _, name = model.partition(":")
+        if provider and name:
+            return model
+    elif callable(getattr(model, "stream", None)) and not isinstance(model, type):
+        checked: Model = model
+        return checked
+    raise UsageError(
+        f'A model is a Model or "provider:name", as in "anthropic:claude-sonnet-4-5", '
+        f"not {model!r:.60}."
+    )
+
+
+def _one(argument: str, value: Any, kind: Any, wanted: str) -> Any:
+    if not isinstance(value, kind):
+        raise UsageError(f"{argument} takes {wanted}, not {value!r:.60}.")
+    return value
+
+
+def _many(argument: str, values: Any, kind: Any, wanted: str) -> tuple[Any, ...]:
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise UsageError(f"{argument} takes a list of {wanted}, not {values!r:.60}.")
+    return tuple(_one(argument, value, kind, wanted) for value in values)
+
+
+def _modules_running() -> tuple[str, ...]:
+    """The files whose top level is being run, innermost first. One may be the agent file."""
+    files = []
+    frame: FrameType | None = sys._getframe()
+    while frame:
+        if frame.f_code.co_name == "<module>" and frame.f_globals.get("__file__"):
+            files.append(str(frame.f_globals["__file__"]))
+        frame = frame.f_back
+    return tuple(files)

@@ -1,0 +1,77 @@
+"""Saves what a visitor attaches among the conversation's files, and tells the model."""
+
+import os
+import posixpath
+from binascii import a2b_base64
+from collections.abc import Iterable
+
+from py_agent.errors import FileError, UsageError
+from py_agent.log.entries import base64
+from py_agent.messages import File, Part, Text
+from py_agent.workspace import Workspace, clean_path
+
+Attachment = File | os.PathLike[str] | tuple[str, bytes]
+
+# A model is shown only what its bytes prove it to be: a provider refuses a mislabelled image,
+# and would go on refusing the whole history.
+_SIGNATURES = {
+    b"\x89PNG": "image/png",
+    b"\xff\xd8\xff": "image/jpeg",
+    b"GIF8": "image/gif",
+    b"%PDF-": "application/pdf",
+}
+
+
+def attach(files: Workspace, attachments: Iterable[Attachment]) -> list[Part]:
+    """Save all of them or none. Returns the parts that follow the prompt."""
+    if isinstance(attachments, str | bytes | File | os.PathLike):
+        raise UsageError("attachments takes a list.")
+    trial, names, shown = Workspace(files), [], []
+    for attachment in attachments:
+        name, data, media_type = _read(attachment, trial)
+        name = _free_name(trial, clean_path(name), data)
+        trial[name] = data
+        names.append(name)
+        if media_type:
+            shown.append(File(name, media_type, base64(data)))
+    files.update(trial.take_changes())  # type: ignore[arg-type]
+    return [Text(f"[Attached: {', '.join(names)}]"), *shown] if names else []
+
+
+def _read(attachment: Attachment, files: Workspace) -> tuple[str, bytes, str | None]:
+    match attachment:
+        case File(name=name, media_type=stated):
+            try:
+                data = a2b_base64(attachment.data, strict_mode=True)
+            except ValueError:
+                raise FileError(f"The data of {name!r} is not base64.") from None
+            is_shown = stated in (*_SIGNATURES.values(), "image/webp")
+            return name, data, _media_type(data) or (stated if is_shown else None)
+        case os.PathLike():
+            name = os.path.basename(attachment)
+            try:
+                files.check_room(name, os.path.getsize(attachment))
+                with open(attachment, "rb") as file:
+                    data = file.read()
+            except OSError as error:
+                raise FileError(f"Cannot attach {attachment}: {error.strerror}.") from None
+            return name, data, _media_type(data)
+        case (str(name), bytes() | bytearray() | memoryview() as content):
+            data = bytes(content)
+            return name, data, _media_type(data)
+    raise UsageError(f"An attachment is a File, a Path or (name, bytes), not {attachment!r:.60}.")
+
+
+def _media_type(data: bytes) -> str | None:
+    if data[:4] == b"RIFF" and data[8:12] == b"WEBP":
+        return "image/webp"
+    return next((kind for start, kind in _SIGNATURES.items() if data.startswith(start)), None)
+
+
+def _free_name(files: Workspace, name: str, data: bytes) -> str:
+    stem, extension = posixpath.splitext(name)
+    number = 1
+    while files.get(name, data) != data:
+        number += 1
+        name = f"{stem}-{number}{extension}"
+    return name

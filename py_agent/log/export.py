@@ -1,0 +1,79 @@
+"""A conversation as one document: JSON to import again, or Markdown to read."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from py_agent import jsonio, keys
+from py_agent.errors import StoreError
+from py_agent.log import entries
+from py_agent.log.entries import Entry
+from py_agent.log.state import State, Thread
+from py_agent.messages import Message
+
+_FORMAT = "py-agent-conversation"
+
+
+def as_json(state: State, unsaved: entries.Files) -> str:
+    """The log, with only the latest of each file and plugin state."""
+    files = {**state.files, **unsaved}
+    whole: list[Entry] = [
+        entries.header(),
+        *({"type": "file", "path": path, "data": data} for path, data in files.items()),
+        *({"type": "state", "plugin": name, "value": v} for name, v in state.plugins.items()),
+        *state.entries,
+    ]
+    log = [entries.to_json(entry, {}) for entry in whole]
+    return jsonio.dumps(keys.scrub({"format": _FORMAT, "title": state.title, "log": log}))
+
+
+def log_in(text: str | bytes) -> list[Any]:
+    """The entries of a JSON export, still to be checked."""
+    try:
+        data = jsonio.loads((text if isinstance(text, str) else text.decode()).lstrip("\ufeff"))
+    except ValueError as error:
+        raise StoreError(f"This is not JSON ({error}). Import a JSON export.") from None
+    log = isinstance(data, dict) and data.get("format") == _FORMAT and data.get("log")
+    if not (log and isinstance(log, list)):
+        raise StoreError("This JSON is not a py-agent conversation. Import a JSON export.")
+    return log
+
+
+def as_markdown(state: State) -> str:
+    blocks = [f"# {state.title or 'Conversation'}", *_thread(state, state.main)]
+    text: str = keys.scrub("\n\n".join(blocks) + "\n")
+    return text
+
+
+def _thread(state: State, thread: Thread) -> Iterator[str]:
+    for message in thread.messages:
+        if message.role == "tool":
+            yield f"Result of `{message.name}` ({message.status}):"
+            yield _fenced(message.text)
+        elif message.parts:
+            yield f"## {_speaker(message)}"
+        for part in message.parts:
+            if part.type == "text" and message.role != "tool":
+                yield part.text
+            elif part.type == "file":
+                yield f"File: {part.name} ({part.media_type})"
+            elif part.type == "tool_call":
+                yield f"Call to `{part.name}`:"
+                yield _fenced(part.unparsed or jsonio.dumps(part.arguments), "json")
+                # One level is enough to read: a deeper sub-agent shows as its result.
+                below = state.threads.get(part.id)
+                if below and thread is state.main:
+                    yield re.sub("(?m)^", "> ", "\n\n".join(_thread(state, below)))
+
+
+def _speaker(message: Message) -> str:
+    if message.role == "assistant":
+        return "Assistant" if message.agent in ("", "agent") else f"Assistant ({message.agent})"
+    if message.role == "user":
+        return "User" if message.source is None else f"Note ({message.source})"
+    return f"Note ({message.topic})" if message.role == "note" and message.topic else "Note"
+
+
+def _fenced(text: str, language: str = "") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"

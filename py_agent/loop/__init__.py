@@ -1,0 +1,1 @@
+"""The turn loop. Start reading at `turns`."""

@@ -1,0 +1,141 @@
+"""An agent at work on one history: its events, its entries and its plugins."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from py_agent import jsonio, keys
+from py_agent.agent import Agent, check_model
+from py_agent.errors import UsageError
+from py_agent.events import Event, MessageEnd, MessageStart, Notice
+from py_agent.jsonio import JsonObject
+from py_agent.log.entries import read_message
+from py_agent.log.state import Thread
+from py_agent.loop.session import Listener, Session
+from py_agent.loop.stream import side_call
+from py_agent.messages import AssistantMessage, Message, UserMessage
+from py_agent.model import Model, Request, Traits
+from py_agent.plugin import Plugin
+
+
+class Actor:
+    def __init__(self, session: Session, thread: Thread, agent: Agent, depth: int = 0) -> None:
+        self.session = session
+        self.journal = session.journal
+        self.state = session.state
+        self.thread = thread
+        self.agent = agent
+        self.depth = depth
+        #: The model in use.
+        self.choice = session.choices(agent)[0]
+        self.contexts = [Context(self, plugin) for plugin in agent.plugins]
+        self.observers: tuple[Listener, ...] = tuple(hook for _, hook in self.hooks("on_event"))
+
+    def as_agent(self, name: str) -> "Actor":
+        agent = self.session.agents.get(name, self.session.default)
+        return self if agent is self.agent else Actor(self.session, self.thread, agent, self.depth)
+
+    def emit(self, event: Event) -> None:
+        session = self.session
+        if session.announce and not event.run_id:
+            session.begin()
+        event.run_id = event.run_id or session.run.id
+        event.agent = self.agent.name
+        event.parent_call_id = self.thread.under
+        if session.run.sink and event.run_id == session.run.id:
+            session.run.sink(event)
+        if self.observers:
+            session.tell(self.observers, event, session.observing)
+        if session.listeners:
+            session.tell(session.listeners, event, session.tasks)
+
+    def add(self, message: Message, **fields: Any) -> None:
+        """Put a whole message in the log. It is announced once it is stored."""
+
+        def announce(stored: bool) -> None:
+            if stored:
+                self.emit(MessageStart(message_id=message.id, role=message.role))
+                self.emit(MessageEnd(message_id=message.id, role=message.role, message=message))
+
+        entry = {"type": "message", "message": message, "under": self.thread.under}
+        self.journal.add(entry | fields, announce)
+
+    async def save(self) -> None:
+        """Store what was added, and go on only if the run may."""
+        await self.journal.save()
+        self.session.run.check()
+
+    def hooks(self, name: str) -> list[tuple["Context", Callable[..., Any]]]:
+        """The plugins that override a method, in order, each with that method given its `ctx`."""
+        return [
+            (ctx, partial(method, ctx))
+            for ctx in self.contexts
+            if getattr(method := getattr(ctx.plugin, name), "__func__", None)
+            is not getattr(Plugin, name)
+        ]
+
+    async def ask(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """Call the author's code, sync or async, so that an abort ends the wait."""
+        answer = function(*args, **kwargs)
+        if not inspect.isawaitable(answer):
+            return answer
+        try:
+            async with self.session.run.waiting():
+                return await answer
+        finally:
+            if inspect.iscoroutine(answer):
+                answer.close()
+
+
+class Context:
+    """The loop's `PluginContext`. A plugin may keep it from one run to the next."""
+
+    def __init__(self, actor: Actor, plugin: Plugin) -> None:
+        self._actor = actor
+        self.plugin = plugin
+        self.name = actor.session.plugin_names[id(plugin)]
+        self.agent = actor.agent
+        self.conversation_id = actor.journal.id
+        self.host = actor.session.host
+        self.files = actor.journal.files
+        self.context = actor.session.context
+
+    @property
+    def state(self) -> JsonObject:
+        return self._actor.journal.plugin_state(self.name)
+
+    @state.setter
+    def state(self, value: JsonObject) -> None:
+        value = dict(value)
+        self.state.clear()
+        self.state.update(value)
+
+    @property
+    def messages(self) -> Sequence[Message]:
+        thread, unsaved = self._actor.thread, self._actor.journal.unsaved("message")
+        return (*thread.messages, *(e["message"] for e in unsaved if e["under"] == thread.under))
+
+    @property
+    def model(self) -> Traits:
+        return Traits.of(self._actor.session.model(self._actor.choice))
+
+    def notice(self, topic: str, data: Any = None) -> None:
+        self._actor.emit(Notice(topic=topic, data=keys.scrub(jsonio.round_trip(data))))
+
+    def append(self, message: Message | str) -> None:
+        if isinstance(message, str):
+            message = UserMessage(message)  # type: ignore[arg-type]
+        if not isinstance(message, Message):
+            raise UsageError(f"{self.name} gave {message!r:.60} where a message was expected.")
+        message = read_message(keys.scrub(jsonio.round_trip(message.to_json())))
+        if message.role == "user" and message.source is None:
+            message = replace(message, source=self.name)
+        self._actor.add(message, given=True)
+
+    async def complete(
+        self, request: Request, model: Model | str | None = None
+    ) -> AssistantMessage:
+        choice = self._actor.choice if model is None else check_model(model)
+        return await side_call(self._actor.session, choice, request)

@@ -1,0 +1,76 @@
+"""Makes a history fit to send, without changing it."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from py_agent.messages import Message, Text, ToolCall, ToolMessage
+
+
+def repair(
+    messages: Iterable[Message], *, notes: bool = False, result_chars: int | None = None
+) -> list[Message]:
+    """Follow each call with its one result; drop orphans, empty messages and failed turns.
+
+    Whatever is made here is memoised, so each request holds the same objects as the last.
+    """
+    sent: list[Any] = []
+    places: dict[str, int] = {}
+    unanswered: dict[int, tuple[Message, ToolCall]] = {}
+    for message in messages:
+        if message.role == "tool":
+            place = places.pop(message.call_id, None)
+            if place is not None:
+                del unanswered[place]
+                sent[place] = message if result_chars is None else _within(message, result_chars)
+        elif message.role == "note":
+            if notes:
+                sent.append(message)
+        elif _is_sendable(message):
+            sent.append(message)
+            for call in message.tool_calls if message.role == "assistant" else ():
+                places[call.id] = len(sent)
+                unanswered[len(sent)] = message, call
+                sent.append(None)
+    for place, (message, call) in unanswered.items():
+        sent[place] = message.memo((_missing, call.id), partial(_missing, call))
+    return sent
+
+
+def _is_sendable(message: Message) -> bool:
+    if message.role == "assistant" and message.stop in ("error", "aborted"):
+        return False
+    for part in message.parts:
+        if (
+            part.text and not part.text.isspace()
+            if part.type == "text"
+            else part.type != "thinking"
+        ):
+            return True
+    return False
+
+
+def _missing(call: ToolCall) -> ToolMessage:
+    text = Text("This call has no result. It may or may not have run.")
+    return ToolMessage(parts=(text,), call_id=call.id, name=call.name, status="interrupted")
+
+
+def _within(message: ToolMessage, limit: int) -> ToolMessage:
+    size = 0
+    for part in message.parts:
+        if part.type == "text":
+            size += len(part.text)
+    return message if size <= limit else message.memo((_cut, limit), partial(_cut, message, limit))
+
+
+def _cut(message: ToolMessage, limit: int) -> ToolMessage:
+    others = (part for part in message.parts if part.type != "text")
+    return replace(message, parts=(Text(cut(message.text, limit)), *others))
+
+
+def cut(text: str, limit: int) -> str:
+    """Keep the start and, since that is where a log's verdict is, the end."""
+    tail = limit // 5
+    gap = f"\n[Truncated: {len(text) - limit:,} of {len(text):,} characters were cut here.]\n"
+    return text[: limit - tail] + gap + text[len(text) - tail :]

@@ -1,0 +1,102 @@
+"""Builds a turn's catalogue of tools and its request."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+from py_agent import keys
+from py_agent.agent import by_name
+from py_agent.errors import UsageError
+from py_agent.loop import output
+from py_agent.loop.actor import Actor, Context
+from py_agent.loop.control import log_failure
+from py_agent.loop.repair import repair
+from py_agent.messages import Message, Text, UserMessage
+from py_agent.model import Request, ToolSpec
+from py_agent.tool import Tool, describe_failure, tool
+
+Catalogue = dict[str, Tool[..., Any]]
+
+
+async def gather_tools(actor: Actor, team: Iterable[Tool[..., Any]]) -> Catalogue:
+    tools = [*actor.agent.tools, *team]
+    for ctx, hook in actor.hooks("tools"):
+        try:
+            given = await actor.ask(hook) or ()
+            added = [each if isinstance(each, Tool) else tool(each) for each in given]
+            _specs(added)
+        except Exception as error:
+            log_failure(f"{ctx.name}.tools", error)
+            failure = {"plugin": ctx.name, "method": "tools", "message": describe_failure(error)}
+            ctx.notice("plugin_error", failure)
+        else:
+            tools += added
+    return by_name(tools, actor.agent.name)
+
+
+class Brief:
+    """What the plugins say once in a turn, however many attempts it takes."""
+
+    def __init__(self, actor: Actor, tools: Catalogue) -> None:
+        self._actor = actor
+        self._specs = _specs(tools.values())
+        self._system = ""
+        self._ending: list[Message] = []
+
+    async def gather(self, last_words: str | None) -> None:
+        actor, kept = self._actor, self._actor.state.contexts
+        for ctx, hook in actor.hooks("conversation_start"):
+            if ctx.name not in kept:
+                text = await self._text(ctx, hook)
+                actor.journal.add({"type": "context", "plugin": ctx.name, "text": text})
+                await actor.save()
+        sections = {"instructions": actor.agent.instructions}
+        for ctx, hook in actor.hooks("instructions"):
+            sections[ctx.name] = await self._text(ctx, hook)
+        for ctx in actor.contexts:
+            sections[f"{ctx.name}.conversation_start"] = kept.get(ctx.name, "")
+        sections["output"] = output.instructions(actor.agent.output)
+        sections = {name: text for name, text in sections.items() if text}
+        self._system = "\n\n".join(sections.values())
+        if not actor.depth:
+            actor.session.prompt = sections
+        texts = [await self._text(ctx, hook) for ctx, hook in actor.hooks("turn_start")]
+        if text := "\n\n".join(filter(None, [*texts, last_words])):
+            self._ending = [UserMessage((Text(text),), source="turn_start")]
+
+    async def request(self) -> Request:
+        """The request for the model now in use, from the history as it now stands."""
+        actor, session = self._actor, self._actor.session
+        await actor.save()
+        transforms = actor.hooks("transform")
+        history = repair(
+            actor.thread.messages,
+            notes=bool(transforms),
+            result_chars=session.run.limits.result_chars,
+        )
+        request = Request(
+            messages=history + self._ending,
+            system=self._system,
+            tools=self._specs,
+            conversation_id=actor.journal.id,
+            host=session.host,
+        )
+        if not transforms:
+            return request
+        for ctx, hook in transforms:
+            request = await actor.ask(hook, request) or request
+            if not isinstance(request, Request):
+                raise UsageError(f"{ctx.name}.transform must return a Request or None.")
+        await actor.save()
+        return replace(request, messages=repair(request.messages), host=session.host)
+
+    async def _text(self, ctx: Context, hook: Callable[..., Any]) -> str:
+        answer = await self._actor.ask(hook) or ""
+        if not isinstance(answer, str | Message):
+            raise UsageError(f"{ctx.name} gave {answer!r:.60} where text was expected.")
+        text: str = keys.scrub(answer if isinstance(answer, str) else answer.text)
+        return text
+
+
+def _specs(tools: Iterable[Tool[..., Any]]) -> tuple[ToolSpec, ...]:
+    return tuple(ToolSpec(t.name, t.parameters.description, t.parameters.schema) for t in tools)

@@ -1,0 +1,119 @@
+"""The class through which everything optional joins the loop."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+if TYPE_CHECKING:
+    from py_agent.agent import Agent
+    from py_agent.errors import ProviderError
+    from py_agent.events import Event
+    from py_agent.host import Host
+    from py_agent.jsonio import JsonObject
+    from py_agent.messages import AssistantMessage, Message, ToolCall
+    from py_agent.model import Model, Request, Traits
+    from py_agent.tool import ToolResult
+    from py_agent.workspace import Workspace
+
+_T = TypeVar("_T")
+#: What a method returns, whether it is async or not. None changes nothing.
+Answer = _T | Awaitable[_T | None] | None
+
+
+@dataclass(frozen=True)
+class Block:
+    """Stops a call. The model reads `reason`; `details` go only to the UI."""
+
+    reason: str
+    details: Any = None
+
+
+class PluginContext(Protocol):
+    """One plugin's view of one conversation."""
+
+    agent: "Agent"
+    conversation_id: str
+    host: "Host"
+    files: "Workspace"
+    #: The app's JSON.
+    context: Any
+
+    @property
+    def state(self) -> "JsonObject":
+        """JSON that is stored with the conversation. Change it in place."""
+
+    @property
+    def messages(self) -> "Sequence[Message]":
+        """The history. For a sub-agent, its own."""
+
+    @property
+    def model(self) -> "Traits":
+        """The model in use, which may be a fallback."""
+
+    def notice(self, topic: str, data: Any = None) -> None:
+        """Emit a `notice` event. It is not stored."""
+
+    def append(self, message: "Message") -> None:
+        """Add to the history. It is stored before the loop's next step."""
+
+    async def complete(
+        self, request: "Request", model: "Model | str | None" = None
+    ) -> "AssistantMessage":
+        """Ask a model once, outside the history but within the run's usage, limits and abort."""
+
+
+class Plugin:
+    """Override what you need; any method may be async. One instance serves many conversations."""
+
+    #: Names its prompt section and stored state. Empty means the name of the class.
+    name: str = ""
+
+    def tools(self, ctx: PluginContext) -> Answer[Sequence[Callable[..., Any]]]:
+        """Tools for this turn. They run beside the loop, not in a sandbox."""
+        return None
+
+    def instructions(self, ctx: PluginContext) -> Answer[str]:
+        """A section of this turn's system prompt."""
+        return None
+
+    def conversation_start(self, ctx: PluginContext) -> Answer[str]:
+        """Asked once. The text is stored, and is in every system prompt."""
+        return None
+
+    def turn_start(self, ctx: PluginContext) -> Answer[str]:
+        """Text for the end of this turn's request, and no other."""
+        return None
+
+    def transform(self, ctx: PluginContext, request: "Request") -> "Answer[Request]":
+        """The request to send instead. The history is untouched."""
+        return None
+
+    def before_tool(self, ctx: PluginContext, call: "ToolCall") -> Answer[Block]:
+        """Stop a validated call by returning a `Block`, or by raising."""
+        return None
+
+    def tool_progress(self, ctx: PluginContext, call: "ToolCall", update: Any) -> Any:
+        """The update to report instead. Raising drops it."""
+        return None
+
+    def after_tool(
+        self, ctx: PluginContext, call: "ToolCall", result: "ToolResult"
+    ) -> "Answer[ToolResult | str]":
+        """The result to use instead, for errors too. Raising withholds it."""
+        return None
+
+    def on_error(self, ctx: PluginContext, error: "ProviderError") -> Answer[bool]:
+        """A model is about to be given up on. True has the turn tried again."""
+        return None
+
+    def before_finish(self, ctx: PluginContext) -> "Answer[Message | str]":
+        """A message that keeps the run going."""
+        return None
+
+    def on_event(self, ctx: PluginContext, event: "Event") -> Answer[None]:
+        """Observe one of the agent's events."""
+        return None
+
+    def close(self, ctx: PluginContext) -> Answer[None]:
+        """Let go of whatever was held for this conversation."""
+        return None
