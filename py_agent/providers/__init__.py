@@ -1,0 +1,52 @@
+"""The models that come with py-agent, each imported only when it is first used."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from py_agent.providers.anthropic import Anthropic
+    from py_agent.providers.gemini import Gemini
+    from py_agent.providers.mock import Call, Fail, Mock, Think
+    from py_agent.providers.ollama import Ollama
+    from py_agent.providers.openai_chat import OpenAIChat
+    from py_agent.providers.openai_responses import OpenAIResponses
+    from py_agent.providers.registry import Provider, list_models, register
+    from py_agent.providers.replay import Replay
+
+__all__ = [
+    "Anthropic",
+    "Call",
+    "Fail",
+    "Gemini",
+    "Mock",
+    "Ollama",
+    "OpenAIChat",
+    "OpenAIResponses",
+    "Provider",
+    "Replay",
+    "Think",
+    "list_models",
+    "register",
+]
+
+_MODULES = {
+    "Anthropic": "anthropic",
+    "Call": "mock",
+    "Fail": "mock",
+    "Gemini": "gemini",
+    "Mock": "mock",
+    "Ollama": "ollama",
+    "OpenAIChat": "openai_chat",
+    "OpenAIResponses": "openai_responses",
+    "Provider": "registry",
+    "Replay": "replay",
+    "Think": "mock",
+    "list_models": "registry",
+    "register": "registry",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,0 +1,160 @@
+"""A provider's server: finds the key, sends a request, and explains a failure."""
+
+import re
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from typing import Any
+
+from py_agent import keys
+from py_agent.errors import NetworkError, ProviderError, UsageError
+from py_agent.host import Host, HttpRequest
+from py_agent.origins import origin_of
+from py_agent.providers import failures
+from py_agent.providers.registry import Provider
+from py_agent.providers.silence import SilenceLimit
+
+ApiKey = str | Callable[[], str | Awaitable[str | None] | None]
+Headers = Mapping[str, str] | Callable[[], Mapping[str, str] | Awaitable[Mapping[str, str]]]
+
+_LONGEST_ERROR = 64 * 1024
+_ADVICE = {
+    "auth": "Check the API key, and that it may use this model.",
+    "quota": "Check the account's credit and limits.",
+    "rate_limit": "Wait a little and try again, or have the account's rate limit raised.",
+    "overloaded": "Try again later.",
+    "not_found": "Check the model's name and base_url.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    provider: Provider
+    base_url: str
+    timeout: float
+    key_header: str
+    api_key: ApiKey | None = field(repr=False)
+    headers: Headers | None = field(repr=False)
+
+    async def exchange(
+        self, host: Host, path: str, headers: Mapping[str, str], body: bytes | None
+    ) -> AsyncGenerator[bytes, None]:
+        """The body of a successful answer, as it arrives. Raises `ProviderError`."""
+        base, _, query = host.resolve(self.base_url).partition("?")
+        url = base.rstrip("/") + path + (query and ("&" if "?" in path else "?") + query)
+        origin = origin_of(url)
+        if origin is None:
+            raise UsageError("base_url must be a plain http(s) URL, with no user name or password.")
+        headers = await self._headers(host, origin, headers)
+        request = HttpRequest("POST" if body else "GET", url, headers, body, cookies=True)
+        who = f"{self.provider.name} at {origin}"
+        silence = SilenceLimit(self.timeout)
+        try:
+            async with AsyncExitStack() as stack:
+                stack.callback(silence.close)
+                with silence:
+                    response = await stack.enter_async_context(host.http(request))
+                refusal = None if 200 <= response.status < 300 else bytearray()
+                while refusal is None or len(refusal) < _LONGEST_ERROR:
+                    try:
+                        with silence:
+                            chunk = await anext(response.body, None)
+                    except (NetworkError, TimeoutError):
+                        if refusal is None:
+                            raise
+                        break
+                    if chunk is None:
+                        break
+                    if refusal is None:
+                        yield chunk
+                    else:
+                        refusal += chunk
+        except TimeoutError:
+            raise ProviderError(
+                "timeout",
+                f"{who} sent nothing for {self.timeout:g} seconds. If the model is just slow, "
+                "give it a longer timeout=.",
+            ) from None
+        except NetworkError as error:
+            # Asking again would only be redirected again.
+            raise ProviderError(
+                "invalid_request" if error.cause == "redirect" else "network",
+                keys.scrub(f"{error} {self._network_advice(host, error.cause)}".strip()),
+            ) from None
+        if refusal is not None:
+            said = failures.from_response(response.status, response.headers, bytes(refusal))
+            advice = _ADVICE.get(said.kind, "")
+            if self.provider.name == "ollama" and response.status == 403:
+                advice = self._network_advice(host, "cors") or advice
+            elif self.provider.name == "ollama" and response.status == 404:
+                advice += " `ollama pull` downloads a model."
+            message = f"{who} answered {response.status}: {said.message.rstrip('.')}. {advice}"
+            raise ProviderError(said.kind, message.strip(), retry_after=said.retry_after)
+
+    async def _headers(self, host: Host, origin: str, fixed: Mapping[str, str]) -> dict[str, str]:
+        given = await _value("headers", self.headers) or {}
+        own = {name.lower(): _clean(f"The header {name}", value) for name, value in given.items()}
+        for name, value in own.items():
+            if re.search("auth|key|token|secret|cookie|password|credential", name):
+                keys.remember(value)
+                keys.remember(value.rpartition(" ")[2])
+        has_own_key = self.key_header in own or "authorization" in own
+        key = await self._key(host, origin, is_optional=has_own_key)
+        if key:
+            keys.remember(key)
+            bearer = "Bearer " if self.key_header == "authorization" else ""
+            own.setdefault(self.key_header, bearer + key)
+        return {**fixed, **own}
+
+    async def _key(self, host: Host, origin: str, *, is_optional: bool) -> str:
+        key = _clean("The API key", await _value("api_key", self.api_key) or "")
+        if key:
+            return key
+        name, variables = self.provider.name, self.provider.key_variable
+        variables = (variables,) if isinstance(variables, str) else variables
+        if is_optional or origin != origin_of(host.resolve(self.provider.base_url)):
+            variables = ()
+        found = await host.api_key(name, origin, variables=variables, required=bool(variables))
+        key = _clean("The API key", found or "")
+        if variables and not key:
+            advice = (
+                "Enter one, or have the page supply it through getApiKey."
+                if host.origin
+                else f"Set {variables[0]}, or pass api_key=."
+            )
+            raise ProviderError("auth", f"There is no API key for {name}. {advice}")
+        return key
+
+    def _network_advice(self, host: Host, cause: str) -> str:
+        name = self.provider.name
+        if cause == "cors" and host.origin:
+            if name == "ollama":
+                # A page opened from disk has the origin "null", which only a wildcard allows.
+                allowed = host.origin if origin_of(host.origin) else "*"
+                return f"Start Ollama with OLLAMA_ORIGINS={allowed}."
+            if name == "lmstudio":
+                return "Turn on CORS in LM Studio's server settings."
+            return "Some servers refuse a wrong key or model in the same way, so check those too."
+        if cause == "unreachable" and name in ("ollama", "lmstudio"):
+            return f"Check that {name} is running."
+        return ""
+
+
+async def _value(option: str, source: Any) -> Any:
+    try:
+        value = source() if callable(source) else source
+        return await value if isinstance(value, Awaitable) else value
+    except Exception as error:
+        reason = keys.scrub(f"{type(error).__name__}: {error}")
+        raise ProviderError("auth", f"The function given as {option}= failed. {reason}") from None
+
+
+def _clean(what: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise ProviderError("auth", f"{what} must be a string, not {type(value).__name__}.")
+    value = value.strip()
+    if not (value.isascii() and value.isprintable()):
+        raise ProviderError(
+            "auth", f"{what} has a line break or another character not allowed. Copy it again."
+        )
+    return value

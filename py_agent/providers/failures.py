@@ -1,0 +1,127 @@
+"""Works out the kind of a provider's error from its status and body."""
+
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from py_agent import jsonio, keys
+from py_agent.errors import ErrorKind, ProviderError
+
+_LONGEST_MESSAGE = 600
+_LONGEST_SEARCH = 8000
+
+# Providers disagree on statuses (a bad key may be a 400, an overflow a 500), so these words are
+# looked for first, in this order, in the error's message and codes.
+_TELLING: tuple[tuple[ErrorKind, str], ...] = (
+    ("rate_limit", r"per.?min|\btpm\b|retry in \d"),
+    (
+        "quota",
+        r"insufficient.(quota|balance|credit|funds)|credit balance|billing.(error|hard|not)"
+        r"|exceeded your current quota|(spending|usage) limit|(out of|more|any) credits",
+    ),
+    (
+        "context_overflow",
+        r"context.(length|window).exceeded|exceed.{0,40}context.(length|window|size|limit)"
+        r"|max(imum)? (context|prompt) (length|size)|(prompt|input|messages?) (is |are )?too long"
+        r"|input token count.{0,30}exceeds|too.many.(prompt|input).tokens|request_too_large"
+        r"|reduce the length of the (messages|prompt)|(than|overflows?) the.{0,20} context"
+        r"|context length of only|exceeded model token limit|maximum allowed input length",
+    ),
+    (
+        "auth",
+        r"(invalid|incorrect|missing).(x-)?api.?key|api.key.(not valid|invalid|expired)"
+        r"|authentication.error|unauthenticated|permission.(error|denied)",
+    ),
+    (
+        "not_found",
+        r"model.not.(found|exist)|(invalid|unknown).model\b|not_found_error|not a valid model"
+        r"|model \S+ (does not exist|not found)|model_decommissioned",
+    ),
+    ("rate_limit", r"rate.?limit|too.many.requests|resource.exhausted"),
+    ("overloaded", r"overloaded|over capacity"),
+)
+_BY_STATUS: dict[int, ErrorKind] = {
+    401: "auth",
+    402: "quota",
+    403: "auth",
+    404: "not_found",
+    408: "timeout",
+    413: "context_overflow",
+    429: "rate_limit",
+    498: "overloaded",
+    503: "overloaded",
+    504: "timeout",
+    529: "overloaded",
+}
+
+
+def from_response(status: int, headers: Mapping[str, str], body: bytes) -> ProviderError:
+    try:
+        data = jsonio.loads(body)
+    except ValueError:
+        data = re.sub(r"<[^<>]*>", " ", body.decode("utf-8", "replace"))
+    error = from_body(data, status)
+    error.retry_after = _header_delay(headers) or error.retry_after
+    return error
+
+
+def from_body(data: Any, status: int | None = None) -> ProviderError:
+    """`status` is None for an error inside a stream, which may name one itself."""
+    data = keys.scrub(data[0] if isinstance(data, list) and data else data)
+    error = data.get("error") or data if isinstance(data, dict) else data
+    fields = error if isinstance(error, dict) else {}
+    codes = [fields.get(name) for name in ("status_code", "code", "type", "status")]
+    status = status or next((int(str(c)) for c in codes if re.fullmatch(r"[45]\d\d", str(c))), None)
+    message = " ".join(_message(error)[:_LONGEST_SEARCH].split())
+    details = str(fields.get("details", ""))[:_LONGEST_SEARCH]
+    kind = _kind(status, f"{message} {' '.join(str(code)[:80] for code in codes)}".lower(), details)
+    delay = re.search(
+        r"(?:retry in |try again in |retryDelay\W+)(\d{1,9}(?:\.\d+)?)(ms|s)", message + details
+    )
+    return ProviderError(
+        kind,
+        message[:_LONGEST_MESSAGE] or "(no explanation)",
+        retry_after=float(delay[1]) / (1000 if delay[2] == "ms" else 1) if delay else None,
+    )
+
+
+def _kind(status: int | None, words: str, details: str) -> ErrorKind:
+    if status in (401, 402):
+        return _BY_STATUS[status]
+    # Gemini words every limit alike; only the quota's id says whether waiting will help.
+    if "PerDay" in details:
+        return "quota"
+    if "PerMinute" in details:
+        return "rate_limit"
+    for kind, pattern in _TELLING:
+        if re.search(pattern, words):
+            return kind
+    if status is None:
+        return "invalid_request" if "invalid" in words else "server"
+    return _BY_STATUS.get(status, "server" if status >= 500 else "invalid_request")
+
+
+def _message(error: Any) -> str:
+    if not isinstance(error, dict):
+        return error if isinstance(error, str) else jsonio.dumps(error)
+    message = error.get("message") or error.get("detail")
+    text = _message(message) if message else jsonio.dumps(error)
+    # OpenRouter keeps what the model's own provider said here.
+    metadata = error.get("metadata")
+    if isinstance(metadata, dict) and metadata.get("raw"):
+        return f"{text}: {_message(metadata['raw'])}"
+    return text
+
+
+def _header_delay(headers: Mapping[str, str]) -> float | None:
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", headers.get(name, "")):
+            return float(headers[name]) * unit
+    if "retry-after" in headers:
+        from email.utils import parsedate_to_datetime
+
+        with suppress(ValueError, OverflowError):
+            return max(0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    return None

@@ -1,0 +1,134 @@
+"""The one model behind every wire format: a codec, joined to an endpoint."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import aclosing
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from py_agent import jsonio
+from py_agent.errors import ProviderError, UsageError
+from py_agent.host import Host
+from py_agent.jsonio import JsonObject
+from py_agent.model import Chunk, Price, PriceLike, Request, as_price
+from py_agent.origins import origin_of
+from py_agent.providers import prices, registry
+from py_agent.providers.decoder import MISSHAPEN, Decoder
+from py_agent.providers.encoder import Encoder, Target
+from py_agent.providers.endpoint import ApiKey, Endpoint, Headers
+from py_agent.providers.options import Options
+from py_agent.sse import MAX_SIZE, TooLarge
+
+
+class HttpModel:
+    """A subclass names its format's maker, paths and codec."""
+
+    _maker: ClassVar[str]
+    _reply_path: ClassVar[str]
+    _list_path: ClassVar[str] = "/models"
+    _key_header: ClassVar[str] = "authorization"
+    _encoder_class: ClassVar[type[Encoder]]
+    _decoder_class: ClassVar[type[Decoder]]
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        base_url: str | None = None,
+        api_key: ApiKey | None = None,
+        headers: Headers | None = None,
+        retries: int = 2,
+        max_tokens: int | None = None,
+        temperature: float | None = None,
+        thinking: bool | str | int | None = None,
+        extra_body: Mapping[str, Any] | None = None,
+        price: PriceLike | None = None,
+        context_window: int | None = None,
+        vision: bool | None = None,
+        timeout: float | None = None,
+        provider: str | None = None,
+    ) -> None:
+        if not (isinstance(model, str) and model.strip()):
+            raise UsageError(f"{type(self).__name__} needs a model's name, not {model!r}.")
+        if timeout is not None and not timeout > 0:
+            raise UsageError(f"timeout is a number of seconds above 0, not {timeout!r}.")
+        known = None if provider else registry.serving(base_url or "")
+        entry = known or registry.named(provider or self._maker)
+        base_url = base_url or entry.base_url
+        self.name = f"{entry.name}:{model}"
+        self.retries = retries
+        self.vision = vision is not False
+        self._price = as_price(price)
+        self._options = Options(max_tokens, temperature, thinking, context_window)
+        self._extra_body = dict(extra_body or {})
+        self._endpoint = Endpoint(
+            entry, base_url, timeout or entry.timeout, self._key_header, api_key, headers
+        )
+        # A router serves many makers from one host, and names each before a slash.
+        hostname = (origin_of(base_url) or "").partition("://")[2].partition(":")[0]
+        scope = (self._decoder_class.format, entry.name, hostname, model.rpartition("/")[0])
+        self._target = Target(entry.name, model, " ".join(scope).strip(), self.vision)
+        self._encoder = self._encoder_class(self._target)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.name!r})"
+
+    @property
+    def price(self) -> Price | None:
+        return self._price or prices.price(self._target.provider, self._target.model)
+
+    @property
+    def context_window(self) -> int | None:
+        given = self._options.context_window
+        return given or prices.context_window(self._target.provider, self._target.model)
+
+    async def stream(self, request: Request) -> AsyncIterator[Chunk]:
+        host = request.host
+        if host is None:
+            raise UsageError("This request has no host. Run the model in a Conversation.")
+        names = ("max_tokens", "temperature", "thinking")
+        given = {name: request.options[name] for name in names if name in request.options}
+        options = replace(self._options, **given) if given else self._options
+        body = self._encoder.encode(request, options, self._extra_body)
+        headers = {"content-type": "application/json", **self._headers(host)}
+        decoder = self._decoder_class(self._target.scope)
+        async with aclosing(self._endpoint.exchange(host, self._path(), headers, body)) as answer:
+            while not decoder.done:
+                try:
+                    data = await anext(answer, None)
+                except ProviderError:
+                    # After the finish reason, only the usage can have been lost.
+                    if decoder.stop is None:
+                        raise
+                    break
+                if data is None:
+                    break
+                for chunk in decoder.feed(data):
+                    yield chunk
+        for chunk in decoder.end():
+            yield chunk
+
+    def _path(self) -> str:
+        return self._reply_path
+
+    def _headers(self, host: Host) -> dict[str, str]:
+        return {}
+
+    def _names(self, listing: JsonObject) -> list[str]:
+        return [each["id"] for each in listing["data"]]
+
+    async def _list(self, host: Host) -> list[str]:
+        body = bytearray()
+        answer = self._endpoint.exchange(host, self._list_path, self._headers(host), None)
+        try:
+            async with aclosing(answer):
+                async for data in answer:
+                    body += data
+                    if len(body) > MAX_SIZE:
+                        raise TooLarge
+            return sorted(map(str, self._names(jsonio.loads(bytes(body)))))
+        except UsageError:
+            raise
+        except MISSHAPEN:
+            raise ProviderError(
+                "protocol", "The answer is no list of models. Check base_url."
+            ) from None

@@ -1,0 +1,81 @@
+"""Makes the small table of prices that a browser gets in place of genai-prices.
+
+A provider has a list of `[rule, context window, prices]`, and the first rule to fit a name wins.
+A rule is a test and its text (`=` equals, `^` starts, `$` ends, `*` contains, `~` regex), or a list
+of rules after `|` or `&`. A price is `[when, *tiers]`, and the last that applies wins: `when` is
+null, a first day, or two times of day in UTC. A tier is `[start, input, output, read, write]`.
+"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from py_agent import jsonio
+
+#: Our providers' names in genai-prices. Local servers have no prices.
+SOURCES = {
+    "openai": "openai",
+    "anthropic": "anthropic",
+    "gemini": "google",
+    "openrouter": "openrouter",
+    "groq": "groq",
+    "mistral": "mistral",
+    "deepseek": "deepseek",
+    "xai": "x-ai",
+}
+
+_TESTS = {"equals": "=", "starts_with": "^", "ends_with": "$", "contains": "*"}
+_RATES = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok")
+
+
+def table() -> str:
+    """The table as compact JSON."""
+    from genai_prices.data import providers
+
+    models = {provider.id: provider.models for provider in providers}
+    return jsonio.dumps({name: list(map(_row, models[id])) for name, id in SOURCES.items()})
+
+
+def _row(model: Any) -> list[Any]:
+    if isinstance(model.prices, list):
+        prices = [[_when(each.constraint), *_tiers(each.prices)] for each in model.prices]
+    else:
+        prices = [[None, *_tiers(model.prices)]]
+    return [_rule(model.match), model.context_window, prices]
+
+
+def _rule(clause: Any) -> Any:
+    for name, sign in (("or_", "|"), ("and_", "&")):
+        if hasattr(clause, name):
+            return [sign, *map(_rule, getattr(clause, name))]
+    for name, sign in _TESTS.items():
+        if hasattr(clause, name):
+            return sign + getattr(clause, name).lower()
+    return "~" + clause.regex
+
+
+def _when(constraint: Any) -> str | list[str] | None:
+    if constraint is None:
+        return None
+    if hasattr(constraint, "start_date"):
+        return str(constraint.start_date)
+    return [f"{constraint.start_time:%H:%M}", f"{constraint.end_time:%H:%M}"]
+
+
+def _tiers(prices: Any) -> list[list[float | None]]:
+    """Empty unless both input and output have a price by the token."""
+    rates = [vars(prices).get(name) for name in _RATES]
+    if rates[0] is None or rates[1] is None:
+        return []
+    starts = sorted({0, *(tier.start for rate in rates for tier in getattr(rate, "tiers", ()))})
+    return [[start, *(_rate_from(start, rate) for rate in rates)] for start in starts]
+
+
+def _rate_from(start: int, rate: Any) -> float | None:
+    if hasattr(rate, "tiers"):
+        rate = [rate.base, *(tier.price for tier in rate.tiers if tier.start <= start)][-1]
+    return None if rate is None else float(rate)
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1]).write_text(table(), encoding="utf-8")

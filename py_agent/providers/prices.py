@@ -1,0 +1,85 @@
+"""Looks up a model's price and context window in the table made from genai-prices."""
+
+import re
+import time
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+from py_agent import jsonio
+from py_agent.jsonio import JsonObject
+from py_agent.messages import Usage
+from py_agent.model import Price
+from py_agent.providers.price_table import SOURCES, table
+
+
+@dataclass(frozen=True, slots=True)
+class _Tiered(Price):
+    """A prompt longer than a tier's start has all its tokens charged at that tier's price."""
+
+    tiers: tuple[tuple[int, Price], ...] = ()
+
+    def cost(self, usage: Usage) -> float:
+        reached = [price for start, price in self.tiers if usage.input > start]
+        return Price.cost(reached[-1] if reached else self, usage)
+
+
+def price(provider: str, model: str) -> Price | None:
+    """The price at this moment."""
+    row = _row(provider, model)
+    if row is None:
+        return None
+    now = time.strftime("%Y-%m-%d %H:%M", time.gmtime())
+    current = [tiers for when, *tiers in row[2] if _applies(when, now)]
+    if not current or not current[-1]:
+        return None
+    (_, *base), *higher = current[-1]
+    if not higher:
+        return Price(*base)
+    tiers = tuple((start, Price(*rates)) for start, *rates in higher)
+    return _Tiered(base[0], base[1], base[2], base[3], tiers)
+
+
+def context_window(provider: str, model: str) -> int | None:
+    row = _row(provider, model)
+    return row[1] if row else None
+
+
+def _applies(when: str | list[str] | None, now: str) -> bool:
+    if isinstance(when, list):
+        start, end, clock = *when, now[-5:]
+        return start <= clock < end if start <= end else not end <= clock < start
+    return when is None or when <= now
+
+
+@lru_cache(maxsize=256)
+def _row(provider: str, model: str) -> list[Any] | None:
+    if provider not in SOURCES:
+        return None
+    name = model.lower().removeprefix("models/")
+    dashed = re.sub(r"-(20\d\d)(\d\d)(\d\d)\b", r"-\1-\2-\3", name) if "-20" in name else name
+    rows = _table()[provider]
+    found = (row for each in dict.fromkeys((name, dashed)) for row in rows if _fits(row[0], each))
+    return next(found, None)
+
+
+def _fits(rule: Any, name: str) -> bool:
+    if isinstance(rule, list):
+        return (any if rule[0] == "|" else all)(_fits(each, name) for each in rule[1:])
+    test, text = rule[0], rule[1:]
+    if test == "=":
+        return bool(name == text)
+    if test == "^":
+        return name.startswith(text)
+    if test == "$":
+        return name.endswith(text)
+    return text in name if test == "*" else bool(re.search(text, name))
+
+
+@cache
+def _table() -> JsonObject:
+    shipped = Path(__file__).with_name("prices.json")
+    text = shipped.read_text(encoding="utf-8") if shipped.exists() else table()
+    rows: JsonObject = jsonio.loads(text)
+    return rows

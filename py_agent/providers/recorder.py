@@ -1,0 +1,92 @@
+"""Listens to a conversation, and saves its replies and their pace for `Replay`."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from time import monotonic
+
+from py_agent import jsonio
+from py_agent.events import Event
+from py_agent.messages import AssistantMessage, UserMessage
+from py_agent.providers import recording
+from py_agent.providers.recording import Exchange, Piece, Reply
+
+
+@dataclass(slots=True)
+class _Thread:
+    """The main conversation, or one call to a sub-agent."""
+
+    exchange: Exchange | None = None
+    #: Whether the next thing that the visitor says is a new prompt, as opposed to steering.
+    is_idle: bool = True
+    asked_at: float = field(default_factory=monotonic)
+    #: When each part of the reply began and last grew.
+    times: dict[int, list[float]] = field(default_factory=dict)
+
+
+class Recorder:
+    """A listener for `Conversation.subscribe`. Replies that failed or were aborted are left out."""
+
+    def __init__(self) -> None:
+        self._exchanges: list[Exchange] = []
+        self._threads: dict[str | None, _Thread] = {}
+
+    def __call__(self, event: Event) -> None:
+        thread = self._threads.get(event.parent_call_id)
+        if thread is None:
+            thread = self._threads[event.parent_call_id] = _Thread()
+        now = monotonic()
+        if event.type == "part_start":
+            thread.times[event.index] = [now, now]
+        elif event.type == "part_delta":
+            thread.times.setdefault(event.index, [now, now])[1] = now
+        elif event.type == "run_start":
+            thread.is_idle = True
+        elif event.type == "turn_start":
+            thread.asked_at = now
+        elif event.type == "retry":
+            thread.asked_at = now + event.wait
+        elif event.type == "message_end":
+            message = event.message
+            if message.role == "user":
+                self._hear(thread, message, event.agent if event.parent_call_id else None)
+            elif message.role == "assistant":
+                is_whole = not event.discarded and message.stop not in ("error", "aborted")
+                if is_whole and thread.exchange:
+                    thread.exchange.replies.append(_reply(message, thread))
+                    thread.is_idle = not message.tool_calls
+                thread.times = {}
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write everything so far, with any key in use hidden."""
+        target = Path(path)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        text = recording.dumps([each for each in self._exchanges if each.replies])
+        target.write_text(text, encoding="utf-8")
+
+    def _hear(self, thread: _Thread, message: UserMessage, sub_agent: str | None) -> None:
+        is_task = sub_agent is not None and thread.exchange is None
+        if message.source is not None and not is_task:
+            return
+        if thread.exchange and not thread.is_idle:
+            thread.exchange.steering.append(message.text)
+        else:
+            thread.exchange, thread.is_idle = Exchange(message.text, sub_agent), False
+            self._exchanges.append(thread.exchange)
+
+
+def _reply(message: AssistantMessage, thread: _Thread) -> Reply:
+    pieces = []
+    clock = thread.asked_at
+    for index, part in enumerate(message.parts):
+        began, ended = (max(clock, time) for time in thread.times.get(index, (clock, clock)))
+        pace = began - clock, ended - began
+        clock = ended
+        if part.type == "tool_call":
+            text = jsonio.dumps(part.arguments) if part.unparsed is None else part.unparsed
+            pieces.append(Piece("tool_call", text, part.name, *pace))
+        elif part.type != "file":
+            pieces.append(Piece(part.type, part.text, "", *pace))
+    return Reply(
+        [p for p in pieces if p.text or p.kind == "tool_call"], message.stop, message.usage
+    )
