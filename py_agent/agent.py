@@ -94,7 +94,10 @@ def roster(agents: Agent | Sequence[Agent]) -> dict[str, Agent]:
         if agent.name not in found:
             found[agent.name] = agent
             for target in (*agent.handoffs, *agent.sub_agents):
-                (names if isinstance(target, str) else queue).append(target)  # type: ignore[arg-type]
+                if isinstance(target, str):
+                    names.append(target)
+                else:
+                    queue.append(target)
         elif found[agent.name] is not agent:
             raise UsageError(f"Two agents are named {agent.name!r}. Give each its own name=.")
     for name in names:

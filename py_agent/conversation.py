@@ -27,6 +27,8 @@ from py_agent.workspace import Workspace
 class Conversation:
     """All the state of a chat with an agent or a team. Made directly, it lives in memory."""
 
+    _closing: asyncio.Future[None] | None = None
+
     def __init__(
         self,
         agents: Agent | Sequence[Agent],
@@ -266,7 +268,6 @@ class Conversation:
         self._state = self._journal.state
         self._session = Session(self._journal, team, host, context, _resolve)
         self._listeners: dict[object, Callable[[Event], Any]] = {}
-        self._closing: asyncio.Future[None] | None = None
 
     def _start_sandbox(self) -> None:
         session = self._session

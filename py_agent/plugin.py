@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
 if TYPE_CHECKING:
     from py_agent.agent import Agent
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _T = TypeVar("_T")
 #: What a method returns, whether it is async or not. None changes nothing.
-Answer = _T | Awaitable[_T | None] | None
+Answer: TypeAlias = Awaitable[_T | None] | _T | None
 
 
 @dataclass(frozen=True)

@@ -43,10 +43,13 @@ class Transfer(Tool[..., Any]):
     def __init__(self, target: Agent) -> None:
         self.target = target
         super().__init__(
-            lambda: f"The conversation is now with {target.name}.",
+            self._confirm,
             _Parameters(f"Hand the conversation over to {target.name}. {target.description}"),
             name=_tool_name("transfer_to", target),
         )
+
+    def _confirm(self) -> str:
+        return f"The conversation is now with {self.target.name}."
 
 
 class Delegate(Tool[..., Any]):

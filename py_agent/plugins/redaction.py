@@ -1,0 +1,89 @@
+"""Hides secrets in what tools return and report."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from py_agent import jsonio
+from py_agent.errors import UsageError
+from py_agent.messages import ToolCall
+from py_agent.plugin import Plugin, PluginContext
+from py_agent.tool import ToolResult
+
+_HIDDEN = "[redacted]"
+
+# Each ends a secret's name, so `max_tokens` and `token_count` do not match. Nor does a page's
+# cursor, which the model has to send back.
+_NAMES = (
+    "pass(?:word|wd|phrase)",
+    "secrets?",
+    "credentials?",
+    "authorization",
+    "cookies?",
+    "(?:api|access|secret|private|signing|encryption)[_ -]?keys?",
+    "(?<!page)(?<!page[_-])(?<!next)(?<!next[_-])(?<!max)(?<!max[_-])token",
+)
+# The look-behind gives each run of word characters one start, which keeps a search linear.
+_SHAPES = (
+    r"(?<![\w-])(?:sk-|[sr]k_live_|gsk_|xai-|hf_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza)"
+    r"[\w-]{16,}",
+    r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+    r"(?<![\w-])eyJ[\w-]{6,}\.[\w-]{3,}\.[\w-]*",
+    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?s:.*?)(?:-----END [A-Z ]{0,60}-----|\Z)",
+    r"(?<=\b(?i:bearer) )(?![a-z]{1,19}\b(?![-.~+/=]\w))[\w.~+/=-]{6,}",
+)
+_URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,200}:)[^\s/@]{1,200}(?=@)")
+_VALUE = r"""("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|(?:(?:bearer|basic|token) )?[^\s,;&]+)"""
+
+
+class Redaction(Plugin):
+    """`keys` are more secret names and `patterns` more secret shapes. List it first."""
+
+    def __init__(self, *, keys: Sequence[str] = (), patterns: Sequence[str] = ()) -> None:
+        if isinstance(keys, str) or isinstance(patterns, str):
+            raise UsageError("Redaction takes a list for keys and for patterns.")
+        names = "|".join((*_NAMES, *map(re.escape, keys)))
+        self._name = re.compile(rf"(?:{names})\Z", re.IGNORECASE)
+        self._pair = re.compile(
+            rf"""((?:{names})["']?[ \t]{{0,8}}[:=][ \t]{{0,8}}){_VALUE}""", re.IGNORECASE
+        )
+        try:
+            self._shapes = [re.compile(shape) for shape in ("|".join(_SHAPES), *patterns)]
+        except re.error as error:
+            raise UsageError(f"Redaction: {error.pattern!r} is not a pattern: {error}.") from None
+
+    def tool_progress(self, ctx: PluginContext, call: ToolCall, update: Any) -> Any:
+        return self._clean(update)
+
+    def after_tool(self, ctx: PluginContext, call: ToolCall, result: ToolResult) -> ToolResult:
+        content, details = self._clean(result.content), self._clean(result.details)
+        return replace(result, content=content, details=details)
+
+    def _clean(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {
+                self._clean_text(name): _HIDDEN
+                if self._is_secret(name, item)
+                else self._clean(item)
+                for name, item in value.items()
+            }
+        if isinstance(value, list):
+            return [self._clean(item) for item in value]
+        if not isinstance(value, str):
+            return value
+        if value.lstrip()[:1] in ("{", "["):
+            with suppress(ValueError):
+                parsed = jsonio.loads(value)
+                cleaned = self._clean(parsed)
+                return value if cleaned == parsed else jsonio.dumps(cleaned)
+        return self._clean_text(value)
+
+    def _is_secret(self, name: str, value: Any) -> bool:
+        return not isinstance(value, bool | None) and bool(self._name.search(name.strip()))
+
+    def _clean_text(self, text: str) -> str:
+        for shape in self._shapes:
+            text = shape.sub(_HIDDEN, text)
+        return self._pair.sub(rf"\1{_HIDDEN}", _URL_PASSWORD.sub(rf"\1{_HIDDEN}", text))
