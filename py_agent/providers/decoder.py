@@ -1,7 +1,7 @@
 """What every wire format's decoder shares: framing, joining deltas, and knowing the end."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
 from py_agent import jsonio, keys
@@ -16,6 +16,8 @@ from py_agent.sse import MAX_SIZE, LineParser, ServerEvent, SseParser, TooLarge
 # event of another shape raises.
 MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, ArithmeticError)
 
+_MOST_TOKENS = 2**40
+_ENOUGH_TO_TELL = 8
 _BLANK = b"\xef\xbb\xbf \t\r\n"
 _SSE_STARTS = (b":", b"data", b"event", b"id", b"retry")
 
@@ -61,6 +63,7 @@ class Decoder:
         self._has_events = False
         self._has_parts = False
         self._chunks: list[Chunk] = []
+        self._counts: tuple[Any, ...] | None = None
         self._kind: PartKind = "text"
         self._key = 0
         self._pieces: list[str] = []
@@ -77,35 +80,11 @@ class Decoder:
 
     def feed(self, data: bytes) -> Iterator[Chunk]:
         """The chunks in these bytes, and then any `ProviderError` that they hold."""
-        try:
-            if self._parser is None:
-                data = self._head = (self._head + data).lstrip(_BLANK)
-                if len(data) < 8:
-                    return
-                self._parser = _JsonParser() if data[0] in b"{[" else SseParser()
-                self._head = data[:2000]
-            self._read_all(self._parser.feed(data))
-        except ProviderError:
-            yield from self._take()
-            raise
-        except MISSHAPEN as error:
-            raise _unreadable(error) from None
-        yield from self._take()
+        return self._chunks_of(self._read_bytes, data)
 
     def end(self) -> Iterator[Chunk]:
         """The last chunks. Raises unless the reply was whole."""
-        try:
-            if not self.done and self._parser:
-                self._read_rest(self._parser)
-            if not (self.done or self.stop):
-                raise self._unfinished()
-            self.conclude()
-        except ProviderError:
-            yield from self._take()
-            raise
-        except MISSHAPEN as error:
-            raise _unreadable(error) from None
-        yield from self._take()
+        yield from self._chunks_of(self._read_end)
         yield Finish(self.stop or "stop")
 
     def add(self, kind: PartKind, text: str, key: int = 0) -> None:
@@ -138,13 +117,44 @@ class Decoder:
         self, input: Any, output: Any, read: Any = 0, write: Any = 0, cost: Any = None
     ) -> None:
         """Report the usage so far."""
-        is_money = isinstance(cost, int | float) and math.isfinite(cost) and cost >= 0
-        tokens = [min(max(0, int(each or 0)), 2**40) for each in (input, output, read, write)]
-        usage = Usage(tokens[0], tokens[1], tokens[2], tokens[3], float(cost) if is_money else None)
-        # Some formats repeat it with every delta, and it must not keep those from being joined.
-        if self._chunks and isinstance(self._chunks[-1], Usage):
-            self._chunks.pop()
-        self._chunks.append(usage)
+        # Some formats repeat it with every delta, so only a network chunk's last is worked out.
+        self._counts = input, output, read, write, cost
+
+    def _chunks_of(self, step: Callable[..., None], *arguments: bytes) -> Iterator[Chunk]:
+        failure = None
+        try:
+            try:
+                step(*arguments)
+            finally:
+                self._join()
+                if counts := self._counts:
+                    self._counts = None
+                    self._chunks.append(_usage(*counts))
+        except ProviderError as error:
+            failure = error
+        except MISSHAPEN as error:
+            reason = keys.scrub(str(error))[:200]
+            failure = ProviderError("protocol", f"The reply could not be read: {reason}.")
+        chunks, self._chunks = self._chunks, []
+        yield from chunks
+        if failure:
+            raise failure
+
+    def _read_bytes(self, data: bytes) -> None:
+        if self._parser is None:
+            data = self._head = (self._head + data).lstrip(_BLANK)
+            if len(data) < _ENOUGH_TO_TELL:
+                return
+            self._parser = _JsonParser() if data[0] in b"{[" else SseParser()
+            self._head = data[:2000]
+        self._read_all(self._parser.feed(data))
+
+    def _read_end(self) -> None:
+        if not self.done and self._parser:
+            self._read_rest(self._parser)
+        if not (self.done or self.stop):
+            raise self._unfinished()
+        self.conclude()
 
     def _read_all(self, events: list[ServerEvent]) -> None:
         read, loads = self.read, jsonio.loads
@@ -201,11 +211,6 @@ class Decoder:
             self._chunks.append(Delta(self._kind, "".join(self._pieces), self._key))
             self._pieces.clear()
 
-    def _take(self) -> list[Chunk]:
-        self._join()
-        chunks, self._chunks = self._chunks, []
-        return chunks
-
 
 def arguments_text(arguments: Any) -> str:
     """A call's arguments as JSON text, whether they came as text or as a value."""
@@ -214,6 +219,7 @@ def arguments_text(arguments: Any) -> str:
     return "" if arguments is None else jsonio.dumps(arguments)
 
 
-def _unreadable(error: Exception) -> ProviderError:
-    reason = keys.scrub(str(error))[:200]
-    return ProviderError("protocol", f"The reply could not be read: {reason}.")
+def _usage(input: Any, output: Any, read: Any, write: Any, cost: Any) -> Usage:
+    tokens = [min(max(0, int(each or 0)), _MOST_TOKENS) for each in (input, output, read, write)]
+    is_money = isinstance(cost, int | float) and math.isfinite(cost) and cost >= 0
+    return Usage(tokens[0], tokens[1], tokens[2], tokens[3], float(cost) if is_money else None)

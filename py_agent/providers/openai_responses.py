@@ -66,23 +66,25 @@ class _Encoder(Encoder):
 
     def assistant(self, message: AssistantMessage) -> list[JsonObject]:
         items: list[JsonObject] = []
+        has_reasoned = False
         for part in message.parts:
-            if part.type == "thinking" and "item" in self.kept(part):
-                items.append(self.kept(part)["item"])
+            if part.type == "file":
+                continue
+            kept = self.kept(part)
+            # OpenAI pairs reasoning with what follows by id, and refuses either without the other.
+            item_id = kept.get("id") if has_reasoned else None
+            if part.type == "thinking" and "item" in kept:
+                items.append(kept["item"])
+                has_reasoned = True
             elif part.type == "text" and part.text.strip():
-                phase = self.kept(part).get("phase")
-                items.append(
-                    present(type="message", role="assistant", content=part.text, phase=phase)
-                )
+                item = present(type="message", role="assistant", phase=kept.get("phase"))
+                block = {"type": "output_text", "text": part.text, "annotations": []}
+                as_output = {"id": item_id, "status": "completed", "content": [block]}
+                items.append(item | (as_output if item_id else {"content": part.text}))
             elif part.type == "tool_call":
-                items.append(
-                    {
-                        "type": "function_call",
-                        "call_id": portable_id(part.id),
-                        "name": portable_name(part.name),
-                        "arguments": jsonio.dumps(part.arguments),
-                    }
-                )
+                call = {"call_id": portable_id(part.id), "name": portable_name(part.name)}
+                arguments = jsonio.dumps(part.arguments)
+                items.append(present(type="function_call", id=item_id, **call, arguments=arguments))
         # Reasoning is refused unless what it led to follows it.
         while items and items[-1]["type"] == "reasoning":
             items.pop()
@@ -162,12 +164,13 @@ class _Decoder(Decoder):
             return
         if kind == "tool_call":
             self._fill(kind, item, arguments_text(data.get("arguments")))
+            self.keep(kind, item.key, id=data.get("id"))
             return
         blocks = [*(data.get("summary") or ()), *(data.get("content") or ())]
         self._has_refused |= any(block.get("refusal") for block in blocks)
         self._fill(kind, item, "".join(b.get("text") or b.get("refusal") or "" for b in blocks))
-        if kind == "text" and data.get("phase") and item.has_text:
-            self.keep(kind, item.key, phase=data["phase"])
+        if kind == "text" and item.has_text:
+            self.keep(kind, item.key, id=data.get("id"), phase=data.get("phase"))
         # Nothing is stored on the server, so reasoning can only go back with its content.
         elif kind == "thinking" and (data.get("encrypted_content") or data.get("content")):
             kept = {name: data.get(name) or None for name in ("id", "encrypted_content", "content")}

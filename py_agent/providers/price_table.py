@@ -6,23 +6,10 @@ of rules after `|` or `&`. A price is `[when, *tiers]`, and the last that applie
 null, a first day, or two times of day in UTC. A tier is `[start, input, output, read, write]`.
 """
 
-import sys
-from pathlib import Path
 from typing import Any
 
 from py_agent import jsonio
-
-#: Our providers' names in genai-prices. Local servers have no prices.
-SOURCES = {
-    "openai": "openai",
-    "anthropic": "anthropic",
-    "gemini": "google",
-    "openrouter": "openrouter",
-    "groq": "groq",
-    "mistral": "mistral",
-    "deepseek": "deepseek",
-    "xai": "x-ai",
-}
+from py_agent.providers.prices import SOURCES
 
 _TESTS = {"equals": "=", "starts_with": "^", "ends_with": "$", "contains": "*"}
 _RATES = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok")
@@ -75,7 +62,3 @@ def _rate_from(start: int, rate: Any) -> float | None:
     if hasattr(rate, "tiers"):
         rate = [rate.base, *(tier.price for tier in rate.tiers if tier.start <= start)][-1]
     return None if rate is None else float(rate)
-
-
-if __name__ == "__main__":
-    Path(sys.argv[1]).write_text(table(), encoding="utf-8")

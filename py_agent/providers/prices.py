@@ -11,7 +11,18 @@ from py_agent import jsonio
 from py_agent.jsonio import JsonObject
 from py_agent.messages import Usage
 from py_agent.model import Price
-from py_agent.providers.price_table import SOURCES, table
+
+#: Our providers' names in genai-prices. Local servers have no prices.
+SOURCES = {
+    "openai": "openai",
+    "anthropic": "anthropic",
+    "gemini": "google",
+    "openrouter": "openrouter",
+    "groq": "groq",
+    "mistral": "mistral",
+    "deepseek": "deepseek",
+    "xai": "x-ai",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +91,11 @@ def _fits(rule: Any, name: str) -> bool:
 @cache
 def _table() -> JsonObject:
     shipped = Path(__file__).with_name("prices.json")
-    text = shipped.read_text(encoding="utf-8") if shipped.exists() else table()
+    if shipped.exists():
+        text = shipped.read_text(encoding="utf-8")
+    else:
+        from py_agent.providers.price_table import table
+
+        text = table()
     rows: JsonObject = jsonio.loads(text)
     return rows

@@ -65,8 +65,7 @@ class Recorder:
         target.write_text(text, encoding="utf-8")
 
     def _hear(self, thread: _Thread, message: UserMessage, sub_agent: str | None) -> None:
-        is_task = sub_agent is not None and thread.exchange is None
-        if message.source is not None and not is_task:
+        if message.source is not None:
             return
         if thread.exchange and not thread.is_idle:
             thread.exchange.steering.append(message.text)

@@ -68,9 +68,7 @@ class Replay:
 
     def _reply(self, messages: Sequence[Message]) -> Reply:
         """The history says which reply is next, so a reloaded conversation carries on."""
-        users = [i for i, message in enumerate(messages) if message.role == "user"]
-        # A sub-agent has no visitor: its prompt is its first message.
-        asked = [i for i in users if getattr(messages[i], "source", None) is None] or users[:1]
+        asked = [i for i, m in enumerate(messages) if m.role == "user" and m.source is None]
         prompts = [_plain(messages[i].text) for i in asked]
         exchange, steered = self._exchange(prompts)
         if exchange is None:

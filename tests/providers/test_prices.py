@@ -7,7 +7,8 @@ from genai_prices.data import providers
 from py_agent.messages import Usage
 from py_agent.model import Price
 from py_agent.providers import Anthropic, Ollama, OpenAIChat, prices
-from py_agent.providers.price_table import SOURCES, table
+from py_agent.providers.price_table import table
+from py_agent.providers.prices import SOURCES
 
 
 @pytest.mark.parametrize("moment", ["2025-01-15T20:00", "2026-12-15T02:00", "2027-06-01T12:00"])

@@ -126,7 +126,7 @@ TEXT = "Héllo 🌍"
 CALLS = [("add", {"a": 1}), ("now", {})]
 SECRETS = {
     "openai-chat": ["Q0hBVFNJRw==", "Hmm."],
-    "openai-responses": ["RU5DUllQVEVE"],
+    "openai-responses": ["RU5DUllQVEVE", "rs_1", "msg_1", "fc_1", "commentary"],
     "anthropic": ["U0lHTkVE", "UkVEQUNURUQ="],
     "gemini": ["R0VNU0lH"],
     "ollama": ["Hmm."],
@@ -149,8 +149,19 @@ _ITEMS = [
         "summary": [{"type": "summary_text", "text": "Hmm."}],
         "encrypted_content": "RU5DUllQVEVE",
     },
-    {"type": "message", "phase": "commentary", "content": [{"type": "output_text", "text": TEXT}]},
-    {"type": "function_call", "call_id": "call|1", "name": "add", "arguments": '{"a": 1}'},
+    {
+        "type": "message",
+        "id": "msg_1",
+        "phase": "commentary",
+        "content": [{"type": "output_text", "text": TEXT}],
+    },
+    {
+        "type": "function_call",
+        "id": "fc_1",
+        "call_id": "call|1",
+        "name": "add",
+        "arguments": '{"a": 1}',
+    },
     {"type": "function_call", "call_id": "call|2", "name": "now", "arguments": "{}"},
 ]
 _RESPONSE = {

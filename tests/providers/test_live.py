@@ -1,0 +1,70 @@
+"""Each of Ollama's four endpoints, for real. Run with `pytest -m live`."""
+
+import pytest
+
+from py_agent import Agent, Conversation, providers
+from py_agent.hosts.native.host import NativeHost
+from py_agent.messages import AssistantMessage, ToolCall, ToolMessage, UserMessage
+from py_agent.model import ToolSpec
+from tests.providers.live_ollama import MODEL, running_ollama
+from tests.providers.wire import attempt
+
+pytestmark = [pytest.mark.live, pytest.mark.timeout(600)]
+
+PATHS = {"Ollama": "", "OpenAIChat": "/v1", "OpenAIResponses": "/v1", "Anthropic": ""}
+PROMPT = "What is the capital of France?"
+every_endpoint = pytest.mark.parametrize("format", PATHS)
+
+
+@pytest.fixture(scope="module")
+def ollama(tmp_path_factory):
+    with running_ollama(tmp_path_factory.mktemp("ollama")) as url:
+        yield url
+
+
+def options(url, format):
+    return {
+        "base_url": url + PATHS[format],
+        "provider": "ollama",
+        "max_tokens": 24,
+        "temperature": 0,
+    }
+
+
+@every_endpoint
+async def test_a_reply_streams_under_cpython(ollama, format):
+    model = getattr(providers, format)(MODEL, **options(ollama, format))
+    run = Conversation(Agent(model, instructions="Be brief.")).send(PROMPT)
+    deltas = [event.text async for event in run if event.type == "part_delta"]
+    result = await run
+    assert "Paris" in "".join(deltas)
+    assert "".join(deltas) == "".join(m.text for m in result.messages if m.role == "assistant")
+    assert len(deltas) > 1
+    assert result.usage.input > 0 < result.usage.output
+
+
+@every_endpoint
+async def test_a_history_with_a_call_is_accepted(ollama, format):
+    history = [
+        UserMessage("Look it up."),
+        AssistantMessage([ToolCall("call_1", "find", {"what": "France"})]),
+        ToolMessage("Paris", call_id="call_1", name="find"),
+        UserMessage(PROMPT),
+    ]
+    model = getattr(providers, format)(MODEL, **options(ollama, format))
+    tools = [ToolSpec("find", "Finds.", {"properties": {"what": {"type": "string"}}})]
+    reply, error = await attempt(model, NativeHost(), history, tools=tools)
+    assert error is None
+    assert reply.parts
+
+
+@every_endpoint
+async def test_a_missing_model_says_how_to_get_it(ollama, format):
+    model = getattr(providers, format)("absent", **options(ollama, format))
+    _, error = await attempt(model, NativeHost())
+    assert error.kind == "not_found"
+    assert "ollama pull" in error.message
+
+
+async def test_the_model_is_listed(ollama):
+    assert await providers.list_models("ollama", base_url=ollama) == [f"{MODEL}:latest"]
