@@ -58,11 +58,18 @@ def _megabytes(size: int) -> str:
     return f"{size / 2**20:.1f} MB".replace(".0 ", " ")
 
 
+def check_size(path: str, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise FileError(
+            f"{path!r} has {size:,} bytes; a file may have {_megabytes(MAX_FILE_BYTES)}."
+        )
+
+
 class Workspace(MutableMapping[str, bytes]):
     """Maps relative paths to bytes. Shipped files are referenced until they are written to."""
 
     def __init__(self, shipped: Mapping[str, bytes] | None = None) -> None:
-        self._files = dict(shipped or {})
+        self._files: MutableMapping[str, bytes] = dict(shipped or {})
         self._size = sum(map(len, self._files.values()))
         self._changes: dict[str, bytes | None] = {}
 
@@ -75,15 +82,13 @@ class Workspace(MutableMapping[str, bytes]):
         data = data.encode(errors="replace") if isinstance(data, str) else bytes(memoryview(data))
         if self._files.get(path) != data:
             self.check_room(path, len(data))
-            self.restore(path, data)
-            self._changes[path] = data
+            self._change(path, data)
 
     def __delitem__(self, path: str) -> None:
         path = clean_path(path)
         if path not in self._files:
             raise KeyError(path)
-        self.restore(path, None)
-        self._changes[path] = None
+        self._change(path, None)
 
     def __iter__(self) -> Iterator[str]:
         return iter(sorted(self._files))
@@ -91,9 +96,15 @@ class Workspace(MutableMapping[str, bytes]):
     def __len__(self) -> int:
         return len(self._files)
 
+    def __contains__(self, path: object) -> bool:
+        try:
+            return path in self._files or clean_path(str(path)) in self._files
+        except FileError:
+            return False
+
     def read_bytes(self, path: str) -> bytes:
         """Like `files[path]`, with an error that a model can act on."""
-        if path not in self:
+        if clean_path(path) not in self._files:
             raise FileError(f"There is no file {path!r}.")
         return self[path]
 
@@ -111,10 +122,7 @@ class Workspace(MutableMapping[str, bytes]):
 
     def check_room(self, path: str, size: int) -> None:
         """Raise `FileError` unless a file of this size may be written there."""
-        if size > MAX_FILE_BYTES:
-            raise FileError(
-                f"{path!r} has {size:,} bytes; a file may have {_megabytes(MAX_FILE_BYTES)}."
-            )
+        check_size(path, size)
         total = self._size - len(self._files.get(path, b"")) + size
         if total > MAX_TOTAL_BYTES:
             raise FileError(
@@ -139,3 +147,7 @@ class Workspace(MutableMapping[str, bytes]):
         """What was written or deleted since the last call, for the log."""
         changes, self._changes = self._changes, {}
         return changes
+
+    def _change(self, path: str, data: bytes | None) -> None:
+        self.restore(path, data)
+        self._changes[path] = data

@@ -121,7 +121,7 @@ class Script:
 
 
 #: Marks a folder that `py-agent build` made, and lists what it put there.
-BUILD_MARKER = ".py-agent-build"
+BUILD_MARKER = "py-agent.json"
 
 
 def _is_private(path: Path, folder: Path, pattern: str) -> bool:

@@ -1,0 +1,123 @@
+"""`py-agent run`: a conversation in the terminal."""
+
+import asyncio
+import json
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TextIO
+
+from py_agent import jsonio
+from py_agent.agent import Agent
+from py_agent.cli import console
+from py_agent.conversation import Conversation
+from py_agent.errors import RunError
+from py_agent.events import Event, Outcome
+from py_agent.providers.recorder import Recorder
+from py_agent.run import Run
+
+
+def converse(
+    load: Callable[[], Sequence[Agent]], prompt: str | None, *, as_json: bool, record: Path | None
+) -> bool:
+    """True if the last run succeeded."""
+    out = sys.stdout
+    # What the agent file or a tool prints must not end up among the answer or the events.
+    with redirect_stdout(sys.stderr), asyncio.Runner() as runner:
+        conversation, recorder = Conversation(load()), Recorder()
+        conversation.subscribe(_JsonLines(out) if as_json else _Transcript(out))
+        conversation.subscribe(recorder)
+        outcome: Outcome = "success"
+        try:
+            for text in [prompt] if prompt is not None else iter(lambda: _ask("> "), None):
+                if text.strip() or prompt is not None:
+                    outcome = _answer(runner, conversation, text)
+                    if record:
+                        recorder.save(record)
+        finally:
+            runner.run(conversation.close())
+    return outcome == "success"
+
+
+def _answer(runner: asyncio.Runner, conversation: Conversation, text: str) -> Outcome:
+    outcome = runner.run(_finish(conversation, lambda: conversation.send(text)))
+    while outcome in ("success", "paused") and conversation.pending:
+        for call in conversation.pending:
+            question = f"Allow {call.name}({jsonio.dumps(call.arguments)})? [y, n or a reason] "
+            reply = _ask(question)
+            if reply is None:
+                console.warn(f"{call.name} was not run: it needs approval, and input has ended.")
+                return outcome
+            is_yes = reply.strip().lower() in ("y", "yes")
+            reason = None if is_yes or reply.strip().lower() in ("", "n", "no") else reply
+            runner.run(conversation.decide(call.call_id, approve=is_yes, reason=reason))
+        outcome = runner.run(_finish(conversation, conversation.resume))
+    return outcome
+
+
+async def _finish(conversation: Conversation, start: Callable[[], Run]) -> Outcome:
+    loop = asyncio.get_running_loop()
+    usual = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(conversation.abort))
+    try:
+        return (await start()).outcome
+    except RunError as error:
+        outcome: Outcome = error.result.outcome
+        return outcome
+    finally:
+        signal.signal(signal.SIGINT, usual)
+
+
+def _ask(question: str) -> str | None:
+    """None once input has ended."""
+    console.aside(question, "bold", end="")
+    try:
+        line = sys.stdin.readline()
+    except KeyboardInterrupt:
+        line = ""
+    if not (line and sys.stdin.isatty()):
+        console.aside(line.rstrip("\n"), "none")
+    return line.rstrip("\r\n") if line else None
+
+
+class _JsonLines:
+    def __init__(self, out: TextIO) -> None:
+        self._out = out
+
+    def __call__(self, event: Event) -> None:
+        print(json.dumps(event.to_json()), file=self._out, flush=True)
+
+
+class _Transcript:
+    """The answer on standard output, and what leads to it on standard error."""
+
+    def __init__(self, out: TextIO) -> None:
+        self._out = out
+
+    def __call__(self, event: Event) -> None:
+        is_answer = event.parent_call_id is None and getattr(event, "kind", "") == "text"
+        indent = "    " if event.parent_call_id else ""
+        if event.type in ("part_delta", "part_end") and event.kind != "tool_call":
+            text = event.text if event.type == "part_delta" else "\n"
+            if is_answer:
+                print(console.plain(text), end="", file=self._out, flush=True)
+            else:
+                console.aside(text, "dim italic", end="")
+        elif event.type == "tool_start":
+            console.aside(f"{indent}{event.name}({_short(jsonio.dumps(event.arguments))})", "cyan")
+        elif event.type == "tool_end":
+            console.aside(f"{indent}  {event.name} {event.status}: {_short(event.content)}")
+        elif event.type == "handoff":
+            console.aside(f"{indent}Now talking to {event.to}.")
+        elif event.type == "retry":
+            console.warn(f"{event.error.message} Trying {event.model} in {event.wait:.1f} s.")
+        elif event.type == "run_end" and event.error:
+            console.error(event.error.message)
+        elif event.type == "run_end" and event.outcome == "cancelled":
+            console.aside("Stopped.")
+
+
+def _short(text: str) -> str:
+    line = " ".join(text[:1000].split())
+    return line if len(line) <= 200 else line[:200] + "..."

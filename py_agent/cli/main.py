@@ -1,0 +1,148 @@
+"""The `py-agent` command."""
+
+import io
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from py_agent.agent import Agent
+from py_agent.cli import console, wheels
+from py_agent.cli.contents import gather
+from py_agent.cli.output import write_site
+from py_agent.cli.runtime import Runtime
+from py_agent.cli.site import TEMPLATES, folder_site, single_file_site
+from py_agent.errors import PyAgentError, UsageError
+from py_agent.hosts.loader import load_agents
+from py_agent.hosts.native.script import Script
+
+app = typer.Typer(
+    help="Write an agent in one Python file; get a static site that runs it in the visitor's tab."
+    "\n\nStart with: py-agent new my-agent && py-agent dev my-agent/agent.py",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+AgentFile = Annotated[
+    Path, typer.Argument(metavar="FILE", help="A Python file that defines `agent` or `agents`.")
+]
+
+
+@app.command()
+def new(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Made if it does not exist.")],
+) -> None:
+    """Start an agent: agent.py, which runs with no key, and its test."""
+    with _plain_errors():
+        names = ("agent.py", "test_agent.py")
+        for name in names:
+            if (folder / name).exists():
+                raise UsageError(f"{folder / name} already exists. Choose another folder.")
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in names:
+            (folder / name).write_bytes((TEMPLATES / f"{name}.txt").read_bytes())
+        file = shlex.quote(str(folder / "agent.py"))
+        console.say(
+            f"Made {' and '.join(names)} in {folder}. Next:\n\n"
+            f"  py-agent dev {file}      # try it in a browser\n"
+            f"  py-agent build {file}    # make a static site in dist/"
+        )
+
+
+@app.command()
+def dev(
+    file: AgentFile,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="By default 8000, or any if that is taken.")
+    ] = None,
+) -> None:
+    """Serve the agent on this machine, with an inspector, and reload the page on every save."""
+    from py_agent.cli.dev import develop
+
+    with _plain_errors(), suppress(KeyboardInterrupt):
+        develop(_existing(file), port)
+
+
+@app.command()
+def build(
+    file: AgentFile,
+    output: Annotated[
+        Path,
+        typer.Option("--output", "-o", metavar="DIR", help="New, empty, or from an earlier build."),
+    ] = Path("dist"),
+    single_file: Annotated[
+        bool, typer.Option("--single-file", help="Make one index.html that opens from disk.")
+    ] = False,
+) -> None:
+    """Make a static site that any file host can serve.
+
+    It holds the agent file, the modules that it imports from beside it, its `include` and `files`, and its dependencies. The file is read, never run. Everything in the site is public, so a file with an API key in it is refused.
+    """  # noqa: E501 (the help keeps line breaks)
+    with _plain_errors():
+        runtime = Runtime.find()
+        contents = gather(_existing(file), runtime)
+        for warning in contents.warnings:
+            console.warn(warning)
+        files = (single_file_site if single_file else folder_site)(contents, runtime)
+        write_site(files, output)
+        size = sum(map(len, files.values())) / 1e6
+        how = (
+            f"Open {output / 'index.html'} in a browser."
+            if single_file
+            else f"Try it: python3 -m http.server --bind 127.0.0.1 -d {shlex.quote(str(output))}"
+        )
+        console.say(f"Built {output} ({size:.1f} MB). {how}")
+
+
+@app.command()
+def run(
+    file: AgentFile,
+    prompt: Annotated[
+        str | None, typer.Argument(metavar="[PROMPT]", help="Without one, chat until Ctrl-D.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one event a line.")] = False,
+    record: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Save the model's replies, for Replay.")
+    ] = None,
+) -> None:
+    """Talk to the agent in the terminal. The exit status is 0 only if it succeeds.
+
+    Keys come from the usual variables, such as OPENAI_API_KEY. Tools run in this process, with no sandbox. Ctrl-C stops a reply.
+    """  # noqa: E501
+    from py_agent.cli.chat import converse
+
+    def load() -> list[Agent]:
+        script = Script.read(_existing(file))
+        wheels.make_importable(script)
+        return load_agents(script.path)
+
+    with _plain_errors():
+        if record and (record.is_dir() or not record.parent.is_dir() or record.suffix == ".py"):
+            raise UsageError(f"Cannot record to {record}. Name a .json file in an existing folder.")
+        if not converse(load, prompt, as_json=as_json, record=record):
+            raise typer.Exit(1)
+
+
+def _existing(file: Path) -> Path:
+    file = file / "agent.py" if file.is_dir() else file
+    if not file.is_file():
+        raise UsageError(f"There is no file {file}. Make one with: py-agent new DIR")
+    return file
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    for stream in (sys.stdin, sys.stdout):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    try:
+        yield
+    except (PyAgentError, OSError) as error:
+        console.error(str(error))
+        raise typer.Exit(1) from None

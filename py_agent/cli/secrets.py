@@ -1,0 +1,28 @@
+"""Keeps API keys out of a built site, where anyone could read them."""
+
+import re
+
+from py_agent.errors import UsageError
+from py_agent.workspace import decode_text
+
+_KEY = re.compile(
+    r"(?<![A-Za-z0-9_-])(?:sk-|sk_live_|gsk_|xai-|AIza|hf_|gh[pousr]_|github_pat_|xox[bp]-)"
+    r"[A-Za-z0-9_-]{20,}"
+    r"|\bAKIA[A-Z0-9]{16}\b"
+    r"|-----BEGIN [A-Z ]*PRIVATE KEY-----"
+    r"""|(?i:api[_-]?key)["']?\s*[:=]\s*["'][A-Za-z0-9]{32,}["']"""
+)
+# A real key has a long run of letters and digits; "sk-your-key-goes-right-here" has none.
+_RANDOM_RUN = re.compile(r"(?![xX]{12})[A-Za-z0-9]{12}|PRIVATE KEY")
+
+
+def refuse_keys(name: str, data: bytes) -> None:
+    text = decode_text(data) or ""
+    for match in _KEY.finditer(text):
+        if _RANDOM_RUN.search(match[0]):
+            line = text.count("\n", 0, match.start()) + 1
+            raise UsageError(
+                f"{name}:{line}: this looks like an API key ({match[0][:6]}...), and everything in "
+                "a static site is public. Remove it: the page asks each visitor for their own key, "
+                "or you can use getApiKey or a gateway (see docs/providers.md)."
+            )

@@ -1,0 +1,81 @@
+"""Serves a site from memory on loopback, and tells its pages when it has been rebuilt."""
+
+import mimetypes
+import sys
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote, urlsplit
+
+from py_agent.errors import UsageError
+from py_agent.messages import new_id
+
+_USUAL_PORT = 8000
+
+
+class SiteServer(ThreadingHTTPServer):
+    def __init__(self, files: Mapping[str, bytes], port: int | None = None) -> None:
+        """With no port given: the usual one, or else any that is free."""
+        self.files = files
+        self.version = new_id("build")
+        self.rebuilt = threading.Condition()
+        for choice in [_USUAL_PORT, 0] if port is None else [port]:
+            with suppress(OSError):
+                super().__init__(("127.0.0.1", choice), _Handler)
+                return
+        raise UsageError(f"Port {port} is in use or not allowed. Choose another with --port.")
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.server_port}/"
+
+    def replace(self, files: Mapping[str, bytes]) -> None:
+        with self.rebuilt:
+            if files != self.files:
+                self.files, self.version = files, new_id("build")
+                self.rebuilt.notify_all()
+
+    def handle_error(self, request: object, client_address: object) -> None:
+        if not isinstance(error := sys.exception(), ConnectionError):
+            print(f"A request failed: {error!r}", file=sys.stderr)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: SiteServer
+
+    def do_GET(self) -> None:
+        path = unquote(urlsplit(self.path).path)
+        name = (path + "index.html" if path.endswith("/") else path).lstrip("/")
+        # A web page could point a name of its own at this machine, and so read the agent's source.
+        if urlsplit(f"//{self.headers['host']}").hostname not in ("127.0.0.1", "localhost"):
+            self.send_error(403, "Open this site as 127.0.0.1 or localhost")
+        elif name == "dev/changes":
+            self._stream_versions()
+        elif (data := self.server.files.get(name)) is None:
+            self.send_error(404)
+        else:
+            # Some systems' tables call .js plain text, which browsers refuse as a module.
+            kind = "text/javascript" if name.endswith(".js") else mimetypes.guess_type(name)[0]
+            self._head(kind or "application/octet-stream", len(data))
+            self.wfile.write(data)
+
+    def _stream_versions(self) -> None:
+        self._head("text/event-stream")
+        while True:
+            sent = self.server.version
+            self.wfile.write(f"data: {sent}\n\n".encode())
+            with self.server.rebuilt:
+                if self.server.version == sent:
+                    self.server.rebuilt.wait(15)
+
+    def _head(self, content_type: str, length: int | None = None) -> None:
+        self.send_response(200)
+        self.send_header("content-type", content_type)
+        self.send_header("cache-control", "no-cache")
+        if length is not None:
+            self.send_header("content-length", str(length))
+        self.end_headers()
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass

@@ -1,0 +1,88 @@
+"""The agent worker's event loop.
+
+Pyodide's own makes one browser task of each callback, and holds on to a cancelled timer until it
+would have fired. This one runs callbacks in bursts and keeps its own timers.
+"""
+
+import asyncio
+import heapq
+from collections import deque
+from collections.abc import Callable
+from contextvars import Context
+from typing import Any
+
+import _py_agent_js as bridge
+from pyodide.webloop import WebLoop
+
+_LONGEST_BURST = 0.01
+
+
+class BurstLoop(WebLoop):  # type: ignore[misc]
+    def __init__(self, after_burst: Callable[[], None]) -> None:
+        super().__init__()
+        self._after_burst = after_burst
+        self._ready: deque[asyncio.Handle] = deque()
+        self._timers: list[asyncio.TimerHandle] = []
+        self._cancelled = 0
+        self._alarm: float | None = None
+        self._is_awake = False
+        self._install_running_loop()
+        self._install_asyncgen_hooks()
+
+    def call_soon(
+        self, callback: Callable[..., Any], *args: Any, context: Context | None = None
+    ) -> asyncio.Handle:
+        handle = asyncio.Handle(callback, args, self, context)
+        self._ready.append(handle)
+        self.wake()
+        return handle
+
+    def call_later(
+        self, delay: float, callback: Callable[..., Any], *args: Any, context: Context | None = None
+    ) -> asyncio.TimerHandle:
+        return self.call_at(self.time() + delay, callback, *args, context=context)
+
+    def call_at(
+        self, when: float, callback: Callable[..., Any], *args: Any, context: Context | None = None
+    ) -> asyncio.TimerHandle:
+        timer = asyncio.TimerHandle(when, callback, args, self, context)
+        heapq.heappush(self._timers, timer)
+        self.wake()
+        return timer
+
+    def _timer_handle_cancelled(self, handle: asyncio.TimerHandle) -> None:
+        self._cancelled += 1
+
+    def wake(self) -> None:
+        if not self._is_awake:
+            self._is_awake = True
+            bridge.tick_soon()
+
+    def tick(self) -> None:
+        self._is_awake = True
+        self._install_running_loop()
+        started = self.time()
+        if self._alarm is not None and self._alarm <= started + 0.002:
+            self._alarm = None
+        while self._timers and self._timers[0].when() <= started:
+            self._ready.append(heapq.heappop(self._timers))
+        while self._ready and self.time() - started < _LONGEST_BURST:
+            handle = self._ready.popleft()
+            if not handle.cancelled():
+                try:
+                    handle._run()
+                except (SystemExit, KeyboardInterrupt) as error:
+                    self.call_exception_handler({"message": "Ignored", "exception": error})
+        self._after_burst()
+        self._is_awake = False
+        if self._ready:
+            self.wake()
+        self._set_alarm()
+
+    def _set_alarm(self) -> None:
+        if self._cancelled > 16 + len(self._timers) // 2:
+            self._timers = sorted(timer for timer in self._timers if not timer.cancelled())
+            self._cancelled = 0
+        if self._timers and (self._alarm is None or self._timers[0].when() < self._alarm):
+            self._alarm = self._timers[0].when()
+            bridge.tick_after(max(0.0, self._alarm - self.time()))

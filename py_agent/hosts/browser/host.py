@@ -1,0 +1,68 @@
+"""The host in the agent worker."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import _py_agent_js as bridge
+from pyodide.ffi import JsException
+
+from py_agent.errors import ProviderError, UsageError
+from py_agent.host import CodeSandbox, HttpRequest, HttpResponse, ToolSandbox
+from py_agent.hosts.browser import http, page_tools
+from py_agent.jsonio import JsonObject
+from py_agent.tool import Tool
+
+
+class BrowserHost:
+    def __init__(self) -> None:
+        self.origin: str | None = bridge.origin
+
+    def resolve(self, url: str) -> str:
+        resolved: str = bridge.resolve(url)
+        if not resolved.startswith(("http://", "https://")):
+            raise UsageError(f"{url!r} does not lead to an http(s) address from this page.")
+        return resolved
+
+    def http(self, request: HttpRequest) -> AbstractAsyncContextManager[HttpResponse]:
+        return http.send(request)
+
+    async def api_key(
+        self, provider: str, origin: str, *, variables: Sequence[str], required: bool
+    ) -> str | None:
+        try:
+            return await bridge.api_key(provider, origin, required) or None
+        except JsException as error:
+            raise ProviderError("auth", f"The page's getApiKey failed: {error.message}") from None
+
+    def tool_sandbox(self) -> ToolSandbox:
+        from py_agent.hosts.browser.sandboxes import Tools
+
+        return Tools()
+
+    def code_sandbox(self, *, memory: int, index: str | None) -> CodeSandbox:
+        from py_agent.hosts.browser.sandboxes import Code
+
+        return Code(self, memory, index)
+
+    async def page_tools(self) -> Sequence[Tool[..., Any]]:
+        return await page_tools.page_tools()
+
+    def schema_problems(self, schema: JsonObject, value: Any) -> list[str]:
+        return page_tools.schema_problems(schema, value)
+
+    def shipped_files(self, sources: Sequence[str]) -> Mapping[str, bytes]:
+        return _shipped()
+
+
+@cache
+def _shipped() -> dict[str, bytes]:
+    folder = Path("/shipped")
+    files = {}
+    for path in folder.rglob("*"):
+        if path.is_file():
+            files[path.relative_to(folder).as_posix()] = path.read_bytes()
+            path.unlink()
+    return files

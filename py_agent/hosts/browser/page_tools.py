@@ -1,0 +1,74 @@
+"""The page's own tools, as tools that the loop can call."""
+
+import asyncio
+from functools import lru_cache, partial
+from typing import Any
+
+import _py_agent_js as bridge
+from pyodide.ffi import JsException
+
+from py_agent import jsonio
+from py_agent.errors import ToolError, UsageError
+from py_agent.hosts.browser import ears
+from py_agent.jsonio import JsonObject
+from py_agent.tool import Tool, ToolContext, ToolResult
+
+
+def schema_problems(schema: JsonObject, value: Any) -> list[str]:
+    try:
+        return list(jsonio.loads(bridge.schema_problems(jsonio.dumps(schema), jsonio.dumps(value))))
+    except JsException as error:
+        raise ToolError(f"The tool's own schema cannot be used: {error.message}") from None
+
+
+async def page_tools() -> list[Tool[..., Any]]:
+    try:
+        return _tools(await bridge.page_tools())
+    except JsException as error:
+        raise UsageError(error.message) from None
+
+
+@lru_cache(1)
+def _tools(described: str) -> list[Tool[..., Any]]:
+    return [
+        Tool.from_schema(
+            each["name"],
+            each.get("description") or "",
+            each.get("inputSchema") or {"type": "object", "properties": {}},
+            partial(_execute, each["name"]),
+            problems=schema_problems,
+            approval=each.get("approval", False),
+        )
+        for each in jsonio.loads(described)
+    ]
+
+
+async def _execute(name: str, arguments: JsonObject, ctx: ToolContext) -> ToolResult:
+    def progress(update: str, _: bool) -> None:
+        ctx.progress(jsonio.loads(update))
+
+    number = ears.listen(progress)
+    try:
+        return _result(jsonio.loads(await bridge.run_tool(number, name, jsonio.dumps(arguments))))
+    except JsException as error:
+        raise ToolError(error.message) from None
+    except asyncio.CancelledError:
+        bridge.abort_tool(number)
+        raise
+    finally:
+        ears.forget(number)
+
+
+def _result(value: Any) -> ToolResult:
+    """A WebMCP tool may answer in MCP's shape; any other value is the content itself."""
+    match value:
+        case {"content": [*blocks]} if blocks and all(map(_is_text, blocks)):
+            text = "\n".join(block["text"] for block in blocks)
+            return ToolResult(text, status="error" if value.get("isError") else "ok")
+    return ToolResult(value)
+
+
+def _is_text(block: Any) -> bool:
+    return (
+        isinstance(block, dict) and block.get("type") == "text" and type(block.get("text")) is str
+    )

@@ -1,0 +1,51 @@
+"""The first Python to run in the worker or a sandbox, after a plain start or a restored one."""
+
+import importlib
+import io
+import os
+import random
+import sys
+from collections.abc import Sequence
+from functools import cached_property
+from importlib.machinery import ModuleSpec, PathFinder
+from zipfile import ZipFile
+
+import _py_agent_js as bridge
+
+
+def begin() -> None:
+    # A snapshot remembers its generator's state and what was in each folder.
+    random.seed()
+    importlib.invalidate_caches()
+    sys.meta_path.append(_Deferred())
+
+
+class _Deferred:
+    """Finds the library modules that did not ship with the start, unpacking them on first use."""
+
+    @cached_property
+    def _modules(self) -> set[str]:
+        with open("/lib/deferred.txt") as listing:
+            return set(listing.read().split())
+
+    @cached_property
+    def _archive(self) -> ZipFile:
+        return ZipFile(io.BytesIO(bridge.deferred_modules().to_bytes()))
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: object = None
+    ) -> ModuleSpec | None:
+        if name not in self._modules:
+            return None
+        try:
+            archive = self._archive
+        except Exception as error:
+            raise ImportError(f"{name} could not be downloaded: {error}", name=name) from None
+        package = name.partition(".")[0]
+        for member in archive.namelist():
+            inside = member.split("/", 2)[2].removeprefix("site-packages/")
+            is_wanted = inside.partition("/")[0].removesuffix(".py") == package
+            if is_wanted and not os.path.exists(f"/{member}c"):
+                archive.extract(member, "/")
+        importlib.invalidate_caches()
+        return PathFinder.find_spec(name, path)

@@ -1,0 +1,51 @@
+"""Imports and exercises what agents use. This decides what ships first and what a snapshot holds."""
+
+import gc
+import importlib
+import pkgutil
+from datetime import date
+from enum import Enum
+from typing import Annotated, Literal
+
+import py_agent
+
+
+def warm_up() -> None:
+    for module in pkgutil.walk_packages(py_agent.__path__, "py_agent."):
+        # The browser's modules hold JavaScript objects, which a snapshot cannot.
+        if not module.name.startswith("py_agent.hosts.browser."):
+            importlib.import_module(module.name)
+    _use_a_tool()
+    gc.collect()
+
+
+def _use_a_tool() -> None:
+    from pydantic import BaseModel, Field, field_validator
+
+    from py_agent.tool import tool
+
+    class Size(Enum):
+        SMALL = "small"
+
+    class Order(BaseModel):
+        """Pydantic imports much of itself only when a feature is first used."""
+
+        size: Size
+        day: date | None = None
+        count: int = Field(default=1, gt=0)
+
+        @field_validator("count")
+        @classmethod
+        def same(cls, count: int) -> int:
+            return count
+
+    @tool
+    def place(orders: list[Order], mode: Annotated[Literal["a", "b"], Field()] = "a") -> None:
+        """Place orders.
+
+        Args:
+            orders: What to order.
+        """
+
+    assert place.parameters.schema
+    place.parameters.validate({"orders": [{"size": "small"}]})

@@ -1,0 +1,82 @@
+"""The agent worker's entry points: requests in from the page, batches of events and answers out."""
+
+import asyncio
+import inspect
+import logging
+from typing import Any
+
+import _py_agent_js as bridge
+
+from py_agent import jsonio, keys
+from py_agent.errors import Busy, FileError, StoreError, UsageError
+from py_agent.events import Event
+from py_agent.hosts.browser.ears import heard
+from py_agent.hosts.browser.event_loop import BurstLoop
+from py_agent.hosts.browser.verbs import Verbs
+from py_agent.hosts.loader import AgentFileError
+from py_agent.jsonio import JsonObject
+from py_agent.tool import describe_failure
+
+__all__ = ["heard", "request", "tick"]
+
+_KINDS = {
+    AgentFileError: "agent_file",
+    UsageError: "usage",
+    Busy: "busy",
+    FileError: "file",
+    StoreError: "store",
+}
+
+_outbox: list[JsonObject] = []
+_answering: set[asyncio.Task[None]] = set()
+
+
+def _flush() -> None:
+    if _outbox:
+        batch = jsonio.dumps(_outbox)
+        _outbox.clear()
+        bridge.batch(batch)
+
+
+def _post(item: JsonObject) -> None:
+    _outbox.append(item)
+    _loop.wake()
+
+
+def _tell(handle: int, event: Event) -> None:
+    _post({"handle": handle, "event": event.to_json()})
+
+
+def request(json: str, attachments: Any) -> None:
+    task = _loop.create_task(_answer(json, list(attachments)))
+    _answering.add(task)
+    task.add_done_callback(_answering.discard)
+
+
+async def _answer(json: str, attachments: list[Any]) -> None:
+    # The id is read first, so that even a request too deep to parse is answered.
+    id = int(json.partition(",")[0].removeprefix('{"id":'))
+    try:
+        asked = _parsed(json)
+        extra = {"attachments": attachments} if attachments else {}
+        value = _verbs.do(asked["verb"], **asked["params"], **extra)
+        _post({"id": id, "value": await value if inspect.isawaitable(value) else value})
+    except Exception as error:
+        kind = next((kind for cls, kind in _KINDS.items() if isinstance(error, cls)), "internal")
+        if kind == "internal":
+            logging.getLogger("py_agent").exception("A request from the page failed")
+        message = describe_failure(error) if kind == "internal" else str(error)
+        _post({"id": id, "kind": kind, "error": keys.scrub(message)})
+
+
+def _parsed(json: str) -> Any:
+    try:
+        return jsonio.loads(json)
+    except ValueError as error:
+        raise UsageError(f"The request cannot be read: {error}") from None
+
+
+_loop = BurstLoop(_flush)
+asyncio.set_event_loop(_loop)
+_verbs = Verbs(_tell)
+tick = _loop.tick

@@ -1,0 +1,1 @@
+"""Builds the runtime and keeps generated files current."""

@@ -1,0 +1,205 @@
+"""Builds py_agent/runtime/: Pyodide, bytecode and scripts, which every site is made from.
+
+Each stage is skipped while its inputs are unchanged.
+"""
+
+import hashlib
+import io
+import json
+import shutil
+import subprocess
+import sys
+import time
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from uv import find_uv_bin
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(ROOT))
+
+from py_agent.cli.pack import compress, hashed_name, pack  # noqa: E402
+from py_agent.cli.target import SITE_PACKAGES, STDLIB, UV_FLAGS  # noqa: E402
+from scripts import notices  # noqa: E402
+
+WEB = ROOT / "web"
+WORK = ROOT / "build" / "runtime"
+OUT = ROOT / "py_agent" / "runtime"
+PYODIDE = WEB / "node_modules" / "pyodide"
+QUICKJS = WEB / "node_modules/@jitl/quickjs-wasmfile-release-sync/dist/emscripten-module.wasm"
+NOT_FOR_BROWSERS = ("__main__.py", "cli/", "hosts/native/", "runtime/")
+
+
+def main() -> None:
+    WORK.mkdir(parents=True, exist_ok=True)
+    npm, pins = [WEB / "package-lock.json"], sorted((ROOT / "requirements").glob("*.txt"))
+    own = sorted((ROOT / "scripts").glob("*.py"))
+    python = [*browser_sources().values(), *own, *npm, *pins]
+    web = [*files_under(WEB / "src").values(), *files_under(WEB / "scripts").values(), *npm]
+    with one_at_a_time():
+        stage("Installing Pyodide and the web libraries", npm, install_npm, PYODIDE)
+        stage("Fetching wheels for the browser", pins, install_wheels, WORK / "wheels")
+        stage("Compiling libraries to bytecode", npm + pins, compile_libraries, WORK / "lib.zip")
+        stage("Compiling py_agent to bytecode", python, compile_own, WORK / "base.bin")
+        stage("Bundling the scripts", web, bundle, WORK / "web")
+        stage("Assembling the runtime", python + web, assemble, OUT / "runtime.json")
+
+
+@contextmanager
+def one_at_a_time() -> Iterator[None]:
+    """Parallel test workers all ask for the runtime."""
+    with (WORK / "lock").open("w") as lock:
+        if sys.platform != "win32":
+            import fcntl
+
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def stage(title: str, inputs: Iterable[Path], work: Callable[[], None], output: Path) -> None:
+    digest = hashlib.sha256()
+    for path in inputs:
+        digest.update(path.name.encode() + path.read_bytes())
+    stamp = WORK / f"{work.__name__}.stamp"
+    if output.exists() and stamp.exists() and stamp.read_text() == digest.hexdigest():
+        return
+    print(f"{title}...", end=" ", flush=True)
+    started = time.monotonic()
+    stamp.unlink(missing_ok=True)
+    work()
+    stamp.write_text(digest.hexdigest())
+    print(f"{time.monotonic() - started:.0f} s", flush=True)
+
+
+def run(program: str, *arguments: str | Path) -> None:
+    found = shutil.which(program)
+    if not found:
+        sys.exit(f"\nBuilding the runtime needs {program}. Install Node 20 or later and try again.")
+    done = subprocess.run([found, *arguments], cwd=WEB, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"\n{program} failed:\n{done.stdout[-4000:]}{done.stderr[-4000:]}")
+
+
+def files_under(folder: Path) -> dict[str, Path]:
+    paths = sorted(p for p in folder.rglob("*") if p.is_file() and "__pycache__" not in p.parts)
+    return {path.relative_to(folder).as_posix(): path for path in paths}
+
+
+def browser_sources() -> dict[str, Path]:
+    return {
+        f"py_agent/{name}": path
+        for name, path in files_under(ROOT / "py_agent").items()
+        if name.endswith(".py") and not name.startswith(NOT_FOR_BROWSERS)
+    }
+
+
+def zipped(files: Mapping[str, bytes], method: int = zipfile.ZIP_STORED) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name in sorted(files):
+            archive.writestr(zipfile.ZipInfo(name), files[name], method, 9)
+    return buffer.getvalue()
+
+
+def unzipped(path: Path) -> dict[str, bytes]:
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist() if name[-1] != "/"}
+
+
+def install_npm() -> None:
+    run("npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund")
+
+
+def install_wheels() -> None:
+    for name, folder in (("browser", "wheels"), ("compiler", "compiler")):
+        shutil.rmtree(WORK / folder, ignore_errors=True)
+        run(
+            find_uv_bin(),
+            *("pip", "install", "--python", sys.executable, "--target", WORK / folder, *UV_FLAGS),
+            *("--require-hashes", "--requirements", ROOT / "requirements" / f"{name}.txt"),
+        )
+
+
+def library_sources() -> dict[str, bytes]:
+    """The standard library and the wheels, by their paths in the browser, with no leading slash."""
+    files = {f"{STDLIB[1:]}/{n}": d for n, d in unzipped(PYODIDE / "python_stdlib.zip").items()}
+    for name, path in files_under(WORK / "wheels").items():
+        if not name.endswith((".pyi", ".lock", "py.typed", ".json", "/RECORD")):
+            files[f"{SITE_PACKAGES[1:]}/{name}"] = path.read_bytes()
+    return files
+
+
+def compile_libraries() -> None:
+    (WORK / "lib.zip").write_bytes(zipped(library_sources()))
+    run("node", "scripts/pyodide.mjs", "compile", "lib.zip")
+
+
+def compile_own() -> None:
+    """What py_agent imports goes into `base` as bytecode; all else into `deferred` as source."""
+    from py_agent.providers.price_table import table
+
+    sources = {f"{SITE_PACKAGES[1:]}/{n}": p.read_bytes() for n, p in browser_sources().items()}
+    (WORK / "own.zip").write_bytes(zipped(sources))
+    run("node", "scripts/pyodide.mjs", "compile-and-trace", "own.zip")
+
+    compiled, base = unzipped(WORK / "lib.zip"), unzipped(WORK / "own.zip")
+    base[f"{SITE_PACKAGES[1:]}/py_agent/providers/prices.json"] = table().encode()
+    imported = set(json.loads((WORK / "imported.json").read_text()))
+    deferred = {}
+    for path, data in library_sources().items():
+        if path.endswith(".py") and module_name(path) in imported:
+            base[path + "c"] = compiled[path + "c"]
+        elif path.endswith(".so"):
+            base[path] = data
+        elif path.endswith(".dist-info/METADATA"):
+            base[path] = data.partition(b"\n\n")[0] + b"\n"
+        elif ".dist-info/" not in path:
+            deferred[path] = data
+    modules = sorted(module_name(path) for path in deferred if path.endswith(".py"))
+    base["lib/deferred.txt"] = "\n".join(modules).encode()
+    (WORK / "deferred.bin").write_bytes(zipped(deferred, zipfile.ZIP_DEFLATED))
+    (WORK / "base.bin").write_bytes(pack({f"/{path}": data for path, data in base.items()}, 9))
+
+
+def module_name(path: str) -> str:
+    inside = f"/{path}".removeprefix(f"{SITE_PACKAGES}/").removeprefix(f"{STDLIB}/")
+    return inside.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+
+def bundle() -> None:
+    shutil.rmtree(WORK / "web", ignore_errors=True)
+    run("node", "scripts/bundle.mjs", WORK / "web")
+
+
+def assemble() -> None:
+    web = WORK / "web"
+    assets = {
+        "wasm": compress((PYODIDE / "pyodide.asm.wasm").read_bytes(), 9),
+        "base": (WORK / "base.bin").read_bytes(),
+        "deferred": (WORK / "deferred.bin").read_bytes(),
+        "worker": compress((web / "worker.js").read_bytes(), 9),
+        "sandbox": compress((web / "sandbox.js").read_bytes(), 9),
+        "quickjs": compress(QUICKJS.read_bytes(), 9),
+    }
+    names = {role: hashed_name(role, data) for role, data in assets.items()}
+    files = {names[role]: data for role, data in assets.items()}
+    files |= {name: path.read_bytes() for name, path in files_under(web / "page").items()}
+    files["NOTICES.txt"] = notices.collect(ROOT, WORK / "wheels").encode()
+    wheels = [path.stem.rsplit("-", 1) for path in (WORK / "wheels").glob("*.dist-info")]
+    index = json.loads((web / "build.json").read_text())
+    index |= {"assets": names, "packages": dict(sorted(wheels))}
+    files["runtime.json"] = json.dumps(index, indent=1).encode()
+
+    for name, data in files.items():
+        (OUT / name).parent.mkdir(parents=True, exist_ok=True)
+        (WORK / "partial").write_bytes(data)
+        (WORK / "partial").replace(OUT / name)
+    for name, path in files_under(OUT).items():
+        if name not in files:
+            path.unlink()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,22 @@
+"""Gathers the licences of everything that a built site redistributes."""
+
+import json
+from pathlib import Path
+
+_RULE = "\n\n" + "=" * 78 + "\n"
+
+
+def collect(root: Path, wheels: Path) -> str:
+    sections = [(root / "NOTICES.md").read_text("utf-8"), _section("py-agent", root)]
+    lock = json.loads((root / "web" / "package-lock.json").read_text("utf-8"))
+    for path, package in lock["packages"].items():
+        if path and not package.get("dev") and "@types/" not in path:
+            name = f"{path.rpartition('node_modules/')[2]} {package['version']}"
+            sections.append(_section(f"{name} ({package.get('license')})", root / "web" / path))
+    sections += [_section(info.stem, info) for info in sorted(wheels.glob("*.dist-info"))]
+    return _RULE.join(sections)
+
+
+def _section(title: str, folder: Path) -> str:
+    paths = sorted({*folder.glob("LICEN[SC]E*"), *folder.glob("licenses/**/*")})
+    return "\n\n".join([title, *(path.read_text("utf-8") for path in paths if path.is_file())])

@@ -1,0 +1,92 @@
+"""The main job: a page calls a model on another origin and runs the tool that it asks for."""
+
+import json
+import subprocess
+import sys
+import threading
+
+from tests.support import chat_server
+from tests.support.browser import ask, start, tool_ends
+
+AGENT = '''
+import sys
+from py_agent import Agent, tool
+from py_agent.providers import OpenAIChat
+
+@tool
+def convert(km: float) -> dict:
+    """Convert kilometres to miles."""
+    return {{"miles": round(km * 0.621371, 1), "platform": sys.platform}}
+
+agent = Agent(OpenAIChat("small", base_url="{url}/v1"), tools=[convert])
+'''
+
+
+def converting(exchange):
+    last = exchange.json()["messages"][-1]
+    if last["role"] == "tool":
+        chat_server.say(exchange, "That is ", str(json.loads(last["content"])["miles"]), " miles.")
+    else:
+        chat_server.call(exchange, "convert", {"km": 42})
+
+
+def test_a_question_is_answered_with_a_sandboxed_tool(site, servers, any_page):
+    start(any_page, site.build(AGENT.format(url=servers(converting).url)))
+
+    result = ask(any_page, "How far is 42 km?")
+
+    assert (result["outcome"], result["text"]) == ("success", "That is 26.1 miles.")
+    assert json.loads(tool_ends(result)[0]["content"])["platform"] == "emscripten"
+    assert (result["usage"]["input"], result["usage"]["output"]) == (24, 10)
+
+
+def test_the_page_asks_no_other_host(site, servers, context, page):
+    model, asked = servers(converting), []
+    context.on("request", lambda request: asked.append(request.url))
+    start(page, site.build(AGENT.format(url=model.url)))
+
+    assert ask(page, "How far?")["outcome"] == "success"
+
+    assert f"{model.url}/v1/chat/completions" in asked
+    assert [url for url in asked if not url.startswith((site.url, model.url, "blob:"))] == []
+
+
+def test_abort_closes_the_stream_and_keeps_the_partial_text(site, servers, any_page):
+    hung_up = threading.Event()
+
+    def stalling(exchange):
+        chat_server.delta(exchange, content="Once upon")
+        if exchange.wait_for_hangup():
+            hung_up.set()
+
+    start(any_page, site.build(AGENT.format(url=servers(stalling).url)))
+
+    result = any_page.evaluate("""async () => {
+        const run = conversation.send("A story");
+        for await (const event of run) if (event.type === "part_delta") conversation.abort();
+        return run.result;
+    }""")
+
+    assert hung_up.wait(30)
+    assert (result["outcome"], result["text"]) == ("cancelled", "Once upon")
+    assert any_page.evaluate("conversation.messages()")[-1]["stop"] == "aborted"
+
+
+def test_the_terminal_gives_the_same_events(site, servers, page):
+    start(page, site.build(AGENT.format(url=servers(converting).url)))
+    command = [sys.executable, "-m", "py_agent", "run", site.source / "agent.py", "Far?", "--json"]
+
+    in_page = ask(page, "Far?")["events"]
+    lines = subprocess.run(command, capture_output=True, check=True).stdout.splitlines()
+
+    def joined(events):
+        steps = []
+        for event in events:
+            if event["type"] == "part_delta" and steps[-1][0] == "part_delta":
+                steps[-1][1] += event["text"]
+            else:
+                steps.append([event["type"], event.get("text", "")])
+        return steps
+
+    assert joined(in_page) == joined(map(json.loads, lines))
+    assert ["part_delta", "That is 26.1 miles."] in joined(in_page)

@@ -1,0 +1,109 @@
+"""Builds real sites and serves them from a plain static host, under a sub-path."""
+
+import mimetypes
+import os
+import shutil
+import textwrap
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from py_agent.cli.contents import gather
+from py_agent.cli.output import write_site
+from py_agent.cli.runtime import Runtime
+from py_agent.cli.site import folder_site, single_file_site
+
+ROOT = Path(__file__).parents[2]
+SUB_PATH = "some/sub path/agent"
+
+#: A page with no UI. `start(options)` sets `runtime` and `conversation`; `collect(run)` awaits it.
+API_PAGE = """<!doctype html><meta charset="utf-8"><link rel="icon" href="data:,"><script>
+const inTime = (work) => (...args) => Promise.race([
+  work(...args),
+  new Promise((_, fail) => setTimeout(fail, 90000, new Error("No answer in 90 s"))),
+]);
+const start = inTime(async (options = {}, which = {}) => {
+  const { load } = await import("./py-agent.js");
+  window.runtime = await load(options);
+  window.conversation = await runtime.conversation(which);
+});
+const collect = inTime(async (run) => {
+  const events = [];
+  for await (const event of run) events.push(event);
+  return { ...(await run.result), events };
+});
+</script>"""
+
+
+def find_chromium():
+    """The path of an installed Chromium, or None for Playwright's own."""
+    names = (os.environ.get("CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+def launch_options():
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    return {"executable_path": find_chromium(), "args": quiet}
+
+
+class Site:
+    """One origin. `root` is its whole file tree, and `folder` the bundle, at `url`."""
+
+    def __init__(self, folder, serve):
+        self.root, self.source = folder / "www", folder / "source"
+        self.folder = self.root / SUB_PATH
+        #: Added to every answer.
+        self.headers = {}
+        #: Called first with each exchange. If it returns true, it has answered.
+        self.intercept = lambda exchange: False
+        self.server = serve(self._answer)
+        self.origin = self.server.url
+        self.url = f"{self.origin}/{SUB_PATH.replace(' ', '%20')}/"
+
+    def build(self, agent, files=None, *, single_file=False):
+        """`agent` is an agent file's source or path; `files` go beside the source."""
+        if isinstance(agent, str):
+            for name, data in {"agent.py": textwrap.dedent(agent), **(files or {})}.items():
+                _write(self.source / name, data)
+            agent = self.source / "agent.py"
+        runtime = Runtime.find()
+        layout = single_file_site if single_file else folder_site
+        write_site(layout(gather(agent, runtime), runtime), self.folder)
+        if not single_file:
+            _write(self.folder / "api.html", API_PAGE)
+        return self
+
+    def add(self, path, content):
+        """Put a file of the host's own at a path from the root, and return its URL."""
+        _write(self.root / path, content)
+        return f"{self.origin}/{path}"
+
+    def _answer(self, exchange):
+        if self.intercept(exchange):
+            return
+        path = self.root / unquote(urlsplit(exchange.path).path).lstrip("/")
+        path = path / "index.html" if path.is_dir() else path
+        if not path.is_file():
+            exchange.reply("Not found", status=404, content_type="text/plain", cors=False)
+            return
+        kind = mimetypes.guess_type(path)[0] or "application/octet-stream"
+        exchange.reply(path.read_bytes(), content_type=kind, headers=self.headers, cors=False)
+
+
+def _write(path, data):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data if isinstance(data, bytes) else data.encode())
+
+
+def start(page, site, options="{}", which="{}"):
+    """Open the page with no UI and load the runtime. The options are JavaScript."""
+    page.goto(site.url + "api.html")
+    page.evaluate(f"start({options}, {which})")
+
+
+def ask(page, prompt):
+    """The run's result, with its `events`."""
+    return page.evaluate("prompt => collect(conversation.send(prompt))", prompt)
+
+
+def tool_ends(result):
+    return [event for event in result["events"] if event["type"] == "tool_end"]

@@ -1,0 +1,71 @@
+// Bundles the page's, the worker's and the sandbox's scripts into the folder given.
+import { createHash } from "node:crypto";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { build } from "esbuild";
+
+const out = process.argv[2];
+const sha256 = (text, encoding) => createHash("sha256").update(text).digest(encoding);
+const common = { bundle: true, minify: true, target: "es2022", legalComments: "none" };
+
+// Hosts with a strict CSP list this script's hash, so it ships exactly as written.
+const frame = readFileSync("src/sandbox/frame.txt", "utf8").replaceAll("\r", "").trim();
+const frameHash = `sha256-${sha256(frame, "base64")}`;
+
+// Classic scripts: Chromium refuses module workers in an opaque origin and on file://.
+await build({
+  ...common,
+  entryPoints: { worker: "src/worker/main.ts", sandbox: "src/sandbox/main.ts" },
+  outdir: out,
+  format: "iife",
+  external: ["node:*", "ws"],
+  define: {
+    "import.meta.url": '"https://pyodide.invalid/"',
+    // The schema validator builds a URL from this, which throws in a blob worker.
+    "self.location.origin": '"null"',
+    LOCK_INFO: JSON.stringify(
+      JSON.parse(readFileSync("node_modules/pyodide/pyodide-lock.json")).info,
+    ),
+  },
+  // Pyodide tells a classic worker by this call, and refuses to start in one.
+  banner: { js: 'self.importScripts=()=>{throw new Error("importScripts is not available")};' },
+});
+
+const release = sha256(
+  ["src/channel.ts", "src/protocol.ts", "../py_agent/hosts/browser/verbs.py"]
+    .map((path) => readFileSync(path, "utf8"))
+    .join(),
+  "hex",
+).slice(0, 16);
+const page = {
+  ...common,
+  format: "esm",
+  outdir: `${out}/page`,
+  define: {
+    FRAME_SCRIPT: JSON.stringify(frame),
+    FRAME_HASH: JSON.stringify(frameHash),
+    RELEASE: JSON.stringify(release),
+  },
+};
+await build({
+  ...page,
+  entryPoints: { "py-agent": "src/index.ts" },
+  splitting: true,
+  chunkNames: "assets/[name]-[hash]",
+});
+await build({ ...page, entryPoints: { inline: "src/index.ts", dev: "src/dev/main.ts" } });
+await build({ ...page, entryPoints: { offline: "src/offline/main.ts" }, format: "iife" });
+
+// Both files hold nothing but types, so together they are the declarations.
+const types = ["src/events.ts", "src/api.ts"].map((path) => readFileSync(path, "utf8"));
+writeFileSync(
+  `${out}/page/py-agent.d.ts`,
+  `${types.join("\n").replace(/^(import type [^;]*;|\/\/ .*)\n/gm, "")}
+/** Starts Python in a worker, and resolves when it is ready. */
+export function load(options?: LoadOptions): Promise<Runtime>;
+`,
+);
+
+const chunks = readdirSync(`${out}/page`, { recursive: true })
+  .map((path) => path.replaceAll("\\", "/"))
+  .filter((path) => path.startsWith("assets/"));
+writeFileSync(`${out}/build.json`, JSON.stringify({ release, frameHash, chunks }));

@@ -1,0 +1,153 @@
+// The public JS API. Types only: this file ships as part of py-agent.d.ts.
+import type { AgentEvent, ErrorInfo, Message, Outcome, Usage } from "./events.ts";
+
+/** A tool that runs in the page, in the shape that WebMCP uses. */
+export interface PageTool {
+  name: string;
+  description: string;
+  inputSchema?: object;
+  approval?: boolean | "propose";
+  // biome-ignore lint/suspicious/noExplicitAny: the arguments have the shape of inputSchema
+  execute(args: any, call: { signal: AbortSignal; progress(update: unknown): void }): unknown;
+}
+
+export interface KeyRequest {
+  provider: string;
+  /** Where the key will be sent. */
+  origin: string;
+  /** False for a custom `base_url` or a local server, which may need no key. */
+  required: boolean;
+}
+
+export type GetApiKey = (
+  request: KeyRequest,
+) => string | null | undefined | Promise<string | null | undefined>;
+
+export interface Progress {
+  phase: "download" | "start";
+  /** In bytes. */
+  loaded: number;
+  total: number;
+}
+
+export interface LoadOptions {
+  tools?: PageTool[];
+  /** Asked before every request to a provider. */
+  getApiKey?: GetApiKey;
+  onProgress?: (progress: Progress) => void;
+  /** Stops the loading, or closes the runtime if it has loaded. */
+  signal?: AbortSignal;
+}
+
+/** What `load` and the verbs reject with. */
+export interface PyAgentError extends Error {
+  /**
+   * `download`: worth trying again. `outdated`: reload the page. `agent_file`: it raised, and the
+   * message is its traceback. `locked`: another tab has the conversation.
+   */
+  kind:
+    | "download"
+    | "outdated"
+    | "startup"
+    | "agent_file"
+    | "locked"
+    | "store"
+    | "busy"
+    | "file"
+    | "usage"
+    | "closed"
+    | "internal";
+}
+
+export interface ConversationOptions {
+  /** Opens a stored conversation, which is new if the id is. Without it, one in memory. */
+  id?: string;
+  /** JSON for the agent's tools and plugins. */
+  context?: unknown;
+  /** If another tab has it, wait until that lets go, or until this signal aborts. */
+  wait?: boolean | AbortSignal;
+}
+
+export interface StoredConversation {
+  id: string;
+  title: string;
+  /** Seconds since 1970. */
+  updated: number;
+}
+
+export interface Runtime {
+  /** Read before each turn, so it may be changed at any time. */
+  tools: PageTool[];
+  /** The agents' names, the default first. */
+  readonly agents: string[];
+  conversation(options?: ConversationOptions): Promise<Conversation>;
+  /** The stored conversations, the most recently changed first. */
+  conversations(): Promise<StoredConversation[]>;
+  /** Closes it first if this runtime has it open. */
+  deleteConversation(id: string): Promise<void>;
+  /** Stores what `export("json")` gave as a new conversation, and resolves to its id. */
+  importConversation(json: string): Promise<string>;
+  /** Ends the worker and its sandboxes. */
+  close(): void;
+}
+
+export interface RunResult {
+  text: string;
+  output: unknown;
+  outcome: Outcome;
+  error: ErrorInfo | null;
+  usage: Usage;
+  messages: Message[];
+}
+
+/** Iterating gives every event from the start. Leaving the loop does not abort. */
+export interface Run extends AsyncIterable<AgentEvent> {
+  /** Rejects only if the run could not start, or the runtime closed under it. */
+  readonly result: Promise<RunResult>;
+}
+
+export interface PendingCall {
+  call_id: string;
+  name: string;
+  arguments: Record<string, unknown>;
+}
+
+export interface ConversationState {
+  title: string;
+  /** The agent that answers next. */
+  agent: string;
+  usage: Usage;
+  pending: PendingCall[];
+  queued: { text: string; kind: string }[];
+  /** Whether `resume()` has something to continue. */
+  unfinished: boolean;
+  files: { path: string; size: number }[];
+  /** Why a conversation with an id is not being saved, or null. */
+  storageProblem: string | null;
+}
+
+export interface Conversation {
+  readonly id: string;
+  readonly running: boolean;
+  /** Throws `busy` while a run is active. */
+  send(prompt: string, options?: { agent?: string; attachments?: Iterable<File> }): Run;
+  resume(): Run;
+  step(): Run;
+  steer(text: string): Promise<void>;
+  followUp(text: string): Promise<void>;
+  decide(callId: string, decision: { approve: boolean; reason?: string }): Promise<void>;
+  abort(): void;
+  /** Returns a function that unsubscribes. */
+  subscribe(listener: (event: AgentEvent) => void): () => void;
+  /** The history or, given the id of a call to a sub-agent, that sub-agent's. */
+  messages(callId?: string): Promise<Message[]>;
+  state(): Promise<ConversationState>;
+  /** The last system prompt, by named section. */
+  promptSnapshot(): Promise<Record<string, string>>;
+  readFile(path: string): Promise<Blob>;
+  /** A `"provider:name"` to use in place of each agent's own model, or null. */
+  setModel(model: string | null): Promise<void>;
+  rename(title: string): Promise<void>;
+  export(format?: "json" | "markdown"): Promise<string>;
+  close(): Promise<void>;
+}

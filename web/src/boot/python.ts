@@ -1,0 +1,144 @@
+// Starts Pyodide from bytes, in the agent worker or in a sandbox, from a snapshot if there is one.
+import { loadPyodide, type PyodideAPI } from "pyodide";
+import createModule from "pyodide/pyodide.asm.mjs";
+import { type BootAssets, messageOf } from "../protocol.ts";
+import { inflateBytes, unpack } from "./pack.ts";
+import { seal, unseal } from "./seal.ts";
+
+const NOWHERE = "https://pyodide.invalid/";
+const EMPTY_ZIP = Uint8Array.of(0x50, 0x4b, 5, 6, ...new Uint8Array(18));
+const LOCK_FILE = { info: LOCK_INFO, packages: {} };
+const ENVIRONMENT = {
+  // The standard library is in this folder, and not in the zip that Pyodide expects.
+  PYTHONPATH: `/lib/python${LOCK_INFO.python.replace(/\.\d+$/, "")}`,
+  PYTHONDONTWRITEBYTECODE: "1",
+  PYDANTIC_DISABLE_PLUGINS: "1",
+};
+
+type Files = [string, Uint8Array][];
+
+/** Pyodide lists the packages that it finds at start, and cannot then make a snapshot. */
+const isMetadata = ([path]: Files[number]) => path.includes(".dist-info/");
+
+/** The parts of Emscripten's module that are used here. */
+export interface Emscripten {
+  FS: PyodideAPI["FS"];
+  HEAP8: Int8Array;
+  preloadedWasm: Record<string, unknown>;
+  addRunDependency(name: string): void;
+  removeRunDependency(name: string): void;
+  growMemory(size: number): void;
+  loadWebAssemblyModule(bytes: Uint8Array, flags: object, name: string, scope: object): unknown;
+}
+
+interface Options {
+  /** What Python sees as the module `_py_agent_js`. */
+  bridge: object;
+  /** What Python sees as the module `js`. */
+  jsglobals: object;
+  changeWasm?: (wasm: Uint8Array<ArrayBuffer>) => Uint8Array<ArrayBuffer>;
+}
+
+export async function startPython(assets: BootAssets, options: Options) {
+  const wasm = inflateBytes(assets.wasm).then(options.changeWasm);
+  const base = unpack(assets.base);
+  const app = unpack(assets.app);
+  const start = async (snapshot?: Uint8Array) => {
+    const pyodide = await boot(wasm, base, { jsglobals: options.jsglobals }, snapshot);
+    writeFiles(pyodide.FS, [...(await base).filter(isMetadata), ...(await app)]);
+    pyodide.registerJsModule("_py_agent_js", options.bridge);
+    pyodide.pyimport("py_agent.hosts.browser.startup").begin();
+    return { pyodide, restored: Boolean(snapshot) };
+  };
+  if (assets.snapshot) {
+    try {
+      return await start(await unseal(assets.snapshot, assets.runtime));
+    } catch (error) {
+      console.warn(`py-agent: starting without the snapshot, as ${messageOf(error)}`);
+    }
+  }
+  return start();
+}
+
+/** A Python that has imported py-agent and seen nothing else: no agent file, key or page. */
+export async function makeSnapshot(assets: BootAssets): Promise<Blob> {
+  const config = { jsglobals: {}, _makeSnapshot: true };
+  const pyodide = await boot(inflateBytes(assets.wasm), unpack(assets.base), config);
+  pyodide.runPython("__import__('py_agent.hosts.browser.warm', fromlist=['']).warm_up()");
+  return seal(pyodide.makeMemorySnapshot() as Uint8Array<ArrayBuffer>, assets.runtime);
+}
+
+export function writeFiles(fs: PyodideAPI["FS"], files: Files, prefix = "") {
+  const folders = new Set<string>();
+  for (const [name, bytes] of files) {
+    const path = prefix + name;
+    const folder = path.slice(0, path.lastIndexOf("/"));
+    if (!folders.has(folder)) fs.mkdirTree(folder);
+    folders.add(folder);
+    fs.writeFile(path, bytes, { canOwn: true } as object);
+  }
+}
+
+async function boot(
+  wasm: Promise<Uint8Array<ArrayBuffer>>,
+  base: Promise<Files>,
+  config: object,
+  snapshot?: Uint8Array,
+): Promise<PyodideAPI> {
+  // Pyodide only logs a failure in these steps, and would then wait for ever.
+  const broken = Promise.withResolvers<never>();
+  const prepare = async (module: Emscripten) => {
+    module.addRunDependency("py-agent");
+    await base
+      .then((files) =>
+        install(
+          module,
+          files.filter((file) => !isMetadata(file)),
+          snapshot,
+        ),
+      )
+      .catch(broken.reject);
+    module.removeRunDependency("py-agent");
+  };
+  const { fetch } = globalThis;
+  const { instantiateStreaming } = WebAssembly;
+  globalThis.fetch = async () => new Response(EMPTY_ZIP);
+  WebAssembly.instantiateStreaming = (_, imports) => {
+    const made = wasm.then((bytes) => WebAssembly.instantiate(bytes, imports));
+    made.catch(broken.reject);
+    return made;
+  };
+  try {
+    const loading = loadPyodide({
+      ...config,
+      indexURL: NOWHERE,
+      packageBaseUrl: NOWHERE,
+      lockFileContents: LOCK_FILE,
+      env: ENVIRONMENT,
+      _loadSnapshot: snapshot,
+      createPyodideModule: (settings: { preRun: unknown[] }) => {
+        settings.preRun.push(prepare);
+        return createModule(settings);
+      },
+    } as never);
+    return await Promise.race([loading, broken.promise]);
+  } finally {
+    globalThis.fetch = fetch;
+    WebAssembly.instantiateStreaming = instantiateStreaming;
+  }
+}
+
+// Shared libraries are loaded before Python starts, the same way every time, so that they land at
+// the addresses which a snapshot remembers.
+async function install(module: Emscripten, files: Files, snapshot?: Uint8Array) {
+  const flags = { loadAsync: true, nodelete: true, allowUndefined: true };
+  const libraries = files.filter(([path]) => path.endsWith(".so"));
+  for (const [path, bytes] of libraries) {
+    module.preloadedWasm[path] = await module.loadWebAssemblyModule(bytes, flags, path, {});
+  }
+  writeFiles(
+    module.FS,
+    files.map(([path, bytes]) => [path, path.endsWith(".so") ? new Uint8Array() : bytes]),
+  );
+  if (snapshot && module.HEAP8.length < snapshot.length) module.growMemory(snapshot.length);
+}

@@ -1,0 +1,64 @@
+// Calls between the page and a worker, which trust each other.
+import { messageOf } from "./protocol.ts";
+
+// biome-ignore lint/suspicious/noExplicitAny: any method's arguments
+type Api = Record<string, (...args: any[]) => unknown>;
+type Packet =
+  | { method: string; args: unknown[]; id?: number }
+  | { id: number; value?: unknown; error?: string };
+
+interface Endpoint {
+  postMessage(message: unknown, transfer: Transferable[]): void;
+  onmessage: ((event: MessageEvent) => void) | null;
+}
+
+export class Channel<Remote extends Api> {
+  private waiting = new Map<number, PromiseWithResolvers<unknown>>();
+  private lastId = 0;
+
+  constructor(
+    private endpoint: Endpoint,
+    private local: Api,
+  ) {
+    endpoint.onmessage = (event) => this.receive(event.data);
+  }
+
+  call<M extends keyof Remote & string>(method: M, ...args: Parameters<Remote[M]>) {
+    const answer = Promise.withResolvers<unknown>();
+    this.waiting.set(++this.lastId, answer);
+    this.post({ method, args, id: this.lastId });
+    return answer.promise as Promise<Awaited<ReturnType<Remote[M]>>>;
+  }
+
+  tell<M extends keyof Remote & string>(method: M, ...args: Parameters<Remote[M]>) {
+    this.post({ method, args });
+  }
+
+  /** Rejects every call that is still waiting. */
+  fail(error: Error) {
+    for (const answer of this.waiting.values()) answer.reject(error);
+    this.waiting.clear();
+  }
+
+  private post(packet: Packet) {
+    const ports = "args" in packet ? packet.args.filter((arg) => arg instanceof MessagePort) : [];
+    this.endpoint.postMessage(packet, ports);
+  }
+
+  private async receive(packet: Packet) {
+    if (!("method" in packet)) {
+      const answer = this.waiting.get(packet.id);
+      this.waiting.delete(packet.id);
+      if (packet.error === undefined) answer?.resolve(packet.value);
+      else answer?.reject(new Error(packet.error));
+    } else if (packet.id === undefined) {
+      this.local[packet.method]?.(...packet.args);
+    } else {
+      try {
+        this.post({ id: packet.id, value: await this.local[packet.method]?.(...packet.args) });
+      } catch (error) {
+        this.post({ id: packet.id, error: messageOf(error) });
+      }
+    }
+  }
+}

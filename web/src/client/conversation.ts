@@ -1,0 +1,137 @@
+// A conversation in the agent worker, as an object in the page.
+import type { Conversation, ConversationState, RunResult } from "../api.ts";
+import type { AgentEvent, Message } from "../events.ts";
+import { failure } from "../protocol.ts";
+import { fromBase64 } from "./base64.ts";
+import type { Engine } from "./engine.ts";
+import { RemoteRun } from "./run.ts";
+
+export class RemoteConversation implements Conversation {
+  #engine: Engine;
+  #handle: number;
+  #onClose: () => void;
+  #closing?: Promise<void>;
+  #run?: RemoteRun;
+  #listeners = new Set<(event: AgentEvent) => void>();
+
+  constructor(
+    engine: Engine,
+    handle: number,
+    readonly id: string,
+    onClose: () => void,
+  ) {
+    this.#engine = engine;
+    this.#handle = handle;
+    this.#onClose = onClose;
+    engine.listeners.set(handle, (event) => this.#hear(event));
+  }
+
+  get running() {
+    return Boolean(this.#run);
+  }
+
+  send(prompt: string, options: { agent?: string; attachments?: Iterable<File> } = {}) {
+    const attachments = [...(options.attachments ?? [])];
+    if (!attachments.every((each) => each instanceof File)) {
+      throw failure("usage", "attachments must be File objects.");
+    }
+    return this.#start("send", { prompt, agent: options.agent }, attachments);
+  }
+
+  resume() {
+    return this.#start("resume");
+  }
+
+  step() {
+    return this.#start("step");
+  }
+
+  steer(text: string) {
+    return this.#ask<void>("steer", { text });
+  }
+
+  followUp(text: string) {
+    return this.#ask<void>("follow_up", { text });
+  }
+
+  decide(callId: string, decision: { approve: boolean; reason?: string }) {
+    const { approve, reason } = decision ?? {};
+    return this.#ask<void>("decide", { call_id: callId, approve, reason });
+  }
+
+  abort() {
+    this.#ask("abort").catch(() => {});
+  }
+
+  subscribe(listener: (event: AgentEvent) => void) {
+    this.#listeners.add(listener);
+    return () => void this.#listeners.delete(listener);
+  }
+
+  messages(callId?: string) {
+    return this.#ask<Message[]>("messages", { call_id: callId });
+  }
+
+  state() {
+    return this.#ask<ConversationState>("state");
+  }
+
+  promptSnapshot() {
+    return this.#ask<Record<string, string>>("prompt_snapshot");
+  }
+
+  async readFile(path: string) {
+    const { data, type } = await this.#ask<{ data: string; type: string }>("read_file", { path });
+    return new Blob([fromBase64(data)], { type });
+  }
+
+  setModel(model: string | null) {
+    return this.#ask<void>("set_model", { model });
+  }
+
+  rename(title: string) {
+    return this.#ask<void>("rename", { title });
+  }
+
+  export(format: "json" | "markdown" = "json") {
+    return this.#ask<string>("export", { format });
+  }
+
+  close() {
+    this.#closing ??= this.#ask<void>("close")
+      .catch((error) => {
+        if (!this.#engine.closed.aborted) throw error;
+      })
+      .finally(() => {
+        this.#engine.listeners.delete(this.#handle);
+        this.#onClose();
+      });
+    return this.#closing;
+  }
+
+  #ask<T>(verb: string, params = {}, attachments?: File[]): Promise<T> {
+    return this.#engine.ask(verb, { handle: this.#handle, ...params }, attachments);
+  }
+
+  #start(verb: string, params = {}, attachments?: File[]) {
+    if (this.#run) throw failure("busy", "A run is active. Use steer, followUp or abort.");
+    const result = this.#ask<RunResult>(verb, params, attachments).finally(() => {
+      if (this.#run === run) this.#run = undefined;
+    });
+    const run: RemoteRun = new RemoteRun(result);
+    this.#run = run;
+    return run;
+  }
+
+  #hear(event: AgentEvent) {
+    this.#run?.add(event);
+    if (event.type === "run_end") this.#run = undefined;
+    for (const listener of [...this.#listeners]) {
+      try {
+        listener(event);
+      } catch (error) {
+        console.error("py-agent: a listener threw", error);
+      }
+    }
+  }
+}

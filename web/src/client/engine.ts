@@ -1,0 +1,217 @@
+// The page's side of the agent worker: starts it, serves it, and ends it.
+import type { LoadOptions, PyAgentError } from "../api.ts";
+import { inflate } from "../boot/pack.ts";
+import { Channel } from "../channel.ts";
+import type { AgentEvent } from "../events.ts";
+import {
+  type BootAssets,
+  failure,
+  type Manifest,
+  messageOf,
+  type PageApi,
+  type WorkerApi,
+} from "../protocol.ts";
+import { openFrame } from "./frame.ts";
+import { keepOffline } from "./offline.ts";
+import { PageTools } from "./page-tools.ts";
+import { Assets } from "./site.ts";
+
+/** How long a visitor may do nothing before the time is used for background work. */
+const QUIET_MS = 500;
+
+type Item =
+  | { handle: number; event: AgentEvent }
+  | { id: number; value?: unknown; kind?: PyAgentError["kind"]; error?: string };
+
+export class Engine {
+  readonly pageTools: PageTools;
+  /** Aborts, with the reason, when the runtime closes. */
+  readonly closed: AbortSignal;
+  /** Each open conversation's ear, by handle. */
+  readonly listeners = new Map<number, (event: AgentEvent) => void>();
+
+  private closer = new AbortController();
+  private assets: Assets;
+  private worker!: Channel<WorkerApi>;
+  private script!: Blob;
+  private snapshot?: Blob;
+  private waiting = new Map<number, PromiseWithResolvers<unknown>>();
+  private hasStarted = false;
+  private lastId = 0;
+  private sandboxes = new Map<number, AbortController>();
+  /** Resolves once background work can no longer delay the first reply. */
+  private spare = Promise.withResolvers<void>();
+  private quiet = Promise.withResolvers<void>();
+  private quietTimer?: number;
+
+  constructor(
+    readonly manifest: Manifest,
+    private options: LoadOptions,
+  ) {
+    this.closed = this.closer.signal;
+    this.assets = new Assets(manifest, this.closed);
+    this.pageTools = new PageTools(options.tools ?? [], this.closed);
+  }
+
+  async start() {
+    const { assets, manifest } = this;
+    const roles = ["worker", "wasm", "base", "app", "files"].filter((role) => assets.has(role));
+    const total = roles.reduce((sum, role) => sum + assets.size(role), 0);
+    let loaded = 0;
+    const count = (bytes: number) => {
+      loaded += bytes;
+      this.options.onProgress?.({ phase: loaded < total ? "download" : "start", loaded, total });
+    };
+    const [[, wasm, base, app, files], snapshot, deferred] = await Promise.all([
+      Promise.all(roles.map((role) => assets.get(role, count))),
+      assets.snapshot(),
+      assets.atHand("deferred"),
+      assets.get("worker").then(async (packed) => {
+        this.script = await inflate(packed).blob();
+        this.worker = this.spawn(this.pageApi(), this.closed, (error) => this.close(error));
+      }),
+    ]);
+    this.closed.throwIfAborted();
+    const { restored } = await this.worker.call("start", {
+      ...({ runtime: assets.runtime, wasm, base, app, snapshot } as BootAssets),
+      files,
+      deferred: deferred ?? assets.url("deferred"),
+      database: `py-agent:${manifest.id}`,
+      pageUrl: location.href,
+      dev: manifest.dev,
+    });
+    this.hasStarted = true;
+    if (restored) this.snapshot = snapshot;
+    this.expectQuiet();
+    this.inBackground().catch((error) => this.closed.aborted || console.warn(error));
+  }
+
+  /** After a failed start, so that damaged copies cannot fail the next one too. */
+  forgetAssets(): Promise<void> {
+    return this.assets.prune(true);
+  }
+
+  ask<T>(verb: string, params: object = {}, attachments: File[] = []): Promise<T> {
+    if (this.closed.aborted) return Promise.reject(this.closed.reason);
+    const json = JSON.stringify({ id: ++this.lastId, verb, params });
+    const answer = Promise.withResolvers<unknown>();
+    this.waiting.set(this.lastId, answer);
+    this.worker.tell("request", json, attachments);
+    return answer.promise as Promise<T>;
+  }
+
+  close(reason: Error = failure("closed", "The runtime has been closed.")) {
+    this.closer.abort(reason);
+    clearTimeout(this.quietTimer);
+    for (const answer of this.waiting.values()) answer.reject(reason);
+    this.waiting.clear();
+  }
+
+  private spawn(api: Partial<PageApi>, until: AbortSignal, onError: (error: Error) => void) {
+    until.throwIfAborted();
+    // A blob, because a worker's script cannot come from another origin or from file://.
+    const url = URL.createObjectURL(new Blob([this.script], { type: "text/javascript" }));
+    const worker = new Worker(url, { name: "py-agent" });
+    const channel = new Channel<WorkerApi>(worker, api);
+    worker.onerror = ({ message }) => {
+      const advice = "If this page has a Content-Security-Policy, it needs worker-src blob:.";
+      if (!message) onError(failure("startup", `The browser refused a worker. ${advice}`));
+      else if (!this.hasStarted) onError(failure("startup", `The worker failed: ${message}`));
+    };
+    until.addEventListener("abort", () => {
+      worker.terminate();
+      URL.revokeObjectURL(url);
+      channel.fail(until.reason);
+    });
+    return channel;
+  }
+
+  private pageApi(): PageApi {
+    return {
+      batch: (json) => {
+        for (const item of JSON.parse(json) as Item[]) this.receive(item);
+      },
+      crashed: (message) => this.close(failure("internal", `Python has crashed: ${message}`)),
+      apiKey: async (request) => String((await this.options.getApiKey?.(request)) ?? ""),
+      tools: () => this.pageTools.describe(),
+      runTool: (id, name, json) =>
+        this.pageTools.run(id, name, json, (update) =>
+          this.worker.tell("toolProgress", id, update),
+        ),
+      abortTool: (id) => this.pageTools.abort(id),
+      asset: (role) => this.assets.get(role),
+      openSandbox: (id, kind, memory, port) => this.openSandbox(id, kind, memory, port),
+      closeSandbox: (id) => {
+        this.sandboxes.get(id)?.abort();
+        this.sandboxes.delete(id);
+      },
+      hurry: () => this.spare.resolve(),
+    };
+  }
+
+  private receive(item: Item) {
+    if ("event" in item) {
+      const { type } = item.event;
+      if (type === "run_start") clearTimeout(this.quietTimer);
+      else if (type === "part_start") this.spare.resolve();
+      else if (type === "run_end") this.expectQuiet();
+      this.listeners.get(item.handle)?.(item.event);
+      return;
+    }
+    const answer = this.waiting.get(item.id);
+    this.waiting.delete(item.id);
+    if (item.kind) answer?.reject(failure(item.kind, item.error ?? ""));
+    else answer?.resolve(item.value);
+  }
+
+  private expectQuiet() {
+    clearTimeout(this.quietTimer);
+    this.quietTimer = setTimeout(() => {
+      this.spare.resolve();
+      this.quiet.resolve();
+    }, QUIET_MS);
+  }
+
+  private async bootAssets(): Promise<BootAssets> {
+    const [wasm, base] = await Promise.all([this.assets.get("wasm"), this.assets.get("base")]);
+    return { runtime: this.assets.runtime, wasm, base, snapshot: this.snapshot };
+  }
+
+  private async openSandbox(id: number, kind: "tools" | "code", memory: number, port: MessagePort) {
+    const ender = new AbortController();
+    this.sandboxes.set(id, ender);
+    await this.spare.promise;
+    const [script, deferred, own, boot] = await Promise.all([
+      this.assets.get("sandbox").then((packed) => inflate(packed).blob()),
+      this.assets.get("deferred"),
+      this.assets.get(kind === "tools" ? "app" : "quickjs"),
+      this.bootAssets(),
+    ]);
+    const start = { ...boot, kind, memory, deferred, [kind === "tools" ? "app" : "quickjs"]: own };
+    await openFrame(script, start, port, AbortSignal.any([ender.signal, this.closed]));
+  }
+
+  private async inBackground() {
+    await this.spare.promise;
+    this.worker.tell("deferred", await this.assets.get("deferred"));
+    await this.quiet.promise;
+    await this.assets.prune();
+    await Promise.all([keepOffline(this.manifest, this.assets), this.makeSnapshot()]);
+  }
+
+  /** In a worker of its own, which is never given the agent file, a key or a conversation. */
+  private async makeSnapshot() {
+    if (this.snapshot || !(await this.assets.canKeep())) return;
+    const done = new AbortController();
+    try {
+      const until = AbortSignal.any([done.signal, this.closed]);
+      const maker = this.spawn({}, until, (error) => done.abort(error));
+      this.snapshot = await maker.call("snapshot", await this.bootAssets());
+      await this.assets.keepSnapshot(this.snapshot);
+    } catch (error) {
+      throw new Error(`py-agent: no snapshot for a faster start: ${messageOf(error)}`);
+    } finally {
+      done.abort();
+    }
+  }
+}

@@ -1,0 +1,45 @@
+// Puts a sandbox on the page: a worker inside an opaque-origin iframe that may connect to nothing.
+import type { SandboxStart } from "../protocol.ts";
+
+const POLICY = `default-src 'none'; script-src '${FRAME_HASH}' 'wasm-unsafe-eval'; worker-src blob:`;
+const SILENCE_MS = 10_000;
+const ADVICE = `If this page has a Content-Security-Policy, it needs script-src '${FRAME_HASH}' 'wasm-unsafe-eval' and worker-src blob:`;
+
+/** Settles only when the sandbox ends: it rejects if that was for a failure to start. */
+export function openFrame(
+  script: Blob,
+  start: SandboxStart,
+  port: MessagePort,
+  until: AbortSignal,
+) {
+  return new Promise<void>((resolve, reject) => {
+    if (until.aborted) return resolve();
+    const frame = document.createElement("iframe");
+    const status = new MessageChannel();
+    let silence: number | undefined;
+    frame.sandbox.add("allow-scripts");
+    frame.style.setProperty("display", "none", "important");
+    frame.srcdoc = `<meta http-equiv="Content-Security-Policy" content="${POLICY}"><script>${FRAME_SCRIPT}</script>`;
+    frame.onload = () => {
+      frame.onload = null;
+      silence = setTimeout(
+        () => reject(new Error(`its script did not run. ${ADVICE}`)),
+        SILENCE_MS,
+      );
+      const typed = new Blob([script], { type: "text/javascript" });
+      frame.contentWindow?.postMessage({ script: typed, start }, "*", [port, status.port2]);
+    };
+    status.port1.onmessage = ({ data }) => {
+      clearTimeout(silence);
+      if (data) reject(new Error(`${data}. ${ADVICE}`));
+    };
+    until.addEventListener("abort", () => {
+      clearTimeout(silence);
+      status.port1.close();
+      frame.remove();
+      resolve();
+    });
+    // Not in the body, which single-page apps replace.
+    document.documentElement.append(frame);
+  });
+}

@@ -1,0 +1,116 @@
+// `load()`, and the runtime that it resolves to.
+import type {
+  ConversationOptions,
+  LoadOptions,
+  PageTool,
+  Runtime,
+  StoredConversation,
+} from "../api.ts";
+import { failure, messageOf } from "../protocol.ts";
+import { RemoteConversation } from "./conversation.ts";
+import { Engine } from "./engine.ts";
+import { hasLocks, lock } from "./locks.ts";
+import { readManifest } from "./site.ts";
+
+const NO_LOCKS =
+  "Conversations cannot be saved here: the browser offers no Web Locks, which need HTTPS and permission to store data.";
+
+export async function load(options: LoadOptions = {}): Promise<Runtime> {
+  const engine = new Engine(await readManifest(), options);
+  options.signal?.throwIfAborted();
+  options.signal?.addEventListener("abort", () => engine.close());
+  try {
+    await engine.start();
+    return new RemoteRuntime(engine, await engine.ask<string[]>("load_agents"));
+  } catch (thrown) {
+    const error = engine.closed.aborted ? engine.closed.reason : thrown;
+    engine.close();
+    if (error?.kind) throw error;
+    await engine.forgetAssets();
+    const reason = messageOf(error);
+    const advice = /Content.Security|CSP/i.test(reason)
+      ? " This page's Content-Security-Policy needs script-src 'wasm-unsafe-eval'."
+      : "";
+    throw failure("startup", `Python could not start: ${reason}${advice}`);
+  }
+}
+
+class RemoteRuntime implements Runtime {
+  #engine: Engine;
+  #open = new Map<string, Promise<RemoteConversation>>();
+
+  constructor(
+    engine: Engine,
+    readonly agents: string[],
+  ) {
+    this.#engine = engine;
+  }
+
+  get tools() {
+    return this.#engine.pageTools.tools;
+  }
+
+  set tools(tools: PageTool[]) {
+    this.#engine.pageTools.tools = tools;
+  }
+
+  async conversation({ id, context, wait = false }: ConversationOptions = {}) {
+    if (id === undefined) return this.#connect({ context }, () => {});
+    if (typeof id !== "string" || !id) throw failure("usage", "id must be a string, not empty.");
+    let opening = this.#open.get(id);
+    if (!opening) {
+      opening = this.#openStored(id, context, wait);
+      this.#open.set(id, opening);
+      opening.catch(() => this.#open.delete(id));
+    }
+    return opening;
+  }
+
+  conversations() {
+    return this.#engine.ask<StoredConversation[]>("list_stored");
+  }
+
+  async deleteConversation(id: string) {
+    await (await this.#open.get(id))?.close();
+    const release = await this.#lock(id, false);
+    await this.#engine.ask("delete_stored", { id }).finally(release);
+  }
+
+  async importConversation(json: string) {
+    if (!hasLocks()) throw failure("store", NO_LOCKS);
+    return this.#engine.ask<string>("import_stored", { json });
+  }
+
+  close() {
+    this.#engine.close();
+  }
+
+  /** Undefined where there are no locks to be had. */
+  async #lock(id: string, wait: boolean | AbortSignal) {
+    if (!hasLocks()) return undefined;
+    const name = JSON.stringify(["py-agent", this.#engine.manifest.id, id]);
+    return lock(name, wait, this.#engine.closed).catch((error) => {
+      if (error.kind === "store") return undefined;
+      throw error;
+    });
+  }
+
+  async #openStored(id: string, context: unknown, wait: boolean | AbortSignal) {
+    const release = await this.#lock(id, wait);
+    const letGo = () => {
+      this.#open.delete(id);
+      release?.();
+    };
+    try {
+      return await this.#connect({ id, context, problem: release ? null : NO_LOCKS }, letGo);
+    } catch (error) {
+      letGo();
+      throw error;
+    }
+  }
+
+  async #connect(params: object, onClose: () => void) {
+    const { handle, id } = await this.#engine.ask<{ handle: number; id: string }>("open", params);
+    return new RemoteConversation(this.#engine, handle, id, onClose);
+  }
+}

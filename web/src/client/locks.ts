@@ -1,0 +1,31 @@
+// Lets one tab at a time write a conversation.
+import { failure } from "../protocol.ts";
+
+/** After a reload, the page that is going away may hold its lock for a moment longer. */
+const GRACE_MS = 1000;
+
+export const hasLocks = () => Boolean(navigator.locks);
+
+/** Resolves to a function that lets go. The lock also goes when `closed` aborts. */
+export function lock(name: string, wait: boolean | AbortSignal, closed: AbortSignal) {
+  const patience = wait === true ? [] : [wait || AbortSignal.timeout(GRACE_MS)];
+  return new Promise<() => void>((resolve, reject) => {
+    const held = Promise.withResolvers<void>();
+    const release = () => {
+      closed.removeEventListener("abort", release);
+      held.resolve();
+    };
+    navigator.locks
+      .request(name, { signal: AbortSignal.any([closed, ...patience]) }, () => {
+        closed.addEventListener("abort", release);
+        if (closed.aborted) release();
+        resolve(release);
+        return held.promise;
+      })
+      .catch((error) => {
+        if (closed.aborted) reject(closed.reason);
+        else if (error?.name === "SecurityError") reject(failure("store", error.message));
+        else reject(failure("locked", "This conversation is open in another tab."));
+      });
+  });
+}

@@ -1,0 +1,82 @@
+// What the page, the agent worker and the sandboxes hand each other.
+import type { KeyRequest, PyAgentError } from "./api.ts";
+
+export interface Asset {
+  path: string;
+  size: number;
+}
+
+/** py-agent.json, written by py_agent/cli/site.py. */
+export interface Manifest {
+  /** Changes whenever py-agent.js and the worker no longer understand each other. */
+  release: string;
+  id: string;
+  title: string;
+  description: string;
+  suggestions: string[];
+  /** What the visitor may choose from: "provider:name", or "provider:*" for any of its models. */
+  models: string[];
+  offline: boolean;
+  dev: boolean;
+  assets: Record<string, Asset>;
+}
+
+/** Everything that one Python starts from, compressed. */
+export interface BootAssets {
+  /** Names the exact runtime, which a snapshot is tied to. */
+  runtime: string;
+  wasm: Blob;
+  base: Blob;
+  app?: Blob;
+  snapshot?: Blob;
+}
+
+export interface WorkerStart extends BootAssets {
+  files?: Blob;
+  /** The modules that nothing imports at start: at hand, or the URL to get them from. */
+  deferred: Blob | string;
+  database: string;
+  pageUrl: string;
+  dev: boolean;
+}
+
+export interface SandboxStart extends BootAssets {
+  kind: "tools" | "code";
+  deferred: Blob;
+  /** A cap on Python's heap and on JavaScript's, in bytes; 0 for none. */
+  memory: number;
+  quickjs?: Blob;
+}
+
+export type WorkerApi = {
+  start(start: WorkerStart): Promise<{ restored: boolean }>;
+  snapshot(assets: BootAssets): Promise<Blob>;
+  deferred(blob: Blob): void;
+  /** A request for Python, as JSON. Its answer comes in a batch. */
+  request(json: string, attachments: File[]): void;
+  toolProgress(id: number, json: string): void;
+};
+
+export type PageApi = {
+  /** Events and answers from Python, as a JSON array. */
+  batch(json: string): void;
+  crashed(message: string): void;
+  apiKey(request: KeyRequest): Promise<string>;
+  tools(): string;
+  runTool(id: number, name: string, json: string): Promise<string>;
+  abortTool(id: number): void;
+  asset(role: string): Promise<Blob>;
+  /** Rejects, with the reason, if the sandbox cannot start. */
+  openSandbox(id: number, kind: "tools" | "code", memory: number, port: MessagePort): Promise<void>;
+  closeSandbox(id: number): void;
+  /** A call is waiting for a sandbox, so it should start now. */
+  hurry(): void;
+};
+
+export function failure(kind: PyAgentError["kind"], message: string): PyAgentError {
+  return Object.assign(new Error(message), { name: "PyAgentError", kind });
+}
+
+export function messageOf(error: unknown): string {
+  return String((error as Error | undefined)?.message ?? error);
+}

@@ -1,0 +1,41 @@
+// A sandbox's worker: starts Python and joins it to the one port that leads out.
+import { startPython } from "../boot/python.ts";
+import { messageOf, type SandboxStart } from "../protocol.ts";
+import { type FileCall, runJavaScript } from "./javascript.ts";
+import { capFileSystem, capMemory } from "./limits.ts";
+
+self.onmessage = async ({ data, ports }: MessageEvent<SandboxStart>) => {
+  self.onmessage = null;
+  const port = ports[0] as MessagePort;
+  const lost = (reason: string) => port.postMessage(JSON.stringify({ type: "lost", reason }));
+  const crashed = (error: unknown) => lost(`crashed: ${messageOf(error).slice(-500)}`);
+  try {
+    const bridge = {
+      send: (text: string) => port.postMessage(text),
+      deferred_modules: () => new Uint8Array(new FileReaderSync().readAsArrayBuffer(data.deferred)),
+      run_javascript: (code: string, print: (text: string) => void, file: FileCall) =>
+        runJavaScript(code, print, file, data.quickjs as Blob, data.memory),
+    };
+    const { pyodide } = await startPython(data, {
+      bridge,
+      jsglobals: data.kind === "code" ? {} : globalThis,
+      changeWasm: data.memory ? (wasm) => capMemory(wasm, data.memory) : undefined,
+    });
+    capFileSystem(pyodide.FS);
+    (pyodide as unknown as { _api: { on_fatal: unknown } })._api.on_fatal = crashed;
+    // `os._exit` and the like end the interpreter without counting as fatal.
+    const exited = (error: { name?: string } | undefined) => {
+      if (error?.name === "Exit" || error?.name === "ExitStatus") crashed(error);
+    };
+    addEventListener("unhandledrejection", (event) => exited(event.reason));
+    addEventListener("error", (event) => {
+      exited(event.error);
+      event.preventDefault();
+      console.error(event.error ?? event.message);
+    });
+    const receive = pyodide.pyimport("py_agent.hosts.browser.guest.main").serve(data.kind);
+    port.onmessage = (event) => receive(event.data);
+  } catch (error) {
+    lost(`could not start: ${messageOf(error).slice(-2000)}`);
+  }
+};

@@ -1,0 +1,57 @@
+// A streamed fetch for Python, which gets values and never exceptions.
+import { diagnose, noteViolations } from "./diagnose.ts";
+
+interface Spec {
+  method: string;
+  url: string;
+  headers: Record<string, string>;
+  cookies: boolean;
+}
+
+noteViolations();
+
+export function openHttp(json: string, body: Uint8Array<ArrayBuffer> | undefined, page: string) {
+  const spec: Spec = JSON.parse(json);
+  const stop = new AbortController();
+  let reader: ReadableStreamDefaultReader<Uint8Array> | undefined;
+
+  async function send() {
+    let request: Request;
+    try {
+      request = new Request(spec.url, {
+        method: spec.method,
+        headers: spec.headers,
+        body,
+        credentials: spec.cookies ? "same-origin" : "omit",
+        redirect: "manual",
+        signal: stop.signal,
+      });
+    } catch {
+      // The browser's own message quotes the header, which may be a key.
+      return { cause: "invalid" };
+    }
+    try {
+      const response = await fetch(request);
+      if (response.type === "opaqueredirect") return { cause: "redirect" };
+      reader = response.body?.getReader();
+      return { status: response.status, headers: Object.fromEntries(response.headers) };
+    } catch {
+      if (stop.signal.aborted) return { cause: "broken" };
+      // A probe follows redirects, which a tool's restricted fetch must never do.
+      return { cause: await diagnose(new URL(spec.url), new URL(page), spec.cookies) };
+    }
+  }
+
+  return {
+    head: send().then(JSON.stringify),
+    /** The next chunk; then true at the end, or false if the connection broke. */
+    read: async () => {
+      try {
+        return (await reader?.read())?.value ?? true;
+      } catch {
+        return false;
+      }
+    },
+    close: () => stop.abort(),
+  };
+}

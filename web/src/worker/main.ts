@@ -1,0 +1,95 @@
+// The agent worker: starts Python and gives it the page, the network, the store and sandboxes.
+import { type Schema, Validator } from "@cfworker/json-schema";
+import { unpack } from "../boot/pack.ts";
+import { type Emscripten, makeSnapshot, startPython, writeFiles } from "../boot/python.ts";
+import { Channel } from "../channel.ts";
+import { messageOf, type PageApi, type WorkerApi, type WorkerStart } from "../protocol.ts";
+import { openHttp } from "./http.ts";
+import { SandboxLink } from "./sandbox-link.ts";
+import { LogStore } from "./store.ts";
+import { Ticker } from "./ticker.ts";
+
+/** The functions of py_agent/hosts/browser/worker.py. */
+interface Python {
+  tick(): void;
+  request(json: string, attachments: File[]): void;
+  heard(listener: number, text: string, ended: boolean): void;
+}
+
+let python: Python;
+let deferred: Blob | string;
+
+const page = new Channel<PageApi>(self as never, {
+  start,
+  snapshot: makeSnapshot,
+  deferred: (blob) => {
+    deferred = blob;
+  },
+  request: (json, attachments) => guarded(() => python.request(json, attachments)),
+  toolProgress: (id, json) => guarded(() => python.heard(id, json, false)),
+} satisfies WorkerApi);
+
+/** Python handles its own exceptions, so one that gets this far has ended the interpreter. */
+function guarded(enter: () => void) {
+  try {
+    enter();
+  } catch (error) {
+    page.tell("crashed", messageOf(error));
+  }
+}
+
+const read = (blob: Blob) => new Uint8Array(new FileReaderSync().readAsArrayBuffer(blob));
+
+/** An import cannot await, so if the modules have not arrived yet they are fetched blocking. */
+function deferredModules(): Uint8Array {
+  if (deferred instanceof Blob) return read(deferred);
+  const request = new XMLHttpRequest();
+  request.open("GET", deferred, false);
+  request.responseType = "arraybuffer";
+  request.send();
+  if (request.status !== 200) throw new Error(`${deferred} answered ${request.status}`);
+  return new Uint8Array(request.response);
+}
+
+function schemaProblems(schema: string, value: string): string {
+  const validator = new Validator(JSON.parse(schema) as Schema, "2020-12", false);
+  const { errors } = validator.validate(JSON.parse(value));
+  return JSON.stringify(errors.map((each) => `${each.instanceLocation}: ${each.error}`));
+}
+
+async function start(given: WorkerStart) {
+  deferred = given.deferred;
+  const ticker = new Ticker(() => guarded(() => python.tick()));
+  const heard = (id: number) => (text: string, ended: boolean) =>
+    guarded(() => python.heard(id, text, ended));
+  const bridge = {
+    page_url: given.pageUrl,
+    origin: new URL(given.pageUrl).origin,
+    dev: given.dev,
+    deferred_modules: deferredModules,
+    schema_problems: schemaProblems,
+    read_blob: read,
+    heap_size: () => (pyodide as unknown as { _module: Emscripten })._module.HEAP8.length,
+    resolve: (url: string) => URL.parse(url, given.pageUrl)?.href ?? "",
+    tick_soon: () => ticker.soon(),
+    tick_after: (seconds: number) => ticker.after(seconds),
+    batch: (json: string) => page.tell("batch", json),
+    http: (json: string, body?: Uint8Array<ArrayBuffer>) => openHttp(json, body, given.pageUrl),
+    store: new LogStore(given.database),
+    api_key: (provider: string, origin: string, required: boolean) =>
+      page.call("apiKey", { provider, origin, required }),
+    asset: async (role: string) => read(await page.call("asset", role)),
+    page_tools: () => page.call("tools"),
+    run_tool: (id: number, name: string, json: string) => page.call("runTool", id, name, json),
+    abort_tool: (id: number) => page.tell("abortTool", id),
+    open_sandbox: (id: number, kind: "tools" | "code", memory: number) =>
+      new SandboxLink(page, id, kind, memory, heard(id)),
+    hurry: () => page.tell("hurry"),
+  };
+  const files = unpack(given.files);
+  const { pyodide, restored } = await startPython(given, { bridge, jsglobals: globalThis });
+  writeFiles(pyodide.FS, await files, "/shipped/");
+  const { tick, request, heard: hear } = pyodide.pyimport("py_agent.hosts.browser.worker");
+  python = { tick, request, heard: hear };
+  return { restored };
+}

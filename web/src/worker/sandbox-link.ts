@@ -1,0 +1,76 @@
+// The agent worker's end of a sandbox's port. It bounds what gets as far as Python.
+import type { Channel } from "../channel.ts";
+import { messageOf, type PageApi } from "../protocol.ts";
+
+const LONGEST_MESSAGE = 32 * 2 ** 20;
+
+/** Allows a burst, and then a steady rate. */
+class Allowance {
+  private left: number;
+  private checked = performance.now();
+
+  constructor(
+    private burst: number,
+    private perSecond: number,
+  ) {
+    this.left = burst;
+  }
+
+  spend(amount: number): boolean {
+    const now = performance.now();
+    const earned = ((now - this.checked) / 1000) * this.perSecond;
+    this.left = Math.min(this.burst, this.left + earned) - amount;
+    this.checked = now;
+    return this.left >= 0;
+  }
+}
+
+export class SandboxLink {
+  private port: MessagePort | null;
+  private messages = new Allowance(2000, 500);
+  private characters = new Allowance(320 * 2 ** 20, 8 * 2 ** 20);
+
+  constructor(
+    private page: Channel<PageApi>,
+    private id: number,
+    kind: "tools" | "code",
+    memory: number,
+    private heard: (text: string, ended: boolean) => void,
+  ) {
+    const { port1, port2 } = new MessageChannel();
+    this.port = port1;
+    port1.onmessage = ({ data }) => this.receive(data);
+    port1.onmessageerror = () => this.fail("sent a message that cannot be read");
+    page
+      .call("openSandbox", id, kind, memory, port2)
+      .catch((error) => this.fail(`could not start: ${messageOf(error)}`));
+  }
+
+  send(text: string) {
+    // Whatever is asked of a sandbox may be answered, however quickly the questions come.
+    this.messages.spend(-3);
+    this.port?.postMessage(text);
+  }
+
+  close() {
+    if (!this.port) return;
+    this.port.onmessage = null;
+    this.port.close();
+    this.port = null;
+    this.page.tell("closeSandbox", this.id);
+  }
+
+  private receive(data: unknown) {
+    if (typeof data !== "string") this.fail("sent a message that is not text");
+    else if (data.length > LONGEST_MESSAGE) this.fail("sent a message of over 32 MB");
+    else if (!this.messages.spend(1) || !this.characters.spend(data.length)) {
+      this.fail("sent too much too quickly");
+    } else this.heard(data, false);
+  }
+
+  private fail(reason: string) {
+    if (!this.port) return;
+    this.close();
+    this.heard(reason, true);
+  }
+}
