@@ -1,6 +1,7 @@
 """Makes the small table of prices that a browser gets in place of genai-prices.
 
-A provider has a list of `[rule, context window, prices]`, and the first rule to fit a name wins.
+Each provider's rows are JSON inside a string, so that only the provider in use is decoded.
+A row is `[rule, context window, prices]`, and the first rule to fit a name wins.
 A rule is a test and its text (`=` equals, `^` starts, `$` ends, `*` contains, `~` regex), or a list
 of rules after `|` or `&`. A price is `[when, *tiers]`, and the last that applies wins: `when` is
 null, a first day, or two times of day in UTC. A tier is `[start, input, output, read, write]`.
@@ -20,7 +21,8 @@ def table() -> str:
     from genai_prices.data import providers
 
     models = {provider.id: provider.models for provider in providers}
-    return jsonio.dumps({name: list(map(_row, models[id])) for name, id in SOURCES.items()})
+    rows = {name: list(map(_row, models[source])) for name, source in SOURCES.items()}
+    return jsonio.dumps({name: jsonio.dumps(each) for name, each in rows.items()})
 
 
 def _row(model: Any) -> list[Any]:

@@ -70,7 +70,7 @@ def _row(provider: str, model: str) -> list[Any] | None:
         return None
     name = model.lower().removeprefix("models/")
     dashed = re.sub(r"-(20\d\d)(\d\d)(\d\d)\b", r"-\1-\2-\3", name) if "-20" in name else name
-    rows = _table()[provider]
+    rows = jsonio.loads(_table()[provider])
     found = (row for each in dict.fromkeys((name, dashed)) for row in rows if _fits(row[0], each))
     return next(found, None)
 

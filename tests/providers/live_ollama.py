@@ -13,6 +13,8 @@ import pytest
 from uv import find_uv_bin
 
 MODEL = "smollm2"
+PROMPT = "What is the capital of France?"
+PATHS = {"Ollama": "", "OpenAIChat": "/v1", "OpenAIResponses": "/v1", "Anthropic": ""}
 
 _REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _SETTINGS = '''
@@ -23,6 +25,15 @@ TEMPLATE """{{- range .Tools }}{{ . }}{{ end }}
 """
 PARAMETER stop <|im_end|>
 '''
+
+
+def options(url, format):
+    return {
+        "base_url": url + PATHS[format],
+        "provider": "ollama",
+        "max_tokens": 24,
+        "temperature": 0,
+    }
 
 
 def _weights(folder):

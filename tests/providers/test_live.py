@@ -1,4 +1,4 @@
-"""Each of Ollama's four endpoints, for real. Run with `pytest -m live`."""
+"""Each of Ollama's four endpoints, under CPython. Run with `pytest -m live`."""
 
 import pytest
 
@@ -6,29 +6,12 @@ from py_agent import Agent, Conversation, providers
 from py_agent.hosts.native.host import NativeHost
 from py_agent.messages import AssistantMessage, ToolCall, ToolMessage, UserMessage
 from py_agent.model import ToolSpec
-from tests.providers.live_ollama import MODEL, running_ollama
+from tests.providers.live_ollama import MODEL, PATHS, PROMPT, options
 from tests.providers.wire import attempt
 
 pytestmark = [pytest.mark.live, pytest.mark.timeout(600)]
 
-PATHS = {"Ollama": "", "OpenAIChat": "/v1", "OpenAIResponses": "/v1", "Anthropic": ""}
-PROMPT = "What is the capital of France?"
 every_endpoint = pytest.mark.parametrize("format", PATHS)
-
-
-@pytest.fixture(scope="module")
-def ollama(tmp_path_factory):
-    with running_ollama(tmp_path_factory.mktemp("ollama")) as url:
-        yield url
-
-
-def options(url, format):
-    return {
-        "base_url": url + PATHS[format],
-        "provider": "ollama",
-        "max_tokens": 24,
-        "temperature": 0,
-    }
 
 
 @every_endpoint

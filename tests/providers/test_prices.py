@@ -42,4 +42,4 @@ def test_the_authors_figures_come_first():
 
 
 def test_the_table_is_small_enough_to_ship():
-    assert len(table()) < 150_000
+    assert len(table()) < 160_000
