@@ -8,18 +8,9 @@ from collections.abc import Iterable
 from py_agent.errors import FileError, UsageError
 from py_agent.log.entries import base64
 from py_agent.messages import File, Part, Text
-from py_agent.workspace import Workspace, clean_path
+from py_agent.workspace import SHOWN_TYPES, Workspace, clean_path, shown_media_type
 
 Attachment = File | os.PathLike[str] | tuple[str, bytes]
-
-# A model is shown only what its bytes prove it to be: a provider refuses a mislabelled image,
-# and would go on refusing the whole history.
-_SIGNATURES = {
-    b"\x89PNG": "image/png",
-    b"\xff\xd8\xff": "image/jpeg",
-    b"GIF8": "image/gif",
-    b"%PDF-": "application/pdf",
-}
 
 
 def attach(files: Workspace, attachments: Iterable[Attachment]) -> list[Part]:
@@ -45,8 +36,8 @@ def _read(attachment: Attachment, files: Workspace) -> tuple[str, bytes, str | N
                 data = a2b_base64(attachment.data, strict_mode=True)
             except ValueError:
                 raise FileError(f"The data of {name!r} is not base64.") from None
-            is_shown = stated in (*_SIGNATURES.values(), "image/webp")
-            return name, data, _media_type(data) or (stated if is_shown else None)
+            is_shown = stated in SHOWN_TYPES
+            return name, data, shown_media_type(data) or (stated if is_shown else None)
         case os.PathLike():
             name = os.path.basename(attachment)
             try:
@@ -55,17 +46,11 @@ def _read(attachment: Attachment, files: Workspace) -> tuple[str, bytes, str | N
                     data = file.read()
             except OSError as error:
                 raise FileError(f"Cannot attach {attachment}: {error.strerror}.") from None
-            return name, data, _media_type(data)
+            return name, data, shown_media_type(data)
         case (str(name), bytes() | bytearray() | memoryview() as content):
             data = bytes(content)
-            return name, data, _media_type(data)
+            return name, data, shown_media_type(data)
     raise UsageError(f"An attachment is a File, a Path or (name, bytes), not {attachment!r:.60}.")
-
-
-def _media_type(data: bytes) -> str | None:
-    if data[:4] == b"RIFF" and data[8:12] == b"WEBP":
-        return "image/webp"
-    return next((kind for start, kind in _SIGNATURES.items() if data.startswith(start)), None)
 
 
 def _free_name(files: Workspace, name: str, data: bytes) -> str:

@@ -47,6 +47,9 @@ class ToolSandbox(Sandbox, Protocol):
 
 
 class CodeSandbox(Sandbox, Protocol):
+    #: What its Python can import, beyond the standard library.
+    packages: Sequence[str]
+
     async def run(
         self, language: Literal["python", "javascript"], code: str, ctx: ToolContext
     ) -> ToolResult:

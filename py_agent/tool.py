@@ -13,7 +13,8 @@ from py_agent.jsonio import JsonObject
 from py_agent.messages import File, Status
 from py_agent.origins import listed_origin
 from py_agent.signature import Signature
-from py_agent.workspace import Workspace, decode_text
+from py_agent.text import decode_text
+from py_agent.workspace import Workspace
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -192,6 +193,10 @@ class Tool(Generic[P, R]):
         return Tool(
             execute, parameters, name=name, approval=approval, timeout=timeout, sandbox=False
         )
+
+    def running(self, function: Callable[..., Any], **options: Any) -> "Tool[..., Any]":
+        """This tool's name and schema on another function, such as one bound to a conversation."""
+        return Tool(function, self.parameters, name=self.name, sandbox=False, **options)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.function(*args, **kwargs)

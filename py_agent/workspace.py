@@ -1,24 +1,30 @@
 """A conversation's files."""
 
-import codecs
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, MutableMapping
 
 from py_agent.errors import FileError
+from py_agent.text import decode_text
 
 MAX_FILE_BYTES = 50 * 2**20
 MAX_TOTAL_BYTES = 200 * 2**20
 MAX_FILES = 10_000
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
+# A model is shown only what its bytes prove it to be: a provider refuses a mislabelled image,
+# and would go on refusing the whole history.
+SHOWN_TYPES = {
+    "image/png": rb"\x89PNG",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"RIFF....WEBP",
+    "application/pdf": rb"%PDF-",
+}
+
+
+def shown_media_type(data: bytes) -> str | None:
+    """The type of an image or document that a model can look at."""
+    return next((kind for kind, start in SHOWN_TYPES.items() if re.match(start, data, re.S)), None)
 
 
 def clean_path(path: str) -> str:
@@ -30,28 +36,6 @@ def clean_path(path: str) -> str:
     if not names or len(text) > 1024 or re.search("[\x00-\x1f\x7f\ud800-\udfff]", text):
         raise FileError(f"{text[:80]!r} is not a file name.")
     return "/".join(names)
-
-
-def decode_text(data: bytes) -> str | None:
-    """Text however it was saved, with "\\n" line ends; None for a binary file."""
-    text = _decode(data)
-    if data.startswith(b"%PDF-") or _CONTROL.search(text, 0, 8192):
-        return None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _decode(data: bytes) -> str:
-    for bom, encoding in _BOMS:
-        if data.startswith(bom):
-            return data.decode(encoding, "replace")
-    # UTF-16 with no mark shows in the zero half of each space, digit and Latin letter.
-    even, odd = data[0:4096:2].count(0), data[1:4096:2].count(0)
-    if len(data) % 2 == 0 and min(even, odd) * 10 < max(even, odd):
-        return data.decode("utf-16-le" if odd > even else "utf-16-be", "replace")
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
 
 
 def _megabytes(size: int) -> str:
@@ -101,6 +85,10 @@ class Workspace(MutableMapping[str, bytes]):
             return path in self._files or clean_path(str(path)) in self._files
         except FileError:
             return False
+
+    def latest_first(self) -> list[str]:
+        """The paths: what was written last, and then the shipped ones."""
+        return list(self._files)[::-1]
 
     def read_bytes(self, path: str) -> bytes:
         """Like `files[path]`, with an error that a model can act on."""

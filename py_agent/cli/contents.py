@@ -19,7 +19,7 @@ from py_agent.cli.target import SITE_PACKAGES, STDLIB
 from py_agent.errors import UsageError
 from py_agent.hosts.native.script import Script, read_source
 from py_agent.providers.recording import recorded_prompts
-from py_agent.workspace import decode_text
+from py_agent.text import decode_text
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import re
 
 from py_agent.errors import UsageError
-from py_agent.workspace import decode_text
+from py_agent.text import decode_text
 
 _KEY = re.compile(
     r"(?<![A-Za-z0-9_-])(?:sk-|sk_live_|gsk_|xai-|AIza|hf_|gh[pousr]_|github_pat_|xox[bp]-)"

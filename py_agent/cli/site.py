@@ -43,7 +43,8 @@ def folder_site(contents: Contents, runtime: Runtime, *, dev: bool = False) -> d
 
 def single_file_site(contents: Contents, runtime: Runtime) -> dict[str, bytes]:
     assets = _assets(contents, runtime)
-    manifest = _manifest(contents, runtime, assets) | {"offline": False}
+    manifest = _manifest(contents, runtime, assets)
+    manifest["offline"] = False
     blocks = {"manifest": json.dumps(manifest).replace("<", "\\u003c")}
     blocks |= {role: b64encode(data).decode() for role, (_, data) in assets.items()}
     blocks["notices"] = _notices(contents, runtime).replace("<", "(").replace(">", ")")

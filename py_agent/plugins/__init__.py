@@ -4,16 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from py_agent.plugins.code import Code as Code
     from py_agent.plugins.compaction import Compaction as Compaction
+    from py_agent.plugins.files.plugin import Files as Files
     from py_agent.plugins.image_fallback import ImageFallback as ImageFallback
+    from py_agent.plugins.mcp.plugin import MCP as MCP
+    from py_agent.plugins.page_tools import PageTools as PageTools
     from py_agent.plugins.redaction import Redaction as Redaction
     from py_agent.plugins.tasks import Tasks as Tasks
     from py_agent.plugins.telemetry import Span as Span
     from py_agent.plugins.telemetry import Telemetry as Telemetry
 
 _HOMES = {
+    "Code": "code",
     "Compaction": "compaction",
+    "Files": "files.plugin",
     "ImageFallback": "image_fallback",
+    "MCP": "mcp.plugin",
+    "PageTools": "page_tools",
     "Redaction": "redaction",
     "Span": "telemetry",
     "Tasks": "tasks",

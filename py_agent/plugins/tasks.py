@@ -42,7 +42,7 @@ class Tasks(Plugin):
             return ToolResult(_in_words(listed) or "The list is empty.", {"tasks": listed})
 
         # One signature serves every turn, so its schema is made once.
-        return [Tool(update, update_tasks.parameters, name=update_tasks.name, sandbox=False)]
+        return [update_tasks.running(update)]
 
     def instructions(self, ctx: PluginContext) -> str:
         listed = _in_words(ctx.state.get("tasks", []))

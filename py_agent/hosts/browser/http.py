@@ -19,7 +19,7 @@ _EXPLANATIONS = {
         "{origin} is there, but its answer was blocked by CORS: it does not allow {page}, or it "
         "sent an error (a wrong key or model, say) with no CORS headers."
     ),
-    "cors_or_unreachable": "{origin} cannot be reached, or does not allow {page} to call it (CORS).",
+    "cors_or_unreachable": "{origin} cannot be reached, or does not allow {page} (CORS).",
     "mixed_content": (
         "This page is on HTTPS, so the browser blocks requests to {origin} (mixed content). "
         "Use an https:// address."

@@ -1,6 +1,7 @@
 """A conversation's two sandboxes, each started ahead of need and again after it ends."""
 
 import asyncio
+from collections.abc import Sequence
 from typing import Any
 
 from py_agent.errors import SandboxLost
@@ -50,18 +51,21 @@ class Tools(_Restarting):
 class Code(_Restarting):
     def __init__(self, host: Host, memory: int, index: str | None) -> None:
         super().__init__("code", memory)
-        self._packages = PackageSource(host, index)
+        self._source = PackageSource(host, index)
+        modules = {name for each in app()["packages"].values() for name in each["modules"]}
+        self.packages: Sequence[str] = sorted(name for name in modules if name[0] != "_")
 
     async def run(self, language: str, code: str, ctx: ToolContext) -> ToolResult:
         job = {
             "language": language,
             "code": code,
             "packages": app()["packages"],
-            "index": self._packages.index,
+            "importable": self.packages,
+            "index": self._source.index,
         }
         # Model-written code gets neither the app's context nor any tool's network.
         bare = ToolContext(
-            files=ctx.files, context=None, progress=ctx._progress, fetch=self._packages.fetch
+            files=ctx.files, context=None, progress=ctx._progress, fetch=self._source.fetch
         )
         try:
             return await self._bridge.call(job, bare, bare._fetch)

@@ -1,4 +1,4 @@
-"""Imports and exercises what agents use. This decides what ships first and what a snapshot holds."""
+"""Exercises what agents use, which decides what ships first and what a snapshot holds."""
 
 import gc
 import importlib

@@ -58,7 +58,7 @@ async def _answer(json: str, attachments: list[Any]) -> None:
     id = int(json.partition(",")[0].removeprefix('{"id":'))
     try:
         asked = _parsed(json)
-        extra = {"attachments": attachments} if attachments else {}
+        extra: JsonObject = {"attachments": attachments} if attachments else {}
         value = _verbs.do(asked["verb"], **asked["params"], **extra)
         _post({"id": id, "value": await value if inspect.isawaitable(value) else value})
     except Exception as error:

@@ -5,7 +5,7 @@ import contextlib
 import inspect
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Any
 
@@ -18,6 +18,8 @@ _HAS_THREADS = sys.platform != "emscripten"
 
 
 class InProcess:
+    packages: Sequence[str] = ()
+
     async def ready(self) -> None:
         return None
 

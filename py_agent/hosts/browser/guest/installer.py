@@ -24,8 +24,7 @@ async def explain_missing(module: str, job: JsonObject, ctx: ToolContext) -> str
     """For an import that failed: one that the code's text did not show may be bundled yet."""
     if await _install_bundled(module.partition(".")[0], job, ctx):
         return f"{module} has now been installed. Run the code again."
-    bundled = sorted({name for each in job["packages"].values() for name in each["modules"]})
-    available = ", ".join(["the standard library", *(n for n in bundled if n[0] != "_")])
+    available = ", ".join(["the standard library", *job["importable"]])
     if job["index"]:
         return (
             f"Available: {available}. To install another package first: "

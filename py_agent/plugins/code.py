@@ -1,0 +1,117 @@
+"""A code interpreter: model-written Python and JavaScript, in a sandbox of their own."""
+
+import asyncio
+import math
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Literal
+
+from py_agent.errors import SandboxLost, UsageError
+from py_agent.host import CodeSandbox
+from py_agent.plugin import Plugin, PluginContext
+from py_agent.tool import Approval, Tool, ToolContext, ToolResult, tool
+
+_LOST = "Variables and imports from earlier calls are gone"
+_MOST_FILES_LISTED = 50
+
+
+@tool
+def run_python(code: str, ctx: ToolContext) -> None:
+    """Run Python. Gives what it prints, and the value of its last expression.
+
+    Variables last between calls, and top-level await works. The working directory holds the
+    conversation's files. The user sees images that you save there (PNG, JPEG or SVG), and can
+    download other files. There is no network.
+    """
+
+
+@tool
+def run_javascript(code: str, ctx: ToolContext) -> None:
+    """Run JavaScript, with no DOM, timers, imports or network. Nothing lasts between calls.
+
+    Gives what it logs, and the value of its last expression. For the conversation's files:
+    files.list(), files.read(path), files.readBytes(path), files.write(path, textOrBytes) and
+    files.delete(path).
+    """
+
+
+@dataclass
+class _Interpreter:
+    sandbox: CodeSandbox
+    #: Calls share variables and output, so they take turns.
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    #: Whether the Python that the model remembers is still there.
+    is_intact: bool = False
+
+
+class Code(Plugin):
+    """`memory` is in MB. `index` lets the code install from one package index."""
+
+    def __init__(
+        self,
+        *,
+        timeout: float = 30,
+        memory: int = 512,
+        index: str | None = None,
+        approval: Approval = False,
+    ) -> None:
+        if not (timeout > 0 and 64 <= memory <= 2048):
+            raise UsageError("Code needs a timeout above 0 s, and 64 to 2048 MB of memory.")
+        self._timeout = timeout
+        self._memory = memory
+        self._index = index
+        self._approval = approval
+        self._interpreters: dict[str, _Interpreter] = {}
+
+    def tools(self, ctx: PluginContext) -> list[Tool[..., Any]]:
+        if ctx.conversation_id not in self._interpreters:
+            sandbox = ctx.host.code_sandbox(memory=self._memory * 2**20, index=self._index)
+            self._interpreters[ctx.conversation_id] = _Interpreter(sandbox)
+        # The clock is this plugin's own, as it must not run while a call waits for its turn.
+        options: dict[str, Any] = {"approval": self._approval, "timeout": math.inf}
+        return [
+            run_python.running(partial(self._run, ctx, "python"), **options),
+            run_javascript.running(partial(self._run, ctx, "javascript"), **options),
+        ]
+
+    def instructions(self, ctx: PluginContext) -> str:
+        bundled = self._interpreters[ctx.conversation_id].sandbox.packages
+        return (
+            f"run_python can import: {', '.join(['the standard library', *bundled])}. "
+            f"Code gets {self._timeout:g} s and {self._memory} MB a call."
+        )
+
+    async def close(self, ctx: PluginContext) -> None:
+        if interpreter := self._interpreters.pop(ctx.conversation_id, None):
+            await interpreter.sandbox.close()
+
+    async def _run(
+        self,
+        plugin: PluginContext,
+        language: Literal["python", "javascript"],
+        code: str,
+        ctx: ToolContext,
+    ) -> ToolResult:
+        interpreter = self._interpreters[plugin.conversation_id]
+        async with interpreter.turn:
+            await interpreter.sandbox.ready()
+            notes = []
+            if plugin.state.get("has_variables") and not interpreter.is_intact:
+                notes.append(f"[Python has been restarted. {_LOST}.]")
+            before, interpreter.is_intact = dict(ctx.files.items()), False
+            try:
+                async with asyncio.timeout(self._timeout):
+                    result = await interpreter.sandbox.run(language, code, ctx)
+            except (TimeoutError, SandboxLost) as error:
+                plugin.state["has_variables"] = False
+                cause = str(error) or f"The code timed out after {self._timeout:g} s."
+                text = f"{cause} {_LOST}. The files are as they were before this call."
+                return ToolResult(text, status="error")
+            interpreter.is_intact = True
+            kept = plugin.state.get("has_variables") and not notes
+            plugin.state["has_variables"] = bool(kept) or language == "python"
+        written = [(p, len(d)) for p, d in ctx.files.items() if before.get(p) is not d]
+        files = [{"path": path, "size": size} for path, size in written[:_MOST_FILES_LISTED]]
+        saved = [f"[Saved: {', '.join(path for path, _ in written[:_MOST_FILES_LISTED])}]"]
+        content = "\n".join([*notes, result.content, *(saved if written else [])])
+        return replace(result, content=content, details={"files": files} if files else None)

@@ -1,0 +1,1 @@
+"""Tools over the conversation's files: list, read, write, edit and search."""

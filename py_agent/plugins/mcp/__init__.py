@@ -1,0 +1,1 @@
+"""Tools from a Model Context Protocol server, over Streamable HTTP."""

@@ -1,0 +1,145 @@
+"""The `MCP` plugin: a server's tools and results in py-agent's terms."""
+
+import asyncio
+import re
+import time
+from binascii import crc32
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from py_agent import jsonio
+from py_agent.errors import ToolError, UsageError
+from py_agent.jsonio import JsonObject
+from py_agent.messages import File
+from py_agent.plugin import Plugin, PluginContext
+from py_agent.plugins.mcp.client import Client, Headers
+from py_agent.tool import Approval, Tool, ToolContext, ToolResult
+
+_LIST_SECONDS = 20
+_FRESH_SECONDS = 300
+_MOST_PAGES = 100
+
+
+@dataclass
+class _Connection:
+    client: Client
+    tools: list[Tool[..., Any]]
+    listed_at: float | None = None
+
+
+class MCP(Plugin):
+    """Each conversation has its own session with the server at `url`.
+
+    `tools` keeps only the names listed, or those for which a function of the name is true.
+    `approval` is as for `@tool`, or the names that need it. `prefix` goes before each name.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        headers: Headers | None = None,
+        tools: Collection[str] | Callable[[str], bool] | None = None,
+        approval: Approval | Collection[str] = False,
+        prefix: str = "",
+        timeout: float | None = None,
+    ) -> None:
+        if isinstance(tools, str) or (isinstance(approval, str) and approval != "propose"):
+            raise UsageError('MCP takes lists of names, as in tools=["search"].')
+        # An agent may use several servers, and each needs a name of its own.
+        self.name = f"MCP {prefix}{url.partition('?')[0]}"
+        self._url = url
+        self._headers = headers or {}
+        self._wanted = tools
+        self._approval = approval
+        self._prefix = prefix
+        self._timeout = timeout
+        self._connections: dict[str, _Connection] = {}
+
+    async def tools(self, ctx: PluginContext) -> list[Tool[..., Any]]:
+        if ctx.conversation_id not in self._connections:
+            client = Client(ctx.host, self._url, self._headers)
+            self._connections[ctx.conversation_id] = _Connection(client, [])
+        connection = self._connections[ctx.conversation_id]
+        client, listed_at = connection.client, connection.listed_at
+        if client.tools_changed or not listed_at or time.monotonic() - listed_at > _FRESH_SECONDS:
+            listed = await _list_tools(client)
+            connection.tools = [
+                self._tool(ctx, client, t) for t in listed if self._keeps(t["name"])
+            ]
+            client.tools_changed, connection.listed_at = False, time.monotonic()
+        return connection.tools
+
+    def instructions(self, ctx: PluginContext) -> str | None:
+        connection = self._connections.get(ctx.conversation_id)
+        return connection.client.instructions[:10_000] if connection else None
+
+    async def close(self, ctx: PluginContext) -> None:
+        if connection := self._connections.pop(ctx.conversation_id, None):
+            await connection.client.close()
+
+    def _keeps(self, name: str) -> bool:
+        wanted = self._wanted
+        return wanted is None or (wanted(name) if callable(wanted) else name in wanted)
+
+    def _tool(self, ctx: PluginContext, client: Client, listed: JsonObject) -> Tool[..., Any]:
+        name, approval = listed["name"], self._approval
+        if isinstance(approval, Collection) and not isinstance(approval, str):
+            approval = name in approval
+        return Tool.from_schema(
+            _legal_name(self._prefix + name),
+            str(listed.get("description") or listed.get("title") or ""),
+            listed["inputSchema"],
+            partial(_call, client, name),
+            problems=ctx.host.schema_problems,
+            approval=approval,
+            timeout=self._timeout,
+        )
+
+
+def _legal_name(name: str) -> str:
+    """MCP allows dots and longer names than providers do. A checksum keeps changed ones apart."""
+    legal = re.sub(r"[^A-Za-z0-9_-]|^(?=[0-9-])", "_", name)
+    return name if legal == name[:64] else f"{legal[:59]}_{crc32(name.encode()) & 0xFFFF:04x}"
+
+
+async def _list_tools(client: Client) -> list[JsonObject]:
+    listed: dict[str, JsonObject] = {}
+    params: JsonObject = {}
+    try:
+        async with asyncio.timeout(_LIST_SECONDS):
+            for _ in range(_MOST_PAGES):
+                page = await client.request("tools/list", params)
+                for each in page.get("tools") or ():
+                    match each:
+                        case {"name": str(name), "inputSchema": dict()} if name:
+                            listed[name] = each
+                if not page.get("nextCursor"):
+                    return list(listed.values())
+                params = {"cursor": page["nextCursor"]}
+    except TimeoutError:
+        raise ToolError(f"The MCP server did not list its tools in {_LIST_SECONDS} s.") from None
+    raise ToolError(f"The MCP server's list of tools has over {_MOST_PAGES} pages.")
+
+
+async def _call(client: Client, name: str, arguments: JsonObject, ctx: ToolContext) -> ToolResult:
+    params = {"name": name, "arguments": arguments}
+    result = await client.request("tools/call", params, ctx.progress)
+    texts, files = [], []
+    for block in result.get("content") or ():
+        match block:
+            case {"type": "text", "text": str(text)} | {"resource": {"text": str(text)}}:
+                texts.append(text)
+            case {"type": "image", "data": str(data), "mimeType": str(media_type)}:
+                files.append(File(f"{name}-{len(files) + 1}", media_type, data))
+            case {"type": "resource_link", "uri": str(uri)} | {"resource": {"uri": str(uri)}}:
+                texts.append(f"[Resource: {uri}]")
+            case {"type": str(kind)}:
+                texts.append(f"[Left out: content of the type {kind}]")
+    structured = result.get("structuredContent")
+    if not texts and structured is not None:
+        texts.append(jsonio.dumps(structured))
+    status = "error" if result.get("isError") else "ok"
+    return ToolResult("\n".join(texts), structured, files=files, status=status)  # type: ignore[arg-type]
