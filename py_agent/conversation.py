@@ -180,7 +180,10 @@ class Conversation:
                 self._add_decision(approval, False, "They sent a new message instead.")
         if agent is not None:
             self._journal.add({"type": "agent", "name": actor.agent.name})
-        if self._state.main.open or self._state.queued("steer", "prompt", "result"):
+        is_behind = self._state.queued("steer", "prompt", "result") or self._journal.unsaved(
+            "queued"
+        )
+        if self._state.main.open or is_behind:
             self._journal.add({"type": "queued", "kind": "prompt", "message": message})
         else:
             actor.add(message)

@@ -56,6 +56,7 @@ class Journal:
                 self.files.pop(path, None)
             else:
                 self.files[path] = content
+        self._changed_files = dict(source.files)
         for plugin, value in source.plugins.items():
             self.plugin_state(plugin).update(value)
         self._next.entries += source.entries

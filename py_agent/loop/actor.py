@@ -1,5 +1,6 @@
 """An agent at work on one history: its events, its entries and its plugins."""
 
+import asyncio
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -84,6 +85,10 @@ class Actor:
         try:
             async with self.session.run.waiting():
                 return await answer
+        except asyncio.CancelledError as error:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            raise RuntimeError("Something that it awaited was cancelled.") from error
         finally:
             if inspect.iscoroutine(answer):
                 answer.close()

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import get_args
 
 from py_agent import jsonio, keys
 from py_agent.events import Handoff, ToolEnd, ToolStart
@@ -14,8 +15,10 @@ from py_agent.loop.job import INTERRUPTED, Job
 from py_agent.loop.repair import cut
 from py_agent.loop.request import Catalogue
 from py_agent.loop.team import Delegate, Transfer
-from py_agent.messages import Text, ToolCall, ToolMessage, UserMessage
+from py_agent.messages import File, Status, Text, ToolCall, ToolMessage, UserMessage
 from py_agent.tool import ToolResult
+
+_STATUSES = get_args(Status)
 
 
 async def answer_calls(actor: Actor, calls: Sequence[ToolCall], tools: Catalogue) -> None:
@@ -101,7 +104,7 @@ async def _finish(job: Job, result: ToolResult) -> None:
     if below and (is_paused or (below.open and actor.session.run.stopped)):
         announce(True)  # The call stays open, for the sub-agent to carry on in a later run.
         return
-    if not is_paused and result.status != "skipped":
+    if job.has_run or not (is_paused or result.status == "skipped"):
         result = await _review(actor, call, result)
     if isinstance(job.tool, Transfer) and result.status == "ok":
         _hand_over(actor, job.tool.target.name)
@@ -139,6 +142,9 @@ async def _review(actor: Actor, call: ToolCall, result: ToolResult) -> ToolResul
 
 
 def _scrubbed(result: ToolResult) -> ToolResult:
+    if result.status not in _STATUSES or not all(isinstance(f, File) for f in result.files):
+        text = "The result is malformed: its status must be a known one, and its files File parts."
+        return ToolResult(text, status="error")
     content, details = keys.scrub(result.content), keys.scrub(result.details)
     if content == result.content and details == result.details:
         return result

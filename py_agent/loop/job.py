@@ -51,7 +51,8 @@ class Job:
 
     def start(self, changed: asyncio.Event) -> None:
         self._changed = changed
-        if self.tool and not self.result:
+        self.has_run = not self.result
+        if self.tool and self.has_run:
             self._task = asyncio.ensure_future(self._execute(self.tool))
             hold(self.actor.session.tasks, self._task)
 

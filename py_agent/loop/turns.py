@@ -33,11 +33,9 @@ class Work:
     async def finish(self, *, once: bool = False) -> None:
         # No wait comes between the last look at the inbox and the end of the run.
         await self._catch_up()
-        while self._has_more():
+        while self._has_more() and not (once and self._run.turns):
             await self._take_turn()
             await self._catch_up()
-            if once:
-                break
 
     async def _take_turn(self) -> None:
         actor, limit = self.actor, self._run.exhausted() or self._going_in_circles()

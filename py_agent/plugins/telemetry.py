@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -38,8 +38,8 @@ class Telemetry(Plugin):
         self._callback = callback
         self._provider = tracer_provider
         # Keyed by a run's id, a call's (run id, call id), or the `ctx` of an agent's model call.
-        self._open: dict[Hashable, tuple[Span, Any]] = {}
-        self._parents: dict[PluginContext, Hashable] = {}
+        self._open: dict[object, tuple[Span, Any]] = {}
+        self._parents: dict[PluginContext, object] = {}
 
     def transform(self, ctx: PluginContext, request: Request) -> None:
         model = {"gen_ai.request.model": ctx.model.name}
@@ -97,8 +97,8 @@ class Telemetry(Plugin):
     def _start(
         self,
         ctx: PluginContext,
-        key: Hashable,
-        parent_key: Hashable,
+        key: object,
+        parent_key: object,
         operation: str,
         subject: str,
         attributes: dict[str, Any],
@@ -119,11 +119,11 @@ class Telemetry(Plugin):
             )
         self._open[key] = span, traced
 
-    def _note(self, key: Hashable, attributes: dict[str, Any]) -> None:
+    def _note(self, key: object, attributes: dict[str, Any]) -> None:
         if key in self._open:
             self._open[key][0].attributes.update(attributes)
 
-    def _end(self, key: Hashable, attributes: dict[str, Any]) -> Any:
+    def _end(self, key: object, attributes: dict[str, Any]) -> Any:
         """Returns what the callback does, so that an async one is awaited."""
         if key not in self._open:
             return None

@@ -1,0 +1,50 @@
+"""What a visitor attaches to a prompt."""
+
+from base64 import b64encode
+
+import pytest
+
+from py_agent import Agent, Conversation, File, FileError, MemoryStore, UsageError, workspace
+from py_agent.providers import Mock
+
+PNG = b"\x89PNG" + bytes(range(256))
+
+
+async def test_attachments_are_saved_and_named_and_images_ride_along_but_are_stored_once(tmp_path):
+    (tmp_path / "a.csv").write_bytes(b"x,y")
+    store, agent, encoded = MemoryStore(), Agent(Mock(["ok"])), b64encode(PNG).decode()
+    conversation = await Conversation.open(agent, store, "c")
+    attachments = [tmp_path / "a.csv", ("b.png", PNG), File("c.txt", "text/plain", "aGk=")]
+    await conversation.send("Look", attachments=attachments)
+    assert dict(conversation.files) == {"a.csv": b"x,y", "b.png": PNG, "c.txt": b"hi"}
+    conversation.files["b.png"] = b"changed"
+    await conversation.close()
+    prompt, names, image = (await Conversation.open(agent, store, "c")).messages[0].parts
+    assert (prompt.text, names.text) == ("Look", "[Attached: a.csv, b.png, c.txt]")
+    assert image == File("b.png", "image/png", encoded)
+    assert "".join(await store.load("c")).count(encoded) == 1
+
+
+async def test_an_attachment_never_overwrites_another_file():
+    conversation = Conversation(Agent(Mock(["ok"])))
+    conversation.files["a.txt"] = b"0"
+    result = await conversation.send("", attachments=[("a.txt", b"1"), ("a.txt", b"2")])
+    assert dict(conversation.files) == {"a.txt": b"0", "a-2.txt": b"1", "a-3.txt": b"2"}
+    assert result.messages[0].text == "[Attached: a-2.txt, a-3.txt]"
+
+
+@pytest.mark.parametrize(
+    ("bad", "error"),
+    [
+        (("big.bin", bytes(101)), FileError),
+        (("../out.txt", b""), FileError),
+        (File("a.png", "image/png", "not base64!"), FileError),
+        ("a.txt", UsageError),
+    ],
+)
+async def test_a_refused_attachment_changes_nothing(bad, error, monkeypatch):
+    monkeypatch.setattr(workspace, "MAX_FILE_BYTES", 100)
+    conversation = Conversation(Agent(Mock()))
+    with pytest.raises(error):
+        conversation.send("Look", attachments=[("fine.txt", b"1"), bad])
+    assert not (conversation.files or conversation.messages or conversation.running)

@@ -1,0 +1,89 @@
+"""A run's budgets."""
+
+from itertools import count
+
+import pytest
+
+from py_agent import Agent, Conversation, Limits, UsageError
+from py_agent.providers import Call, Fail, Mock
+from tests.support.runs import Gate, counted, finish, statuses
+
+
+def tireless(last="In sum.", **options):
+    amounts = count()
+    return Mock(lambda r: Call("pay", {"amount": next(amounts)}) if r.tools else last, **options)
+
+
+async def run(mock, **limits):
+    pay, ran = counted()
+    agent = Agent(mock, tools=[pay], limits=Limits(**limits))
+    return await finish(Conversation(agent).send("go")), ran
+
+
+@pytest.mark.parametrize(
+    ("limits", "calls"),
+    [({}, 50), ({"turns": 2}, 2), ({"tool_calls": 3}, 3), ({"tokens": 5}, 2), ({"cost": 5}, 2)],
+)
+async def test_reaching_a_limit_allows_a_last_turn_with_no_tools(limits, calls):
+    mock = tireless(price=(1e6, 1e6))
+    result, ran = await run(mock, **limits)
+    assert (result.outcome, result.text, len(ran)) == ("limit_reached", "In sum.", calls)
+    assert next(iter(limits), "turns") in result.error.message
+    assert "Sum up" in mock.requests[-1].messages[-1].text
+
+
+@pytest.mark.parametrize("last", [Call("pay", {"amount": 99}), Fail("auth")])
+async def test_whatever_the_last_turn_does_no_tool_runs_and_the_outcome_stands(last):
+    result, ran = await run(tireless(last), turns=1)
+    assert (result.outcome, ran) == ("limit_reached", [0])
+
+
+async def test_an_answer_on_the_last_allowed_turn_is_a_success():
+    assert (await run(Mock([Call("pay"), "ok"]), turns=2))[0].outcome == "success"
+
+
+async def test_calls_past_the_budget_are_skipped_within_a_turn():
+    mock = Mock([[Call("pay")] * 3, "In sum."])
+    await run(mock, tool_calls=2)
+    assert statuses(mock.requests[1].messages) == ["ok", "ok", "skipped"]
+
+
+async def test_each_run_has_a_fresh_budget():
+    conversation = Conversation(Agent(Mock(default="ok"), limits=Limits(turns=1)))
+    assert [(await conversation.send("go")).outcome for _ in range(2)] == ["success"] * 2
+
+
+async def test_seconds_ends_the_run_wherever_it_waits_with_no_last_turn():
+    mock = Mock([Call("wait")])
+    agent = Agent(mock, tools=[Gate().tool], limits=Limits(seconds=0.05))
+    result = await finish(Conversation(agent).send("go"))
+    assert result.outcome == "limit_reached" and "seconds" in result.error.message
+    assert len(mock.requests) <= 1
+
+
+async def test_cost_with_an_unknown_price_is_an_error_at_the_start():
+    agent = Agent(Mock(price=(1, 1)), fallbacks=[Mock(name="free?")], limits=Limits(cost=1))
+    conversation = Conversation(agent)
+    with pytest.raises(UsageError, match=r"price of free\?"):
+        conversation.send("go")
+    assert not conversation.messages and not conversation.running
+
+
+async def test_an_unknown_price_is_no_cost_rather_than_zero():
+    assert (await run(Mock(["ok"])))[0].usage.cost is None
+
+
+async def test_the_same_call_with_the_same_result_five_times_running_ends_the_run():
+    result, ran = await run(Mock(default=Call("pay")))
+    assert (result.outcome, len(ran)) == ("limit_reached", 5)
+    assert "5 times running" in result.error.message
+
+
+async def test_polling_that_gets_new_results_is_no_repetition():
+    numbers = count()
+
+    async def poll() -> int:
+        return next(numbers) // 4
+
+    agent = Agent(Mock([Call("poll")] * 12, default="ok"), tools=[poll])
+    assert (await Conversation(agent).send("go")).outcome == "success"

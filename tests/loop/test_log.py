@@ -1,0 +1,269 @@
+"""Nothing is lost: reloads, crashes, failing stores, export and import."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from py_agent import Agent, Conversation, Limits, MemoryStore, StoreError, ToolContext, tool
+from py_agent.providers import Call, Fail, Mock, Think
+from tests.support.runs import check_request, counted, finish, plugin, results, said, statuses
+
+SAMPLE = Path(__file__).with_name("log-v1.jsonl").read_text("utf-8").splitlines()
+
+
+def rich_team():
+    """A team that uses every kind of entry. Its replies follow from the history alone."""
+    ran, failures = [], [["Lost.", Fail("server")]]
+
+    def effect(name, **options):
+        async def write(ctx: ToolContext) -> str:
+            ran.append(name)
+            ctx.files[f"{name}.txt"] = name
+            return "written"
+
+        return tool(name=name, **options)(write)
+
+    def script(*replies):
+        def reply(request):
+            check_request(request)
+            done = sum(message.role == "assistant" for message in request.messages)
+            return failures.pop() if failures else replies[done] if done < len(replies) else "Done."
+
+        return Mock(reply, price=(1, 2))
+
+    def calls(*names):
+        return [
+            Call(name, {"task": "Help."} if "delegate" in name else {}, id=name) for name in names
+        ]
+
+    helper = Agent(script(calls("inner")), name="helper", tools=[effect("inner", approval=True)])
+    first = calls("plain", "guarded", "proposed", "nonesuch", "delegate_to_helper")
+    tools = [
+        effect("plain"),
+        effect("guarded", approval=True),
+        effect("proposed", approval="propose"),
+    ]
+    memory = plugin(
+        conversation_start=lambda ctx: "Kept.",
+        turn_start=lambda ctx: ctx.state.update(seen=True),
+    )
+    boss = Agent(
+        script([Think("Hm."), *first], calls("transfer_to_closer")),
+        name="boss",
+        tools=tools,
+        plugins=[memory],
+        sub_agents=[helper],
+        handoffs=[Agent(script(), name="closer")],
+        limits=Limits(backoff_seconds=0),
+    )
+    return boss, ran
+
+
+async def carry_on(conversation):
+    while conversation.unfinished or conversation.pending:
+        for pending in conversation.pending:
+            await conversation.decide(pending.call_id, approve=True)
+        assert (await finish(conversation.resume())).outcome in ("success", "paused")
+
+
+async def rich_log():
+    store = MemoryStore()
+    async with await Conversation.open(rich_team()[0], store, "c") as conversation:
+        run = conversation.send("Begin é🙂", attachments=[("a.png", b"\x89PNG")])
+        await conversation.follow_up("And then?")
+        await run
+        await carry_on(conversation)
+        await conversation.rename("A rich run")
+        del conversation.files["a.png"]
+    return await store.load("c")
+
+
+async def opened(lines, agent):
+    store = MemoryStore()
+    await store.append("c", 0, lines, title="")
+    return await Conversation.open(agent, store, "c"), store
+
+
+def snapshot(c):
+    sub = c.sub_messages("delegate_to_helper")
+    return c.messages, sub, dict(c.files), c.usage, c.title, c.active_agent, c.pending, c.queued
+
+
+async def test_a_log_cut_at_any_entry_loses_nothing_and_runs_no_tool_twice():
+    lines = await rich_log()
+    for cut in range(1, len(lines) + 1):
+        entries, (agent, ran) = [json.loads(line) for line in lines[:cut]], rich_team()
+
+        def logged(type, entries=entries):
+            return [entry for entry in entries if entry["type"] == type]
+
+        conversation, store = await opened(lines[:cut], agent)
+        kept = [e["message"]["id"] for e in logged("message") if "under" not in e]
+        assert [message.id for message in conversation.messages] == kept
+        undecided = {e["call"]["id"] for e in logged("approval")} - {
+            e["call_id"] for e in logged("decision")
+        }
+        assert {pending.call_id for pending in conversation.pending} == undecided
+        files = {entry["path"]: "data" in entry for entry in logged("file")}
+        assert set(conversation.files) == {path for path in files if files[path]}
+        await carry_on(conversation)
+        if kept:
+            started = [entry["call_id"] for entry in logged("started")]
+            assert sorted(started + ran) == ["guarded", "inner", "plain", "proposed"], cut
+            assert (conversation.messages[-1].text, conversation.active_agent) == (
+                "Done.",
+                "closer",
+            )
+            assert len(results(conversation.messages)) == 6
+        ids = [message.id for message in conversation.messages]
+        assert all(ids.count(entry["message"]["id"]) == 1 for entry in logged("queued"))
+        assert snapshot(await Conversation.open(agent, store, "c")) == snapshot(conversation)
+
+
+async def test_the_frozen_version_1_log_still_reads():
+    conversation, _ = await opened(SAMPLE, rich_team()[0])
+    assert (conversation.title, conversation.active_agent) == ("A rich run", "closer")
+    assert conversation.messages[0].parts[2].data == "iVBORw=="
+    assert said(conversation.messages)[-1] == "And then?" and not conversation.unfinished
+    assert list(conversation.files) == ["guarded.txt", "inner.txt", "plain.txt", "proposed.txt"]
+    assert statuses(conversation.sub_messages("delegate_to_helper")) == ["ok"]
+
+
+async def test_what_is_written_today_has_the_frozen_samples_fields():
+    def shapes(lines):
+        return {(entry["type"], *sorted(entry)) for entry in map(json.loads, lines)}
+
+    assert shapes(await rich_log()) == shapes(SAMPLE)
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        (['{"type":"log","version":2}', "anything"], "newer version"),
+        (SAMPLE[1:], "damaged at entry 1"),
+        ([*SAMPLE[:3], SAMPLE[3][:20]], "damaged at entry 4"),
+        ([SAMPLE[0], "[]"], "damaged at entry 2"),
+        ([SAMPLE[0], '{"type":"mystery"}'], "damaged at entry 2"),
+        ([SAMPLE[0], '{"type":"title","title":7}'], "title cannot be 7"),
+        ([SAMPLE[0], '{"type":"file","path":"../x","data":""}'], "outside"),
+        ([SAMPLE[0], SAMPLE[1], SAMPLE[2].replace('"Begin é🙂"', "null")], "text cannot be None"),
+    ],
+)
+async def test_a_damaged_or_newer_log_is_reported_and_left_untouched(lines, message):
+    store = MemoryStore()
+    await store.append("c", 0, lines, title="")
+    with pytest.raises(StoreError, match=message):
+        await Conversation.open(Agent(Mock()), store, "c")
+    assert list(await store.load("c")) == lines
+
+
+async def test_nothing_is_written_until_there_is_something_to_keep():
+    store = MemoryStore()
+    async with await Conversation.open(Agent(Mock()), store, "c") as conversation:
+        await conversation.resume()
+    assert not await store.list()
+
+
+async def test_the_title_is_the_first_prompt_shortened_until_it_is_renamed():
+    store = MemoryStore()
+    conversation = await Conversation.open(Agent(Mock(default="ok")), store, "c")
+    await conversation.send("A\nlong " + "story " * 50)
+    await conversation.send("more")
+    assert conversation.title.startswith("A long story") and len(conversation.title) <= 60
+    assert (await store.list())[0].title == conversation.title
+    await conversation.rename("Short")
+    assert (await store.list())[0].title == conversation.title == "Short"
+
+
+async def test_an_agent_that_was_dropped_gives_way_to_the_default():
+    conversation, _ = await opened(SAMPLE, Agent(Mock(["Hello."]), name="new"))
+    assert (await conversation.send("Hi")).text == "Hello." and conversation.active_agent == "new"
+
+
+class Fills(MemoryStore):
+    def __init__(self, room):
+        super().__init__()
+        self.room = room
+
+    async def append(self, *args, **kwargs):
+        self.room -= 1
+        if self.room < 0:
+            raise StoreError("The disk is full.")
+        await super().append(*args, **kwargs)
+
+
+@pytest.mark.parametrize("room", range(5))
+async def test_a_failing_store_ends_the_run_and_nothing_acts_on_what_it_did_not_keep(room):
+    store, (pay, ran) = Fills(room), counted()
+    agent = Agent(Mock(lambda r: "ok" if results(r.messages) else Call("pay")), tools=[pay])
+    conversation = await Conversation.open(agent, store, "c")
+    result = await finish(conversation.send("go"))
+    assert (result.outcome, result.error.message) == ("execution_error", "The disk is full.")
+    assert len(ran) == (room >= 3)
+    ended = [e.message for e in result.events if e.type == "message_end" and not e.discarded]
+    assert ended == conversation.messages == (await Conversation.open(agent, store, "c")).messages
+    with pytest.raises(StoreError, match="full"):
+        await conversation.steer("lost")
+    store.room = 99
+    await conversation.follow_up("again")
+    assert (await finish(conversation.resume())).text == "ok" and ran == [1]
+
+
+async def test_a_turn_with_calls_takes_three_appends_however_many_calls_it_has():
+    store = Fills(room=1 + 3 + 1)
+    agent = Agent(Mock([[Call("pay")] * 10, "ok"]), tools=[counted()[0]])
+    assert (await (await Conversation.open(agent, store, "c")).send("go")).text == "ok"
+
+
+async def test_a_second_writer_is_refused():
+    store, agent = MemoryStore(), Agent(Mock(default="ok"))
+    first, second = [await Conversation.open(agent, store, "c") for _ in range(2)]
+    await first.send("one")
+    assert "changed elsewhere" in (await finish(second.send("two"))).error.message
+
+
+@pytest.mark.parametrize("cut", [len(SAMPLE) // 2, len(SAMPLE)])
+async def test_an_export_imports_as_a_copy_under_a_new_id(cut):
+    agent = rich_team()[0]
+    original, store = await opened(SAMPLE[:cut], agent)
+    original.files["unsaved.txt"] = "new"
+    copy = await Conversation.restore(agent, store, "\ufeff" + original.export())
+    assert copy.id != original.id and copy.export() == original.export()
+    assert snapshot(await Conversation.open(agent, store, copy.id)) == snapshot(original)
+    with pytest.raises(StoreError, match="already"):
+        await Conversation.restore(agent, store, original.export(), id="c")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "# Markdown",
+        "[]",
+        "[" * 100_000,
+        '{"format":"py-agent-conversation","log":[{}]}',
+        b"\xff",
+    ],
+    ids=range(6),
+)
+async def test_a_bad_import_is_refused_and_writes_nothing(text):
+    store = MemoryStore()
+    with pytest.raises(StoreError):
+        await Conversation.restore(Agent(Mock()), store, text)
+    assert not await store.list()
+
+
+async def test_markdown_shows_speakers_calls_and_sub_agents():
+    text = (await opened(SAMPLE, rich_team()[0]))[0].export("markdown")
+    assert text.startswith("# A rich run\n\n## User\n\nBegin é🙂\n")
+    assert "## Assistant (closer)" in text and "> Call to `inner`:" in text
+
+
+async def test_a_result_cannot_break_out_of_its_markdown_fence():
+    async def fence() -> str:
+        return "```\n# Out"
+
+    conversation = Conversation(Agent(Mock([Call("fence"), "ok"]), tools=[fence]))
+    await conversation.send("go")
+    assert "````\n```\n# Out\n````" in conversation.export("markdown")

@@ -1,0 +1,105 @@
+"""Long conversations."""
+
+import pytest
+
+from py_agent import Agent, AssistantMessage, Conversation, MemoryStore, Usage, UserMessage
+from py_agent.plugins import Compaction
+from py_agent.providers import Call, Fail, Mock
+from tests.support.runs import check_request, finish, of_type, results
+
+
+def tokens(request):
+    return sum(len(message.text) for message in request.messages) / 4
+
+
+def chat(turns):
+    return [
+        kind(f"{kind.__name__} {number} " + "word " * 40)
+        for number in range(turns)
+        for kind in (UserMessage, AssistantMessage)
+    ]
+
+
+def notes(conversation):
+    return [message.text for message in conversation.messages if message.role == "note"]
+
+
+async def read(page: int, size: int = 800) -> str:
+    return f"page {page} " + "x" * size
+
+
+async def test_nothing_changes_below_the_threshold():
+    mock, history = Mock(["ok"], context_window=2000), chat(12)
+    await Conversation(Agent(mock, plugins=[Compaction()]), history=history).send("go")
+    assert list(mock.requests[0].messages[:-1]) == history
+
+
+async def test_it_summarises_once_down_to_the_target_and_leaves_the_history_whole():
+    mock, history = Mock(["The gist."], default="ok", context_window=2000), chat(15)
+    agent, store = Agent(mock, plugins=[Compaction()]), MemoryStore()
+    conversation = Conversation(agent, history=history)
+    result = await finish(conversation.send("go"))
+    asked, sent = mock.requests
+    assert "UserMessage 0" in asked.messages[0].text and "The gist." in sent.messages[0].text
+    assert 400 < tokens(sent) <= 800 and sent.last_user_text == "go"
+    assert of_type(result, "notice")[0].data["how"] == "summarised"
+    reloaded = await Conversation.restore(agent, store, conversation.export(), id=conversation.id)
+    await reloaded.send("more")
+    assert [m.text for m in mock.requests[2].messages[:-2]] == [m.text for m in sent.messages]
+    assert notes(reloaded) == ["The gist."] and reloaded.messages[:30] == history
+
+
+async def test_old_results_are_trimmed_first_and_stay_trimmed():
+    pages = [Call("read", {"page": page, "size": 2400}) for page in range(7)]
+    mock = Mock(pages, default="ok", context_window=4000)
+    conversation = Conversation(Agent(mock, tools=[read], plugins=[Compaction()]))
+    result = await finish(conversation.send("go"))
+    assert [event.data["how"] for event in of_type(result, "notice")] == ["trimmed"]
+    sent = results(mock.requests[-1].messages)
+    assert "Trimmed" in sent[0].text and len(sent[-1].text) > 2400 and not notes(conversation)
+    assert all(len(message.text) > 2400 for message in results(conversation.messages))
+
+
+@pytest.mark.parametrize("summary", ["The gist.", Fail("server"), ""])
+async def test_a_long_run_stays_in_the_window_and_never_parts_a_call_from_its_result(summary):
+    turns = [
+        ["Thinking aloud. " * 20, *(Call("read", {"page": n * 3 + k}) for k in range(n % 3 + 1))]
+        for n in range(30)
+    ]
+    mock, writer = Mock(turns, default="ok", context_window=3000), Mock(default=summary)
+    conversation = Conversation(Agent(mock, tools=[read], plugins=[Compaction(model=writer)]))
+    assert (await finish(conversation.send("the goal"))).text == "ok"
+    for request in mock.requests:
+        check_request(request)
+        assert tokens(request) < 2400 and request.last_user_text == "the goal"
+        assert all(message.status == "ok" for message in results(request.messages))
+    assert 1 < len(writer.requests) < 12 and all(tokens(r) < 2500 for r in writer.requests)
+    assert len(notes(conversation)) == (len(writer.requests) if summary == "The gist." else 0)
+    assert summary != "The gist." or "The gist." in writer.requests[1].messages[0].text
+
+
+async def test_an_overflow_compacts_and_tries_again_even_with_no_known_window():
+    mock = Mock([Fail("context_overflow"), "The gist.", "ok"])
+    conversation = Conversation(Agent(mock, plugins=[Compaction()]), history=chat(10))
+    assert (await finish(conversation.send("go"))).text == "ok"
+    assert tokens(mock.requests[2]) < 0.45 * tokens(mock.requests[0])
+
+
+async def test_an_overflow_with_nothing_to_compact_ends_the_run():
+    mock = Mock(default=Fail("context_overflow"))
+    result = await finish(Conversation(Agent(mock, plugins=[Compaction()])).send("huge"))
+    assert (result.outcome, len(mock.requests)) == ("context_overflow", 1)
+
+
+async def test_one_result_larger_than_the_window_is_cut():
+    mock = Mock([Call("read", {"page": 1, "size": 40_000})], default="ok", context_window=2000)
+    await Conversation(Agent(mock, tools=[read], plugins=[Compaction()])).send("go")
+    assert tokens(mock.requests[-1]) < 1600 and "page 1" in mock.requests[-1].tool_results[0].text
+
+
+async def test_the_providers_own_count_outranks_the_estimate():
+    history = [*chat(4), UserMessage("dense"), AssistantMessage("ok", usage=Usage(input=1900))]
+    mock = Mock(["The gist.", "ok"], context_window=2000)
+    conversation = Conversation(Agent(mock, plugins=[Compaction()]), history=history)
+    await conversation.send("go")
+    assert notes(conversation) == ["The gist."]
