@@ -13,6 +13,7 @@ from py_agent.messages import AssistantMessage, Text, UserMessage
 
 _SUM_UP = "No more tools can be used. Sum up what you found and what is left to do."
 _BE_BRIEFER = "Your reply was cut off for its length. Try again more briefly, or in smaller steps."
+_SPEAKERS = ("user", "assistant")
 
 
 class Work:
@@ -44,6 +45,7 @@ class Work:
         turn = self._run.turns = self._run.turns + 1
         actor.emit(TurnStart(turn=turn))
         try:
+            self._ask_for_brevity()
             self._take_in_inbox()
             await actor.save()
             route = Route(actor)
@@ -92,6 +94,12 @@ class Work:
             return True
         return not self._read_output()
 
+    def _ask_for_brevity(self) -> None:
+        """Going by the history, so that a resumed run never sends a cut-off reply last."""
+        last = next((m for m in reversed(self._thread.messages) if m.role in _SPEAKERS), None)
+        if last and last.role == "assistant" and last.stop == "length":
+            self._say(_BE_BRIEFER, "length")
+
     def _take_in_inbox(self) -> None:
         if self._is_main:
             urgent = self._state.queued("steer", "prompt", "result")
@@ -105,7 +113,6 @@ class Work:
             self._cut_offs += 1
             if self._cut_offs > self._run.limits.length_retries:
                 raise Ended("limit_reached", "The replies keep being cut off. Raise max_tokens.")
-            self._say(_BE_BRIEFER, "length")
         elif self._thread.answered and not (self._is_main and self._state.inbox):
             for ctx, hook in self.actor.hooks("before_finish"):
                 if message := await self.actor.ask(hook):

@@ -146,6 +146,14 @@ async def test_the_model_is_asked_to_be_briefer_twice_at_most():
     assert (result.outcome, result.text, len(mock.requests)) == ("limit_reached", "On and on", 3)
 
 
+async def test_resuming_after_cut_off_replies_never_sends_one_last():
+    mock = Mock([["On and on", Finish("length")]] * 3, default="Brief.")
+    conversation = Conversation(Agent(mock))
+    await finish(conversation.send("go"))
+    assert (await conversation.resume()).text == "Brief."
+    assert [request.messages[-1].source for request in mock.requests] == [None] + ["length"] * 3
+
+
 async def test_an_overflow_names_compaction():
     result = await run(Mock([Fail("context_overflow")]))
     assert result.outcome == "context_overflow" and "Compaction" in result.error.message
