@@ -29,7 +29,7 @@ WORK = ROOT / "build" / "runtime"
 OUT = ROOT / "py_agent" / "runtime"
 PYODIDE = WEB / "node_modules" / "pyodide"
 QUICKJS = WEB / "node_modules/@jitl/quickjs-wasmfile-release-sync/dist/emscripten-module.wasm"
-NOT_FOR_BROWSERS = ("__main__.py", "cli/", "hosts/native/", "runtime/")
+NOT_FOR_BROWSERS = ("__main__.py", "cli/", "hosts/native/http.py", "runtime/")
 
 
 def main() -> None:

@@ -6,13 +6,16 @@ from contextlib import ExitStack
 import pytest
 
 
-@pytest.fixture
-def servers():
-    """Starts loopback servers that last until the test ends."""
+def _servers():
+    """Starts loopback servers that last as long as the fixture."""
     from tests.support.server import serve
 
     with ExitStack() as stack:
         yield lambda handler, **options: stack.enter_context(serve(handler, **options))
+
+
+servers = pytest.fixture(_servers, name="servers")
+module_servers = pytest.fixture(_servers, name="module_servers", scope="module")
 
 
 @pytest.fixture(scope="session")
@@ -29,6 +32,13 @@ def site(built_runtime, servers, tmp_path):
     from tests.support.browser import Site
 
     return Site(tmp_path, servers)
+
+
+@pytest.fixture(scope="module")
+def module_site(built_runtime, module_servers, tmp_path_factory):
+    from tests.support.browser import Site
+
+    return Site(tmp_path_factory.mktemp("site"), module_servers)
 
 
 # For one module at a time: while Playwright is open, async tests cannot run.
@@ -73,3 +83,22 @@ def any_page(request):
     else:
         with request.getfixturevalue("firefox").page() as page:
             yield page
+
+
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def module_page(request):
+    """Like `any_page`, but shared by a module's tests, so that Python starts only once."""
+    browser = request.getfixturevalue(request.param)
+    with browser.new_page() if request.param == "chromium" else browser.page() as page:
+        yield page
+
+
+@pytest.fixture
+def chromium_with(chromium):
+    """Launches another Chromium, with more flags."""
+    from tests.support.browser import launch_options
+
+    with ExitStack() as stack:
+        yield lambda *flags: stack.enter_context(
+            chromium.browser_type.launch(**launch_options(*flags))
+        )

@@ -40,9 +40,9 @@ def find_chromium():
     return next(filter(None, map(shutil.which, names)), None)
 
 
-def launch_options():
+def launch_options(*flags):
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    return {"executable_path": find_chromium(), "args": quiet}
+    return {"executable_path": find_chromium(), "args": [*quiet, *flags]}
 
 
 class Site:

@@ -49,13 +49,15 @@ async def send(request: HttpRequest) -> AsyncIterator[HttpResponse]:
         "cookies": request.cookies,
     }
     exchange = bridge.http(jsonio.dumps(spec), to_js(request.body))
+    is_finished = False
     try:
         head = jsonio.loads(await exchange.head)
         if "cause" in head:
             raise _failure(head["cause"], request.url)
         yield HttpResponse(head["status"], head["headers"], _body(exchange, request.url))
+        is_finished = True
     finally:
-        exchange.close()
+        exchange.close(is_finished)
 
 
 async def _body(exchange: Any, url: str) -> AsyncIterator[bytes]:

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from py_agent.text import decode_text
 
@@ -42,7 +43,7 @@ class Index:
         words = _words(query)
         terms = [word for word in words if word not in _ONLY_SHAPE_A_QUESTION] or words
         # Neighbouring words count again as a phrase, which lifts passages that keep them together.
-        terms += [f"{first} {second}" for first, second in zip(terms, terms[1:], strict=False)]
+        terms += [f"{first} {second}" for first, second in pairwise(terms)]
         if not terms:
             return []
         rows = self._table.execute(

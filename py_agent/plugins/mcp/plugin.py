@@ -85,7 +85,8 @@ class MCP(Plugin):
         return wanted is None or (wanted(name) if callable(wanted) else name in wanted)
 
     def _tool(self, ctx: PluginContext, client: Client, listed: JsonObject) -> Tool[..., Any]:
-        name, approval = listed["name"], self._approval
+        name = listed["name"]
+        approval: Any = self._approval
         if isinstance(approval, Collection) and not isinstance(approval, str):
             approval = name in approval
         return Tool.from_schema(
@@ -127,7 +128,8 @@ async def _list_tools(client: Client) -> list[JsonObject]:
 async def _call(client: Client, name: str, arguments: JsonObject, ctx: ToolContext) -> ToolResult:
     params = {"name": name, "arguments": arguments}
     result = await client.request("tools/call", params, ctx.progress)
-    texts, files = [], []
+    texts: list[str] = []
+    files: list[File] = []
     for block in result.get("content") or ():
         match block:
             case {"type": "text", "text": str(text)} | {"resource": {"text": str(text)}}:

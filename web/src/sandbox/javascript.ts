@@ -57,7 +57,7 @@ export async function runJavaScript(
   // Nothing is disposed of: the whole engine is dropped when the call ends.
   const vm = quickjs.newContext();
   vm.runtime.setMaxStackSize(STACK_BYTES);
-  const printer = vm.newFunction("print", (text) => print(vm.getString(text)));
+  const printer = vm.newFunction("print", (text) => void print(vm.getString(text)));
   const filer = vm.newFunction("file", (verbHandle, path, data) => {
     const verb = vm.getString(verbHandle);
     const given =

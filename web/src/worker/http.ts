@@ -8,6 +8,8 @@ interface Spec {
   cookies: boolean;
 }
 
+const LINGER_MS = 200;
+
 noteViolations();
 
 export function openHttp(json: string, body: Uint8Array<ArrayBuffer> | undefined, page: string) {
@@ -52,6 +54,15 @@ export function openHttp(json: string, body: Uint8Array<ArrayBuffer> | undefined
         return false;
       }
     },
-    close: () => stop.abort(),
+    /** Cutting a body off closes its connection, so one that is all but read may finish first. */
+    close: (isFinished: boolean) => {
+      if (!isFinished) return stop.abort();
+      const timer = setTimeout(() => stop.abort(), LINGER_MS);
+      const drain = async () => {
+        while (reader && !(await reader.read()).done);
+        clearTimeout(timer);
+      };
+      drain().catch(() => {});
+    },
   };
 }

@@ -29,12 +29,10 @@ export class LogStore {
     const write = async () => {
       if (((await conversations.get(id))?.length ?? 0) !== position) return false;
       const updated = (performance.timeOrigin + performance.now()) / 1000;
-      const writes = [
+      await Promise.all([
         ...lines.map((line, at) => change.objectStore("lines").put(line, [id, position + at])),
         conversations.put({ id, title, updated, length: position + lines.length }),
-      ];
-      change.commit();
-      await Promise.all(writes);
+      ]);
       return true;
     };
     return (await Promise.all([write(), change.done]))[0];

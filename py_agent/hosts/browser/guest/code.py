@@ -7,6 +7,7 @@ import os
 import sys
 import time
 import traceback
+from ast import PyCF_ALLOW_TOP_LEVEL_AWAIT
 from collections.abc import Awaitable, Callable
 from contextlib import redirect_stderr, redirect_stdout
 from itertools import count
@@ -100,15 +101,15 @@ async def _python(
     code = job["code"]
     linecache.cache[name] = (len(code), None, code.splitlines(keepends=True), name)
     try:
-        runner = CodeRunner(code, filename=name, quiet_trailing_semicolon=False).compile()
+        runner = CodeRunner(
+            code, filename=name, flags=PyCF_ALLOW_TOP_LEVEL_AWAIT, quiet_trailing_semicolon=False
+        ).compile()
         await installer.install_imports(job, ctx)
         value = await runner.run_async(namespace)
         return "" if value is None else repr(value), False
     except MemoryError:
         namespace.clear()
         raise SandboxLost("ran out of memory") from None
-    except ToolError:
-        raise
     except BaseException as error:
         report = _own_traceback(error)
         if isinstance(error, ModuleNotFoundError):

@@ -66,7 +66,7 @@ class Folder:
     """Notices changes without reading files: each known one has its time set to zero."""
 
     def __init__(self) -> None:
-        self._known: dict[str, int] = {}
+        self._known: dict[str, tuple[int, int]] = {}
         self._disk = _Disk()
         self.apply({})
 
@@ -113,8 +113,10 @@ class Folder:
         return changes, refusals
 
     def _is_changed(self, path: str, stat: os.stat_result) -> bool:
-        return stat.st_mtime != 0 or self._known.get(path) != stat.st_ino
+        # Renaming and truncating leave the time alone.
+        return stat.st_mtime != 0 or self._known.get(path) != (stat.st_ino, stat.st_size)
 
     def _mark(self, path: str) -> None:
         os.utime(Path(ROOT, path), (0, 0))
-        self._known[path] = Path(ROOT, path).stat().st_ino
+        stat = Path(ROOT, path).stat()
+        self._known[path] = stat.st_ino, stat.st_size

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Sets everything up and runs every check. With arguments, runs only pytest, with those arguments.
+set -euo pipefail
+cd "$(dirname "$0")"
+source scripts/setup.sh
+PATH="$PWD/.venv/bin:$PATH"
+
+has_browser() {
+  python -c "import sys, tests.support.$1 as m; sys.exit(not m.find_$2())"
+}
+
+apt_install() {
+  [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null &&
+    echo "Installing $1..." && apt-get update -qq && apt-get install -y -qq "$1" >/dev/null
+}
+
+has_browser browser chromium || apt_install chromium || playwright install chromium ||
+  need "Chromium for its tests" "Install it (on Debian: sudo apt install chromium), or set CHROMIUM to its path."
+has_browser firefox firefox || apt_install firefox-esr ||
+  echo "No Firefox, so its tests will be skipped. Install it (on Debian: sudo apt install firefox-esr), or set FIREFOX to its path."
+
+if [ $# -gt 0 ]; then exec pytest "$@"; fi
+
+ruff check .
+ruff format --check .
+mypy
+lint-imports
+(cd web && npx biome ci . ../benchmarks ../examples ../tests && npx tsc)
+pytest --quiet --numprocesses 2 --dist loadfile -rs

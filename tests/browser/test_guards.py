@@ -1,0 +1,203 @@
+"""What code in a sandbox cannot reach, and what it cannot do to the bridge."""
+
+import json
+
+import pytest
+
+from tests.support import chat_server
+from tests.support.browser import ask, start
+from tests.support.firefox import until
+from tests.support.puppet import agent_file, call, new_conversation
+
+KEY = "visitor-key-5f1c9e0b77d2"
+
+AGENT = """
+import asyncio, gc, os
+import js
+import _py_agent_js as bridge
+from py_agent.providers import OpenAIChat
+from pyodide.code import eval_code_async
+from pyodide.ffi import to_js
+
+async def run(code: str, ctx: ToolContext):
+    return await eval_code_async(code, globals() | {"ctx": ctx})
+
+inside = tool(name="inside", timeout=20, network="{granted}")(run)
+outside = tool(name="outside", sandbox=False)(run)
+agents = [
+    Agent(puppet, tools=[inside, outside], plugins=[Code(), Files()]),
+    Agent(OpenAIChat("m", base_url="{model}/v1"), name="keyed"),
+]
+"""
+
+# Every way that a worker has of making a request. Each gets a path of its own.
+EVERY_API = """
+def xhr(url):
+    request = js.XMLHttpRequest.new()
+    request.open("GET", url)
+    request.send()
+
+def worker(source, kind):
+    blob = js.Blob.new(to_js([source]), type="text/javascript")
+    return js.Worker.new(js.URL.createObjectURL(blob), type=kind)
+
+ways = {
+    "fetch": lambda url: js.fetch(url, mode="no-cors"),
+    "xhr": xhr,
+    "websocket": lambda url: js.WebSocket.new(url.replace("http", "ws")),
+    "eventsource": lambda url: js.EventSource.new(url),
+    "font": lambda url: js.FontFace.new("f", f"url({url})").load(),
+    "nested": lambda url: worker(f"fetch('{url}')", "classic"),
+    "importscripts": lambda url: worker(f"importScripts('{url}')", "classic"),
+    "import": lambda url: worker(f"import('{url}')", "classic"),
+}
+kept = []
+for name, way in ways.items():
+    try:
+        kept.append(way(f"{target}/{name}"))
+    except Exception:
+        pass
+await asyncio.sleep(1)
+list(ways)
+"""
+
+
+@pytest.fixture(scope="module")
+def world(module_site, module_servers):
+    module_site.granted = module_servers(lambda exchange: exchange.reply({}))
+    module_site.model = module_servers(lambda exchange: chat_server.say(exchange, "Hi"))
+    source = AGENT.replace("{granted}", module_site.granted.url)
+    return module_site.build(agent_file(source.replace("{model}", module_site.model.url)))
+
+
+@pytest.fixture(scope="module")
+def page(world, module_page):
+    start(module_page, world, f"{{getApiKey: () => '{KEY}'}}", "{id: 'guarded'}")
+    return module_page
+
+
+def test_no_request_gets_out_by_any_api_while_a_control_does(page, servers):
+    guarded, control = (servers(lambda exchange: exchange.reply(b"", status=204)) for _ in "12")
+
+    ways = json.loads(call(page, "inside", code=f"target = '{guarded.url}'{EVERY_API}")["content"])
+    call(page, "outside", code=f"target = '{control.url}'{EVERY_API}")
+
+    until(lambda: {r.path[1:] for r in control.requests} == set(ways), "the control's requests")
+    assert guarded.requests == []
+
+
+def test_the_page_and_its_storage_are_out_of_reach(page):
+    page.evaluate("document.cookie = 'session=1'")
+    probe = """
+async def attempt(reach):
+    try:
+        return bool(await reach())
+    except Exception:
+        return False
+
+async def databases():
+    return any("py-agent" in each.name for each in await js.indexedDB.databases())
+
+async def caches():
+    return len(await js.caches.keys())
+
+async def locks():
+    return len((await js.navigator.locks.query()).held)
+
+found = [f.__name__ for f in (databases, caches, locks) if await attempt(f)]
+found + [name for name in ("document", "parent", "localStorage", "cookieStore") if hasattr(js, name)]
+"""
+
+    assert json.loads(call(page, "outside", code=probe)["content"]) == [
+        "databases",
+        "caches",
+        "locks",
+    ]
+    assert json.loads(call(page, "inside", code=probe)["content"]) == []
+
+
+def test_the_key_and_other_conversations_files_are_not_in_a_sandbox(page, world):
+    page.evaluate("collect(conversation.send('Hello', {agent: 'keyed'}))")
+    assert world.model.requests[-1].headers["authorization"] == f"Bearer {KEY}"
+    page.evaluate(
+        "runtime.conversation().then((other) => { first = conversation; conversation = other })"
+    )
+    call(page, "write_file", path="diary.txt", content="private-diary-text")
+    page.evaluate(
+        "runtime.conversation().then((other) => { second = conversation; conversation = other })"
+    )
+    # The needles are reversed here, and compared without ever being put together.
+    search = f"""
+import pyodide_js
+heap = pyodide_js._module.HEAPU8.slice().to_bytes()[::-1]
+[needle in heap for needle in ({KEY[::-1].encode()}, b"txet-yraid-etavirp")] + [os.listdir("/workspace") if os.path.isdir("/workspace") else None]
+"""  # noqa: E501
+
+    assert json.loads(call(page, "inside", code=search)["content"]) == [False, False, []]
+    assert json.loads(call(page, "outside", code=search)["content"])[:2] == [True, True]
+
+
+BAD_MESSAGES = {
+    "not JSON": "bridge.send('{')",
+    "not text": "bridge.send(to_js([1]))",
+    "unknown type": """bridge.send('{"type": "api_key"}')""",
+    "a forged result": """bridge.send(json.dumps({"type": "result", "id": 999, "dropped": [],
+        "result": {"content": "x", "details": None, "status": "ok", "files": []}}))""",
+    "a forged status": """bridge.send(json.dumps({"type": "result", "id": 1, "dropped": [], "result":
+        {"content": "x", "details": None, "status": "awaiting_user_approval", "files": []}}))""",
+    "a broken file": """bridge.send('{"type": "files", "parcel": [["a", "%%", true]]}')""",
+    "too deep": "bridge.send('[' * 100_000)",
+    "too large": "bridge.send('x' * (33 * 2**20))",
+    "a flood": """for _ in range(50_000): bridge.send('{"type":"progress","id":1,"update":0}')""",
+}
+
+
+@pytest.mark.parametrize("kind", BAD_MESSAGES)
+def test_a_bad_bridge_message_ends_that_sandbox_and_nothing_else(page, kind):
+    new_conversation(page)
+
+    end = call(page, "inside", code=f"{BAD_MESSAGES[kind]}\nawait asyncio.sleep(15)")
+
+    assert end["status"] == "interrupted"
+    assert "The sandbox sent" in end["content"]
+    assert ask(page, "still there?")["text"] == "Heard: still there?"
+
+
+def test_the_other_sandbox_and_the_files_outlive_bad_messages(page):
+    new_conversation(page)
+    call(page, "write_file", path="kept.txt", content="safe")
+    call(page, "run_python", code="bystander = 41")
+
+    call(page, "inside", code="bridge.send('{')\nawait asyncio.sleep(15)")
+
+    assert call(page, "run_python", code="bystander + 1")["content"] == "42"
+    assert call(page, "inside", code="open('kept.txt').read()")["content"] == "safe"
+
+
+def test_a_forged_path_cannot_leave_the_workspace(page):
+    forged = (
+        """bridge.send('{"type": "files", "parcel": [["../../app/agent.py", "eA==", true]]}')"""
+    )
+
+    end = call(page, "inside", code=forged)
+
+    assert "outside the conversation's files" in end["content"]
+    assert call(page, "outside", code="len(open('/app/agent.py').read()) > 1")["content"] == "true"
+
+
+def test_model_written_code_cannot_use_a_tools_grant(page, world):
+    url = f"{world.granted.url}/data"
+    call(page, "inside", code=f"(await ctx.fetch('{url}?tool')).status")
+    through_the_bridge = f"""
+import gc, js
+ctx = next(each for each in gc.get_objects() if type(each).__name__ == "ToolContext")
+print(hasattr(js, "fetch"))
+await ctx.fetch("{url}?code")
+"""
+
+    end = call(page, "run_python", code=through_the_bridge)
+    by_javascript = call(page, "run_javascript", code=f"fetch('{url}?js')")
+
+    assert end["content"].startswith("False") and "has no network" in end["content"]
+    assert "'fetch' is not defined" in by_javascript["content"]
+    assert {request.path for request in world.granted.requests} == {"/data?tool"}

@@ -1,0 +1,193 @@
+"""Starting: the memory snapshot, the deferred standard library, and what can go wrong."""
+
+import json
+
+import pytest
+
+from tests.support.browser import ask, start
+from tests.support.puppet import agent_file, call
+
+AGENT = """
+import importlib, random, sys, uuid
+
+AUTHOR_STATE = "author-" + "state-marker"
+drawn = [random.random(), uuid.uuid4().hex]
+
+def describe():
+    return {"restored": "py_agent.hosts.browser.warm" in sys.modules, "drawn": drawn}
+
+def import_all(names: list[str]):
+    failed = []
+    for name in names:
+        try:
+            importlib.import_module(name)
+        except Exception:
+            failed.append(name)
+    return failed
+
+agent = Agent(puppet, tools=[
+    tool(name="worker", sandbox=False)(describe), tool(name="sandbox")(describe),
+    tool(name="import_here", sandbox=False)(import_all), tool(name="import_there")(import_all),
+])
+"""
+
+FIND = """async () => {
+    const cache = await caches.open(`py-agent:${new URL(".", location)}`);
+    const key = (await cache.keys()).find(({url}) => url.includes("snapshot-"));
+    return key && {cache, key, bytes: new Uint8Array(await (await cache.match(key)).arrayBuffer())};
+}"""
+
+
+@pytest.fixture(scope="module")
+def world(module_site):
+    return module_site.build(agent_file(AGENT))
+
+
+def wait_for_snapshot(page):
+    from tests.support.firefox import until
+
+    until(lambda: page.evaluate(f"({FIND})().then(Boolean)"), "a snapshot")
+
+
+def described(page, where):
+    return json.loads(call(page, where)["content"])
+
+
+def test_a_snapshot_holds_nothing_private_and_each_restore_is_fresh(world, module_page):
+    page = module_page
+    start(page, world, which="{context: 'context-marker'}")
+    ask(page, "conversation-marker")
+    assert not described(page, "worker")["restored"]
+    wait_for_snapshot(page)
+    digest = f"({FIND})().then(({{bytes}}) => crypto.subtle.digest('SHA-1', bytes)).then((d) => new Uint8Array(d).join())"  # noqa: E501
+    before = page.evaluate(digest)
+
+    seen, ids = [], set()
+    for _ in range(2):
+        start(page, world)
+        seen += [described(page, "worker"), described(page, "sandbox")]
+        ids.add(page.evaluate("conversation.id"))
+
+    assert all(each["restored"] for each in seen)
+    assert len({value for each in seen for value in each["drawn"]}) == 8 and len(ids) == 2
+    assert page.evaluate(digest) == before
+    found = page.evaluate(f"""({FIND})().then(({{bytes}}) => {{
+        const text = new TextDecoder("latin1").decode(bytes);
+        return ["state-marker", "context-marker", "conversation-marker", "py_agent.conversation"]
+            .filter((marker) => text.includes(marker));
+    }})""")
+    assert found == ["py_agent.conversation"]
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        "bytes[bytes.length >> 1] ^= 1; await cache.put(key, new Response(bytes))",
+        "await cache.delete(key); await cache.put(key.url + 'old', new Response(bytes))",
+    ],
+    ids=["damaged", "stale"],
+)
+def test_with_a_bad_snapshot_the_page_starts_plainly(world, module_page, spoil):
+    page = module_page
+    start(page, world)
+    wait_for_snapshot(page)
+    page.goto(world.url + "api.html")
+    page.evaluate(f"({FIND})().then(async ({{cache, key, bytes}}) => {{ {spoil} }})")
+
+    page.evaluate("start()")
+
+    assert not described(page, "worker")["restored"]
+    page.evaluate(f"({FIND})().then((found) => found?.cache.delete(found.key))")
+    page.goto(world.url + "api.html")
+
+
+def test_where_nothing_can_be_stored_the_page_starts_plainly(world, module_page):
+    page = module_page
+    page.goto(world.url + "api.html")
+    page.evaluate("""async () => {
+        for (const name of await caches.keys()) await caches.delete(name);
+        Cache.prototype.put = async (url) => {
+            window.refused = url;
+            throw new DOMException("Full", "QuotaExceededError");
+        };
+    }""")
+
+    page.evaluate("start()")
+
+    page.wait_for_function("() => window.refused?.includes('snapshot-')")
+    assert ask(page, "Hi")["text"] == "Heard: Hi"
+
+
+def test_a_return_visit_downloads_no_asset(world, page):
+    start(page, world)
+    wait_for_snapshot(page)
+    world.server.requests.clear()
+
+    start(page, world)
+    ask(page, "Hi")
+
+    assert [r.path for r in world.server.requests if r.path.endswith(".bin") and "sandbox" not in r.path] == []  # fmt: skip # noqa: E501
+
+
+def test_whatever_stock_pyodide_imports_can_be_imported(world, page):
+    import subprocess
+
+    from tests.support.browser import ROOT
+
+    script = """
+    const pyodide = await (await import("pyodide")).loadPyodide({stderr() {}});
+    console.log(pyodide.runPython(`
+    import importlib, json, sys
+    good = []
+    for name in sorted(sys.stdlib_module_names - {"antigravity", "this"}):
+        try:
+            good.append(importlib.import_module(name) and name)
+        except Exception:
+            pass
+    json.dumps(good)`));"""
+    command = ["node", "--input-type=module", "-e", script]
+    names = json.loads(subprocess.check_output(command, cwd=ROOT / "web"))
+    names += ["xml.etree.ElementTree", "encodings.shift_jis", "email.mime.text", "pydantic.v1"]
+    # The background download never arrives, so the first import has to fetch for itself.
+    page.add_init_script("""const real = fetch;
+        fetch = (url, init) => String(url).includes("deferred-") ? new Promise(() => {}) : real(url, init)""")  # noqa: E501
+    start(page, world)
+
+    assert len(names) > 200
+    assert call(page, "import_here", names=names)["content"] == "[]"
+
+
+def test_a_sandbox_can_import_deferred_modules(world, page):
+    start(page, world)
+
+    assert call(page, "import_there", names=["csv", "xml.dom.minidom", "no"])["content"] == '["no"]'
+
+
+def load_failure(page, site):
+    page.goto(site.url + "api.html")
+    return page.evaluate("start().then(() => null, (error) => [error.kind, error.message])")
+
+
+def test_an_agent_file_that_raises_gives_the_authors_own_lines(site, page):
+    site.build("import rates\n", {"rates.py": "def load():\n    return 1 / 0\n\nload()\n"})
+
+    kind, message = load_failure(page, site)
+
+    assert kind == "agent_file"
+    assert 'File "agent.py", line 1' in message and 'File "rates.py", line 2' in message
+    assert "return 1 / 0" in message and "py_agent" not in message
+
+
+def test_a_failed_download_says_so_and_a_second_try_works(world, page):
+    def home_page_for_wasm(exchange):
+        return "/wasm-" in exchange.path and not exchange.reply("<html>", content_type="text/html")
+
+    world.intercept = home_page_for_wasm
+    try:
+        kind, message = load_failure(page, world)
+    finally:
+        world.intercept = lambda exchange: False
+
+    assert kind == "download" and "try again" in message
+    page.evaluate("start()")
+    assert ask(page, "Hi")["text"] == "Heard: Hi"

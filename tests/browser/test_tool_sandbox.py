@@ -1,0 +1,262 @@
+"""An author's tools in their sandbox: progress, timeouts, restarts, files and the network."""
+
+import json
+
+import pytest
+
+from tests.support.browser import start
+from tests.support.puppet import agent_file, call, calls, new_conversation, prompt
+
+AGENT = """
+import asyncio, os, urllib.request
+import js
+
+counted = 0
+
+@tool
+def count() -> int:
+    global counted
+    counted += 1
+    return counted
+
+@tool(sandbox=False)
+def where_trusted() -> str:
+    return js.origin
+
+@tool
+def where() -> str:
+    return js.origin
+
+@tool
+def report(times: int, ctx: ToolContext) -> ToolResult:
+    for n in range(times):
+        ctx.progress(n)
+    return ToolResult({"said": "é😀"}, details={"context": ctx.context})
+
+@tool(timeout=1)
+def spin():
+    while True:
+        pass
+
+@tool(timeout=1)
+async def doze():
+    await asyncio.sleep(600)
+
+@tool
+async def wait(ctx: ToolContext):
+    ctx.progress("waiting")
+    await asyncio.sleep(600)
+
+arrived = []
+everyone = asyncio.Event()
+
+@tool(timeout=20)
+async def meet(name: str) -> str:
+    arrived.append(name)
+    if len(arrived) == 2:
+        everyone.set()
+    await everyone.wait()
+    return name
+
+@tool
+def fail():
+    print("about to fail")
+    raise ValueError("no such city")
+
+@tool
+def die():
+    os._exit(1)
+
+@tool
+async def python(code: str, ctx: ToolContext):
+    value = eval(code, globals() | {"ctx": ctx})
+    return await value if asyncio.iscoroutine(value) else value
+
+@tool(network=["{api}", "{no_cors}"])
+async def get(url: str, ctx: ToolContext, data: dict | None = None):
+    response = await ctx.fetch(url, method="POST" if data else "GET", json=data)
+    return [response.status, response.json()]
+
+@tool
+def use_requests():
+    import requests
+
+agent = Agent(puppet, tools=[
+    count, where, where_trusted, report, spin, doze, wait, meet, fail, die, python, get, use_requests
+], plugins=[Files()])
+"""
+
+
+@pytest.fixture(scope="module")
+def world(module_site, module_servers):
+    elsewhere = module_servers(lambda exchange: exchange.reply({}))
+
+    def answer(exchange):
+        if exchange.path == "/moved":
+            exchange.reply(b"", status=302, headers={"location": elsewhere.url})
+        else:
+            exchange.reply({"cookie": exchange.headers["cookie"], "got": exchange.body.decode()})
+
+    module_site.api, module_site.elsewhere = module_servers(answer), elsewhere
+    module_site.no_cors = module_servers(lambda exchange: exchange.reply({}, cors=False))
+    source = AGENT.replace("{api}", module_site.api.url)
+    source = source.replace("{no_cors}", module_site.no_cors.url)
+    block = '[tool.py-agent]\nfiles = ["data"]'
+    return module_site.build(agent_file(source, block), {"data/a.txt": "shipped"})
+
+
+@pytest.fixture(scope="module")
+def page(world, module_page):
+    start(module_page, world, which='{context: {user: "u1"}}')
+    return module_page
+
+
+def test_a_tool_has_an_opaque_origin_unless_it_opts_out(page, world):
+    assert call(page, "where")["content"] == "null"
+    assert call(page, "where_trusted")["content"] == world.origin
+
+
+def test_progress_context_and_details_cross_the_bridge(page):
+    end = call(page, "report", times=3)
+
+    assert end["updates"] == [0, 1, 2]
+    assert json.loads(end["content"]) == {"said": "é😀"}
+    assert end["details"] == {"context": {"user": "u1"}}
+
+
+def test_a_torrent_of_progress_is_thinned_and_keeps_its_last_update(page):
+    end = call(page, "report", times=20_000)
+
+    assert end["status"] == "ok"
+    assert end["updates"][-1] == 19_999
+    assert len(end["updates"]) < 2000
+
+
+def test_async_calls_run_side_by_side(page):
+    ends = calls(page, ("meet", {"name": "a"}), ("meet", {"name": "b"}))
+
+    assert [end["content"] for end in ends] == ["a", "b"]
+
+
+def test_a_call_that_can_be_cancelled_times_out_without_a_restart(page):
+    before = int(call(page, "count")["content"])
+
+    assert "timed out" in call(page, "doze")["content"]
+    assert int(call(page, "count")["content"]) == before + 1
+
+
+def test_an_endless_loop_costs_one_batch_and_the_page_stays_responsive(page):
+    call(page, "count")
+    page.evaluate("() => { window.beats = 0; window.pulse = setInterval(() => beats++, 20) }")
+
+    waiting, spinning = calls(page, ("wait", {}), ("spin", {}))
+
+    assert (spinning["status"], waiting["status"]) == ("error", "interrupted")
+    assert "timed out" in spinning["content"]
+    assert page.evaluate("(clearInterval(pulse), beats)") > 0
+    assert call(page, "count")["content"] == "1"
+
+
+def test_abort_interrupts_a_call(page):
+    result = page.evaluate(
+        """async (prompt) => {
+            const run = conversation.send(prompt);
+            for await (const event of run) if (event.type === "tool_progress") conversation.abort();
+            return run.result;
+        }""",
+        prompt(("wait", {})),
+    )
+
+    assert result["outcome"] == "cancelled"
+    assert result["messages"][-1]["status"] == "interrupted"
+    assert call(page, "where")["status"] == "ok"
+
+
+def test_an_interpreter_that_exits_is_replaced(page):
+    assert call(page, "die")["status"] == "interrupted"
+    assert call(page, "count")["content"] == "1"
+
+
+def test_prints_and_tracebacks_reach_the_console(world, context):
+    said = []
+    context.on("console", lambda message: said.append(message.text))
+    page = context.new_page()
+    start(page, world)
+
+    end = call(page, "fail")
+    call(page, "count")
+
+    assert (end["status"], end["content"]) == ("error", "ValueError: no such city")
+    assert "about to fail" in said
+    assert any('raise ValueError("no such city")' in line for line in said)
+
+
+def test_files_are_the_working_directory_and_changes_come_back(page):
+    new_conversation(page)
+    assert call(page, "python", code="open('data/a.txt').read()")["content"] == "shipped"
+
+    call(page, "python", code="[ctx.files.write('out/b.txt', 'one'), os.remove('data/a.txt')]")
+    call(page, "edit_file", path="out/b.txt", old="one", new="two")
+
+    assert call(page, "python", code="ctx.files.read_text('out/b.txt')")["content"] == "two"
+    assert page.evaluate("conversation.state()")["files"] == [{"path": "out/b.txt", "size": 3}]
+    new_conversation(page)
+    assert call(page, "python", code="list(ctx.files)")["content"] == '["data/a.txt"]'
+
+
+def test_only_changed_files_cross_the_bridge(page):
+    inode = "os.stat('kept.txt').st_ino"
+    call(page, "write_file", path="kept.txt", content="same")
+    before = call(page, "python", code=inode)["content"]
+
+    call(page, "write_file", path="other.txt", content="new")
+
+    assert call(page, "python", code=inode)["content"] == before
+    call(page, "write_file", path="kept.txt", content="changed")
+    assert call(page, "python", code=inode)["content"] != before
+
+
+def test_a_large_file_arrives_whole_and_one_too_large_is_refused(page):
+    call(page, "python", code="ctx.files.write('big.bin', bytes(range(256)) * 30_000)")
+
+    end = call(page, "python", code="open('big.bin', 'wb').truncate(51 * 2**20)")
+
+    assert end["status"] == "error"
+    assert "a file may have 50 MB" in end["content"]
+    is_whole = "ctx.files['big.bin'] == bytes(range(256)) * 30_000"
+    assert call(page, "python", code=is_whole)["content"] == "true"
+    assert page.evaluate("conversation.readFile('big.bin').then((b) => b.size)") == 256 * 30_000
+
+
+def test_fetch_reaches_a_listed_origin_without_cookies(page, world):
+    page.evaluate("document.cookie = 'session=secret; path=/'")
+
+    end = call(page, "get", url=f"{world.api.url}/echo", data={"a": 1})
+
+    assert json.loads(end["content"]) == [200, {"cookie": None, "got": '{"a":1}'}]
+
+
+def test_fetch_refuses_everything_else(page, world):
+    port = world.api.url.rpartition(":")[2]
+    look_alikes = [
+        f"{world.api.url}@{world.elsewhere.url.removeprefix('http://')}/",
+        f"{world.elsewhere.url}\\@127.0.0.1:{port}/",
+        f"{world.elsewhere.url}/{world.api.url}",
+        f"http://localhost:{port}/",
+    ]
+    wanted = [world.elsewhere.url, f"{world.api.url}/moved", world.no_cors.url, *look_alikes]
+
+    unlisted, moved, no_cors, *others = calls(page, *(("get", {"url": url}) for url in wanted))
+
+    assert f'network=["{world.elsewhere.url}"]' in unlisted["content"]
+    assert "redirect" in moved["content"]
+    assert "CORS" in no_cors["content"] and "relay it" in no_cors["content"]
+    assert [end["status"] for end in others] == ["error"] * 4
+    assert world.elsewhere.requests == []
+
+
+def test_an_http_library_is_pointed_to_ctx_fetch(page, world):
+    by_urllib = f"urllib.request.urlopen('{world.elsewhere.url}', timeout=1)"
+
+    assert "ctx.fetch" in call(page, "use_requests")["content"]
+    assert "ctx.fetch" in call(page, "python", code=by_urllib)["content"]

@@ -1,0 +1,55 @@
+"""A mocked model that makes whichever calls its prompt lists, and the means to pull its strings."""
+
+import json
+import textwrap
+
+from tests.support.browser import ask, tool_ends
+
+_MODEL = """
+import json
+from py_agent import *
+from py_agent.plugins import *
+from py_agent.providers import Call, Mock
+
+def obey(request):
+    if request.messages[-1].role == "tool" or request.messages[-1].source:
+        return "Done."
+    if not request.last_user_text.startswith("[["):
+        return "Heard: " + request.last_user_text
+    calls, _ = json.JSONDecoder().raw_decode(request.last_user_text)
+    return [Call(name, arguments) for name, arguments in calls]
+
+puppet = Mock(obey)
+"""
+
+
+def agent_file(source, block=""):
+    """An agent file in which `puppet` is the model. `block` is the script block's TOML."""
+    lines = ["/// script", *textwrap.dedent(block).strip().splitlines(), "///"]
+    return "".join(f"# {line}\n" for line in lines) + _MODEL + textwrap.dedent(source)
+
+
+def prompt(*calls):
+    return json.dumps(calls)
+
+
+def calls(page, *wanted):
+    """Make (name, arguments) calls in one turn. Gives their `tool_end`s, with their `updates`."""
+    result = ask(page, prompt(*wanted))
+    assert result["outcome"] == "success", result["error"]
+    order = [e["call_id"] for e in result["events"] if e["type"] == "tool_start"]
+    ends = sorted(tool_ends(result), key=lambda end: order.index(end["call_id"]))
+    for end in ends:
+        own = [e for e in result["events"] if e.get("call_id") == end["call_id"]]
+        end["updates"] = [e["update"] for e in own if e["type"] == "tool_progress"]
+    return ends
+
+
+def call(page, name, /, **arguments):
+    return calls(page, (name, arguments))[0]
+
+
+def new_conversation(page, options="{}"):
+    page.evaluate(
+        f"conversation.close().then(async () => {{ conversation = await runtime.conversation({options}) }})"  # noqa: E501
+    )
