@@ -11,33 +11,45 @@ _BOMS = {
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_LINE_END = r"(?>\r\n?|\n)"
 _BEYOND_ASCII = re.compile("[^\x00-\x7f]")
 
 
 def decode_text(data: bytes) -> str | None:
     """The text, with "\\n" line ends; None for a binary file."""
-    text = _decode(data)[0]
+    bom, encoding = _encoding(data)
+    text = data[len(bom) :].decode(encoding, "replace")
     if data.startswith(b"%PDF-") or _CONTROL.search(text, 0, 8192):
         return None
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def encode_like(original: bytes, text: str) -> bytes:
-    """With the original's line ends and encoding; in UTF-8 if that cannot hold the text."""
-    before, bom, encoding = _decode(original)
-    if line_end := re.search("\r\n?|\n", before):
-        text = text.replace("\n", line_end[0])
+def replace_text(data: bytes, old: str, new: str) -> bytes:
+    """Changes no other byte, unless the encoding cannot hold `new`: then all becomes UTF-8."""
+    bom, encoding = _encoding(data)
+    # Bytes that mean nothing in the encoding must survive, as the guess may be wrong.
+    errors = "surrogateescape" if encoding in ("utf-8", "cp1252") else "replace"
+    text = data[len(bom) :].decode(encoding, errors)
+    usual = re.search(_LINE_END, text)
+
+    def replacement(match: re.Match[str]) -> str:
+        line_end = re.search(_LINE_END, match[0]) or usual
+        return new.replace("\n", line_end[0]) if line_end else new
+
+    pieces = [
+        re.escape(line).replace("\ufffd", "[\ufffd\udc80-\udcff]") for line in old.split("\n")
+    ]
+    text = re.sub(_LINE_END.join(pieces), replacement, text)
     try:
-        return bom + text.encode(encoding)
+        return bom + text.encode(encoding, errors)
     except UnicodeEncodeError:
         return codecs.BOM_UTF8 + text.encode(errors="replace")
 
 
-def _decode(data: bytes) -> tuple[str, bytes, str]:
-    """The text, its byte order mark and its encoding."""
+def _encoding(data: bytes) -> tuple[bytes, str]:
+    """Its byte order mark, if any, and its name."""
     bom = next((mark for mark in _BOMS if data.startswith(mark)), b"")
-    encoding = _BOMS.get(bom) or _guess(data)
-    return data[len(bom) :].decode(encoding, "replace"), bom, encoding
+    return bom, _BOMS.get(bom) or _guess(data)
 
 
 def _guess(data: bytes) -> str:

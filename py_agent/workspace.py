@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Mapping, MutableMapping
 
 from py_agent.errors import FileError
@@ -10,6 +11,7 @@ from py_agent.text import decode_text
 MAX_FILE_BYTES = 50 * 2**20
 MAX_TOTAL_BYTES = 200 * 2**20
 MAX_FILES = 10_000
+LARGEST_SHOWN = 5 * 2**20
 
 # A model is shown only what its bytes prove it to be: a provider refuses a mislabelled image,
 # and would go on refusing the whole history.
@@ -38,6 +40,14 @@ def clean_path(path: str) -> str:
     return "/".join(names)
 
 
+def _folders(path: str) -> list[str]:
+    return [path[: slash.start()] for slash in re.finditer("/", path)]
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2].casefold()
+
+
 def _megabytes(size: int) -> str:
     return f"{size / 2**20:.1f} MB".replace(".0 ", " ")
 
@@ -53,7 +63,8 @@ class Workspace(MutableMapping[str, bytes]):
     """Maps relative paths to bytes. Shipped files are referenced until they are written to."""
 
     def __init__(self, shipped: Mapping[str, bytes] | None = None) -> None:
-        self._files: MutableMapping[str, bytes] = dict(shipped or {})
+        self._files: MutableMapping[str, bytes] = dict(sorted((shipped or {}).items())[::-1])
+        self._files_under = Counter(folder for path in self._files for folder in _folders(path))
         self._size = sum(map(len, self._files.values()))
         self._changes: dict[str, bytes | None] = {}
 
@@ -92,8 +103,10 @@ class Workspace(MutableMapping[str, bytes]):
 
     def read_bytes(self, path: str) -> bytes:
         """Like `files[path]`, with an error that a model can act on."""
-        if clean_path(path) not in self._files:
-            raise FileError(f"There is no file {path!r}.")
+        if (path := clean_path(path)) not in self._files:
+            alike = next((other for other in self if _name(other) == _name(path)), None)
+            hint = f" Did you mean {alike!r}?" if alike else ""
+            raise FileError(f"There is no file {path!r}.{hint}")
         return self[path]
 
     def read_text(self, path: str) -> str:
@@ -121,12 +134,16 @@ class Workspace(MutableMapping[str, bytes]):
             return
         if len(self._files) >= MAX_FILES:
             raise FileError(f"A conversation may have {MAX_FILES:,} files. Delete one first.")
-        for other in self._files:
-            if other.startswith(path + "/") or path.startswith(other + "/"):
-                raise FileError(f"{path!r} clashes with {other!r}: a file cannot be a folder too.")
+        if self._files_under[path]:
+            raise FileError(f"{path!r} is a folder. Choose another name.")
+        for folder in _folders(path):
+            if folder in self._files:
+                raise FileError(f"{folder!r} is a file, so it cannot hold {path!r}.")
 
     def restore(self, path: str, data: bytes | None) -> None:
         """Apply a change that is already in the log. None deletes."""
+        for folder in _folders(path):
+            self._files_under[folder] += (data is not None) - (path in self._files)
         self._size += len(data or b"") - len(self._files.pop(path, b""))
         if data is not None:
             self._files[path] = data

@@ -11,14 +11,13 @@ from py_agent.errors import FileError
 from py_agent.messages import File
 from py_agent.plugin import Plugin, PluginContext
 from py_agent.plugins.files.search import MOST_INDEXED_BYTES, Index
-from py_agent.text import encode_like
+from py_agent.text import replace_text
 from py_agent.tool import Tool, ToolContext, ToolResult, tool
-from py_agent.workspace import Workspace, clean_path, shown_media_type
+from py_agent.workspace import LARGEST_SHOWN, Workspace, clean_path, shown_media_type
 
 _IN_PROMPT = 20
 _IN_LISTING = 500
 _READ_CHARACTERS = 40_000
-_LARGEST_SHOWN = 5 * 2**20
 
 
 def _listing(files: Workspace, paths: list[str], most: int) -> str:
@@ -40,11 +39,14 @@ def list_files(ctx: ToolContext, pattern: str = "") -> str:
     Args:
         pattern: A folder, or a pattern such as *.csv. Empty for all.
     """
-    wanted = pattern.removeprefix("./").strip("/").removeprefix("**/")
+    wanted = pattern.lower().replace("\\", "/").removeprefix("./").strip("/")
+    glob = wanted.replace("**/", "*")
     paths = [
         path
         for path in ctx.files
-        if wanted in ("", ".", path) or path.startswith(f"{wanted}/") or fnmatchcase(path, wanted)
+        if wanted in ("", ".")
+        or f"{path.lower()}/".startswith(f"{wanted}/")
+        or fnmatchcase(path.lower(), glob)
     ]
     return _listing(ctx.files, paths, _IN_LISTING) or "There are no such files."
 
@@ -65,12 +67,14 @@ def read_file(
         column: Where to begin in the first line, if it is very long.
     """
     data = ctx.files.read_bytes(path)
-    if (media_type := shown_media_type(data)) and len(data) <= _LARGEST_SHOWN:
+    if (media_type := shown_media_type(data)) and len(data) <= LARGEST_SHOWN:
         shown = File(clean_path(path), media_type, b64encode(data).decode())
         return ToolResult(f"{path} is a binary file ({media_type}).", files=[shown])
     every = ctx.files.read_text(path).removesuffix("\n").split("\n")
     if start > len(every):
         raise FileError(f"{path!r} has only {len(every):,} lines.")
+    if column > (width := len(every[start - 1])) + 1:
+        raise FileError(f"Line {start} of {path!r} has only {width:,} characters.")
     whole = "\n".join(every[start - 1 : start - 1 + lines])[column - 1 :]
     text = whole[:_READ_CHARACTERS]
     if len(whole) > len(text) and "\n" not in text:
@@ -78,7 +82,7 @@ def read_file(
         return ToolResult(f"{text}\n[{more}]")
     text = text if text == whole else text.rpartition("\n")[0]
     last = start + text.count("\n")
-    if (start, last) == (1, len(every)):
+    if (start, column, last) == (1, 1, len(every)):
         return ToolResult(text or "(The file is empty.)")
     return ToolResult(f"{text}\n[Lines {start} to {last} of {len(every)}.]")
 
@@ -105,7 +109,7 @@ def edit_file(ctx: ToolContext, path: str, old: str, new: str, all: bool = False
     if count > 1 and not all:
         raise FileError(f"That text occurs {count} times. Give more of it, or set `all`.")
     ctx.files.check_room(clean_path(path), len(text) + count * (len(new) - len(old)))
-    ctx.files.write(path, encode_like(data, text.replace(old, new)))
+    ctx.files.write(path, replace_text(data, old, new))
     return _saved(ctx, path, f"Made {count} replacement{'s' * (count > 1)} in {path}.")
 
 

@@ -98,7 +98,9 @@ def _spaced(text: str) -> str:
 
 
 def _words(query: str) -> list[str]:
-    return re.findall(r"[^\s!-/:-@\[-`{-~\x00]+", _spaced(query[:2000].lower()))[:_MOST_WORDS]
+    return re.findall(r"[^\s!-/:-@\[-`{-~\x00\ud800-\udfff]+", _spaced(query[:2000].lower()))[
+        :_MOST_WORDS
+    ]
 
 
 def _passages(path: str, text: str) -> Iterator[Passage]:

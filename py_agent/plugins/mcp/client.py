@@ -73,7 +73,8 @@ class Client:
                 session = {"mcp-protocol-version": str(version)}
                 if "mcp-session-id" in headers:
                     session["mcp-session-id"] = headers["mcp-session-id"]
-                await self._notify(session, {"method": "notifications/initialized"})
+                # However slow the link: a server may refuse every request until it has heard this.
+                await self._notify(session, {"method": "notifications/initialized"}, None)
                 self._session, self.instructions = session, str(result.get("instructions") or "")
             return self._session
 
@@ -157,10 +158,15 @@ class Client:
             self._notifying.add(task)
             task.add_done_callback(self._notifying.discard)
 
-    async def _notify(self, session: dict[str, str], message: JsonObject | None) -> None:
+    async def _notify(
+        self,
+        session: dict[str, str],
+        message: JsonObject | None,
+        seconds: float | None = _NOTIFY_SECONDS,
+    ) -> None:
         """No answer is due, and a server that is broken shows it at the next request."""
         with suppress(NetworkError, TimeoutError):
-            async with asyncio.timeout(_NOTIFY_SECONDS), await self._send(session, message):
+            async with asyncio.timeout(seconds), await self._send(session, message):
                 pass
 
     def _result(self, message: JsonObject) -> JsonObject:

@@ -1,9 +1,10 @@
 """The `MCP` plugin: a server's tools and results in py-agent's terms."""
 
 import asyncio
+import logging
 import re
 import time
-from binascii import crc32
+from binascii import a2b_base64, crc32
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
@@ -12,21 +13,24 @@ from typing import Any
 from py_agent import jsonio
 from py_agent.errors import ToolError, UsageError
 from py_agent.jsonio import JsonObject
-from py_agent.messages import File
+from py_agent.messages import File, Status
 from py_agent.plugin import Plugin, PluginContext
 from py_agent.plugins.mcp.client import Client, Headers
 from py_agent.tool import Approval, Tool, ToolContext, ToolResult
+from py_agent.workspace import LARGEST_SHOWN, shown_media_type
 
 _LIST_SECONDS = 20
 _FRESH_SECONDS = 300
 _MOST_PAGES = 100
+
+_log = logging.getLogger("py_agent")
 
 
 @dataclass
 class _Connection:
     client: Client
     tools: list[Tool[..., Any]]
-    listed_at: float | None = None
+    stale_at: float = 0
 
 
 class MCP(Plugin):
@@ -63,13 +67,14 @@ class MCP(Plugin):
             client = Client(ctx.host, self._url, self._headers)
             self._connections[ctx.conversation_id] = _Connection(client, [])
         connection = self._connections[ctx.conversation_id]
-        client, listed_at = connection.client, connection.listed_at
-        if client.tools_changed or not listed_at or time.monotonic() - listed_at > _FRESH_SECONDS:
+        client = connection.client
+        if client.tools_changed or time.monotonic() >= connection.stale_at:
             listed = await _list_tools(client)
+            self._warn_of_unknown([each["name"] for each in listed])
             connection.tools = [
                 self._tool(ctx, client, t) for t in listed if self._keeps(t["name"])
             ]
-            client.tools_changed, connection.listed_at = False, time.monotonic()
+            client.tools_changed, connection.stale_at = False, time.monotonic() + _FRESH_SECONDS
         return connection.tools
 
     def instructions(self, ctx: PluginContext) -> str | None:
@@ -79,6 +84,14 @@ class MCP(Plugin):
     async def close(self, ctx: PluginContext) -> None:
         if connection := self._connections.pop(ctx.conversation_id, None):
             await connection.client.close()
+
+    def _warn_of_unknown(self, known: list[str]) -> None:
+        """Not an error, as a server may show each visitor different tools."""
+        for option, names in (("tools", self._wanted), ("approval", self._approval)):
+            if isinstance(names, Collection) and not isinstance(names, str):
+                for name in sorted(set(names) - set(known)):
+                    message = "%s: %s= names %r, but the server's tools are: %s"
+                    _log.warning(message, self.name, option, name, ", ".join(known))
 
     def _keeps(self, name: str) -> bool:
         wanted = self._wanted
@@ -134,14 +147,23 @@ async def _call(client: Client, name: str, arguments: JsonObject, ctx: ToolConte
         match block:
             case {"type": "text", "text": str(text)} | {"resource": {"text": str(text)}}:
                 texts.append(text)
-            case {"type": "image", "data": str(data), "mimeType": str(media_type)}:
-                files.append(File(f"{name}-{len(files) + 1}", media_type, data))
+            case {"data": str(data)} | {"resource": {"blob": str(data)}} if kind := _shown(data):
+                files.append(File(f"{name}-{len(files) + 1}.{kind.partition('/')[2]}", kind, data))
             case {"type": "resource_link", "uri": str(uri)} | {"resource": {"uri": str(uri)}}:
                 texts.append(f"[Resource: {uri}]")
-            case {"type": str(kind)}:
-                texts.append(f"[Left out: content of the type {kind}]")
+            case {"mimeType": str(kind)} | {"type": str(kind)}:
+                texts.append(f"[Left out, as a model cannot be shown it: {kind}]")
     structured = result.get("structuredContent")
     if not texts and structured is not None:
         texts.append(jsonio.dumps(structured))
-    status = "error" if result.get("isError") else "ok"
-    return ToolResult("\n".join(texts), structured, files=files, status=status)  # type: ignore[arg-type]
+    status: Status = "error" if result.get("isError") else "ok"
+    return ToolResult("\n".join(texts), structured, files=files, status=status)
+
+
+def _shown(base64: str) -> str | None:
+    """The type that the bytes prove, whatever the server calls them."""
+    try:
+        data = a2b_base64(base64, strict_mode=True)
+    except ValueError:
+        return None
+    return shown_media_type(data) if len(data) <= LARGEST_SHOWN else None

@@ -1,0 +1,147 @@
+"""`MCP` under CPython, against a server made with the official package."""
+
+import asyncio
+import json
+
+import httpx
+import pytest
+
+from py_agent import UsageError
+from py_agent.plugins import MCP
+from tests.support.calls import Caller
+from tests.support.mcp_server import PNG, TOOLS, serve_mcp
+from tests.support.runs import finish, of_type
+
+TOKEN = "a-token-for-the-test-server"
+
+
+@pytest.fixture
+def server():
+    with serve_mcp() as server:
+        yield server
+
+
+async def complaint(plugin):
+    async with Caller(plugin) as caller:
+        result = await finish(caller.send("Hello"))
+    assert result.outcome == "success"
+    [notice] = of_type(result, "notice")
+    return json.dumps(notice.data)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"json_response": True}, {"stateless_http": True}], ids=str
+)
+async def test_every_page_of_tools_and_every_kind_of_result_arrives(options):
+    with serve_mcp(**options) as server:
+        async with Caller(MCP(server.url)) as caller:
+            assert await caller.offered() == TOOLS
+            assert "Add before you count." in caller.mock.requests[-1].system
+            assert (await caller.call("add", a=2, b=3)).text == "5"
+
+            weather = await caller.call("weather", city="Tromsø")
+            assert weather.details == json.loads(weather.text) == {"city": "Tromsø", "degrees": 21}
+
+            picture = await caller.call("picture")
+            shown = [(part.media_type, part.data) for part in picture.parts if part.type == "file"]
+            assert shown == [("image/png", PNG)] and "image/svg+xml" in picture.text
+
+            failed = await caller.call("fail")
+            assert failed.status == "error" and "Out of paper" in failed.text
+
+
+async def test_bad_arguments_are_refused_without_asking_the_server(server):
+    async with Caller(MCP(server.url)) as caller:
+        await caller.offered()
+        asked = len(server.seen)
+        assert "Invalid arguments" in (await caller.call("add", a="two", b=3)).text
+        assert len(server.seen) == asked
+
+
+async def test_progress_is_passed_on(server):
+    async with Caller(MCP(server.url)) as caller:
+        await caller.call("count")
+    assert caller.updates == [{"progress": n, "total": 2, "message": f"Step {n}"} for n in (1, 2)]
+
+
+@pytest.mark.parametrize("how", ["abort", "timeout"])
+async def test_a_stopped_call_is_cancelled_on_the_server(server, how):
+    async with Caller(MCP(server.url, timeout=1 if how == "timeout" else None)) as caller:
+        run = caller.start("hang")
+        assert await asyncio.to_thread(server.hanging.wait, 20)
+        if how == "abort":
+            caller.abort()
+        await run
+        assert await asyncio.to_thread(server.cancelled.wait, 20)
+
+
+async def test_an_expired_session_is_replaced_and_the_call_runs_once(server):
+    async with Caller(MCP(server.url)) as caller:
+        await caller.offered()
+        httpx.delete(server.url, headers={"mcp-session-id": server.sessions[0]}).raise_for_status()
+        assert (await caller.call("add", a=1, b=1)).text == "2"
+    assert server.added == [(1, 1)] and len(server.sessions) == 2
+
+
+async def test_each_conversation_has_a_session_and_ends_it(server):
+    plugin = MCP(server.url)
+    async with Caller(plugin) as first, Caller(plugin) as second:
+        await asyncio.gather(first.offered(), second.offered())
+    ended = [headers["mcp-session-id"] for method, headers in server.seen if method == "DELETE"]
+    assert len(ended) == 2 and set(ended) == set(server.sessions)
+
+
+async def test_credentials_are_sent_and_never_shown():
+    async def headers():
+        return {"Authorization": f"Bearer {TOKEN}"}
+
+    with serve_mcp(token=TOKEN) as server:
+        assert "401" in await complaint(MCP(server.url))
+        for given in (headers, await headers()):
+            async with Caller(MCP(server.url, headers=given)) as caller:
+                assert (await caller.call("whoami")).text == "Bearer [redacted]"
+                assert TOKEN not in caller.export("json")
+
+
+@pytest.mark.parametrize("wanted", [["add"], lambda name: name.startswith("a")])
+async def test_a_filter_hides_the_other_tools(server, wanted):
+    async with Caller(MCP(server.url, tools=wanted, prefix="calc_")) as caller:
+        assert await caller.offered() == ["calc_add"]
+        assert (await caller.call("calc_add", a=1, b=2)).text == "3"
+        assert (await caller.call("calc_count")).status == "error"
+
+
+async def test_a_name_that_providers_refuse_is_changed(server):
+    server.add_tool(lambda: "A note.", name="notes.read")
+    async with Caller(MCP(server.url, tools=["notes.read"])) as caller:
+        [name] = await caller.offered()
+        assert name.startswith("notes_read") and (await caller.call(name)).text == "A note."
+
+
+async def test_named_tools_wait_for_approval_and_a_misspelt_name_is_reported(server, caplog):
+    async with Caller(MCP(server.url, approval=["add", "cuont"])) as caller:
+        assert (await caller.call("count")).status == "ok"
+        assert (await caller.start("add", a=1, b=2)).outcome == "paused" and server.added == []
+        await caller.decide(caller.pending[0].call_id, approve=True)
+        await caller.resume()
+    assert server.added == [(1, 2)] and "approval= names 'cuont'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "said"),
+    [
+        ("<html>", 200, "not MCP"),
+        ("", 200, "without a result"),
+        ("Down", 503, "answered 503: Down"),
+        ({"id": 1, "result": {"protocolVersion": "1999"}}, 200, "speaks version '1999'"),
+        ({"id": 1, "error": {"message": "No."}}, 200, "refused: No."),
+    ],
+)
+async def test_a_broken_server_is_reported_and_the_turn_goes_on(servers, body, status, said):
+    broken = servers(lambda exchange: exchange.reply(body, status=status))
+    assert said in await complaint(MCP(broken.url))
+
+
+def test_names_come_in_lists():
+    with pytest.raises(UsageError, match="lists of names"):
+        MCP("/mcp", tools="search")

@@ -1,0 +1,58 @@
+"""`ctx.fetch` under CPython."""
+
+import pytest
+
+from py_agent import ToolContext, UsageError, tool
+from tests.support.calls import Caller
+
+
+async def fetch(url, network, **options):
+    @tool(network=network)
+    async def get(ctx: ToolContext) -> str:
+        response = await ctx.fetch(url, **options)
+        return f"{response.status} {response.ok} {response.text}"
+
+    async with Caller(tools=[get]) as caller:
+        return await caller.call("get")
+
+
+async def test_a_listed_origin_is_reached(servers):
+    api = servers(lambda exchange: exchange.reply("café".encode("cp1252")))
+    options = {"method": "post", "json": {"a": 1}, "headers": {"X-Own": "yes"}}
+    assert (await fetch(f"{api.url}/p?q=1", [api.url], **options)).text == "200 True café"
+    [sent] = api.requests
+    assert (sent.method, sent.path, sent.json()) == ("POST", "/p?q=1", {"a": 1})
+    assert (sent.headers["x-own"], sent.headers["content-type"]) == ("yes", "application/json")
+
+
+async def test_an_error_status_is_a_response(servers):
+    api = servers(lambda exchange: exchange.reply("gone", status=410))
+    assert (await fetch(api.url, api.url)).text == "410 False gone"
+
+
+async def test_an_unlisted_origin_is_refused_with_the_line_to_add(servers):
+    listed, other = (servers(lambda exchange: exchange.reply("")) for _ in range(2))
+    result = await fetch(other.url, [listed.url])
+    assert result.status == "error" and f'network=["{other.url}"]' in result.text
+    look_alike = other.url.replace("//", f"//127.0.0.1:{listed.server_port}@")
+    for url in (look_alike, look_alike.replace("@", "\\@"), "/relative"):
+        assert "plain, absolute" in (await fetch(url, [listed.url])).text
+    assert listed.requests == other.requests == []
+
+
+async def test_a_redirect_is_not_followed(servers):
+    other = servers(lambda exchange: exchange.reply(""))
+    api = servers(lambda exchange: exchange.reply("", status=302, headers={"location": other.url}))
+    assert "redirect" in (await fetch(api.url, [api.url])).text
+    assert other.requests == []
+
+
+async def test_an_answer_of_over_50_mb_is_refused(servers):
+    api = servers(lambda exchange: [exchange.write(bytes(2**20)) for _ in range(51)])
+    assert "more than 50 MB" in (await fetch(api.url, [api.url])).text
+
+
+@pytest.mark.parametrize("entry", ["example.com", "https://*.example.com", "https://example.com/a"])
+def test_network_takes_only_origins(entry):
+    with pytest.raises(UsageError, match="takes origins"):
+        tool(name="get", network=[entry])(lambda: None)
