@@ -1,7 +1,7 @@
 // Bundles the page's, the worker's and the sandbox's scripts into the folder given.
 import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { build } from "esbuild";
+import { build, transform } from "esbuild";
 
 const out = process.argv[2];
 const sha256 = (text, encoding) => createHash("sha256").update(text).digest(encoding);
@@ -36,8 +36,27 @@ const release = sha256(
     .join(),
   "hex",
 ).slice(0, 16);
+// esbuild minifies neither a style sheet that is imported as text nor the inside of a template.
+const squeeze = {
+  name: "squeeze",
+  setup({ onLoad }) {
+    onLoad({ filter: /\.css$/ }, async ({ path }) => {
+      const { code } = await transform(readFileSync(path), { loader: "css", minify: true });
+      return { contents: code, loader: "text" };
+    });
+    onLoad({ filter: /[\\/]ui[\\/]views[\\/]/ }, ({ path }) => ({
+      contents: readFileSync(path, "utf8").replace(/^ +/gm, ""),
+      loader: "ts",
+    }));
+    // One CommonJS file would give py-agent.js a chunk of shims to wait for before it could run.
+    onLoad({ filter: /highlight\.js[\\/]lib[\\/]core\.js$/ }, ({ path }) => ({
+      contents: readFileSync(path, "utf8").replace("module.exports =", "export default"),
+    }));
+  },
+};
 const page = {
   ...common,
+  plugins: [squeeze],
   format: "esm",
   outdir: `${out}/page`,
   define: {

@@ -151,3 +151,27 @@ export interface Conversation {
   export(format?: "json" | "markdown"): Promise<string>;
   close(): Promise<void>;
 }
+
+/** `<py-agent-chat>`. */
+export interface PyAgentChat extends HTMLElement {
+  /** Read before each turn, so it may be changed at any time. */
+  tools: PageTool[];
+  /** Asked before the visitor is. */
+  getApiKey: GetApiKey | null;
+  /** The open conversation: null until Python has loaded, and while another is being opened. */
+  readonly conversation: Conversation | null;
+  /** Everything that the element says, by name. Assign some of them to replace those. */
+  words: Record<string, string>;
+  /** Whether a bubble is open. Reflects the attribute. */
+  open: boolean;
+}
+
+declare global {
+  interface HTMLElementTagNameMap {
+    "py-agent-chat": PyAgentChat;
+  }
+  interface GlobalEventHandlersEventMap {
+    "py-agent-event": CustomEvent<AgentEvent>;
+    "py-agent-conversation": CustomEvent<Conversation | null>;
+  }
+}

@@ -109,6 +109,11 @@ export class RemoteConversation implements Conversation {
     return this.#closing;
   }
 
+  /** For the inspector of `py-agent dev`. Not public. */
+  [Symbol.for("py-agent.requests")]() {
+    return this.#ask("recent_requests");
+  }
+
   #ask<T>(verb: string, params = {}, attachments?: File[]): Promise<T> {
     return this.#engine.ask(verb, { handle: this.#handle, ...params }, attachments);
   }

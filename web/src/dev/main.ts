@@ -1,4 +1,5 @@
 // What `py-agent dev` adds to the page.
+import { inspect } from "./inspector.ts";
 
 const changes = new EventSource("dev/changes");
 let seen: string | undefined;
@@ -7,4 +8,6 @@ changes.onmessage = ({ data }) => {
   seen = data;
 };
 
-export {};
+// The page that reports a failed build has no chat.
+const chat = document.querySelector("py-agent-chat");
+if (chat) inspect(chat);

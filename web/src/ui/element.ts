@@ -1,0 +1,189 @@
+// <py-agent-chat>: its attributes, properties and events, and its life in the page.
+import type { GetApiKey, PageTool, PyAgentChat } from "../api.ts";
+import { siteUrl } from "../client/site.ts";
+import type { AgentEvent } from "../events.ts";
+import { Chat } from "./chat.ts";
+import { Memory } from "./memory.ts";
+import { fetchMarkdown, proseSheet } from "./prose/prose.ts";
+import { Session } from "./session.ts";
+import cards from "./styles/cards.css";
+import frame from "./styles/frame.css";
+import { ENGLISH } from "./words.ts";
+
+/** Each element on a page remembers a conversation of its own, by its place in this list. */
+const slots: (ChatElement | undefined)[] = [];
+let sheet: CSSStyleSheet | undefined;
+
+export class ChatElement extends HTMLElement implements PyAgentChat {
+  static observedAttributes = ["conversation-id", "mode", "load", "open"];
+
+  #chat: Chat;
+  #session: Session;
+  #page = { tools: [] as PageTool[], getApiKey: null as GetApiKey | null };
+  /** Set while the element is in a document. */
+  #stay?: AbortController;
+  #slot = 0;
+  #wasStarted = false;
+  /** `conversation-id` as last acted on. The visitor may since have gone to another conversation. */
+  #named: string | null = null;
+
+  constructor() {
+    super();
+    const root = this.attachShadow({ mode: "open" });
+    if (!sheet) {
+      sheet = new CSSStyleSheet();
+      sheet.replaceSync(frame + cards);
+    }
+    root.adoptedStyleSheets = [sheet, proseSheet()];
+    const fire = (type: string, detail: unknown) =>
+      this.dispatchEvent(new CustomEvent(type, { detail, bubbles: true, composed: true }));
+    this.#session = new Session(
+      Object.assign(this.#page, {
+        changed: () => this.#chat.changed(),
+        starting: () => {
+          this.#wasStarted = true;
+          fetchMarkdown().then(this.#chat.changed);
+        },
+        heard: (event: AgentEvent) => {
+          this.#chat.hear(event);
+          fire("py-agent-event", event);
+        },
+        switched: () => {
+          this.#chat.outbox.flush();
+          this.#chat.changed();
+          fire("py-agent-conversation", this.conversation);
+        },
+      }),
+    );
+    this.#chat = new Chat(this, root, this.#session);
+    // What was set before the upgrade hides the accessors.
+    for (const name of ["tools", "getApiKey", "words", "open"] as const) {
+      if (!Object.hasOwn(this, name)) continue;
+      const value = this[name];
+      delete this[name];
+      Object.assign(this, { [name]: value });
+    }
+  }
+
+  get conversation() {
+    return this.#session.conversation;
+  }
+
+  get tools() {
+    return this.#page.tools;
+  }
+
+  set tools(tools) {
+    this.#page.tools = tools ?? [];
+    if (this.#session.runtime) this.#session.runtime.tools = this.#page.tools;
+  }
+
+  get getApiKey() {
+    return this.#page.getApiKey;
+  }
+
+  set getApiKey(getApiKey) {
+    this.#page.getApiKey = getApiKey;
+  }
+
+  get words(): Record<string, string> {
+    return { ...ENGLISH, ...this.#chat.words };
+  }
+
+  set words(words) {
+    this.#chat.words = { ...words };
+    this.#chat.changed();
+  }
+
+  get open() {
+    return this.hasAttribute("open");
+  }
+
+  set open(open) {
+    this.toggleAttribute("open", Boolean(open));
+  }
+
+  connectedCallback() {
+    if (this.#stay) return this.#chat.follow?.toEnd();
+    this.#stay = new AbortController();
+    const { signal } = this.#stay;
+    this.#chooseConversation();
+    this.#chat.draw();
+    this.#keepDraft(signal);
+    for (const type of ["focusin", "pointerdown", "input"]) {
+      this.shadowRoot?.addEventListener(type, () => this.#session.start(), { signal });
+    }
+    this.#session.describe().then(
+      () => {
+        const was = this.#session.memory?.get("sessionStorage", `open-${this.#slot}`);
+        if (was && this.#chat.isBubble && !signal.aborted) this.open = true;
+      },
+      // Starting tries again, and says what is wrong.
+      () => {},
+    );
+    this.#startIfDue();
+  }
+
+  disconnectedCallback() {
+    // An element that is only being moved is back before this runs.
+    setTimeout(() => {
+      if (this.isConnected || !this.#stay) return;
+      this.#stay.abort();
+      this.#stay = undefined;
+      this.#leaveSlot();
+      this.#session.end();
+    });
+  }
+
+  attributeChangedCallback(name: string, before: string | null, now: string | null) {
+    if (before === now || !this.#stay) return;
+    if (name === "conversation-id") {
+      this.#chooseConversation();
+      if (!now) this.#chat.switchTo(this.#session.remembered());
+    }
+    if (name === "open")
+      this.#session.memory?.set("sessionStorage", `open-${this.#slot}`, now === null ? null : "1");
+    this.#startIfDue();
+    this.#chat.changed();
+  }
+
+  #chooseConversation() {
+    const session = this.#session;
+    const id = this.getAttribute("conversation-id");
+    this.#leaveSlot();
+    while (slots[this.#slot]?.isConnected) this.#slot++;
+    slots[this.#slot] = this;
+    session.slot = id ? undefined : this.#slot;
+    if (id && id !== this.#named) session.open(id);
+    this.#named = id;
+  }
+
+  #leaveSlot() {
+    if (slots[this.#slot] === this) slots[this.#slot] = undefined;
+  }
+
+  #startIfDue() {
+    const { isBubble } = this.#chat;
+    const start = () => this.isConnected && this.#session.start();
+    const when = this.getAttribute("load") ?? (isBubble ? "interaction" : "idle");
+    if (this.#wasStarted || (isBubble && this.open)) start();
+    else if (when === "interaction") return;
+    else if (typeof requestIdleCallback === "function")
+      requestIdleCallback(start, { timeout: 1000 });
+    else setTimeout(start);
+  }
+
+  /** What was typed but not sent survives a reload. The site's id may not be known yet. */
+  #keepDraft(signal: AbortSignal) {
+    const [memory, name] = [new Memory(siteUrl("")), `draft-${this.#slot}`];
+    const { box, outbox } = this.#chat;
+    const keep = () => {
+      const texts = [...outbox.waiting.map((letter) => letter.text), box.value];
+      memory.set("sessionStorage", name, texts.filter(Boolean).join("\n\n") || null);
+    };
+    box.value ||= memory.get("sessionStorage", name) ?? "";
+    memory.set("sessionStorage", name, null);
+    this.#chat.changed();
+    addEventListener("pagehide", keep, { signal });
+  }
+}

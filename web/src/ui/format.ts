@@ -1,0 +1,44 @@
+// Numbers and dates in the page's language.
+
+export class Formats {
+  private made = new Map<string, Intl.NumberFormat>();
+  private locale?: string;
+
+  constructor(readonly lang: string) {
+    try {
+      [this.locale] = Intl.getCanonicalLocales(lang);
+    } catch {
+      // A missing or malformed `lang` leaves the browser's own.
+    }
+  }
+
+  number(value: number, options: Intl.NumberFormatOptions = {}) {
+    const key = JSON.stringify(options);
+    const format = this.made.get(key) ?? new Intl.NumberFormat(this.locale, options);
+    this.made.set(key, format);
+    return format.format(value);
+  }
+
+  cost(usd: number) {
+    const maximumFractionDigits = usd < 0.1 ? 4 : 2;
+    return this.number(usd, { style: "currency", currency: "USD", maximumFractionDigits });
+  }
+
+  duration(ms: number) {
+    return ms < 1000 ? this.unit(Math.ceil(ms), "millisecond") : this.unit(ms / 1000, "second");
+  }
+
+  size(bytes: number) {
+    if (bytes >= 1e6) return this.unit(bytes / 1e6, "megabyte");
+    return this.unit(bytes && Math.max(bytes / 1e3, 0.1), "kilobyte");
+  }
+
+  date(seconds: number) {
+    const style = { dateStyle: "medium", timeStyle: "short" } as const;
+    return new Date(seconds * 1000).toLocaleString(this.locale, style);
+  }
+
+  private unit(value: number, unit: string) {
+    return this.number(value, { style: "unit", unit, maximumFractionDigits: 1 });
+  }
+}

@@ -1,0 +1,113 @@
+// Takes what the visitor sends and decides, and starts runs when they can be started.
+import type { Run } from "../api.ts";
+import type { AgentEvent } from "../events.ts";
+import type { Session } from "./session.ts";
+import { textOf } from "./transcript.ts";
+
+export interface Letter {
+  text: string;
+  files: File[];
+}
+
+export class Outbox {
+  /** Not yet handed to Python, which is loading or, for attachments, busy. */
+  waiting: Letter[] = [];
+  /** Handed over, but not yet in the history. */
+  sending?: Letter;
+  /** Input may reach Python just as a run ends, and then needs another. */
+  private owesRun = false;
+
+  constructor(
+    private session: Session,
+    private giveBack: (letter: Letter) => void,
+  ) {}
+
+  /** During a run the letter steers it or, with `later`, waits for its end. */
+  post(letter: Letter, later = false) {
+    const { session } = this;
+    const { conversation } = session;
+    if (conversation?.running && !letter.files.length) {
+      this.prod(() =>
+        conversation[later ? "followUp" : "steer"](letter.text).catch((error) => {
+          this.giveBack(letter);
+          throw error;
+        }),
+      );
+      return;
+    }
+    this.waiting.push(letter);
+    if (session.problem?.of === "load") session.restart();
+    else session.start();
+    this.flush();
+  }
+
+  decide(callId: string, approve: boolean, reason?: string) {
+    this.prod(() => this.session.conversation?.decide(callId, { approve, reason }));
+  }
+
+  resume() {
+    const { conversation, running } = this.session;
+    if (conversation && !running) this.watch(conversation.resume());
+  }
+
+  stop() {
+    this.takeBack();
+    this.session.conversation?.abort();
+    this.session.keys.dismiss();
+  }
+
+  /** Returns whatever has not been sent to the prompt box. */
+  takeBack() {
+    this.owesRun = false;
+    for (const letter of this.waiting.splice(0).reverse()) this.giveBack(letter);
+  }
+
+  flush() {
+    const { conversation, running, state } = this.session;
+    if (!conversation || running) return;
+    const letter = this.waiting.shift();
+    if (letter) {
+      this.sending = letter;
+      this.watch(conversation.send(letter.text, { attachments: letter.files }), letter);
+    } else if (this.owesRun && state?.unfinished) this.resume();
+    this.owesRun = false;
+  }
+
+  async hear(event: AgentEvent) {
+    const { session } = this;
+    if (event.type === "message_end" && event.role === "user" && !event.parent_call_id) {
+      const queued = session.state?.queued ?? [];
+      const at = queued.findIndex(({ text }) => text === textOf(event.message.parts));
+      if (at >= 0) queued.splice(at, 1);
+      else if (!("source" in event.message && event.message.source)) this.sending = undefined;
+    } else if (event.type === "run_end") {
+      this.sending = undefined;
+      if (event.outcome !== "success" && event.outcome !== "paused") this.takeBack();
+      await session.refresh();
+      this.flush();
+    }
+  }
+
+  private prod(work: () => unknown) {
+    const { session } = this;
+    const { conversation } = session;
+    session.attempt(async () => {
+      await work();
+      await session.refresh();
+      if (conversation !== session.conversation) return;
+      this.owesRun = true;
+      this.flush();
+    });
+  }
+
+  private watch(run: Run, letter?: Letter) {
+    this.session.problem = undefined;
+    run.result.catch((error) => {
+      if (letter && letter === this.sending) {
+        this.sending = undefined;
+        this.giveBack(letter);
+      }
+      this.session.fail("action", error);
+    });
+  }
+}

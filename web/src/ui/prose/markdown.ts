@@ -1,0 +1,126 @@
+// Draws growing Markdown a piece at a time. Finished blocks are never parsed again.
+import { Lexer, type Links, type Token } from "marked";
+import { marked, type Surroundings, toNodes } from "./nodes.ts";
+
+export { default as styles } from "../styles/prose.css";
+
+/** The most characters that one step parses. A longer block is drawn in joined parts. */
+const PIECE = 3000;
+
+export class Markdown {
+  private text = "";
+  /** Where the finished blocks end. */
+  private offset = 0;
+  /** What was drawn for the text after that. */
+  private tail: Element[] = [];
+  /** Set inside a long block: the lines that open it again. */
+  private opening?: string;
+  private links?: Links;
+
+  constructor(
+    private root: HTMLElement,
+    private around: Surroundings,
+  ) {
+    root.replaceChildren();
+  }
+
+  /** Returns whether there is more to draw. */
+  step(whole: string, done: boolean): boolean {
+    const text = whole.replace(/\r\n?/g, "\n");
+    const definitions = done && !this.links && text.match(/^\[[^\]\n]{1,99}\]: .{1,999}$/gm);
+    if (definitions) this.links = this.lex(definitions.slice(0, 200).join("\n")).links;
+    if (definitions || !text.startsWith(this.text.slice(0, this.offset))) {
+      this.root.replaceChildren();
+      this.offset = 0;
+      this.opening = undefined;
+    }
+    this.text = text;
+    for (const node of this.tail.splice(0)) node.remove();
+
+    const opening = this.opening ?? "";
+    const hasMore = text.length > this.offset + PIECE;
+    let piece = opening + text.slice(this.offset, this.offset + PIECE);
+    let tokens: Token[] = this.lex(piece);
+    const blocks = tokens.filter((token) => token.type !== "space");
+    // Until its first line is whole, a block may yet turn out to belong to the one before.
+    const open = blocks.at(hasMore || blocks.at(-1)?.raw.includes("\n") ? -1 : -2);
+    const start = open && open !== blocks[0] ? startOf(open, tokens, piece) : 0;
+    if (open && start > opening.length && (hasMore || !done)) {
+      this.draw(tokens.slice(0, tokens.indexOf(open)));
+      this.offset += start - opening.length;
+      this.opening = undefined;
+      piece = piece.slice(start);
+      tokens = tokens.slice(tokens.indexOf(open));
+    } else if (hasMore) {
+      const end = breakIn(piece, opening.length, open);
+      this.draw(this.lex(piece.slice(0, end)));
+      this.offset += end - opening.length;
+      this.opening = open && reopen(open);
+    }
+    if (hasMore) return true;
+    const isCode = blocks.at(-1)?.type === "code";
+    const mended = done ? piece : isCode ? piece.replace(/\n`{1,2}$/, "") : mend(piece);
+    this.tail = this.draw(mended === piece ? tokens : this.lex(mended));
+    return false;
+  }
+
+  private lex(text: string) {
+    const lexer = new Lexer(marked.defaults);
+    Object.assign(lexer.tokens.links, this.links);
+    return lexer.lex(text);
+  }
+
+  /** Returns what it added. */
+  private draw(tokens: Token[]): Element[] {
+    const nodes = toNodes(tokens, this.around);
+    const [before, first] = [this.root.lastElementChild, nodes.firstElementChild];
+    let joined: Element[] = [];
+    if (this.opening !== undefined && before && first?.tagName === before.tagName) {
+      const inner = first.matches(".code") ? "pre" : first.matches(".table") ? "table" : "";
+      const from = inner ? first.querySelector(inner) : first;
+      const to = inner ? before.querySelector(inner) : before;
+      if (first.matches("p")) first.classList.add("continued");
+      else if (from && to) {
+        joined = [...from.children].filter((child) => !child.matches("thead"));
+        to.append(...joined);
+        first.remove();
+      }
+    }
+    const added = [...nodes.children];
+    this.root.append(...added);
+    return [...joined, ...added];
+  }
+}
+
+/** Searched for from the end, as the tokens before it need not add up to their source. */
+function startOf(open: Token, tokens: Token[], piece: string) {
+  const rest = tokens.slice(tokens.indexOf(open)).map((token) => token.raw);
+  return piece.lastIndexOf(rest.join("").trimEnd());
+}
+
+/** Where to end a part of a long block: between items, lines or words if it has them. */
+function breakIn(piece: string, from: number, block?: Token) {
+  const item = block?.type === "list" ? piece.lastIndexOf(block.items.at(-1).raw.trimEnd()) : 0;
+  const places = [item, piece.lastIndexOf("\n") + 1, piece.lastIndexOf(" ") + 1];
+  return places.find((place) => place > from + 1) ?? piece.replace(/[\ud800-\udbff]$/, "").length;
+}
+
+function reopen(block: Token) {
+  const [first = "", second] = block.raw.split("\n", 2);
+  if (block.type === "table") return `${first}\n${second}\n`.slice(-PIECE);
+  const fence = block.type === "code" && first.match(/^ *(`{3,}|~{3,})/)?.[1];
+  if (!fence) return "";
+  const isClosed = block.raw.trimEnd().slice(first.length).endsWith(`\n${fence}`);
+  return isClosed ? undefined : `${first.slice(0, 200)}\n`;
+}
+
+/** Closes what the last line has opened, so that its marks do not flash by. */
+function mend(piece: string) {
+  const start = piece.lastIndexOf("\n") + 1;
+  let line = piece.slice(start);
+  if (/^\s*([-=*`]{1,2}|\|[-:| ]*)$/.test(line)) return piece.slice(0, start);
+  if (line.split("`").length % 2 === 0) line = line.endsWith("`") ? line.slice(0, -1) : `${line}\``;
+  else line = line.replace(/!?\[([^[\]]*)\]\([^)]*$/, "$1").replace(/(\s)\*+$/, "$1");
+  const bold = line.replace(/`[^`]*`/g, "").split("**").length % 2 === 0;
+  return piece.slice(0, start) + (bold ? `${line.replace(/\*$/, "").trimEnd()}**` : line);
+}

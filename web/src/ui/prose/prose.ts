@@ -1,0 +1,78 @@
+// Markdown in a template: drawn within a budget a frame, and as plain text until its chunk is here.
+import { Directive, directive } from "lit/directive.js";
+import type { Markdown } from "./markdown.ts";
+import type { Surroundings } from "./nodes.ts";
+
+/** Laying the nodes out takes about as long again. */
+const BUDGET_MS = 6;
+
+let chunk: typeof import("./markdown.ts") | undefined;
+let fetching: Promise<unknown> | undefined;
+let sheet: CSSStyleSheet | undefined;
+
+/** The styles for rendered Markdown, which are empty until the chunk has come. */
+export const proseSheet = () => (sheet ??= new CSSStyleSheet());
+
+/** Never rejects. */
+export function fetchMarkdown() {
+  fetching ??= import("./markdown.ts").then(
+    (module) => {
+      proseSheet().replaceSync(module.styles);
+      chunk = module;
+    },
+    (error) => {
+      fetching = undefined;
+      console.warn("py-agent: replies are shown as plain text.", error);
+    },
+  );
+  return fetching;
+}
+
+/** One element's unfinished drawing. */
+export class Backlog extends Set<Prose> {
+  /** The latest first, as it is the one in sight. Returns whether any is left. */
+  work() {
+    const deadline = performance.now() + BUDGET_MS;
+    for (const prose of [...this].reverse()) {
+      do {
+        if (!prose.step()) this.delete(prose);
+        if (performance.now() > deadline) return this.size > 0;
+      } while (this.has(prose));
+    }
+    return false;
+  }
+}
+
+class Prose extends Directive {
+  private root = document.createElement("div");
+  private text = "";
+  private done = false;
+  private around!: Surroundings;
+  private markdown?: Markdown;
+  private hasFailed = false;
+
+  render(text: string, done: boolean, around: Surroundings & { backlog: Backlog }) {
+    const canImprove = chunk && !this.markdown && !this.hasFailed;
+    if (text !== this.text || done !== this.done || canImprove) around.backlog.add(this);
+    Object.assign(this, { text, done, around });
+    return this.root;
+  }
+
+  step() {
+    if (chunk && !this.hasFailed) {
+      try {
+        if (!this.markdown) this.root.className = "prose";
+        this.markdown ??= new chunk.Markdown(this.root, this.around);
+        return this.markdown.step(this.text, this.done);
+      } catch (error) {
+        // Nesting some thousands deep overflows the parser's stack.
+        this.hasFailed = true;
+        console.warn(error);
+      }
+    }
+    Object.assign(this.root, { className: "plain", dir: "auto", textContent: this.text });
+    return false;
+  }
+}
+
+export const prose = directive(Prose);
