@@ -35,7 +35,7 @@ NOT_FOR_BROWSERS = ("__main__.py", "cli/", "hosts/native/http.py", "runtime/")
 def main() -> None:
     WORK.mkdir(parents=True, exist_ok=True)
     npm, pins = [WEB / "package-lock.json"], sorted((ROOT / "requirements").glob("*.txt"))
-    own = sorted((ROOT / "scripts").glob("*.py"))
+    own = sorted(path for path in (ROOT / "scripts").glob("*.py") if path.stem != "gallery")
     python = [*browser_sources().values(), *own, *npm, *pins]
     web = [*files_under(WEB / "src").values(), *files_under(WEB / "scripts").values(), *npm]
     with one_at_a_time():
@@ -146,10 +146,12 @@ def compile_own() -> None:
 
     compiled, base = unzipped(WORK / "lib.zip"), unzipped(WORK / "own.zip")
     base[f"{SITE_PACKAGES[1:]}/py_agent/providers/prices.json"] = table().encode()
-    imported = set(json.loads((WORK / "imported.json").read_text()))
+    traced = json.loads((WORK / "modules.json").read_text())
     deferred = {}
     for path, data in library_sources().items():
-        if path.endswith(".py") and module_name(path) in imported:
+        if module_name(path) in traced["frozen"]:
+            continue  # It is inside the wasm.
+        if path.endswith(".py") and module_name(path) in traced["imported"]:
             base[path + "c"] = compiled[path + "c"]
         elif path.endswith(".so"):
             base[path] = data
