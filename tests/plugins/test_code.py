@@ -2,8 +2,7 @@
 
 import pytest
 
-from py_agent import UsageError
-from py_agent.hosts.native.host import NativeHost
+from py_agent import NativeHost, UsageError
 from py_agent.plugins import Code
 from tests.support.calls import Caller
 

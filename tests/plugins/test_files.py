@@ -168,6 +168,11 @@ async def test_each_conversation_searches_its_own_files():
         assert await hits(mine, "apples") and not await hits(yours, "apples")
 
 
+async def test_search_sees_through_terminal_colours(caller):
+    caller.files.write("build.log", "\x1b[1;31mfailed\x1b[0m")
+    assert await hits(caller, "failed") == [("build.log", 1)]
+
+
 async def test_search_reads_scripts_without_spaces(caller):
     caller.files.write("a.md", "東京の天気は晴れです")
     caller.files.write("b.md", "京都の気温と東の天井")

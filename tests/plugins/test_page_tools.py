@@ -2,8 +2,7 @@
 
 import pytest
 
-from py_agent import UsageError, tool
-from py_agent.hosts.native.host import NativeHost
+from py_agent import NativeHost, UsageError, tool
 from py_agent.plugins import PageTools
 from tests.support.calls import Caller
 from tests.support.runs import add, counted

@@ -15,9 +15,10 @@ _MOST_WORDS = 32
 
 # These scripts put no spaces between words, so each character is indexed as one.
 _UNSPACED = re.compile("([\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\u0e00-\u0e7f])")
+_COLOUR = re.compile("\x1b\\[[0-9;]*m")
 _ONLY_SHAPE_A_QUESTION = frozenset(
     "a an and are can do does for how i in is it me my of on or the to what when where which "  # noqa: SIM905
-    "who why with you".split()
+    "who why with you be should that there this was will would".split()
 )
 
 
@@ -43,7 +44,11 @@ class Index:
         words = _words(query)
         terms = [word for word in words if word not in _ONLY_SHAPE_A_QUESTION] or words
         # Neighbouring words count again as a phrase, which lifts passages that keep them together.
-        terms += [f"{first} {second}" for first, second in pairwise(terms)]
+        terms += [
+            f"{first} {second}"
+            for first, second in pairwise(words)
+            if {first, second} <= set(terms)
+        ]
         if not terms:
             return []
         rows = self._table.execute(
@@ -94,6 +99,7 @@ class Index:
 
 
 def _spaced(text: str) -> str:
+    text = _COLOUR.sub(" ", text)
     return text if text.isascii() else _UNSPACED.sub(r" \1 ", text)
 
 
