@@ -1,0 +1,16 @@
+# Build the site, and then the agent into it:
+#   mkdocs build && py-agent build agent.py -o site/agent
+site_name: Sourdough handbook
+theme:
+  name: mkdocs
+  color_mode: auto
+  highlightjs: false # It would be fetched from another host.
+plugins: []
+nav:
+  - Home: index.md
+  - Starter: starter.md
+  - Baking: baking.md
+  - Troubleshooting: troubleshooting.md
+extra_javascript:
+  - path: assistant.js
+    type: module

@@ -1,0 +1,17 @@
+"""The tools, which are the same while recording and while replaying."""
+
+from datetime import date
+
+from py_agent import tool
+
+
+@tool
+def weekday(day: date) -> str:
+    """The day of the week on which a date falls."""
+    return f"{day:%A}"
+
+
+@tool
+def days_between(start: date, end: date) -> int:
+    """The number of days from one date to another."""
+    return (end - start).days

@@ -1,0 +1,134 @@
+"""Each example, reached from the gallery and used through the chat element as a visitor would."""
+
+import csv
+
+import pytest
+from playwright.sync_api import expect
+
+from scripts.gallery import build
+
+CSV = "Ventes 2024;;\r\n\r\nRégion;Unités;Montant\r\nNord;3;1.234,50\r\nSüd;4;0,25\r\nNord;5;10\r\n"
+
+DROP = """([name, bytes]) => {
+  const dataTransfer = new DataTransfer();
+  dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+  const root = document.querySelector("py-agent-chat").shadowRoot;
+  const drop = new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true });
+  root.querySelector("[part=panel]").dispatchEvent(drop);
+}"""
+
+
+@pytest.fixture(scope="module")
+def gallery(module_site):
+    build(module_site.folder)
+    return module_site
+
+
+@pytest.fixture
+def visit(gallery, page):
+    """Follows a card of the gallery. No example may ask another host for anything."""
+    asked = []
+    page.context.on("request", lambda request: asked.append(request.url))
+
+    def visit(title):
+        page.goto(gallery.url)
+        page.get_by_role("link", name=title, exact=True).click()
+        if title == "Docs assistant":
+            page.get_by_role("button", name="Open chat").click()
+        expect(page.locator("[part=welcome]")).to_contain_text("scripted")
+
+    yield visit
+    assert [url for url in asked if url.startswith("http") and gallery.origin not in url] == []
+
+
+def say(page, text):
+    expect(page.get_by_role("button", name="Stop")).to_be_hidden()
+    page.locator("textarea").fill(text)
+    page.locator("textarea").press("Enter")
+
+
+def reply(page):
+    return page.locator("[part~=assistant]").last
+
+
+def test_the_gallery_shows_an_examples_source(gallery, page):
+    page.goto(gallery.url)
+    page.get_by_role("link", name="Source of Hello").click()
+    expect(page.locator("pre")).to_contain_text("def count(text: str) -> dict[str, int]:")
+
+
+def test_hello_runs_its_tool(visit, page):
+    visit("Hello")
+    say(page, "one two three")
+    expect(reply(page)).to_contain_text("Words: 3. Letters: 11.")
+
+
+def test_the_analyst_summarises_draws_and_cleans_a_dropped_file(visit, page):
+    visit("Analyst")
+    page.evaluate(DROP, ["ventes d'été.csv", list(CSV.encode("cp1252"))])
+    say(page, "What is in this?")
+    row = reply(page).get_by_role("row", name="Montant").get_by_role("cell")
+    expect(row).to_have_text(["Montant", "3", "1244.75", "414.92", "0.25", "1234.50"])
+    expect(page.get_by_alt_text("ventes d'été-chart.svg")).to_have_js_property("naturalWidth", 580)
+
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download ventes d'été-cleaned.csv").click()
+    assert list(csv.reader(download.value.path().read_text("utf-8-sig").splitlines())) == [
+        ["Région", "Unités", "Montant"],
+        ["Nord", "3", "1234.50"],
+        ["Süd", "4", "0.25"],
+        ["Nord", "5", "10"],
+    ]
+
+    page.evaluate(DROP, ["unclear.csv", list(b"item;price\na;1.234\nb;2")])
+    say(page, "And this?")
+    expect(reply(page)).to_contain_text("could be 1.234 or 1234")
+    say(page, "Decimal comma")
+    expect(reply(page).get_by_role("row", name="price")).to_contain_text("1236")
+
+    say(page, "Summarise the sample file")
+    expect(reply(page).get_by_role("row", name="Revenue")).to_contain_text("24349.25")
+
+
+def test_the_analyst_works_in_firefox(gallery, firefox):
+    root = "document.querySelector('py-agent-chat').shadowRoot"
+    with firefox.page() as page:
+        page.goto(gallery.url + "analyst/")
+        page.wait_for_function(f"!!{root}?.querySelector('[part=suggestion]')")
+        page.evaluate(f"{root}.querySelector('[part=suggestion]').click()")
+        page.wait_for_function(f"{root}.querySelector('table')?.textContent.includes('24349.25')")
+        page.wait_for_function(f"{root}.querySelector('[part=image]')?.naturalWidth === 580")
+
+
+def test_the_team_hands_over_delegates_and_waits_for_approval_across_a_reload(visit, page):
+    visit("Support team")
+    page.get_by_role("button", name="Please refund order 1042").click()
+    expect(page.locator("[part=approval]")).to_contain_text("59")
+    page.reload()
+    page.get_by_role("button", name="Approve").click()
+    expect(reply(page)).to_contain_text("Refunded €59 for order 1042.")
+    expect(page.get_by_role("log")).to_contain_text("Handed over to billing")
+    expect(page.locator("summary", has_text="clerk")).to_contain_text("Look up order 1042")
+    expect(page.locator("[part=tasks]")).to_contain_text("2 of 2")
+
+
+def test_the_docs_assistant_answers_navigates_and_follows(visit, page, gallery):
+    visit("Docs assistant")
+    page.get_by_role("button", name="Why is my loaf dense?").click()
+    expect(reply(page)).to_contain_text("has usually not fermented")
+    say(page, "Take me to the page on feeding a starter")
+    page.wait_for_url(gallery.url + "docs/starter/")
+    expect(page.get_by_role("heading", name="The starter")).to_be_visible()
+    expect(reply(page)).to_contain_text("Opening the starter page.")
+    expect(page.get_by_role("log")).to_contain_text("Why is my loaf dense?")
+    say(page, "What temperature?")
+    expect(reply(page)).to_contain_text("240 °C")
+
+
+def test_the_replay_plays_while_its_tool_really_runs(visit, page):
+    visit("Replay")
+    page.get_by_role("button", name="Wright brothers").click()
+    expect(reply(page)).to_contain_text("23,957 days")
+    card = page.locator("[part=tool]")
+    card.locator("summary").click()
+    expect(card).to_contain_text("23957")

@@ -1,0 +1,57 @@
+"""Under CPython, the examples' scripted models cope with whatever a visitor says."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from py_agent import Conversation
+from py_agent.hosts.loader import load_agents
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.fixture
+def example(monkeypatch):
+    monkeypatch.setattr("sys.path", [*sys.path])
+    had_agent = "agent" in sys.modules
+
+    def example(name, file="agent.py"):
+        agents = load_agents(EXAMPLES / name / file)
+        for agent in agents:
+            agent.model.delay = 0
+        return Conversation(agents)
+
+    yield example
+    if not had_agent:
+        sys.modules.pop("agent", None)
+
+
+@pytest.mark.parametrize("name", ["hello", "analyst", "team", "docs", "replay"])
+async def test_any_prompt_gets_an_answer(example, name):
+    async with example(name) as conversation:
+        for prompt in ("?", "日本語 {x} 🙂", "refund", "open", "decimal comma", "sample", "9" * 99):
+            result = await conversation.send(prompt)
+            assert result.outcome == "success" and result.text
+
+
+async def test_the_team_refunds_only_a_real_order_once_and_with_approval(example):
+    async with example("team") as team:
+
+        async def decided(approve):
+            assert (await team.send("Refund order 1042")).outcome == "paused"
+            await team.decide(team.pending[0].call_id, approve=approve)
+            return (await team.resume()).text
+
+        assert "There is no order 999" in (await team.send("Refund order 999")).text
+        assert "did not approve" in await decided(False) and not team.files
+        assert await decided(True) == "Refunded €59 for order 1042."
+        assert "already been refunded" in await decided(True)
+        assert "due on Friday" in (await team.send("Where is 1041?")).text
+        assert team.active_agent == "triage"
+
+
+async def test_the_recording_is_what_its_source_says(example):
+    prompt = (EXAMPLES / "replay/prompts.txt").read_text().splitlines()[0]
+    async with example("replay") as played, example("replay", "record.py") as live:
+        assert (await played.send(prompt)).text == (await live.send(prompt)).text
