@@ -29,8 +29,11 @@ def trace(archive: str) -> None:
     for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp437", "ascii"):
         importlib.import_module(f"encodings.{encoding.replace('-', '_')}")
     specs = [getattr(module, "__spec__", None) for module in sys.modules.copy().values()]
-    names = {spec.name for spec in specs if spec and spec.origin != "frozen"}
-    (WORK / "imported.json").write_text(json.dumps(sorted(names)))
+    found = {
+        "imported": sorted({spec.name for spec in specs if spec}),
+        "frozen": importlib.import_module("_imp")._frozen_module_names(),
+    }
+    (WORK / "modules.json").write_text(json.dumps(found))
 
 
 def _imports(path: Path) -> list[str]:

@@ -118,14 +118,28 @@ def _install(
     """Returns uv's explanation if it fails."""
     command = [find_uv_bin(), "pip", "install", "--quiet", "--color=never", *flags]
     command += ["--python", sys.executable, "--target", str(target)]
-    for index in script.settings.indexes:
-        is_url = "://" in index
-        command.append(
-            f"--index={index}" if is_url else f"--find-links={script.path.parent / index}"
-        )
-    command += ["--", *map(str, requirements)]
-    done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
+    with tempfile.TemporaryDirectory() as scratch:
+        for number, index in enumerate(script.settings.indexes):
+            if "://" not in index:
+                index = _as_index(script.path.parent / index, Path(scratch, str(number)), flags)
+            command.append(f"--index={index}")
+        command += ["--", *map(str, requirements)]
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
     return done.stderr.strip() if done.returncode else None
+
+
+def _as_index(folder: Path, index: Path, flags: Sequence[str]) -> str:
+    """Not --find-links, with which a stranger's package of the same name on PyPI could win."""
+    if not folder.is_dir():
+        raise UsageError(f"indexes: {folder} is neither a URL nor a folder of wheels.")
+    index.mkdir()
+    for wheel in folder.glob("*.whl"):
+        if flags or "wasm32" not in wheel.name:
+            project = index / canonicalize_name(wheel.name.partition("-")[0])
+            project.mkdir(exist_ok=True)
+            with (project / "index.html").open("a") as page:
+                page.write(f'<a href="{wheel.resolve().as_uri()}"></a>')
+    return index.as_uri()
 
 
 def _package(installed: metadata.Distribution) -> Package:

@@ -105,7 +105,7 @@ async def locks():
     return len((await js.navigator.locks.query()).held)
 
 found = [f.__name__ for f in (databases, caches, locks) if await attempt(f)]
-found + [name for name in ("document", "parent", "localStorage", "cookieStore") if hasattr(js, name)]
+found + [n for n in ("document", "parent", "localStorage", "cookieStore") if hasattr(js, n)]
 """
 
     assert json.loads(call(page, "outside", code=probe)["content"]) == [
@@ -143,8 +143,8 @@ BAD_MESSAGES = {
     "unknown type": """bridge.send('{"type": "api_key"}')""",
     "a forged result": """bridge.send(json.dumps({"type": "result", "id": 999, "dropped": [],
         "result": {"content": "x", "details": None, "status": "ok", "files": []}}))""",
-    "a forged status": """bridge.send(json.dumps({"type": "result", "id": 1, "dropped": [], "result":
-        {"content": "x", "details": None, "status": "awaiting_user_approval", "files": []}}))""",
+    "a forged status": """bridge.send(json.dumps({"type": "result", "id": 1, "dropped": [],
+        "result": {"content": "x", "details": None, "status": "blocked", "files": []}}))""",
     "a broken file": """bridge.send('{"type": "files", "parcel": [["a", "%%", true]]}')""",
     "too deep": "bridge.send('[' * 100_000)",
     "too large": "bridge.send('x' * (33 * 2**20))",

@@ -1,10 +1,12 @@
 """Starting: the memory snapshot, the deferred standard library, and what can go wrong."""
 
 import json
+import subprocess
 
 import pytest
 
-from tests.support.browser import ask, start
+from tests.support.browser import ROOT, ask, start
+from tests.support.firefox import until
 from tests.support.puppet import agent_file, call
 
 AGENT = """
@@ -44,8 +46,6 @@ def world(module_site):
 
 
 def wait_for_snapshot(page):
-    from tests.support.firefox import until
-
     until(lambda: page.evaluate(f"({FIND})().then(Boolean)"), "a snapshot")
 
 
@@ -126,14 +126,10 @@ def test_a_return_visit_downloads_no_asset(world, page):
     start(page, world)
     ask(page, "Hi")
 
-    assert [r.path for r in world.server.requests if r.path.endswith(".bin") and "sandbox" not in r.path] == []  # fmt: skip # noqa: E501
+    assert [r.path for r in world.server.requests if r.path.endswith(".bin")] == []
 
 
 def test_whatever_stock_pyodide_imports_can_be_imported(world, page):
-    import subprocess
-
-    from tests.support.browser import ROOT
-
     script = """
     const pyodide = await (await import("pyodide")).loadPyodide({stderr() {}});
     console.log(pyodide.runPython(`

@@ -243,7 +243,7 @@ def test_a_full_store_is_said_plainly_and_the_chat_carries_on(world, context, pa
 
     result = page.evaluate("""() => {
         const noise = Array.from({length: 20}, () => crypto.getRandomValues(new Uint8Array(65536)));
-        return collect(conversation.send("Keep this", {attachments: [new File(noise, "noise.bin")]}));
+        return collect(conversation.send("Keep", {attachments: [new File(noise, "noise.bin")]}));
     }""")
 
     assert result["outcome"] == "success"

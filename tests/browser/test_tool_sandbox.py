@@ -82,7 +82,8 @@ def use_requests():
     import requests
 
 agent = Agent(puppet, tools=[
-    count, where, where_trusted, report, spin, doze, wait, meet, fail, die, python, get, use_requests
+    count, where, where_trusted, report, spin, doze, wait, meet, fail, die, python, get,
+    use_requests,
 ], plugins=[Files()])
 """
 

@@ -19,7 +19,7 @@ SUB_PATH = "some/sub path/agent"
 API_PAGE = """<!doctype html><meta charset="utf-8"><link rel="icon" href="data:,"><script>
 const inTime = (work) => (...args) => Promise.race([
   work(...args),
-  new Promise((_, fail) => setTimeout(fail, 90000, new Error("No answer in 90 s"))),
+  new Promise((_, fail) => setTimeout(fail, 60000, new Error("No answer in 60 s"))),
 ]);
 const start = inTime(async (options = {}, which = {}) => {
   const { load } = await import("./py-agent.js");

@@ -72,9 +72,6 @@ class Verbs:
             for agent, request in self._log.requests
         ]
 
-    def heap_size(self) -> int:
-        return int(bridge.heap_size())
-
     async def open(
         self, id: str | None = None, context: Any = None, problem: str | None = None
     ) -> JsonObject:

@@ -21,7 +21,7 @@ type Files = [string, Uint8Array][];
 const isMetadata = ([path]: Files[number]) => path.includes(".dist-info/");
 
 /** The parts of Emscripten's module that are used here. */
-export interface Emscripten {
+interface Emscripten {
   FS: PyodideAPI["FS"];
   HEAP8: Int8Array;
   preloadedWasm: Record<string, unknown>;

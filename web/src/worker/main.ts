@@ -1,12 +1,12 @@
 // The agent worker: starts Python and gives it the page, the network, the store and sandboxes.
 import { type Schema, Validator } from "@cfworker/json-schema";
 import { unpack } from "../boot/pack.ts";
-import { type Emscripten, makeSnapshot, startPython, writeFiles } from "../boot/python.ts";
+import { makeSnapshot, startPython, writeFiles } from "../boot/python.ts";
 import { Channel } from "../channel.ts";
 import { messageOf, type PageApi, type WorkerApi, type WorkerStart } from "../protocol.ts";
 import { openHttp } from "./http.ts";
 import { SandboxLink } from "./sandbox-link.ts";
-import { LogStore } from "./store.ts";
+import { openStore } from "./store.ts";
 import { Ticker } from "./ticker.ts";
 
 /** The functions of py_agent/hosts/browser/worker.py. */
@@ -69,13 +69,12 @@ async function start(given: WorkerStart) {
     deferred_modules: deferredModules,
     schema_problems: schemaProblems,
     read_blob: read,
-    heap_size: () => (pyodide as unknown as { _module: Emscripten })._module.HEAP8.length,
     resolve: (url: string) => URL.parse(url, given.pageUrl)?.href ?? "",
     tick_soon: () => ticker.soon(),
     tick_after: (seconds: number) => ticker.after(seconds),
     batch: (json: string) => page.tell("batch", json),
     http: (json: string, body?: Uint8Array<ArrayBuffer>) => openHttp(json, body, given.pageUrl),
-    store: new LogStore(given.database),
+    store: openStore(given.database),
     api_key: (provider: string, origin: string, required: boolean) =>
       page.call("apiKey", { provider, origin, required }),
     asset: async (role: string) => read(await page.call("asset", role)),

@@ -13,7 +13,22 @@ interface Layout extends DBSchema {
 
 const linesOf = (id: string) => IDBKeyRange.bound([id, 0], [id, Infinity]);
 
-export class LogStore {
+/** Pyodide cannot raise a DOMException that has no stack, so Python would wait for ever. */
+function plainly(error: Error): never {
+  throw Object.assign(new Error(error?.message), { name: error?.name });
+}
+
+export function openStore(name: string) {
+  const store = new LogStore(name);
+  return {
+    load: (id: string) => store.load(id).catch(plainly),
+    append: (...args: Parameters<LogStore["append"]>) => store.append(...args).catch(plainly),
+    list: () => store.list().catch(plainly),
+    delete: (id: string) => store.delete(id).catch(plainly),
+  };
+}
+
+class LogStore {
   private opened?: Promise<IDBPDatabase<Layout>>;
 
   constructor(private name: string) {}

@@ -1,0 +1,228 @@
+"""`py-agent build` and `py-agent new`."""
+
+import codecs
+import gzip
+import json
+import subprocess
+import sys
+
+import pytest
+from typer.testing import CliRunner
+
+from py_agent.cli.main import app
+from tests.support.wheels import make_wheel
+
+pytestmark = pytest.mark.usefixtures("built_runtime")
+
+AGENT = "from py_agent import Agent\nagent = Agent('ollama:m')\n"
+KEY = "sk-" + "proj-4fJ8s0Qz7Lk2Xw9Rt6Yb3Nv1"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, arguments, catch_exceptions=False)
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+
+
+def block(*lines):
+    return "".join(f"# {line}\n" for line in ["/// script", *lines, "///"])
+
+
+def manifest(site):
+    return json.loads((site / "py-agent.json").read_text())
+
+
+def packed(site, role="app"):
+    data = gzip.decompress((site / manifest(site)["assets"][role]["path"]).read_bytes())
+    return {path for path, _ in json.loads(data.partition(b"\n")[0])}
+
+
+def own_files(site):
+    return {path[5:] for path in packed(site) if path.startswith("/app/")} - {".py-agent.json"}
+
+
+def refusal(folder, files, *options):
+    write(folder, files)
+    result = run("build", "agent.py", *options)
+    assert result.exit_code == 1
+    assert not (folder / "dist").exists()
+    return result.stderr
+
+
+def test_only_what_is_imported_or_listed_ships_and_nothing_is_run(folder):
+    listing = block("[tool.py-agent]", 'include = ["*.md", "prompts"]', 'files = ["data/**"]')
+    shipped = {
+        "agent.py": listing + "import rates\nfrom pkg import used\nopen('ran', 'w')\n",
+        "rates.py": "def late():\n    import lazy\n",
+        "lazy.py": "",
+        "pkg/__init__.py": "",
+        "pkg/used.py": "from .sibling import x\n",
+        "pkg/sibling.py": "x = 1\n",
+        "a.md": "",
+        "prompts/b.txt": "",
+    }
+    private = [".env", ".git/config", "test_agent.py", "unused.py", "pkg/unused.py"]
+    private += ["prompts/.env", "prompts/tests/c.txt", "data/.env", "data/prod.env"]
+    write(folder, shipped | dict.fromkeys(private, KEY) | {"data/x/y.csv": "1"})
+
+    assert run("build", "agent.py").exit_code == 0
+
+    assert own_files(folder / "dist") == set(shipped)
+    assert packed(folder / "dist", "files") == {"data/x/y.csv"}
+    assert not (folder / "ran").exists()
+
+
+def test_library_modules_that_the_agent_imports_ship_with_it(folder):
+    write(folder, {"agent.py": "import statistics\n"})
+
+    run("build", "agent.py")
+
+    assert "/lib/python3.14/statistics.py" in packed(folder / "dist")
+
+
+@pytest.mark.parametrize(
+    ("files", "says"),
+    [
+        ({"agent.py": "x = 1\ndef broken(:\n"}, "agent.py:2: syntax error"),
+        ({"agent.py": "import a\n", "a.py": "\n\nawait x\n"}, "a.py:3: syntax error"),
+        ({"agent.py": b"x = '\xe9'\n"}, "not UTF-8"),
+        ({"agent.py": f"\nkey = '{KEY}'\n"}, "agent.py:2: this looks like an API key"),
+        ({"agent.py": f"key = ('{KEY}'\n"}, "agent.py:1: this looks like an API key"),
+        (
+            {
+                "agent.py": block("[tool.py-agent]", 'include = ["p.md"]'),
+                "p.md": f"a\r\nb\r\n{KEY}".encode("utf-16"),
+            },
+            "p.md:3: this looks like an API key",
+        ),
+        ({"agent.py": block("[tool.py-agent]", 'include = [".env"]'), ".env": ""}, "never shipped"),
+        ({"agent.py": block("[tool.py-agent]", 'files = ["../x"]')}, "must be a path inside"),
+        ({"agent.py": block("[tool.py-agent]", 'titel = "x"')}, 'Did you mean "title"?'),
+        ({"agent.py": block("[tool.py-agent]", 'files = "x"')}, "valid list"),
+        ({"agent.py": block("title = 'x'")}, "belongs under [tool.py-agent]"),
+        ({"agent.py": "\n" + block("dependencies = ]")}, "line 3"),
+        ({"agent.py": "# /// script\n# dependencies = []\nx = 1\n"}, "no closing"),
+        ({"agent.py": block("dependencies = ['--index=x']")}, "not valid"),
+        ({}, "There is no file agent.py"),
+    ],
+)
+def test_a_bad_file_is_refused_with_the_cause(folder, files, says):
+    message = refusal(folder, files)
+
+    assert says in message
+    assert KEY not in message
+
+
+def test_placeholders_are_not_taken_for_keys(folder):
+    examples = (
+        "# sk-your-api-key-goes-right-here sk-xxxxxxxxxxxxxxxxxxxxxxxx task-0123456789abcdefghijk"
+    )
+    write(folder, {"agent.py": examples})
+
+    assert run("build", "agent.py").exit_code == 0
+
+
+def test_dependencies_are_bundled_with_their_licences(folder):
+    make_wheel(folder / "wheels", "outer", "import inner", requires=["inner", "win; os_name=='nt'"])
+    make_wheel(folder / "wheels", "inner", "")
+    listing = block(
+        'dependencies = ["outer", "py-agent"]', "[tool.py-agent]", 'indexes = ["wheels"]'
+    )
+    write(folder, {"agent.py": listing + "import outer\nimport forgotten\n"})
+
+    result = run("build", "agent.py")
+
+    assert "/lib/python3.14/site-packages/inner/__init__.py" in packed(folder / "dist")
+    assert "The licence of inner." in (folder / "dist/NOTICES.txt").read_text()
+    assert 'imports "forgotten"' in result.stderr and '"outer"' not in result.stderr
+
+
+def test_an_authors_own_wheel_wins_over_a_newer_namesake_on_pypi(folder):
+    make_wheel(folder / "wheels", "six", "")
+    listing = block('dependencies = ["six"]', "[tool.py-agent]", 'indexes = ["wheels"]')
+    write(folder, {"agent.py": listing})
+
+    run("build", "agent.py")
+
+    assert "The licence of six." in (folder / "dist/NOTICES.txt").read_text()
+
+
+def test_a_dependency_with_no_wasm_wheel_is_named(folder):
+    make_wheel(folder / "wheels", "pyagentnative", "", tag="cp314-cp314-manylinux_2_17_x86_64")
+    listing = block('dependencies = ["pyagentnative"]', "[tool.py-agent]", 'indexes = ["wheels"]')
+
+    message = refusal(folder, {"agent.py": listing})
+
+    assert "pyagentnative cannot be bundled" in message and "`indexes`" in message
+
+
+def test_a_bom_and_crlf_change_nothing(folder):
+    source = block("[tool.py-agent]", 'title = "<Café>"') + AGENT
+    write(folder, {"mon café/l agent.py": codecs.BOM_UTF8 + source.replace("\n", "\r\n").encode()})
+
+    assert run("build", "mon café/l agent.py", "-o", "où ça").exit_code == 0
+
+    assert "<title>&lt;Café&gt;</title>" in (folder / "où ça/index.html").read_text("utf-8")
+
+
+def test_a_folder_that_it_did_not_make_is_left_alone(folder):
+    write(folder, {"agent.py": AGENT, "site/index.html": "mine"})
+
+    for output in ("site", ".", "agent.py"):
+        assert run("build", "agent.py", "-o", output).exit_code == 1
+
+    assert [path.name for path in (folder / "site").iterdir()] == ["index.html"]
+    assert (folder / "site/index.html").read_text() == "mine"
+
+
+def test_a_rebuild_removes_only_its_own_stale_files(folder):
+    write(folder, {"agent.py": AGENT})
+    run("build", "agent.py")
+    first = manifest(folder / "dist")["assets"]
+    write(folder, {"agent.py": AGENT + "x = 1", "dist/CNAME": "mine", "dist/assets/logo.png": ""})
+
+    run("build", "agent.py")
+
+    second = manifest(folder / "dist")["assets"]
+    assert [role for role in first if first[role] != second[role]] == ["app"]
+    assert not (folder / "dist" / first["app"]["path"]).exists()
+    assert (folder / "dist/CNAME").exists() and (folder / "dist/assets/logo.png").exists()
+
+
+def test_a_recordings_prompts_become_the_suggestions(folder):
+    run("new", ".")
+    command = [
+        sys.executable,
+        "-m",
+        "py_agent",
+        "run",
+        "agent.py",
+        "Convert 5",
+        "--record",
+        "r.json",
+    ]
+    subprocess.run(command, check=True, capture_output=True)
+    write(folder, {"demo.py": block("[tool.py-agent]", 'include = ["r.json"]')})
+
+    run("build", "demo.py")
+
+    assert manifest(folder / "dist")["suggestions"] == ["Convert 5"]
+
+
+def test_the_starter_passes_its_own_test_and_is_never_overwritten(folder):
+    assert run("new", "my agent").exit_code == 0
+    subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=folder / "my agent", check=True)
+    write(folder, {"my agent/agent.py": "mine"})
+
+    assert "already exists" in run("new", "my agent").stderr
+    assert (folder / "my agent/agent.py").read_text() == "mine"

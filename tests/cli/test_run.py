@@ -1,0 +1,107 @@
+"""`py-agent run`, as a real process."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.puppet import agent_file, prompt
+from tests.support.wheels import make_wheel
+
+AGENT = """
+import time
+
+print("importing")
+
+@tool(approval=True)
+def pay(amount: int) -> str:
+    print("paying")
+    return f"paid {amount}"
+
+@tool
+def hang():
+    time.sleep(600)
+
+agent = Agent(puppet, tools=[pay, hang])
+"""
+
+
+@pytest.fixture
+def command(tmp_path):
+    path = tmp_path / "mon café.py"
+    path.write_text(agent_file(AGENT), encoding="utf-8-sig", newline="\r\n")
+    return [sys.executable, "-m", "py_agent", "run", path]
+
+
+def run(command, *arguments, typed="", **options):
+    return subprocess.run(
+        [*command, *arguments], input=typed, capture_output=True, text=True, **options
+    )
+
+
+def events(done):
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def test_only_the_answer_is_on_standard_output_and_it_stays_text(command):
+    done = run(command, "hi \x1b[2J[bold]")
+
+    assert (done.returncode, done.stdout) == (0, "Heard: hi \ufffd[2J[bold]\n")
+
+
+def test_with_no_prompt_it_is_a_chat(command):
+    assert run(command, typed="one\n\ntwo\n").stdout == "Heard: one\nHeard: two\n"
+
+
+@pytest.mark.parametrize(("typed", "says"), [("y\n", "paid 3"), ("too dear\n", "too dear")])
+def test_an_approval_is_asked_for(command, typed, says):
+    done = run(command, prompt(("pay", {"amount": 3})), "--json", typed=typed)
+
+    assert done.returncode == 0
+    assert 'Allow pay({"amount":3})?' in done.stderr
+    assert says in next(e["content"] for e in events(done) if e["type"] == "tool_end")
+
+
+def test_an_unanswered_approval_is_no_success(command):
+    done = run(command, prompt(("pay", {"amount": 3})), "--json")
+
+    assert (done.returncode, events(done)[-1]["outcome"]) == (1, "paused")
+    assert "paying" not in done.stderr
+
+
+def test_ctrl_c_stops_a_run_even_in_a_blocked_tool(command):
+    arguments = [*command, prompt(("hang", {})), "--json"]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as process:
+        for line in process.stdout:
+            if (event := json.loads(line))["type"] == "tool_start":
+                process.send_signal(signal.SIGINT)
+
+    assert (process.returncode, event["outcome"]) == (1, "cancelled")
+
+
+@pytest.mark.parametrize(
+    ("source", "says"),
+    [("x = 1\nraise KeyError('oops')", "line 2"), ("x = 1", "must define `agent = Agent(...)`")],
+)
+def test_a_bad_agent_file_is_explained(command, source, says):
+    command[-1].write_text(source)
+
+    done = run(command, "hi")
+
+    assert done.returncode == 1
+    assert says in done.stderr and "py_agent" not in done.stderr
+
+
+def test_missing_dependencies_are_installed_aside(command, tmp_path):
+    make_wheel(tmp_path / "wheels", "greeting", "TEXT = 'from a wheel'")
+    block = 'dependencies = ["greeting"]\n[tool.py-agent]\nindexes = ["wheels"]'
+    command[-1].write_text(
+        agent_file("import greeting\nagent = Agent(Mock([greeting.TEXT]))", block)
+    )
+
+    done = run(command, "hi", env=os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")})
+
+    assert done.stdout == "from a wheel\n"
