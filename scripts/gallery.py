@@ -48,7 +48,7 @@ def _build_example(source: Path, site: Path, runtime: Runtime) -> str:
     code = (source / "agent.py").read_text("utf-8")
     listing = "".join(
         f"<h2>{escape(path.relative_to(ROOT).as_posix())}</h2>"
-        f"<pre>{escape(path.read_text('utf-8'))}</pre>"
+        f"<pre style='white-space: pre-wrap'>{escape(path.read_text('utf-8'))}</pre>"
         for path in [*sorted(source.glob("*.py")), *source.glob("docs/*.js")]
     )
     title = escape(contents.script.settings.title)

@@ -82,7 +82,8 @@ def chart(columns: list[Column], amounts: Column) -> str:
     totals: dict[str, Decimal] = defaultdict(Decimal)
     for label, amount in zip(groups.cells, amounts.numbers, strict=True):
         totals[label or "(blank)"] += amount or 0
-    bars = sorted(totals.items(), key=lambda bar: -abs(bar[1]))[:MOST_BARS]
+    largest = sorted(totals, key=lambda label: -abs(totals[label]))[:MOST_BARS]
+    bars = [(label, total) for label, total in totals.items() if label in largest]
     title = f"{amounts.name[:24]} by {groups.name[:24]}"
     if len(totals) > len(bars):
         title += f" (largest {len(bars)} of {len(totals)})"

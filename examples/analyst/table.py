@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 
 MISSING = {"", "-", "–", "—", "n/a", "#n/a", "na", "nan", "null", "none"}
 UNIT = re.compile(r"[$€£¥₹%]|\b(?:USD|EUR|GBP|CHF)\b")
@@ -142,6 +143,7 @@ def is_units(cells: list[str], below: list[str]) -> bool:
     )
 
 
+@lru_cache(10_000)
 def number(cell: str, mark: str) -> Decimal | None:
     """`mark` is the decimal mark. A leading zero, as in a postcode, makes it text."""
     text = UNIT.sub("", cell.translate(FULL_WIDTH)).replace("\u2212", "-").strip()
@@ -176,8 +178,9 @@ def numbers(cells: list[str], mark: str) -> list[Decimal | None] | None:
 def why_not_numbers(column: Column, lines: list[int]) -> list[str]:
     """A note, if the column looks as though it was meant to hold numbers."""
     cells = {n: c for n, c in zip(lines, column.cells, strict=True) if c.lower() not in MISSING}
-    odd = [f'line {n} has "{cell[:40]}"' for n, cell in cells.items() if not is_number(cell)]
-    if len(odd) * 2 > len(cells) or not cells:
+    sample = list(cells.values())[:100]
+    if not sample or sum(map(is_number, sample)) * 2 < len(sample):
         return []
+    odd = [f'line {n} has "{cell[:40]}"' for n, cell in cells.items() if not is_number(cell)]
     reason = odd[0] if odd else "it mixes units or decimal marks"
     return [f"{column.name} is not added up, because {reason}."]

@@ -29,7 +29,7 @@ def scripted(request: Request) -> str | Call:
     path, passage = hit.groups()
     if NAVIGATE.search(request.last_user_text):
         return Call("open_page", {"path": path})
-    quoted = "\n".join(f"> {line}" for line in passage.splitlines())
+    quoted = "\n>\n".join(f"> {' '.join(part.split())}" for part in passage.split("\n\n"))
     return f"From `{path}`:\n\n{quoted}"
 
 

@@ -3,9 +3,7 @@
 site_name: Sourdough handbook
 theme:
   name: mkdocs
-  color_mode: auto
   highlightjs: false # It would be fetched from another host.
-plugins: []
 nav:
   - Home: index.md
   - Starter: starter.md

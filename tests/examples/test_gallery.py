@@ -27,7 +27,8 @@ def gallery(module_site):
 @pytest.fixture
 def visit(gallery, page):
     """Follows a card of the gallery. No example may ask another host for anything."""
-    asked = []
+    asked, errors = [], []
+    page.on("pageerror", errors.append)
     page.context.on("request", lambda request: asked.append(request.url))
 
     def visit(title):
@@ -38,6 +39,7 @@ def visit(gallery, page):
         expect(page.locator("[part=welcome]")).to_contain_text("scripted")
 
     yield visit
+    assert errors == []
     assert [url for url in asked if url.startswith("http") and gallery.origin not in url] == []
 
 
@@ -121,7 +123,7 @@ def test_the_docs_assistant_answers_navigates_and_follows(visit, page, gallery):
     expect(page.get_by_role("heading", name="The starter")).to_be_visible()
     expect(reply(page)).to_contain_text("Opening the starter page.")
     expect(page.get_by_role("log")).to_contain_text("Why is my loaf dense?")
-    say(page, "What temperature?")
+    say(page, "How hot should the oven be?")
     expect(reply(page)).to_contain_text("240 °C")
 
 

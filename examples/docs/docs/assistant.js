@@ -3,6 +3,7 @@ import "./agent/py-agent.js";
 
 const chat = document.createElement("py-agent-chat");
 chat.setAttribute("mode", "bubble");
+chat.setAttribute("theme", "light");
 let destination;
 
 chat.tools = [
