@@ -10,9 +10,8 @@ TEN_LINES = "".join(f"line {n}\n" for n in range(1, 11))
 
 
 @pytest.fixture
-async def caller():
-    async with Caller(Files()) as caller:
-        yield caller
+def caller():
+    return Caller(Files())
 
 
 async def text_of(caller, name, **arguments):
