@@ -111,7 +111,7 @@ export class RemoteConversation implements Conversation {
 
   /** For the inspector of `py-agent dev`. Not public. */
   [Symbol.for("py-agent.requests")]() {
-    return this.#ask("recent_requests");
+    return this.#engine.ask("recent_requests");
   }
 
   #ask<T>(verb: string, params = {}, attachments?: File[]): Promise<T> {

@@ -7,7 +7,7 @@ import { Formats } from "./format.ts";
 import { type Letter, Outbox } from "./outbox.ts";
 import { Backlog } from "./prose/prose.ts";
 import type { Session } from "./session.ts";
-import { textOf } from "./transcript.ts";
+import { filesOf, textOf } from "./transcript.ts";
 import { copy, dataUrl, download } from "./transfer.ts";
 import { shell } from "./views/shell.ts";
 import { ENGLISH, fill, type Say } from "./words.ts";
@@ -76,8 +76,12 @@ export class Chat {
     });
 
   file = (link: string) => {
+    if (/^https?:/.test(link)) return undefined;
     const path = link.replace(/^(sandbox:\/*|\.\/)/, "").replaceAll("%20", " ");
-    if (!this.session.state?.files.some((file) => file.path === path)) return undefined;
+    const { state, transcript } = this.session;
+    // A reply can come before the state that lists the file it names.
+    const known = [state?.files ?? [], ...Array.from(transcript.calls.values(), filesOf)];
+    if (!known.some((files) => files.some((file) => file.path === path))) return undefined;
     return { url: () => this.imageUrl(path), download: () => this.download(path) };
   };
 
@@ -166,7 +170,12 @@ export class Chat {
     }
     if (!this.backlog.size) this.first = Math.max(this.wanted, this.first - STRIDE);
     const hadFocus = this.root.activeElement;
+    const wasAsking = this.root.querySelector("[name=key]");
     render(shell(this), this.root);
+    // So that a key is not pasted into the prompt box, unless they are writing there.
+    if (!wasAsking && this.session.keys.asking.size && hadFocus && !this.box.value) {
+      this.focusNext = "[name=key]";
+    }
     const scroller = this.root.querySelector(".scroller") as HTMLElement;
     this.follow ??= new Follow(scroller, this.changed, () => this.showEarlier());
     if (this.backlog.work() || this.first > this.wanted) this.changed();

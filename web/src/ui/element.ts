@@ -115,7 +115,7 @@ export class ChatElement extends HTMLElement implements PyAgentChat {
     }
     this.#session.describe().then(
       () => {
-        const was = this.#session.memory?.get("sessionStorage", `open-${this.#slot}`);
+        const was = this.#session.memory?.get("sessionStorage", `open-${this.#name}`);
         if (was && this.#chat.isBubble && !signal.aborted) this.open = true;
       },
       // Starting tries again, and says what is wrong.
@@ -142,7 +142,7 @@ export class ChatElement extends HTMLElement implements PyAgentChat {
       if (!now) this.#chat.switchTo(this.#session.remembered());
     }
     if (name === "open")
-      this.#session.memory?.set("sessionStorage", `open-${this.#slot}`, now === null ? null : "1");
+      this.#session.memory?.set("sessionStorage", `open-${this.#name}`, now === null ? null : "1");
     this.#startIfDue();
     this.#chat.changed();
   }
@@ -151,11 +151,18 @@ export class ChatElement extends HTMLElement implements PyAgentChat {
     const session = this.#session;
     const id = this.getAttribute("conversation-id");
     this.#leaveSlot();
-    while (slots[this.#slot]?.isConnected) this.#slot++;
-    slots[this.#slot] = this;
+    if (!id) {
+      while (slots[this.#slot]?.isConnected) this.#slot++;
+      slots[this.#slot] = this;
+    }
     session.slot = id ? undefined : this.#slot;
     if (id && id !== this.#named) session.open(id);
     this.#named = id;
+  }
+
+  /** Tells this element's memories from those of others on the page. */
+  get #name() {
+    return this.#named ? `of-${this.#named}` : this.#slot;
   }
 
   #leaveSlot() {
@@ -175,7 +182,7 @@ export class ChatElement extends HTMLElement implements PyAgentChat {
 
   /** What was typed but not sent survives a reload. The site's id may not be known yet. */
   #keepDraft(signal: AbortSignal) {
-    const [memory, name] = [new Memory(siteUrl("")), `draft-${this.#slot}`];
+    const [memory, name] = [new Memory(siteUrl("")), `draft-${this.#name}`];
     const { box, outbox } = this.#chat;
     const keep = () => {
       const texts = [...outbox.waiting.map((letter) => letter.text), box.value];

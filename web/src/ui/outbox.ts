@@ -2,7 +2,7 @@
 import type { Run } from "../api.ts";
 import type { AgentEvent } from "../events.ts";
 import type { Session } from "./session.ts";
-import { textOf } from "./transcript.ts";
+import { field, textOf } from "./transcript.ts";
 
 export interface Letter {
   text: string;
@@ -78,8 +78,8 @@ export class Outbox {
     if (event.type === "message_end" && event.role === "user" && !event.parent_call_id) {
       const queued = session.state?.queued ?? [];
       const at = queued.findIndex(({ text }) => text === textOf(event.message.parts));
-      if (at >= 0) queued.splice(at, 1);
-      else if (!("source" in event.message && event.message.source)) this.sending = undefined;
+      const kind = at < 0 ? "prompt" : queued.splice(at, 1)[0]?.kind;
+      if (kind === "prompt" && !field(event.message, "source")) this.sending = undefined;
     } else if (event.type === "run_end") {
       this.sending = undefined;
       if (event.outcome !== "success" && event.outcome !== "paused") this.takeBack();

@@ -52,6 +52,11 @@ export interface Remark {
 
 export type Item = Said | Written | Call | Remark;
 
+export interface Listed {
+  path: string;
+  size: number;
+}
+
 export interface Task {
   title: string;
   state: "pending" | "in_progress" | "done" | "cancelled";
@@ -60,6 +65,14 @@ export interface Task {
 
 /** A field of JSON that may be of any shape. */
 export const field = (json: unknown, name: string) => (json as Record<string, unknown>)?.[name];
+
+/** The files that a call says it wrote. */
+export function filesOf({ details }: Call): Listed[] {
+  const listed = field(details, "files");
+  return (Array.isArray(listed) ? listed : []).filter(
+    (file) => typeof field(file, "path") === "string" && typeof file.size === "number",
+  );
+}
 
 export const textOf = (parts: Part[]) =>
   parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n\n");

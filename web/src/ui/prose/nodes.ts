@@ -23,7 +23,7 @@ export const marked = new Marked({
     // After a tag such as <code>, marked would let the text through as it is.
     text: (token) => ("escaped" in token && token.escaped ? escaped(token.text) : false),
     image: ({ href, text }) => `<span data-image="${escaped(href)}">${escaped(text)}</span>`,
-    checkbox: ({ checked }) => (checked ? "☑ " : "☐ "),
+    checkbox: ({ checked }) => `<span class="box">${checked ? "☑" : "☐"}</span>`,
   },
 });
 

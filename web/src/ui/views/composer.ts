@@ -38,7 +38,7 @@ export function composer(chat: Chat) {
     )}</span>`;
   const problem = session.state?.storageProblem;
   return html`${tasks(chat)}
-    ${when(problem, () => html`<p class="warning" part="note" role="status"><b>${say("notSaved")}</b> ${problem}</p>`)}
+    ${when(problem, () => html`<p class="warning" part="note" role="status" dir="auto"><b>${say("notSaved")}</b> ${problem}</p>`)}
     <div class="composer" part="composer">
       ${when(attachments.length, () => html`<div class="row">${attachments.map(chip)}</div>`)}
       <div class="grow" data-text=${draft.slice(0, 2000)}>
@@ -78,7 +78,7 @@ function status({ say, session, formats }: Chat) {
     const share = progress ? progress.loaded / progress.total : 0;
     const percent = formats.number(share, { style: "percent" });
     const text = share < 1 ? say("downloading", { percent }) : say("starting");
-    return html`<progress aria-label=${say("starting")} value=${share}></progress>${text}`;
+    return html`<progress aria-label=${say("starting")} value=${share}></progress><bdi>${text}</bdi>`;
   }
   const { input = 0, output = 0, cost = null } = state?.usage ?? {};
   return when(input + output, () => {

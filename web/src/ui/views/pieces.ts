@@ -4,7 +4,7 @@ import { html } from "lit/html.js";
 import type { FilePart } from "../../events.ts";
 import type { Chat } from "../chat.ts";
 import { prose } from "../prose/prose.ts";
-import { MOST_SHOWN } from "../transcript.ts";
+import { type Listed, MOST_SHOWN } from "../transcript.ts";
 import { button, icon, when } from "./controls.ts";
 
 const MOST_IMAGE_BYTES = 10e6;
@@ -41,19 +41,18 @@ export const verbatim = (chat: Chat, text: string) =>
 export function callArguments(chat: Chat, name: string, values: Record<string, unknown>) {
   return guard([values], () => {
     const language = /^run_(python|javascript)$/.exec(name)?.[1];
-    const rows = Object.entries(values).map(([key, value]) => {
+    return Object.entries(values).map(([key, value]) => {
       if (language && key === "code" && typeof value === "string") {
         const longest = (value.match(/`+/g) ?? []).reduce(
           (a, b) => (b.length > a.length ? b : a),
           "``",
         );
         const fence = `${longest}\``;
-        return html`<div class="source">${prose(`${fence}${language}\n${value}\n${fence}`, true, chat)}</div>`;
+        return html`<div class="source">${prose(`${fence}${language}\n${value.trimEnd()}\n${fence}`, true, chat)}</div>`;
       }
       const text = typeof value === "string" ? value : JSON.stringify(value, null, 2);
       return html`<div class="argument"><bdi class="quiet">${key}</bdi><pre tabindex=${text.length > 99 || text.includes("\n") ? 0 : -1} dir="auto">${text}</pre></div>`;
     });
-    return rows;
   });
 }
 
@@ -63,11 +62,6 @@ export const picture = (image: FilePart) =>
     () =>
       html`<img part="image" alt=${image.name} src="data:${image.media_type};base64,${image.data}">`,
   );
-
-export interface Listed {
-  path: string;
-  size: number;
-}
 
 /** Each listed image's URL: empty while it is being read, and if it cannot be. */
 const urls = new WeakMap<Listed, string>();

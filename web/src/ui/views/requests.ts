@@ -39,7 +39,7 @@ export function requests(chat: Chat) {
     ${repeat(origin ? [origin] : [], String, (each) => keyForm(chat, each))}
     ${when(
       canResume,
-      () => html`<div class="row resume"><span class="quiet">${say("unfinished")}</span>
+      () => html`<div class="row resume"><bdi class="quiet">${say("unfinished")}</bdi>
         ${button(say("resume"), () => chat.outbox.resume())}</div>`,
     )}`;
 }
@@ -53,7 +53,7 @@ function approval(chat: Chat, { call_id, name, arguments: values }: PendingCall)
     chat.follow?.toEnd();
   };
   return html`<div class="card request" part="approval" role="group" aria-label=${title}>
-    <p class="heading">${icon("shield")}<span>${title}</span></p>
+    <p class="heading">${icon("shield")}<bdi>${title}</bdi></p>
     ${callArguments(chat, name, values)}
     <div class="row">
       <input class="gap" dir="auto" aria-label=${say("reason")} placeholder=${say("reason")}>
@@ -70,7 +70,7 @@ function keyForm(chat: Chat, origin: string) {
   const [before, after] = say("keyDetail").split("{origin}");
   return html`<form class="card request" part="key-prompt" aria-label=${say("keyTitle")} @submit=${give}>
     <p class="heading" role="alert">${icon("key")}${say("keyTitle")}</p>
-    <p class="quiet">${before}<b dir="ltr">${origin}</b>${after}</p>
+    <p class="quiet" dir="auto">${before}<b dir="ltr">${origin}</b>${after}</p>
     <input name="key" type="password" dir="ltr" required pattern="\\s*[!-~]+\\s*" autocomplete="off"
       aria-label=${say("key")} placeholder=${say("key")}>
     <div class="row">

@@ -1,18 +1,10 @@
 // A tool call's card, a sub-agent's, and the mark that a handoff leaves.
 import { html, nothing } from "lit/html.js";
 import type { Chat } from "../chat.ts";
-import { type Call, field, type Item } from "../transcript.ts";
+import { type Call, field, filesOf, type Item } from "../transcript.ts";
 import type { Word } from "../words.ts";
 import { type Icon, icon, when } from "./controls.ts";
-import {
-  callArguments,
-  fileButton,
-  fold,
-  type Listed,
-  picture,
-  preview,
-  verbatim,
-} from "./pieces.ts";
+import { callArguments, fileButton, fold, picture, preview, verbatim } from "./pieces.ts";
 
 const MOST_FILES = 20;
 
@@ -94,10 +86,7 @@ function progress(chat: Chat, { update, output, open }: Call) {
 
 /** The images and files that a call made, which show even while its card is folded. */
 function products(chat: Chat, call: Call): unknown {
-  const listed = field(call.details, "files");
-  const files: Listed[] = (Array.isArray(listed) ? listed : [])
-    .filter((file) => typeof field(file, "path") === "string" && typeof file.size === "number")
-    .slice(0, MOST_FILES);
+  const files = filesOf(call).slice(0, MOST_FILES);
   const images = call.images.filter(({ name }) => !files.some(({ path }) => path === name));
   const isFolded = !call.open && call.status !== "running";
   const below = isFolded ? (call.thread ?? []).filter((item) => item.kind === "tool_call") : [];

@@ -1,0 +1,148 @@
+"""Conversations last: across reloads, pages and tabs, and in the list of past ones."""
+
+import json
+import re
+
+from playwright.sync_api import expect
+
+from tests.support.chat import HOLD, Chat, host_page, script
+
+
+def act(chat, title, action):
+    chat.button("Past conversations").click()
+    chat.button(f"Actions for {title}").click()
+    chat.button(action).click()
+
+
+def test_a_past_conversation_is_renamed_opened_and_deleted(chat):
+    chat.ask("Old one")
+    act(chat.anew(), "Old one", "Rename")
+    chat.element.get_by_role("textbox", name="Rename").fill("<b>Kept</b>")
+    chat.button("Save").click()
+
+    chat.part("sheet").get_by_text("<b>Kept</b>").click()
+    expect(chat.replies).to_have_text("Heard: Old one")
+
+    act(chat, "<b>Kept</b>", "Delete")
+    chat.button("Delete for good").click()
+    expect(chat.part("sheet")).not_to_contain_text("Kept")
+    expect(chat.replies).to_have_count(0)
+
+
+def test_an_export_can_be_imported_and_a_wrong_file_is_refused(chat):
+    chat.ask("To export")
+    with chat.page.expect_download() as markdown:
+        act(chat, "To export", "Export Markdown")
+    with chat.page.expect_download() as exported:
+        chat.button("Export JSON").click()
+    assert markdown.value.suggested_filename == "To export.md"
+    assert "Heard: To export" in markdown.value.path().read_text()
+    chat.anew().button("Past conversations").click()
+    picker = chat.part("sheet").locator("input[type=file]")
+
+    picker.set_input_files(markdown.value.path())
+    expect(chat.part("sheet").get_by_role("alert")).to_contain_text("That did not work")
+    picker.set_input_files(exported.value.path())
+
+    expect(chat.replies).to_have_text("Heard: To export")
+    expect(chat.part("error")).to_have_count(0)
+
+
+def test_a_long_history_is_drawn_from_its_end_as_the_reader_goes_back(chat):
+    chat.element.evaluate("""async ({ conversation }) => {
+        for (let n = 0; n < 30; n++) await conversation.send(`Long ${n}`).result;
+    }""")
+    chat.anew().button("Past conversations").click()
+
+    chat.part("sheet").get_by_text("Long 0").click()
+
+    expect(chat.replies.first).to_have_text("Heard: Long 10")
+    expect(chat.replies.last).to_be_in_viewport()
+    chat.part("messages").evaluate("list => list.scrollTop = 0")
+    expect(chat.replies.first).to_have_text("Heard: Long 0")
+    expect(chat.replies.nth(10)).to_be_in_viewport()
+
+
+def test_a_reload_keeps_tasks_sub_agents_a_pending_approval_and_the_draft(chat):
+    chat.play(
+        [("update_tasks", {"tasks": [{"title": "Plan", "state": "done"}]})],
+        [("delegate_to_helper", {"task": "first"})],
+        [("delegate_to_helper", {"task": script([("pay", {"amount": 2})], ["Paid up."])})],
+    )
+    expect(chat.part("approval")).to_be_visible()
+    chat.idle().box.fill("Half a thought")
+
+    chat.page.reload()
+
+    expect(chat.box).to_have_value("Half a thought")
+    expect(chat.part("tasks")).to_contain_text("1 of 1")
+    chat.button("Approve").click()
+    expect(chat.replies).to_have_text("Done.")
+    for task, answer in [("first", "Heard: first"), ("amount", "Paid up.")]:
+        chat.part("tool").locator("summary", has_text=task).click()
+        expect(chat.part("tool").get_by_text(answer, exact=True)).to_be_visible()
+
+
+def test_after_a_reload_in_mid_tool_it_offers_to_continue(chat):
+    chat.play([("hold", {})])
+    expect(chat.part("tool")).to_contain_text(re.compile("Running"))
+    chat.page.wait_for_function("Boolean(window.release)")
+
+    chat.page.reload()
+    chat.page.evaluate(HOLD)
+    chat.button("Continue").click()
+
+    expect(chat.replies).to_have_text("Done.")
+    expect(chat.part("tool")).to_contain_text("Interrupted")
+    assert chat.page.evaluate("window.release") is None
+
+
+def test_a_bubble_follows_the_visitor_and_another_tab_takes_over(chat_site, context, page):
+    bubble = '<py-agent-chat mode="bubble"></py-agent-chat>'
+    named = '<py-agent-chat conversation-id="own" load="interaction"></py-agent-chat>'
+    chat = Chat(page, host_page(chat_site, bubble, "one.html"), "[mode=bubble]")
+    chat.button("Open chat").click()
+    chat.ask("Hello")
+
+    page.goto(host_page(chat_site, named + bubble, "two.html"))
+    expect(chat.replies).to_have_text("Heard: Hello")
+    expect(chat.replies).to_be_visible()
+
+    other = Chat(context.new_page(), chat_site.url)
+    expect(other.part("error")).to_contain_text("open in another tab")
+    other.send("Me too")
+    page.close()
+    expect(other.replies).to_have_text(["Heard: Hello", "Heard: Me too"])
+    expect(other.part("error")).to_have_count(0)
+
+
+def test_a_damaged_log_is_reported_and_a_new_conversation_offered(chat):
+    chat.ask("Soon damaged")
+    id = chat.element.evaluate("chat => chat.conversation.id")
+    chat.anew().page.evaluate(f"""async () => {{
+        const done = (request) => new Promise((ok) => request.onsuccess = () => ok(request.result));
+        const database = await done(indexedDB.open((await indexedDB.databases())[0].name));
+        const lines = database.transaction("lines", "readwrite").objectStore("lines");
+        await done(lines.put("not a log", [{json.dumps(id)}, 0]));
+        database.close();
+    }}""")
+
+    chat.element.evaluate("(chat, id) => chat.setAttribute('conversation-id', id)", id)
+
+    expect(chat.part("error")).to_contain_text("This conversation cannot be opened")
+    chat.part("error").get_by_role("button", name="New conversation").click()
+    chat.ask("Afresh")
+
+
+def test_with_no_storage_it_says_so_and_carries_on(chat_site, page):
+    page.add_init_script("""
+        delete Navigator.prototype.locks;
+        for (const name of ["localStorage", "sessionStorage"]) {
+            Object.defineProperty(window, name, { get() { throw new Error("Denied"); } });
+        }
+    """)
+    chat = Chat(page, chat_site.url)
+
+    chat.ask("Still here")
+
+    expect(chat.part("note")).to_contain_text("This chat is not being saved.")

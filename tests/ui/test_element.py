@@ -1,0 +1,139 @@
+"""The element in someone else's page: loading, failing to, and leaving."""
+
+import gzip
+
+from playwright.sync_api import expect
+
+from tests.support.chat import Chat, host_page
+from tests.support.firefox import until
+
+PLAIN = """
+from py_agent import Agent, tool
+from py_agent.providers import Mock
+
+@tool
+def unused() -> None:
+    "Starts a sandbox."
+
+agent = Agent(Mock(lambda request: "Heard: " + request.last_user_text), tools=[unused])
+"""
+
+
+def test_a_closed_bubble_is_small_and_starts_no_python(chat_site, page):
+    bodies = {}
+    page.on("response", lambda response: bodies.update({response.url: response}))
+    chat = Chat(page, host_page(chat_site, '<py-agent-chat mode="bubble"></py-agent-chat>'))
+    expect(chat.part("title")).to_have_text("Test chat")
+    page.evaluate("new Promise((done) => requestIdleCallback(() => requestIdleCallback(done)))")
+
+    fetched = {url.removeprefix(chat_site.url) for url in bodies if url.startswith(chat_site.url)}
+    assert fetched == {"py-agent.js", "py-agent.json"}
+    files = [(chat_site.folder / name).read_bytes() for name in fetched]
+    assert sum(len(gzip.compress(data)) for data in files) < 60_000
+    assert max(map(len, files)) < 85_000
+
+    chat.button("Open chat").press("Enter")
+    expect(chat.box).to_be_focused()
+    chat.box.press("Escape")
+    expect(chat.button("Open chat")).to_be_focused()
+    expect(chat.box).to_be_hidden()
+
+
+def test_two_elements_are_apart_and_one_can_move_leave_and_come_back(site, page):
+    body = '<py-agent-chat id="a"></py-agent-chat><py-agent-chat id="b"></py-agent-chat>'
+    page.goto(host_page(site.build(PLAIN), body))
+    first, second = Chat(page, selector="#a"), Chat(page, selector="#b")
+    first.ask("One")
+    second.ask("Two")
+    expect(page.locator("iframe")).to_have_count(2)
+
+    assert page.evaluate("""async () => {
+        const before = a.conversation;
+        document.body.append(a);
+        await new Promise((done) => setTimeout(() => setTimeout(done)));
+        return before === a.conversation;
+    }""")
+
+    page.evaluate("window.gone = [a, b]; for (const each of gone) each.remove()")
+    expect(page.locator("iframe")).to_have_count(0)
+    until(lambda: page.evaluate("1") and not page.workers, "the workers to end")
+
+    page.evaluate("document.body.append(gone[1])")
+    second.ask("Back")
+    expect(second.replies).to_have_text(["Heard: Two", "Heard: Back"])
+
+
+def test_it_withstands_a_strict_policy_hostile_styles_and_a_second_bundle(chat_site, page):
+    chat_site.add(
+        "host.css",
+        """* { all: unset; color: red; font: italic 40px/4 serif; letter-spacing: 9px }
+        py-agent-chat { --py-agent-accent: rgb(1, 2, 3); --py-agent-height: 500px }
+        py-agent-chat::part(title) { color: rgb(4, 5, 6) }""",
+    )
+    chat_site.add(
+        "early.js",
+        """refused = [];
+        addEventListener("securitypolicyviolation", (event) => refused.push(event.blockedURI));
+        Object.assign(document.querySelector("py-agent-chat"), {
+          words: { send: "Senden" },
+          tools: [{ name: "early", description: "Set before the upgrade.", execute: () => 7 }],
+        });""",
+    )
+    policy = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; worker-src blob:"
+    head = f"""<meta http-equiv="Content-Security-Policy" content="{policy}; img-src data:">
+        <link rel="stylesheet" href="host.css">"""
+    body = '<py-agent-chat theme="dark"></py-agent-chat><script src="early.js"></script>'
+    chat = Chat(page, host_page(chat_site, body, "strict.html", head))
+    page.evaluate("url => import(url).then(() => {})", f"{chat_site.url}py-agent.js?again")
+
+    chat.play([("early", {})], ["| a |\n|:-:|\n| b |\n\n```js\nlet a\n```"])
+
+    expect(chat.replies.locator(".hljs-keyword")).to_have_text("let")
+    expect(chat.part("tool")).to_contain_text("Done")
+    expect(chat.button("Senden")).to_have_css("background-color", "rgb(1, 2, 3)")
+    expect(chat.part("title")).to_have_css("color", "rgb(4, 5, 6)")
+    expect(chat.part("panel")).to_have_css("height", "500px")
+    style = {"color": "rgb(236, 236, 238)", "line-height": "24px", "letter-spacing": "normal"}
+    for name, value in style.items():
+        expect(chat.replies).to_have_css(name, value)
+    assert page.evaluate("refused") == []
+
+
+def test_a_failed_download_keeps_the_message_and_missing_chunks_leave_plain_text(site, page):
+    missing = ["assets/"]
+
+    def refuse(exchange):
+        if refused := any(name in exchange.path for name in missing):
+            exchange.reply("", status=503)
+        return refused
+
+    site.build(PLAIN).intercept = refuse
+    chat = Chat(page, site.url)
+    expect(chat.part("error")).to_contain_text("Could not download")
+    chat.send("**Kept**")
+    expect(chat.part("user")).to_contain_text("Queued")
+    expect(chat.part("error")).to_contain_text("Could not download")
+
+    missing[:] = ["markdown-"]
+    chat.button("Try again").click()
+
+    expect(chat.replies).to_have_text("Heard: **Kept**")
+
+
+def test_an_outdated_script_offers_a_reload_that_keeps_what_was_typed(chat_site, page):
+    page.route("**/py-agent.json", lambda route: route.fulfill(json={"release": "newer"}))
+    chat = Chat(page, chat_site.url)
+    chat.send("Kept")
+    expect(chat.part("user")).to_contain_text("Queued")
+
+    with page.expect_navigation():
+        chat.button("Reload").click()
+
+    expect(chat.box).to_have_value("Kept")
+
+
+def test_an_agent_file_that_raises_shows_the_authors_line(site, page):
+    chat = Chat(page, site.build("agent = None\nraise ValueError('<b>no</b>')\n").url)
+
+    expect(chat.part("error")).to_contain_text("line 2")
+    expect(chat.part("error")).to_contain_text("raise ValueError('<b>no</b>')")

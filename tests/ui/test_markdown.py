@@ -1,0 +1,144 @@
+"""Replies are Markdown, which can run nothing and fetch nothing, however it is cut up."""
+
+import queue
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support import chat_server
+from tests.support.chat import Chat
+
+
+def reply(chat, text):
+    chat.play([text])
+    expect(chat.button("Copy").last).to_have_attribute("title", "Copy")
+    return chat.replies
+
+
+def test_tables_and_highlighted_code_that_can_be_copied(chat):
+    shown = reply(chat, "| a | b |\n|---|--:|\n| 1 | 2 |\n\n```python\nif a < b:\n    pass\n```")
+
+    expect(shown.get_by_role("cell")).to_have_text(["1", "2"])
+    expect(shown.locator(".hljs-keyword")).to_have_text(["if", "pass"])
+    shown.get_by_role("button", name="Copy").click()
+    expect(shown.locator("[data-copied]")).to_have_count(1)
+    assert chat.page.evaluate("navigator.clipboard.readText()") == "if a < b:\n    pass"
+
+
+def test_html_stays_text_and_only_web_links_are_links(chat):
+    tags = ["<script>ran = 1</script>", '<img src="/x" onerror="ran = 1">', "<style>*{}</style>"]
+    inline = 'Inline <code><img/src="/x"> <a href="/x">raw</a>'
+    links = "[a](javascript:ran=1) [b](JaVa&#x53;cript:ran=1) [c](data:text/html,x) [d](/page)"
+
+    shown = reply(chat, "\n\n".join([*tags, links, inline]))
+
+    for text in (*tags, inline):
+        expect(shown).to_contain_text(text)
+    expect(shown.locator("script, img, style")).to_have_count(0)
+    expect(shown.locator("a")).to_have_text(["d"])
+    expect(shown.locator("a")).to_have_attribute("rel", "noopener noreferrer")
+    assert chat.page.evaluate("window.ran") is None
+
+
+def test_a_remote_image_is_fetched_only_after_a_click(chat, servers):
+    asked = queue.Queue()
+    other = servers(lambda exchange: (asked.put(exchange.path), exchange.reply("")))
+
+    shown = reply(chat, f"![first]({other.url}/unasked) ![second]({other.url}/clicked)")
+    shown.get_by_role("button", name="second").click()
+
+    assert asked.get(timeout=30) == "/clicked"
+    assert asked.empty()
+    expect(shown.locator("img")).to_have_count(1)
+
+
+NUMBERS = [f"item{n}" for n in range(900)]
+
+
+@pytest.mark.parametrize(
+    ("text", "whole", "each"),
+    [
+        ("".join(f"{n + 1}. {word}\n" for n, word in enumerate(NUMBERS)), "ol", "li"),
+        ("| h |\n|---|\n" + "".join(f"| {word} |\n" for word in NUMBERS), "table", "td"),
+        ("```\n" + "\n\n".join(NUMBERS) + "\n```", "pre", "code"),
+        ("> " + "\n>\n> ".join(NUMBERS), "blockquote", "p"),
+    ],
+    ids=["list", "table", "code", "quote"],
+)
+def test_a_very_long_block_is_still_one_block(chat, text, whole, each):
+    shown = reply(chat, f"Before\n\n{text}\n\n# After")
+
+    expect(shown.get_by_role("heading")).to_have_text("After")
+    expect(shown.locator(whole)).to_have_count(1)
+    assert " ".join(shown.locator(f"{whole} {each}").all_text_contents()).split() == NUMBERS
+
+
+def test_a_link_may_be_defined_far_below_its_use(chat):
+    shown = reply(chat, "See [this][1].\n\n" + "Filler.\n\n" * 500 + "[1]: /target")
+
+    expect(shown.get_by_role("link")).to_have_attribute("href", "/target")
+
+
+def test_nesting_too_deep_to_parse_is_still_shown(chat):
+    expect(reply(chat, ">" * 2900 + " deep")).to_contain_text("deep")
+
+
+def test_a_huge_prompt_is_clipped_and_says_so(chat):
+    chat.send("word " * 5000 + "end")
+
+    expect(chat.part("user-text")).to_contain_text("5,003 more characters are not shown.")
+
+
+DOCUMENT = """Title
+=====
+Some **bold** and `code`,\r
+and a [link](/a).
+
+1. one
+
+2. two
+   - nested
+
+| a | b |
+|---|---|
+| 1 | 2 |
+
+```text
+x
+
+y
+```
+Last."""
+
+
+def test_text_that_comes_a_character_at_a_time_ends_up_as_if_it_came_whole(site, servers, page):
+    pieces = queue.Queue()
+
+    def model(exchange):
+        while piece := pieces.get(timeout=60):
+            chat_server.delta(exchange, content=piece)
+        chat_server.end(exchange)
+
+    site.build(f"""
+        from py_agent import Agent
+        from py_agent.providers import OpenAIChat
+        agent = Agent(OpenAIChat("test", base_url="{servers(model).url}/v1"))
+    """)
+    chat = Chat(page, site.url)
+    page.evaluate("n = 0; addEventListener('py-agent-event', (e) => n += !!e.detail.text)")
+    chat.send("Slowly")
+    for count, character in enumerate(DOCUMENT, 1):
+        pieces.put(character)
+        page.wait_for_function(f"n === {count}")
+    pieces.put(None)
+    expect(chat.part("usage")).to_be_visible()
+
+    chat.idle().send("At once")
+    pieces.put(DOCUMENT)
+    pieces.put(None)
+
+    expect(chat.part("usage")).to_have_text("34 tokens")
+    expect(chat.replies.last).to_contain_text("Last.")
+    slowly, at_once = (each.locator(".prose").inner_html() for each in chat.replies.all())
+    assert slowly == at_once
+    assert "<h1" in slowly
