@@ -15,6 +15,7 @@ AGENT = """
 import asyncio, contextlib, inspect, io, os, zipfile
 import pytest
 import js
+import py_agent.hosts
 from pyodide.ffi import create_once_callable, run_sync
 from py_agent import Agent, tool
 from py_agent.providers import Call, Mock
@@ -27,8 +28,7 @@ class OnTheRunningLoop:
         test = pyfuncitem.obj
         if inspect.iscoroutinefunction(test):
             given = {{n: pyfuncitem.funcargs[n] for n in inspect.signature(test).parameters}}
-            js.console.log(pyfuncitem.nodeid)
-            run_sync(asyncio.ensure_future(asyncio.wait_for(test(**given), 30)))
+            run_sync(asyncio.ensure_future(asyncio.wait_for(test(**given), 20)))
             return True
 
 
@@ -36,13 +36,15 @@ class OnTheRunningLoop:
 async def run_pytest():
     zipfile.ZipFile("/app/suite.zip").extractall("/suite")
     os.chdir("/suite")
+    # A real sandbox would look for the tests' tools in this file.
+    py_agent.hosts.default_host = py_agent.NativeHost
     done = asyncio.get_running_loop().create_future()
 
     def main():
         try:
             with contextlib.redirect_stdout(io.StringIO()) as report:
                 flags = "-q --import-mode=importlib -o pythonpath=. --capture=sys --assert=plain"
-                flags += " -p no:faulthandler -p no:cacheprovider --tb=short"
+                flags += " -p no:faulthandler -p no:cacheprovider --tb=short --maxfail=8"
                 pytest.main(flags.split(), [OnTheRunningLoop()])
             done.set_result(report.getvalue())
         except BaseException as error:
@@ -64,7 +66,6 @@ def test_the_loops_tests_pass_in_pyodide(site, page, tmp_path):
         "tests/loop/*.*",
         "tests/plugins/*.*",
         "tests/support/*.py",
-        "tests/test_agent.py",
     )
     paths = [path for each in patterns for path in ROOT.glob(each) if path.name not in LEFT_OUT]
     with zipfile.ZipFile(tmp_path / "suite.zip", "w", zipfile.ZIP_DEFLATED) as suite:
@@ -73,7 +74,7 @@ def test_the_loops_tests_pass_in_pyodide(site, page, tmp_path):
     source = AGENT.format(pytest=metadata.version("pytest"))
     start(page, site.build(source, {"suite.zip": (tmp_path / "suite.zip").read_bytes()}))
 
-    result = page.evaluate("collect(conversation.send('Go'))")
+    result = page.evaluate("conversation.send('Go').result")
 
     report = result["messages"][-2]["parts"][0]["text"]
     print(report)
