@@ -3,6 +3,7 @@
 Each stage is skipped while its inputs are unchanged.
 """
 
+import ast
 import hashlib
 import io
 import json
@@ -20,6 +21,7 @@ from uv import find_uv_bin
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
+from py_agent.cli.imports import imported  # noqa: E402
 from py_agent.cli.pack import compress, hashed_name, pack  # noqa: E402
 from py_agent.cli.target import SITE_PACKAGES, STDLIB, UV_FLAGS  # noqa: E402
 from scripts import notices  # noqa: E402
@@ -35,16 +37,19 @@ NOT_FOR_BROWSERS = ("__main__.py", "cli/", "hosts/native/http.py", "runtime/")
 def main() -> None:
     WORK.mkdir(parents=True, exist_ok=True)
     npm, pins = [WEB / "package-lock.json"], sorted((ROOT / "requirements").glob("*.txt"))
-    own = sorted(path for path in (ROOT / "scripts").glob("*.py") if path.stem != "gallery")
-    python = [*browser_sources().values(), *own, *npm, *pins]
-    web = [*files_under(WEB / "src").values(), *files_under(WEB / "scripts").values(), *npm]
+    recipe = [Path(__file__), ROOT / "scripts/inside_pyodide.py", *npm, *pins]
+    own = [*browser_sources().values(), *recipe]
+    needs = [WORK / "imports.txt", ROOT / "py_agent/hosts/browser/warm.py", *recipe]
+    web = [*files_under(WEB / "src").values(), *files_under(WEB / "scripts").values(), *own]
     with one_at_a_time():
+        (WORK / "imports.txt").write_text("\n".join(library_imports()))
         stage("Installing Pyodide and the web libraries", npm, install_npm, PYODIDE)
         stage("Fetching wheels for the browser", pins, install_wheels, WORK / "wheels")
-        stage("Compiling libraries to bytecode", npm + pins, compile_libraries, WORK / "lib.zip")
-        stage("Compiling py_agent to bytecode", python, compile_own, WORK / "base.bin")
+        stage("Compiling libraries to bytecode", npm + pins, compile_libraries, WORK / "wasm.bin")
+        stage("Compiling py_agent to bytecode", own, compile_own, WORK / "own.bin")
+        stage("Packing the libraries that it imports", needs, pack_libraries, WORK / "base.bin")
         stage("Bundling the scripts", web, bundle, WORK / "web")
-        stage("Assembling the runtime", python + web, assemble, OUT / "runtime.json")
+        stage("Assembling the runtime", [*web, ROOT / "NOTICES.md"], assemble, OUT / "runtime.json")
 
 
 @contextmanager
@@ -132,20 +137,33 @@ def library_sources() -> dict[str, bytes]:
 
 
 def compile_libraries() -> None:
+    (WORK / "wasm.bin").write_bytes(compress((PYODIDE / "pyodide.asm.wasm").read_bytes(), 9))
     (WORK / "lib.zip").write_bytes(zipped(library_sources()))
-    run("node", "scripts/pyodide.mjs", "compile", "lib.zip")
+    run("node", "scripts/pyodide.mjs", "compile_archive", "lib.zip")
 
 
 def compile_own() -> None:
-    """What py_agent imports goes into `base` as bytecode; all else into `deferred` as source."""
     from py_agent.providers.price_table import table
 
     sources = {f"{SITE_PACKAGES[1:]}/{n}": p.read_bytes() for n, p in browser_sources().items()}
     (WORK / "own.zip").write_bytes(zipped(sources))
-    run("node", "scripts/pyodide.mjs", "compile-and-trace", "own.zip")
+    run("node", "scripts/pyodide.mjs", "compile_archive", "own.zip")
+    files = {f"/{path}": data for path, data in unzipped(WORK / "own.zip").items()}
+    files[f"{SITE_PACKAGES}/py_agent/providers/prices.json"] = table().encode()
+    (WORK / "own.bin").write_bytes(pack(files, 9))
 
-    compiled, base = unzipped(WORK / "lib.zip"), unzipped(WORK / "own.zip")
-    base[f"{SITE_PACKAGES[1:]}/py_agent/providers/prices.json"] = table().encode()
+
+def library_imports() -> list[str]:
+    """What py_agent may import from other packages in a browser, even inside a function."""
+    sources = [path for name, path in browser_sources().items() if "/native/" not in name]
+    names = {name for path in sources for name in imported(ast.parse(path.read_bytes()))}
+    return sorted(name for name in names if not name.startswith("py_agent"))
+
+
+def pack_libraries() -> None:
+    """What py_agent imports goes into `base` as bytecode; all else into `deferred` as source."""
+    run("node", "scripts/pyodide.mjs", "trace", "own.zip")
+    compiled, base = unzipped(WORK / "lib.zip"), {}
     traced = json.loads((WORK / "modules.json").read_text())
     deferred = {}
     for path, data in library_sources().items():
@@ -178,13 +196,11 @@ def bundle() -> None:
 def assemble() -> None:
     web = WORK / "web"
     assets = {
-        "wasm": compress((PYODIDE / "pyodide.asm.wasm").read_bytes(), 9),
-        "base": (WORK / "base.bin").read_bytes(),
-        "deferred": (WORK / "deferred.bin").read_bytes(),
         "worker": compress((web / "worker.js").read_bytes(), 9),
         "sandbox": compress((web / "sandbox.js").read_bytes(), 9),
         "quickjs": compress(QUICKJS.read_bytes(), 9),
     }
+    assets |= {r: (WORK / f"{r}.bin").read_bytes() for r in ("wasm", "base", "own", "deferred")}
     names = {role: hashed_name(role, data) for role, data in assets.items()}
     files = {names[role]: data for role, data in assets.items()}
     files |= {name: path.read_bytes() for name, path in files_under(web / "page").items()}

@@ -1,6 +1,5 @@
 """Runs in Pyodide under Node, so that bytecode and imports are those of the browser's Python."""
 
-import ast
 import importlib
 import json
 import sys
@@ -20,12 +19,10 @@ def trace(archive: str) -> None:
     """Record every module that py_agent may import in a browser, even inside a function."""
     sys.path[:0] = [str(WORK / "wheels"), f"{WORK / archive}/lib/python3.14/site-packages"]
     importlib.import_module("py_agent.hosts.browser.warm").warm_up()
-    for path in Path("/checkout/py_agent").rglob("*.py"):
-        if not {"cli", "native"} & set(path.parts):
-            for name in _imports(path):
-                if name.partition(".")[0] in sys.stdlib_module_names:
-                    with suppress(ImportError):
-                        importlib.import_module(name)
+    for name in (WORK / "imports.txt").read_text().split():
+        if name.partition(".")[0] in sys.stdlib_module_names:
+            with suppress(ImportError):
+                importlib.import_module(name)
     for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp437", "ascii"):
         importlib.import_module(f"encodings.{encoding.replace('-', '_')}")
     specs = [getattr(module, "__spec__", None) for module in sys.modules.copy().values()]
@@ -34,13 +31,3 @@ def trace(archive: str) -> None:
         "frozen": importlib.import_module("_imp")._frozen_module_names(),
     }
     (WORK / "modules.json").write_text(json.dumps(found))
-
-
-def _imports(path: Path) -> list[str]:
-    names = []
-    for node in ast.walk(ast.parse(path.read_bytes())):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            names.append(node.module)
-    return names

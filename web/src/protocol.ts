@@ -26,7 +26,10 @@ export interface BootAssets {
   /** Names the exact runtime, which a snapshot is tied to. */
   runtime: string;
   wasm: Blob;
+  /** The libraries that py_agent imports. */
   base: Blob;
+  /** py_agent itself. */
+  own: Blob;
   app?: Blob;
   snapshot?: Blob;
 }

@@ -7,7 +7,7 @@ would have fired. This one runs callbacks in bursts and keeps its own timers.
 import asyncio
 import heapq
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from contextvars import Context
 from typing import Any
 
@@ -28,6 +28,13 @@ class BurstLoop(WebLoop):  # type: ignore[misc]
         self._is_awake = False
         self._install_running_loop()
         self._install_asyncgen_hooks()
+
+    # Pyodide's own futures each cost an extra callback, for a count that only its console uses.
+    def create_future(self) -> asyncio.Future[Any]:
+        return asyncio.Future(loop=self)
+
+    def create_task(self, coro: Coroutine[Any, Any, Any], **options: Any) -> asyncio.Task[Any]:
+        return asyncio.Task(coro, loop=self, **options)
 
     def call_soon(
         self, callback: Callable[..., Any], *args: Any, context: Context | None = None

@@ -41,7 +41,7 @@ interface Options {
 
 export async function startPython(assets: BootAssets, options: Options) {
   const wasm = inflateBytes(assets.wasm).then(options.changeWasm);
-  const base = unpack(assets.base);
+  const base = unpackRuntime(assets);
   const app = unpack(assets.app);
   const start = async (snapshot?: Uint8Array) => {
     const pyodide = await boot(wasm, base, { jsglobals: options.jsglobals }, snapshot);
@@ -63,9 +63,13 @@ export async function startPython(assets: BootAssets, options: Options) {
 /** A Python that has imported py-agent and seen nothing else: no agent file, key or page. */
 export async function makeSnapshot(assets: BootAssets): Promise<Blob> {
   const config = { jsglobals: {}, _makeSnapshot: true };
-  const pyodide = await boot(inflateBytes(assets.wasm), unpack(assets.base), config);
+  const pyodide = await boot(inflateBytes(assets.wasm), unpackRuntime(assets), config);
   pyodide.runPython("__import__('py_agent.hosts.browser.warm', fromlist=['']).warm_up()");
   return seal(pyodide.makeMemorySnapshot() as Uint8Array<ArrayBuffer>, assets.runtime);
+}
+
+async function unpackRuntime({ base, own }: BootAssets): Promise<Files> {
+  return (await Promise.all([unpack(base), unpack(own)])).flat();
 }
 
 export function writeFiles(fs: PyodideAPI["FS"], files: Files, prefix = "") {

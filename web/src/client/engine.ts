@@ -55,14 +55,16 @@ export class Engine {
 
   async start() {
     const { assets, manifest } = this;
-    const roles = ["worker", "wasm", "base", "app", "files"].filter((role) => assets.has(role));
+    const roles = ["worker", "wasm", "base", "own", "app", "files"].filter((role) =>
+      assets.has(role),
+    );
     const total = roles.reduce((sum, role) => sum + assets.size(role), 0);
     let loaded = 0;
     const count = (bytes: number) => {
       loaded += bytes;
       this.options.onProgress?.({ phase: loaded < total ? "download" : "start", loaded, total });
     };
-    const [[, wasm, base, app, files], snapshot, deferred] = await Promise.all([
+    const [[, wasm, base, own, app, files], snapshot, deferred] = await Promise.all([
       Promise.all(roles.map((role) => assets.get(role, count))),
       assets.snapshot(),
       assets.atHand("deferred"),
@@ -73,7 +75,7 @@ export class Engine {
     ]);
     this.closed.throwIfAborted();
     const { restored } = await this.worker.call("start", {
-      ...({ runtime: assets.runtime, wasm, base, app, snapshot } as BootAssets),
+      ...({ runtime: assets.runtime, wasm, base, own, app, snapshot } as BootAssets),
       files,
       deferred: deferred ?? assets.url("deferred"),
       database: `py-agent:${manifest.id}`,
@@ -173,21 +175,28 @@ export class Engine {
   }
 
   private async bootAssets(): Promise<BootAssets> {
-    const [wasm, base] = await Promise.all([this.assets.get("wasm"), this.assets.get("base")]);
-    return { runtime: this.assets.runtime, wasm, base, snapshot: this.snapshot };
+    const { assets, snapshot } = this;
+    const [wasm, base, own] = await Promise.all(["wasm", "base", "own"].map((r) => assets.get(r)));
+    return { runtime: assets.runtime, wasm, base, own, snapshot } as BootAssets;
   }
 
   private async openSandbox(id: number, kind: "tools" | "code", memory: number, port: MessagePort) {
     const ender = new AbortController();
     this.sandboxes.set(id, ender);
     await this.spare.promise;
-    const [script, deferred, own, boot] = await Promise.all([
+    const [script, deferred, extra, boot] = await Promise.all([
       this.assets.get("sandbox").then((packed) => inflate(packed).blob()),
       this.assets.get("deferred"),
       this.assets.get(kind === "tools" ? "app" : "quickjs"),
       this.bootAssets(),
     ]);
-    const start = { ...boot, kind, memory, deferred, [kind === "tools" ? "app" : "quickjs"]: own };
+    const start = {
+      ...boot,
+      kind,
+      memory,
+      deferred,
+      [kind === "tools" ? "app" : "quickjs"]: extra,
+    };
     await openFrame(script, start, port, AbortSignal.any([ender.signal, this.closed]));
   }
 

@@ -61,7 +61,9 @@ export class Assets {
     private manifest: Manifest,
     private signal: AbortSignal,
   ) {
-    const hashes = ["wasm", "base", "worker"].map((role) => this.asset(role).path.slice(-20, -4));
+    const hashes = ["wasm", "base", "own", "worker"].map((role) =>
+      this.asset(role).path.slice(-20, -4),
+    );
     this.runtime = hashes.join("");
   }
 
