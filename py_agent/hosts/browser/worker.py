@@ -27,6 +27,9 @@ _KINDS = {
     StoreError: "store",
 }
 
+#: The page handles a batch in one task, which must stay short.
+_MOST_IN_A_BATCH = 500
+
 _outbox: list[JsonObject] = []
 _answering: set[asyncio.Task[None]] = set()
 
@@ -40,6 +43,8 @@ def _flush() -> None:
 
 def _post(item: JsonObject) -> None:
     _outbox.append(item)
+    if len(_outbox) >= _MOST_IN_A_BATCH:
+        _flush()
     _loop.wake()
 
 
