@@ -73,6 +73,22 @@ def test_a_very_long_block_is_still_one_block(chat, text, whole, each):
     assert " ".join(shown.locator(f"{whole} {each}").all_text_contents()).split() == NUMBERS
 
 
+def test_a_list_too_long_for_one_element_keeps_its_numbering(chat):
+    shown = reply(chat, "1. an item of the list\n" * 1000 + "\n# After")
+
+    expect(shown.get_by_role("heading")).to_have_text("After")
+    lists = shown.locator("ol").evaluate_all("all => all.map((l) => [l.start, l.children.length])")
+    assert len(lists) > 1
+    assert [start + n for start, count in lists for n in range(count)] == list(range(1, 1001))
+
+
+def test_a_long_list_item_keeps_its_code_whole(chat):
+    shown = reply(chat, "1. Run:\n   ```\n" + "   a line of code\n" * 200 + "   ```\n2. Rest")
+
+    expect(shown.locator("li").last).to_have_text("Rest")
+    expect(shown.locator("li pre")).to_have_text("a line of code\n" * 200)
+
+
 def test_a_link_may_be_defined_far_below_its_use(chat):
     shown = reply(chat, "See [this][1].\n\n" + "Filler.\n\n" * 500 + "[1]: /target")
 

@@ -210,9 +210,9 @@ def test_a_written_image_is_shown_with_no_origin_and_can_be_downloaded(chat):
 
     expect(chat.part("image")).to_have_js_property("naturalWidth", 7)
     expect(chat.part("image")).to_have_attribute("src", re.compile("^data:image/svg"))
-    for name in ("Download out/a.svg", "Here"):
+    for button in (chat.element.get_by_title("Download out/a.svg"), chat.button("Here")):
         with chat.page.expect_download() as download:
-            chat.button(name).click()
+            button.click()
         assert download.value.suggested_filename == "a.svg"
         assert download.value.path().read_text() == svg
     assert chat.page.evaluate("window.ran") is None
@@ -221,9 +221,13 @@ def test_a_written_image_is_shown_with_no_origin_and_can_be_downloaded(chat):
 def test_it_follows_the_stream_unless_the_reader_has_scrolled_up(chat):
     gap = "chat => (s => s.scrollHeight - s.scrollTop - s.clientHeight)"
     gap += "(chat.shadowRoot.querySelector('[part=messages]'))"
-    hold(chat, "A line.\n\n" * 80 + "End.")
+    hold(chat, "A line that is long enough to wrap on a narrow screen.\n\n" * 80 + "End.")
     expect(chat.replies).to_contain_text("End.")
     chat.until(f"{gap} < 2")
+
+    for width in (340, 1280):
+        chat.page.set_viewport_size({"width": width, "height": 720})
+        chat.until(f"{gap} < 2")
 
     chat.part("messages").evaluate("list => list.scrollTop = 500")
     expect(chat.button("Go to the latest message")).to_be_visible()

@@ -146,7 +146,8 @@ export class Chat {
   }
 
   hear(event: AgentEvent) {
-    this.outbox.hear(event).then(this.changed);
+    this.outbox.hear(event);
+    this.changed();
     if (event.type === "approval_requested") {
       this.announce(this.say("approval", { name: event.name }));
     } else if (event.type === "message_end" && event.role === "assistant") {

@@ -7,6 +7,7 @@ export class Follow {
   /** Whether the end is out of sight. */
   away = false;
   private top = 0;
+  private settledSize = "";
   /** The distance to the end that is kept while earlier messages are drawn above. */
   private held?: number;
 
@@ -20,8 +21,8 @@ export class Follow {
     scroller.addEventListener("scroll", () => {
       const moved = scroller.scrollTop - this.top;
       this.top = scroller.scrollTop;
-      // Content that shrinks moves it up too, but leaves it at the end.
-      if (moved < 0 && this.gap > 2) this.following = false;
+      // A change of size can move it up too, and that is not the reader's doing.
+      if (moved < 0 && this.gap > 2 && this.size === this.settledSize) this.following = false;
       else if (moved > 0 && this.gap < NEAR) this.following = true;
       if (this.held !== undefined) this.held -= moved;
       else if (moved < 0 && !this.following && this.top < 400) nearStart();
@@ -49,7 +50,13 @@ export class Follow {
     return scrollHeight - scrollTop - clientHeight;
   }
 
+  private get size() {
+    const { scrollHeight, clientHeight, clientWidth } = this.scroller;
+    return `${scrollHeight} ${clientHeight} ${clientWidth}`;
+  }
+
   private settle() {
+    this.settledSize = this.size;
     const gap = this.following ? 0 : this.held;
     if (gap !== undefined) {
       this.scroller.scrollTop += this.gap - gap;

@@ -73,7 +73,7 @@ export class Outbox {
     this.owesRun = false;
   }
 
-  async hear(event: AgentEvent) {
+  hear(event: AgentEvent) {
     const { session } = this;
     if (event.type === "message_end" && event.role === "user" && !event.parent_call_id) {
       const queued = session.state?.queued ?? [];
@@ -83,8 +83,7 @@ export class Outbox {
     } else if (event.type === "run_end") {
       this.sending = undefined;
       if (event.outcome !== "success" && event.outcome !== "paused") this.takeBack();
-      await session.refresh();
-      this.flush();
+      session.refresh().then(() => this.flush());
     }
   }
 

@@ -5,7 +5,16 @@ import { marked, type Surroundings, toNodes } from "./nodes.ts";
 export { default as styles } from "../styles/prose.css";
 
 /** The most characters that one step parses. A longer block is drawn in joined parts. */
-const PIECE = 3000;
+const PIECE = 1000;
+/** The same for a block that has no good place to be cut at. */
+const LONG_PIECE = 6000;
+/** After this many characters a section is closed, so that the browser can leave it alone. */
+const SECTION = 16_000;
+
+/** Compiles the parser's patterns now, while Python loads, and not in a reply's first frame. */
+export function warmUp() {
+  marked.parse("# a\n\n**b** _c_ `d` [e](f) ~~g~~\n\n- h\n\n> i\n\n|j|\n|-|\n|k|\n\n".repeat(2));
+}
 
 export class Markdown {
   private text = "";
@@ -16,6 +25,8 @@ export class Markdown {
   /** Set inside a long block: the lines that open it again. */
   private opening?: string;
   private links?: Links;
+  private section?: HTMLElement;
+  private sectionStart = 0;
 
   constructor(
     private root: HTMLElement,
@@ -32,16 +43,16 @@ export class Markdown {
     if (definitions || !text.startsWith(this.text.slice(0, this.offset))) {
       this.root.replaceChildren();
       this.offset = 0;
-      this.opening = undefined;
+      this.opening = this.section = undefined;
     }
     this.text = text;
     for (const node of this.tail.splice(0)) node.remove();
 
     const opening = this.opening ?? "";
-    const hasMore = text.length > this.offset + PIECE;
-    let piece = opening + text.slice(this.offset, this.offset + PIECE);
-    let tokens: Token[] = this.lex(piece);
-    const blocks = tokens.filter((token) => token.type !== "space");
+    let ahead = this.lookAhead(PIECE);
+    if (ahead.hasMore && !canCut(ahead.blocks)) ahead = this.lookAhead(LONG_PIECE);
+    let { piece, tokens } = ahead;
+    const { hasMore, blocks } = ahead;
     // Until its first line is whole, a block may yet turn out to belong to the one before.
     const open = blocks.at(hasMore || blocks.at(-1)?.raw.includes("\n") ? -1 : -2);
     const start = open && open !== blocks[0] ? startOf(open, tokens, piece) : 0;
@@ -64,6 +75,13 @@ export class Markdown {
     return false;
   }
 
+  private lookAhead(size: number) {
+    const piece = (this.opening ?? "") + this.text.slice(this.offset, this.offset + size);
+    const tokens: Token[] = this.lex(piece);
+    const blocks = tokens.filter((token) => token.type !== "space");
+    return { piece, tokens, blocks, hasMore: this.text.length > this.offset + size };
+  }
+
   private lex(text: string) {
     const lexer = new Lexer(marked.defaults);
     Object.assign(lexer.tokens.links, this.links);
@@ -73,23 +91,42 @@ export class Markdown {
   /** Returns what it added. */
   private draw(tokens: Token[]): Element[] {
     const nodes = toNodes(tokens, this.around);
-    const [before, first] = [this.root.lastElementChild, nodes.firstElementChild];
+    const [before, first] = [this.section?.lastElementChild, nodes.firstElementChild];
+    const isFull = this.offset - this.sectionStart > SECTION;
     let joined: Element[] = [];
     if (this.opening !== undefined && before && first?.tagName === before.tagName) {
-      const inner = first.matches(".code") ? "pre" : first.matches(".table") ? "table" : "";
-      const from = inner ? first.querySelector(inner) : first;
-      const to = inner ? before.querySelector(inner) : before;
-      if (first.matches("p")) first.classList.add("continued");
-      else if (from && to) {
-        joined = [...from.children].filter((child) => !child.matches("thead"));
-        to.append(...joined);
-        first.remove();
+      if (first.matches(".code") || !(isFull || first.matches("p"))) joined = join(first, before);
+      else first.classList.add("continued");
+      if (first instanceof HTMLOListElement && before instanceof HTMLOListElement) {
+        first.start = before.start + before.children.length;
       }
     }
     const added = [...nodes.children];
-    this.root.append(...added);
+    if (!this.section || (isFull && added.length)) {
+      this.section?.classList.add("closed");
+      this.section = this.root.appendChild(document.createElement("div"));
+      this.sectionStart = this.offset;
+    }
+    this.section.append(...added);
     return [...joined, ...added];
   }
+}
+
+/** Moves a block's lines, rows or items to the end of the block before it, and returns them. */
+function join(block: Element, before: Element) {
+  const inner = block.matches(".code") ? "pre" : block.matches(".table") ? "table" : "";
+  const [from, to] = [block, before].map((each) => (inner ? each.querySelector(inner) : each));
+  if (!from || !to) return [];
+  const moved = [...from.children].filter((child) => !child.matches("thead"));
+  to.append(...moved);
+  block.remove();
+  return moved;
+}
+
+function canCut([block, next]: Token[]) {
+  if (next || block?.type === "code") return true;
+  if (block?.type === "table") return block.rows.length > 1;
+  return block?.type === "list" && block.items.length > 1;
 }
 
 /** Searched for from the end, as the tokens before it need not add up to their source. */
@@ -107,7 +144,7 @@ function breakIn(piece: string, from: number, block?: Token) {
 
 function reopen(block: Token) {
   const [first = "", second] = block.raw.split("\n", 2);
-  if (block.type === "table") return `${first}\n${second}\n`.slice(-PIECE);
+  if (block.type === "table") return `${first}\n${second}\n`.slice(-LONG_PIECE);
   const fence = block.type === "code" && first.match(/^ *(`{3,}|~{3,})/)?.[1];
   if (!fence) return "";
   const isClosed = block.raw.trimEnd().slice(first.length).endsWith(`\n${fence}`);

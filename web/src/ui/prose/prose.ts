@@ -3,8 +3,8 @@ import { Directive, directive } from "lit/directive.js";
 import type { Markdown } from "./markdown.ts";
 import type { Surroundings } from "./nodes.ts";
 
-/** Laying the nodes out takes about as long again. */
-const BUDGET_MS = 6;
+/** Laying the nodes out and painting them takes several times as long. */
+const BUDGET_MS = 4;
 
 let chunk: typeof import("./markdown.ts") | undefined;
 let fetching: Promise<unknown> | undefined;
@@ -19,6 +19,7 @@ export function fetchMarkdown() {
     (module) => {
       proseSheet().replaceSync(module.styles);
       chunk = module;
+      setTimeout(module.warmUp);
     },
     (error) => {
       fetching = undefined;

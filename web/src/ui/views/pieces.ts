@@ -80,7 +80,7 @@ export function preview(chat: Chat, file: Listed) {
 }
 
 export function fileButton(chat: Chat, { path, size }: Listed) {
-  return html`<button class="chip" part="file" aria-label=${chat.say("download", { name: path })} @click=${() => chat.download(path)}>
+  return html`<button class="chip" part="file" title=${chat.say("download", { name: path })} @click=${() => chat.download(path)}>
     ${icon("file")}<bdi>${path}</bdi><small dir="auto">${chat.formats.size(size)}</small>${icon("download")}
   </button>`;
 }

@@ -73,8 +73,8 @@ function keyForm(chat: Chat, origin: string) {
     <p class="quiet" dir="auto">${before}<b dir="ltr">${origin}</b>${after}</p>
     <input name="key" type="password" dir="ltr" required pattern="\\s*[!-~]+\\s*" autocomplete="off"
       aria-label=${say("key")} placeholder=${say("key")}>
-    <div class="row">
-      <label class="gap"><input name="remember" type="checkbox">${say("keyRemember")}</label>
+    <label><input name="remember" type="checkbox">${say("keyRemember")}</label>
+    <div class="row end">
       ${button(say("cancel"), () => chat.outbox.stop())}
       <button class="button primary" part="button">${say("keyUse")}</button>
     </div>

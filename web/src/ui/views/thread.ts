@@ -49,7 +49,7 @@ function welcome(chat: Chat) {
 
 function items(chat: Chat, all: Item[], first = 0): unknown {
   const isMain = all === chat.session.transcript.items;
-  const isTeam = isMain && (chat.session.runtime?.agents.length ?? 0) > 1;
+  const [usual, other] = chat.session.runtime?.agents ?? [];
   return repeat(
     all.slice(first),
     (item) => item,
@@ -59,8 +59,9 @@ function items(chat: Chat, all: Item[], first = 0): unknown {
         const text = item.word ? chat.say(item.word, item.values) : (item.text ?? "");
         return html`<p class="remark plain" part="note" dir="auto">${clipped(chat, text)}</p>`;
       }
-      const opensReply = isTeam && all[first + index - 1]?.kind === "user";
-      return html`${when(opensReply, () => html`<p class="speaker">${item.agent}</p>`)}${
+      const opensReply = all[first + index - 1]?.kind === "user";
+      const isNamed = opensReply && other && item.agent !== usual;
+      return html`${when(isNamed, () => html`<p class="speaker">${item.agent}</p>`)}${
         item.kind === "tool_call"
           ? toolCall(chat, item, (below) => items(chat, below))
           : written(chat, item, isMain)
