@@ -11,7 +11,7 @@ from py_agent.errors import Busy, StoreError, UsageError
 from py_agent.events import ApprovalResolved, Event
 from py_agent.host import Host
 from py_agent.log import export
-from py_agent.log.entries import read_message
+from py_agent.log.given import as_history
 from py_agent.log.journal import Batch, Journal
 from py_agent.log.state import Approval, InboxKind, Pending, Queued, shorten
 from py_agent.loop.actor import Actor
@@ -38,11 +38,7 @@ class Conversation:
         host: Host | None = None,
     ) -> None:
         self._set_up(agents, new_id("conv"), context, host)
-        for number, item in enumerate(history):
-            try:
-                message = read_message(item)
-            except Exception as error:
-                raise UsageError(f"history[{number}] is not a message: {error!r}") from None
+        for message in as_history(history or ()):
             self._state.apply({"type": "message", "message": message, "given": True})
         self._start_sandbox()
 
@@ -285,7 +281,7 @@ class Conversation:
         session, thread = self._session, self._state.main
         self._check_open()
         if self.running:
-            raise Busy("A run is active. Await it, abort() it, or use steer() or follow_up().")
+            raise Busy("A run is active. Await it, even after abort(), or use steer().")
         try:
             asyncio.get_running_loop()
         except RuntimeError:

@@ -77,7 +77,7 @@ class Draft:
             if not (delta.text or delta.opaque or delta.kind == "tool_call"):
                 return
             part = self._start(delta)
-        part.name = part.name or delta.name
+        part.name = delta.name or part.name
         part.opaque = delta.opaque or part.opaque
         if delta.text:
             part.pieces.append(delta.text)

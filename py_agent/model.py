@@ -1,10 +1,12 @@
 """What the loop asks of a model, and what a model streams back."""
 
+import math
 from collections.abc import AsyncIterator, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any, Protocol, runtime_checkable
 
+from py_agent.errors import UsageError
 from py_agent.host import Host
 from py_agent.jsonio import JsonObject
 from py_agent.messages import Message, PartKind, Stop, ToolMessage, Usage
@@ -31,6 +33,8 @@ class Request:
     conversation_id: str = ""
     #: Supplies HTTP and keys. The loop fills it in.
     host: Host | None = field(default=None, repr=False, compare=False)
+    #: For `Mock`: the history may be this same conversation's, from an earlier process.
+    _is_stored: bool = field(default=False, repr=False, compare=False)
 
     @property
     def last_user_text(self) -> str:
@@ -91,6 +95,11 @@ class Price:
     cache_read: float | None = None
     cache_write: float | None = None
 
+    def __post_init__(self) -> None:
+        for rate in (self.input, self.output, self.cache_read or 0, self.cache_write or 0):
+            if not (isinstance(rate, int | float) and 0 <= rate < math.inf):
+                raise UsageError(f"A price is a number of USD, 0 or more, not {rate!r:.60}.")
+
     def cost(self, usage: Usage) -> float:
         fresh = max(0, usage.input - usage.cache_read - usage.cache_write)
         read = self.input if self.cache_read is None else self.cache_read
@@ -106,7 +115,12 @@ def as_price(price: PriceLike | None) -> Price | None:
     """Accept `Price`'s fields as a dict or a tuple too."""
     if price is None or isinstance(price, Price):
         return price
-    return Price(**price) if isinstance(price, Mapping) else Price(*price)
+    try:
+        return Price(**price) if isinstance(price, Mapping) else Price(*price)
+    except TypeError:
+        raise UsageError(
+            f"price is (input, output), in USD for a million tokens, not {price!r:.60}."
+        ) from None
 
 
 @dataclass(frozen=True, slots=True)

@@ -53,7 +53,7 @@ class PluginContext(Protocol):
     def notice(self, topic: str, data: Any = None) -> None:
         """Emit a `notice` event. It is not stored."""
 
-    def append(self, message: "Message") -> None:
+    def append(self, message: "Message | JsonObject | str") -> None:
         """Add to the history. It is stored before the loop's next step."""
 
     async def complete(
@@ -98,7 +98,7 @@ class Plugin:
 
     def after_tool(
         self, ctx: PluginContext, call: "ToolCall", result: "ToolResult"
-    ) -> "Answer[ToolResult | str]":
+    ) -> "Answer[ToolResult | Block | str]":
         """The result to use instead, for errors too. Raising withholds it."""
         return None
 
@@ -106,7 +106,7 @@ class Plugin:
         """A model is about to be given up on. True has the turn tried again."""
         return None
 
-    def before_finish(self, ctx: PluginContext) -> "Answer[Message | str]":
+    def before_finish(self, ctx: PluginContext) -> "Answer[Message | JsonObject | str]":
         """A message that keeps the run going."""
         return None
 

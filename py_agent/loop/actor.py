@@ -12,11 +12,11 @@ from py_agent.agent import Agent, check_model
 from py_agent.errors import UsageError
 from py_agent.events import Event, MessageEnd, MessageStart, Notice
 from py_agent.jsonio import JsonObject
-from py_agent.log.entries import read_message
+from py_agent.log.given import as_message
 from py_agent.log.state import Thread
 from py_agent.loop.session import Listener, Session
 from py_agent.loop.stream import side_call
-from py_agent.messages import AssistantMessage, Message, UserMessage
+from py_agent.messages import AssistantMessage, Message
 from py_agent.model import Model, Request, Traits
 from py_agent.plugin import Plugin
 
@@ -129,12 +129,10 @@ class Context:
     def notice(self, topic: str, data: Any = None) -> None:
         self._actor.emit(Notice(topic=topic, data=keys.scrub(jsonio.round_trip(data))))
 
-    def append(self, message: Message | str) -> None:
-        if isinstance(message, str):
-            message = UserMessage(message)  # type: ignore[arg-type]
-        if not isinstance(message, Message):
-            raise UsageError(f"{self.name} gave {message!r:.60} where a message was expected.")
-        message = read_message(keys.scrub(jsonio.round_trip(message.to_json())))
+    def append(self, message: Message | JsonObject | str) -> None:
+        subject = f"What {self.name} gave"
+        data = as_message(message, subject).to_json()
+        message = as_message(keys.scrub(jsonio.round_trip(data)), subject)
         if message.role == "user" and message.source is None:
             message = replace(message, source=self.name)
         self._actor.add(message, given=True)
@@ -142,5 +140,8 @@ class Context:
     async def complete(
         self, request: Request, model: Model | str | None = None
     ) -> AssistantMessage:
+        if not isinstance(request, Request):
+            raise UsageError(f"complete takes a Request(messages=[...]), not {request!r:.60}.")
+        messages = [as_message(each, f"What {self.name} asked") for each in request.messages]
         choice = self._actor.choice if model is None else check_model(model)
-        return await side_call(self._actor.session, choice, request)
+        return await side_call(self._actor.session, choice, replace(request, messages=messages))

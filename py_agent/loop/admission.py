@@ -3,6 +3,7 @@
 import inspect
 from typing import Any
 
+from py_agent.errors import UsageError
 from py_agent.events import ApprovalRequested
 from py_agent.loop.actor import Actor
 from py_agent.loop.control import Ended, log_failure
@@ -42,9 +43,12 @@ async def prepare(
     except Exception as error:
         return failure(call.name, error)
     try:
-        for _, hook in actor.hooks("before_tool"):
+        for ctx, hook in actor.hooks("before_tool"):
             if isinstance(block := await actor.ask(hook, call), Block):
                 return ToolResult(block.reason, block.details, status="blocked")
+            # False or a reason may well be meant as a refusal, so neither lets the call run.
+            if block is not None and block is not True and block is not call:
+                raise UsageError(f"{ctx.name}.before_tool must return a Block or None.")
         needed = not approval and await _needs_approval(actor, tool, values)
     except Ended:
         return too_late(actor, call)

@@ -16,6 +16,7 @@ from py_agent.loop.repair import cut
 from py_agent.loop.request import Catalogue
 from py_agent.loop.team import Delegate, Transfer
 from py_agent.messages import File, Status, Text, ToolCall, ToolMessage, UserMessage
+from py_agent.plugin import Block
 from py_agent.tool import ToolResult
 
 _STATUSES = get_args(Status)
@@ -128,6 +129,8 @@ async def _review(actor: Actor, call: ToolCall, result: ToolResult) -> ToolResul
     for ctx, hook in actor.hooks("after_tool"):
         try:
             answer = await actor.ask(hook, call, result)
+            if isinstance(answer, Block):
+                answer = ToolResult(answer.reason, answer.details, status="blocked")
             if answer is not None:
                 is_whole = isinstance(answer, ToolResult)
                 result = _scrubbed(answer if is_whole else replace(result, content=answer))

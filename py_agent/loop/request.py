@@ -7,6 +7,7 @@ from typing import Any
 from py_agent import keys
 from py_agent.agent import by_name
 from py_agent.errors import UsageError
+from py_agent.log.given import as_message
 from py_agent.loop import output
 from py_agent.loop.actor import Actor, Context
 from py_agent.loop.control import log_failure
@@ -80,6 +81,7 @@ class Brief:
             tools=self._specs,
             conversation_id=actor.journal.id,
             host=session.host,
+            _is_stored=actor.journal.store is not None,
         )
         if not transforms:
             return request
@@ -92,9 +94,10 @@ class Brief:
 
     async def _text(self, ctx: Context, hook: Callable[..., Any]) -> str:
         answer = await self._actor.ask(hook) or ""
-        if not isinstance(answer, str | Message):
-            raise UsageError(f"{ctx.name} gave {answer!r:.60} where text was expected.")
-        text: str = keys.scrub(answer if isinstance(answer, str) else answer.text)
+        if not isinstance(answer, str):
+            items = answer if isinstance(answer, list | tuple) else [answer]
+            answer = "\n\n".join(as_message(each, f"What {ctx.name} gave").text for each in items)
+        text: str = keys.scrub(answer)
         return text
 
 

@@ -93,7 +93,9 @@ class Compaction(Plugin):
         )
         try:
             reply = await ctx.complete(request, self._model)
-        except ProviderError:
+        except UsageError:
+            raise
+        except Exception:
             return ""
         return "" if reply.stop == "refusal" else reply.text.strip()
 

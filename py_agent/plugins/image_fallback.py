@@ -4,7 +4,7 @@ from dataclasses import replace
 from hashlib import sha256
 from typing import Literal
 
-from py_agent.errors import ProviderError, UsageError
+from py_agent.errors import UsageError
 from py_agent.messages import File, Message, Part, Text, UserMessage
 from py_agent.model import Model, Request
 from py_agent.plugin import Plugin, PluginContext
@@ -68,6 +68,8 @@ class ImageFallback(Plugin):
         request = Request(messages=[UserMessage((Text(_DESCRIBE), image), source="ImageFallback")])
         try:
             return (await ctx.complete(request, self._model)).text.strip()
-        except ProviderError as error:
-            ctx.notice("image_fallback", {"name": image.name, "message": error.message})
+        except UsageError:
+            raise
+        except Exception as error:
+            ctx.notice("image_fallback", {"name": image.name, "message": str(error)})
             return ""

@@ -159,45 +159,46 @@ class _Decoder(Decoder):
         super().__init__(scope)
         self._usage: JsonObject = {}
         self._signatures: dict[int, str] = {}
+        #: For an index, the key of its latest block: some gateways give every block the same one.
+        self._keys: dict[Any, int] = {}
+        self._count = 0
         #: The client's calls, each with the input it started with until a delta replaces that.
         self._inputs: dict[int, Any] = {}
 
     def read(self, event: JsonObject) -> None:
         name = event.get("type")
         if name == "content_block_delta":
-            delta, index = event["delta"], int(event.get("index", 0))
+            delta, key = event["delta"], self._keys.get(event.get("index", 0), 0)
             if text := delta.get("text"):
                 self.add("text", text)
             elif text := delta.get("thinking"):
-                self.add("thinking", text, index)
-            elif (text := delta.get("partial_json")) and index in self._inputs:
-                self._inputs[index] = None
-                self.add("tool_call", text, index)
+                self.add("thinking", text, key)
+            elif (text := delta.get("partial_json")) and key in self._inputs:
+                self._inputs[key] = None
+                self.add("tool_call", text, key)
             elif text := delta.get("signature"):
-                self._sign(index, text)
+                self._sign(key, text)
         elif name == "content_block_start":
-            self._open(int(event.get("index", 0)), event["content_block"])
+            self._keys[event.get("index", 0)] = self._open(event["content_block"])
         elif name == "content_block_stop":
-            self._close(int(event.get("index", 0)))
+            self._close(self._keys.get(event.get("index", 0), 0))
         elif name == "message_start":
             self._read_message(event["message"])
         elif name == "message_delta":
-            self._read_message({**event.get("delta", {}), "usage": event.get("usage")})
-        elif name in ("message", "message_stop"):
+            self._read_message({**(event.get("delta") or {}), "usage": event.get("usage")})
+        elif name in ("message", "message_stop") or (name is None and event.get("stop_reason")):
             self._read_message(event)
             self.done = True
         elif name == "error" or event.get("error"):
             raise failures.from_body(event)
 
     def conclude(self) -> None:
-        for index in list(self._inputs):
-            self._close(index)
+        for key in list(self._inputs):
+            self._close(key)
 
     def _read_message(self, message: JsonObject) -> None:
-        blocks = message.get("content") or ()
-        for index, block in enumerate(blocks, -len(blocks)):
-            self._open(index, block)
-            self._close(index)
+        for block in message.get("content") or ():
+            self._close(self._open(block))
         if reason := message.get("stop_reason"):
             self.stop = _STOPS.get(reason, "stop")
         if usage := message.get("usage"):
@@ -209,27 +210,29 @@ class _Decoder(Decoder):
             sent = self._usage.get("input_tokens", 0) + read + write
             self.count(sent, self._usage.get("output_tokens"), read, write, usage.get("cost"))
 
-    def _open(self, index: int, block: JsonObject) -> None:
+    def _open(self, block: JsonObject) -> int:
+        key = self._count = self._count + 1
         name = block.get("type")
         if name == "text":
             self.add("text", block.get("text") or "")
         elif name == "thinking":
-            self.add("thinking", block.get("thinking") or "", index)
+            self.add("thinking", block.get("thinking") or "", key)
             if block.get("signature"):
-                self._sign(index, block["signature"])
+                self._sign(key, block["signature"])
         elif name == "redacted_thinking":
-            self.keep("thinking", index, redacted=block["data"])
+            self.keep("thinking", key, redacted=block["data"])
         elif name == "tool_use":
-            self._inputs[index] = block.get("input")
-            self.call(index, block.get("id"), block.get("name"))
+            self._inputs[key] = block.get("input")
+            self.call(key, block.get("id"), block.get("name"))
+        return key
 
-    def _close(self, index: int) -> None:
-        if given := self._inputs.pop(index, None):
-            self.add("tool_call", arguments_text(given), index)
+    def _close(self, key: int) -> None:
+        if given := self._inputs.pop(key, None):
+            self.add("tool_call", arguments_text(given), key)
 
-    def _sign(self, index: int, piece: str) -> None:
-        self._signatures[index] = self._signatures.get(index, "") + piece
-        self.keep("thinking", index, signature=self._signatures[index])
+    def _sign(self, key: int, piece: str) -> None:
+        self._signatures[key] = self._signatures.get(key, "") + piece
+        self.keep("thinking", key, signature=self._signatures[key])
 
 
 class Anthropic(HttpModel):

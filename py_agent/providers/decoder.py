@@ -19,6 +19,7 @@ MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, ArithmeticError
 _MOST_TOKENS = 2**40
 _ENOUGH_TO_TELL = 8
 _BLANK = b"\xef\xbb\xbf \t\r\n"
+_KEEP_ALIVES = ("", "ping", "keepalive", "keep-alive", "heartbeat")
 _SSE_STARTS = (b":", b"data", b"event", b"id", b"retry")
 
 
@@ -167,7 +168,12 @@ class Decoder:
                 if data.strip() == "[DONE]":
                     self.done = True
                     return
-                if data.strip() and name not in ("ping", "keepalive", "keep-alive"):
+                if data.startswith("{") and "}\n" in data and isinstance(self._parser, SseParser):
+                    # The server left out the blank lines between its events.
+                    self._read_all([(name, line) for line in data.split("\n")])
+                    if self.done:
+                        return
+                elif name not in _KEEP_ALIVES and data.strip().lower() not in _KEEP_ALIVES:
                     raise
                 continue
             self._has_events = True

@@ -18,6 +18,7 @@ ApiKey = str | Callable[[], str | Awaitable[str | None] | None]
 Headers = Mapping[str, str] | Callable[[], Mapping[str, str] | Awaitable[Mapping[str, str]]]
 
 _LONGEST_ERROR = 64 * 1024
+_CREDENTIAL = "auth|key|token|secret|cookie|password|credential"
 _ADVICE = {
     "auth": "Check the API key, and that it may use this model.",
     "quota": "Check the account's credit and limits.",
@@ -35,6 +36,13 @@ class Endpoint:
     key_header: str
     api_key: ApiKey | None = field(repr=False)
     headers: Headers | None = field(repr=False)
+
+    def __post_init__(self) -> None:
+        # Known before any request, a key is hidden in a first prompt and while it is a fallback's.
+        if isinstance(self.api_key, str):
+            keys.remember(self.api_key.strip())
+        if isinstance(self.headers, Mapping):
+            _remember_credentials(self.headers)
 
     async def exchange(
         self, host: Host, path: str, headers: Mapping[str, str], body: bytes | None
@@ -94,10 +102,7 @@ class Endpoint:
     async def _headers(self, host: Host, origin: str, fixed: Mapping[str, str]) -> dict[str, str]:
         given = await _value("headers", self.headers) or {}
         own = {name.lower(): _clean(f"The header {name}", value) for name, value in given.items()}
-        for name, value in own.items():
-            if re.search("auth|key|token|secret|cookie|password|credential", name):
-                keys.remember(value)
-                keys.remember(value.rpartition(" ")[2])
+        _remember_credentials(own)
         has_own_key = self.key_header in own or "authorization" in own
         key = await self._key(host, origin, is_optional=has_own_key)
         if key:
@@ -138,6 +143,13 @@ class Endpoint:
         if cause == "unreachable" and name in ("ollama", "lmstudio"):
             return f"Check that {name} is running."
         return ""
+
+
+def _remember_credentials(headers: Mapping[str, object]) -> None:
+    for name, value in headers.items():
+        if isinstance(value, str) and re.search(_CREDENTIAL, name.lower()):
+            keys.remember(value)
+            keys.remember(value.rpartition(" ")[2])
 
 
 async def _value(option: str, source: Any) -> Any:

@@ -125,8 +125,8 @@ class _Decoder(Decoder):
         usage = event.get("usageMetadata")
         if usage and usage.get("promptTokenCount") is not None:
             self.count(
-                usage["promptTokenCount"] + usage.get("toolUsePromptTokenCount", 0),
-                usage.get("candidatesTokenCount", 0) + usage.get("thoughtsTokenCount", 0),
+                usage["promptTokenCount"] + (usage.get("toolUsePromptTokenCount") or 0),
+                (usage.get("candidatesTokenCount") or 0) + (usage.get("thoughtsTokenCount") or 0),
                 usage.get("cachedContentTokenCount"),
             )
         if candidates := event.get("candidates"):
@@ -136,7 +136,7 @@ class _Decoder(Decoder):
             for part in (candidate.get("content") or {}).get("parts") or ():
                 self._read_part(part)
             if reason := candidate.get("finishReason"):
-                self._finish(reason, candidate.get("finishMessage", ""))
+                self._finish(reason, candidate.get("finishMessage") or "")
         elif event.get("error"):
             raise failures.from_body(event)
         elif (event.get("promptFeedback") or {}).get("blockReason"):
@@ -145,7 +145,7 @@ class _Decoder(Decoder):
     def _read_part(self, part: JsonObject) -> None:
         kind: PartKind
         if (call := part.get("functionCall")) is not None:
-            if call.get("willContinue") or "partialArgs" in call:
+            if call.get("willContinue") or call.get("partialArgs"):
                 raise ProviderError(
                     "protocol",
                     "Streamed arguments are not read. Turn off streamFunctionCallArguments.",

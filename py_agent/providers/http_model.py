@@ -51,6 +51,12 @@ class HttpModel:
             raise UsageError(f"{type(self).__name__} needs a model's name, not {model!r}.")
         if timeout is not None and not timeout > 0:
             raise UsageError(f"timeout is a number of seconds above 0, not {timeout!r}.")
+        if type(retries) is not int or retries < 0:
+            raise UsageError(f"retries is a whole number of 0 or more, not {retries!r:.60}.")
+        if not isinstance(extra_body, Mapping | None):
+            raise UsageError(f"extra_body is a dict, not a {type(extra_body).__name__}.")
+        if not (isinstance(headers, Mapping | None) or callable(headers)):
+            raise UsageError(f"headers is a dict or a function, not a {type(headers).__name__}.")
         known = None if provider else registry.serving(base_url or "")
         entry = known or registry.named(provider or self._maker)
         base_url = base_url or entry.base_url

@@ -87,7 +87,7 @@ class Mock:
     async def stream(self, request: Request) -> AsyncIterator[Chunk]:
         self.requests.append(request)
         del self.requests[:-_MOST_REQUESTS]
-        position = self._advance(request.conversation_id)
+        position = self._advance(request)
         pieces = await self._reply(request, position)
         read = len(request.system) + sum(
             message.memo(Mock, partial(_length, message)) for message in request.messages
@@ -109,11 +109,26 @@ class Mock:
                 yield delta
             yield Usage(_tokens(read), _tokens(written))
 
-    def _advance(self, conversation_id: str) -> int:
-        position = self._positions.pop(conversation_id, 0)
-        self._positions[conversation_id] = position + 1
+    def _advance(self, request: Request) -> int:
+        position = self._positions.pop(request.conversation_id, None)
+        if position is None:
+            position = self._already_played(request.messages) if request._is_stored else 0
+        self._positions[request.conversation_id] = position + 1
         if len(self._positions) > _MOST_CONVERSATIONS:
             del self._positions[next(iter(self._positions))]
+        return position
+
+    def _already_played(self, messages: Sequence[Message]) -> int:
+        """How far a reopened conversation had got, if it began with this same list."""
+        if callable(self._script):
+            return 0
+        script, position = list(map(_outline, self._script)), 0
+        first = next(filter(None, script), None)
+        for message in messages:
+            if message.role == "assistant" and message.model == self.name:
+                said = message.text, [(call.name, call.arguments) for call in message.tool_calls]
+                if said in script[position:] and (position or said == first):
+                    position = script.index(said, position) + 1
         return position
 
     async def _reply(self, request: Request, position: int) -> list[Piece]:
@@ -140,6 +155,14 @@ def _pieces(reply: Any) -> list[Piece]:
                 f"not {piece!r:.80}."
             )
     return pieces
+
+
+def _outline(pieces: list[Piece]) -> tuple[str, list[tuple[str, Any]]] | None:
+    """The text and calls that a reply leaves in the history, if it leaves any."""
+    text = "".join(piece for piece in pieces if isinstance(piece, str))
+    calls = [(piece.name, piece.arguments) for piece in pieces if isinstance(piece, Call)]
+    has_failed = any(isinstance(piece, Fail) for piece in pieces)
+    return (text, calls) if (text.strip() or calls) and not has_failed else None
 
 
 def _deltas(piece: str | Call | Think, position: int, index: int) -> Iterator[Delta]:

@@ -181,7 +181,7 @@ class _Decoder(Decoder):
                 self._read_delta(delta)
             if choice.get("finish_reason"):
                 self._finish(choice, event)
-        if usage := event.get("usage") or ("x_groq" in event and event["x_groq"].get("usage")):
+        if usage := event.get("usage") or ((groq := event.get("x_groq")) and groq.get("usage")):
             self.count(*openai_usage.counts(usage, "prompt_tokens", "completion_tokens"))
         if event.get("error") or (not choices and event.get("object") == "error"):
             raise failures.from_body(event)
@@ -202,6 +202,8 @@ class _Decoder(Decoder):
         if not self.has_parts:
             self._read_delta(message | {"tool_calls": calls})
             self.stop = self.stop or "stop"
+        elif not self._calls:
+            self._read_delta({"tool_calls": calls})
 
     def _read_delta(self, delta: JsonObject) -> None:
         if thought := delta.get("reasoning_content"):
@@ -222,6 +224,8 @@ class _Decoder(Decoder):
         if calls := delta.get("tool_calls"):
             for call in calls:
                 self._read_call(call)
+        elif function := delta.get("function_call"):
+            self._read_call({"function": function})
 
     def _read_blocks(self, blocks: list[JsonObject]) -> None:
         for block in blocks:
@@ -251,7 +255,11 @@ class _Decoder(Decoder):
         text = arguments_text(function.get("arguments"))
         slot = self._slot = (call_id or self._slot) if index is None else index
         call = self._calls.get(slot)
-        if call is None or (name and call.name and _differs(call, call_id, name)):
+        if name and call and call.id and not (call_id or call.pieces) and name != call.name:
+            # With no id of its own, this is the name, or more of it.
+            call.name = (call.name or "") + name
+            self.call(call.key, call.id, call.name)
+        elif call is None or (name and call.name and _differs(call, call_id, name)):
             call = self._start(slot, call_id, name)
         elif name and not call.name:
             call.name = name
@@ -275,7 +283,7 @@ class _Decoder(Decoder):
         return call
 
     def _finish(self, choice: JsonObject, event: JsonObject) -> None:
-        reason = choice["finish_reason"]
+        reason = str(choice["finish_reason"]).lower()
         if choice.get("error"):
             raise failures.from_body(choice)
         if reason in ("error", "insufficient_system_resource") and not event.get("error"):

@@ -12,9 +12,9 @@ def counts(usage: JsonObject, prompt: str, reply: str) -> tuple[Any, ...]:
     cache = usage.get(f"{prompt}_details") or {}
     read = cache.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")
     read = read or usage.get("num_cached_tokens") or usage.get("cached_tokens")
-    sent, made = usage.get(prompt) or 0, usage.get(reply) or 0
+    sent, made = int(usage.get(prompt) or 0), int(usage.get(reply) or 0)
     # xAI and Gemini leave reasoning out of the reply's count, but not out of the total.
-    made = max(made, (usage.get("total_tokens") or 0) - sent if sent else 0)
+    made = max(made, int(usage.get("total_tokens") or 0) - sent if sent else 0)
     return sent, made, read, cache.get("cache_write_tokens"), _cost(usage)
 
 

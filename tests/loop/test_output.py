@@ -42,3 +42,24 @@ async def test_a_step_gives_the_output_too():
     await conversation.steer("go")
     assert (await conversation.step()).output is None and conversation.unfinished
     assert (await conversation.step()).output.name == "Oslo"
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "value"),
+    [
+        (dict[str, int], 'For {name}, see [this](x) and [1]: {"a": 1}. Bye.', {"a": 1}),
+        (dict[str, int], '<think>{"a": 0}?</think>{"a": 1}', {"a": 1}),
+        (dict[str, str], 'So: {"a": "```[1]```"}', {"a": "```[1]```"}),
+        (list[int], "```JSON [1, 2]```", [1, 2]),
+        (int, "```json\n7\n```", 7),
+        (str, "Oslo", "Oslo"),
+    ],
+)
+async def test_the_answer_is_found_amid_prose(kind, text, value):
+    assert (await Conversation(Agent(Mock([text]), output=kind)).send("go")).output == value
+
+
+@pytest.mark.parametrize("text", [f"So: [{OSLO}]", f'{{"cities": [{OSLO}, ', "[" * 100_000])
+async def test_a_piece_of_a_wrong_answer_is_not_the_answer(text):
+    result = await finish(Conversation(Agent(Mock(default=text), output=City)).send("go"))
+    assert result.outcome == "execution_error"

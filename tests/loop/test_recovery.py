@@ -188,7 +188,7 @@ async def test_each_request_is_repaired_and_the_history_is_left_alone():
         calls("failed", stop="error"),
         result("failed"),
         AssistantMessage(()),
-        calls("a"),
+        calls("d"),
     ]
     (pay, ran), mock = counted(), Mock(["ok"])
     conversation = Conversation(Agent(mock, tools=[pay]), history=[m.to_json() for m in history])

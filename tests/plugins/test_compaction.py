@@ -85,6 +85,13 @@ async def test_an_overflow_compacts_and_tries_again_even_with_no_known_window():
     assert tokens(mock.requests[2]) < 0.45 * tokens(mock.requests[0])
 
 
+async def test_a_summariser_that_raises_anything_leaves_trimming():
+    mock = Mock([Fail("context_overflow"), "ok"])
+    agent = Agent(mock, plugins=[Compaction(model=Mock(lambda request: 1 / 0))])
+    assert (await Conversation(agent, history=chat(10)).send("go")).text == "ok"
+    assert "left out" in mock.requests[1].messages[0].text
+
+
 async def test_an_overflow_with_nothing_to_compact_ends_the_run():
     mock = Mock(default=Fail("context_overflow"))
     result = await finish(Conversation(Agent(mock, plugins=[Compaction()])).send("huge"))

@@ -6,9 +6,10 @@ import socket
 
 import pytest
 
+from py_agent import Agent, Conversation
 from py_agent.errors import NetworkError, UsageError
 from py_agent.hosts.native.host import NativeHost
-from py_agent.providers import Anthropic, Ollama, OpenAIChat
+from py_agent.providers import Anthropic, Mock, Ollama, OpenAIChat
 from tests.providers.wire import (
     FORMATS,
     STREAMS,
@@ -218,3 +219,19 @@ async def test_cancelling_is_not_mistaken_for_a_timeout():
     task.cancel()
     with pytest.raises(asyncio.CancelledError):
         await task
+
+
+async def test_a_key_given_as_a_string_is_hidden_before_its_first_use():
+    headers = {"X-Token": "unused-header-value"}
+    spare = OpenAIChat("m", base_url="/unused", api_key="unused-key-value", headers=headers)
+    conversation = Conversation(Agent(Mock(["ok"]), fallbacks=[spare]))
+    await conversation.send("unused-key-value unused-header-value")
+    assert conversation.messages[0].text == "[redacted] [redacted]"
+
+
+@pytest.mark.parametrize(
+    ("option", "value"), [("retries", "2"), ("retries", -1), ("headers", [1]), ("extra_body", [1])]
+)
+def test_a_bad_option_is_refused_at_once(option, value):
+    with pytest.raises(UsageError, match=option):
+        OpenAIChat("m", **{option: value})

@@ -2,7 +2,7 @@
 
 import pytest
 
-from py_agent import Agent, Conversation, RunError, UsageError
+from py_agent import Agent, Conversation, Limits, MemoryStore, RunError, UsageError
 from py_agent.providers import Call, Fail, Mock
 from tests.support.runs import add
 
@@ -56,3 +56,26 @@ def test_a_bad_script_is_refused():
         Mock([42])
     with pytest.raises(UsageError, match="rate_limit"):
         Fail("ratelimit")
+
+
+async def test_a_reopened_conversation_carries_on_down_the_same_list_only():
+    script = [Fail("server"), Call("add", {"a": 1, "b": 2}), "same", "same", "last"]
+    store = MemoryStore()
+
+    def agent(replies):
+        return Agent(Mock(replies), tools=[add], limits=Limits(backoff_seconds=0))
+
+    texts = []
+    for replies in (script, script, script, ["other", "last"]):
+        async with await Conversation.open(agent(replies), store, "a") as conversation:
+            texts.append((await conversation.send("go")).text)
+    assert texts == ["same", "same", "last", "other"]
+    assert len(conversation.messages) == 10
+    fork = Conversation(agent(script), history=conversation.messages)
+    assert (await fork.send("go")).text == "same"
+
+
+@pytest.mark.parametrize("price", [1.0, "12", (-1, 2), (float("nan"), 1), {"in": 1, "out": 2}])
+def test_a_bad_price_is_refused(price):
+    with pytest.raises(UsageError, match="price is"):
+        Mock(price=price)

@@ -219,3 +219,61 @@ async def test_deltas_that_arrive_together_are_joined_and_keep_alives_give_nothi
     host = Playback(b": ping\n\n", sse(*[chat(content="ab")] * 500), sse(chat()), sse("[DONE]"))
     stream = model_for("openai-chat").stream(Request(messages=[UserMessage("Hi")], host=host))
     assert [chunk async for chunk in stream][:-1] == [Delta("text", "ab" * 500)]
+
+
+async def test_anthropic_blocks_that_share_an_index_stay_apart():
+    events = []
+    for number in (1, 2):
+        thinking = {"type": "thinking", "thinking": "Hmm.", "signature": f"s{number}"}
+        call = {"type": "tool_use", "id": "same", "name": "f", "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": f'{{"a": {number}}}'}
+        events += [
+            {"type": "content_block_start", "index": 0, "content_block": thinking},
+            {"type": "content_block_start", "index": 0, "content_block": call},
+            {"type": "content_block_delta", "index": 0, "delta": delta},
+        ]
+    reply, _ = await read("anthropic", sse(*events, {"type": "message_stop"}))
+    assert [call.arguments for call in reply.tool_calls] == [{"a": 1}, {"a": 2}]
+    assert [p.opaque["signature"] for p in reply.parts if p.type == "thinking"] == ["s1", "s2"]
+
+
+@pytest.mark.parametrize("format", ["openai-chat", "openai-responses", "anthropic", "gemini"])
+async def test_missing_blank_lines_and_bare_pings_are_forgiven(format):
+    await assert_reads_the_sample(format, STREAMS[format].replace(b"\n\n", b"\n"))
+    await assert_reads_the_sample(format, b"data: ping\n\n" + STREAMS[format])
+
+
+ADD = {"name": "add", "arguments": '{"a": 1}'}
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        [chat(function_call=ADD)],
+        [chat(content="a"), {"choices": [{"message": {"tool_calls": [{"function": ADD}]}}]}],
+        [
+            chat(tool_calls=[{"index": 0, "id": "1", "function": {"name": "a"}}]),
+            chat(tool_calls=[{"index": 0, "function": ADD | {"name": "dd"}}]),
+        ],
+    ],
+)
+async def test_a_call_may_be_old_fashioned_late_or_named_in_pieces(events):
+    reply, _ = await read("openai-chat", sse(*events, chat("stop")))
+    assert [(call.name, call.arguments) for call in reply.tool_calls] == [("add", {"a": 1})]
+
+
+@pytest.mark.parametrize(
+    ("format", "event"),
+    [
+        ("openai-chat", chat("LENGTH") | {"x_groq": None, "usage": {"prompt_tokens": "3"}}),
+        ("anthropic", {"stop_reason": "max_tokens", "usage": {"input_tokens": 3}}),
+        (
+            "gemini",
+            gemini(finishReason="MAX_TOKENS")
+            | {"usageMetadata": {"promptTokenCount": 3, "thoughtsTokenCount": None}},
+        ),
+    ],
+)
+async def test_loosely_typed_fields_are_read(format, event):
+    reply, error = await read(format, sse(event))
+    assert (error, reply.stop, reply.usage.input) == (None, "length", 3)
