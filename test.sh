@@ -25,5 +25,6 @@ ruff check .
 ruff format --check .
 mypy
 lint-imports
-(cd web && npx biome ci . ../benchmarks ../examples ../tests && npx tsc)
+web/node_modules/.bin/biome ci --colors=off --error-on-warnings
+web/node_modules/.bin/tsc --project web
 pytest --quiet --numprocesses 2 --dist loadfile -rs

@@ -64,9 +64,6 @@ class Code(Plugin):
         self._interpreters: dict[str, _Interpreter] = {}
 
     def tools(self, ctx: PluginContext) -> list[Tool[..., Any]]:
-        if ctx.conversation_id not in self._interpreters:
-            sandbox = ctx.host.code_sandbox(memory=self._memory * 2**20, index=self._index)
-            self._interpreters[ctx.conversation_id] = _Interpreter(sandbox)
         # The clock is this plugin's own, as it must not run while a call waits for its turn.
         options: dict[str, Any] = {"approval": self._approval, "timeout": math.inf}
         return [
@@ -75,7 +72,7 @@ class Code(Plugin):
         ]
 
     def instructions(self, ctx: PluginContext) -> str:
-        bundled = self._interpreters[ctx.conversation_id].sandbox.packages
+        bundled = self._interpreter(ctx).sandbox.packages
         return (
             f"run_python can import: {', '.join(['the standard library', *bundled])}. "
             f"Code gets {self._timeout:g} s and {self._memory} MB a call."
@@ -85,6 +82,12 @@ class Code(Plugin):
         if interpreter := self._interpreters.pop(ctx.conversation_id, None):
             await interpreter.sandbox.close()
 
+    def _interpreter(self, ctx: PluginContext) -> _Interpreter:
+        if ctx.conversation_id not in self._interpreters:
+            sandbox = ctx.host.code_sandbox(memory=self._memory * 2**20, index=self._index)
+            self._interpreters[ctx.conversation_id] = _Interpreter(sandbox)
+        return self._interpreters[ctx.conversation_id]
+
     async def _run(
         self,
         plugin: PluginContext,
@@ -92,7 +95,7 @@ class Code(Plugin):
         code: str,
         ctx: ToolContext,
     ) -> ToolResult:
-        interpreter = self._interpreters[plugin.conversation_id]
+        interpreter = self._interpreter(plugin)
         async with interpreter.turn:
             await interpreter.sandbox.ready()
             notes = []

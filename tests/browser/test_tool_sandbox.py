@@ -261,3 +261,19 @@ def test_an_http_library_is_pointed_to_ctx_fetch(page, world):
 
     assert "ctx.fetch" in call(page, "use_requests")["content"]
     assert "ctx.fetch" in call(page, "python", code=by_urllib)["content"]
+
+
+def test_only_a_few_sandboxes_start_ahead_of_need_and_closing_removes_them(page):
+    frames = "document.querySelectorAll('iframe').length"
+    call(page, "count")
+    page.evaluate("""async () => {
+        window.many = await Promise.all(Array.from({length: 8}, () => runtime.conversation()));
+    }""")
+    page.wait_for_function(f"() => {frames} === 3")
+
+    last = "(prompt) => many[7].send(prompt).result"
+    assert page.evaluate(last, prompt(("count", {})))["outcome"] == "success"
+
+    assert page.evaluate(frames) == 4
+    page.evaluate("Promise.all(many.map((each) => each.close()))")
+    page.wait_for_function(f"() => {frames} === 1")

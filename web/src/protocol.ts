@@ -72,8 +72,7 @@ export type PageApi = {
   /** Rejects, with the reason, if the sandbox cannot start. */
   openSandbox(id: number, kind: "tools" | "code", memory: number, port: MessagePort): Promise<void>;
   closeSandbox(id: number): void;
-  /** A call is waiting for a sandbox, so it should start now. */
-  hurry(): void;
+  needSandbox(id: number): void;
 };
 
 export function failure(kind: PyAgentError["kind"], message: string): PyAgentError {

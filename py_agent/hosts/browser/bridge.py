@@ -40,7 +40,7 @@ class Bridge:
     def __init__(self, kind: str, memory: int = 0) -> None:
         #: Why the sandbox ended, once it has.
         self.loss: str | None = None
-        self._is_ready = False
+        self._is_ready = self._is_needed = False
         self._changed = asyncio.Event()
         self._ids = count(1)
         self._calls: dict[int, _Call] = {}
@@ -57,8 +57,9 @@ class Bridge:
 
     async def settle(self) -> None:
         """Wait until it can take a call, or has ended."""
-        if not self._is_ready:
-            bridge.hurry()
+        if not self._is_needed:
+            self._is_needed = True
+            self._link.need()
         while self.loss is None and (not self._is_ready or self._cancelling):
             self._changed.clear()
             await self._changed.wait()

@@ -11,9 +11,9 @@ import {
   type PageApi,
   type WorkerApi,
 } from "../protocol.ts";
-import { openFrame } from "./frame.ts";
 import { keepOffline } from "./offline.ts";
 import { PageTools } from "./page-tools.ts";
+import { Sandboxes } from "./sandboxes.ts";
 import { Assets } from "./site.ts";
 
 /** How long a visitor may do nothing before the time is used for background work. */
@@ -38,7 +38,7 @@ export class Engine {
   private waiting = new Map<number, PromiseWithResolvers<unknown>>();
   private hasStarted = false;
   private lastId = 0;
-  private sandboxes = new Map<number, AbortController>();
+  private sandboxes: Sandboxes;
   /** Resolves once background work can no longer delay the first reply. */
   private spare = Promise.withResolvers<void>();
   private quiet = Promise.withResolvers<void>();
@@ -50,6 +50,8 @@ export class Engine {
   ) {
     this.closed = this.closer.signal;
     this.assets = new Assets(manifest, this.closed);
+    const boot = () => this.bootAssets();
+    this.sandboxes = new Sandboxes(this.assets, boot, this.spare.promise, this.closed);
     this.pageTools = new PageTools(options.tools ?? [], this.closed);
   }
 
@@ -142,12 +144,9 @@ export class Engine {
         ),
       abortTool: (id) => this.pageTools.abort(id),
       asset: (role) => this.assets.get(role),
-      openSandbox: (id, kind, memory, port) => this.openSandbox(id, kind, memory, port),
-      closeSandbox: (id) => {
-        this.sandboxes.get(id)?.abort();
-        this.sandboxes.delete(id);
-      },
-      hurry: () => this.spare.resolve(),
+      openSandbox: (...args) => this.sandboxes.open(...args),
+      needSandbox: (id) => this.sandboxes.need(id),
+      closeSandbox: (id) => this.sandboxes.close(id),
     };
   }
 
@@ -178,26 +177,6 @@ export class Engine {
     const { assets, snapshot } = this;
     const [wasm, base, own] = await Promise.all(["wasm", "base", "own"].map((r) => assets.get(r)));
     return { runtime: assets.runtime, wasm, base, own, snapshot } as BootAssets;
-  }
-
-  private async openSandbox(id: number, kind: "tools" | "code", memory: number, port: MessagePort) {
-    const ender = new AbortController();
-    this.sandboxes.set(id, ender);
-    await this.spare.promise;
-    const [script, deferred, extra, boot] = await Promise.all([
-      this.assets.get("sandbox").then((packed) => inflate(packed).blob()),
-      this.assets.get("deferred"),
-      this.assets.get(kind === "tools" ? "app" : "quickjs"),
-      this.bootAssets(),
-    ]);
-    const start = {
-      ...boot,
-      kind,
-      memory,
-      deferred,
-      [kind === "tools" ? "app" : "quickjs"]: extra,
-    };
-    await openFrame(script, start, port, AbortSignal.any([ender.signal, this.closed]));
   }
 
   private async inBackground() {

@@ -83,7 +83,6 @@ async function start(given: WorkerStart) {
     abort_tool: (id: number) => page.tell("abortTool", id),
     open_sandbox: (id: number, kind: "tools" | "code", memory: number) =>
       new SandboxLink(page, id, kind, memory, heard(id)),
-    hurry: () => page.tell("hurry"),
   };
   const files = unpack(given.files);
   const { pyodide, restored } = await startPython(given, { bridge, jsglobals: globalThis });

@@ -46,6 +46,11 @@ export class SandboxLink {
       .catch((error) => this.fail(`could not start: ${messageOf(error)}`));
   }
 
+  /** A call is waiting, so the sandbox should start now if it has not. */
+  need() {
+    this.page.tell("needSandbox", this.id);
+  }
+
   send(text: string) {
     // Whatever is asked of a sandbox may be answered, however quickly the questions come.
     this.messages.spend(-3);

@@ -1,0 +1,69 @@
+// Decides when each sandbox starts: ahead of need, but never so that it slows anything down.
+import { inflate } from "../boot/pack.ts";
+import type { BootAssets, SandboxStart } from "../protocol.ts";
+import { openFrame } from "./frame.ts";
+import type { Assets } from "./site.ts";
+
+/** A conversation that closes sooner than this never starts a sandbox that it did not use. */
+const SETTLE_MS = 150;
+/** Each is a whole Python, and a page may open many conversations. */
+const MOST_AHEAD_OF_NEED = 2;
+
+interface Planned {
+  start(): void;
+  end: AbortController;
+  isNeeded: boolean;
+}
+
+export class Sandboxes {
+  private all = new Map<number, Planned>();
+  private aheadOfNeed = new Set<number>();
+
+  constructor(
+    private assets: Assets,
+    private bootAssets: () => Promise<BootAssets>,
+    /** Resolves once background work can no longer delay the first reply. */
+    private spare: Promise<void>,
+    private closed: AbortSignal,
+  ) {}
+
+  /** Rejects, with the reason, if the sandbox cannot start. */
+  async open(id: number, kind: SandboxStart["kind"], memory: number, port: MessagePort) {
+    const [end, due] = [new AbortController(), Promise.withResolvers<void>()];
+    this.all.set(id, { start: due.resolve, end, isNeeded: false });
+    this.spare.then(() => setTimeout(() => this.startAhead(id), SETTLE_MS));
+    await due.promise;
+    if (end.signal.aborted) return port.close();
+    const role = kind === "tools" ? "app" : "quickjs";
+    const [script, deferred, extra, boot] = await Promise.all([
+      this.assets.get("sandbox").then((packed) => inflate(packed).blob()),
+      this.assets.get("deferred"),
+      this.assets.get(role),
+      this.bootAssets(),
+    ]);
+    const start = { ...boot, kind, memory, deferred, [role]: extra };
+    await openFrame(script, start, port, AbortSignal.any([end.signal, this.closed]));
+  }
+
+  /** A call is waiting for it. */
+  need(id: number) {
+    this.aheadOfNeed.delete(id);
+    const sandbox = this.all.get(id);
+    if (!sandbox) return;
+    sandbox.isNeeded = true;
+    sandbox.start();
+  }
+
+  close(id: number) {
+    this.all.get(id)?.end.abort();
+    this.need(id);
+    this.all.delete(id);
+  }
+
+  private startAhead(id: number) {
+    const sandbox = this.all.get(id);
+    if (!sandbox || sandbox.isNeeded || this.aheadOfNeed.size >= MOST_AHEAD_OF_NEED) return;
+    this.aheadOfNeed.add(id);
+    sandbox.start();
+  }
+}
