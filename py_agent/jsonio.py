@@ -13,11 +13,14 @@ def dumps(value: Any) -> str:
     try:
         return to_json(value, inf_nan_mode="null").decode()
     except PydanticSerializationError:
-        return to_json(_well_formed(value), inf_nan_mode="null").decode()
+        return to_json(well_formed(value), inf_nan_mode="null").decode()
 
 
-def loads(text: str | bytes) -> Any:
-    """Decode strict JSON. Raises ValueError, also for nesting deeper than 200 levels."""
+def loads(text: str | bytes, keep_halves: bool = False) -> Any:
+    """Decode strict JSON. Raises ValueError, also for nesting deeper than 200 levels.
+
+    Half of a surrogate pair becomes U+FFFD, unless it is kept to be joined to the other half.
+    """
     try:
         return from_json(text, allow_inf_nan=False)
     except (ValueError, TypeError) as error:
@@ -29,7 +32,8 @@ def loads(text: str | bytes) -> Any:
             raise
     try:
         value = json.loads(text)
-        return from_json(json.dumps(_well_formed(value)), allow_inf_nan=False)
+        checked = from_json(json.dumps(well_formed(value)), allow_inf_nan=False)
+        return value if keep_halves else checked
     except RecursionError:
         raise ValueError("recursion limit exceeded") from None
 
@@ -42,12 +46,12 @@ def round_trip(value: Any) -> Any:
         raise ValueError("it contains itself or is nested too deeply") from None
 
 
-def _well_formed(value: Any) -> Any:
-    """Replace lone surrogates, which UTF-8 cannot hold, with U+FFFD."""
+def well_formed(value: Any) -> Any:
+    """Join surrogate pairs, and replace lone halves, which UTF-8 cannot hold, with U+FFFD."""
     if isinstance(value, str):
         return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if isinstance(value, dict):
-        return {_well_formed(key): _well_formed(item) for key, item in value.items()}
+        return {well_formed(key): well_formed(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_well_formed(item) for item in value]
+        return [well_formed(item) for item in value]
     return value

@@ -108,7 +108,8 @@ class Decoder:
         """Start a tool call, or name one that had no name."""
         if not isinstance(name or "", str):
             raise TypeError("a tool's name is not a string")
-        self._put(Delta("tool_call", key=key, call_id=str(call_id or ""), name=name or ""))
+        call_id, name = jsonio.well_formed([str(call_id or ""), name or ""])
+        self._put(Delta("tool_call", key=key, call_id=call_id, name=name))
 
     def keep(self, kind: PartKind, key: int, **fields: Any) -> None:
         """Put on a part what this provider will need back."""
@@ -127,12 +128,14 @@ class Decoder:
             try:
                 step(*arguments)
             finally:
-                self._join()
+                self._join(may_go_on=bool(arguments))
                 if counts := self._counts:
                     self._counts = None
                     self._chunks.append(_usage(*counts))
         except ProviderError as error:
             failure = error
+            error.message = jsonio.well_formed(error.message)
+            error.args = (error.message,)
         except MISSHAPEN as error:
             reason = keys.scrub(str(error))[:200]
             failure = ProviderError("protocol", f"The reply could not be read: {reason}.")
@@ -161,7 +164,7 @@ class Decoder:
         read, loads = self.read, jsonio.loads
         for name, data in events:
             try:
-                event = loads(data)
+                event = loads(data, True)
             except ValueError:
                 if name == "error":
                     raise failures.from_body(data) from None
@@ -180,6 +183,8 @@ class Decoder:
             if name == "error":
                 raise failures.from_body(event)
             if type(event) is dict:
+                if name != "message":
+                    event.setdefault("type", name)
                 read(event)
             else:
                 for each in event or ():
@@ -211,11 +216,16 @@ class Decoder:
         self._has_parts = True
         self._chunks.append(delta)
 
-    def _join(self) -> None:
+    def _join(self, *, may_go_on: bool = False) -> None:
         if self._pieces:
             self._has_parts = True
-            self._chunks.append(Delta(self._kind, "".join(self._pieces), self._key))
+            text = "".join(self._pieces)
             self._pieces.clear()
+            # A server that cuts text by UTF-16 units may send the rest of an emoji next.
+            if may_go_on and "\ud800" <= text[-1:] <= "\udbff":
+                self._pieces.append(text[-1])
+                text = text[:-1]
+            self._chunks.append(Delta(self._kind, jsonio.well_formed(text), self._key))
 
 
 def arguments_text(arguments: Any) -> str:

@@ -277,3 +277,21 @@ async def test_a_call_may_be_old_fashioned_late_or_named_in_pieces(events):
 async def test_loosely_typed_fields_are_read(format, event):
     reply, error = await read(format, sse(event))
     assert (error, reply.stop, reply.usage.input) == (None, "length", 3)
+
+
+@pytest.mark.parametrize("size", [1, 1000])
+async def test_an_emoji_cut_in_half_between_deltas_is_joined(size):
+    pieces = ["a\ud83d", "\ude00b", "\ud83d"]
+    events = [{"choices": [{"delta": {"content": piece}}]} for piece in pieces]
+    body = "".join(f"data: {json.dumps(event)}\n\n" for event in events) + "data: [DONE]\n\n"
+
+    reply, _ = await read("openai-chat", *split(body.encode(), size))
+
+    assert reply.text == "a\U0001f600b\ufffd"
+
+
+async def test_an_events_type_may_be_on_its_event_line_alone():
+    events = [dict(event) for event in EVENTS["anthropic"]]
+    body = "".join(f"event: {e.pop('type')}\ndata: {json.dumps(e)}\n\n" for e in events)
+
+    await assert_reads_the_sample("anthropic", body.encode())
