@@ -8,6 +8,7 @@ AGENT = '''
 # /// script
 # [tool.py-agent]
 # title = "Test chat"
+# description = "Its model is scripted."
 # suggestions = ["A suggestion"]
 # ///
 import json

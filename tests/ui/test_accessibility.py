@@ -101,6 +101,6 @@ def test_every_word_can_be_replaced_and_is_in_the_manual(chat):
     chat.element.evaluate("chat => chat.words = {}")
 
     assert set(labels) == {"§"}
-    assert re.findall(r"\w+", text) == ["front", "A", "suggestion"]
+    assert " ".join(re.findall(r"\w+", text)) == "front Its model is scripted A suggestion"
     manual = (ROOT / "docs/chat.md").read_text()
     assert [name for name in names if f"`{name}`" not in manual] == []

@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.chat import HOLD, Chat, host_page, script
@@ -63,6 +64,46 @@ def test_a_long_history_is_drawn_from_its_end_as_the_reader_goes_back(chat):
     expect(chat.replies.nth(10)).to_be_in_viewport()
 
 
+@pytest.mark.parametrize(
+    ("choice", "status", "result"),
+    [("Approve", "Done", "Published"), ("Deny", "Not allowed", "denied this call")],
+)
+def test_a_stored_proposal_shows_what_came_of_it(chat, choice, status, result):
+    chat.play([("publish", {})], [f"{choice}?"])
+    expect(chat.replies).to_have_text(f"{choice}?")
+    chat.idle().button(choice).click()
+    expect(chat.replies.last).to_have_text("Done.")
+    chat.idle().anew().button("Past conversations").click()
+
+    chat.part("sheet").get_by_text(f"{choice}?").click()
+    chat.part("tool").locator("summary").click()
+
+    expect(chat.part("tool").locator("summary")).to_contain_text(status)
+    expect(chat.part("tool")).to_contain_text(result)
+
+
+def test_the_page_changes_conversation_without_taking_the_focus_or_what_waited(chat):
+    chat.play([("hold", {})])
+    expect(chat.part("tool")).to_contain_text("Running")
+    file = {"name": "a.txt", "mimeType": "text/plain", "buffer": b"x"}
+    chat.element.locator("input[type=file]").set_input_files(file)
+    chat.send("For the first")
+    expect(chat.part("user").last).to_contain_text("Queued")
+    chat.box.blur()
+
+    for change in (
+        "setAttribute('conversation-id', 'other')",
+        "removeAttribute('conversation-id')",
+    ):
+        chat.element.evaluate(f"chat => chat.{change}")
+        chat.idle()
+        expect(chat.box).to_have_value("For the first")
+
+    expect(chat.part("tool")).to_be_visible()
+    expect(chat.box).not_to_be_focused()
+    chat.button("Remove a.txt").click()
+
+
 def test_a_reload_keeps_tasks_sub_agents_a_pending_approval_and_the_draft(chat):
     chat.play(
         [("update_tasks", {"tasks": [{"title": "Plan", "state": "done"}]})],
@@ -90,6 +131,7 @@ def test_after_a_reload_in_mid_tool_it_offers_to_continue(chat):
 
     chat.page.reload()
     chat.page.evaluate(HOLD)
+    expect(chat.part("tool")).to_contain_text("No result yet")
     chat.button("Continue").click()
 
     expect(chat.replies).to_have_text("Done.")

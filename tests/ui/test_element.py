@@ -39,6 +39,22 @@ def test_a_closed_bubble_is_small_and_starts_no_python(chat_site, page):
     expect(chat.box).to_be_hidden()
 
 
+def test_on_a_phone_a_bubble_reopens_after_a_reload_but_not_over_another_page(chat_site, page):
+    page.route("**/assets/**", lambda route: route.abort())
+    page.set_viewport_size({"width": 390, "height": 760})
+    bubble = '<py-agent-chat mode="bubble"></py-agent-chat>'
+    chat = Chat(page, host_page(chat_site, bubble))
+    expect(chat.part("title")).to_have_text("Test chat")
+    chat.button("Open chat").click()
+
+    page.reload()
+    expect(chat.box).to_be_visible()
+
+    page.goto(host_page(chat_site, bubble, "next.html"))
+    expect(chat.part("title")).to_have_text("Test chat")
+    expect(chat.box).to_be_hidden()
+
+
 def test_two_elements_are_apart_and_one_can_move_leave_and_come_back(site, page):
     body = '<py-agent-chat id="a"></py-agent-chat><py-agent-chat id="b"></py-agent-chat>'
     page.goto(host_page(site.build(PLAIN), body))

@@ -67,6 +67,9 @@ def test_a_key_is_asked_for_once_kept_where_they_chose_and_forgotten(chat, origi
     assert kept == [not remember, remember]
 
     chat.button("API keys").click()
+    chat.part("sheet").press("Escape")
+    expect(chat.button("API keys")).to_be_focused()
+    chat.button("API keys").click()
     chat.button("Forget").click()
 
     assert "good-key-A" not in "".join(chat.page.evaluate(STORED))

@@ -29,6 +29,7 @@ def test_html_stays_text_and_only_web_links_are_links(chat):
     tags = ["<script>ran = 1</script>", '<img src="/x" onerror="ran = 1">', "<style>*{}</style>"]
     inline = 'Inline <code><img/src="/x"> <a href="/x">raw</a>'
     links = "[a](javascript:ran=1) [b](JaVa&#x53;cript:ran=1) [c](data:text/html,x) [d](/page)"
+    links += " [e](vbscript:x) [f](file:///x) [g](some-app:x) [h](blob:x)"
 
     shown = reply(chat, "\n\n".join([*tags, links, inline]))
 

@@ -27,6 +27,29 @@ def test_a_suggestion_is_sent_and_its_tokens_and_cost_are_shown(chat):
     expect(chat.part("usage")).to_contain_text(f"{usage['input'] + usage['output']} tokens · $0.")
 
 
+def test_the_description_stays_above_the_messages(chat):
+    expect(chat.part("welcome")).to_contain_text("Its model is scripted.")
+
+    chat.ask("Hello")
+
+    expect(chat.part("welcome")).to_have_count(0)
+    expect(chat.part("description")).to_have_text("Its model is scripted.")
+
+
+def test_a_card_hints_at_its_first_text_or_else_names_its_numbers(chat):
+    chat.play([("a", {"limit": 1, "query": "Why?\nMore", "in": "x"}), ("b", {"n": 7, "all": True})])
+
+    expect(chat.part("tool").locator(".hint")).to_have_text(["Why?", "n: 7, all: true"])
+
+
+def test_words_that_are_read_and_put_back_keep_the_title(chat):
+    chat.element.evaluate("chat => { chat.words = { ...chat.words, send: 'Senden' } }")
+
+    expect(chat.button("Senden")).to_be_visible()
+    expect(chat.part("title")).to_have_text("Test chat")
+    chat.element.evaluate("chat => { chat.words = {} }")
+
+
 def test_enter_sends_but_not_with_shift_or_during_composition(chat):
     chat.send("one", "Shift+Enter")
     chat.box.dispatch_event("keydown", {"key": "Enter", "isComposing": True})
@@ -216,6 +239,16 @@ def test_a_written_image_is_shown_with_no_origin_and_can_be_downloaded(chat):
         assert download.value.suggested_filename == "a.svg"
         assert download.value.path().read_text() == svg
     assert chat.page.evaluate("window.ran") is None
+
+
+@pytest.mark.parametrize("link", ["<résumé 1.txt>", "sandbox:/résumé%201.txt"])
+def test_a_link_to_a_written_file_downloads_it_however_it_is_spelt(chat, link):
+    chat.play([("write_file", {"path": "résumé 1.txt", "content": "Hi"})], [f"[Here]({link})"])
+
+    with chat.page.expect_download() as download:
+        chat.button("Here").click()
+
+    assert download.value.path().read_text() == "Hi"
 
 
 def test_it_follows_the_stream_unless_the_reader_has_scrolled_up(chat):

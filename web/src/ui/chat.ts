@@ -77,11 +77,14 @@ export class Chat {
 
   file = (link: string) => {
     if (/^https?:/.test(link)) return undefined;
-    const path = link.replace(/^(sandbox:\/*|\.\/)/, "").replaceAll("%20", " ");
+    const written = link.replace(/^(sandbox:\/*|\.\/)/, "");
     const { state, transcript } = this.session;
     // A reply can come before the state that lists the file it names.
     const known = [state?.files ?? [], ...Array.from(transcript.calls.values(), filesOf)];
-    if (!known.some((files) => files.some((file) => file.path === path))) return undefined;
+    const path = known
+      .flat()
+      .find(({ path }) => path === written || encodeURI(path.toWellFormed()) === written)?.path;
+    if (!path) return undefined;
     return { url: () => this.imageUrl(path), download: () => this.download(path) };
   };
 
@@ -132,10 +135,15 @@ export class Chat {
   switchTo(id?: string) {
     this.sheet = undefined;
     this.focus();
+    this.open(id);
+  }
+
+  /** Leaves the focus alone. What waited for the conversation before is not sent to this one. */
+  open(id?: string) {
     if (id && id === this.session.id) return;
     if (this.session.conversation) this.outbox.takeBack();
     this.outbox.sending = undefined;
-    this.session.open(id);
+    return this.session.open(id);
   }
 
   showEarlier() {

@@ -8,7 +8,10 @@ import { fetchMarkdown, proseSheet } from "./prose/prose.ts";
 import { Session } from "./session.ts";
 import cards from "./styles/cards.css";
 import frame from "./styles/frame.css";
-import { ENGLISH } from "./words.ts";
+import { ENGLISH, type Word } from "./words.ts";
+
+/** Where frame.css has a bubble fill the screen. */
+const FULL_SCREEN = "(max-width: 520px), (max-height: 480px)";
 
 /** Each element on a page remembers a conversation of its own, by its place in this list. */
 const slots: (ChatElement | undefined)[] = [];
@@ -42,7 +45,7 @@ export class ChatElement extends HTMLElement implements PyAgentChat {
         changed: () => this.#chat.changed(),
         starting: () => {
           this.#wasStarted = true;
-          fetchMarkdown().then(this.#chat.changed);
+          fetchMarkdown(root, this.#chat).then(this.#chat.changed);
         },
         heard: (event: AgentEvent) => {
           this.#chat.hear(event);
@@ -91,7 +94,11 @@ export class ChatElement extends HTMLElement implements PyAgentChat {
   }
 
   set words(words) {
-    this.#chat.words = { ...words };
+    // Words that are read and put back must not replace the agent's title with the default one.
+    const changed = Object.entries(words ?? {}).filter(
+      ([name, text]) => text !== ENGLISH[name as Word],
+    );
+    this.#chat.words = Object.fromEntries(changed);
     this.#chat.changed();
   }
 
@@ -116,7 +123,9 @@ export class ChatElement extends HTMLElement implements PyAgentChat {
     this.#session.describe().then(
       () => {
         const was = this.#session.memory?.get("sessionStorage", `open-${this.#name}`);
-        if (was && this.#chat.isBubble && !signal.aborted) this.open = true;
+        // On a phone it would hide the page that the visitor has just gone to.
+        const reopens = matchMedia(FULL_SCREEN).matches ? was === location.pathname : was;
+        if (reopens && this.#chat.isBubble && !signal.aborted) this.open = true;
       },
       // Starting tries again, and says what is wrong.
       () => {},
@@ -139,10 +148,12 @@ export class ChatElement extends HTMLElement implements PyAgentChat {
     if (before === now || !this.#stay) return;
     if (name === "conversation-id") {
       this.#chooseConversation();
-      if (!now) this.#chat.switchTo(this.#session.remembered());
+      if (!now) this.#chat.open(this.#session.remembered());
     }
-    if (name === "open")
-      this.#session.memory?.set("sessionStorage", `open-${this.#name}`, now === null ? null : "1");
+    if (name === "open") {
+      const page = now === null ? null : location.pathname;
+      this.#session.memory?.set("sessionStorage", `open-${this.#name}`, page);
+    }
     this.#startIfDue();
     this.#chat.changed();
   }
@@ -156,7 +167,7 @@ export class ChatElement extends HTMLElement implements PyAgentChat {
       slots[this.#slot] = this;
     }
     session.slot = id ? undefined : this.#slot;
-    if (id && id !== this.#named) session.open(id);
+    if (id && id !== this.#named) this.#chat.open(id);
     this.#named = id;
   }
 
@@ -184,13 +195,16 @@ export class ChatElement extends HTMLElement implements PyAgentChat {
   #keepDraft(signal: AbortSignal) {
     const [memory, name] = [new Memory(siteUrl("")), `draft-${this.#name}`];
     const { box, outbox } = this.#chat;
-    const keep = () => {
-      const texts = [...outbox.waiting.map((letter) => letter.text), box.value];
+    const keep = ({ type }: Event) => {
+      const isLeft = type === "pagehide" || document.hidden;
+      const texts = isLeft ? [...outbox.waiting.map((letter) => letter.text), box.value] : [];
       memory.set("sessionStorage", name, texts.filter(Boolean).join("\n\n") || null);
     };
     box.value ||= memory.get("sessionStorage", name) ?? "";
     memory.set("sessionStorage", name, null);
     this.#chat.changed();
     addEventListener("pagehide", keep, { signal });
+    // A phone discards a hidden tab with no `pagehide`.
+    document.addEventListener("visibilitychange", keep, { signal });
   }
 }

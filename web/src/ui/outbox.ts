@@ -47,7 +47,8 @@ export class Outbox {
 
   resume() {
     const { conversation, running } = this.session;
-    if (conversation && !running) this.watch(conversation.resume());
+    // This draws at once: the run's first event may be a while coming.
+    if (conversation && !running) this.session.attempt(() => this.watch(conversation.resume()));
   }
 
   stop() {

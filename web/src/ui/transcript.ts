@@ -181,7 +181,7 @@ export class Transcript {
     }
   }
 
-  /** In a history, this message is the only trace of what came of a proposed call. */
+  /** In a history, this message from `_queue_result` in calls.py is the only trace of the outcome. */
   private settleProposal(text: string) {
     const [, id = "", status, content] = text.match(/^.*? \((\S+)\) is (\w+):\n([\s\S]*)/) ?? [];
     const call = this.calls.get(id);

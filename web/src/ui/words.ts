@@ -36,7 +36,7 @@ export const ENGLISH = {
   output: "Output",
   result: "Result",
   running: "Running",
-  waiting: "Not run yet",
+  waiting: "No result yet",
   ok: "Done",
   error: "Failed",
   blocked: "Not allowed",

@@ -11,9 +11,26 @@ const LONG_PIECE = 6000;
 /** After this many characters a section is closed, so that the browser can leave it alone. */
 const SECTION = 16_000;
 
-/** Compiles the parser's patterns now, while Python loads, and not in a reply's first frame. */
-export function warmUp() {
-  marked.parse("# a\n\n**b** _c_ `d` [e](f) ~~g~~\n\n- h\n\n> i\n\n|j|\n|-|\n|k|\n\n".repeat(2));
+/** V8 compiles a pattern again for text beyond Latin-1, hence the dash. */
+const SAMPLES = [
+  "# a",
+  "**b** _c_",
+  "`d` [e](f) ~~g~~",
+  "- h\n\n> i",
+  "|j|\n|-|\n|k|",
+  "```\nl\n```",
+].flatMap((sample) => [`${sample}\n\n`, `${sample}\n\n—\n\n`]);
+
+/** Compiles patterns and loads fonts now, a task at a time, and not in a reply's first frame. */
+export async function warmUp(parent: ParentNode, around: Surroundings) {
+  for (const sample of SAMPLES) {
+    await new Promise((next) => setTimeout(next));
+    const stage = Object.assign(document.createElement("div"), { className: "prose unseen" });
+    new Markdown(stage, around).step(sample.repeat(2), false);
+    parent.append(stage);
+    stage.getBoundingClientRect();
+    stage.remove();
+  }
 }
 
 export class Markdown {

@@ -34,6 +34,8 @@ const sanitise = (html: string) =>
   DOMPurify.sanitize(html, {
     ALLOWED_TAGS: TAGS.split(" "),
     ALLOWED_ATTR: ["align", "class", "href", "start", "title"],
+    // Models link to their files as `sandbox:`. `dressLink` decides which schemes stay.
+    ALLOW_UNKNOWN_PROTOCOLS: true,
     RETURN_DOM_FRAGMENT: true,
   }) ?? new DocumentFragment();
 
@@ -95,6 +97,8 @@ function offerImage(span: HTMLElement, { say, file }: Surroundings) {
 
 let highlighter: typeof import("./highlight.ts") | undefined;
 let fetching: Promise<unknown> | undefined;
+/** The languages that have been used, and whose grammars are therefore compiled. */
+const compiled = new Set<string>();
 
 function dressCode(pre: HTMLPreElement, { say, copy }: Surroundings) {
   const code = pre.firstElementChild as HTMLElement;
@@ -109,9 +113,10 @@ function dressCode(pre: HTMLPreElement, { say, copy }: Surroundings) {
   if (!language) return;
   const colour = () => {
     const html = highlighter?.highlight(code.textContent ?? "", language);
+    if (highlighter) compiled.add(language);
     if (html) code.replaceChildren(sanitise(`<span>${html}</span>`));
   };
-  if (highlighter) return colour();
+  if (compiled.has(language)) return colour();
   fetching ??= import("./highlight.ts").then((module) => (highlighter = module), console.warn);
   // Each in a task of its own, as a long history may have many waiting.
   fetching.then(() => setTimeout(() => code.isConnected && colour()));

@@ -4,7 +4,7 @@ import type { Markdown } from "./markdown.ts";
 import type { Surroundings } from "./nodes.ts";
 
 /** Laying the nodes out and painting them takes several times as long. */
-const BUDGET_MS = 4;
+const BUDGET_MS = 2;
 
 let chunk: typeof import("./markdown.ts") | undefined;
 let fetching: Promise<unknown> | undefined;
@@ -14,12 +14,12 @@ let sheet: CSSStyleSheet | undefined;
 export const proseSheet = () => (sheet ??= new CSSStyleSheet());
 
 /** Never rejects. */
-export function fetchMarkdown() {
+export function fetchMarkdown(root: ShadowRoot, around: Surroundings) {
   fetching ??= import("./markdown.ts").then(
     (module) => {
       proseSheet().replaceSync(module.styles);
       chunk = module;
-      setTimeout(module.warmUp);
+      module.warmUp(root.firstElementChild ?? root, around).catch(console.warn);
     },
     (error) => {
       fetching = undefined;

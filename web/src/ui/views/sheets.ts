@@ -8,7 +8,12 @@ import { button, icon, iconButton, pickFiles, submitted, when } from "./controls
 import { fileButton } from "./pieces.ts";
 import { trouble } from "./requests.ts";
 
-const OPENERS = { history: ".header .history", files: ".header .file", keys: "textarea" };
+/** The key button goes with the last key. */
+const OPENERS = {
+  history: ".header .history",
+  files: ".header .file",
+  keys: ".header .key, textarea",
+};
 
 export function openSheet(chat: Chat, name: Sheet["name"]) {
   chat.sheet = { name };
@@ -107,7 +112,7 @@ function entry(chat: Chat, state: Sheet, { id, title, updated }: StoredConversat
     );
   const remove = () =>
     change(chat, state, async () => {
-      if (id === session.id) await session.open();
+      if (id === session.id) await chat.open();
       await session.runtime?.deleteConversation(id);
     });
   const rename = submitted(({ title = "" }) => using((conversation) => conversation.rename(title)));

@@ -24,13 +24,21 @@ export function thread(chat: Chat) {
     !outbox.sending &&
     ("done" in last ? !last.done : "status" in last && last.status === "running");
   const isWorking = session.running && !showsLife && !session.keys.asking.size;
-  return html`${when(isEmpty && !session.problem, () => welcome(chat))}
+  return html`${isEmpty && !session.problem ? welcome(chat) : when(!first, () => description(chat))}
     ${when(first, () => button(say("earlier"), () => chat.showEarlier(), "earlier"))}
     ${items(chat, all, first)}
     ${outbox.sending ? unsent(outbox.sending, false) : nothing}
     ${when(isWorking, () => html`<div class="working" role="img" aria-label=${say("working")}><i></i><i></i><i></i></div>`)}
     ${queued.map(({ text }) => unsent({ text, files: [] }))}
     ${outbox.waiting.map((letter) => unsent(letter))}`;
+}
+
+function description({ session }: Chat) {
+  const text = session.manifest?.description;
+  return when(
+    text,
+    () => html`<p class="description quiet" part="description" dir="auto">${text}</p>`,
+  );
 }
 
 function welcome(chat: Chat) {
@@ -41,7 +49,7 @@ function welcome(chat: Chat) {
     manifest,
     () => html`<div class="welcome" part="welcome">
       <p class="greeting" dir="auto">${chat.say("welcome")}</p>
-      ${when(manifest?.description, () => html`<p class="quiet" dir="auto">${manifest?.description}</p>`)}
+      ${description(chat)}
       <div class="suggestions">${manifest?.suggestions.map(suggest)}</div>
     </div>`,
   );

@@ -62,10 +62,12 @@ export function toolCall(chat: Chat, call: Call, items: (thread: Item[]) => unkn
 
 const NONE = {};
 
-/** A line that says what the call is about. */
+/** What the call is about: its first text, or else its numbers and flags, by name. */
 function hint({ arguments: values = NONE }: Call) {
-  const plain = Object.values(values).filter((value) => typeof value !== "object");
-  return plain.map((value) => String(value).slice(0, 120).trim().split("\n")[0]).join(", ");
+  const text = Object.values(values).find((value) => typeof value === "string" && value);
+  if (text) return String(text).slice(0, 120).trim().split("\n")[0];
+  const plain = Object.entries(values).filter(([, value]) => /number|boolean/.test(typeof value));
+  return plain.map(([name, value]) => `${name}: ${value}`).join(", ");
 }
 
 function progress(chat: Chat, { update, output, open }: Call) {
