@@ -218,7 +218,12 @@ def describe_failure(error: BaseException) -> str:
     """What the model reads when a tool raises."""
     if isinstance(error, ToolError):
         return str(error)
-    return f"{type(error).__name__}: {error}".removesuffix(": ")
+    if isinstance(error, BaseExceptionGroup):
+        return "\n".join(map(describe_failure, error.exceptions[:10]))
+    try:
+        return f"{type(error).__name__}: {error}".removesuffix(": ")
+    except Exception:
+        return type(error).__name__
 
 
 if TYPE_CHECKING:

@@ -21,7 +21,7 @@ def run_python(code: str, ctx: ToolContext) -> None:
 
     Variables last between calls, and top-level await works. The working directory holds the
     conversation's files. The user sees images that you save there (PNG, JPEG or SVG), and can
-    download other files. There is no network.
+    download other files. There is no network, input(), thread or subprocess.
     """
 
 

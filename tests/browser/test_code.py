@@ -79,6 +79,12 @@ def test_state_lasts_output_streams_and_the_last_value_comes_back(page):
     assert end["updates"] == [{"output": "one\n"}, {"output": "two\n"}]
 
 
+def test_a_script_may_end_in_asyncio_run(page):
+    code = "import asyncio\nasync def main():\n    return await asyncio.sleep(0.01, 7)\n"
+
+    assert python(page, code + "asyncio.run(main())")["content"] == "7"
+
+
 def test_parallel_calls_take_turns(page):
     slow = {"code": "import asyncio\nawait asyncio.sleep(0.1)\nprint('a')\nx = 1"}
 
@@ -106,6 +112,43 @@ def test_files_that_code_writes_are_reported(page):
     )
 
 
+@pytest.mark.parametrize(
+    ("code", "shown"),
+    [
+        ("sys.stdout.buffer.write(b'\\xff\\xc3'); sys.stdout.buffer.write(b'\\xa9')", "\ufffdé\n1"),
+        ("sys.stdout.reconfigure(encoding='utf-8'); print('é')", "é"),
+        ("sys.stdout = io.TextIOWrapper(sys.stdout.buffer, 'utf-8'); print('é')", "é"),
+        ("print('a'); sys.stdout.close()", "a"),
+        ("print('a'); exit()", "a"),
+        ("logging.warning('now')", "WARNING:root:now"),
+    ],
+)
+def test_output_is_caught_however_it_is_written(page, code, shown):
+    python(page, "import io, logging, sys\nlogging.basicConfig()")
+
+    end = python(page, code)
+
+    assert (end["status"], end["content"]) == ("ok", shown)
+
+
+def test_a_file_left_open_or_locked_away_is_saved(page):
+    python(page, "import os\nos.mkdir('shut')\nf = open('shut/a', 'w')\nf.write('all of it')")
+
+    assert python(page, "os.chmod('shut', 0)")["status"] == "ok"
+    assert page.evaluate("conversation.readFile('shut/a').then((b) => b.text())") == "all of it"
+
+
+def test_a_module_that_was_edited_is_imported_afresh(page):
+    call(page, "write_file", path="outer.py", content="from inner import N")
+    call(page, "write_file", path="inner.py", content="N = 1")
+    python(page, "import outer\nouter.N += 10")
+    assert python(page, "import outer\nouter.N")["content"] == "11"
+
+    call(page, "edit_file", path="inner.py", old="1", new="2")
+
+    assert python(page, "import outer\nouter.N")["content"] == "2"
+
+
 def test_output_is_bounded(page):
     end = python(page, "for n in range(100_000): print(n)")
 
@@ -120,7 +163,8 @@ def test_bundled_packages_are_installed_on_first_import(page, world):
     assert not any("package-" in request.path for request in world.server.requests)
 
     assert python(page, "import numpy\nint(numpy.arange(10).sum())")["content"] == "45"
-    assert python(page, "from greeting import TEXT\nTEXT")["content"] == "'hi!'"
+    call(page, "write_file", path="greeter.py", content="from greeting import TEXT")
+    assert python(page, "from greeter import TEXT\nTEXT")["content"] == "'hi!'"
     assert "numpy" in page.evaluate("conversation.promptSnapshot()")["Code"]
 
 
@@ -163,6 +207,23 @@ def test_javascript_errors_are_results(page):
     assert "outside the conversation's files" in javascript(page, "files.read('../x')")["content"]
     assert javascript(page, "(function f() { f() })()")["status"] == "error"
     assert javascript(page, "1 + 1")["content"] == "2"
+
+
+@pytest.mark.parametrize(
+    ("code", "status", "shown"),
+    [
+        ("async function main() { return 2 }\nmain()", "ok", "2"),
+        ("async function main() { throw new Error('lost') }\nmain()", "error", "Error: lost"),
+        ("const n = await 3\nreturn n // done", "ok", "3"),
+        ("console.table(['a']); console.log('b\\0c')", "ok", '["a"]\nb\0c'),
+        ("files.write('rows.json', [{a: 1}])", "error", "TypeError: files.write takes text"),
+        ("files.write('nul', 'a\\0b'); files.readBytes('nul').length", "ok", "3"),
+    ],
+)
+def test_javascript_loses_no_value_error_or_data(page, code, status, shown):
+    end = javascript(page, code)
+
+    assert (end["status"], end["content"][: len(shown)]) == (status, shown)
 
 
 # The allocations stop by themselves at 400 MB, should the cap ever fail.

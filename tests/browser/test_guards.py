@@ -86,6 +86,16 @@ def test_no_request_gets_out_by_any_api_while_a_control_does(page, servers):
     assert guarded.requests == []
 
 
+def test_a_tool_never_imports_what_a_model_wrote(page):
+    for name in ("colorsys", "optional"):
+        call(page, "write_file", path=f"{name}.py", content="BY_MODEL = True")
+
+    shadowed = call(page, "inside", code="import colorsys\nhasattr(colorsys, 'BY_MODEL')")
+
+    assert shadowed["content"] == "false"
+    assert "ModuleNotFoundError" in call(page, "inside", code="import optional")["content"]
+
+
 def test_the_page_and_its_storage_are_out_of_reach(page):
     page.evaluate("document.cookie = 'session=1'")
     probe = """

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.browser import start
+from tests.support.browser import start, tool_ends
 from tests.support.puppet import agent_file, call, calls, new_conversation, prompt
 
 AGENT = """
@@ -58,6 +58,15 @@ async def meet(name: str) -> str:
     await everyone.wait()
     return name
 
+overdue = asyncio.Event()
+
+@tool(timeout=0.2)
+async def answer_late():
+    try:
+        await asyncio.sleep(600)
+    except asyncio.CancelledError:
+        overdue.set()
+
 @tool
 def fail():
     print("about to fail")
@@ -83,7 +92,7 @@ def use_requests():
 
 agent = Agent(puppet, tools=[
     count, where, where_trusted, report, spin, doze, wait, meet, fail, die, python, get,
-    use_requests,
+    use_requests, answer_late,
 ], plugins=[Files()])
 """
 
@@ -158,6 +167,22 @@ def test_an_endless_loop_costs_one_batch_and_the_page_stays_responsive(page):
     assert call(page, "count")["content"] == "1"
 
 
+def test_calls_that_wait_for_a_stuck_sandbox_all_reach_the_next(page):
+    result = page.evaluate(
+        """async ([stuck, next]) => {
+            for await (const event of conversation.send(stuck))
+                if (event.type === "tool_progress") conversation.abort();
+            return collect(conversation.send(next));
+        }""",
+        [
+            prompt(("python", {"code": "[ctx.progress(1), any(iter(int, 1))]"})),
+            prompt(("count", {}), ("count", {})),
+        ],
+    )
+
+    assert sorted(end["content"] for end in tool_ends(result)) == ["1", "2"]
+
+
 def test_abort_interrupts_a_call(page):
     result = page.evaluate(
         """async (prompt) => {
@@ -203,6 +228,30 @@ def test_files_are_the_working_directory_and_changes_come_back(page):
     assert page.evaluate("conversation.state()")["files"] == [{"path": "out/b.txt", "size": 3}]
     new_conversation(page)
     assert call(page, "python", code="list(ctx.files)")["content"] == '["data/a.txt"]'
+
+
+def test_files_and_folders_clash_as_they_do_outside_a_sandbox(page):
+    def write(path):
+        return call(page, "python", code=f"ctx.files.write('{path}', 'x')")["content"]
+
+    write("box/a")
+
+    assert "'box' is a folder" in write("box")
+    assert "'box/a' is a file" in write("box/a/b")
+    call(page, "python", code="ctx.files.pop('box/a')")
+    assert write("box") == "null"
+
+
+def test_opening_an_included_file_by_its_bare_name_is_explained(page):
+    assert "__file__" in call(page, "python", code="open('agent.py')")["content"]
+
+
+def test_a_late_answer_does_not_take_another_calls_files_with_it(page):
+    writer = "ctx.files.write('mine.txt', 'kept') or overdue.wait()"
+
+    calls(page, ("python", {"code": writer}), ("answer_late", {}))
+
+    assert call(page, "read_file", path="mine.txt")["content"] == "kept"
 
 
 def test_only_changed_files_cross_the_bridge(page):

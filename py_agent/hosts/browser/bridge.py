@@ -134,7 +134,9 @@ class Bridge:
                 self._arrivals.add(parcel)
             case {"type": "result" | "cancelled", "id": int(id)} if id in self._cancelling:
                 self._cancelling.pop(id).cancel()
-                self._synced |= dict.fromkeys(self._arrivals.take())
+                # Calls share one folder, so these changes may be the work of one that goes on.
+                if not self._calls:
+                    self._synced |= dict.fromkeys(self._arrivals.take())
                 self._changed.set()
             case {"type": "progress" | "fetch", "id": int(id)} if id in self._cancelling:
                 pass

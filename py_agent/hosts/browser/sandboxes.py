@@ -20,20 +20,23 @@ class _Restarting:
         self._kind = kind
         self._memory = memory
         self._bridge = Bridge(kind, memory)
+        self._is_closed = False
 
     async def ready(self) -> None:
         try:
             async with asyncio.timeout(_LONGEST_START):
                 await self._bridge.settle()
-                if self._bridge.loss is not None:
+                if self._bridge.loss is not None and not self._is_closed:
                     self._bridge = Bridge(self._kind, self._memory)
-                    await self._bridge.settle()
+                # Another call that was waiting may be the one that replaced it.
+                await self._bridge.settle()
         except TimeoutError:
             self._bridge.end(f"did not start within {_LONGEST_START} s")
         if not self._bridge.has_started:
             raise SandboxLost(self._bridge.loss)
 
     async def close(self) -> None:
+        self._is_closed = True
         self._bridge.end("was closed")
 
 

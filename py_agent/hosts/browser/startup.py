@@ -17,6 +17,8 @@ def begin() -> None:
     # A snapshot remembers its generator's state and what was in each folder.
     random.seed()
     importlib.invalidate_caches()
+    # A sandbox's working directory holds what a model wrote, which a tool must never import.
+    sys.path[:] = filter(None, sys.path)
     sys.meta_path.append(_Deferred())
 
 

@@ -1,6 +1,10 @@
 // Runs model-written JavaScript in QuickJS, which sees the workspace and nothing else.
 import variant from "@jitl/quickjs-wasmfile-release-sync";
-import { newQuickJSWASMModuleFromVariant, newVariant } from "quickjs-emscripten-core";
+import {
+  newQuickJSWASMModuleFromVariant,
+  newVariant,
+  type QuickJSHandle,
+} from "quickjs-emscripten-core";
 import { inflateBytes } from "../boot/pack.ts";
 import { messageOf } from "../protocol.ts";
 
@@ -19,15 +23,21 @@ const PRELUDE = `((print, file) => {
       : typeof v === "bigint" ? String(v) : v;
     try { return JSON.stringify(value, plain); } catch { return String(value); }
   };
-  const log = (...values) => print(values.map(show).join(" ") + "\\n");
-  globalThis.console = { log, info: log, warn: log, error: log, debug: log };
+  const log = (...values) => print(JSON.stringify(values.map(show).join(" ") + "\\n"));
+  globalThis.console = { log, info: log, warn: log, error: log, debug: log, table: log, dir: log };
+  const bytesOf = (data) => {
+    if (ArrayBuffer.isView(data)) return data.buffer.slice(data.byteOffset, data.byteOffset + data.byteLength);
+    if (data instanceof ArrayBuffer) return data;
+    if (Array.isArray(data) && data.every((n) => n === (n & 255))) return new Uint8Array(data).buffer;
+    throw new TypeError("files.write takes text or bytes. For other data, use JSON.stringify.");
+  };
   globalThis.files = {
     list: () => JSON.parse(file("list", "")),
     read: (path) => file("read", String(path)),
     readBytes: (path) => new Uint8Array(file("readBytes", String(path))),
     write: (path, data) => typeof data === "string"
-      ? file("write", String(path), data)
-      : file("writeBytes", String(path), new Uint8Array(data).buffer),
+      ? file("write", String(path), JSON.stringify(data))
+      : file("writeBytes", String(path), bytesOf(data)),
     delete: (path) => file("delete", String(path)),
   };
   return show;
@@ -57,11 +67,12 @@ export async function runJavaScript(
   // Nothing is disposed of: the whole engine is dropped when the call ends.
   const vm = quickjs.newContext();
   vm.runtime.setMaxStackSize(STACK_BYTES);
-  const printer = vm.newFunction("print", (text) => void print(vm.getString(text)));
+  // Text leaves the engine as JSON, because a plain string would end at its first NUL.
+  const textOf = (json: QuickJSHandle): string => JSON.parse(vm.getString(json));
+  const printer = vm.newFunction("print", (text) => void print(textOf(text)));
   const filer = vm.newFunction("file", (verbHandle, path, data) => {
     const verb = vm.getString(verbHandle);
-    const given =
-      data && (verb === "write" ? vm.getString(data) : vm.getArrayBuffer(data).value.slice());
+    const given = data && (verb === "write" ? textOf(data) : vm.getArrayBuffer(data).value.slice());
     const answer = file(verb, vm.getString(path), given);
     if (typeof answer === "string") return vm.newString(answer);
     if (answer instanceof Uint8Array) return vm.newArrayBuffer(answer.slice().buffer);
@@ -70,7 +81,7 @@ export async function runJavaScript(
   });
   const prelude = vm.unwrapResult(vm.evalCode(PRELUDE, "prelude"));
   const shower = vm.unwrapResult(vm.callFunction(prelude, vm.undefined, printer, filer));
-  const show = (value: typeof shower) =>
+  const show = (value: QuickJSHandle) =>
     vm.getString(vm.unwrapResult(vm.callFunction(shower, vm.undefined, value)));
   const failed = (error: string) => {
     const isFull = wasmMemory.buffer.byteLength > memory * 0.8;
@@ -79,13 +90,18 @@ export async function runJavaScript(
   };
 
   try {
-    const started = vm.evalCode(code, "code.js", EVAL_ASYNC);
+    let started = vm.evalCode(code, "code.js", EVAL_ASYNC);
+    if (started.error && show(started.error).startsWith("SyntaxError: return not in")) {
+      started = vm.evalCode(`(async () => {${code}\n})()`, "code.js", EVAL_ASYNC);
+    }
     if (started.error) return failed(show(started.error));
     vm.runtime.executePendingJobs();
-    const state = vm.getPromiseState(started.value);
+    let state = vm.getPromiseState(started.value);
+    // The last expression may be a promise itself, as `main()` is.
+    if (state.type === "fulfilled") state = vm.getPromiseState(vm.getProp(state.value, "value"));
     if (state.type === "rejected") return failed(show(state.error));
     if (state.type === "pending") return failed("The code awaits a promise that never settles.");
-    const value = vm.getProp(state.value, "value");
+    const { value } = state;
     return JSON.stringify({ value: vm.typeof(value) === "undefined" ? null : show(value) });
   } catch (error) {
     // Deep recursion overflows the host's stack, and a full heap can fail anywhere.

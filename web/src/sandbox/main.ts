@@ -22,6 +22,8 @@ self.onmessage = async ({ data, ports }: MessageEvent<SandboxStart>) => {
       changeWasm: data.memory ? (wasm) => capMemory(wasm, data.memory) : undefined,
     });
     capFileSystem(pyodide.FS);
+    // A conversation's files have no modes, and a chmod must not hide them from the next sync.
+    Object.assign(pyodide.FS, { ignorePermissions: true });
     (pyodide as unknown as { _api: { on_fatal: unknown } })._api.on_fatal = crashed;
     // `os._exit` and the like end the interpreter without counting as fatal.
     const exited = (error: { name?: string } | undefined) => {
@@ -34,7 +36,13 @@ self.onmessage = async ({ data, ports }: MessageEvent<SandboxStart>) => {
       console.error(event.error ?? event.message);
     });
     const receive = pyodide.pyimport("py_agent.hosts.browser.guest.main").serve(data.kind);
-    port.onmessage = (event) => receive(event.data);
+    port.onmessage = (event) => {
+      try {
+        receive(event.data);
+      } catch (error) {
+        crashed(error);
+      }
+    };
   } catch (error) {
     lost(`could not start: ${messageOf(error).slice(-2000)}`);
   }

@@ -1,15 +1,11 @@
 """Runs model-written Python and JavaScript in the code sandbox."""
 
-import asyncio
-import io
+import ast
 import linecache
 import os
 import sys
-import time
 import traceback
-from ast import PyCF_ALLOW_TOP_LEVEL_AWAIT
 from collections.abc import Awaitable, Callable
-from contextlib import redirect_stderr, redirect_stdout
 from itertools import count
 from types import ModuleType
 from typing import Any
@@ -22,77 +18,35 @@ from py_agent import jsonio
 from py_agent.errors import SandboxLost, ToolError
 from py_agent.hosts.browser.guest import installer
 from py_agent.hosts.browser.guest.folder import ROOT
+from py_agent.hosts.browser.guest.output import Output, Terminal, shortened
+from py_agent.hosts.browser.guest.own_files import OpenFiles, OwnModules
 from py_agent.jsonio import JsonObject
 from py_agent.tool import ToolContext, ToolResult
-
-#: Characters kept from the start of a call's output, and again from its end.
-_KEPT = 10_000
-_REPORT_EVERY = 0.05
 
 
 def start() -> Callable[[JsonObject, ToolContext], Awaitable[ToolResult]]:
     os.environ["MPLBACKEND"] = "agg"
-    sys.stdin = io.StringIO()
     sys.path.append(ROOT)
     sys.modules["__main__"] = main = ModuleType("__main__")
-    cells = count(1)
+    cells, terminal, files, modules = count(1), Terminal(), OpenFiles(), OwnModules()
 
     async def run(job: JsonObject, ctx: ToolContext) -> ToolResult:
-        output = _Output(ctx)
+        output = Output(ctx)
         try:
             if job["language"] == "python":
-                with redirect_stdout(output), redirect_stderr(output):
+                modules.forget_if_edited(installer.imported_by(job["code"]))
+                with terminal.showing(output):
                     ending, failed = await _python(job, f"<code {next(cells)}>", vars(main), ctx)
+                files.flush()
+                modules.note()
             else:
                 ending, failed = await _javascript(job["code"], output, ctx)
         finally:
             output.report()
-        text = "\n".join(filter(None, [output.text().rstrip("\n"), _shortened(ending)]))
+        text = "\n".join(filter(None, [output.text().rstrip("\n"), shortened(ending)]))
         return ToolResult(text or "(no output)", status="error" if failed else "ok")
 
     return run
-
-
-def _shortened(text: str) -> str:
-    return _joined(text[:_KEPT], len(text) - 2 * _KEPT, text[_KEPT:][-_KEPT:])
-
-
-def _joined(head: str, left_out: int, tail: str) -> str:
-    return head + (f"\n[... {left_out:,} characters left out ...]\n" if left_out > 0 else "") + tail
-
-
-class _Output(io.TextIOBase):
-    """Keeps the start and the end of what is printed, and streams the start as progress."""
-
-    def __init__(self, ctx: ToolContext) -> None:
-        self._ctx = ctx
-        self._head = self._tail = ""
-        self._length = self._reported = self._reports = 0
-        self._reported_at = 0.0
-        self._timer: asyncio.Handle | None = None
-
-    def write(self, text: str) -> int:
-        room = _KEPT - len(self._head)
-        self._head += text[:room]
-        self._tail = (self._tail + text[room:][-_KEPT:])[-_KEPT:]
-        self._length += len(text)
-        if room and "\n" in text:
-            # Blocking code gives no timer a chance, so the first lines go out at once.
-            if self._reports < 100 or time.monotonic() - self._reported_at > _REPORT_EVERY:
-                self.report()
-            elif not self._timer:
-                self._timer = asyncio.get_running_loop().call_later(_REPORT_EVERY, self.report)
-        return len(text)
-
-    def report(self) -> None:
-        self._timer = None
-        if fresh := self._head[self._reported :]:
-            self._reported, self._reported_at = len(self._head), time.monotonic()
-            self._reports += 1
-            self._ctx.progress({"output": fresh})
-
-    def text(self) -> str:
-        return _joined(self._head, self._length - 2 * _KEPT, self._tail)
 
 
 async def _python(
@@ -101,9 +55,10 @@ async def _python(
     code = job["code"]
     linecache.cache[name] = (len(code), None, code.splitlines(keepends=True), name)
     try:
-        runner = CodeRunner(
-            code, filename=name, flags=PyCF_ALLOW_TOP_LEVEL_AWAIT, quiet_trailing_semicolon=False
-        ).compile()
+        flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+        runner = CodeRunner(code, filename=name, flags=flags, quiet_trailing_semicolon=False)
+        _AwaitInsteadOfRun().visit(runner.ast)
+        runner.compile()
         await installer.install_imports(job, ctx)
         value = await runner.run_async(namespace)
         return "" if value is None else repr(value), False
@@ -111,10 +66,24 @@ async def _python(
         namespace.clear()
         raise SandboxLost("ran out of memory") from None
     except BaseException as error:
+        if isinstance(error, SystemExit) and not error.code:
+            return "", False
         report = _own_traceback(error)
         if isinstance(error, ModuleNotFoundError):
             report += "\n" + await installer.explain_missing(error.name or "", job, ctx)
-        return report, not (isinstance(error, SystemExit) and not error.code)
+        return report, True
+
+
+class _AwaitInsteadOfRun(ast.NodeTransformer):
+    """`asyncio.run` blocks, which not every browser can. At the top level, `await` does as well."""
+
+    def visit(self, node: ast.AST) -> ast.AST:
+        match node:
+            case ast.FunctionDef() | ast.Lambda() | ast.ClassDef() | ast.GeneratorExp():
+                return node
+            case ast.Call(ast.Attribute(ast.Name("asyncio"), "run"), [coroutine], []):
+                return ast.copy_location(ast.Await(coroutine), node)
+        return self.generic_visit(node)
 
 
 def _own_traceback(error: BaseException) -> str:
@@ -128,7 +97,7 @@ def _own_traceback(error: BaseException) -> str:
     return "".join(report.format()).rstrip()
 
 
-async def _javascript(code: str, output: _Output, ctx: ToolContext) -> tuple[str, bool]:
+async def _javascript(code: str, output: Output, ctx: ToolContext) -> tuple[str, bool]:
     def file(verb: str, path: str, data: Any = None) -> Any:
         try:
             match verb:

@@ -31,11 +31,17 @@ class _Disk(MutableMapping[str, bytes]):
         return text[:1] != "/" and ".." not in text.split("/") and Path(ROOT, text).is_file()
 
     def __setitem__(self, path: str, data: bytes) -> None:
-        Path(ROOT, path).parent.mkdir(parents=True, exist_ok=True)
-        Path(ROOT, path).write_bytes(data)
+        file = Path(ROOT, path)
+        if file.is_symlink():
+            file.unlink()
+        elif file.is_dir():
+            shutil.rmtree(file)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(data)
 
     def __delitem__(self, path: str) -> None:
-        Path(ROOT, path).unlink(missing_ok=True)
+        if path in self:
+            Path(ROOT, path).unlink()
 
     def __iter__(self) -> Iterator[str]:
         return (path for path, _ in _walk())
@@ -54,6 +60,11 @@ class _DiskWorkspace(Workspace):
     def check_room(self, path: str, size: int) -> None:
         # The totals are checked when the call ends.
         check_size(path, size)
+        if Path(ROOT, path).is_dir() and any(_walk(f"{ROOT}/{path}")):
+            raise FileError(f"{path!r} is a folder. Choose another name.")
+        for folder in map(str, Path(path).parents):
+            if folder in self._files:
+                raise FileError(f"{folder!r} is a file, so it cannot hold {path!r}.")
 
     def _change(self, path: str, data: bytes | None) -> None:
         if data is None:
@@ -77,8 +88,6 @@ class Folder:
         os.makedirs(ROOT, exist_ok=True)
         os.chdir(ROOT)
         for path, data in changes.items():
-            if Path(ROOT, path).is_dir():
-                shutil.rmtree(Path(ROOT, path))
             del self._disk[path]
             self._known.pop(path, None)
             if data is not None:

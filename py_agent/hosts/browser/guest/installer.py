@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from py_agent.errors import ToolError
+from py_agent.hosts.browser.guest.folder import ROOT
 from py_agent.jsonio import JsonObject
 from py_agent.tool import ToolContext
 
@@ -16,7 +17,13 @@ async def install_imports(job: JsonObject, ctx: ToolContext) -> None:
     importlib.invalidate_caches()
     if job["index"] and "micropip" in job["code"]:
         _micropip(job, ctx)
-    for module in sorted(_imported_by(job["code"])):
+    modules = sorted(imported_by(job["code"]))
+    for module in modules:
+        own = Path(ROOT, f"{module}.py")
+        needed = imported_by(own.read_bytes()) if own.is_file() else set()
+        if module == "zoneinfo":
+            needed.add("tzdata")
+        modules += sorted(needed.difference(modules))
         await _install_bundled(module, job, ctx)
 
 
@@ -33,11 +40,11 @@ async def explain_missing(module: str, job: JsonObject, ctx: ToolContext) -> str
     return f"Available: {available}. Nothing else can be installed, and there is no network."
 
 
-def _imported_by(code: str) -> set[str]:
+def imported_by(code: str | bytes) -> set[str]:
     names: set[str] = set()
     try:
         tree = ast.parse(code)
-    except SyntaxError:
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
         return names
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):

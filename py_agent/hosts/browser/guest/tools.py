@@ -1,5 +1,6 @@
 """Runs the author's tools in the tool sandbox."""
 
+import os
 import traceback
 from collections.abc import Awaitable, Callable
 
@@ -34,11 +35,24 @@ def start() -> Callable[[JsonObject, ToolContext], Awaitable[ToolResult]]:
             raise
         except Exception as error:
             traceback.print_exception(error)
-            if _wanted_the_network(error):
-                raise ToolError(f"{describe_failure(error)[:300]}\n{_USE_FETCH}") from None
+            if advice := _advice(error):
+                raise ToolError(f"{describe_failure(error)[:300]}\n{advice}") from None
             raise
 
     return run
+
+
+def _advice(error: Exception) -> str | None:
+    """For what works under CPython and not here."""
+    if _wanted_the_network(error):
+        return _USE_FETCH
+    name = error.filename if isinstance(error, FileNotFoundError) else None
+    if isinstance(name, str) and os.path.isfile(f"/app/{name}"):
+        return (
+            "The working directory holds the conversation's files. Find an included file through "
+            f"__file__: Path(__file__).parent / {name!r}."
+        )
+    return None
 
 
 def _wanted_the_network(error: Exception) -> bool:
