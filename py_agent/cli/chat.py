@@ -1,11 +1,13 @@
 """`py-agent run`: a conversation in the terminal."""
 
 import asyncio
+import io
 import json
+import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import redirect_stdout
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -23,11 +25,18 @@ def converse(
     load: Callable[[], Sequence[Agent]], prompt: str | None, *, as_json: bool, record: Path | None
 ) -> bool:
     """True if the last run succeeded."""
-    out = sys.stdout
-    # What the agent file or a tool prints must not end up among the answer or the events.
-    with redirect_stdout(sys.stderr), asyncio.Runner() as runner:
+    with _own_output() as out, asyncio.Runner() as runner:
         conversation, recorder = Conversation(load()), Recorder()
-        conversation.subscribe(_JsonLines(out) if as_json else _Transcript(out))
+        show = _JsonLines(out) if as_json else _Transcript(out)
+
+        def listen(event: Event) -> None:
+            try:
+                show(event)
+            except BrokenPipeError:
+                # As with `| head`: nobody reads the rest, so it should not be paid for.
+                conversation.abort()
+
+        conversation.subscribe(listen)
         conversation.subscribe(recorder)
         outcome: Outcome = "success"
         try:
@@ -39,6 +48,21 @@ def converse(
         finally:
             runner.run(conversation.close())
     return outcome == "success"
+
+
+@contextmanager
+def _own_output() -> Iterator[TextIO]:
+    """Standard output, while all that a tool or its child process prints goes to standard error."""
+    sys.stdout.flush()
+    out = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors="replace")
+    os.dup2(2, 1)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)
+    try:
+        yield out
+    finally:
+        with suppress(BrokenPipeError):
+            out.close()
 
 
 def _answer(runner: asyncio.Runner, conversation: Conversation, text: str) -> Outcome:
@@ -71,14 +95,17 @@ async def _finish(conversation: Conversation, start: Callable[[], Run]) -> Outco
 
 def _ask(question: str) -> str | None:
     """None once input has ended."""
-    console.aside(question, "bold", end="")
+    is_typed = sys.stdin.isatty()
+    if is_typed:
+        with suppress(ImportError):
+            import readline  # noqa: F401 (gives `input` editing and history)
     try:
-        line = sys.stdin.readline()
-    except KeyboardInterrupt:
-        line = ""
-    if not (line and sys.stdin.isatty()):
-        console.aside(line.rstrip("\n"), "none")
-    return line.rstrip("\r\n") if line else None
+        line = input(console.plain(question)).rstrip("\r")
+    except (EOFError, KeyboardInterrupt):
+        line = None
+    if line is None or not is_typed:
+        console.aside(line or "", "none")
+    return line
 
 
 class _JsonLines:

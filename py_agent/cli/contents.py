@@ -6,7 +6,7 @@ import json
 import sys
 import warnings
 import zipfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -58,7 +58,7 @@ def gather(path: Path, runtime: Runtime) -> Contents:
         assets,
         script.settings.suggestions or recorded,
         [each.licence() for each in (*dependencies, *for_code)],
-        _unknown_imports(modules, dependencies, runtime),
+        list(_warnings(script.path.name, modules, dependencies, runtime)),
     )
 
 
@@ -133,15 +133,32 @@ def _notes(script: Script, packages: Sequence[wheels.Package]) -> bytes:
     return json.dumps({"entry": script.path.name, "packages": table}).encode()
 
 
-def _unknown_imports(
-    modules: Mapping[str, ast.AST], dependencies: Iterable[wheels.Package], runtime: Runtime
-) -> list[str]:
+def _warnings(
+    entry: str,
+    modules: Mapping[str, ast.AST],
+    dependencies: Iterable[wheels.Package],
+    runtime: Runtime,
+) -> Iterator[str]:
+    """What will probably fail in the page, though only running the file could prove it."""
     known = {"py_agent", "js", "pyodide", "pyodide_js", *sys.stdlib_module_names, *runtime.packages}
     known |= {module for package in dependencies for module in package.modules}
     known |= {name.removesuffix(".py") for path in modules for name in path.split("/")}
-    return [
-        f'{path} imports "{name}", which the site will not have. Add its package to '
-        "`dependencies` in the agent file's script block."
-        for path, tree in modules.items()
-        for name in sorted(imports.always_imported(tree) - known)
-    ]
+    for path, tree in modules.items():
+        for name in sorted(imports.always_imported(tree) - known):
+            yield (
+                f'{path} imports "{name}", which the site will not have. Add its package to '
+                "`dependencies` in the agent file's script block."
+            )
+        if "tzdata" not in known and "zoneinfo" in imports.imported(tree):
+            yield f'{path} uses zoneinfo, which in a browser needs "tzdata" in `dependencies`.'
+    if not {"agent", "agents", "*"}.intersection(map(_bound_name, ast.walk(modules[entry]))):
+        yield f"{entry} must define `agent = Agent(...)`, or `agents`, a list of them."
+
+
+def _bound_name(node: ast.AST) -> str | None:
+    match node:
+        case ast.Name(id=name, ctx=ast.Store()):
+            return name
+        case ast.alias():
+            return node.asname or node.name
+    return None

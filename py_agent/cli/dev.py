@@ -12,6 +12,7 @@ from py_agent.cli.runtime import Runtime
 from py_agent.cli.server import SiteServer
 from py_agent.cli.site import folder_site, page
 from py_agent.errors import UsageError
+from py_agent.hosts.native.script import BUILD_MARKER
 
 
 def develop(path: Path, port: int | None) -> None:
@@ -20,12 +21,15 @@ def develop(path: Path, port: int | None) -> None:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         is_announced = False
         # The first, empty, round shows that the watcher is running: no save can be missed.
-        for changes in watch(path.absolute().parent, rust_timeout=200, yield_on_timeout=True):
+        folder = path.absolute().parent
+        for changes in watch(
+            folder, rust_timeout=200, yield_on_timeout=True, ignore_permission_denied=True
+        ):
             if not is_announced:
                 console.say(f"Serving {path} at {server.url} (Ctrl-C to stop)")
                 is_announced = True
-            if changes:
-                server.replace(_build(path, runtime))
+            if changes and server.replace(site := _build(path, runtime)) and BUILD_MARKER in site:
+                console.say("Rebuilt.")
 
 
 def _build(path: Path, runtime: Runtime) -> dict[str, bytes]:

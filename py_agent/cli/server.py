@@ -30,11 +30,14 @@ class SiteServer(ThreadingHTTPServer):
     def url(self) -> str:
         return f"http://127.0.0.1:{self.server_port}/"
 
-    def replace(self, files: Mapping[str, bytes]) -> None:
+    def replace(self, files: Mapping[str, bytes]) -> bool:
+        """False if nothing is different."""
         with self.rebuilt:
-            if files != self.files:
-                self.files, self.version = files, new_id("build")
-                self.rebuilt.notify_all()
+            if files == self.files:
+                return False
+            self.files, self.version = files, new_id("build")
+            self.rebuilt.notify_all()
+            return True
 
     def handle_error(self, request: object, client_address: object) -> None:
         if not isinstance(error := sys.exception(), ConnectionError):

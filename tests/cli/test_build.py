@@ -226,3 +226,15 @@ def test_the_starter_passes_its_own_test_and_is_never_overwritten(folder):
 
     assert "already exists" in run("new", "my agent").stderr
     assert (folder / "my agent/agent.py").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("source", "says"),
+    [("import zoneinfo\n" + AGENT, '"tzdata"'), ("helper = 1\n", "must define `agent")],
+)
+def test_what_will_probably_fail_in_the_page_is_warned_of(folder, source, says):
+    write(folder, {"agent.py": source})
+
+    done = run("build", "agent.py")
+
+    assert done.exit_code == 0 and says in done.output

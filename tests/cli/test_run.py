@@ -12,9 +12,10 @@ from tests.support.puppet import agent_file, prompt
 from tests.support.wheels import make_wheel
 
 AGENT = """
-import time
+import os, time
 
 print("importing")
+os.write(1, b"as a child process prints")
 
 @tool(approval=True)
 def pay(amount: int) -> str:
@@ -50,6 +51,15 @@ def test_only_the_answer_is_on_standard_output_and_it_stays_text(command):
     done = run(command, "hi \x1b[2J[bold]")
 
     assert (done.returncode, done.stdout) == (0, "Heard: hi \ufffd[2J[bold]\n")
+
+
+def test_a_reader_that_leaves_stops_the_run_quietly(command):
+    arguments = [*command, prompt(("hang", {})), "--json"]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+
+        assert b"Traceback" not in process.stderr.read()
+    assert process.returncode == 1
 
 
 def test_with_no_prompt_it_is_a_chat(command):
