@@ -74,7 +74,7 @@ def test_the_analyst_summarises_draws_and_cleans_a_dropped_file(visit, page):
     expect(page.get_by_alt_text("ventes d'été-chart.svg")).to_have_js_property("naturalWidth", 580)
 
     with page.expect_download() as download:
-        page.get_by_role("button", name="Download ventes d'été-cleaned.csv").click()
+        page.get_by_title("Download ventes d'été-cleaned.csv").click()
     assert list(csv.reader(download.value.path().read_text("utf-8-sig").splitlines())) == [
         ["Région", "Unités", "Montant"],
         ["Nord", "3", "1234.50"],
