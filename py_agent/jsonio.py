@@ -13,7 +13,7 @@ def dumps(value: Any) -> str:
     try:
         return to_json(value, inf_nan_mode="null").decode()
     except PydanticSerializationError:
-        return to_json(well_formed(value), inf_nan_mode="null").decode()
+        return to_json(well_formed(value), inf_nan_mode="null", fallback=_listed).decode()
 
 
 def loads(text: str | bytes, keep_halves: bool = False) -> Any:
@@ -55,3 +55,10 @@ def well_formed(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [well_formed(item) for item in value]
     return value
+
+
+def _listed(value: Any) -> Any:
+    """Arrays and their elements, numpy's among them, know their own plain form."""
+    if not hasattr(value, "tolist"):
+        raise ValueError(f"a {type(value).__name__} has no JSON form")
+    return value.tolist()

@@ -1,6 +1,7 @@
 """Tool calls: validation, order, failure, progress and sandboxes."""
 
 import asyncio
+from array import array
 
 import pytest
 
@@ -196,3 +197,7 @@ async def test_a_malformed_result_is_an_error(fields):
 
     _, [sent] = await call(Call("odd"), tools=[odd])
     assert sent.status == "error" and "malformed" in sent.text
+
+
+def test_an_array_in_a_result_becomes_a_list():
+    assert ToolResult({"counts": array("i", [1, 2])}).content == '{"counts":[1,2]}'
