@@ -13,10 +13,10 @@ const SECTION = 16_000;
 
 /** V8 compiles a pattern again for text beyond Latin-1, hence the dash. */
 const SAMPLES = [
-  "# a",
+  "# a\n## b\n### c\n#### d",
   "**b** _c_",
   "`d` [e](f) ~~g~~",
-  "- h\n\n> i",
+  "- h\n\n1. h\n\n> i",
   "|j|\n|-|\n|k|",
   "```\nl\n```",
 ].flatMap((sample) => [`${sample}\n\n`, `${sample}\n\n—\n\n`]);
