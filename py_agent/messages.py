@@ -41,12 +41,13 @@ class Data:
         cls: type = type(self)
         for name, is_optional in _layout(cls):
             value = getattr(self, name)
-            if isinstance(value, Data):
-                value = value.to_json()
-            elif isinstance(value, tuple):
+            if value is None:
+                if is_optional:
+                    continue
+            elif type(value) is tuple:
                 value = [item.to_json() if isinstance(item, Data) else item for item in value]
-            elif value is None and is_optional:
-                continue
+            elif type(value) is not str and isinstance(value, Data):
+                value = value.to_json()
             data[name] = value
         return data
 
@@ -128,10 +129,10 @@ class _Message(Data):
     def text(self) -> str:
         return "".join(part.text for part in self.parts if part.type == "text")
 
-    def memo(self, key: Hashable, make: Callable[[], _T]) -> _T:
-        """`make()`, worked out once for this message: a long history is sent many times."""
+    def memo(self, key: Hashable, make: Callable[..., _T], *arguments: Any) -> _T:
+        """`make(*arguments)`, worked out once for this message, which is sent many times."""
         if key not in self._memos:
-            self._memos[key] = make()
+            self._memos[key] = make(*arguments)
         value: _T = self._memos[key]
         return value
 

@@ -9,7 +9,7 @@ from py_agent.host import Host
 @cache
 def default_host() -> Host:
     """The browser's host inside a built site's worker, and otherwise the native one."""
-    if "_py_agent_js" in sys.modules:
+    if "py_agent.hosts.browser.startup" in sys.modules:
         from py_agent.hosts.browser.host import BrowserHost
 
         return BrowserHost()

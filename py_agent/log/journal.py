@@ -111,6 +111,8 @@ class Journal:
 
     async def save(self) -> None:
         """Return once nothing is unsaved. Never cancel this: the store might write regardless."""
+        if not (self._lock.locked() or self._may_have_changed()):
+            return
         async with self._lock:
             await self._write()
             while self._next.entries or self._next.thens:
@@ -124,6 +126,10 @@ class Journal:
 
     def open_batch(self) -> Batch:
         return self._next
+
+    def _may_have_changed(self) -> bool:
+        batch = self._next
+        return bool(batch.entries or batch.thens or self._plugin_states or self.unsaved_files())
 
     async def _write(self) -> None:
         batch = self._writing = self._next

@@ -4,7 +4,6 @@ import re
 from binascii import a2b_base64
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, ClassVar
 
 from py_agent import jsonio
@@ -94,7 +93,7 @@ class Encoder:
         turns: list[Turn] = []
         key = self._memo_key
         for message in messages:
-            items, files = message.memo(key, partial(self._message, message))
+            items, files = message.memo(key, self._message, message)
             if not items:
                 continue
             # Nothing may come between the results of one reply's calls, not even their files.

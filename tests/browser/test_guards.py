@@ -14,7 +14,7 @@ KEY = "visitor-key-5f1c9e0b77d2"
 AGENT = """
 import asyncio, gc, os
 import js
-import _py_agent_js as bridge
+from py_agent.hosts.browser.javascript import bridge
 from py_agent.providers import OpenAIChat
 from pyodide.code import eval_code_async
 from pyodide.ffi import to_js

@@ -21,7 +21,7 @@ export interface Manifest {
   assets: Record<string, Asset>;
 }
 
-/** Everything that one Python starts from, compressed. */
+/** Everything that one Python starts from. */
 export interface BootAssets {
   /** Names the exact runtime, which a snapshot is tied to. */
   runtime: string;
@@ -40,6 +40,8 @@ export interface WorkerStart extends BootAssets {
   deferred: Blob | string;
   database: string;
   pageUrl: string;
+  /** Whether the page gave a `getApiKey`. */
+  hasKeys: boolean;
   dev: boolean;
 }
 
@@ -54,6 +56,7 @@ export interface SandboxStart extends BootAssets {
 export type WorkerApi = {
   start(start: WorkerStart): Promise<{ restored: boolean }>;
   snapshot(assets: BootAssets): Promise<Blob>;
+  inflate(blob: Blob): Promise<Blob>;
   deferred(blob: Blob): void;
   /** A request for Python, as JSON. Its answer comes in a batch. */
   request(json: string, attachments: File[]): void;

@@ -12,11 +12,10 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any
 
-import _py_agent_js as bridge
-
 from py_agent import jsonio
 from py_agent.errors import FileError, SandboxLost
 from py_agent.hosts.browser import ears, parcels
+from py_agent.hosts.browser.javascript import bridge
 from py_agent.jsonio import JsonObject
 from py_agent.messages import File
 from py_agent.tool import Fetch, ToolContext, ToolResult, describe_failure

@@ -11,8 +11,9 @@ from collections.abc import Callable, Coroutine
 from contextvars import Context
 from typing import Any
 
-import _py_agent_js as bridge
 from pyodide.webloop import WebLoop
+
+from py_agent.hosts.browser.javascript import bridge
 
 _LONGEST_BURST = 0.01
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-import _py_agent_js as bridge
 from pyodide.ffi import JsException
 
 from py_agent.errors import ProviderError, UsageError
 from py_agent.host import CodeSandbox, HttpRequest, HttpResponse, ToolSandbox
 from py_agent.hosts.browser import http, page_tools
+from py_agent.hosts.browser.javascript import bridge
 from py_agent.jsonio import JsonObject
 from py_agent.tool import Tool
 
@@ -19,9 +19,11 @@ from py_agent.tool import Tool
 class BrowserHost:
     def __init__(self) -> None:
         self.origin: str | None = bridge.origin
+        self._has_keys: bool = bridge.has_keys
+        self._resolve = lru_cache(64)(bridge.resolve)
 
     def resolve(self, url: str) -> str:
-        resolved: str = bridge.resolve(url)
+        resolved: str = self._resolve(url)
         if not resolved.startswith(("http://", "https://")):
             raise UsageError(f"{url!r} does not lead to an http(s) address from this page.")
         return resolved
@@ -32,6 +34,8 @@ class BrowserHost:
     async def api_key(
         self, provider: str, origin: str, *, variables: Sequence[str], required: bool
     ) -> str | None:
+        if not self._has_keys:
+            return None
         try:
             return await bridge.api_key(provider, origin, required) or None
         except JsException as error:

@@ -4,12 +4,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-import _py_agent_js as bridge
 from pyodide.ffi import to_js
 
 from py_agent import jsonio
 from py_agent.errors import NetworkError
 from py_agent.host import HttpRequest, HttpResponse
+from py_agent.hosts.browser.javascript import bridge
 from py_agent.origins import origin_of
 
 _EXPLANATIONS = {

@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from html import unescape
 from urllib.parse import urldefrag, urljoin
 
-import _py_agent_js as bridge
-
 from py_agent.errors import ToolError
 from py_agent.host import Host
 from py_agent.hosts.browser.agent_file import app
+from py_agent.hosts.browser.javascript import bridge
 from py_agent.network import restricted_fetch
 from py_agent.origins import origin_of
 from py_agent.tool import Response

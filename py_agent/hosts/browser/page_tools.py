@@ -4,12 +4,12 @@ import asyncio
 from functools import lru_cache, partial
 from typing import Any
 
-import _py_agent_js as bridge
 from pyodide.ffi import JsException
 
 from py_agent import jsonio
 from py_agent.errors import ToolError, UsageError
 from py_agent.hosts.browser import ears
+from py_agent.hosts.browser.javascript import bridge
 from py_agent.jsonio import JsonObject
 from py_agent.tool import Tool, ToolContext, ToolResult
 

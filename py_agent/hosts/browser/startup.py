@@ -8,12 +8,14 @@ import sys
 from collections.abc import Sequence
 from functools import cached_property
 from importlib.machinery import ModuleSpec, PathFinder
+from typing import Any
 from zipfile import ZipFile
 
-import _py_agent_js as bridge
+from py_agent.hosts.browser.javascript import bridge
 
 
-def begin() -> None:
+def begin(offered: Any) -> None:
+    vars(bridge).update({name: getattr(offered, name) for name in offered.object_keys()})
     # A snapshot remembers its generator's state and what was in each folder.
     random.seed()
     importlib.invalidate_caches()

@@ -3,11 +3,11 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
-import _py_agent_js as bridge
 from pyodide.ffi import JsException, to_js
 
 from py_agent import jsonio
 from py_agent.errors import StoreError
+from py_agent.hosts.browser.javascript import bridge
 from py_agent.store import Store, Stored, written_elsewhere
 
 

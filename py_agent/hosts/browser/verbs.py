@@ -9,13 +9,12 @@ from functools import partial
 from itertools import count
 from typing import Any
 
-import _py_agent_js as bridge
-
 from py_agent.agent import roster
 from py_agent.conversation import Conversation
 from py_agent.errors import RunError, UsageError
 from py_agent.events import Event, Notice
 from py_agent.hosts.browser.agent_file import agents
+from py_agent.hosts.browser.javascript import bridge
 from py_agent.hosts.browser.store import IndexedDBStore, UntilItFails
 from py_agent.jsonio import JsonObject
 from py_agent.model import Request

@@ -3,6 +3,7 @@
 import gc
 import importlib
 import pkgutil
+from contextlib import suppress
 from datetime import date
 from enum import Enum
 from typing import Annotated, Literal
@@ -12,11 +13,19 @@ import py_agent
 
 def warm_up() -> None:
     for module in pkgutil.walk_packages(py_agent.__path__, "py_agent."):
-        # The browser's modules hold JavaScript objects, which a snapshot cannot.
-        if not module.name.startswith("py_agent.hosts.browser."):
+        # Importing this one starts the agent worker's event loop.
+        if module.name != "py_agent.hosts.browser.worker":
             importlib.import_module(module.name)
     _use_a_tool()
+    _look_up_a_price()
     gc.collect()
+
+
+def _look_up_a_price() -> None:
+    from py_agent.providers import prices
+
+    with suppress(ImportError):  # The table is not yet in place when imports are being traced.
+        prices.price("openai", "")
 
 
 def _use_a_tool() -> None:

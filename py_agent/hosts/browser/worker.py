@@ -5,13 +5,12 @@ import inspect
 import logging
 from typing import Any
 
-import _py_agent_js as bridge
-
 from py_agent import jsonio, keys
 from py_agent.errors import Busy, FileError, StoreError, UsageError
 from py_agent.events import Event
 from py_agent.hosts.browser.ears import heard
 from py_agent.hosts.browser.event_loop import BurstLoop
+from py_agent.hosts.browser.javascript import bridge
 from py_agent.hosts.browser.verbs import Verbs
 from py_agent.hosts.loader import AgentFileError
 from py_agent.jsonio import JsonObject
@@ -37,8 +36,9 @@ _answering: set[asyncio.Task[None]] = set()
 def _flush() -> None:
     if _outbox:
         batch = jsonio.dumps(_outbox)
+        has_answer = any("id" in item for item in _outbox)
         _outbox.clear()
-        bridge.batch(batch)
+        bridge.batch(batch, has_answer)
 
 
 def _post(item: JsonObject) -> None:

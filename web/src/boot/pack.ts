@@ -1,11 +1,19 @@
 // Reads the compressed assets that py_agent/cli/pack.py writes.
 
-export function inflate(blob: Blob): Response {
-  return new Response(blob.stream().pipeThrough(new DecompressionStream("gzip")));
+/** The type of an asset that has been decompressed already. */
+export const INFLATED = "application/x-inflated";
+
+export function inflate(blob: Blob): Promise<Blob> {
+  return blob.type === INFLATED ? Promise.resolve(blob) : gunzip(blob).blob();
 }
 
 export async function inflateBytes(blob: Blob): Promise<Uint8Array<ArrayBuffer>> {
-  return new Uint8Array(await inflate(blob).arrayBuffer());
+  return new Uint8Array(await (blob.type === INFLATED ? blob : gunzip(blob)).arrayBuffer());
+}
+
+function gunzip(blob: Blob): Response {
+  const stream = blob.stream().pipeThrough(new DecompressionStream("gzip"));
+  return new Response(stream, { headers: { "content-type": INFLATED } });
 }
 
 /** Paths and their contents. */

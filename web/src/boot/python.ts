@@ -24,6 +24,7 @@ const isMetadata = ([path]: Files[number]) => path.includes(".dist-info/");
 interface Emscripten {
   FS: PyodideAPI["FS"];
   HEAP8: Int8Array;
+  API: { restoreSnapshot(snapshot: Uint8Array): unknown };
   preloadedWasm: Record<string, unknown>;
   addRunDependency(name: string): void;
   removeRunDependency(name: string): void;
@@ -32,7 +33,7 @@ interface Emscripten {
 }
 
 interface Options {
-  /** What Python sees as the module `_py_agent_js`. */
+  /** What Python sees as `bridge`, in py_agent/hosts/browser/javascript.py. */
   bridge: object;
   /** What Python sees as the module `js`. */
   jsglobals: object;
@@ -40,19 +41,18 @@ interface Options {
 }
 
 export async function startPython(assets: BootAssets, options: Options) {
-  const wasm = inflateBytes(assets.wasm).then(options.changeWasm);
+  const wasm = inflateBytes(assets.wasm).then(options.changeWasm).then(WebAssembly.compile);
   const base = unpackRuntime(assets);
   const app = unpack(assets.app);
-  const start = async (snapshot?: Uint8Array) => {
+  const start = async (snapshot?: Promise<Uint8Array>) => {
     const pyodide = await boot(wasm, base, { jsglobals: options.jsglobals }, snapshot);
     writeFiles(pyodide.FS, [...(await base).filter(isMetadata), ...(await app)]);
-    pyodide.registerJsModule("_py_agent_js", options.bridge);
-    pyodide.pyimport("py_agent.hosts.browser.startup").begin();
+    pyodide.pyimport("py_agent.hosts.browser.startup").begin(options.bridge);
     return { pyodide, restored: Boolean(snapshot) };
   };
   if (assets.snapshot) {
     try {
-      return await start(await unseal(assets.snapshot, assets.runtime));
+      return await start(unseal(assets.snapshot, assets.runtime));
     } catch (error) {
       console.warn(`py-agent: starting without the snapshot, as ${messageOf(error)}`);
     }
@@ -63,7 +63,11 @@ export async function startPython(assets: BootAssets, options: Options) {
 /** A Python that has imported py-agent and seen nothing else: no agent file, key or page. */
 export async function makeSnapshot(assets: BootAssets): Promise<Blob> {
   const config = { jsglobals: {}, _makeSnapshot: true };
-  const pyodide = await boot(inflateBytes(assets.wasm), unpackRuntime(assets), config);
+  const pyodide = await boot(
+    inflateBytes(assets.wasm).then(WebAssembly.compile),
+    unpackRuntime(assets),
+    config,
+  );
   pyodide.runPython("__import__('py_agent.hosts.browser.warm', fromlist=['']).warm_up()");
   return seal(pyodide.makeMemorySnapshot() as Uint8Array<ArrayBuffer>, assets.runtime);
 }
@@ -84,31 +88,32 @@ export function writeFiles(fs: PyodideAPI["FS"], files: Files, prefix = "") {
 }
 
 async function boot(
-  wasm: Promise<Uint8Array<ArrayBuffer>>,
+  wasm: Promise<WebAssembly.Module>,
   base: Promise<Files>,
   config: object,
-  snapshot?: Uint8Array,
+  snapshot?: Promise<Uint8Array>,
 ): Promise<PyodideAPI> {
   // Pyodide only logs a failure in these steps, and would then wait for ever.
   const broken = Promise.withResolvers<never>();
+  snapshot?.catch(() => {}); // `install` reports it.
   const prepare = async (module: Emscripten) => {
     module.addRunDependency("py-agent");
-    await base
-      .then((files) =>
-        install(
-          module,
-          files.filter((file) => !isMetadata(file)),
-          snapshot,
-        ),
-      )
-      .catch(broken.reject);
-    module.removeRunDependency("py-agent");
+    try {
+      const files = (await base).filter((file) => !isMetadata(file));
+      await install(module, files, snapshot);
+      module.removeRunDependency("py-agent");
+    } catch (error) {
+      broken.reject(error);
+    }
   };
   const { fetch } = globalThis;
   const { instantiateStreaming } = WebAssembly;
   globalThis.fetch = async () => new Response(EMPTY_ZIP);
   WebAssembly.instantiateStreaming = (_, imports) => {
-    const made = wasm.then((bytes) => WebAssembly.instantiate(bytes, imports));
+    const made = wasm.then(async (module) => ({
+      module,
+      instance: await WebAssembly.instantiate(module, imports),
+    }));
     made.catch(broken.reject);
     return made;
   };
@@ -119,7 +124,8 @@ async function boot(
       packageBaseUrl: NOWHERE,
       lockFileContents: LOCK_FILE,
       env: ENVIRONMENT,
-      _loadSnapshot: snapshot,
+      // Pyodide would wait for the snapshot before it began. `install` swaps in the real one.
+      _loadSnapshot: snapshot && new Uint8Array(),
       createPyodideModule: (settings: { preRun: unknown[] }) => {
         settings.preRun.push(prepare);
         return createModule(settings);
@@ -134,7 +140,7 @@ async function boot(
 
 // Shared libraries are loaded before Python starts, the same way every time, so that they land at
 // the addresses which a snapshot remembers.
-async function install(module: Emscripten, files: Files, snapshot?: Uint8Array) {
+async function install(module: Emscripten, files: Files, reading?: Promise<Uint8Array>) {
   const flags = { loadAsync: true, nodelete: true, allowUndefined: true };
   const libraries = files.filter(([path]) => path.endsWith(".so"));
   for (const [path, bytes] of libraries) {
@@ -144,5 +150,12 @@ async function install(module: Emscripten, files: Files, snapshot?: Uint8Array) 
     module.FS,
     files.map(([path, bytes]) => [path, path.endsWith(".so") ? new Uint8Array() : bytes]),
   );
-  if (snapshot && module.HEAP8.length < snapshot.length) module.growMemory(snapshot.length);
+  const snapshot = await reading;
+  if (!snapshot) return;
+  if (module.HEAP8.length < snapshot.length) module.growMemory(snapshot.length);
+  const { restoreSnapshot } = module.API;
+  module.API.restoreSnapshot = () => {
+    module.API.restoreSnapshot = restoreSnapshot; // So that the snapshot's bytes can be freed.
+    return restoreSnapshot(snapshot);
+  };
 }

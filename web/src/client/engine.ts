@@ -71,7 +71,7 @@ export class Engine {
       assets.snapshot(),
       assets.atHand("deferred"),
       assets.get("worker").then(async (packed) => {
-        this.script = await inflate(packed).blob();
+        this.script = await inflate(packed);
         this.worker = this.spawn(this.pageApi(), this.closed, (error) => this.close(error));
       }),
     ]);
@@ -81,6 +81,7 @@ export class Engine {
       files,
       deferred: deferred ?? assets.url("deferred"),
       database: `py-agent:${manifest.id}`,
+      hasKeys: Boolean(this.options.getApiKey),
       pageUrl: location.href,
       dev: manifest.dev,
     });
@@ -195,6 +196,12 @@ export class Engine {
       const until = AbortSignal.any([done.signal, this.closed]);
       const maker = this.spawn({}, until, (error) => done.abort(error));
       this.snapshot = await maker.call("snapshot", await this.bootAssets());
+      for (const role of ["worker", "wasm", "base", "own"]) {
+        await this.assets.keepInflated(
+          role,
+          await maker.call("inflate", await this.assets.get(role)),
+        );
+      }
       await this.assets.keepSnapshot(this.snapshot);
     } catch (error) {
       throw new Error(`py-agent: no snapshot for a faster start: ${messageOf(error)}`);

@@ -36,7 +36,7 @@ export class Sandboxes {
     if (end.signal.aborted) return port.close();
     const role = kind === "tools" ? "app" : "quickjs";
     const [script, deferred, extra, boot] = await Promise.all([
-      this.assets.get("sandbox").then((packed) => inflate(packed).blob()),
+      this.assets.get("sandbox").then(inflate),
       this.assets.get("deferred"),
       this.assets.get(role),
       this.bootAssets(),

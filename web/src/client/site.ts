@@ -1,4 +1,5 @@
 // A built site's files: its manifest, and its assets from the cache, the network or the page.
+import { INFLATED } from "../boot/pack.ts";
 import { type Asset, failure, type Manifest, messageOf } from "../protocol.ts";
 import { fromBase64 } from "./base64.ts";
 
@@ -83,7 +84,7 @@ export class Assets {
     let blob = this.blobs.get(role);
     if (!blob) {
       blob = this.atHand(role).then((found) => {
-        if (found) onBytes?.(found.size);
+        if (found) onBytes?.(this.size(role));
         return found ?? this.download(role, onBytes);
       });
       this.blobs.set(role, blob);
@@ -97,7 +98,7 @@ export class Assets {
     const base64 = embedded(role);
     if (base64) return new Blob([fromBase64(base64)]);
     const blob = await this.recall(this.url(role));
-    return blob?.size === this.size(role) ? blob : undefined;
+    return blob?.type === INFLATED || blob?.size === this.size(role) ? blob : undefined;
   }
 
   snapshot(): Promise<Blob | undefined> {
@@ -107,6 +108,11 @@ export class Assets {
   /** Whether a snapshot would still be there on the next visit. */
   async canKeep(): Promise<boolean> {
     return folder.protocol !== "file:" && Boolean(await this.cache);
+  }
+
+  /** In place of the compressed one, which would take longer to unpack than this takes to read. */
+  keepInflated(role: string, blob: Blob): Promise<void> {
+    return this.keep(this.url(role), blob);
   }
 
   keepSnapshot(blob: Blob): Promise<void> {

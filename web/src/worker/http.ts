@@ -12,33 +12,37 @@ const LINGER_MS = 200;
 
 noteViolations();
 
+function isValid(url: string, init: RequestInit): boolean {
+  try {
+    return Boolean(new Request(url, init));
+  } catch {
+    return false;
+  }
+}
+
 export function openHttp(json: string, body: Uint8Array<ArrayBuffer> | undefined, page: string) {
   const spec: Spec = JSON.parse(json);
   const stop = new AbortController();
   let reader: ReadableStreamDefaultReader<Uint8Array> | undefined;
 
   async function send() {
-    let request: Request;
+    const init: RequestInit = {
+      method: spec.method,
+      headers: spec.headers,
+      body,
+      credentials: spec.cookies ? "same-origin" : "omit",
+      redirect: "manual",
+      signal: stop.signal,
+    };
     try {
-      request = new Request(spec.url, {
-        method: spec.method,
-        headers: spec.headers,
-        body,
-        credentials: spec.cookies ? "same-origin" : "omit",
-        redirect: "manual",
-        signal: stop.signal,
-      });
-    } catch {
-      // The browser's own message quotes the header, which may be a key.
-      return { cause: "invalid" };
-    }
-    try {
-      const response = await fetch(request);
+      const response = await fetch(spec.url, init);
       if (response.type === "opaqueredirect") return { cause: "redirect" };
       reader = response.body?.getReader();
       return { status: response.status, headers: Object.fromEntries(response.headers) };
     } catch {
       if (stop.signal.aborted) return { cause: "broken" };
+      // The browser's own message would quote the header, which may be a key.
+      if (!isValid(spec.url, init)) return { cause: "invalid" };
       // A probe follows redirects, which a tool's restricted fetch must never do.
       return { cause: await diagnose(new URL(spec.url), new URL(page), spec.cookies) };
     }

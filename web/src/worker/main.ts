@@ -1,10 +1,11 @@
 // The agent worker: starts Python and gives it the page, the network, the store and sandboxes.
 import { type Schema, Validator } from "@cfworker/json-schema";
-import { unpack } from "../boot/pack.ts";
+import { inflate, unpack } from "../boot/pack.ts";
 import { makeSnapshot, startPython, writeFiles } from "../boot/python.ts";
 import { Channel } from "../channel.ts";
 import { messageOf, type PageApi, type WorkerApi, type WorkerStart } from "../protocol.ts";
 import { openHttp } from "./http.ts";
+import { Outbox } from "./outbox.ts";
 import { SandboxLink } from "./sandbox-link.ts";
 import { openStore } from "./store.ts";
 import { Ticker } from "./ticker.ts";
@@ -22,6 +23,7 @@ let deferred: Blob | string;
 const page = new Channel<PageApi>(self as never, {
   start,
   snapshot: makeSnapshot,
+  inflate,
   deferred: (blob) => {
     deferred = blob;
   },
@@ -60,6 +62,12 @@ function schemaProblems(schema: string, value: string): string {
 async function start(given: WorkerStart) {
   deferred = given.deferred;
   const ticker = new Ticker(() => guarded(() => python.tick()));
+  const outbox = new Outbox((json) => page.tell("batch", json));
+  // The page hears of what led to a call before it gets the call.
+  const callPage: typeof page.call = (...args) => {
+    outbox.flush();
+    return page.call(...args);
+  };
   const heard = (id: number) => (text: string, ended: boolean) =>
     guarded(() => python.heard(id, text, ended));
   const bridge = {
@@ -72,14 +80,15 @@ async function start(given: WorkerStart) {
     resolve: (url: string) => URL.parse(url, given.pageUrl)?.href ?? "",
     tick_soon: () => ticker.soon(),
     tick_after: (seconds: number) => ticker.after(seconds),
-    batch: (json: string) => page.tell("batch", json),
+    batch: (json: string, hasAnswer: boolean) => outbox.add(json, hasAnswer),
+    has_keys: given.hasKeys,
     http: (json: string, body?: Uint8Array<ArrayBuffer>) => openHttp(json, body, given.pageUrl),
     store: openStore(given.database),
     api_key: (provider: string, origin: string, required: boolean) =>
-      page.call("apiKey", { provider, origin, required }),
+      callPage("apiKey", { provider, origin, required }),
     asset: async (role: string) => read(await page.call("asset", role)),
-    page_tools: () => page.call("tools"),
-    run_tool: (id: number, name: string, json: string) => page.call("runTool", id, name, json),
+    page_tools: () => callPage("tools"),
+    run_tool: (id: number, name: string, json: string) => callPage("runTool", id, name, json),
     abort_tool: (id: number) => page.tell("abortTool", id),
     open_sandbox: (id: number, kind: "tools" | "code", memory: number) =>
       new SandboxLink(page, id, kind, memory, heard(id)),

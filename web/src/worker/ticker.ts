@@ -1,33 +1,39 @@
 // Schedules Python's event loop: in a microtask for speed, but never so as to starve messages.
 
 const LONGEST_BURST_MS = 10;
+/** Microtasks follow each other at once, so after a pause this long other tasks have had a turn. */
+const PAUSE_MS = 1;
 
 export class Ticker {
   private channel = new MessageChannel();
-  private burstStarted: number | null = null;
-  private isWaiting = false;
+  private burstStarted = 0;
+  private lastEnded = 0;
+  private isTicking = false;
   private timer: number | undefined;
 
-  constructor(private tick: () => void) {
+  constructor(private work: () => void) {
     this.channel.port1.onmessage = () => {
-      this.burstStarted = null;
-      if (!this.isWaiting) return;
-      this.isWaiting = false;
-      tick();
+      this.burstStarted = performance.now();
+      this.tick();
     };
   }
 
   soon() {
-    if (this.burstStarted === null) {
-      this.burstStarted = performance.now();
-      this.channel.port2.postMessage(0);
-    }
-    if (performance.now() - this.burstStarted < LONGEST_BURST_MS) queueMicrotask(this.tick);
-    else this.isWaiting = true;
+    const now = performance.now();
+    if (!this.isTicking && now - this.lastEnded > PAUSE_MS) this.burstStarted = now;
+    if (now - this.burstStarted < LONGEST_BURST_MS) queueMicrotask(this.tick);
+    else this.channel.port2.postMessage(0);
   }
 
   after(seconds: number) {
     clearTimeout(this.timer);
     this.timer = setTimeout(this.tick, Math.min(Math.ceil(seconds * 1000), 2 ** 31 - 1));
   }
+
+  private tick = () => {
+    this.isTicking = true;
+    this.work();
+    this.isTicking = false;
+    this.lastEnded = performance.now();
+  };
 }

@@ -10,7 +10,6 @@ from itertools import count
 from types import ModuleType
 from typing import Any
 
-import _py_agent_js as bridge
 from pyodide.code import CodeRunner
 from pyodide.ffi import to_js
 
@@ -20,6 +19,7 @@ from py_agent.hosts.browser.guest import installer
 from py_agent.hosts.browser.guest.folder import ROOT
 from py_agent.hosts.browser.guest.output import Output, Terminal, shortened
 from py_agent.hosts.browser.guest.own_files import OpenFiles, OwnModules
+from py_agent.hosts.browser.javascript import bridge
 from py_agent.jsonio import JsonObject
 from py_agent.tool import ToolContext, ToolResult
 

@@ -20,6 +20,15 @@ def _walk(folder: str = ROOT) -> Iterator[tuple[str, os.stat_result]]:
                 yield from _walk(entry.path)
 
 
+def _enter() -> None:
+    """Code may have left the folder, or removed it."""
+    try:
+        os.chdir(ROOT)
+    except OSError:
+        os.mkdir(ROOT)
+        os.chdir(ROOT)
+
+
 class _Disk(MutableMapping[str, bytes]):
     def __getitem__(self, path: str) -> bytes:
         if path not in self:
@@ -85,8 +94,7 @@ class Folder:
         return _DiskWorkspace()
 
     def apply(self, changes: Mapping[str, bytes | None]) -> None:
-        os.makedirs(ROOT, exist_ok=True)
-        os.chdir(ROOT)
+        _enter()
         for path, data in changes.items():
             del self._disk[path]
             self._known.pop(path, None)
@@ -96,7 +104,7 @@ class Folder:
 
     def take_changes(self) -> tuple[dict[str, bytes | None], dict[str, str]]:
         """What changed, and what was dropped for being too much, with the reason."""
-        os.makedirs(ROOT, exist_ok=True)
+        _enter()
         present = dict(_walk())
         changes: dict[str, bytes | None] = dict.fromkeys(self._known.keys() - present.keys())
         for path in changes:

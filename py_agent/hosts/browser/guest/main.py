@@ -8,12 +8,11 @@ from functools import partial
 from itertools import count
 from typing import Any
 
-import _py_agent_js as bridge
-
 from py_agent import jsonio
 from py_agent.errors import SandboxLost, ToolError
 from py_agent.hosts.browser import parcels
 from py_agent.hosts.browser.guest.folder import Folder
+from py_agent.hosts.browser.javascript import bridge
 from py_agent.jsonio import JsonObject
 from py_agent.tool import Response, ToolContext, ToolResult, describe_failure
 

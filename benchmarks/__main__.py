@@ -1,0 +1,42 @@
+"""Measures py-agent beside its alternatives, interleaved, in one Chromium."""
+
+import argparse
+import subprocess
+import sys
+
+from playwright.sync_api import sync_playwright
+
+from benchmarks import prepare
+from benchmarks.measures import CONTENDERS, OURS, PLAIN, STOCK, Bench
+from benchmarks.report import report
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("benchmarks/run.sh", description=__doc__)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--quick", action="store_true", help="only py-agent and its two baselines")
+    options = parser.parse_args()
+    names = [OURS, STOCK, PLAIN] if options.quick else list(CONTENDERS)
+
+    prepare.alternatives()
+    command = ["node", str(prepare.HERE / "server.mjs"), str(prepare.WWW)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stdout
+            site_url, model_url = server.stdout.readline().split()
+            prepare.ours(model_url)
+            with sync_playwright() as playwright:
+                bench = Bench(playwright.chromium, site_url, model_url)
+                for number in range(options.rounds):
+                    # Each round starts with another, so that none always follows the same one.
+                    for name in names[number % len(names) :] + names[: number % len(names)]:
+                        print(f"Round {number + 1} of {options.rounds}: {name}", file=sys.stderr)
+                        bench.contender(name)
+                if not options.quick:
+                    bench.inside()
+        finally:
+            server.terminate()
+    print(report(bench.samples))
+
+
+main()

@@ -1,0 +1,32 @@
+// npm's pi-agent-core.
+import { Agent } from "@mariozechner/pi-agent-core";
+
+const tool = (name, properties, run) => ({
+  name,
+  label: name,
+  description: name,
+  parameters: { type: "object", properties },
+  execute: async (_, args) => ({ content: [{ type: "text", text: String(run(args)) }] }),
+});
+const tools = [
+  tool("increment", { n: { type: "number" } }, ({ n }) => n + 1),
+  tool("measure", { text: { type: "string" } }, ({ text }) => text.length),
+];
+
+export async function start(url) {
+  const model = {
+    id: "mock",
+    api: "openai-completions",
+    provider: "mock",
+    baseUrl: `${url}/v1`,
+    input: ["text"],
+    cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 },
+  };
+  return () => async (prompt, onText) => {
+    const agent = new Agent({ initialState: { model, tools }, getApiKey: () => "none" });
+    agent.subscribe(({ assistantMessageEvent: event }) => {
+      if (event?.type === "text_delta") onText(event.delta);
+    });
+    await agent.prompt(prompt);
+  };
+}

@@ -1,0 +1,188 @@
+"""One round of measurements. Times are in milliseconds."""
+
+import json
+import tempfile
+import time
+import urllib.request
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from playwright.sync_api import BrowserContext, BrowserType, Page
+
+from tests.support.browser import launch_options
+
+OURS, PLAIN, STOCK = "py-agent", "plain fetch", "stock Pyodide"
+#: Each contender's module in contenders/, and the argument for its `start`.
+CONTENDERS = {
+    OURS: ("ours", "ours"),
+    STOCK: ("pyodide", None),
+    PLAIN: ("plain", None),
+    "openai-agents": ("pyodide", "openai_agents"),
+    "pydantic-ai": ("pyodide", "pydantic_ai"),
+    "ai": ("ai", None),
+    "pi-agent-core": ("pi", None),
+}
+
+_HAS_SNAPSHOT = """async (folder) => {
+    const cache = await caches.open(`py-agent:${location.origin}/${folder}/`);
+    return (await cache.keys()).some(({url}) => url.includes("snapshot-"));
+}"""
+_WATCH_TASKS = """window.longest = 0;
+new PerformanceObserver((list) => {
+    for (const task of list.getEntries()) longest = Math.max(longest, task.duration);
+}).observe({type: "longtask"});"""
+
+
+@dataclass
+class Bench:
+    chromium: BrowserType
+    site_url: str
+    model_url: str
+    #: By measure, then by contender.
+    samples: dict[str, dict[str, list[float]]] = field(
+        default_factory=lambda: defaultdict(lambda: defaultdict(list))
+    )
+
+    def contender(self, name: str) -> None:
+        """A first visit, a return visit, and then the work of a page that is running."""
+        hello = None if name == STOCK else "hello"
+        with self._profile() as profile:
+            for visit in ("first", "return"):
+                page, took = self._visit(profile, *CONTENDERS[name], hello)
+                counted = self._counted()
+                self._note(f"{visit} visit", name, took)
+                self._note(f"{visit} bytes", name, counted["siteAtFirstRequest"] or counted["site"])
+                if name == OURS:
+                    self._wait_for_snapshot(page, "ours")
+                if visit == "first":
+                    page.close()
+            if name == OURS:
+                page.close()
+                page, took = self._visit(profile, *CONTENDERS[name], "turns 1")
+                self._note("first tool", name, took)
+            if name != STOCK:
+                self._work(page, name)
+
+    def inside(self) -> None:
+        """What only py-agent has: its heap, its search and its element."""
+        with self._profile() as profile:
+            page, _ = self._visit(profile, "ours", "probes", None)
+            self._note("heap ready", OURS, self._heap(page)[0])
+            self._wait_for_snapshot(page, "probes")
+            page.close()
+            page, _ = self._visit(profile, "ours", "probes", None)
+            self._note("heap ready", OURS, self._heap(page)[0])
+            self._memory(page)
+            self._search(self._visit(profile, "ours", "search", None)[0])
+            self._element(profile)
+
+    def _work(self, page: Page, name: str) -> None:
+        def timed(measure: str, prompt: str, stored: bool = False) -> None:
+            # The first call starts the conversation's sandbox, which is timed as "first tool".
+            page.evaluate(
+                "(stored) => bench.fresh(stored).then(() => bench.ask('turns 1'))", stored
+            )
+            self._note(measure, name, page.evaluate("(prompt) => bench.ask(prompt)", prompt))
+
+        page.evaluate("bench.ask('deltas 2000').then(() => bench.ask('turns 50'))")
+        timed("deltas", "deltas 20000")
+        timed("arguments", "arguments")
+        timed("turns", "turns 50")
+        if name == OURS:
+            timed("turns stored", "turns 50", stored=True)
+            timed("ten times the deltas", "deltas 200000")
+        if name in (OURS, PLAIN):
+            for messages in (100, 1000):
+                self._note(f"turn at {messages}", name, page.evaluate(f"bench.turnAt({messages})"))
+                self._note(f"request at {messages}", name, self._counted()["request"])
+
+    def _memory(self, page: Page) -> None:
+        runs = """async (count) => {
+            while (count--) await bench.fresh(count % 2).then(() => bench.ask("turns 1"));
+        }"""
+        page.evaluate(runs, 100)
+        before = self._heap(page)
+        page.evaluate(runs, 1000)
+        after = self._heap(page)
+        self._note("heap growth", OURS, after[0] - before[0])
+        self._note("block growth", OURS, after[1] - before[1])
+
+    def _search(self, page: Page) -> None:
+        search = """async () => {
+            const began = performance.now();
+            const run = conversation.send("how does a tool feed a quokka", {agent: "search"});
+            const { text } = await run.result;
+            if (!text.startsWith("pages/617.md")) throw new Error(text);
+            return performance.now() - began;
+        }"""
+        self._note("index", OURS, page.evaluate(search))
+        self._note("search", OURS, page.evaluate(search))
+        page.close()
+
+    def _element(self, profile: BrowserContext) -> None:
+        page, _ = self._visit(profile, "ours", "ours", None)
+        self._wait_for_snapshot(page, "ours")
+        id = page.evaluate("""async () => {
+            await bench.fresh(true);
+            for (let n = 0; n < 500; n++) await conversation.send("markdown 60").result;
+            await conversation.close();
+            return conversation.id;
+        }""")
+        page.close()
+        page = profile.new_page()
+        page.goto(f"{self.site_url}/ours/index.html")
+        chat = "document.querySelector('py-agent-chat')"
+        page.wait_for_function(f"() => {chat}.conversation")
+        for measure, act in (
+            ("task while streaming", f"{chat}.conversation.send('markdown 20000').result"),
+            ("task while opening", f"{chat}.setAttribute('conversation-id', '{id}')"),
+        ):
+            page.evaluate(f"async () => {{ {_WATCH_TASKS} await {act} }}")
+            # Looking for the text is a long task itself, so the reading is taken before that.
+            page.wait_for_timeout(5000)
+            self._note(measure, OURS, page.evaluate("longest"))
+            assert page.get_by_text("THE END").count(), f"Nothing was drawn for: {measure}"
+        assert page.evaluate(f"{chat}.conversation.messages().then((all) => all.length)") == 1000
+
+    def _heap(self, page: Page) -> list[int]:
+        text = page.evaluate("""async () => {
+            const conversation = await runtime.conversation();
+            const { text } = await conversation.send("?", {agent: "heap"}).result;
+            return conversation.close().then(() => text);
+        }""")
+        return list(json.loads(text))
+
+    @contextmanager
+    def _profile(self) -> Iterator[BrowserContext]:
+        """A new profile on disk, as a visitor has: a private window keeps its caches in memory."""
+        with (
+            tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+            self.chromium.launch_persistent_context(folder, **launch_options()) as profile,
+        ):
+            yield profile
+
+    def _visit(
+        self, profile: BrowserContext, module: str, argument: str | None, prompt: str | None
+    ) -> tuple[Page, float]:
+        page = profile.new_page()
+        page.goto(f"{self.site_url}/index.html")
+        page.wait_for_timeout(1500)  # A new browser or tab has work of its own to finish.
+        self._counted()
+        given = {"module": module, "argument": argument, "url": self.model_url, "prompt": prompt}
+        return page, page.evaluate("(given) => bench.visit(given)", given)
+
+    def _wait_for_snapshot(self, page: Page, folder: str) -> None:
+        deadline = time.monotonic() + 60
+        while not page.evaluate(_HAS_SNAPSHOT, folder):
+            assert time.monotonic() < deadline, "No snapshot was made"
+            page.wait_for_timeout(200)
+
+    def _counted(self) -> dict[str, Any]:
+        with urllib.request.urlopen(f"{self.site_url}/counted") as response:
+            return dict(json.load(response))
+
+    def _note(self, measure: str, name: str, value: float) -> None:
+        self.samples[measure][name].append(value)

@@ -1,0 +1,81 @@
+"""Lays out every contender under build/benchmarks."""
+
+import random
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from py_agent.cli.contents import gather
+from py_agent.cli.output import write_site
+from py_agent.cli.runtime import Runtime
+from py_agent.cli.site import folder_site
+from py_agent.cli.target import UV_FLAGS
+
+HERE = Path(__file__).parent
+ROOT = HERE.parent
+WORK = ROOT / "build" / "benchmarks"
+WWW = WORK / "www"
+
+_OPENAI = ["openai==3.76.1", "httpx2-jsfetch==1.0"]
+_INSTALLS = {
+    "pydantic_ai": [["pydantic-ai-slim==2.82.0", *_OPENAI]],
+    # Its declared dependencies include some with no wheel for the browser, which it does not need.
+    "openai_agents": [
+        ["--no-deps", "openai-agents==0.28.0"],
+        [*_OPENAI, "griffelib<3", "certifi", "requests"],
+    ],
+}
+
+
+def alternatives() -> None:
+    shutil.copytree(ROOT / "web/node_modules/pyodide", WWW / "pyodide", dirs_exist_ok=True)
+    shutil.copytree(HERE / "contenders", WWW / "contenders", dirs_exist_ok=True)
+    shutil.copy(HERE / "page.js", WWW)
+    head = '<!doctype html><link rel="icon" href="data:,">'
+    (WWW / "index.html").write_text(f'{head}<script type="module" src="page.js"></script>')
+    if not (HERE / "node_modules").exists():
+        subprocess.run(["npm", "ci", "--ignore-scripts", "--silent"], cwd=HERE, check=True)
+    bundle = [str(ROOT / "web/node_modules/.bin/esbuild"), "contenders/ai.js", "contenders/pi.js"]
+    bundle += ["--bundle", "--minify", "--splitting", "--format=esm", "--log-level=error"]
+    # Only pi's Mistral provider, which is never loaded, imports OpenTelemetry.
+    bundle += ["--external:@opentelemetry/*", "--external:node:*"]
+    bundle += [f"--outdir={WWW / 'contenders'}"]
+    subprocess.run(bundle, cwd=HERE, check=True)
+    for library, installs in _INSTALLS.items():
+        if not (WWW / f"{library}.zip").exists():
+            pip = [find_uv_bin(), "pip", "install", "--quiet", "--python", sys.executable]
+            for wanted in installs:
+                subprocess.run([*pip, "--target", WORK / library, *UV_FLAGS, *wanted], check=True)
+            shutil.copy(HERE / "contenders" / f"with_{library}.py", WORK / library)
+            shutil.make_archive(str(WWW / library), "zip", WORK / library)
+
+
+def ours(model_url: str) -> None:
+    source, runtime = WORK / "source", Runtime.find()
+    _write_pages(source / "pages")
+    with_pages = '# /// script\n# [tool.py-agent]\n# files = ["pages"]\n# ///\n'
+    for folder, name, block in (
+        ("ours", "agent.py", ""),
+        ("probes", "probes.py", ""),
+        ("search", "probes.py", with_pages),
+    ):
+        text = (HERE / "contenders" / name).read_text().replace("MODEL_URL", model_url)
+        (source / name).write_text(block + text)
+        write_site(folder_site(gather(source / name, runtime), runtime), WWW / folder)
+
+
+def _write_pages(folder: Path) -> None:
+    """1,000 pages of about 4 KB, drawn from this project's manual. One alone has the answer."""
+    folder.mkdir(parents=True, exist_ok=True)
+    manual = "\n\n".join(path.read_text() for path in sorted((ROOT / "docs").glob("*.md")))
+    paragraphs = [p for p in re.split(r"\n\n+", manual) if 100 < len(p) < 600 and "```" not in p]
+    draw = random.Random(1)
+    for number in range(1000):
+        sections = [f"## Part {n}\n\n" + "\n\n".join(draw.sample(paragraphs, 4)) for n in range(4)]
+        if number == 617:
+            sections.append("## Quokkas\n\nTo feed a quokka, a tool needs approval.")
+        (folder / f"{number}.md").write_text(f"# Page {number}\n\n" + "\n\n".join(sections))

@@ -1,0 +1,103 @@
+"""Turns samples into Markdown tables and a chart."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import median
+
+from benchmarks.measures import OURS, PLAIN, STOCK
+
+Samples = Mapping[str, Mapping[str, Sequence[float]]]
+
+_TIMES = {
+    "first visit": "First visit",
+    "return visit": "Return visit",
+    "deltas": "20,000 deltas",
+    "arguments": "100 KB of arguments",
+    "turns": "50 tool turns",
+}
+
+
+def report(samples: Samples) -> str:
+    sections = [_comparison(samples), _targets(samples), _chart(samples)]
+    return "\n\n".join("\n".join(lines) for lines in sections)
+
+
+def _comparison(samples: Samples) -> Iterator[str]:
+    yield f"| Seconds: median (range) | MB | {' | '.join(_TIMES.values())} |"
+    yield "|---" * (len(_TIMES) + 2) + "|"
+    for name, sizes in samples["first bytes"].items():
+        cells = [_spread(samples[measure].get(name, ())) for measure in _TIMES]
+        yield f"| {name} | {median(sizes) / 1e6:.2f} | {' | '.join(cells)} |"
+
+
+def _spread(times: Sequence[float]) -> str:
+    if not times:
+        return ""
+    return f"{median(times) / 1000:.2f} ({min(times) / 1000:.2f}–{max(times) / 1000:.2f})"
+
+
+def _targets(samples: Samples) -> Iterator[str]:
+    def of(measure: str, name: str = OURS) -> float:
+        return median(samples[measure][name])
+
+    def worst(measure: str) -> float:
+        return max(samples[measure][OURS])
+
+    stock, again = of("first visit", STOCK), of("return visit", STOCK)
+    rows: list[tuple[str, float, float | None, str]] = [
+        ("First visit, against stock Pyodide's", of("first visit") / stock, 0.8, "×"),
+        ("Return visit, against stock Pyodide's", of("return visit") / again, 0.35, "×"),
+        ("First sandboxed result on a return visit, likewise", of("first tool") / again, 0.7, "×"),
+        ("Bytes before the first reply", worst("first bytes") / 1e6, 8, "MB"),
+        ("The same on a return visit", worst("return bytes") / 1e3, 100, "KB"),
+    ]
+    for measure, limit in (("deltas", 3), ("arguments", 3), ("turns", 2)):
+        title, others = _TIMES[measure], set(samples[measure]) - {OURS, PLAIN}
+        rows.append((f"{title}, against plain fetch", of(measure) / of(measure, PLAIN), limit, "×"))
+        if others and measure != "turns":
+            ratio = of(measure) / min(of(measure, name) for name in others)
+            rows.append((f"{title}, against the fastest library", ratio, 1, "×"))
+    own = {n: of(f"turn at {n}") - of(f"turn at {n}", PLAIN) for n in (100, 1000)}
+    rows += [
+        (
+            "50 turns stored in IndexedDB, likewise",
+            of("turns stored") / of("turns", PLAIN),
+            None,
+            "×",
+        ),
+        ("200,000 deltas, against 20,000", of("ten times the deltas") / of("deltas"), 12, "×"),
+        (
+            f"Own work in a turn, at 1,000 messages ({own[1000]:.1f} ms) against 100 "
+            f"({own[100]:.1f} ms); the target is the growth of the request",
+            own[1000] / own[100],
+            round(of("request at 1000") / of("request at 100"), 1),
+            "×",
+        ),
+    ]
+    if "heap ready" in samples:
+        rows += [
+            ("Longest task over 50 ms, streaming Markdown", worst("task while streaming"), 0, "ms"),
+            ("The same, opening 1,000 messages", worst("task while opening"), 0, "ms"),
+            ("The worker's heap when ready", worst("heap ready") / 1e6, 64, "MB"),
+            ("Its growth over 1,000 runs", worst("heap growth") / 1e6, 0, "MB"),
+            ("Growth in Python's allocations over them", worst("block growth"), None, "blocks"),
+            ("Searching 1,000 pages", of("search"), 200, "ms"),
+            ("The first search, which indexes them", of("index"), None, "ms"),
+        ]
+    yield "| Measure | Result | At most | Met |"
+    yield "|---|---|---|---|"
+    for title, value, most, unit in rows:
+        shown = f"{value:.2f}" if unit in ("×", "MB") else f"{value:,.0f}"
+        verdict = "| " if most is None else f"{most:g} {unit} | {'yes' if value <= most else 'NO'}"
+        yield f"| {title} | {shown} {unit} | {verdict} |"
+
+
+def _chart(samples: Samples, width: int = 50) -> Iterator[str]:
+    yield "```text"
+    yield "█ up to the fastest round, ░ up to the slowest"
+    for measure, title in _TIMES.items():
+        yield f"\n{title}"
+        scale = width / max(max(times) for times in samples[measure].values())
+        for name, times in sorted(samples[measure].items(), key=lambda row: median(row[1])):
+            bar = ("█" * max(1, round(min(times) * scale))).ljust(round(max(times) * scale), "░")
+            yield f"  {name:<14}{bar} {median(times) / 1000:.2f} s"
+    yield "```"
