@@ -114,7 +114,10 @@ class Conversation:
 
     @property
     def queued(self) -> list[Queued]:
-        return [Queued(m.id, kind, m.text) for kind, m in self._state.inbox.values()]
+        return [
+            Queued(m.id, kind, "\n\n".join(part.text for part in m.parts if part.type == "text"))
+            for kind, m in self._state.inbox.values()
+        ]
 
     @property
     def active_agent(self) -> str:
@@ -166,11 +169,7 @@ class Conversation:
     ) -> Run:
         """Start a run, denying whatever a paused one waits for. `agent` holds for later runs."""
         actor = self._next_actor(agent)
-        text = _clean(prompt, "A prompt", may_be_empty=True)
-        attached = attach(self.files, attachments)
-        if not (text.strip() or attached):
-            raise UsageError("The prompt is empty. Give some text or an attachment.")
-        message = UserMessage((Text(text), *attached) if text.strip() else tuple(attached))
+        message = self._message(prompt, attachments)
         for approval in self._state.approvals.values():
             if not approval.proposed:
                 self._add_decision(approval, False, "They sent a new message instead.")
@@ -193,13 +192,13 @@ class Conversation:
         """Like `resume`, for one turn."""
         return Run(self._next_actor(None), once=True)
 
-    async def steer(self, text: str) -> None:
+    async def steer(self, text: str, *, attachments: Iterable[Attachment] = ()) -> None:
         """Queue a message for the next turn, skipping any call that has not started."""
-        await self._post("steer", text)
+        await self._post("steer", text, attachments)
 
-    async def follow_up(self, text: str) -> None:
+    async def follow_up(self, text: str, *, attachments: Iterable[Attachment] = ()) -> None:
         """Queue a message for when the run would otherwise end."""
-        await self._post("follow_up", text)
+        await self._post("follow_up", text, attachments)
 
     async def decide(self, call_id: str, *, approve: bool, reason: str | None = None) -> None:
         """Approve or deny a pending call. Only the first decision counts."""
@@ -293,13 +292,20 @@ class Conversation:
                     session.require_price(choice)
         return Actor(session, thread, agent)
 
-    async def _post(self, kind: InboxKind, text: str) -> None:
+    def _message(self, prompt: str, attachments: Iterable[Attachment]) -> UserMessage:
+        """Saves the attachments, so call it once nothing else can refuse the message."""
+        text = _clean(prompt, "A prompt", may_be_empty=True)
+        attached = attach(self.files, attachments)
+        if not (text.strip() or attached):
+            raise UsageError("The prompt is empty. Give some text or an attachment.")
+        return UserMessage((Text(text), *attached) if text.strip() else tuple(attached))
+
+    async def _post(self, kind: InboxKind, text: str, attachments: Iterable[Attachment]) -> None:
         self._check_open()
-        message = UserMessage((Text(_clean(text, "A message")),))
         most = self._session.run.limits.inbox
         if len(self._state.inbox) + len(self._journal.unsaved("queued")) >= most:
             raise Busy(f"The inbox is full: it holds {most} messages. Let the agent catch up.")
-        entry = {"type": "queued", "kind": kind, "message": message}
+        entry = {"type": "queued", "kind": kind, "message": self._message(text, attachments)}
         await self._journal.commit(self._journal.add(entry))
 
     def _add_decision(self, approval: Approval, approved: bool, reason: str | None) -> Batch:

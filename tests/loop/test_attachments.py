@@ -48,3 +48,15 @@ async def test_a_refused_attachment_changes_nothing(bad, error, monkeypatch):
     with pytest.raises(error):
         conversation.send("Look", attachments=[("fine.txt", b"1"), bad])
     assert not (conversation.files or conversation.messages or conversation.running)
+
+
+async def test_queued_input_keeps_its_attachments_across_a_reopening():
+    store, agent = MemoryStore(), Agent(Mock(["ok"]))
+    conversation = await Conversation.open(agent, store, "c")
+    await conversation.follow_up("And this", attachments=[("b.png", PNG)])
+
+    reopened = await Conversation.open(agent, store, "c")
+
+    assert [item.text for item in reopened.queued] == ["And this\n\n[Attached: b.png]"]
+    assert reopened.files["b.png"] == PNG
+    assert (await reopened.resume()).messages[0].parts[-1].media_type == "image/png"

@@ -109,6 +109,22 @@ def test_typing_during_a_run_steers_or_queues(chat):
     expect(chat.part("user").filter(has_text="Queued")).to_have_count(0)
 
 
+def test_a_file_sent_during_a_run_is_stored_at_once(chat):
+    hold(chat)
+    with chat.page.expect_file_chooser() as chooser:
+        chat.button("Attach files").click()
+    chooser.value.set_files({"name": "late.txt", "mimeType": "text/plain", "buffer": b"x"})
+    chat.send("And this", "Alt+Enter")
+    expect(chat.part("user").filter(has_text="Queued")).to_contain_text("late.txt")
+
+    stored = chat.page.evaluate("document.querySelector('py-agent-chat').conversation.export()")
+    chat.page.evaluate("release()")
+
+    assert "late.txt" in stored
+    expect(chat.part("file")).to_have_text(["late.txt"])
+    chat.idle()
+
+
 @pytest.mark.parametrize(
     ("choice", "result"), [("Approve", "Paid 5"), ("Deny", "denied this call. Reason: Too much")]
 )

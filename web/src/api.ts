@@ -133,8 +133,8 @@ export interface Conversation {
   send(prompt: string, options?: { agent?: string; attachments?: Iterable<File> }): Run;
   resume(): Run;
   step(): Run;
-  steer(text: string): Promise<void>;
-  followUp(text: string): Promise<void>;
+  steer(text: string, options?: { attachments?: Iterable<File> }): Promise<void>;
+  followUp(text: string, options?: { attachments?: Iterable<File> }): Promise<void>;
   decide(callId: string, decision: { approve: boolean; reason?: string }): Promise<void>;
   abort(): void;
   /** Returns a function that unsubscribes. */

@@ -3,7 +3,7 @@
 import mimetypes
 from base64 import b64encode
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
@@ -107,9 +107,7 @@ class _Open:
     async def send(
         self, prompt: Any = None, agent: str | None = None, attachments: Iterable[Any] = ()
     ) -> JsonObject:
-        for file in attachments:
-            check_size(file.name, file.size)
-        files = ((file.name, bridge.read_blob(file).to_bytes()) for file in attachments)
+        files = _read(attachments)
         return await _result(self.conversation.send(prompt, agent=agent, attachments=files))
 
     async def resume(self) -> JsonObject:
@@ -118,11 +116,11 @@ class _Open:
     async def step(self) -> JsonObject:
         return await _result(self.conversation.step())
 
-    async def steer(self, text: Any = None) -> None:
-        await self.conversation.steer(text)
+    async def steer(self, text: Any = None, attachments: Iterable[Any] = ()) -> None:
+        await self.conversation.steer(text, attachments=_read(attachments))
 
-    async def follow_up(self, text: Any = None) -> None:
-        await self.conversation.follow_up(text)
+    async def follow_up(self, text: Any = None, attachments: Iterable[Any] = ()) -> None:
+        await self.conversation.follow_up(text, attachments=_read(attachments))
 
     async def decide(self, call_id: str = "", approve: Any = None, reason: Any = None) -> None:
         await self.conversation.decide(call_id, approve=approve, reason=reason)
@@ -166,6 +164,13 @@ class _Open:
     async def close(self) -> None:
         self.forget()
         await self.conversation.close()
+
+
+def _read(files: Iterable[Any]) -> Iterator[tuple[str, bytes]]:
+    """One at a time, so that a limit refuses them before all are in memory."""
+    for file in files:
+        check_size(file.name, file.size)
+        yield file.name, bridge.read_blob(file).to_bytes()
 
 
 async def _result(run: Run) -> JsonObject:

@@ -6,6 +6,14 @@ import { fromBase64 } from "./base64.ts";
 import type { Engine } from "./engine.ts";
 import { RemoteRun } from "./run.ts";
 
+type Attaching = { attachments?: Iterable<File> };
+
+function filesIn({ attachments = [] }: Attaching): File[] {
+  const files = [...attachments];
+  if (files.every((each) => each instanceof File)) return files;
+  throw failure("usage", "attachments must be File objects.");
+}
+
 export class RemoteConversation implements Conversation {
   #engine: Engine;
   #handle: number;
@@ -30,12 +38,8 @@ export class RemoteConversation implements Conversation {
     return Boolean(this.#run);
   }
 
-  send(prompt: string, options: { agent?: string; attachments?: Iterable<File> } = {}) {
-    const attachments = [...(options.attachments ?? [])];
-    if (!attachments.every((each) => each instanceof File)) {
-      throw failure("usage", "attachments must be File objects.");
-    }
-    return this.#start("send", { prompt, agent: options.agent }, attachments);
+  send(prompt: string, options: Attaching & { agent?: string } = {}) {
+    return this.#start("send", { prompt, agent: options.agent }, filesIn(options));
   }
 
   resume() {
@@ -46,12 +50,12 @@ export class RemoteConversation implements Conversation {
     return this.#start("step");
   }
 
-  steer(text: string) {
-    return this.#ask<void>("steer", { text });
+  async steer(text: string, options: Attaching = {}) {
+    return this.#ask<void>("steer", { text }, filesIn(options));
   }
 
-  followUp(text: string) {
-    return this.#ask<void>("follow_up", { text });
+  async followUp(text: string, options: Attaching = {}) {
+    return this.#ask<void>("follow_up", { text }, filesIn(options));
   }
 
   decide(callId: string, decision: { approve: boolean; reason?: string }) {

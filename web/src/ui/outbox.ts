@@ -10,7 +10,7 @@ export interface Letter {
 }
 
 export class Outbox {
-  /** Not yet handed to Python, which is loading or, for attachments, busy. */
+  /** Not yet handed to Python, which is loading. */
   waiting: Letter[] = [];
   /** Handed over, but not yet in the history. */
   sending?: Letter;
@@ -26,9 +26,11 @@ export class Outbox {
   post(letter: Letter, later = false) {
     const { session } = this;
     const { conversation } = session;
-    if (conversation?.running && !letter.files.length) {
+    if (conversation?.running) {
       this.prod(() =>
-        conversation[later ? "followUp" : "steer"](letter.text).catch((error) => {
+        conversation[later ? "followUp" : "steer"](letter.text, {
+          attachments: letter.files,
+        }).catch((error) => {
           this.giveBack(letter);
           throw error;
         }),
