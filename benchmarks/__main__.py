@@ -13,7 +13,7 @@ from benchmarks.report import report
 
 def main() -> None:
     parser = argparse.ArgumentParser("benchmarks/run.sh", description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--quick", action="store_true", help="only py-agent and its two baselines")
     options = parser.parse_args()
     names = [OURS, STOCK, PLAIN] if options.quick else list(CONTENDERS)
@@ -33,7 +33,7 @@ def main() -> None:
                         print(f"Round {number + 1} of {options.rounds}: {name}", file=sys.stderr)
                         bench.contender(name)
                 if not options.quick:
-                    bench.inside()
+                    bench.inside(options.rounds)
         finally:
             server.terminate()
     print(report(bench.samples))

@@ -66,7 +66,7 @@ class Bench:
             if name != STOCK:
                 self._work(page, name)
 
-    def inside(self) -> None:
+    def inside(self, rounds: int) -> None:
         """What only py-agent has: its heap, its search and its element."""
         with self._profile() as profile:
             page, _ = self._visit(profile, "ours", "probes", None)
@@ -77,7 +77,7 @@ class Bench:
             self._note("heap ready", OURS, self._heap(page)[0])
             self._memory(page)
             self._search(self._visit(profile, "ours", "search", None)[0])
-            self._element(profile)
+            self._element(profile, rounds)
 
     def _work(self, page: Page, name: str) -> None:
         def timed(measure: str, prompt: str, stored: bool = False) -> None:
@@ -108,7 +108,7 @@ class Bench:
         page.evaluate(runs, 1000)
         after = self._heap(page)
         self._note("heap growth", OURS, after[0] - before[0])
-        self._note("block growth", OURS, after[1] - before[1])
+        self._note("object growth", OURS, after[1] - before[1])
 
     def _search(self, page: Page) -> None:
         search = """async () => {
@@ -122,7 +122,7 @@ class Bench:
         self._note("search", OURS, page.evaluate(search))
         page.close()
 
-    def _element(self, profile: BrowserContext) -> None:
+    def _element(self, profile: BrowserContext, rounds: int) -> None:
         page, _ = self._visit(profile, "ours", "ours", None)
         self._wait_for_snapshot(page, "ours")
         id = page.evaluate("""async () => {
@@ -132,20 +132,24 @@ class Bench:
             return conversation.id;
         }""")
         page.close()
-        page = profile.new_page()
-        page.goto(f"{self.site_url}/ours/index.html")
         chat = "document.querySelector('py-agent-chat')"
-        page.wait_for_function(f"() => {chat}.conversation")
-        for measure, act in (
-            ("task while streaming", f"{chat}.conversation.send('markdown 20000').result"),
-            ("task while opening", f"{chat}.setAttribute('conversation-id', '{id}')"),
-        ):
-            page.evaluate(f"async () => {{ {_WATCH_TASKS} await {act} }}")
-            # Looking for the text is a long task itself, so the reading is taken before that.
-            page.wait_for_timeout(5000)
-            self._note(measure, OURS, page.evaluate("longest"))
-            assert page.get_by_text("THE END").count(), f"Nothing was drawn for: {measure}"
-        assert page.evaluate(f"{chat}.conversation.messages().then((all) => all.length)") == 1000
+        opening = f"{chat}.setAttribute('conversation-id', '{id}')"
+        for number in range(rounds):
+            for measure, act, messages in (
+                ("task while streaming", f"{chat}.conversation.send('markdown 20000').result", 2),
+                ("task while opening", opening, 1000),
+            ):
+                with profile.new_page() as page:
+                    page.goto(f"{self.site_url}/ours/index.html")
+                    page.evaluate(f"{chat}.setAttribute('conversation-id', '{measure} {number}')")
+                    page.wait_for_function(f"() => {chat}.conversation")
+                    page.wait_for_timeout(3000)  # A visitor reads and types first.
+                    page.evaluate(f"async () => {{ {_WATCH_TASKS} await {act} }}")
+                    # Looking for the text is a long task itself, so the reading comes before that.
+                    page.wait_for_timeout(10_000 if messages == 2 else 3000)
+                    self._note(measure, OURS, page.evaluate("longest"))
+                    assert "THE END" in page.locator("[part~=assistant]").last.inner_text()
+                    assert len(page.evaluate(f"{chat}.conversation.messages()")) == messages
 
     def _heap(self, page: Page) -> list[int]:
         text = page.evaluate("""async () => {

@@ -79,7 +79,12 @@ def _targets(samples: Samples) -> Iterator[str]:
             ("The same, opening 1,000 messages", worst("task while opening"), 0, "ms"),
             ("The worker's heap when ready", worst("heap ready") / 1e6, 64, "MB"),
             ("Its growth over 1,000 runs", worst("heap growth") / 1e6, 0, "MB"),
-            ("Growth in Python's allocations over them", worst("block growth"), None, "blocks"),
+            (
+                "Growth in Python's live containers over them",
+                worst("object growth"),
+                None,
+                "objects",
+            ),
             ("Searching 1,000 pages", of("search"), 200, "ms"),
             ("The first search, which indexes them", of("index"), None, "ms"),
         ]

@@ -2,7 +2,6 @@
 
 import gc
 import json
-import sys
 
 import pyodide_js
 
@@ -18,7 +17,7 @@ def increment(n: int) -> int:
 
 def heap(request: Request) -> str:
     gc.collect()
-    return json.dumps([pyodide_js._module.HEAP8.length, sys.getallocatedblocks()])
+    return json.dumps([pyodide_js._module.HEAP8.length, len(gc.get_objects())])
 
 
 def search(request: Request) -> str | Call:

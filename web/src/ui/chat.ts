@@ -14,7 +14,7 @@ import { ENGLISH, fill, type Say } from "./words.ts";
 
 /** How many items of a history are drawn at a time, and how many of those in one frame. */
 const PAGE = 40;
-const STRIDE = 8;
+const STRIDE = 4;
 
 export interface Sheet {
   name: "history" | "files" | "keys";

@@ -4,7 +4,7 @@ import { siteUrl } from "../client/site.ts";
 import type { AgentEvent } from "../events.ts";
 import { Chat } from "./chat.ts";
 import { Memory } from "./memory.ts";
-import { fetchMarkdown, proseSheet } from "./prose/prose.ts";
+import { fetchHighlighterWhenIdle, fetchMarkdown, proseSheet } from "./prose/prose.ts";
 import { Session } from "./session.ts";
 import cards from "./styles/cards.css";
 import frame from "./styles/frame.css";
@@ -53,6 +53,7 @@ export class ChatElement extends HTMLElement implements PyAgentChat {
         },
         switched: () => {
           this.#chat.outbox.flush();
+          if (this.conversation?.running === false) fetchHighlighterWhenIdle();
           this.#chat.changed();
           fire("py-agent-conversation", this.conversation);
         },

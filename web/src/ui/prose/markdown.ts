@@ -3,11 +3,14 @@ import { Lexer, type Links, type Token } from "marked";
 import { marked, type Surroundings, toNodes } from "./nodes.ts";
 
 export { default as styles } from "../styles/prose.css";
+export { fetchHighlighter } from "./nodes.ts";
 
-/** The most characters that one step parses. A longer block is drawn in joined parts. */
+/** How many characters a step parses, if a block ends among them. */
+const SHORT_PIECE = 250;
+/** Otherwise up to this many. A longer block is drawn in joined parts. */
 const PIECE = 1000;
 /** The same for a block that has no good place to be cut at. */
-const LONG_PIECE = 6000;
+const LONG_PIECE = 8000;
 /** After this many characters a section is closed, so that the browser can leave it alone. */
 const SECTION = 16_000;
 
@@ -66,8 +69,12 @@ export class Markdown {
     for (const node of this.tail.splice(0)) node.remove();
 
     const opening = this.opening ?? "";
-    let ahead = this.lookAhead(PIECE);
-    if (ahead.hasMore && !canCut(ahead.blocks)) ahead = this.lookAhead(LONG_PIECE);
+    let size = SHORT_PIECE;
+    let ahead = this.lookAhead(size);
+    while (ahead.hasMore && size < LONG_PIECE && !canCut(ahead.blocks, size)) {
+      size *= 2;
+      ahead = this.lookAhead(size);
+    }
     let { piece, tokens } = ahead;
     const { hasMore, blocks } = ahead;
     // Until its first line is whole, a block may yet turn out to belong to the one before.
@@ -140,8 +147,9 @@ function join(block: Element, before: Element) {
   return moved;
 }
 
-function canCut([block, next]: Token[]) {
-  if (next || block?.type === "code") return true;
+function canCut([block, next]: Token[], size: number) {
+  if (next || size < PIECE) return Boolean(next);
+  if (block?.type === "code") return true;
   if (block?.type === "table") return block.rows.length > 1;
   return block?.type === "list" && block.items.length > 1;
 }

@@ -100,6 +100,11 @@ let fetching: Promise<unknown> | undefined;
 /** The languages that have been used, and whose grammars are therefore compiled. */
 const compiled = new Set<string>();
 
+export function fetchHighlighter() {
+  fetching ??= import("./highlight.ts").then((module) => (highlighter = module), console.warn);
+  return fetching;
+}
+
 function dressCode(pre: HTMLPreElement, { say, copy }: Surroundings) {
   const code = pre.firstElementChild as HTMLElement;
   const language = code.className.replace("language-", "");
@@ -117,7 +122,6 @@ function dressCode(pre: HTMLPreElement, { say, copy }: Surroundings) {
     if (html) code.replaceChildren(sanitise(`<span>${html}</span>`));
   };
   if (compiled.has(language)) return colour();
-  fetching ??= import("./highlight.ts").then((module) => (highlighter = module), console.warn);
   // Each in a task of its own, as a long history may have many waiting.
-  fetching.then(() => setTimeout(() => code.isConnected && colour()));
+  fetchHighlighter().then(() => setTimeout(() => code.isConnected && colour()));
 }

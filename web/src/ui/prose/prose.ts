@@ -29,6 +29,12 @@ export function fetchMarkdown(root: ShadowRoot, around: Surroundings) {
   return fetching;
 }
 
+/** Evaluating it in the middle of a reply would hold up a frame. */
+export function fetchHighlighterWhenIdle() {
+  if (chunk && typeof requestIdleCallback === "function")
+    requestIdleCallback(chunk.fetchHighlighter);
+}
+
 /** One element's unfinished drawing. */
 export class Backlog extends Set<Prose> {
   /** The latest first, as it is the one in sight. Returns whether any is left. */
