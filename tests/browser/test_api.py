@@ -147,6 +147,14 @@ def test_a_page_tool_is_checked_run_and_reports_progress(page):
     assert bad["status"] == "error" and "#/n" in bad["content"]
 
 
+def test_the_page_hears_that_a_call_started_before_its_tool_runs(page):
+    offer(page, "() => window.lastHeard")
+    page.evaluate("void conversation.subscribe(({type}) => { window.lastHeard = type })")
+
+    # A first call is slow enough to span several batches of events; later ones are not.
+    assert {call(page, "double", n=1)["content"] for _ in range(10)} == {"tool_start"}
+
+
 def test_page_tools_may_change_between_turns(page):
     offer(page, "() => { runtime.tools = []; return {content: [{type: 'text', text: 'once'}]} }")
 

@@ -159,6 +159,26 @@ def test_a_sandbox_can_import_deferred_modules(world, page):
     assert call(page, "import_there", names=["csv", "xml.dom.minidom", "no"])["content"] == '["no"]'
 
 
+def test_timers_ring_in_a_browser_that_rounds_its_clock(site, page):
+    source = """
+    import asyncio
+    from pyodide.code import run_js
+
+    @tool(sandbox=False)
+    async def nap():
+        run_js("{ const now = performance.now.bind(performance);"
+               "performance.now = () => Math.floor(now() / 100) * 100 }")
+        for _ in range(5):
+            await asyncio.sleep(0.01)
+        return "awake"
+
+    agent = Agent(puppet, tools=[nap])
+    """
+    start(page, site.build(agent_file(source)))
+
+    assert call(page, "nap")["content"] == "awake"
+
+
 def load_failure(page, site):
     page.goto(site.url + "api.html")
     return page.evaluate("start().then(() => null, (error) => [error.kind, error.message])")
@@ -172,6 +192,19 @@ def test_an_agent_file_that_raises_gives_the_authors_own_lines(site, page):
     assert kind == "agent_file"
     assert 'File "agent.py", line 1' in message and 'File "rates.py", line 2' in message
     assert "return 1 / 0" in message and "py_agent" not in message
+
+
+def test_a_damaged_copy_of_the_worker_fails_only_one_start(world, page):
+    start(page, world)
+    wait_for_snapshot(page)
+    page.evaluate(f"""({FIND})().then(async ({{cache}}) => {{
+        const key = (await cache.keys()).find(({{url}}) => url.includes("/worker-"));
+        await cache.put(key, new Response((await (await cache.match(key)).blob())
+            .slice(0, 5000, "application/x-inflated")));
+    }})""")
+
+    assert load_failure(page, world)[0] == "startup"
+    assert load_failure(page, world) is None
 
 
 def test_a_failed_download_says_so_and_a_second_try_works(world, page):

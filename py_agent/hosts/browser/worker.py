@@ -16,7 +16,7 @@ from py_agent.hosts.loader import AgentFileError
 from py_agent.jsonio import JsonObject
 from py_agent.tool import describe_failure
 
-__all__ = ["heard", "request", "tick"]
+__all__ = ["flush", "heard", "request", "tick"]
 
 _KINDS = {
     AgentFileError: "agent_file",
@@ -33,7 +33,7 @@ _outbox: list[JsonObject] = []
 _answering: set[asyncio.Task[None]] = set()
 
 
-def _flush() -> None:
+def flush() -> None:
     if _outbox:
         batch = jsonio.dumps(_outbox)
         has_answer = any("id" in item for item in _outbox)
@@ -44,7 +44,7 @@ def _flush() -> None:
 def _post(item: JsonObject) -> None:
     _outbox.append(item)
     if len(_outbox) >= _MOST_IN_A_BATCH:
-        _flush()
+        flush()
     _loop.wake()
 
 
@@ -81,7 +81,7 @@ def _parsed(json: str) -> Any:
         raise UsageError(f"The request cannot be read: {error}") from None
 
 
-_loop = BurstLoop(_flush)
+_loop = BurstLoop(flush)
 asyncio.set_event_loop(_loop)
 _verbs = Verbs(_tell)
 tick = _loop.tick

@@ -25,8 +25,8 @@ export async function load(options: LoadOptions = {}): Promise<Runtime> {
   } catch (thrown) {
     const error = engine.closed.aborted ? engine.closed.reason : thrown;
     engine.close();
+    if (!error?.kind || error.kind === "startup") await engine.forgetAssets();
     if (error?.kind) throw error;
-    await engine.forgetAssets();
     const reason = messageOf(error);
     const advice = /Content.Security|CSP/i.test(reason)
       ? " This page's Content-Security-Policy needs script-src 'wasm-unsafe-eval'."

@@ -13,6 +13,7 @@ import { Ticker } from "./ticker.ts";
 /** The functions of py_agent/hosts/browser/worker.py. */
 interface Python {
   tick(): void;
+  flush(): void;
   request(json: string, attachments: File[]): void;
   heard(listener: number, text: string, ended: boolean): void;
 }
@@ -65,6 +66,7 @@ async function start(given: WorkerStart) {
   const outbox = new Outbox((json) => page.tell("batch", json));
   // The page hears of what led to a call before it gets the call.
   const callPage: typeof page.call = (...args) => {
+    python.flush();
     outbox.flush();
     return page.call(...args);
   };
@@ -96,7 +98,7 @@ async function start(given: WorkerStart) {
   const files = unpack(given.files);
   const { pyodide, restored } = await startPython(given, { bridge, jsglobals: globalThis });
   writeFiles(pyodide.FS, await files, "/shipped/");
-  const { tick, request, heard: hear } = pyodide.pyimport("py_agent.hosts.browser.worker");
-  python = { tick, request, heard: hear };
+  const { tick, flush, request, heard: hear } = pyodide.pyimport("py_agent.hosts.browser.worker");
+  python = { tick, flush, request, heard: hear };
   return { restored };
 }

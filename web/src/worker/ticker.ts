@@ -27,7 +27,14 @@ export class Ticker {
 
   after(seconds: number) {
     clearTimeout(this.timer);
-    this.timer = setTimeout(this.tick, Math.min(Math.ceil(seconds * 1000), 2 ** 31 - 1));
+    const due = performance.now() + seconds * 1000;
+    // Where the browser rounds its clock, a timer can ring before Python sees that it is due.
+    const ring = () => {
+      const left = due - performance.now();
+      if (left > 1) this.after(left / 1000);
+      else this.tick();
+    };
+    this.timer = setTimeout(ring, Math.min(Math.ceil(seconds * 1000), 2 ** 31 - 1));
   }
 
   private tick = () => {
