@@ -25,7 +25,7 @@ def attach(files: Workspace, attachments: Iterable[Attachment]) -> list[Part]:
         names.append(name)
         if media_type:
             shown.append(File(name, media_type, base64(data)))
-    files.update(trial.take_changes())  # type: ignore[arg-type]
+    files.update(trial._take_changes())  # type: ignore[arg-type]
     return [Text(f"[Attached: {', '.join(names)}]"), *shown] if names else []
 
 

@@ -31,6 +31,8 @@ class Block:
 class PluginContext(Protocol):
     """One plugin's view of one conversation."""
 
+    #: The plugin's name, numbered if its team has another by that name.
+    name: str
     agent: "Agent"
     conversation_id: str
     host: "Host"

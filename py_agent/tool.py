@@ -45,7 +45,7 @@ class ToolResult:
         object.__setattr__(self, "files", tuple(self.files))
 
     @classmethod
-    def of(cls, value: Any) -> "ToolResult":
+    def _of(cls, value: Any) -> "ToolResult":
         return value if isinstance(value, cls) else cls(value)
 
 
@@ -169,8 +169,8 @@ class Tool(Generic[P, R]):
         if timeout is not None and not timeout > 0:
             raise UsageError(f"{name}: timeout must be a positive number of seconds.")
         update_wrapper(self, function, updated=())
-        self.function = function
-        self.parameters = parameters
+        self._function = function
+        self._parameters = parameters
         self.name = name
         self.approval = approval
         self.timeout = timeout
@@ -196,22 +196,22 @@ class Tool(Generic[P, R]):
 
     def running(self, function: Callable[..., Any], **options: Any) -> "Tool[..., Any]":
         """This tool's name and schema on another function, such as one bound to a conversation."""
-        return Tool(function, self.parameters, name=self.name, sandbox=False, **options)
+        return Tool(function, self._parameters, name=self.name, sandbox=False, **options)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        return self.function(*args, **kwargs)
+        return self._function(*args, **kwargs)
 
     def __repr__(self) -> str:
         return f"<tool {self.name}>"
 
-    def start(self, arguments: JsonObject, ctx: ToolContext) -> Any:
+    def _start(self, arguments: JsonObject, ctx: ToolContext) -> Any:
         """Validate and call, here and now. An async tool's result is still to be awaited."""
-        args, kwargs = self.parameters.bind(self.parameters.validate(arguments), ctx)
-        return self.function(*args, **kwargs)
+        args, kwargs = self._parameters.bind(self._parameters.validate(arguments), ctx)
+        return self._function(*args, **kwargs)
 
-    async def run(self, arguments: JsonObject, ctx: ToolContext) -> ToolResult:
-        value = self.start(arguments, ctx)
-        return ToolResult.of(await value if inspect.isawaitable(value) else value)
+    async def _run(self, arguments: JsonObject, ctx: ToolContext) -> ToolResult:
+        value = self._start(arguments, ctx)
+        return ToolResult._of(await value if inspect.isawaitable(value) else value)
 
 
 def describe_failure(error: BaseException) -> str:

@@ -140,7 +140,7 @@ class Workspace(MutableMapping[str, bytes]):
             if folder in self._files:
                 raise FileError(f"{folder!r} is a file, so it cannot hold {path!r}.")
 
-    def restore(self, path: str, data: bytes | None) -> None:
+    def _restore(self, path: str, data: bytes | None) -> None:
         """Apply a change that is already in the log. None deletes."""
         for folder in _folders(path):
             self._files_under[folder] += (data is not None) - (path in self._files)
@@ -148,11 +148,11 @@ class Workspace(MutableMapping[str, bytes]):
         if data is not None:
             self._files[path] = data
 
-    def take_changes(self) -> dict[str, bytes | None]:
+    def _take_changes(self) -> dict[str, bytes | None]:
         """What was written or deleted since the last call, for the log."""
         changes, self._changes = self._changes, {}
         return changes
 
     def _change(self, path: str, data: bytes | None) -> None:
-        self.restore(path, data)
+        self._restore(path, data)
         self._changes[path] = data

@@ -85,7 +85,7 @@ class Journal:
                 f"{error!s:.200}). It was left as it is; start a new conversation."
             ) from error
         for path, content in self.state.files.items():
-            self.files.restore(path, content)
+            self.files._restore(path, content)
 
     def plugin_state(self, plugin: str) -> JsonObject:
         """A copy to change. Each save logs it if it differs."""
@@ -106,7 +106,7 @@ class Journal:
         return [e for e in self._writing.entries + self._next.entries if e["type"] == type]
 
     def unsaved_files(self) -> dict[str, bytes | None]:
-        self._changed_files.update(self.files.take_changes())
+        self._changed_files.update(self.files._take_changes())
         return self._changed_files
 
     async def save(self) -> None:

@@ -73,7 +73,7 @@ class Actor:
         return [
             (ctx, partial(method, ctx))
             for ctx in self.contexts
-            if getattr(method := getattr(ctx.plugin, name), "__func__", None)
+            if getattr(method := getattr(ctx._plugin, name), "__func__", None)
             is not getattr(Plugin, name)
         ]
 
@@ -99,7 +99,7 @@ class Context:
 
     def __init__(self, actor: Actor, plugin: Plugin) -> None:
         self._actor = actor
-        self.plugin = plugin
+        self._plugin = plugin
         self.name = actor.session.plugin_names[id(plugin)]
         self.agent = actor.agent
         self.conversation_id = actor.journal.id

@@ -39,7 +39,7 @@ async def prepare(
         return refusal
     tool = tools[call.name]
     try:
-        values = tool.parameters.validate(call.arguments)
+        values = tool._parameters.validate(call.arguments)
     except Exception as error:
         return failure(call.name, error)
     try:

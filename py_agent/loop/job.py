@@ -97,7 +97,7 @@ class Job:
         )
         if sandbox:
             return await sandbox.call(actor.agent.name, tool, arguments, ctx)
-        return await tool.run(arguments, ctx)
+        return await tool._run(arguments, ctx)
 
     def _time_out(self, seconds: float) -> None:
         self.interrupt(ToolResult(f"The tool timed out after {seconds:g} s.", status="error"))

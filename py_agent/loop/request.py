@@ -102,4 +102,4 @@ class Brief:
 
 
 def _specs(tools: Iterable[Tool[..., Any]]) -> tuple[ToolSpec, ...]:
-    return tuple(ToolSpec(t.name, t.parameters.description, t.parameters.schema) for t in tools)
+    return tuple(ToolSpec(t.name, t._parameters.description, t._parameters.schema) for t in tools)

@@ -185,8 +185,8 @@ async def test_only_the_agents_own_sandboxed_tools_go_to_the_sandbox():
 
 
 async def test_no_sandbox_is_made_without_a_tool_for_it():
-    host = Watched()
-    await Conversation(Agent(Mock(), tools=[tool(sandbox=False)(add.function)]), host=host).close()
+    host, beside = Watched(), tool(sandbox=False)(add.__wrapped__)
+    await Conversation(Agent(Mock(), tools=[beside]), host=host).close()
     assert host.seen == []
 
 

@@ -56,5 +56,5 @@ def _use_a_tool() -> None:
             orders: What to order.
         """
 
-    assert place.parameters.schema
-    place.parameters.validate({"orders": [{"size": "small"}]})
+    assert place._parameters.schema
+    place._parameters.validate({"orders": [{"size": "small"}]})

@@ -36,7 +36,7 @@ class InProcess:
             with contextlib.suppress(RuntimeError):
                 loop.call_soon_threadsafe(ctx.progress, update)
 
-        is_inline = inspect.iscoroutinefunction(tool.function) or not _HAS_THREADS
+        is_inline = inspect.iscoroutinefunction(tool._function) or not _HAS_THREADS
         own = ToolContext(
             files=ctx.files,
             context=jsonio.round_trip(ctx.context),
@@ -44,9 +44,9 @@ class InProcess:
             fetch=ctx._fetch,
         )
         if is_inline:
-            return await tool.run(arguments, own)
-        value = await _in_thread(lambda: tool.start(arguments, own))
-        return ToolResult.of(await value if inspect.isawaitable(value) else value)
+            return await tool._run(arguments, own)
+        value = await _in_thread(lambda: tool._start(arguments, own))
+        return ToolResult._of(await value if inspect.isawaitable(value) else value)
 
     async def run(self, language: str, code: str, ctx: ToolContext) -> ToolResult:
         raise ToolError(

@@ -30,7 +30,7 @@ def start() -> Callable[[JsonObject, ToolContext], Awaitable[ToolResult]]:
                 "A tool that is made at run time needs sandbox=False."
             )
         try:
-            return await tool.run(job["arguments"], ctx)
+            return await tool._run(job["arguments"], ctx)
         except ToolError:
             raise
         except Exception as error:
