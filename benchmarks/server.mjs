@@ -1,5 +1,5 @@
 // Serves a folder, uncompressed, and a mock of Chat Completions on a second origin.
-// The last prompt says what to answer: "hello", "deltas N", "arguments" or "turns N".
+// The last prompt says what to answer: "hello", "deltas N", "markdown N", "arguments" or "turns N".
 import { readFileSync, statSync } from "node:fs";
 import { createServer } from "node:http";
 import { extname, join } from "node:path";
