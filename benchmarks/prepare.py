@@ -46,12 +46,12 @@ def alternatives() -> None:
     bundle += [f"--outdir={WWW / 'contenders'}"]
     subprocess.run(bundle, cwd=HERE, check=True)
     for library, installs in _INSTALLS.items():
-        if not (WWW / f"{library}.zip").exists():
+        if not (WORK / library).exists():
             pip = [find_uv_bin(), "pip", "install", "--quiet", "--python", sys.executable]
             for wanted in installs:
                 subprocess.run([*pip, "--target", WORK / library, *UV_FLAGS, *wanted], check=True)
-            shutil.copy(HERE / "contenders" / f"with_{library}.py", WORK / library)
-            shutil.make_archive(str(WWW / library), "zip", WORK / library)
+        shutil.copy(HERE / "contenders" / f"with_{library}.py", WORK / library)
+        shutil.make_archive(str(WWW / library), "zip", WORK / library)
 
 
 def ours(model_url: str) -> None:

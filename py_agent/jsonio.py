@@ -31,11 +31,19 @@ def loads(text: str | bytes, keep_halves: bool = False) -> Any:
         ):
             raise
     try:
-        value = json.loads(text)
+        source = text if isinstance(text, str) else text.decode()
+        value = python_decoder().decode(source)
         checked = from_json(json.dumps(well_formed(value)), allow_inf_nan=False)
         return value if keep_halves else checked
     except RecursionError:
         raise ValueError("recursion limit exceeded") from None
+
+
+def python_decoder() -> json.JSONDecoder:
+    """Given deep nesting, the one in C overflows a browser's stack, and that ends Python."""
+    decoder: Any = json.JSONDecoder()
+    decoder.scan_once = json.scanner.py_make_scanner(decoder)  # type: ignore[attr-defined]
+    return decoder  # type: ignore[no-any-return]
 
 
 def round_trip(value: Any) -> Any:

@@ -1,6 +1,5 @@
 """Structured output: asks for the last reply as JSON, and reads it."""
 
-import json
 import re
 from collections.abc import Iterator
 from functools import lru_cache
@@ -43,7 +42,7 @@ def _candidates(text: str) -> list[str]:
 
 def _outermost_values(text: str) -> Iterator[str]:
     """Never a piece of a larger value, even a broken one: that would pass for the answer."""
-    decoder, start = json.JSONDecoder(), 0
+    decoder, start = jsonio.python_decoder(), 0
     for _ in range(_MOST_VALUES):
         if not (opening := _OPENING.search(text, start)):
             return

@@ -201,3 +201,9 @@ async def test_a_malformed_result_is_an_error(fields):
 
 def test_an_array_in_a_result_becomes_a_list():
     assert ToolResult({"counts": array("i", [1, 2])}).content == '{"counts":[1,2]}'
+
+
+async def test_absurdly_deep_arguments_after_half_an_emoji_are_an_error_result():
+    deep = '{"a": "\\ud83d", "b": ' + "[" * 100_000
+    result = await Conversation(Agent(Mock([Call("add", deep), "ok"]), tools=[add])).send("go")
+    assert result.messages[-2].status == "error"

@@ -91,17 +91,14 @@ def test_the_page_changes_conversation_without_taking_the_focus_or_what_waited(c
     expect(chat.part("user").last).to_contain_text("Queued")
     chat.box.blur()
 
-    for change in (
-        "setAttribute('conversation-id', 'other')",
-        "removeAttribute('conversation-id')",
-    ):
-        chat.element.evaluate(f"chat => chat.{change}")
-        chat.idle()
-        expect(chat.box).to_have_value("For the first")
+    chat.element.evaluate("chat => chat.setAttribute('conversation-id', 'other')")
+    assert chat.idle().messages() == []
+    expect(chat.part("user")).to_have_count(0)
+    chat.element.evaluate("chat => chat.removeAttribute('conversation-id')")
 
+    expect(chat.idle().part("user").filter(has_text="Queued")).to_contain_text("For the first")
     expect(chat.part("tool")).to_be_visible()
     expect(chat.box).not_to_be_focused()
-    chat.button("Remove a.txt").click()
 
 
 def test_a_reload_keeps_tasks_sub_agents_a_pending_approval_and_the_draft(chat):
