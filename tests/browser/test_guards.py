@@ -7,7 +7,7 @@ import pytest
 from tests.support import chat_server
 from tests.support.browser import ask, start
 from tests.support.firefox import until
-from tests.support.puppet import agent_file, call, new_conversation
+from tests.support.puppet import agent_file, call, new_conversation, prompt
 
 KEY = "visitor-key-5f1c9e0b77d2"
 
@@ -80,9 +80,17 @@ def test_no_request_gets_out_by_any_api_while_a_control_does(page, servers):
     guarded, control = (servers(lambda exchange: exchange.reply(b"", status=204)) for _ in "12")
 
     ways = json.loads(call(page, "inside", code=f"target = '{guarded.url}'{EVERY_API}")["content"])
-    call(page, "outside", code=f"target = '{control.url}'{EVERY_API}")
+    # In a worker of its own, so that what it leaves running cannot touch the other tests.
+    page.evaluate(
+        """async (prompt) => {
+            window.control = await (await import("./py-agent.js")).load();
+            (await control.conversation()).send(prompt);
+        }""",
+        prompt(("outside", {"code": f"target = '{control.url}'{EVERY_API}"})),
+    )
 
     until(lambda: {r.path[1:] for r in control.requests} == set(ways), "the control's requests")
+    page.evaluate("control.close()")
     assert guarded.requests == []
 
 

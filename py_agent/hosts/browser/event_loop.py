@@ -66,11 +66,12 @@ class BurstLoop(WebLoop):  # type: ignore[misc]
             self._is_awake = True
             bridge.tick_soon()
 
-    def tick(self) -> None:
+    def tick(self, has_rung: bool) -> None:
         self._is_awake = True
         self._install_running_loop()
         started = self.time()
-        if self._alarm is not None and self._alarm <= started + 0.002:
+        # Browsers round their clocks, so the alarm may ring before its timer looks due.
+        if has_rung:
             self._alarm = None
         while self._timers and self._timers[0].when() <= started:
             self._ready.append(heapq.heappop(self._timers))

@@ -12,7 +12,7 @@ import { Ticker } from "./ticker.ts";
 
 /** The functions of py_agent/hosts/browser/worker.py. */
 interface Python {
-  tick(): void;
+  tick(hasRung: boolean): void;
   flush(): void;
   request(json: string, attachments: File[]): void;
   heard(listener: number, text: string, ended: boolean): void;
@@ -62,7 +62,7 @@ function schemaProblems(schema: string, value: string): string {
 
 async function start(given: WorkerStart) {
   deferred = given.deferred;
-  const ticker = new Ticker(() => guarded(() => python.tick()));
+  const ticker = new Ticker((hasRung) => guarded(() => python.tick(hasRung)));
   const outbox = new Outbox((json) => page.tell("batch", json));
   // The page hears of what led to a call before it gets the call.
   const callPage: typeof page.call = (...args) => {

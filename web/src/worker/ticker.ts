@@ -11,7 +11,7 @@ export class Ticker {
   private isTicking = false;
   private timer: number | undefined;
 
-  constructor(private work: () => void) {
+  constructor(private work: (hasRung: boolean) => void) {
     this.channel.port1.onmessage = () => {
       this.burstStarted = performance.now();
       this.tick();
@@ -27,19 +27,13 @@ export class Ticker {
 
   after(seconds: number) {
     clearTimeout(this.timer);
-    const due = performance.now() + seconds * 1000;
-    // Where the browser rounds its clock, a timer can ring before Python sees that it is due.
-    const ring = () => {
-      const left = due - performance.now();
-      if (left > 1) this.after(left / 1000);
-      else this.tick();
-    };
-    this.timer = setTimeout(ring, Math.min(Math.ceil(seconds * 1000), 2 ** 31 - 1));
+    const delay = Math.min(Math.ceil(seconds * 1000), 2 ** 31 - 1);
+    this.timer = setTimeout(() => this.tick(true), delay);
   }
 
-  private tick = () => {
+  private tick = (hasRung = false) => {
     this.isTicking = true;
-    this.work();
+    this.work(hasRung);
     this.isTicking = false;
     this.lastEnded = performance.now();
   };
