@@ -39,7 +39,8 @@ class Control:
         self.usage = Usage()
         self.stopped: Ended | None = None
         self._began = time.monotonic()
-        self._waits: set[asyncio.Timeout] = set()
+        # Ordered, so that the same run ends in the same way every time.
+        self._waits: dict[asyncio.Timeout, None] = {}
 
     def stop(self, ending: Ended) -> None:
         self.stopped = self.stopped or ending
@@ -62,11 +63,11 @@ class Control:
         self.check()
         try:
             async with asyncio.timeout(None) as wait:
-                self._waits.add(wait)
+                self._waits[wait] = None
                 try:
                     yield wait
                 finally:
-                    self._waits.discard(wait)
+                    del self._waits[wait]
         except TimeoutError:
             self.check()
             raise

@@ -1,5 +1,7 @@
 """Named agents, handoffs and sub-agents."""
 
+import asyncio
+
 import pytest
 
 from py_agent import Agent, Block, Conversation, Limits, UsageError
@@ -95,6 +97,24 @@ async def test_abort_reaches_a_sub_agent():
     conversation.abort()
     assert statuses((await finish(run)).messages) == ["interrupted"]
     assert statuses(conversation.sub_messages("task")) == ["interrupted"]
+
+
+async def test_abort_ends_sub_agents_in_the_order_in_which_they_began():
+    waiting, all_wait = [], asyncio.Event()
+
+    async def never(request):
+        waiting.append(request)
+        if len(waiting) == 12:
+            all_wait.set()
+        await asyncio.Event().wait()
+
+    ids = [f"task{n}" for n in range(12)]
+    boss = Mock([[Call("delegate_to_helper", {"task": "Wait."}, id=id) for id in ids]])
+    conversation = Conversation(Agent(boss, sub_agents=[Agent(Mock(never), name="helper")]))
+    run = conversation.send("go")
+    await all_wait.wait()
+    conversation.abort()
+    assert [end.parent_call_id for end in of_type(await finish(run), "turn_end")] == [*ids, None]
 
 
 async def test_a_sub_agents_pause_pauses_its_parent():
