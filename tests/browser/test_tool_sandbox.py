@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.browser import start, tool_ends
+from tests.support.firefox import until
 from tests.support.puppet import agent_file, call, calls, new_conversation, prompt
 
 AGENT = """
@@ -312,8 +313,13 @@ def test_an_http_library_is_pointed_to_ctx_fetch(page, world):
     assert "ctx.fetch" in call(page, "python", code=by_urllib)["content"]
 
 
-def test_only_a_few_sandboxes_start_ahead_of_need_and_closing_removes_them(page):
+def test_only_a_few_sandboxes_start_ahead_of_need_and_closing_removes_them(page, world):
+    def expect_workers(count):
+        if hasattr(page, "workers"):  # Firefox's driver does not list them.
+            until(lambda: page.evaluate("1") and len(page.workers) == count, f"{count} workers")
+
     frames = "document.querySelectorAll('iframe').length"
+    start(page, world)
     call(page, "count")
     page.evaluate("""async () => {
         window.many = await Promise.all(Array.from({length: 8}, () => runtime.conversation()));
@@ -324,5 +330,9 @@ def test_only_a_few_sandboxes_start_ahead_of_need_and_closing_removes_them(page)
     assert page.evaluate(last, prompt(("count", {})))["outcome"] == "success"
 
     assert page.evaluate(frames) == 4
+    expect_workers(5)
     page.evaluate("Promise.all(many.map((each) => each.close()))")
-    page.wait_for_function(f"() => {frames} === 1")
+    page.wait_for_function(f"() => {frames} === 2")  # One lingers, without its worker.
+    expect_workers(2)
+    page.evaluate("runtime.close()")
+    assert page.evaluate(frames) == 0

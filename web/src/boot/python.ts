@@ -29,7 +29,12 @@ interface Emscripten {
   addRunDependency(name: string): void;
   removeRunDependency(name: string): void;
   growMemory(size: number): void;
-  loadWebAssemblyModule(bytes: Uint8Array, flags: object, name: string, scope: object): unknown;
+  loadWebAssemblyModule(
+    code: WebAssembly.Module,
+    flags: object,
+    name: string,
+    scope: object,
+  ): unknown;
 }
 
 interface Options {
@@ -40,8 +45,17 @@ interface Options {
   changeWasm?: (wasm: Uint8Array<ArrayBuffer>) => Uint8Array<ArrayBuffer>;
 }
 
+/** Python's wasm modules, and those of the libraries that it starts with. */
+export const compiled: WebAssembly.Module[] = [];
+
+async function compile(bytes: Uint8Array<ArrayBuffer>) {
+  const code = await WebAssembly.compile(bytes);
+  compiled.push(code);
+  return code;
+}
+
 export async function startPython(assets: BootAssets, options: Options) {
-  const wasm = inflateBytes(assets.wasm).then(options.changeWasm).then(WebAssembly.compile);
+  const wasm = inflateBytes(assets.wasm).then(options.changeWasm).then(compile);
   const base = unpackRuntime(assets);
   const app = unpack(assets.app);
   const start = async (snapshot?: Promise<Uint8Array>) => {
@@ -144,7 +158,8 @@ async function install(module: Emscripten, files: Files, reading?: Promise<Uint8
   const flags = { loadAsync: true, nodelete: true, allowUndefined: true };
   const libraries = files.filter(([path]) => path.endsWith(".so"));
   for (const [path, bytes] of libraries) {
-    module.preloadedWasm[path] = await module.loadWebAssemblyModule(bytes, flags, path, {});
+    const code = await compile(bytes as Uint8Array<ArrayBuffer>);
+    module.preloadedWasm[path] = await module.loadWebAssemblyModule(code, flags, path, {});
   }
   writeFiles(
     module.FS,

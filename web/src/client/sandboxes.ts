@@ -42,7 +42,7 @@ export class Sandboxes {
       this.bootAssets(),
     ]);
     const start = { ...boot, kind, memory, deferred, [role]: extra };
-    await openFrame(script, start, port, AbortSignal.any([end.signal, this.closed]));
+    await openFrame(script, start, port, end.signal, this.closed);
   }
 
   /** A call is waiting for it. */

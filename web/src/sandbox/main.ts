@@ -1,5 +1,5 @@
 // A sandbox's worker: starts Python and joins it to the one port that leads out.
-import { startPython } from "../boot/python.ts";
+import { compiled, startPython } from "../boot/python.ts";
 import { messageOf, type SandboxStart } from "../protocol.ts";
 import { type FileCall, runJavaScript } from "./javascript.ts";
 import { capFileSystem, capMemory } from "./limits.ts";
@@ -21,6 +21,7 @@ self.onmessage = async ({ data, ports }: MessageEvent<SandboxStart>) => {
       jsglobals: data.kind === "code" ? {} : globalThis,
       changeWasm: data.memory ? (wasm) => capMemory(wasm, data.memory) : undefined,
     });
+    self.postMessage(compiled); // For the frame to hold, in case it lingers.
     capFileSystem(pyodide.FS);
     // A conversation's files have no modes, and a chmod must not hide them from the next sync.
     Object.assign(pyodide.FS, { ignorePermissions: true });
