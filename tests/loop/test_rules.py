@@ -1,6 +1,7 @@
 """The loop's seven rules, under random interleavings. RULES_EXAMPLES sets how many."""
 
 import asyncio
+import gc
 import json
 import logging
 import os
@@ -373,9 +374,11 @@ def test_rule_7_a_delta_takes_the_same_steps_whatever_came_before(kind, before, 
             async def stream(self, request):
                 for _ in range(before):
                     yield Delta(kind, "x")
+                gc.disable()  # A collection would add the steps of finalisers and callbacks.
                 sys.setprofile(lambda _, event, __: taken.append(event))
                 yield Delta(kind, "y")
                 sys.setprofile(None)
+                gc.enable()
                 yield Delta("text", "The end.")
 
         async def main():
