@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Annotated, Any, get_args, get_type_hints
 
 from pydantic_core import ValidationError
@@ -37,14 +37,22 @@ def json_schema(kind: Any) -> JsonObject:
     return schema
 
 
+def underlying(function: Callable[..., Any]) -> Any:
+    """What has a callable's name, docstring and type hints: a `partial` has none of its own."""
+    return underlying(function.func) if isinstance(function, partial) else function
+
+
 class Signature:
     """Everything is worked out on first use: importing an agent file should cost nothing."""
 
     def __init__(self, function: Callable[..., Any], context_type: type) -> None:
-        self._function = function
+        self._function = underlying(function)
         self._context_type = context_type
-        self._name = getattr(function, "__name__", "tool")
-        self._parameters = inspect.signature(function).parameters
+        self._name = getattr(self._function, "__name__", "tool")
+        # What a `partial` binds is the author's choice, not a default for the model to override.
+        bound = function.keywords if isinstance(function, partial) else {}
+        declared = inspect.signature(function).parameters
+        self._parameters = {name: each for name, each in declared.items() if name not in bound}
         for parameter in self._parameters.values():
             if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
                 raise UsageError(f"{self._name}: a tool cannot take {parameter}. Name each one.")
@@ -94,8 +102,11 @@ class Signature:
 
     @cached_property
     def _hints(self) -> dict[str, Any]:
+        hinted = inspect.unwrap(self._function)
+        if not (inspect.isroutine(hinted) or inspect.isclass(hinted)):
+            hinted = hinted.__call__
         try:
-            return get_type_hints(self._function, include_extras=True)
+            return get_type_hints(hinted, include_extras=True)
         except NameError as error:
             raise self._unusable(f"{error}. Define its type at the top of the module.") from error
 

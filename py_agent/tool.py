@@ -5,6 +5,7 @@ import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import update_wrapper
+from types import MethodType
 from typing import TYPE_CHECKING, Any, Generic, Literal, ParamSpec, Protocol, TypeVar, overload
 
 from py_agent import jsonio
@@ -12,7 +13,7 @@ from py_agent.errors import ToolError, UsageError
 from py_agent.jsonio import JsonObject
 from py_agent.messages import File, Status
 from py_agent.origins import listed_origin
-from py_agent.signature import Signature
+from py_agent.signature import Signature, underlying
 from py_agent.text import decode_text
 from py_agent.workspace import Workspace
 
@@ -148,6 +149,8 @@ class _Schema:
 class Tool(Generic[P, R]):
     """A function that a model may call. Make one with `@tool` or `Tool.from_schema`."""
 
+    _as_method: Signature | None = None
+
     def __init__(
         self,
         function: Callable[P, R],
@@ -195,14 +198,28 @@ class Tool(Generic[P, R]):
         )
 
     def running(self, function: Callable[..., Any], **options: Any) -> "Tool[..., Any]":
-        """This tool's name and schema on another function, such as one bound to a conversation."""
-        return Tool(function, self._parameters, name=self.name, sandbox=False, **options)
+        """This tool on another function, such as one bound to a conversation."""
+        options = {**self._options(), "sandbox": False, **options}
+        return Tool(function, self._parameters, **options)
+
+    def __get__(self, instance: object, owner: type | None = None) -> "Tool[..., R]":
+        """`@tool` on a method gives each instance a tool that is bound to it."""
+        if instance is None or "self" not in inspect.signature(self._function).parameters:
+            return self
+        method = MethodType(self._function, instance)
+        # Shared, so that a plugin which offers it each turn has its schema made once.
+        self._as_method = self._as_method or Signature(method, ToolContext)
+        return Tool(method, self._as_method, **self._options())
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self._function(*args, **kwargs)
 
     def __repr__(self) -> str:
         return f"<tool {self.name}>"
+
+    def _options(self) -> dict[str, Any]:
+        names = "name", "approval", "timeout", "network", "sandbox"
+        return {name: getattr(self, name) for name in names}
 
     def _start(self, arguments: JsonObject, ctx: ToolContext) -> Any:
         """Validate and call, here and now. An async tool's result is still to be awaited."""
@@ -249,7 +266,7 @@ def tool(function: Any = None, /, *, name: str | None = None, **options: Any) ->
     def decorate(function: Callable[P, R]) -> Tool[P, R]:
         if not callable(function):
             raise UsageError('@tool takes its options by keyword, as in @tool(name="...").')
-        own_name = name or getattr(function, "__name__", "")
+        own_name = name or getattr(underlying(function), "__name__", "")
         return Tool(function, Signature(function, ToolContext), name=own_name, **options)
 
     return decorate if function is None else decorate(function)

@@ -2,6 +2,7 @@
 
 import asyncio
 from array import array
+from functools import partial
 
 import pytest
 
@@ -207,3 +208,51 @@ async def test_absurdly_deep_arguments_after_half_an_emoji_are_an_error_result()
     deep = '{"a": "\\ud83d", "b": ' + "[" * 100_000
     result = await Conversation(Agent(Mock([Call("add", deep), "ok"]), tools=[add])).send("go")
     assert result.messages[-2].status == "error"
+
+
+async def look_up(account: str, item: int, region: str = "eu") -> str:
+    """Look an item up."""
+    return f"{account} {item + 1} {region}"
+
+
+class Shop:
+    def __init__(self, account):
+        self.account = account
+
+    async def __call__(self, item: int) -> str:
+        return await look_up(self.account, item, "us")
+
+    @tool(timeout=7)
+    async def look_up(self, item: int) -> str:
+        """Look an item up."""
+        return await self(item)
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        partial(look_up, "mine", region="us"),
+        partial(look_up, account="mine", region="us"),
+        tool(name="look_up")(Shop("mine")),
+        Shop("mine").look_up,
+    ],
+    ids=["by position", "by keyword", "object", "method"],
+)
+async def test_what_a_tool_is_bound_to_is_hidden_from_the_model(made):
+    calls = [Call("look_up", {"item": "1"}), Call("look_up", {"item": 1, "region": "x"})]
+    mock = Mock([calls, "ok"])
+    await Conversation(Agent(mock, tools=[made])).send("go")
+    assert mock.requests[0].tools[0].parameters["properties"] == {"item": {"type": "integer"}}
+    ran, refused = mock.requests[1].tool_results
+    assert (ran.text, refused.status) == ("mine 2 us", "error")
+
+
+async def test_each_instance_has_its_own_method_with_the_decorators_options():
+    first, second = Shop("a").look_up, Shop("b").look_up
+    assert (await first(1), await second(1), second.timeout) == ("a 2 us", "b 2 us", 7)
+
+
+def test_a_tool_on_another_function_keeps_its_guards_unless_told_otherwise():
+    guarded = tool(approval=True, timeout=7)(look_up)
+    assert (guarded.running(look_up).approval, guarded.running(look_up).timeout) == (True, 7)
+    assert guarded.running(look_up, approval=False).approval is False
