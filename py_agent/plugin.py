@@ -35,6 +35,10 @@ class PluginContext(Protocol):
     name: str
     agent: "Agent"
     conversation_id: str
+    #: The call that started this sub-agent; None for the conversation's own history.
+    parent_call_id: str | None
+    #: Any Python objects, such as a connection, for as long as the conversation is open.
+    local: dict[str, Any]
     host: "Host"
     files: "Workspace"
     #: The app's JSON.

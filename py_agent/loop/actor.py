@@ -103,6 +103,8 @@ class Context:
         self.name = actor.session.plugin_names[id(plugin)]
         self.agent = actor.agent
         self.conversation_id = actor.journal.id
+        self.parent_call_id = actor.thread.under
+        self.local = actor.session.plugin_locals[self.name]
         self.host = actor.session.host
         self.files = actor.journal.files
         self.context = actor.session.context

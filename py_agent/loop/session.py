@@ -39,6 +39,7 @@ class Session:
         self.preferred: dict[str, tuple[int, float]] = {}
         self.prompt: dict[str, str] = {}
         self.plugin_names = _name_plugins(agents)
+        self.plugin_locals: dict[str, dict[str, Any]] = {n: {} for n in self.plugin_names.values()}
         #: What is still going: tools and listeners, plugins' `on_event`s, and runs.
         self.tasks: set[asyncio.Future[Any]] = set()
         self.observing: set[asyncio.Future[Any]] = set()

@@ -61,7 +61,6 @@ class Code(Plugin):
         self._memory = memory
         self._index = index
         self._approval = approval
-        self._interpreters: dict[str, _Interpreter] = {}
 
     def tools(self, ctx: PluginContext) -> list[Tool[..., Any]]:
         # The clock is this plugin's own, as it must not run while a call waits for its turn.
@@ -79,14 +78,15 @@ class Code(Plugin):
         )
 
     async def close(self, ctx: PluginContext) -> None:
-        if interpreter := self._interpreters.pop(ctx.conversation_id, None):
+        if interpreter := ctx.local.pop("interpreter", None):
             await interpreter.sandbox.close()
 
     def _interpreter(self, ctx: PluginContext) -> _Interpreter:
-        if ctx.conversation_id not in self._interpreters:
+        if "interpreter" not in ctx.local:
             sandbox = ctx.host.code_sandbox(memory=self._memory * 2**20, index=self._index)
-            self._interpreters[ctx.conversation_id] = _Interpreter(sandbox)
-        return self._interpreters[ctx.conversation_id]
+            ctx.local["interpreter"] = _Interpreter(sandbox)
+        interpreter: _Interpreter = ctx.local["interpreter"]
+        return interpreter
 
     async def _run(
         self,

@@ -37,7 +37,7 @@ class Tasks(Plugin):
         def update(tasks: list[Task]) -> ToolResult:
             if len(tasks) > self._most:
                 raise ToolError(f"The list may hold {self._most} tasks. Merge some.")
-            ctx.state["tasks"] = listed = [asdict(task) for task in tasks]
+            ctx.state[_key(ctx)] = listed = [asdict(task) for task in tasks]
             ctx.notice(_TOPIC, {"tasks": listed})
             return ToolResult(_in_words(listed) or "The list is empty.", {"tasks": listed})
 
@@ -45,15 +45,20 @@ class Tasks(Plugin):
         return [update_tasks.running(update)]
 
     def instructions(self, ctx: PluginContext) -> str:
-        listed = _in_words(ctx.state.get("tasks", []))
+        listed = _in_words(ctx.state.get(_key(ctx), []))
         return f"{_GUIDE} It now stands as:\n{listed}" if listed else _GUIDE
 
     def before_finish(self, ctx: PluginContext) -> UserMessage | None:
-        left = [t for t in ctx.state.get("tasks", []) if t["state"] in ("pending", "in_progress")]
+        left = [t for t in ctx.state.get(_key(ctx), []) if t["state"] in ("pending", "in_progress")]
         if not left or _was_reminded(ctx):
             return None
         text = f"These tasks are open. Finish or cancel them, or say why not:\n{_in_words(left)}"
         return UserMessage((Text(text),), source=_TOPIC)
+
+
+def _key(ctx: PluginContext) -> str:
+    """A sub-agent may share this plugin with its parent, but not the list."""
+    return f"tasks {ctx.parent_call_id}" if ctx.parent_call_id else "tasks"
 
 
 def _was_reminded(ctx: PluginContext) -> bool:

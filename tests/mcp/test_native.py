@@ -6,8 +6,9 @@ import json
 import httpx
 import pytest
 
-from py_agent import UsageError
+from py_agent import Agent, Conversation, MemoryStore, UsageError
 from py_agent.plugins import MCP
+from py_agent.providers import Mock
 from tests.support.calls import Caller
 from tests.support.mcp_server import PNG, TOOLS, serve_mcp
 from tests.support.runs import finish, of_type
@@ -89,6 +90,15 @@ async def test_each_conversation_has_a_session_and_ends_it(server):
         await asyncio.gather(first.offered(), second.offered())
     ended = [headers["mcp-session-id"] for method, headers in server.seen if method == "DELETE"]
     assert len(ended) == 2 and set(ended) == set(server.sessions)
+
+
+async def test_conversations_with_one_id_in_two_stores_share_no_session(server):
+    agent = Agent(Mock(default="ok"), plugins=[MCP(server.url)])
+    first, second = [await Conversation.open(agent, MemoryStore(), "main") for _ in range(2)]
+    async with first, second:
+        await first.send("go")
+        await second.send("go")
+    assert len(server.sessions) == 2
 
 
 async def test_credentials_are_sent_and_never_shown():

@@ -1,8 +1,12 @@
+import asyncio
+import gc
 import re
+import weakref
 
 import pytest
 
 from py_agent.plugins import Files
+from py_agent.plugins.files.search import Index
 from tests.support.calls import Caller
 
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
@@ -182,3 +186,15 @@ async def test_search_reads_scripts_without_spaces(caller):
 async def test_a_query_is_only_ever_words(caller, query):
     caller.files.write("a.md", "apples")
     assert await hits(caller, query) == []
+
+
+async def test_the_plugin_keeps_nothing_of_a_conversation_that_was_never_closed(monkeypatch):
+    plugin, indexes = Files(), weakref.WeakSet()
+    monkeypatch.setattr(Index, "_follow", lambda index, files: indexes.add(index))
+    caller = Caller(plugin)
+    await caller.call("search_files", query="tent")
+    assert len(indexes) == 1
+    del caller
+    await asyncio.sleep(0.01)
+    gc.collect()
+    assert len(indexes) == 0

@@ -35,3 +35,12 @@ async def test_a_bad_list_is_refused_and_not_kept():
     mock = Mock([update("maybe"), update("pending", 101), "ok"])
     result = await Conversation(Agent(mock, plugins=[Tasks()])).send("go")
     assert statuses(result.messages) == ["error", "error"] and "Book" not in mock.requests[2].system
+
+
+async def test_a_sub_agent_that_shares_the_plugin_has_a_list_of_its_own():
+    tasks, below = Tasks(), Mock([update("done"), "Booked."])
+    mock = Mock([update("pending"), Call("delegate_to_clerk", {"task": "Book."})], default="ok")
+    clerk = Agent(below, name="clerk", plugins=[tasks])
+    await Conversation(Agent(mock, sub_agents=[clerk], plugins=[tasks])).send("go")
+    assert "Book" not in below.requests[0].system and "[done] Book" in below.requests[1].system
+    assert "[pending] Book" in mock.requests[-1].system

@@ -134,10 +134,9 @@ class Files(Plugin):
 
     def __init__(self, *, read_only: bool = False) -> None:
         self._writers: list[Tool[..., Any]] = [] if read_only else [write_file, edit_file]
-        self._indexes: dict[str, Index] = {}
 
     def tools(self, ctx: PluginContext) -> list[Tool[..., Any]]:
-        index = self._indexes.setdefault(ctx.conversation_id, Index())
+        index = ctx.local.setdefault("index", Index())
         return [
             list_files,
             read_file,
@@ -150,5 +149,5 @@ class Files(Plugin):
         return f"The conversation's files:\n{listing}" if listing else "There are no files yet."
 
     def close(self, ctx: PluginContext) -> None:
-        if index := self._indexes.pop(ctx.conversation_id, None):
+        if index := ctx.local.pop("index", None):
             index.close()

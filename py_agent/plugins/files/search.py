@@ -61,9 +61,12 @@ class Index:
         if "_table" in vars(self):
             self._table.close()
 
+    # A conversation need not be closed, and any thread may be the one to collect it.
+    __del__ = close
+
     @cached_property
     def _table(self) -> sqlite3.Connection:
-        table = sqlite3.connect(":memory:")
+        table = sqlite3.connect(":memory:", check_same_thread=False)
         table.execute(
             "CREATE VIRTUAL TABLE t USING fts5(path, heading, text, "
             "tokenize='porter unicode61 remove_diacritics 2')"

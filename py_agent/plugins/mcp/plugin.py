@@ -60,13 +60,12 @@ class MCP(Plugin):
         self._approval = approval
         self._prefix = prefix
         self._timeout = timeout
-        self._connections: dict[str, _Connection] = {}
 
     async def tools(self, ctx: PluginContext) -> list[Tool[..., Any]]:
-        if ctx.conversation_id not in self._connections:
+        if "connection" not in ctx.local:
             client = Client(ctx.host, self._url, self._headers)
-            self._connections[ctx.conversation_id] = _Connection(client, [])
-        connection = self._connections[ctx.conversation_id]
+            ctx.local["connection"] = _Connection(client, [])
+        connection: _Connection = ctx.local["connection"]
         client = connection.client
         if client.tools_changed or time.monotonic() >= connection.stale_at:
             listed = await _list_tools(client)
@@ -78,11 +77,11 @@ class MCP(Plugin):
         return connection.tools
 
     def instructions(self, ctx: PluginContext) -> str | None:
-        connection = self._connections.get(ctx.conversation_id)
+        connection = ctx.local.get("connection")
         return connection.client.instructions[:10_000] if connection else None
 
     async def close(self, ctx: PluginContext) -> None:
-        if connection := self._connections.pop(ctx.conversation_id, None):
+        if connection := ctx.local.pop("connection", None):
             await connection.client.close()
 
     def _warn_of_unknown(self, known: list[str]) -> None:
