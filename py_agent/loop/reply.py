@@ -165,7 +165,7 @@ class Route:
         if error.kind != "context_overflow":
             outcome = "timeout" if error.kind == "timeout" else "provider_error"
             return Ended(outcome, message, error.kind)  # type: ignore[arg-type]
-        advice = "Start a new conversation"
+        advice = "Send less, or start a new conversation."
         if not self._recoveries:
-            advice += ", or give the agent the Compaction plugin"
-        return Ended("context_overflow", f"{message} {advice}.")
+            advice += " The Compaction plugin keeps a long history within the window."
+        return Ended("context_overflow", f"{message} {advice}")

@@ -1,7 +1,8 @@
 """Keeps a long conversation within the model's context window."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from py_agent import jsonio
@@ -14,7 +15,8 @@ from py_agent.plugin import Plugin, PluginContext
 _TOPIC = "compaction"
 _BYTES_A_TOKEN = 4
 _FILE_TOKENS = 1500
-_TRIMMED_CHARS = 200
+_TRIMMED_BYTES = 200
+_LEAST_PROMPT_BYTES = 2000
 # Of the target: the rest is for the latest messages.
 _SUMMARY_SHARE = 0.25
 _SUMMARISE = (
@@ -46,31 +48,36 @@ class Compaction(Plugin):
     def on_error(self, ctx: PluginContext, error: ProviderError) -> bool:
         if error.kind != "context_overflow" or len(ctx.messages) < 2:
             return False
-        _marks(ctx)["overflowed"] = True
-        return True
+        sent = _last_sent(ctx)
+        sent.has_overflowed = not sent.is_smallest
+        return sent.has_overflowed
 
     async def transform(self, ctx: PluginContext, request: Request) -> Request:
-        marks = ctx.state.get(ctx.messages[0].id, {})
-        view = _View(request, marks)
-        window: float | None = self._window or ctx.model.context_window
-        if marks.pop("overflowed", False):
-            # The provider has just shown that it holds less than this, whatever it claims.
-            window = min(window or view.tokens(), view.tokens())
-        elif not window or view.tokens() < self._threshold * window:
-            return replace(request, messages=view.messages)
-        await self._shrink(ctx, view, window)
+        view, sent = _View(request, ctx.state.get(ctx.messages[0].id, {})), _last_sent(ctx)
+        window = self._window or ctx.model.context_window or math.inf
+        size = view.size()
+        if sent.has_overflowed:
+            # The provider has just shown that it holds less than that, whatever it claims.
+            await self._shrink(ctx, view, min(window, min(size, sent.size) * view.scale))
+            size = view.size()
+        elif size * view.scale >= self._threshold * window:
+            await self._shrink(ctx, view, window)
+            size = view.size()
+        sent.is_smallest = sent.has_overflowed and size >= sent.size
+        sent.size, sent.has_overflowed = size, False
         return replace(request, messages=view.messages)
 
     async def _shrink(self, ctx: PluginContext, view: "_View", window: float) -> None:
         marks, before, target = _marks(ctx), view.tokens(), self._target * window
         # That reply's token count was for a longer request than any from now on.
         marks["stale"] = view.last_reply
-        how = "trimmed"
+        how, room = "trimmed", target * (1 - _SUMMARY_SHARE)
+        view.prompt_bytes = max(_LEAST_PROMPT_BYTES, int(room / view.scale * _BYTES_A_TOKEN))
         if trim_to := view.enough_trimming(target):
             marks["trim_to"] = trim_to
             view.trim(trim_to)
-        elif split := view.split(target * (1 - _SUMMARY_SHARE)):
-            first = view.messages[split].id
+        elif split := view.split(room):
+            first, marks["prompt_bytes"] = view.messages[split].id, view.prompt_bytes
             if text := await self._summarise(ctx, view.since_summary(first), window):
                 note = Note(parts=(Text(text),), topic=_TOPIC, details={"before": first})
                 ctx.append(note)
@@ -100,12 +107,24 @@ class Compaction(Plugin):
         return "" if reply.stop == "refusal" else reply.text.strip()
 
 
+@dataclass
+class _Sent:
+    """What is known of a history's latest request."""
+
+    size: float = math.inf
+    has_overflowed: bool = False
+    #: It followed an overflow and was no smaller, so there is nothing more to try.
+    is_smallest: bool = False
+
+
 class _View:
     """A request's messages, as earlier compactions left them."""
 
     def __init__(self, request: Request, marks: JsonObject) -> None:
         self._all = self.messages = [m for m in request.messages if not _is_summary(m)]
         self.summary: list[Message] = []
+        #: How much is kept of the prompt in hand, once what follows it has been left out.
+        self.prompt_bytes: int = marks.get("prompt_bytes", _LEAST_PROMPT_BYTES)
         note = next(filter(_is_summary, reversed(request.messages)), None)
         if isinstance(note, Note):
             self.summary = [note.memo(_TOPIC, partial(_as_message, note))]
@@ -118,11 +137,15 @@ class _View:
         tools = [(spec.name, spec.description, spec.parameters) for spec in request.tools]
         self._fixed = _count(request.system) + _count(jsonio.dumps(tools))
         self.last_reply: str | None = None
-        self._scale = 1.0
+        self.scale = 1.0
         self._calibrate(marks.get("stale"))
 
+    def size(self) -> int:
+        """In tokens, going by bytes alone."""
+        return self._fixed + sum(map(_size, self.messages))
+
     def tokens(self) -> int:
-        return int((self._fixed + sum(map(_size, self.messages))) * self._scale)
+        return int(self.size() * self.scale)
 
     def since_summary(self, first: str) -> list[Message]:
         return self._all[: _place(self._all, first)]
@@ -130,9 +153,8 @@ class _View:
     def start_at(self, first: str, *opening: Message) -> None:
         """Put `opening` in place of what comes before `first`, but for the prompt in hand."""
         if place := _place(self.messages, first):
-            prompt = next(filter(_is_prompt, reversed(self.messages)), None)
-            is_lost = prompt is not None and _place(self.messages[place:], prompt.id) is None
-            kept = [_shortened(prompt, 2000)] if prompt and is_lost else []
+            prompt = self._prompt()
+            kept = [prompt] if prompt and _place(self.messages[place:], prompt.id) is None else []
             self.messages = [*opening, *kept, *self.messages[place:]]
 
     def trim(self, first: str) -> None:
@@ -142,7 +164,7 @@ class _View:
 
     def enough_trimming(self, target: float) -> str | None:
         """The first message to leave whole, if trimming the results before it is enough."""
-        excess = (self.tokens() - target) / self._scale
+        excess = (self.tokens() - target) / self.scale
         for message in self.messages:
             if excess <= 0 and _may_start(message):
                 return message.id
@@ -151,21 +173,31 @@ class _View:
 
     def split(self, room: float) -> int:
         """Where the messages to keep begin: as many as fit, and at least the last exchange."""
-        left, split = room / self._scale - self._fixed, 0
+        left, split = room / self.scale - self._fixed, 0
+        prompt = self._prompt()
+        left -= _size(prompt) if prompt else 0
         for place in range(len(self.messages) - 1, 0, -1):
             left -= _size(self.messages[place])
+            if prompt and self.messages[place].id == prompt.id:
+                left += _size(prompt)
             if left < 0 and split:
                 break
             if _may_start(self.messages[place]):
                 split = place
-        has_news = any(getattr(m, "source", None) != _TOPIC for m in self.messages[:split])
+        has_news = any(
+            m is not prompt and getattr(m, "source", None) != _TOPIC for m in self.messages[:split]
+        )
         return split if has_news else 0
 
     def squeeze_results(self, target: float) -> None:
         """The last resort, when even the latest results do not fit."""
         count = sum(message.role == "tool" for message in self.messages) or 1
-        share = max(_TRIMMED_CHARS, int(target / self._scale * _BYTES_A_TOKEN / count))
+        share = max(_TRIMMED_BYTES, int(target / self.scale * _BYTES_A_TOKEN / count))
         self.messages = [_shortened(m, share) if m.role == "tool" else m for m in self.messages]
+
+    def _prompt(self) -> Message | None:
+        prompt = next(filter(_is_prompt, reversed(self.messages)), None)
+        return prompt and _shortened(prompt, self.prompt_bytes)
 
     def _calibrate(self, stale: str | None) -> None:
         """Counting bytes is rough, so scale it by what the provider counted last time."""
@@ -175,7 +207,7 @@ class _View:
                 self.last_reply = reply.id
                 if reply.id != stale:
                     estimate = self._fixed + sum(map(_size, self.messages[:place]))
-                    self._scale = max(1.0, reply.usage.input / estimate)
+                    self.scale = max(1.0, reply.usage.input / estimate)
                 return
 
 
@@ -183,6 +215,11 @@ def _marks(ctx: PluginContext) -> JsonObject:
     """One history's state: a sub-agent may share this plugin with its parent."""
     marks: JsonObject = ctx.state.setdefault(ctx.messages[0].id, {})
     return marks
+
+
+def _last_sent(ctx: PluginContext) -> _Sent:
+    sent: _Sent = ctx.local.setdefault(ctx.parent_call_id or "", _Sent())
+    return sent
 
 
 def _is_summary(message: Message) -> bool:
@@ -211,18 +248,21 @@ def _as_message(note: Note) -> Message:
 
 
 def _trimmed(message: Message) -> Message:
-    return _shortened(message, _TRIMMED_CHARS) if message.role == "tool" else message
+    return _shortened(message, _TRIMMED_BYTES) if message.role == "tool" else message
 
 
 def _shortened(message: Message, length: int) -> Message:
     if _size(message) * _BYTES_A_TOKEN <= length + 100:
         return message
-    return message.memo(
-        (_TOPIC, length),
-        lambda: replace(
-            message, parts=(Text(f"{message.text[:length]}\n[Trimmed to save room.]"),)
-        ),
-    )
+    return message.memo((_TOPIC, length), _cut, message, length)
+
+
+def _cut(message: Message, length: int) -> Message:
+    """The start and the end, where a long prompt has its question, in about `length` bytes."""
+    data, tail = message.text.encode(errors="replace"), length // 5
+    start, end = (data, b"") if len(data) <= length else (data[: length - tail], data[-tail:])
+    text = b"%b\n[Trimmed to save room.]\n%b" % (start, end)
+    return replace(message, parts=(Text(text.decode(errors="ignore").rstrip()),))
 
 
 def _count(text: str) -> int:

@@ -110,3 +110,43 @@ async def test_the_providers_own_count_outranks_the_estimate():
     conversation = Conversation(Agent(mock, plugins=[Compaction()]), history=history)
     await conversation.send("go")
     assert notes(conversation) == ["The gist."]
+
+
+@pytest.mark.parametrize(("rules", "is_whole"), [(500, True), (1500, False)])
+async def test_the_prompt_in_hand_outlasts_every_summary(rules, is_whole):
+    prompt = "First. " + "A rule. " * rules + "What is the answer?"
+    turns = [["Thinking aloud. " * 100, Call("read", {"page": n})] for n in range(20)]
+    mock, writer = Mock(turns, default="ok", context_window=6000), Mock(default="The gist.")
+    conversation = Conversation(Agent(mock, tools=[read], plugins=[Compaction(model=writer)]))
+    await conversation.send(prompt)
+    sent = mock.requests[-1].last_user_text
+    assert len(notes(conversation)) > 1 and all(tokens(r) < 4800 for r in mock.requests)
+    assert sent.startswith("First.") and sent.endswith("answer?") and (sent == prompt) == is_whole
+
+
+def holding(most):
+    """A model that refuses more than this many bytes, and has not said so."""
+
+    def reply(request):
+        if sum(len(message.text.encode()) for message in request.messages) > most:
+            return Fail("context_overflow")
+        return "ok" if request.tool_results else Call("dump")
+
+    return Mock(reply)
+
+
+@pytest.mark.parametrize("letter", ["x", "語"])
+async def test_each_overflow_of_one_turn_makes_the_request_smaller(letter):
+    async def dump() -> str:
+        return letter * (45_000 // len(letter.encode()))
+
+    compaction = Compaction(model=Mock(default="The gist."))
+    agent = Agent(holding(4000), tools=[dump], plugins=[compaction])
+    assert (await Conversation(agent).send("go")).text == "ok"
+
+
+async def test_a_request_that_cannot_be_made_smaller_is_not_sent_again_and_again():
+    mock = holding(4000)
+    agent = Agent(mock, plugins=[Compaction(model=Mock(default="The gist."))])
+    result = await finish(Conversation(agent, history=chat(1)).send("x" * 9000))
+    assert (result.outcome, len(mock.requests)) == ("context_overflow", 3)
