@@ -261,6 +261,10 @@ class Conversation:
             from py_agent.hosts import default_host
 
             host = default_host()
+        if host.origin is None:
+            from py_agent.providers.registry import hide_keys_in_environment
+
+            hide_keys_in_environment()
         team = roster(agents)
         self._journal = Journal(id, host.shipped_files(next(iter(team.values()))._sources))
         self._state = self._journal.state

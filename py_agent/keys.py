@@ -1,11 +1,14 @@
 """Remembers the provider keys in use, so that text can be cleaned of them."""
 
+import re
+from collections.abc import Mapping
 from typing import Any
 
 # Shorter "keys" are placeholders such as "ollama"; hiding those would mangle ordinary text.
 _SHORTEST = 10
 # Short-lived tokens come and go; only the latest can still be valid.
 _MOST = 64
+_CREDENTIAL = "auth|key|token|secret|cookie|password|credential"
 
 _known: dict[str, None] = {}
 
@@ -16,6 +19,14 @@ def remember(key: str) -> None:
         _known[key] = None
         if len(_known) > _MOST:
             del _known[next(iter(_known))]
+
+
+def remember_headers(headers: Mapping[str, object]) -> None:
+    """The values of those that are named like credentials."""
+    for name, value in headers.items():
+        if isinstance(value, str) and re.search(_CREDENTIAL, name.lower()):
+            remember(value.strip().rpartition(" ")[2])
+            remember(value)
 
 
 def scrub(value: Any) -> Any:

@@ -14,11 +14,13 @@ from py_agent.events import Event, MessageEnd, MessageStart, Notice
 from py_agent.jsonio import JsonObject
 from py_agent.log.given import as_message
 from py_agent.log.state import Thread
+from py_agent.loop.control import Ended, log_failure
 from py_agent.loop.session import Listener, Session
 from py_agent.loop.stream import side_call
 from py_agent.messages import AssistantMessage, Message
 from py_agent.model import Model, Request, Traits
 from py_agent.plugin import Plugin
+from py_agent.tool import describe_failure
 
 
 class Actor:
@@ -76,6 +78,16 @@ class Actor:
             if getattr(method := getattr(ctx._plugin, name), "__func__", None)
             is not getattr(Plugin, name)
         ]
+
+    async def consult(self, ctx: "Context", method: str, *args: Any) -> Any:
+        """Ask a plugin something that the turn cannot do without, so that a failure ends it."""
+        try:
+            return await self.ask(getattr(ctx._plugin, method), ctx, *args)
+        except UsageError:
+            raise
+        except Exception as error:
+            log_failure(subject := f"{ctx.name}.{method}", error)
+            raise Ended("execution_error", f"{subject} raised {describe_failure(error)}") from None
 
     async def ask(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         """Call the author's code, sync or async, so that an abort ends the wait."""

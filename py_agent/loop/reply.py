@@ -111,6 +111,8 @@ class Route:
         self._actor = actor
         self._limits = actor.session.run.limits
         self._choices = actor.session.choices(actor.agent)
+        # A misspelt fallback is found now, and not on the day that it is needed.
+        self._models = [actor.session.model(choice) for choice in self._choices]
         first, until = actor.session.preferred.get(actor.agent.name, (0, 0.0))
         self._first = first if time.monotonic() < until else 0
         self._left = [place for place in range(len(self._choices)) if place != self._first]
@@ -149,7 +151,7 @@ class Route:
     def _use(self, place: int) -> None:
         self._place, self._retries = place, 0
         self._actor.choice = self._choices[place]
-        self.traits = Traits.of(self._actor.session.model(self._actor.choice))
+        self.traits = Traits.of(self._models[place])
 
     async def _mended(self, error: ProviderError) -> bool:
         for ctx, hook in self._actor.hooks("on_error"):

@@ -1,6 +1,6 @@
 """Builds a turn's catalogue of tools and its request."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -46,14 +46,14 @@ class Brief:
 
     async def gather(self, last_words: str | None) -> None:
         actor, kept = self._actor, self._actor.state.contexts
-        for ctx, hook in actor.hooks("conversation_start"):
+        for ctx, _ in actor.hooks("conversation_start"):
             if ctx.name not in kept:
-                text = await self._text(ctx, hook)
+                text = await self._text(ctx, "conversation_start")
                 actor.journal.add({"type": "context", "plugin": ctx.name, "text": text})
                 await actor.save()
         sections = {"instructions": actor.agent.instructions}
-        for ctx, hook in actor.hooks("instructions"):
-            sections[ctx.name] = await self._text(ctx, hook)
+        for ctx, _ in actor.hooks("instructions"):
+            sections[ctx.name] = await self._text(ctx, "instructions")
         for ctx in actor.contexts:
             sections[f"{ctx.name}.conversation_start"] = kept.get(ctx.name, "")
         sections["output"] = output.instructions(actor.agent.output)
@@ -61,7 +61,7 @@ class Brief:
         self._system = "\n\n".join(sections.values())
         if not actor.depth:
             actor.session.prompt = sections
-        texts = [await self._text(ctx, hook) for ctx, hook in actor.hooks("turn_start")]
+        texts = [await self._text(ctx, "turn_start") for ctx, _ in actor.hooks("turn_start")]
         if text := "\n\n".join(filter(None, [*texts, last_words])):
             self._ending = [UserMessage((Text(text),), source="turn_start")]
 
@@ -85,15 +85,15 @@ class Brief:
         )
         if not transforms:
             return request
-        for ctx, hook in transforms:
-            request = await actor.ask(hook, request) or request
+        for ctx, _ in transforms:
+            request = await actor.consult(ctx, "transform", request) or request
             if not isinstance(request, Request):
                 raise UsageError(f"{ctx.name}.transform must return a Request or None.")
         await actor.save()
         return replace(request, messages=repair(request.messages), host=session.host)
 
-    async def _text(self, ctx: Context, hook: Callable[..., Any]) -> str:
-        answer = await self._actor.ask(hook) or ""
+    async def _text(self, ctx: Context, method: str) -> str:
+        answer = await self._actor.consult(ctx, method) or ""
         if not isinstance(answer, str):
             items = answer if isinstance(answer, list | tuple) else [answer]
             answer = "\n\n".join(as_message(each, f"What {ctx.name} gave").text for each in items)

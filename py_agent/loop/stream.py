@@ -65,9 +65,14 @@ async def stream(
                 watchdog.timer.cancel()
                 if close := getattr(chunks, "aclose", None):
                     await close()
-    except TimeoutError:
-        seconds = run.limits.silence_seconds
-        raise ProviderError("timeout", f"{traits.name} sent nothing for {seconds:g} s.") from None
+    except TimeoutError as error:
+        what = f"timed out. {error}".rstrip()
+        if wait.expired():
+            what = (
+                f"sent no content for {run.limits.silence_seconds:g} s. If it is just slow, "
+                "raise Limits(silence_seconds=)."
+            )
+        raise ProviderError("timeout", f"{traits.name} {what}") from None
     finally:
         if draft.usage.cost is None and traits.price:
             draft.usage = replace(draft.usage, cost=traits.price.cost(draft.usage))

@@ -114,8 +114,8 @@ class Work:
             if self._cut_offs > self._run.limits.length_retries:
                 raise Ended("limit_reached", "The replies keep being cut off. Raise max_tokens.")
         elif self._thread.answered and not (self._is_main and self._state.inbox):
-            for ctx, hook in self.actor.hooks("before_finish"):
-                if message := await self.actor.ask(hook):
+            for ctx, _ in self.actor.hooks("before_finish"):
+                if message := await self.actor.consult(ctx, "before_finish"):
                     ctx.append(message)
                     break
 

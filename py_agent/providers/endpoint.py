@@ -1,6 +1,5 @@
 """A provider's server: finds the key, sends a request, and explains a failure."""
 
-import re
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
@@ -11,14 +10,13 @@ from py_agent.errors import NetworkError, ProviderError, UsageError
 from py_agent.host import Host, HttpRequest
 from py_agent.origins import origin_of
 from py_agent.providers import failures
-from py_agent.providers.registry import Provider
+from py_agent.providers.registry import Provider, key_variables
 from py_agent.providers.silence import SilenceLimit
 
 ApiKey = str | Callable[[], str | Awaitable[str | None] | None]
 Headers = Mapping[str, str] | Callable[[], Mapping[str, str] | Awaitable[Mapping[str, str]]]
 
 _LONGEST_ERROR = 64 * 1024
-_CREDENTIAL = "auth|key|token|secret|cookie|password|credential"
 _ADVICE = {
     "auth": "Check the API key, and that it may use this model.",
     "quota": "Check the account's credit and limits.",
@@ -42,7 +40,7 @@ class Endpoint:
         if isinstance(self.api_key, str):
             keys.remember(self.api_key.strip())
         if isinstance(self.headers, Mapping):
-            _remember_credentials(self.headers)
+            keys.remember_headers(self.headers)
 
     async def exchange(
         self, host: Host, path: str, headers: Mapping[str, str], body: bytes | None
@@ -102,7 +100,7 @@ class Endpoint:
     async def _headers(self, host: Host, origin: str, fixed: Mapping[str, str]) -> dict[str, str]:
         given = await _value("headers", self.headers) or {}
         own = {name.lower(): _clean(f"The header {name}", value) for name, value in given.items()}
-        _remember_credentials(own)
+        keys.remember_headers(own)
         has_own_key = self.key_header in own or "authorization" in own
         key = await self._key(host, origin, is_optional=has_own_key)
         if key:
@@ -115,8 +113,7 @@ class Endpoint:
         key = _clean("The API key", await _value("api_key", self.api_key) or "")
         if key:
             return key
-        name, variables = self.provider.name, self.provider.key_variable
-        variables = (variables,) if isinstance(variables, str) else variables
+        name, variables = self.provider.name, key_variables(self.provider)
         if is_optional or origin != origin_of(host.resolve(self.provider.base_url)):
             variables = ()
         found = await host.api_key(name, origin, variables=variables, required=bool(variables))
@@ -143,13 +140,6 @@ class Endpoint:
         if cause == "unreachable" and name in ("ollama", "lmstudio"):
             return f"Check that {name} is running."
         return ""
-
-
-def _remember_credentials(headers: Mapping[str, object]) -> None:
-    for name, value in headers.items():
-        if isinstance(value, str) and re.search(_CREDENTIAL, name.lower()):
-            keys.remember(value)
-            keys.remember(value.rpartition(" ")[2])
 
 
 async def _value(option: str, source: Any) -> Any:

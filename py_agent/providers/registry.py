@@ -1,9 +1,11 @@
 """The table of providers behind `"provider:name"`."""
 
+import os
 from dataclasses import KW_ONLY, dataclass
 from importlib import import_module
 from typing import Any, Literal, get_args
 
+from py_agent import keys
 from py_agent.errors import UsageError
 from py_agent.host import Host
 from py_agent.model import Model
@@ -82,6 +84,18 @@ def serving(url: str) -> Provider | None:
     origin = origin_of(url)
     matches = (each for each in _TABLE.values() if origin and origin_of(each.base_url) == origin)
     return next(matches, None)
+
+
+def key_variables(provider: Provider) -> tuple[str, ...]:
+    given = provider.key_variable
+    return (given,) if isinstance(given, str) else given
+
+
+def hide_keys_in_environment() -> None:
+    """Whether or not a model will use them: a prompt or a tool may quote any."""
+    for provider in _TABLE.values():
+        for variable in key_variables(provider):
+            keys.remember(os.environ.get(variable, "").strip())
 
 
 def resolve(spec: str) -> Model:

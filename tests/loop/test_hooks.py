@@ -111,7 +111,10 @@ async def test_transform_changes_only_the_request_which_is_repaired_again():
 )
 @pytest.mark.parametrize("fault", [crash, lambda *_: 42])
 async def test_a_plugin_that_cannot_say_its_part_ends_the_run(method, fault):
-    assert (await run(Mock(["ok"]), plugin(**{method: fault}))).outcome == "execution_error"
+    result = await run(Mock(["ok"]), plugin(**{method: fault}))
+    assert result.outcome == "execution_error" and "Custom" in result.error.message
+    if fault is crash:
+        assert result.error.message == f"Custom.{method} raised RuntimeError: a secret bug"
 
 
 @pytest.mark.parametrize("check", [lambda ctx, call: Block("No.", details=[1]), crash])

@@ -196,3 +196,23 @@ async def test_each_request_is_repaired_and_the_history_is_left_alone():
     check_request(sent := mock.requests[0])
     assert statuses(sent.messages) == ["ok", "interrupted", "ok", "interrupted"]
     assert len(sent.messages) == 8 and conversation.messages[:-2] == history and not ran
+
+
+async def test_a_misspelt_fallback_is_reported_before_it_is_needed():
+    mock = Mock(["ok"])
+    result = await finish(Conversation(Agent(mock, fallbacks=["antropic:m"])).send("go"))
+    assert "no provider 'antropic'" in result.error.message and not mock.requests
+
+
+@pytest.mark.parametrize(
+    ("is_own", "said"), [(True, "The GPU is busy"), (False, "silence_seconds")]
+)
+async def test_a_timeout_says_whose_limit_it_was(is_own, said):
+    async def reply(request):
+        if is_own:
+            raise TimeoutError("The GPU is busy.")
+        await asyncio.Event().wait()
+
+    agent = Agent(Mock(reply, retries=0), limits=Limits(silence_seconds=300 if is_own else 0.01))
+    result = await finish(Conversation(agent).send("go"))
+    assert result.outcome == "timeout" and said in result.error.message

@@ -49,6 +49,13 @@ async def test_each_format_talks_to_a_real_server_with_its_key_in_a_header(forma
     assert (server.requests[0].path, server.requests[0].headers[header]) == (path, value)
 
 
+async def test_a_key_in_the_environment_is_hidden_before_any_model_uses_it(monkeypatch):
+    monkeypatch.setenv("GOOGLE_API_KEY", "a-key-that-nothing-has-sent\n")
+    conversation = Conversation(Agent(Mock(["ok"])))
+    await conversation.send("Is a-key-that-nothing-has-sent valid?")
+    assert conversation.messages[0].text == "Is [redacted] valid?"
+
+
 async def test_only_the_headers_needed_are_sent():
     assert await headers_sent(Ollama("m"), origin=PAGE) == {"content-type": "application/json"}
     assert len(await headers_sent(OpenAIChat("m", api_key=KEY), origin=PAGE)) == 2

@@ -112,10 +112,8 @@ class Client:
         """A POST of the message or, with none, the DELETE that ends the session."""
         given: Any = self._given_headers() if callable(self._given_headers) else self._given_headers
         given = await given if inspect.isawaitable(given) else given
-        headers = {name.lower(): value for name, value in given.items()}
-        for name, value in headers.items():
-            if any(word in name for word in ("authorization", "key", "token")):
-                keys.remember(value.rpartition(" ")[2])
+        headers = {name.lower(): value for name, value in (given or {}).items()}
+        keys.remember_headers(headers)
         headers |= session | {"accept": "application/json, text/event-stream"}
         if message is None:
             return self._host.http(HttpRequest("DELETE", self._url, headers, cookies=True))
