@@ -158,4 +158,17 @@ class Context:
             raise UsageError(f"complete takes a Request(messages=[...]), not {request!r:.60}.")
         messages = [as_message(each, f"What {self.name} asked") for each in request.messages]
         choice = self._actor.choice if model is None else check_model(model)
-        return await side_call(self._actor.session, choice, replace(request, messages=messages))
+        request = replace(request, messages=messages)
+        return await side_call(self._actor.session, choice, request, self._report)
+
+    def _report(self, facts: JsonObject) -> None:
+        """To the agent's plugins alone: a side call is no part of what the visitor sees."""
+        session = self._actor.session
+        event = Notice(
+            run_id=session.run.id,
+            agent=self.agent.name,
+            parent_call_id=self.parent_call_id,
+            topic="side_call",
+            data={"plugin": self.name, **facts},
+        )
+        session.tell(self._actor.observers, event, session.observing)

@@ -1,12 +1,14 @@
 """One attempt at one model: stream it into a draft, watch for silence, and count what it cost."""
 
 import asyncio
+import time
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from weakref import WeakValueDictionary
 
 from py_agent.draft import Draft
 from py_agent.errors import ProviderError
+from py_agent.jsonio import JsonObject
 from py_agent.loop.control import expire
 from py_agent.loop.repair import repair
 from py_agent.loop.session import Session
@@ -81,8 +83,10 @@ async def stream(
         raise ProviderError("server", f"{traits.name} broke off its reply.")
 
 
-async def side_call(session: Session, choice: Model | str, request: Request) -> AssistantMessage:
-    """A plugin's own request: no events and no retries."""
+async def side_call(
+    session: Session, choice: Model | str, request: Request, report: Callable[[JsonObject], None]
+) -> AssistantMessage:
+    """A plugin's own request, with no retries. `report` is told how it went."""
     run, model, draft = session.run, session.model(choice), Draft()
     if run.limits.cost is not None:
         session.require_price(choice)
@@ -94,9 +98,22 @@ async def side_call(session: Session, choice: Model | str, request: Request) -> 
     )
     key = id(asyncio.get_running_loop()), choice if isinstance(choice, str) else id(choice)
     slots = _side_calls.setdefault(key, asyncio.Semaphore(run.limits.side_calls))
+    name, began = Traits.of(model).name, time.monotonic()
+    facts: JsonObject = {"model": name, "stop": "aborted", "error": None, "first_chunk": None}
+
+    def begin() -> None:
+        facts["first_chunk"] = time.monotonic() - began
+
     try:
         async with run.waiting(), slots:
-            await stream(session, model, request, draft, lambda: None)
+            await stream(session, model, request, draft, begin)
+        reply = draft.finish(model=name)
+        facts["stop"] = reply.stop
+        return reply
+    except Exception as error:
+        kind = error.kind if isinstance(error, ProviderError) else "execution_error"
+        facts |= {"stop": "error", "error": kind}
+        raise
     finally:
         session.journal.add({"type": "usage", "usage": draft.usage})
-    return draft.finish(model=Traits.of(model).name)
+        report(facts | {"seconds": time.monotonic() - began, "usage": draft.usage.to_json()})

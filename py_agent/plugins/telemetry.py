@@ -9,6 +9,7 @@ from typing import Any
 
 from py_agent.errors import ProviderError
 from py_agent.events import Event
+from py_agent.jsonio import JsonObject
 from py_agent.messages import Data, Usage, new_id
 from py_agent.model import Request
 from py_agent.plugin import Plugin, PluginContext
@@ -69,6 +70,8 @@ class Telemetry(Plugin):
                 return None if event.discarded else self._end(ctx, {})
             case "retry":
                 return self._end(ctx, {"error.type": event.error.kind})
+            case "notice" if event.topic == "side_call":
+                return self._side_call(ctx, parent, event.data)
             case "turn_end":
                 self._parents.pop(ctx, None)
                 return self._end(ctx, {})
@@ -86,6 +89,19 @@ class Telemetry(Plugin):
                 return self._end(run, _usage(event.usage) | outcome | failed)
         return None
 
+    def _side_call(self, ctx: PluginContext, parent: object, facts: JsonObject) -> Any:
+        key, model = object(), facts["model"]
+        attributes = {
+            "gen_ai.request.model": model,
+            "gen_ai.response.finish_reasons": [facts["stop"]],
+            "py_agent.plugin": facts["plugin"],
+            _FIRST_CHUNK: facts["first_chunk"],
+            "error.type": facts["error"],
+        }
+        known = {name: value for name, value in attributes.items() if value is not None}
+        self._start(ctx, key, parent, "chat", model, known, ago=facts["seconds"])
+        return self._end(key, _usage(Usage(**facts["usage"])))
+
     @cached_property
     def _trace(self) -> Any:
         try:
@@ -102,6 +118,7 @@ class Telemetry(Plugin):
         operation: str,
         subject: str,
         attributes: dict[str, Any],
+        ago: float = 0,
     ) -> None:
         parent, traced_parent = self._open.get(parent_key, (None, None))
         common = {
@@ -110,12 +127,14 @@ class Telemetry(Plugin):
             "gen_ai.conversation.id": ctx.conversation_id,
         }
         span = Span(f"{operation} {subject}", common | attributes, parent.id if parent else None)
+        span.start -= ago
         traced = None
         if trace := self._trace:
             traced = trace.get_tracer("py_agent", tracer_provider=self._provider).start_span(
                 span.name,
                 context=trace.set_span_in_context(traced_parent) if traced_parent else None,
                 kind=trace.SpanKind.CLIENT if operation == "chat" else trace.SpanKind.INTERNAL,
+                start_time=int(span.start * 1e9),
             )
         self._open[key] = span, traced
 

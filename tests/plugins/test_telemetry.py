@@ -3,9 +3,9 @@
 import pytest
 
 from py_agent import Agent, Conversation, Limits
-from py_agent.plugins import Telemetry
+from py_agent.plugins import ImageFallback, Telemetry
 from py_agent.providers import Call, Fail, Mock
-from tests.support.runs import finish
+from tests.support.runs import finish, of_type
 
 
 async def echo(text: str) -> str:
@@ -61,6 +61,26 @@ async def test_the_runs_span_ends_after_a_handoff_to_an_agent_without_the_plugin
     )
     await Conversation(agent).send("go")
     assert spans[-1].attributes["py_agent.outcome"] == "success"
+
+
+async def test_a_plugins_side_calls_have_spans_so_that_the_usage_adds_up():
+    spans, eyes = [], Mock(["private", Fail("server", "private")], name="eyes")
+    plugins = [ImageFallback(model=eyes), Telemetry(spans.append)]
+    images = [("a.png", b"\x89PNG a"), ("b.png", b"\x89PNG b")]
+    conversation = Conversation(Agent(Mock(["ok"], vision=False), plugins=plugins))
+    result = await finish(conversation.send("go", attachments=images))
+    *chats, run = spans
+    assert [
+        (s.name, s.parent_id, s.attributes.get("py_agent.plugin"), s.attributes.get("error.type"))
+        for s in chats
+    ] == [
+        ("chat eyes", run.id, "ImageFallback", None),
+        ("chat eyes", run.id, "ImageFallback", "server"),
+        ("chat mock", run.id, None, None),
+    ]
+    assert sum(s.attributes["gen_ai.usage.input_tokens"] for s in chats) == result.usage.input
+    assert "private" not in repr(spans)
+    assert [event.topic for event in of_type(result, "notice")] == ["image_fallback"]
 
 
 async def test_spans_go_to_opentelemetry_where_it_is_installed():
