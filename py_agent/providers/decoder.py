@@ -176,6 +176,8 @@ class Decoder:
                     self._read_all([(name, line) for line in data.split("\n")])
                     if self.done:
                         return
+                elif self.stop and "{" not in data:
+                    pass  # A sign-off of the server's own takes nothing from a finished reply.
                 elif name not in _KEEP_ALIVES and data.strip().lower() not in _KEEP_ALIVES:
                     raise
                 continue

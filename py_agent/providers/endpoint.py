@@ -90,6 +90,10 @@ class Endpoint:
         if refusal is not None:
             said = failures.from_response(response.status, response.headers, bytes(refusal))
             advice = _ADVICE.get(said.kind, "")
+            if response.status == 404 and self.base_url != self.provider.base_url:
+                has_version = path.startswith(("/v1", "/api/"))
+                rule = "has no version" if has_version else "includes the version, as in /v1"
+                advice += f" In this format, base_url {rule}."
             if self.provider.name == "ollama" and response.status == 403:
                 advice = self._network_advice(host, "cors") or advice
             elif self.provider.name == "ollama" and response.status == 404:

@@ -11,6 +11,9 @@ from py_agent.errors import ErrorKind, ProviderError
 
 _LONGEST_MESSAGE = 600
 _LONGEST_SEARCH = 8000
+_MARKUP = r"(?is)<(style|script)\b.*?(?:</\1>|\Z)|<[^<>]*>"
+_AMOUNT = r"(\d{1,9}(?:\.\d+)?)(ms|h|m|s)"
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 # Providers disagree on statuses (a bad key may be a 400, an overflow a 500), so these words are
 # looked for first, in this order, in the error's message and codes.
@@ -61,7 +64,7 @@ def from_response(status: int, headers: Mapping[str, str], body: bytes) -> Provi
     try:
         data = jsonio.loads(body)
     except ValueError:
-        data = re.sub(r"<[^<>]*>", " ", body.decode("utf-8", "replace"))
+        data = re.sub(_MARKUP, " ", body.decode("utf-8", "replace"))
     error = from_body(data, status)
     error.retry_after = _header_delay(headers) or error.retry_after
     return error
@@ -77,13 +80,10 @@ def from_body(data: Any, status: int | None = None) -> ProviderError:
     message = " ".join(_message(error)[:_LONGEST_SEARCH].split())
     details = str(fields.get("details", ""))[:_LONGEST_SEARCH]
     kind = _kind(status, f"{message} {' '.join(str(code)[:80] for code in codes)}".lower(), details)
-    delay = re.search(
-        r"(?:retry in |try again in |retryDelay\W+)(\d{1,9}(?:\.\d+)?)(ms|s)", message + details
-    )
     return ProviderError(
         kind,
         message[:_LONGEST_MESSAGE] or "(no explanation)",
-        retry_after=float(delay[1]) / (1000 if delay[2] == "ms" else 1) if delay else None,
+        retry_after=_stated_delay(message + details),
     )
 
 
@@ -113,6 +113,13 @@ def _message(error: Any) -> str:
     if isinstance(metadata, dict) and metadata.get("raw"):
         return f"{text}: {_message(metadata['raw'])}"
     return text
+
+
+def _stated_delay(text: str) -> float | None:
+    """As in "1m2.5s". A page often cannot read the header, which CORS hides by default."""
+    found = re.search(rf"(?:retry in |try again in |retryDelay\W+)((?:{_AMOUNT})+)", text)
+    amounts = re.findall(_AMOUNT, found[1]) if found else ()
+    return sum(float(number) * _SECONDS[unit] for number, unit in amounts) if found else None
 
 
 def _header_delay(headers: Mapping[str, str]) -> float | None:

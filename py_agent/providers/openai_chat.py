@@ -253,7 +253,10 @@ class _Decoder(Decoder):
         function = item.get("function") or {}
         call_id, name, index = item.get("id"), function.get("name"), item.get("index")
         text = arguments_text(function.get("arguments"))
-        slot = self._slot = (call_id or self._slot) if index is None else index
+        # With no index, an id tells calls apart; but some servers give every piece a new one.
+        is_piece = text and not name and call_id not in self._calls
+        own = call_id if call_id and not (is_piece and self._calls) else self._slot
+        slot = self._slot = own if index is None else index
         call = self._calls.get(slot)
         if name and call and call.id and not (call_id or call.pieces) and name != call.name:
             # With no id of its own, this is the name, or more of it.
@@ -286,6 +289,8 @@ class _Decoder(Decoder):
         reason = str(choice["finish_reason"]).lower()
         if choice.get("error"):
             raise failures.from_body(choice)
+        if reason in ("null", "none"):  # Some servers write the absence of a reason as a word.
+            return
         if reason in ("error", "insufficient_system_resource") and not event.get("error"):
             raise ProviderError("server", f"The model stopped with the reason {reason!r}.")
         # OpenRouter can say "tool_calls" for a call that the token limit cut off.

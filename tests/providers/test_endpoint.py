@@ -159,12 +159,22 @@ async def test_a_refusal_has_a_kind_and_a_short_message(status, body, kind, word
         ({"retry-after": "soon"}, "", None),
         ({}, '{"error": {"details": [{"retryDelay": "48s"}]}}', 48),
         ({}, '{"error": "Please try again in 250ms."}', 0.25),
+        ({}, '{"error": "Please try again in 1h7m12.5s."}', 4032.5),
     ],
 )
 async def test_the_wait_comes_from_a_header_or_the_body(headers, body, wait):
     host = Playback(body.encode(), status=429, headers=headers)
     _, error = await attempt(model_for("gemini"), host)
     assert error.retry_after == wait
+
+
+@pytest.mark.parametrize("format", FORMATS)
+async def test_a_404_page_is_given_in_words_and_says_what_base_url_should_end_in(format):
+    host = Playback(b"<style>h1 { margin: 0 }</style><h1>Not here</h1>", status=404)
+    _, error = await attempt(model_for(format, base_url="https://llm.example/x"), host)
+    assert "404: Not here." in error.message
+    assert ("base_url includes the version" in error.message) == format.startswith("openai")
+    assert ("base_url has no version" in error.message) != format.startswith("openai")
 
 
 async def test_ollama_refusing_the_page_names_the_setting():

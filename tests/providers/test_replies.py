@@ -295,3 +295,19 @@ async def test_an_events_type_may_be_on_its_event_line_alone():
     body = "".join(f"event: {e.pop('type')}\ndata: {json.dumps(e)}\n\n" for e in events)
 
     await assert_reads_the_sample("anthropic", body.encode())
+
+
+async def test_pieces_with_no_index_and_a_new_id_each_make_one_call():
+    pieces = chat_call('{"a"', "add", id="x"), chat_call(": 1}", id="y")
+    reply, error = await read("openai-chat", sse(*pieces, chat("tool_calls")))
+    assert (calls_of(reply), len(reply.parts), error) == ([("add", {"a": 1})], 1, None)
+
+
+async def test_the_word_null_is_no_finish_reason():
+    _, error = await read("openai-chat", sse(chat("null", content="Half of")))
+    assert error.kind == "network"
+
+
+async def test_a_strange_sign_off_does_not_lose_a_finished_reply():
+    reply, error = await read("openai-chat", sse(chat("stop", content="Hi"), "DONE"))
+    assert (reply.text, reply.stop, error) == ("Hi", "stop", None)
