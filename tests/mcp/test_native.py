@@ -155,3 +155,64 @@ async def test_a_broken_server_is_reported_and_the_turn_goes_on(servers, body, s
 def test_names_come_in_lists():
     with pytest.raises(UsageError, match="lists of names"):
         MCP("/mcp", tools="search")
+
+
+class Plain:
+    """A server written by hand, with one tool. Changing `session` ends the one in use."""
+
+    def __init__(self, schema, content=(), version="2025-06-18"):
+        self.session = "first"
+        self.results = {
+            "initialize": {"protocolVersion": version},
+            "tools/list": {"tools": [{"name": "greet", "inputSchema": schema}]},
+            "tools/call": {"content": [{"type": "text", "text": "Hello."}, *content]},
+        }
+
+    def __call__(self, exchange):
+        message = exchange.json() if exchange.body else {}
+        method, own = message.get("method"), {"mcp-session-id": self.session}
+        if method != "initialize" and exchange.headers["mcp-session-id"] != self.session:
+            exchange.reply({"error": {"message": "No valid session ID provided"}}, status=400)
+        else:
+            exchange.reply(
+                {"id": message.get("id"), "result": self.results.get(method)}, headers=own
+            )
+
+
+async def test_an_older_server_that_forgets_a_session_with_a_400_gets_a_new_one(servers):
+    plain = Plain({}, version="2024-11-05")
+    async with Caller(MCP(servers(plain).url, headers=lambda: None)) as caller:
+        assert (await caller.call("greet")).text == "Hello."
+        plain.session = "second"
+        assert (await caller.call("greet")).text == "Hello."
+
+
+async def test_empty_keywords_of_the_wrong_shape_are_neither_checked_nor_sent(servers):
+    plain = Plain({"type": "object", "properties": [], "required": None, "anyOf": None})
+    async with Caller(MCP(servers(plain).url)) as caller:
+        assert (await caller.call("greet")).text == "Hello."
+    assert caller.mock.requests[0].tools[0].parameters == {"type": "object"}
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ({"pattern": r"^\p{L}+$"}, "Hello."),
+        ({"pattern": r"^\p{L}+$", "maxLength": 2}, "Invalid arguments"),
+        ({"pattern": "^Z"}, "Invalid arguments"),
+        ({"$ref": "#/nowhere"}, "The tool's own schema cannot be used"),
+    ],
+)
+async def test_a_schema_is_checked_as_far_as_python_can_read_it(servers, name, said):
+    plain = Plain(
+        {"$schema": "http://json-schema.org/draft-07/schema#", "properties": {"name": name}}
+    )
+    async with Caller(MCP(servers(plain).url)) as caller:
+        assert (await caller.call("greet", name="Åse")).text.startswith(said)
+
+
+async def test_an_image_may_come_in_lines(servers):
+    plain = Plain({}, [{"type": "image", "data": f"{PNG[:8]}\n{PNG[8:]}\n"}])
+    async with Caller(MCP(servers(plain).url)) as caller:
+        image = (await caller.call("greet")).parts[-1]
+    assert (image.name, image.data) == ("greet-1.png", PNG)

@@ -46,13 +46,9 @@ class NativeHost:
         return self._page_tools
 
     def schema_problems(self, schema: JsonObject, value: Any) -> list[str]:
-        from jsonschema import Draft202012Validator
-        from jsonschema.validators import validator_for
-        from referencing import Registry
+        from py_agent.hosts.native.schemas import problems
 
-        # An empty registry keeps a `$ref` in someone else's schema from being fetched.
-        validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
-        return [f"{error.json_path}: {error.message}" for error in validator.iter_errors(value)]
+        return problems(schema, value)
 
     def shipped_files(self, sources: Sequence[str]) -> Mapping[str, bytes]:
         from py_agent.hosts.native.script import Script

@@ -15,7 +15,7 @@ from py_agent.sse import MAX_SIZE, SseParser
 
 Headers = Mapping[str, str] | Callable[[], Any]
 
-_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26")
+_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 _NOTIFY_SECONDS = 2
 _CORS_ADVICE = (
     " An MCP server must allow the headers content-type, mcp-session-id and "
@@ -177,8 +177,10 @@ class Client:
 
     def _refusal(self, status: int, body: bytes, session: dict[str, str]) -> ToolError:
         said = f"answered {status}: {body[:300].decode(errors='replace')}".removesuffix(": ")
-        if status == 404 and "mcp-session-id" in session:
-            return _Expired(*self._failure("has ended the session").args)
+        # The protocol asks for a 404, but many servers follow their SDK's example and give a 400.
+        is_unknown = status == 404 or (status == 400 and b"session" in body[:300].lower())
+        if is_unknown and "mcp-session-id" in session:
+            return _Expired(*self._failure(f"has ended the session, and {said}").args)
         if status in (401, 403):
             said += '. Give it credentials: MCP(url, headers={"authorization": "Bearer ..."})'
         elif status == 400 and session and "mcp-session-id" not in session and self._host.origin:

@@ -22,6 +22,7 @@ from py_agent.workspace import LARGEST_SHOWN, shown_media_type
 _LIST_SECONDS = 20
 _FRESH_SECONDS = 300
 _MOST_PAGES = 100
+_SHAPES = {"properties": dict, "required": list, "anyOf": list, "oneOf": list, "allOf": list}
 
 _log = logging.getLogger("py_agent")
 
@@ -104,12 +105,18 @@ class MCP(Plugin):
         return Tool.from_schema(
             _legal_name(self._prefix + name),
             str(listed.get("description") or listed.get("title") or ""),
-            listed["inputSchema"],
+            _tidied(listed["inputSchema"]),
             partial(_call, client, name),
             problems=ctx.host.schema_problems,
             approval=approval,
             timeout=self._timeout,
         )
+
+
+def _tidied(schema: JsonObject) -> JsonObject:
+    """Without a keyword of the wrong shape, for which a provider would refuse every request."""
+    # Go writes an empty list as null, and PHP an empty object as [].
+    return {k: v for k, v in schema.items() if isinstance(v, _SHAPES.get(k, object))}
 
 
 def _legal_name(name: str) -> str:
@@ -146,8 +153,10 @@ async def _call(client: Client, name: str, arguments: JsonObject, ctx: ToolConte
         match block:
             case {"type": "text", "text": str(text)} | {"resource": {"text": str(text)}}:
                 texts.append(text)
-            case {"data": str(data)} | {"resource": {"blob": str(data)}} if kind := _shown(data):
-                files.append(File(f"{name}-{len(files) + 1}.{kind.partition('/')[2]}", kind, data))
+            case {"data": str(data)} | {"resource": {"blob": str(data)}} if file := _shown(
+                f"{name}-{len(files) + 1}", data
+            ):
+                files.append(file)
             case {"type": "resource_link", "uri": str(uri)} | {"resource": {"uri": str(uri)}}:
                 texts.append(f"[Resource: {uri}]")
             case {"mimeType": str(kind)} | {"type": str(kind)}:
@@ -159,10 +168,12 @@ async def _call(client: Client, name: str, arguments: JsonObject, ctx: ToolConte
     return ToolResult("\n".join(texts), structured, files=files, status=status)
 
 
-def _shown(base64: str) -> str | None:
-    """The type that the bytes prove, whatever the server calls them."""
+def _shown(stem: str, base64: str) -> File | None:
+    """A file of the type that the bytes prove, whatever the server calls them."""
+    base64 = "".join(base64.split())
     try:
         data = a2b_base64(base64, strict_mode=True)
     except ValueError:
         return None
-    return shown_media_type(data) if len(data) <= LARGEST_SHOWN else None
+    kind = shown_media_type(data) if len(data) <= LARGEST_SHOWN else None
+    return File(f"{stem}.{kind.partition('/')[2]}", kind, base64) if kind else None
