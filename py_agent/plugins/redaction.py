@@ -35,7 +35,14 @@ _SHAPES = (
     r"(?<=\b(?i:bearer) )(?![a-z]{1,19}\b(?![-.~+/=]\w))[\w.~+/=-]{6,}",
 )
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,200}:)[^\s/@]{1,200}(?=@)")
-_VALUE = r"""("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|(?:(?:bearer|basic|token) )?[^\s,;&]+)"""
+# A header's value runs to the end of its line: the first cookie is seldom the one that matters.
+_HEADER = re.compile(r"""(?i)(\b(?:cookie|authorization):[ \t]*+)[^\r\n"'\\]+""")
+# Where a name and its value are two fields, as in a HAR file or a container's environment.
+_NAME_FIELDS = ("name", "key")
+_VALUE = (
+    r"""(\\"(?:[^"\\\n]|\\[^"\n])*\\"|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'"""
+    r"|(?:(?:bearer|basic|token) )?[^\s,;&]+)"
+)
 
 
 class Redaction(Plugin):
@@ -47,7 +54,7 @@ class Redaction(Plugin):
         names = "|".join((*_NAMES, *map(re.escape, keys)))
         self._name = re.compile(rf"(?:{names})\Z", re.IGNORECASE)
         self._pair = re.compile(
-            rf"""((?:{names})["']?[ \t]{{0,8}}[:=][ \t]{{0,8}}){_VALUE}""", re.IGNORECASE
+            rf"""((?:{names})(?:\\?["'])?[ \t]{{0,8}}[:=][ \t]{{0,8}}){_VALUE}""", re.IGNORECASE
         )
         try:
             self._shapes = [re.compile(shape) for shape in ("|".join(_SHAPES), *patterns)]
@@ -63,9 +70,10 @@ class Redaction(Plugin):
 
     def _clean(self, value: Any) -> Any:
         if isinstance(value, dict):
+            label = next((v for k, v in value.items() if k.lower() in _NAME_FIELDS), None)
             return {
                 self._clean_text(name): _HIDDEN
-                if self._is_secret(name, item)
+                if self._is_secret(label if name.lower() == "value" else name, item)
                 else self._clean(item)
                 for name, item in value.items()
             }
@@ -80,10 +88,13 @@ class Redaction(Plugin):
                 return value if cleaned == parsed else jsonio.dumps(cleaned)
         return self._clean_text(value)
 
-    def _is_secret(self, name: str, value: Any) -> bool:
-        return not isinstance(value, bool | None) and bool(self._name.search(name.strip()))
+    def _is_secret(self, name: Any, value: Any) -> bool:
+        is_named = isinstance(name, str) and self._name.search(name.strip())
+        return bool(is_named) and not isinstance(value, bool | None)
 
     def _clean_text(self, text: str) -> str:
         for shape in self._shapes:
             text = shape.sub(_HIDDEN, text)
-        return self._pair.sub(rf"\1{_HIDDEN}", _URL_PASSWORD.sub(rf"\1{_HIDDEN}", text))
+        for labelled in (_URL_PASSWORD, _HEADER, self._pair):
+            text = labelled.sub(rf"\1{_HIDDEN}", text)
+        return text

@@ -41,8 +41,12 @@ async def through(value, **options):
         f"-----BEGIN RSA PRIVATE KEY-----\n{S}\n-----END RSA PRIVATE KEY-----",
         f"-----BEGIN PRIVATE KEY-----\n{S}",
         f"sent BEARER {S} upstream",
+        f"Cookie: theme=dark; session={S}\nAccept: */*",
+        f'cookie: "two {S}"',
+        f"authorization: Digest nonce=1, response={S}",
+        f'INFO body="{{\\"password\\": \\"two {S}\\"}}"',
     ],
-    ids=range(12),
+    ids=range(16),
 )
 async def test_a_secret_reaches_neither_the_model_nor_the_ui_nor_the_store(value):
     _, seen = await through(value)
@@ -61,6 +65,7 @@ async def test_a_secret_reaches_neither_the_model_nor_the_ui_nor_the_store(value
         },
         "max_tokens=5, the bearer brought a task-list-of-many-many-things",
         '{ "spaced" : 1.0 }',
+        {"name": "max_tokens", "value": 5},
     ],
 )
 async def test_what_is_no_secret_is_unchanged(value):
@@ -70,6 +75,15 @@ async def test_what_is_no_secret_is_unchanged(value):
     assert next(e for e in of_type(result, "tool_end") if e.name == "give").details == value
 
 
+async def test_a_name_and_its_value_may_be_two_fields():
+    result, _ = await through([{"name": "DB_PASSWORD", "value": S}, {"Key": "token", "Value": S}])
+    given = next(event for event in of_type(result, "tool_end") if event.name == "give")
+    assert given.details == [
+        {"name": "DB_PASSWORD", "value": "[redacted]"},
+        {"Key": "token", "Value": "[redacted]"},
+    ]
+
+
 async def test_an_author_adds_names_and_shapes():
     _, seen = await through(
         {"Pin": "p-9876", "note": "ID#1234"}, keys=["pin"], patterns=[r"ID#\d+"]
@@ -77,6 +91,8 @@ async def test_an_author_adds_names_and_shapes():
     assert "p-9876" not in seen and "ID#1234" not in seen
 
 
-@pytest.mark.parametrize("unit", ["eyJ-", "a", 'token="', "://a:", "-----BEGIN ", "bearer "])
+@pytest.mark.parametrize(
+    "unit", ["eyJ-", "a", 'token="', "://a:", "-----BEGIN ", "bearer ", 'token=\\"a']
+)
 async def test_a_long_run_of_near_misses_gets_through(unit):
     assert (await through(unit * 30_000))[0].text == "ok"
