@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Hashable
 from dataclasses import dataclass, field
+from typing import get_args
 
 from py_agent import jsonio
 from py_agent.events import Event, PartDelta, PartEnd, PartStart
@@ -18,6 +19,8 @@ from py_agent.messages import (
     new_id,
 )
 from py_agent.model import Chunk, Delta, Finish
+
+_KINDS, _STOPS = get_args(PartKind), get_args(Stop)
 
 
 @dataclass(slots=True)
@@ -50,8 +53,10 @@ class Draft:
         if isinstance(chunk, Delta):
             self._grow(chunk)
         elif isinstance(chunk, Usage):
-            self.usage = chunk
+            self.usage = _in_whole_tokens(chunk)
         elif isinstance(chunk, Finish):
+            if chunk.stop not in _STOPS:
+                raise TypeError(f"Finish takes one of {', '.join(_STOPS)}, not {chunk.stop!r:.40}.")
             self.stop = chunk.stop
         else:
             raise TypeError(f"A model streams Delta, Usage and Finish, not {chunk!r:.80}.")
@@ -78,7 +83,8 @@ class Draft:
                 return
             part = self._start(delta)
         part.name = delta.name or part.name
-        part.opaque = delta.opaque or part.opaque
+        if delta.opaque:
+            part.opaque = dict(delta.opaque)
         if delta.text:
             part.pieces.append(delta.text)
             self._emit(
@@ -86,6 +92,8 @@ class Draft:
             )
 
     def _start(self, delta: Delta) -> _Growing:
+        if delta.kind not in _KINDS:
+            raise TypeError(f"A Delta is one of {', '.join(_KINDS)}, not {delta.kind!r:.40}.")
         # Calls may stream interleaved, so they stay open until the reply ends.
         if self._parts and self._parts[-1].kind != "tool_call":
             self._end(self._parts[-1])
@@ -93,7 +101,7 @@ class Draft:
         self._parts.append(part)
         event = PartStart(message_id=self.id, index=part.index, kind=part.kind)
         if delta.kind == "tool_call":
-            given = delta.call_id
+            given = str(delta.call_id or "")
             is_fresh = given and given not in self._used_ids and given not in self._own_ids
             event.call_id = part.call_id = given if is_fresh else new_id("call")
             event.name = delta.name
@@ -105,6 +113,15 @@ class Draft:
         if not part.ended:
             part.ended = True
             self._emit(PartEnd(message_id=self.id, index=part.index, kind=part.kind))
+
+
+def _in_whole_tokens(usage: Usage) -> Usage:
+    """A model may estimate, or pass on a None. A log that held either could not be opened."""
+    counts = usage.input, usage.output, usage.cache_read, usage.cache_write
+    if type(counts[0]) is type(counts[1]) is type(counts[2]) is type(counts[3]) is int:
+        return usage
+    sent, made, read, written = (round(count or 0) for count in counts)
+    return Usage(sent, made, read, written, usage.cost)
 
 
 def _complete(part: _Growing, was_cut: bool) -> Part:

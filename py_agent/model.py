@@ -136,7 +136,7 @@ class Traits:
     @classmethod
     def of(cls, model: Model) -> "Traits":
         return cls(
-            getattr(model, "name", type(model).__name__),
+            str(getattr(model, "name", None) or type(model).__name__),
             getattr(model, "retries", 2),
             as_price(getattr(model, "price", None)),
             getattr(model, "context_window", None),

@@ -90,6 +90,8 @@ class Run:
             try:
                 if session.observing and not run.stopped:
                     await asyncio.wait(session.observing, timeout=_OBSERVER_SECONDS)
+                # What a plugin did on `run_end`: a page is left without being closed.
+                await session.journal.save()
             finally:
                 self._done.set()
 

@@ -47,6 +47,8 @@ class ToolResult:
 
     @classmethod
     def _of(cls, value: Any) -> "ToolResult":
+        if isinstance(value, File):
+            return cls(value.name, files=[value])
         return value if isinstance(value, cls) else cls(value)
 
 

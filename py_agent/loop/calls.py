@@ -145,13 +145,22 @@ async def _review(actor: Actor, call: ToolCall, result: ToolResult) -> ToolResul
 
 
 def _scrubbed(result: ToolResult) -> ToolResult:
-    if result.status not in _STATUSES or not all(isinstance(f, File) for f in result.files):
-        text = "The result is malformed: its status must be a known one, and its files File parts."
+    if result.status not in _STATUSES or not all(map(_is_file, result.files)):
+        text = (
+            "The result is malformed: its status must be a known one, and each of its files a "
+            "File(name, media_type, data) of three strings, the data in base64."
+        )
         return ToolResult(text, status="error")
     content, details = keys.scrub(result.content), keys.scrub(result.details)
     if content == result.content and details == result.details:
         return result
     return replace(result, content=content, details=details)
+
+
+def _is_file(file: object) -> bool:
+    if not isinstance(file, File):
+        return False
+    return all(isinstance(each, str) for each in (file.name, file.media_type, file.data))
 
 
 def _hand_over(actor: Actor, name: str) -> None:

@@ -256,3 +256,13 @@ def test_a_tool_on_another_function_keeps_its_guards_unless_told_otherwise():
     guarded = tool(approval=True, timeout=7)(look_up)
     assert (guarded.running(look_up).approval, guarded.running(look_up).timeout) == (True, 7)
     assert guarded.running(look_up, approval=False).approval is False
+
+
+async def test_a_file_that_a_tool_returns_is_shown_and_not_spelt_out():
+    image = File("chart.png", "image/png", "aGk=")
+
+    async def draw() -> File:
+        return image
+
+    _, [sent] = await call(Call("draw"), tools=[draw])
+    assert (sent.text, sent.parts[-1]) == ("chart.png", image)

@@ -5,7 +5,20 @@ from pathlib import Path
 
 import pytest
 
-from py_agent import Agent, Conversation, Limits, MemoryStore, StoreError, ToolContext, tool
+from py_agent import (
+    Agent,
+    Conversation,
+    Delta,
+    File,
+    Finish,
+    Limits,
+    MemoryStore,
+    StoreError,
+    ToolContext,
+    ToolResult,
+    Usage,
+    tool,
+)
 from py_agent.providers import Call, Fail, Mock, Think
 from tests.support.runs import check_request, counted, finish, plugin, results, said, statuses
 
@@ -267,3 +280,51 @@ async def test_a_result_cannot_break_out_of_its_markdown_fence():
     conversation = Conversation(Agent(Mock([Call("fence"), "ok"]), tools=[fence]))
     await conversation.send("go")
     assert "````\n```\n# Out\n````" in conversation.export("markdown")
+
+
+async def run_and_reopen(agent):
+    """The result, and the conversation as it is read back with no `close` before."""
+    store = MemoryStore()
+    result = await finish((await Conversation.open(agent, store, "c")).send("go"))
+    return result, await Conversation.open(agent, store, "c")
+
+
+@pytest.mark.parametrize("file", [File("a", None, "aGk="), File("a.png", "image/png", b"\x89PNG")])
+async def test_a_tools_misshapen_file_is_an_error_and_no_damage_to_the_log(file):
+    async def draw() -> ToolResult:
+        return ToolResult("Drawn.", files=[file])
+
+    result, reopened = await run_and_reopen(Agent(Mock([Call("draw"), "ok"]), tools=[draw]))
+    assert (result.text, statuses(reopened.messages)) == ("ok", ["error"])
+
+
+@pytest.mark.parametrize(
+    ("chunk", "outcome"),
+    [
+        (Usage(input=7.25, output=None), "success"),
+        (Finish(None), "execution_error"),
+        (Finish("end_turn"), "execution_error"),
+        (Delta("words", "Hi"), "execution_error"),
+        (Delta("text", "!", opaque="signature"), "execution_error"),
+    ],
+)
+async def test_nothing_that_an_authors_model_streams_damages_the_log(chunk, outcome):
+    class Own:
+        name = None
+
+        async def stream(self, request):
+            yield Delta("text", "Hello")
+            yield chunk
+
+    result, reopened = await run_and_reopen(Agent(Own()))
+    assert (result.outcome, reopened.messages[-1].text) == (outcome, "Hello")
+    assert reopened.usage.input == (7 if outcome == "success" else 0)
+
+
+async def test_what_a_plugin_does_as_the_run_ends_is_stored():
+    def on_event(ctx, event):
+        if event.type == "run_end":
+            ctx.files.write("outcome.txt", event.outcome)
+
+    _, reopened = await run_and_reopen(Agent(Mock(["ok"]), plugins=[plugin(on_event=on_event)]))
+    assert reopened.files.read_text("outcome.txt") == "success"
