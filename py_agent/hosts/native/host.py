@@ -8,6 +8,7 @@ from typing import Any
 
 from py_agent.errors import UsageError
 from py_agent.host import CodeSandbox, HttpRequest, HttpResponse, ToolSandbox
+from py_agent.hosts.native import schemas
 from py_agent.hosts.native.sandbox import InProcess
 from py_agent.jsonio import JsonObject
 from py_agent.tool import Tool, tool
@@ -46,9 +47,7 @@ class NativeHost:
         return self._page_tools
 
     def schema_problems(self, schema: JsonObject, value: Any) -> list[str]:
-        from py_agent.hosts.native.schemas import problems
-
-        return problems(schema, value)
+        return schemas.problems(schema, value)
 
     def shipped_files(self, sources: Sequence[str]) -> Mapping[str, bytes]:
         from py_agent.hosts.native.script import Script

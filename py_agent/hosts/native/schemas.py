@@ -3,15 +3,15 @@
 import re
 from typing import Any
 
-from jsonschema import Draft202012Validator
-from jsonschema.validators import extend, validator_for
-from referencing import Registry
-
 from py_agent.errors import ToolError
 from py_agent.jsonio import JsonObject
 
 
 def problems(schema: JsonObject, value: Any) -> list[str]:
+    # Here, as this module is also imported in Pyodide, which is given no jsonschema.
+    from jsonschema.validators import Draft202012Validator, extend, validator_for
+    from referencing import Registry
+
     try:
         kind = extend(validator_for(schema, Draft202012Validator), {"pattern": _pattern})  # type: ignore[no-untyped-call]
         # An empty registry keeps a `$ref` from being fetched.
@@ -23,6 +23,8 @@ def problems(schema: JsonObject, value: Any) -> list[str]:
 
 def _pattern(*arguments: Any) -> list[Any]:
     """Patterns are in JavaScript's dialect. One that Python cannot read is left to the tool."""
+    from jsonschema import Draft202012Validator
+
     try:
         return list(Draft202012Validator.VALIDATORS["pattern"](*arguments))
     except re.error:
