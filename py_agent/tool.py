@@ -6,7 +6,17 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import update_wrapper
 from types import MethodType
-from typing import TYPE_CHECKING, Any, Generic, Literal, ParamSpec, Protocol, TypeVar, overload
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Generic,
+    Literal,
+    ParamSpec,
+    Protocol,
+    TypeVar,
+    get_args,
+    overload,
+)
 
 from py_agent import jsonio
 from py_agent.errors import ToolError, UsageError
@@ -19,6 +29,7 @@ from py_agent.workspace import Workspace
 
 P = ParamSpec("P")
 R = TypeVar("R")
+_STATUSES = get_args(Status)
 
 #: True pauses the run, "propose" lets it go on, and a function of the arguments picks either.
 Approval = bool | Literal["propose"] | Callable[..., Any]
@@ -44,12 +55,23 @@ class ToolResult:
         object.__setattr__(self, "content", text)
         object.__setattr__(self, "details", details)
         object.__setattr__(self, "files", tuple(self.files))
+        if self.status not in _STATUSES or not all(map(_is_file, self.files)):
+            raise ToolError(
+                "The result is malformed: its status must be a known one, and each of its files a "
+                "File(name, media_type, data) of three strings, the data in base64."
+            )
 
     @classmethod
     def _of(cls, value: Any) -> "ToolResult":
         if isinstance(value, File):
             return cls(value.name, files=[value])
         return value if isinstance(value, cls) else cls(value)
+
+
+def _is_file(file: object) -> bool:
+    if not isinstance(file, File):
+        return False
+    return all(isinstance(each, str) for each in (file.name, file.media_type, file.data))
 
 
 @dataclass(frozen=True, slots=True)

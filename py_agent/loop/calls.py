@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import get_args
 
 from py_agent import jsonio, keys
 from py_agent.events import Handoff, ToolEnd, ToolStart
@@ -15,11 +14,9 @@ from py_agent.loop.job import INTERRUPTED, Job
 from py_agent.loop.repair import cut
 from py_agent.loop.request import Catalogue
 from py_agent.loop.team import Delegate, Transfer
-from py_agent.messages import File, Status, Text, ToolCall, ToolMessage, UserMessage
+from py_agent.messages import Text, ToolCall, ToolMessage, UserMessage
 from py_agent.plugin import Block
 from py_agent.tool import ToolResult
-
-_STATUSES = get_args(Status)
 
 
 async def answer_calls(actor: Actor, calls: Sequence[ToolCall], tools: Catalogue) -> None:
@@ -145,22 +142,10 @@ async def _review(actor: Actor, call: ToolCall, result: ToolResult) -> ToolResul
 
 
 def _scrubbed(result: ToolResult) -> ToolResult:
-    if result.status not in _STATUSES or not all(map(_is_file, result.files)):
-        text = (
-            "The result is malformed: its status must be a known one, and each of its files a "
-            "File(name, media_type, data) of three strings, the data in base64."
-        )
-        return ToolResult(text, status="error")
     content, details = keys.scrub(result.content), keys.scrub(result.details)
     if content == result.content and details == result.details:
         return result
     return replace(result, content=content, details=details)
-
-
-def _is_file(file: object) -> bool:
-    if not isinstance(file, File):
-        return False
-    return all(isinstance(each, str) for each in (file.name, file.media_type, file.data))
 
 
 def _hand_over(actor: Actor, name: str) -> None:
