@@ -48,18 +48,14 @@ class LineParser:
 
 
 class SseParser:
-    """The event stream format of the HTML standard.
+    """The event stream format of the HTML standard, less what only serves to reconnect.
 
     As the standard says, an event is only given once its blank line has come. To get one that a
     careless server left open, feed two newlines after the body.
     """
 
     def __init__(self) -> None:
-        #: The last event's id, and the delay before reconnecting (ms), if the server set them.
-        self.last_id = ""
-        self.retry: int | None = None
         self._lines = LineParser()
-        self._id = ""
         self._type = "message"
         self._data: list[str] = []
         self._size = 0
@@ -74,7 +70,6 @@ class SseParser:
                     events.append((self._type, "\n".join(data)))
                     data, size = [], 0
                 self._type = "message"
-                self.last_id = self._id
                 continue
             name, _, value = line.partition(":")
             value = value.removeprefix(" ")
@@ -85,9 +80,5 @@ class SseParser:
                     raise TooLarge
             elif name == "event":
                 self._type = value or "message"
-            elif name == "id" and "\0" not in value:
-                self._id = value
-            elif name == "retry" and value.isascii() and value.isdigit() and len(value) < 16:
-                self.retry = int(value)
         self._data, self._size = data, size
         return events

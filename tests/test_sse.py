@@ -13,6 +13,7 @@ from py_agent.sse import MAX_SIZE, SseParser, TooLarge
         (b": ping\nevent: x\ndata: a:b\n\ndata\n\n", [("x", "a:b"), ("message", "")]),
         (b"event: x\n\nData: no\ndata : no\ndata: a\n\n", [("message", "a")]),
         ("data: é\u2028\x0b\x85🌍\n\n".encode(), [("message", "é\u2028\x0b\x85🌍")]),
+        (b"id: 1\nretry: 50\n\nid: 2\ndata: a\n\n", [("message", "a")]),
         (b"data: \xff\n\ndata: unfinished\n", [("message", "\ufffd")]),
     ],
 )
@@ -23,12 +24,6 @@ def test_follows_the_standard_however_the_bytes_are_split(stream, events):
             piece for at in range(0, len(stream), size) for piece in (stream[at:][:size], b"")
         ]
         assert [event for piece in pieces for event in parser.feed(piece)] == events
-
-
-def test_keeps_the_id_of_the_last_whole_event_and_the_retry_delay():
-    parser = SseParser()
-    parser.feed(b"id: 1\nretry: 50\n\nid: a\0\nretry: soon\n\nid: 2\n")
-    assert (parser.last_id, parser.retry) == ("1", 50)
 
 
 @pytest.mark.parametrize("piece", [b"x" * 2**20, b"data: " + b"x" * 2**20 + b"\n"], ids=len)
