@@ -4,7 +4,7 @@ from collections.abc import Callable, Container, Hashable
 from dataclasses import dataclass, field
 from typing import get_args
 
-from py_agent import jsonio
+from py_agent import jsonio, keys
 from py_agent.events import Event, PartDelta, PartEnd, PartStart
 from py_agent.jsonio import JsonObject
 from py_agent.messages import (
@@ -87,9 +87,8 @@ class Draft:
             part.opaque = dict(delta.opaque)
         if delta.text:
             part.pieces.append(delta.text)
-            self._emit(
-                PartDelta(message_id=self.id, index=part.index, kind=part.kind, text=delta.text)
-            )
+            text = keys.scrub(delta.text)
+            self._emit(PartDelta(message_id=self.id, index=part.index, kind=part.kind, text=text))
 
     def _start(self, delta: Delta) -> _Growing:
         if delta.kind not in _KINDS:
@@ -125,7 +124,7 @@ def _in_whole_tokens(usage: Usage) -> Usage:
 
 
 def _complete(part: _Growing, was_cut: bool) -> Part:
-    text = "".join(part.pieces)
+    text = keys.scrub("".join(part.pieces))
     if part.kind != "tool_call":
         return (Text if part.kind == "text" else Thinking)(text, opaque=part.opaque)
     # No text means no arguments, unless the reply was cut off just there.

@@ -35,7 +35,8 @@ def scrub(value: Any) -> Any:
         return value
     if isinstance(value, str):
         for key in _known:
-            value = value.replace(key, "[redacted]")
+            if key in value:
+                value = value.replace(key, "[redacted]")
     elif isinstance(value, dict):
         return {scrub(name): scrub(item) for name, item in value.items()}
     elif isinstance(value, list):

@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from py_agent import Agent, Conversation
+from py_agent import Agent, Conversation, Delta
 from py_agent.errors import NetworkError, UsageError
 from py_agent.hosts.native.host import NativeHost
 from py_agent.providers import Anthropic, Mock, Ollama, OpenAIChat
@@ -54,6 +54,21 @@ async def test_a_key_in_the_environment_is_hidden_before_any_model_uses_it(monke
     conversation = Conversation(Agent(Mock(["ok"])))
     await conversation.send("Is a-key-that-nothing-has-sent valid?")
     assert conversation.messages[0].text == "Is [redacted] valid?"
+
+
+async def test_a_key_that_a_reply_quotes_is_hidden(monkeypatch):
+    monkeypatch.setenv("GOOGLE_API_KEY", "a-key-that-a-gateway-quotes")
+
+    class Gateway:
+        async def stream(self, request):
+            for text in ("Bad: a-key-that-a-gateway-quotes", ", a-key-that-", "a-gateway-quotes"):
+                yield Delta("text", text)
+
+    run = Conversation(Agent(Gateway())).send("hi")
+    deltas = [event.text async for event in run if event.type == "part_delta"]
+
+    assert deltas[0] == "Bad: [redacted]"
+    assert (await run).text == "Bad: [redacted], [redacted]"
 
 
 async def test_only_the_headers_needed_are_sent():
