@@ -147,6 +147,35 @@ def test_a_page_tool_is_checked_run_and_reports_progress(page):
     assert bad["status"] == "error" and "#/n" in bad["content"]
 
 
+def test_patterns_and_formats_are_read_as_under_cpython(page):
+    fields = {
+        "slug": {"pattern": r"^[\w\-\_]+$"},
+        "word": {"pattern": r"^(?P<name>\w+)\Z"},
+        "to": {"format": "email"},
+    }
+    offer(page, "() => 'ran'", inputSchema={"type": "object", "properties": fields})
+
+    assert call(page, "double", slug="a-b_c", word="x", to="me")["content"] == "ran"
+    assert "#/slug" in call(page, "double", slug="a b")["content"]
+
+
+def test_a_page_tool_may_answer_with_an_image_in_mcps_shape(page):
+    gif = "R0lGODlhAQABAAAAACw="
+    blocks = [{"type": "text", "text": "Seen"}, {"type": "image", "data": gif}]
+    document = {"content": [{"type": "image", "src": "a.png"}]}
+    offer(page, f"({{n}}) => {json.dumps([{'content': blocks}, document])}[n]")
+
+    assert call(page, "double", n=0)["content"] == "Seen"
+    result = [m for m in page.evaluate("conversation.messages()") if m["role"] == "tool"][-1]
+    assert result["parts"][1] == {
+        "type": "file",
+        "name": "double-1.gif",
+        "media_type": "image/gif",
+        "data": gif,
+    }
+    assert json.loads(call(page, "double", n=1)["content"]) == document
+
+
 def test_the_page_hears_that_a_call_started_before_its_tool_runs(page):
     offer(page, "() => window.lastHeard")
     page.evaluate("void conversation.subscribe(({type}) => { window.lastHeard = type })")

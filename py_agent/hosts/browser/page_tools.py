@@ -49,7 +49,8 @@ async def _execute(name: str, arguments: JsonObject, ctx: ToolContext) -> ToolRe
 
     number = ears.listen(progress)
     try:
-        return _result(jsonio.loads(await bridge.run_tool(number, name, jsonio.dumps(arguments))))
+        answer = await bridge.run_tool(number, name, jsonio.dumps(arguments))
+        return _result(name, jsonio.loads(answer))
     except JsException as error:
         raise ToolError(error.message) from None
     except asyncio.CancelledError:
@@ -59,16 +60,20 @@ async def _execute(name: str, arguments: JsonObject, ctx: ToolContext) -> ToolRe
         ears.forget(number)
 
 
-def _result(value: Any) -> ToolResult:
+def _result(name: str, value: Any) -> ToolResult:
     """A WebMCP tool may answer in MCP's shape; any other value is the content itself."""
     match value:
-        case {"content": [*blocks]} if blocks and all(map(_is_text, blocks)):
-            text = "\n".join(block["text"] for block in blocks)
-            return ToolResult(text, status="error" if value.get("isError") else "ok")
+        case {"content": [*blocks]} if blocks and all(map(_is_block, blocks)):
+            from py_agent.plugins.mcp.results import tool_result
+
+            return tool_result(name, value)
     return ToolResult(value)
 
 
-def _is_text(block: Any) -> bool:
-    return (
-        isinstance(block, dict) and block.get("type") == "text" and type(block.get("text")) is str
-    )
+def _is_block(block: Any) -> bool:
+    match block:
+        case {"type": "text", "text": str()} | {"type": "image" | "audio", "data": str()}:
+            return True
+        case {"type": "resource", "resource": dict()} | {"type": "resource_link", "uri": str()}:
+            return True
+    return False

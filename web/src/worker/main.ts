@@ -1,5 +1,4 @@
 // The agent worker: starts Python and gives it the page, the network, the store and sandboxes.
-import { type Schema, Validator } from "@cfworker/json-schema";
 import { inflate, unpack } from "../boot/pack.ts";
 import { makeSnapshot, startPython, writeFiles } from "../boot/python.ts";
 import { Channel } from "../channel.ts";
@@ -7,6 +6,7 @@ import { messageOf, type PageApi, type WorkerApi, type WorkerStart } from "../pr
 import { openHttp } from "./http.ts";
 import { Outbox } from "./outbox.ts";
 import { SandboxLink } from "./sandbox-link.ts";
+import { schemaProblems } from "./schemas.ts";
 import { openStore } from "./store.ts";
 import { Ticker } from "./ticker.ts";
 
@@ -52,12 +52,6 @@ function deferredModules(): Uint8Array {
   request.send();
   if (request.status !== 200) throw new Error(`${deferred} answered ${request.status}`);
   return new Uint8Array(request.response);
-}
-
-function schemaProblems(schema: string, value: string): string {
-  const validator = new Validator(JSON.parse(schema) as Schema, "2020-12", false);
-  const { errors } = validator.validate(JSON.parse(value));
-  return JSON.stringify(errors.map((each) => `${each.instanceLocation}: ${each.error}`));
 }
 
 async function start(given: WorkerStart) {

@@ -1,0 +1,42 @@
+"""Reads a tool's result in MCP's shape, which a page's tools may use too."""
+
+from binascii import a2b_base64
+
+from py_agent import jsonio
+from py_agent.jsonio import JsonObject
+from py_agent.messages import File, Status
+from py_agent.tool import ToolResult
+from py_agent.workspace import LARGEST_SHOWN, shown_media_type
+
+
+def tool_result(name: str, result: JsonObject) -> ToolResult:
+    texts: list[str] = []
+    files: list[File] = []
+    for block in result.get("content") or ():
+        match block:
+            case {"type": "text", "text": str(text)} | {"resource": {"text": str(text)}}:
+                texts.append(text)
+            case {"data": str(data)} | {"resource": {"blob": str(data)}} if file := _shown(
+                f"{name}-{len(files) + 1}", data
+            ):
+                files.append(file)
+            case {"type": "resource_link", "uri": str(uri)} | {"resource": {"uri": str(uri)}}:
+                texts.append(f"[Resource: {uri}]")
+            case {"mimeType": str(kind)} | {"type": str(kind)}:
+                texts.append(f"[Left out, as a model cannot be shown it: {kind}]")
+    structured = result.get("structuredContent")
+    if not texts and structured is not None:
+        texts.append(jsonio.dumps(structured))
+    status: Status = "error" if result.get("isError") else "ok"
+    return ToolResult("\n".join(texts), structured, files=files, status=status)
+
+
+def _shown(stem: str, base64: str) -> File | None:
+    """A file of the type that the bytes prove, whatever the server calls them."""
+    base64 = "".join(base64.split())
+    try:
+        data = a2b_base64(base64, strict_mode=True)
+    except ValueError:
+        return None
+    kind = shown_media_type(data) if len(data) <= LARGEST_SHOWN else None
+    return File(f"{stem}.{kind.partition('/')[2]}", kind, base64) if kind else None
