@@ -9,6 +9,8 @@ interface Spec {
 }
 
 const LINGER_MS = 200;
+/** With developer tools attached, a request or timer records the stack, and Python's is deep. */
+const outsidePython = Promise.resolve();
 
 noteViolations();
 
@@ -48,8 +50,15 @@ export function openHttp(json: string, body: Uint8Array<ArrayBuffer> | undefined
     }
   }
 
+  /** Cutting a body off closes its connection, so one that is all but read may finish first. */
+  async function drain() {
+    const timer = setTimeout(() => stop.abort(), LINGER_MS);
+    while (reader && !(await reader.read()).done);
+    clearTimeout(timer);
+  }
+
   return {
-    head: send().then(JSON.stringify),
+    head: outsidePython.then(send).then(JSON.stringify),
     /** The next chunk; then true at the end, or false if the connection broke. */
     read: async () => {
       try {
@@ -58,15 +67,9 @@ export function openHttp(json: string, body: Uint8Array<ArrayBuffer> | undefined
         return false;
       }
     },
-    /** Cutting a body off closes its connection, so one that is all but read may finish first. */
     close: (isFinished: boolean) => {
-      if (!isFinished) return stop.abort();
-      const timer = setTimeout(() => stop.abort(), LINGER_MS);
-      const drain = async () => {
-        while (reader && !(await reader.read()).done);
-        clearTimeout(timer);
-      };
-      drain().catch(() => {});
+      if (isFinished) outsidePython.then(drain).catch(() => {});
+      else stop.abort();
     },
   };
 }

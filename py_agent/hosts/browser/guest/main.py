@@ -63,8 +63,10 @@ class _Guest:
                 self._arrivals.add(parcel)
             case {"type": "call", "id": id, "job": job, "context": context}:
                 self._folder.apply(self._arrivals.take())
-                task = self._calls[id] = asyncio.ensure_future(self._answer(id, job, context))
-                task.add_done_callback(partial(self._ended, id))
+                # In Pyodide's loop each callback is a browser task, and `create_task` adds one.
+                answer = self._answer(id, job, context)
+                self._calls[id] = asyncio.Task(answer, loop=asyncio.get_event_loop())
+                self._calls[id].add_done_callback(self._ended_unanswered)
             case {"type": "cancel", "id": id} if id in self._calls:
                 self._calls[id].cancel()
             case {"type": "fetched", "number": number, "answer": answer}:
@@ -102,15 +104,18 @@ class _Guest:
             "files": [[file.name, file.media_type, file.data] for file in result.files],
         }
         _send("result", id=id, result=fields, dropped=list(refusals))
-        del self._calls[id]
+        self._forget(id).remove_done_callback(self._ended_unanswered)
 
-    def _ended(self, id: int, task: asyncio.Task[None]) -> None:
+    def _ended_unanswered(self, task: asyncio.Task[None]) -> None:
+        id = next(id for id, each in self._calls.items() if each is task)
+        if self._forget(id).cancelled():
+            _send("cancelled", id=id)
+        elif error := task.exception():
+            _send("lost", reason=f"crashed: {describe_failure(error)}")
+
+    def _forget(self, id: int) -> asyncio.Task[None]:
         self._skipped.pop(id, None)
-        if self._calls.pop(id, None):
-            if task.cancelled():
-                _send("cancelled", id=id)
-            elif error := task.exception():
-                _send("lost", reason=f"crashed: {describe_failure(error)}")
+        return self._calls.pop(id)
 
     def _progress(self, id: int, update: Any) -> None:
         """Past the allowance updates are skipped, all but the last."""
