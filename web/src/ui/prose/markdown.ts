@@ -2,9 +2,6 @@
 import { Lexer, type Links, type Token } from "marked";
 import { marked, type Surroundings, toNodes } from "./nodes.ts";
 
-export { default as styles } from "../styles/prose.css";
-export { fetchHighlighter } from "./nodes.ts";
-
 /** How many characters a step parses, if a block ends among them. */
 const SHORT_PIECE = 250;
 /** Otherwise up to this many. A longer block is drawn in joined parts. */
@@ -12,29 +9,7 @@ const PIECE = 1000;
 /** The same for a block that has no good place to be cut at. */
 const LONG_PIECE = 8000;
 /** After this many characters a section is closed, so that the browser can leave it alone. */
-const SECTION = 16_000;
-
-/** V8 compiles a pattern again for text beyond Latin-1, hence the dash. */
-const SAMPLES = [
-  "# a\n## b\n### c\n#### d",
-  "**b** _c_",
-  "`d` [e](f) ~~g~~",
-  "- h\n\n1. h\n\n> i",
-  "|j|\n|-|\n|k|",
-  "```\nl\n```",
-].flatMap((sample) => [`${sample}\n\n`, `${sample}\n\n—\n\n`]);
-
-/** Compiles patterns and loads fonts now, a task at a time, and not in a reply's first frame. */
-export async function warmUp(parent: ParentNode, around: Surroundings) {
-  for (const sample of SAMPLES) {
-    await new Promise((next) => setTimeout(next));
-    const stage = Object.assign(document.createElement("div"), { className: "prose unseen" });
-    new Markdown(stage, around).step(sample.repeat(2), false);
-    parent.append(stage);
-    stage.getBoundingClientRect();
-    stage.remove();
-  }
-}
+const SECTION = 4000;
 
 export class Markdown {
   private text = "";

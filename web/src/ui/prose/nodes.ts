@@ -105,6 +105,12 @@ export function fetchHighlighter() {
   return fetching;
 }
 
+/** HTML, if the highlighter has come and knows the language. */
+export function highlighted(code: string, language: string) {
+  if (highlighter) compiled.add(language);
+  return highlighter?.highlight(code, language);
+}
+
 function dressCode(pre: HTMLPreElement, { say, copy }: Surroundings) {
   const code = pre.firstElementChild as HTMLElement;
   const language = code.className.replace("language-", "");
@@ -117,8 +123,7 @@ function dressCode(pre: HTMLPreElement, { say, copy }: Surroundings) {
   frame.append(Object.assign(pre, { tabIndex: 0, dir: "ltr" }));
   if (!language) return;
   const colour = () => {
-    const html = highlighter?.highlight(code.textContent ?? "", language);
-    if (highlighter) compiled.add(language);
+    const html = highlighted(code.textContent ?? "", language);
     if (html) code.replaceChildren(sanitise(`<span>${html}</span>`));
   };
   if (compiled.has(language)) return colour();

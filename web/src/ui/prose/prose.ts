@@ -6,7 +6,7 @@ import type { Surroundings } from "./nodes.ts";
 /** Laying the nodes out and painting them takes several times as long. */
 const BUDGET_MS = 2;
 
-let chunk: typeof import("./markdown.ts") | undefined;
+let chunk: typeof import("./markdown-chunk.ts") | undefined;
 let fetching: Promise<unknown> | undefined;
 let sheet: CSSStyleSheet | undefined;
 
@@ -15,7 +15,7 @@ export const proseSheet = () => (sheet ??= new CSSStyleSheet());
 
 /** Never rejects. */
 export function fetchMarkdown(root: ShadowRoot, around: Surroundings) {
-  fetching ??= import("./markdown.ts").then(
+  fetching ??= import("./markdown-chunk.ts").then(
     (module) => {
       proseSheet().replaceSync(module.styles);
       chunk = module;
@@ -32,7 +32,7 @@ export function fetchMarkdown(root: ShadowRoot, around: Surroundings) {
 /** Evaluating it in the middle of a reply would hold up a frame. */
 export function fetchHighlighterWhenIdle() {
   if (chunk && typeof requestIdleCallback === "function")
-    requestIdleCallback(chunk.fetchHighlighter);
+    requestIdleCallback(chunk.warmUpHighlighter);
 }
 
 /** One element's unfinished drawing. */
