@@ -41,7 +41,7 @@ def scripted(request: Request) -> str | list[Call]:
 
 def attached(text: str) -> list[str]:
     found = re.search(r"\[Attached: (.+)\]$", text)
-    return re.split(r"(?<=\.\w{3}), ", found[1]) if found else []
+    return re.findall(r"(.+?(?:\.\w+(?=, )|$))(?:, )?", found[1]) if found else []
 
 
 def in_words(output: str) -> str:

@@ -88,7 +88,7 @@ def chart(columns: list[Column], amounts: Column) -> str:
     if len(totals) > len(bars):
         title += f" (largest {len(bars)} of {len(totals)})"
     low, high = min(0, *totals.values()), max(0, *totals.values())
-    scale = 320 / (high - low or 1)
+    scale = 320 / (high - low or Decimal(1))
     shapes = [f'<text x="20" y="32" font-size="16" font-weight="600">{printable(title)}</text>']
     for index, (label, total) in enumerate(bars):
         y, left, right = 52 + 30 * index, min(total, 0), max(total, 0)

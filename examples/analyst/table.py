@@ -97,7 +97,9 @@ def split(text: str) -> list[Row]:
         widths = Counter(len(cells) for _, cells in rows(text[:50_000], separator) if cells[1:])
         return max(widths.values(), default=0)
 
-    found = rows(text, max("\t;|,", key=agreement))
+    name, *below = text[:50_000].strip().splitlines()[:100] or [""]
+    is_one_column = "," not in name and all(is_number(x) or x.lower() in MISSING for x in below)
+    found = rows(text, max("\t;|" if is_one_column else "\t;|,", key=agreement))
     if text.count('"') % 2 and any("\n" in cell for _, cells in found for cell in cells):
         raise Unreadable("A quote is never closed, so its rows run together. Close or remove it.")
     return found

@@ -46,6 +46,7 @@ def test_any_encoding_gives_the_same_cleaned_file(analyse, encoding):
         "item;price\ra;1234,5\rb;\u22124,5\r",
         "item\tprice\na\t1\u202f234,50\nb\t4,50-",
         "sep=|\nitem|price\na|CHF 1'234.50\nb|(4.50)",
+        "price\n1234,5\n-4,5\n",
         "item,price\na,１２３４．５\nb,-45e-1",
         "Sales, 2024;;\n\n;item;price\n;a;1234,5\n;;\n;b;-4,5\n;Total;1230\nSource: us;;",
         "item,price\n(name),(EUR)\na,1234.5\nitem,price\nb,-4.5",
@@ -91,6 +92,11 @@ def test_a_column_with_an_odd_value_is_not_added_up(analyse, last, reason):
 )
 def test_what_cannot_be_read_is_refused_with_the_cause(analyse, content, problem):
     assert problem in analyse(content)["problem"]
+
+
+def test_a_column_of_zeros_is_summed_and_drawn(analyse):
+    assert totals(analyse("item;price\na;0\nb;0")) == {"price": 0}
+    assert Path("a-chart.svg").read_text().count('width="0.0"') == 2
 
 
 def test_the_chart_has_a_bar_for_each_group_and_its_labels_stay_text(analyse):

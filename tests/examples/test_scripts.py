@@ -35,6 +35,16 @@ async def test_any_prompt_gets_an_answer(example, name):
             assert result.outcome == "success" and result.text
 
 
+async def test_the_analyst_takes_each_attachment_by_its_whole_name(example):
+    names = ["sales, north.csv", "book.xlsx", "b.csv"]
+    async with example("analyst") as analyst:
+        result = await analyst.send("Look", attachments=[(name, b"x") for name in names])
+
+    calls = [part for message in result.messages for part in message.parts]
+    codes = [part.arguments["code"] for part in calls if part.type == "tool_call"]
+    assert [code.split("'")[1] for code in codes] == names
+
+
 async def test_the_team_refunds_only_a_real_order_once_and_with_approval(example):
     async with example("team") as team:
 
