@@ -3,6 +3,7 @@
 import ast
 import io
 import json
+import os
 import sys
 import warnings
 import zipfile
@@ -58,7 +59,10 @@ def gather(path: Path, runtime: Runtime) -> Contents:
         assets,
         script.settings.suggestions or recorded,
         [each.licence() for each in (*dependencies, *for_code)],
-        list(_warnings(script.path.name, modules, dependencies, runtime)),
+        [
+            *_warnings(script.path.name, modules, dependencies, runtime),
+            *_left_behind(folder, modules, own | files),
+        ],
     )
 
 
@@ -153,6 +157,24 @@ def _warnings(
             yield f'{path} uses zoneinfo, which in a browser needs "tzdata" in `dependencies`.'
     if not {"agent", "agents", "*"}.intersection(map(_bound_name, ast.walk(modules[entry]))):
         yield f"{entry} must define `agent = Agent(...)`, or `agents`, a list of them."
+
+
+def _left_behind(
+    folder: Path, modules: Mapping[str, ast.AST], shipped: Iterable[str]
+) -> Iterator[str]:
+    """Files that the code names, which it finds under CPython but will not in the page."""
+    # By name alone, as the code may join it to a folder of its own.
+    known = {Path(name).name for name in shipped}
+    for path, tree in modules.items():
+        constants = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]
+        for name in sorted({each for each in constants if isinstance(each, str)}):
+            file = Path(name)
+            can_ship = not file.is_absolute() and not any(p.startswith(".") for p in file.parts)
+            if can_ship and file.name not in known and os.path.isfile(folder / file):
+                yield (
+                    f'{path} names "{name}", which the site will not have. If the code reads it, '
+                    "add it to `include` under [tool.py-agent]."
+                )
 
 
 def _bound_name(node: ast.AST) -> str | None:

@@ -85,6 +85,8 @@ def build(
     It holds the agent file, the modules that it imports from beside it, its `include` and `files`, and its dependencies. The file is read, never run. Everything in the site is public, so a file with an API key in it is refused.
     """  # noqa: E501 (the help keeps line breaks)
     with _plain_errors():
+        if output.suffix == ".html":
+            raise UsageError(f"-o takes a folder, and writes index.html in it. {output} is a page.")
         runtime = Runtime.find()
         contents = gather(_existing(file), runtime)
         for warning in contents.warnings:

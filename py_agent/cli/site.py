@@ -17,13 +17,18 @@ from py_agent.hosts.native.script import BUILD_MARKER
 TEMPLATES = Path(__file__).with_name("templates")
 _ENTRY = '<script type="module" src="py-agent.js"></script>'
 _DEV_ENTRY = '<script type="module" src="dev.js"></script>'
+#: Shown only while py-agent.js has not run, as when the page is opened from disk.
+_NO_SCRIPT = (
+    "<py-agent-chat><p hidden>The chat has not loaded yet. If you opened this page from disk, "
+    "serve its folder over HTTP, or build it with --single-file.</p></py-agent-chat>"
+)
 
 
 def folder_site(contents: Contents, runtime: Runtime, *, dev: bool = False) -> dict[str, bytes]:
     assets = _assets(contents, runtime)
     manifest = _manifest(contents, runtime, assets)
     pages = {name: runtime.read(name) for name in ("py-agent.js", *runtime.chunks)}
-    pages["index.html"] = page(manifest["title"], _ENTRY + (_DEV_ENTRY if dev else ""))
+    pages["index.html"] = page(manifest["title"], _ENTRY + (_DEV_ENTRY if dev else ""), _NO_SCRIPT)
     files = pages | dict(assets.values())
     files["py-agent.d.ts"] = runtime.read("py-agent.d.ts")
     files["NOTICES.txt"] = _notices(contents, runtime).encode()

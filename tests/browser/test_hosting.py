@@ -113,6 +113,12 @@ def test_a_single_file_works_from_disk(site, any_page):
     )
 
 
+def test_a_folder_site_that_is_opened_from_disk_says_what_to_do(site, page):
+    page.goto((site.build(STARTER).folder / "index.html").as_uri())
+
+    assert "serve its folder over HTTP" in page.inner_text("main")
+
+
 def test_an_offline_site_works_with_its_server_gone(site, any_page):
     page = any_page
     site.build(STARTER.replace("# title", "# offline = true\n# title"))

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import json
+import re
 import subprocess
 import sys
 
@@ -166,6 +167,18 @@ def test_a_dependency_with_no_wasm_wheel_is_named(folder):
     assert "pyagentnative cannot be bundled" in message and "`indexes`" in message
 
 
+def test_a_file_that_the_code_names_but_does_not_ship_is_warned_of(folder):
+    names = ["prompt.md", "data/a.csv", "listed.md", ".env"]
+    source = block("[tool.py-agent]", 'include = ["listed.md"]') + AGENT
+    write(folder, dict.fromkeys(names, ""))
+    write(folder, {"agent.py": f"{source}x = {[*names, 'absent.md', 'data', 'x' * 999, chr(0)]}"})
+
+    done = run("build", "agent.py")
+
+    assert done.exit_code == 0
+    assert re.findall(r'names "(.*?)"', done.stderr) == ["data/a.csv", "prompt.md"]
+
+
 def test_a_bom_and_crlf_change_nothing(folder):
     source = block("[tool.py-agent]", 'title = "<Café>"') + AGENT
     write(folder, {"mon café/l agent.py": codecs.BOM_UTF8 + source.replace("\n", "\r\n").encode()})
@@ -178,7 +191,7 @@ def test_a_bom_and_crlf_change_nothing(folder):
 def test_a_folder_that_it_did_not_make_is_left_alone(folder):
     write(folder, {"agent.py": AGENT, "site/index.html": "mine"})
 
-    for output in ("site", ".", "agent.py"):
+    for output in ("site", ".", "agent.py", "one.html"):
         assert run("build", "agent.py", "-o", output).exit_code == 1
 
     assert [path.name for path in (folder / "site").iterdir()] == ["index.html"]
