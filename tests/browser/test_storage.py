@@ -160,10 +160,17 @@ def test_one_tab_writes_and_another_takes_over(world, context):
     assert refusal(second, "runtime.conversation({id: 'shared'})")[0] == "locked"
     assert refusal(second, "runtime.deleteConversation('shared')")[0] == "locked"
     second.evaluate("() => { window.next = runtime.conversation({id: 'shared', wait: true}) }")
+    assert refusal(second, "runtime.conversation({id: 'shared'})")[0] == "locked"
     first.close()
     second.evaluate("async () => { conversation = await next }")
 
     assert texts(second) == ["From the first", "Heard: From the first"]
+
+    second.evaluate("""async () => {
+        conversation.close();
+        conversation = await runtime.conversation({id: 'shared'});
+    }""")
+    assert ask(second, "Reopened")["text"] == "Heard: Reopened"
 
 
 def test_two_apps_on_one_origin_keep_apart(world, page):

@@ -6,6 +6,8 @@ import { fromBase64 } from "./base64.ts";
 import type { Engine } from "./engine.ts";
 import { RemoteRun } from "./run.ts";
 
+/** Told as soon as closing begins. */
+export type OnClose = (closing: Promise<void>) => void;
 type Attaching = { attachments?: Iterable<File> };
 
 function filesIn({ attachments = [] }: Attaching): File[] {
@@ -17,7 +19,7 @@ function filesIn({ attachments = [] }: Attaching): File[] {
 export class RemoteConversation implements Conversation {
   #engine: Engine;
   #handle: number;
-  #onClose: () => void;
+  #onClose: OnClose;
   #closing?: Promise<void>;
   #run?: RemoteRun;
   #listeners = new Set<(event: AgentEvent) => void>();
@@ -26,7 +28,7 @@ export class RemoteConversation implements Conversation {
     engine: Engine,
     handle: number,
     readonly id: string,
-    onClose: () => void,
+    onClose: OnClose,
   ) {
     this.#engine = engine;
     this.#handle = handle;
@@ -102,14 +104,13 @@ export class RemoteConversation implements Conversation {
   }
 
   close() {
-    this.#closing ??= this.#ask<void>("close")
+    if (this.#closing) return this.#closing;
+    this.#closing = this.#ask<void>("close")
       .catch((error) => {
         if (!this.#engine.closed.aborted) throw error;
       })
-      .finally(() => {
-        this.#engine.listeners.delete(this.#handle);
-        this.#onClose();
-      });
+      .finally(() => this.#engine.listeners.delete(this.#handle));
+    this.#onClose(this.#closing);
     return this.#closing;
   }
 

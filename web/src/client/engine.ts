@@ -30,33 +30,35 @@ export class Engine {
   /** Each open conversation's ear, by handle. */
   readonly listeners = new Map<number, (event: AgentEvent) => void>();
 
-  private closer = new AbortController();
-  private assets: Assets;
-  private worker!: Channel<WorkerApi>;
-  private script!: Blob;
-  private snapshot?: Blob;
-  private waiting = new Map<number, PromiseWithResolvers<unknown>>();
-  private hasStarted = false;
-  private lastId = 0;
-  private sandboxes: Sandboxes;
+  #closer = new AbortController();
+  #assets: Assets;
+  #worker!: Channel<WorkerApi>;
+  #script!: Blob;
+  #snapshot?: Blob;
+  #waiting = new Map<number, PromiseWithResolvers<unknown>>();
+  #hasStarted = false;
+  #lastId = 0;
+  #sandboxes: Sandboxes;
   /** Resolves once background work can no longer delay the first reply. */
-  private spare = Promise.withResolvers<void>();
-  private quiet = Promise.withResolvers<void>();
-  private quietTimer?: number;
+  #spare = Promise.withResolvers<void>();
+  #quiet = Promise.withResolvers<void>();
+  #quietTimer?: number;
+  #options: LoadOptions;
 
   constructor(
     readonly manifest: Manifest,
-    private options: LoadOptions,
+    options: LoadOptions,
   ) {
-    this.closed = this.closer.signal;
-    this.assets = new Assets(manifest, this.closed);
-    const boot = () => this.bootAssets();
-    this.sandboxes = new Sandboxes(this.assets, boot, this.spare.promise, this.closed);
+    this.#options = options;
+    this.closed = this.#closer.signal;
+    this.#assets = new Assets(manifest, this.closed);
+    const boot = () => this.#bootAssets();
+    this.#sandboxes = new Sandboxes(this.#assets, boot, this.#spare.promise, this.closed);
     this.pageTools = new PageTools(options.tools ?? [], this.closed);
   }
 
   async start() {
-    const { assets, manifest } = this;
+    const [assets, manifest] = [this.#assets, this.manifest];
     const roles = ["worker", "wasm", "base", "own", "app", "files"].filter((role) =>
       assets.has(role),
     );
@@ -64,64 +66,64 @@ export class Engine {
     let loaded = 0;
     const count = (bytes: number) => {
       loaded += bytes;
-      this.options.onProgress?.({ phase: loaded < total ? "download" : "start", loaded, total });
+      this.#options.onProgress?.({ phase: loaded < total ? "download" : "start", loaded, total });
     };
     const [[, wasm, base, own, app, files], snapshot, deferred] = await Promise.all([
       Promise.all(roles.map((role) => assets.get(role, count))),
       assets.snapshot(),
       assets.atHand("deferred"),
       assets.get("worker").then(async (packed) => {
-        this.script = await inflate(packed);
-        this.worker = this.spawn(this.pageApi(), this.closed, (error) => this.close(error));
+        this.#script = await inflate(packed);
+        this.#worker = this.#spawn(this.#pageApi(), this.closed, (error) => this.close(error));
       }),
     ]);
     this.closed.throwIfAborted();
-    const { restored } = await this.worker.call("start", {
+    const { restored } = await this.#worker.call("start", {
       ...({ runtime: assets.runtime, wasm, base, own, app, snapshot } as BootAssets),
       files,
       deferred: deferred ?? assets.url("deferred"),
       database: `py-agent:${manifest.id}`,
-      hasKeys: Boolean(this.options.getApiKey),
+      hasKeys: Boolean(this.#options.getApiKey),
       pageUrl: location.href,
       dev: manifest.dev,
     });
-    this.hasStarted = true;
-    if (restored) this.snapshot = snapshot;
-    this.expectQuiet();
-    this.inBackground().catch((error) => this.closed.aborted || console.warn(error));
+    this.#hasStarted = true;
+    if (restored) this.#snapshot = snapshot;
+    this.#expectQuiet();
+    this.#inBackground().catch((error) => this.closed.aborted || console.warn(error));
   }
 
   /** After a failed start, so that damaged copies cannot fail the next one too. */
   forgetAssets(): Promise<void> {
-    return this.assets.prune(true);
+    return this.#assets.prune(true);
   }
 
   ask<T>(verb: string, params: object = {}, attachments: File[] = []): Promise<T> {
     if (this.closed.aborted) return Promise.reject(this.closed.reason);
-    const json = JSON.stringify({ id: ++this.lastId, verb, params });
+    const json = JSON.stringify({ id: ++this.#lastId, verb, params });
     const answer = Promise.withResolvers<unknown>();
-    this.waiting.set(this.lastId, answer);
-    this.worker.tell("request", json, attachments);
+    this.#waiting.set(this.#lastId, answer);
+    this.#worker.tell("request", json, attachments);
     return answer.promise as Promise<T>;
   }
 
   close(reason: Error = failure("closed", "The runtime has been closed.")) {
-    this.closer.abort(reason);
-    clearTimeout(this.quietTimer);
-    for (const answer of this.waiting.values()) answer.reject(reason);
-    this.waiting.clear();
+    this.#closer.abort(reason);
+    clearTimeout(this.#quietTimer);
+    for (const answer of this.#waiting.values()) answer.reject(reason);
+    this.#waiting.clear();
   }
 
-  private spawn(api: Partial<PageApi>, until: AbortSignal, onError: (error: Error) => void) {
+  #spawn(api: Partial<PageApi>, until: AbortSignal, onError: (error: Error) => void) {
     until.throwIfAborted();
     // A blob, because a worker's script cannot come from another origin or from file://.
-    const url = URL.createObjectURL(new Blob([this.script], { type: "text/javascript" }));
+    const url = URL.createObjectURL(new Blob([this.#script], { type: "text/javascript" }));
     const worker = new Worker(url, { name: "py-agent" });
     const channel = new Channel<WorkerApi>(worker, api);
     worker.onerror = ({ message }) => {
       const advice = "If this page has a Content-Security-Policy, it needs worker-src blob:.";
       if (!message) onError(failure("startup", `The browser refused a worker. ${advice}`));
-      else if (!this.hasStarted) onError(failure("startup", `The worker failed: ${message}`));
+      else if (!this.#hasStarted) onError(failure("startup", `The worker failed: ${message}`));
     };
     until.addEventListener("abort", () => {
       worker.terminate();
@@ -131,78 +133,78 @@ export class Engine {
     return channel;
   }
 
-  private pageApi(): PageApi {
+  #pageApi(): PageApi {
     return {
       batch: (json) => {
-        for (const item of JSON.parse(json) as Item[]) this.receive(item);
+        for (const item of JSON.parse(json) as Item[]) this.#receive(item);
       },
       crashed: (message) => this.close(failure("internal", `Python has crashed: ${message}`)),
-      apiKey: async (request) => String((await this.options.getApiKey?.(request)) ?? ""),
+      apiKey: async (request) => String((await this.#options.getApiKey?.(request)) ?? ""),
       tools: () => this.pageTools.describe(),
       runTool: (id, name, json) =>
         this.pageTools.run(id, name, json, (update) =>
-          this.worker.tell("toolProgress", id, update),
+          this.#worker.tell("toolProgress", id, update),
         ),
       abortTool: (id) => this.pageTools.abort(id),
-      asset: (role) => this.assets.get(role),
-      openSandbox: (...args) => this.sandboxes.open(...args),
-      needSandbox: (id) => this.sandboxes.need(id),
-      closeSandbox: (id) => this.sandboxes.close(id),
+      asset: (role) => this.#assets.get(role),
+      openSandbox: (...args) => this.#sandboxes.open(...args),
+      needSandbox: (id) => this.#sandboxes.need(id),
+      closeSandbox: (id) => this.#sandboxes.close(id),
     };
   }
 
-  private receive(item: Item) {
+  #receive(item: Item) {
     if ("event" in item) {
       const { type } = item.event;
-      if (type === "run_start") clearTimeout(this.quietTimer);
-      else if (type === "part_start") this.spare.resolve();
-      else if (type === "run_end") this.expectQuiet();
+      if (type === "run_start") clearTimeout(this.#quietTimer);
+      else if (type === "part_start") this.#spare.resolve();
+      else if (type === "run_end") this.#expectQuiet();
       this.listeners.get(item.handle)?.(item.event);
       return;
     }
-    const answer = this.waiting.get(item.id);
-    this.waiting.delete(item.id);
+    const answer = this.#waiting.get(item.id);
+    this.#waiting.delete(item.id);
     if (item.kind) answer?.reject(failure(item.kind, item.error ?? ""));
     else answer?.resolve(item.value);
   }
 
-  private expectQuiet() {
-    clearTimeout(this.quietTimer);
-    this.quietTimer = setTimeout(() => {
-      this.spare.resolve();
-      this.quiet.resolve();
+  #expectQuiet() {
+    clearTimeout(this.#quietTimer);
+    this.#quietTimer = setTimeout(() => {
+      this.#spare.resolve();
+      this.#quiet.resolve();
     }, QUIET_MS);
   }
 
-  private async bootAssets(): Promise<BootAssets> {
-    const { assets, snapshot } = this;
+  async #bootAssets(): Promise<BootAssets> {
+    const [assets, snapshot] = [this.#assets, this.#snapshot];
     const [wasm, base, own] = await Promise.all(["wasm", "base", "own"].map((r) => assets.get(r)));
     return { runtime: assets.runtime, wasm, base, own, snapshot } as BootAssets;
   }
 
-  private async inBackground() {
-    await this.spare.promise;
-    this.worker.tell("deferred", await this.assets.get("deferred"));
-    await this.quiet.promise;
-    await this.assets.prune();
-    await Promise.all([keepOffline(this.manifest, this.assets), this.makeSnapshot()]);
+  async #inBackground() {
+    await this.#spare.promise;
+    this.#worker.tell("deferred", await this.#assets.get("deferred"));
+    await this.#quiet.promise;
+    await this.#assets.prune();
+    await Promise.all([keepOffline(this.manifest, this.#assets), this.#makeSnapshot()]);
   }
 
   /** In a worker of its own, which is never given the agent file, a key or a conversation. */
-  private async makeSnapshot() {
-    if (this.snapshot || !(await this.assets.canKeep())) return;
+  async #makeSnapshot() {
+    if (this.#snapshot || !(await this.#assets.canKeep())) return;
     const done = new AbortController();
     try {
       const until = AbortSignal.any([done.signal, this.closed]);
-      const maker = this.spawn({}, until, (error) => done.abort(error));
-      this.snapshot = await maker.call("snapshot", await this.bootAssets());
+      const maker = this.#spawn({}, until, (error) => done.abort(error));
+      this.#snapshot = await maker.call("snapshot", await this.#bootAssets());
       for (const role of ["worker", "wasm", "base", "own"]) {
-        await this.assets.keepInflated(
+        await this.#assets.keepInflated(
           role,
-          await maker.call("inflate", await this.assets.get(role)),
+          await maker.call("inflate", await this.#assets.get(role)),
         );
       }
-      await this.assets.keepSnapshot(this.snapshot);
+      await this.#assets.keepSnapshot(this.#snapshot);
     } catch (error) {
       throw new Error(`py-agent: no snapshot for a faster start: ${messageOf(error)}`);
     } finally {

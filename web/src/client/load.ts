@@ -3,11 +3,12 @@ import type {
   ConversationOptions,
   LoadOptions,
   PageTool,
+  PyAgentError,
   Runtime,
   StoredConversation,
 } from "../api.ts";
 import { failure, messageOf } from "../protocol.ts";
-import { RemoteConversation } from "./conversation.ts";
+import { type OnClose, RemoteConversation } from "./conversation.ts";
 import { Engine } from "./engine.ts";
 import { hasLocks, lock } from "./locks.ts";
 import { readManifest } from "./site.ts";
@@ -38,6 +39,8 @@ export async function load(options: LoadOptions = {}): Promise<Runtime> {
 class RemoteRuntime implements Runtime {
   #engine: Engine;
   #open = new Map<string, Promise<RemoteConversation>>();
+  /** Each resolves when its conversation has closed and let go of its lock. */
+  #closing = new Map<string, Promise<void>>();
 
   constructor(
     engine: Engine,
@@ -57,13 +60,15 @@ class RemoteRuntime implements Runtime {
   async conversation({ id, context, wait = false }: ConversationOptions = {}) {
     if (id === undefined) return this.#connect({ context }, () => {});
     if (typeof id !== "string" || !id) throw failure("usage", "id must be a string, not empty.");
-    let opening = this.#open.get(id);
-    if (!opening) {
-      opening = this.#openStored(id, context, wait);
-      this.#open.set(id, opening);
-      opening.catch(() => this.#open.delete(id));
+    for (;;) {
+      // Waiting is not part of opening, which other callers share and may have no patience for.
+      if (wait && !this.#open.has(id)) (await this.#lock(id, wait))?.();
+      try {
+        return await this.#share(id, context);
+      } catch (error) {
+        if (!wait || (error as PyAgentError).kind !== "locked") throw error;
+      }
     }
-    return opening;
   }
 
   conversations() {
@@ -72,6 +77,7 @@ class RemoteRuntime implements Runtime {
 
   async deleteConversation(id: string) {
     await (await this.#open.get(id))?.close();
+    await this.#closing.get(id);
     const release = await this.#lock(id, false);
     await this.#engine.ask("delete_stored", { id }).finally(release);
   }
@@ -95,21 +101,32 @@ class RemoteRuntime implements Runtime {
     });
   }
 
-  async #openStored(id: string, context: unknown, wait: boolean | AbortSignal) {
-    const release = await this.#lock(id, wait);
-    const letGo = () => {
+  #share(id: string, context: unknown) {
+    let opening = this.#open.get(id);
+    if (!opening) {
+      opening = this.#openStored(id, context);
+      this.#open.set(id, opening);
+      opening.catch(() => this.#open.delete(id));
+    }
+    return opening;
+  }
+
+  async #openStored(id: string, context: unknown) {
+    await this.#closing.get(id);
+    const release = await this.#lock(id, false);
+    const letGo: OnClose = (closing) => {
       this.#open.delete(id);
-      release?.();
+      this.#closing.set(id, closing.catch(() => {}).then(release));
     };
     try {
       return await this.#connect({ id, context, problem: release ? null : NO_LOCKS }, letGo);
     } catch (error) {
-      letGo();
+      release?.();
       throw error;
     }
   }
 
-  async #connect(params: object, onClose: () => void) {
+  async #connect(params: object, onClose: OnClose) {
     const { handle, id } = await this.#engine.ask<{ handle: number; id: string }>("open", params);
     return new RemoteConversation(this.#engine, handle, id, onClose);
   }

@@ -3,6 +3,7 @@ import type { Manifest } from "../protocol.ts";
 import { type Assets, siteUrl } from "./site.ts";
 
 export async function keepOffline(manifest: Manifest, assets: Assets) {
+  if (location.protocol === "file:") return;
   // A page outside the bundle's folder is not the bundle's to serve.
   if (!navigator.serviceWorker || !location.href.startsWith(siteUrl("."))) return;
   const script = siteUrl("py-agent-offline.js");

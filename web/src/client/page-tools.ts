@@ -2,12 +2,15 @@
 import type { PageTool } from "../api.ts";
 
 export class PageTools {
-  private running = new Map<number, AbortController>();
+  #running = new Map<number, AbortController>();
+  #closed: AbortSignal;
 
   constructor(
     public tools: PageTool[],
-    private closed: AbortSignal,
-  ) {}
+    closed: AbortSignal,
+  ) {
+    this.#closed = closed;
+  }
 
   describe(): string {
     const described = this.tools.map(({ name, description, inputSchema, approval, execute }) => {
@@ -27,19 +30,19 @@ export class PageTools {
     const tool = this.tools.find((each) => each.name === name);
     if (!tool) throw new Error(`The page no longer offers the tool ${name}.`);
     const stop = new AbortController();
-    this.running.set(id, stop);
+    this.#running.set(id, stop);
     try {
       const result = await tool.execute(JSON.parse(json), {
-        signal: AbortSignal.any([stop.signal, this.closed]),
+        signal: AbortSignal.any([stop.signal, this.#closed]),
         progress: (update) => report(JSON.stringify(update) ?? "null"),
       });
       return JSON.stringify(result) ?? "null";
     } finally {
-      this.running.delete(id);
+      this.#running.delete(id);
     }
   }
 
   abort(id: number) {
-    this.running.get(id)?.abort();
+    this.#running.get(id)?.abort();
   }
 }

@@ -16,54 +16,63 @@ interface Planned {
 }
 
 export class Sandboxes {
-  private all = new Map<number, Planned>();
-  private aheadOfNeed = new Set<number>();
+  #all = new Map<number, Planned>();
+  #aheadOfNeed = new Set<number>();
+  #assets: Assets;
+  #bootAssets: () => Promise<BootAssets>;
+  /** Resolves once background work can no longer delay the first reply. */
+  #spare: Promise<void>;
+  #closed: AbortSignal;
 
   constructor(
-    private assets: Assets,
-    private bootAssets: () => Promise<BootAssets>,
-    /** Resolves once background work can no longer delay the first reply. */
-    private spare: Promise<void>,
-    private closed: AbortSignal,
-  ) {}
+    assets: Assets,
+    bootAssets: () => Promise<BootAssets>,
+    spare: Promise<void>,
+    closed: AbortSignal,
+  ) {
+    this.#assets = assets;
+    this.#bootAssets = bootAssets;
+    this.#spare = spare;
+    this.#closed = closed;
+  }
 
   /** Rejects, with the reason, if the sandbox cannot start. */
   async open(id: number, kind: SandboxStart["kind"], memory: number, port: MessagePort) {
     const [end, due] = [new AbortController(), Promise.withResolvers<void>()];
-    this.all.set(id, { start: due.resolve, end, isNeeded: false });
-    this.spare.then(() => setTimeout(() => this.startAhead(id), SETTLE_MS));
+    this.#all.set(id, { start: due.resolve, end, isNeeded: false });
+    this.#spare.then(() => setTimeout(() => this.#startAhead(id), SETTLE_MS));
     await due.promise;
     if (end.signal.aborted) return port.close();
     const role = kind === "tools" ? "app" : "quickjs";
     const [script, deferred, extra, boot] = await Promise.all([
-      this.assets.get("sandbox").then(inflate),
-      this.assets.get("deferred"),
-      this.assets.get(role),
-      this.bootAssets(),
+      this.#assets.get("sandbox").then(inflate),
+      this.#assets.get("deferred"),
+      this.#assets.get(role),
+      this.#bootAssets(),
     ]);
     const start = { ...boot, kind, memory, deferred, [role]: extra };
-    await openFrame(script, start, port, end.signal, this.closed);
+    await openFrame(script, start, port, end.signal, this.#closed);
   }
 
   /** A call is waiting for it. */
   need(id: number) {
-    this.aheadOfNeed.delete(id);
-    const sandbox = this.all.get(id);
+    this.#aheadOfNeed.delete(id);
+    const sandbox = this.#all.get(id);
     if (!sandbox) return;
     sandbox.isNeeded = true;
     sandbox.start();
   }
 
   close(id: number) {
-    this.all.get(id)?.end.abort();
+    this.#all.get(id)?.end.abort();
     this.need(id);
-    this.all.delete(id);
+    this.#all.delete(id);
   }
 
-  private startAhead(id: number) {
-    const sandbox = this.all.get(id);
-    if (!sandbox || sandbox.isNeeded || this.aheadOfNeed.size >= MOST_AHEAD_OF_NEED) return;
-    this.aheadOfNeed.add(id);
+  #startAhead(id: number) {
+    const sandbox = this.#all.get(id);
+    if (!sandbox || sandbox.isNeeded || this.#aheadOfNeed.size >= MOST_AHEAD_OF_NEED) return;
+    this.#aheadOfNeed.add(id);
     sandbox.start();
   }
 }

@@ -53,42 +53,43 @@ function couldNotDownload(url: string, error: unknown) {
 
 /** Cache Storage is only ever a short cut: where it is missing or full, everything still works. */
 export class Assets {
-  private cache = (async () => caches.open(`py-agent:${folder}`))().catch(() => undefined);
-  private blobs = new Map<string, Promise<Blob>>();
+  #cache = (async () => caches.open(`py-agent:${folder}`))().catch(() => undefined);
+  #blobs = new Map<string, Promise<Blob>>();
   /** Names the exact runtime. */
   readonly runtime: string;
+  #manifest: Manifest;
+  #signal: AbortSignal;
 
-  constructor(
-    private manifest: Manifest,
-    private signal: AbortSignal,
-  ) {
+  constructor(manifest: Manifest, signal: AbortSignal) {
+    this.#manifest = manifest;
+    this.#signal = signal;
     const hashes = ["wasm", "base", "own", "worker"].map((role) =>
-      this.asset(role).path.slice(-20, -4),
+      this.#asset(role).path.slice(-20, -4),
     );
     this.runtime = hashes.join("");
   }
 
   has(role: string): boolean {
-    return Object.hasOwn(this.manifest.assets, role);
+    return Object.hasOwn(this.#manifest.assets, role);
   }
 
   url(role: string): string {
-    return siteUrl(this.asset(role).path);
+    return siteUrl(this.#asset(role).path);
   }
 
   size(role: string): number {
-    return this.asset(role).size;
+    return this.#asset(role).size;
   }
 
   get(role: string, onBytes?: (count: number) => void): Promise<Blob> {
-    let blob = this.blobs.get(role);
+    let blob = this.#blobs.get(role);
     if (!blob) {
       blob = this.atHand(role).then((found) => {
         if (found) onBytes?.(this.size(role));
-        return found ?? this.download(role, onBytes);
+        return found ?? this.#download(role, onBytes);
       });
-      this.blobs.set(role, blob);
-      blob.catch(() => this.blobs.delete(role));
+      this.#blobs.set(role, blob);
+      blob.catch(() => this.#blobs.delete(role));
     }
     return blob;
   }
@@ -97,63 +98,63 @@ export class Assets {
   async atHand(role: string): Promise<Blob | undefined> {
     const base64 = embedded(role);
     if (base64) return new Blob([fromBase64(base64)]);
-    const blob = await this.recall(this.url(role));
+    const blob = await this.#recall(this.url(role));
     return blob?.type === INFLATED || blob?.size === this.size(role) ? blob : undefined;
   }
 
   snapshot(): Promise<Blob | undefined> {
-    return this.recall(this.snapshotUrl());
+    return this.#recall(this.#snapshotUrl());
   }
 
   /** Whether a snapshot would still be there on the next visit. */
   async canKeep(): Promise<boolean> {
-    return folder.protocol !== "file:" && Boolean(await this.cache);
+    return folder.protocol !== "file:" && Boolean(await this.#cache);
   }
 
   /** In place of the compressed one, which would take longer to unpack than this takes to read. */
   keepInflated(role: string, blob: Blob): Promise<void> {
-    return this.keep(this.url(role), blob);
+    return this.#keep(this.url(role), blob);
   }
 
   keepSnapshot(blob: Blob): Promise<void> {
-    return this.keep(this.snapshotUrl(), blob);
+    return this.#keep(this.#snapshotUrl(), blob);
   }
 
   /** Drops what earlier deploys left or, with `everything`, what may be damaged too. */
   async prune(everything = false) {
-    const cache = await this.cache;
-    const roles = Object.keys(this.manifest.assets);
-    const current = [this.snapshotUrl(), ...roles.map((role) => this.url(role))];
+    const cache = await this.#cache;
+    const roles = Object.keys(this.#manifest.assets);
+    const current = [this.#snapshotUrl(), ...roles.map((role) => this.url(role))];
     for (const { url } of (await cache?.keys().catch(() => [])) ?? []) {
       if (everything || !current.includes(url)) await cache?.delete(url).catch(() => {});
     }
   }
 
-  private asset(role: string): Asset {
+  #asset(role: string): Asset {
     if (!this.has(role)) throw failure("internal", `This site has no asset called ${role}.`);
-    return this.manifest.assets[role] as Asset;
+    return this.#manifest.assets[role] as Asset;
   }
 
-  private snapshotUrl() {
+  #snapshotUrl() {
     return siteUrl(`assets/snapshot-${this.runtime}`);
   }
 
-  private async recall(url: string): Promise<Blob | undefined> {
+  async #recall(url: string): Promise<Blob | undefined> {
     try {
-      return await (await (await this.cache)?.match(url))?.blob();
+      return await (await (await this.#cache)?.match(url))?.blob();
     } catch {
       return undefined;
     }
   }
 
-  private async keep(url: string, blob: Blob) {
-    await (await this.cache)?.put(url, new Response(blob)).catch(() => {});
+  async #keep(url: string, blob: Blob) {
+    await (await this.#cache)?.put(url, new Response(blob)).catch(() => {});
   }
 
-  private async download(role: string, onBytes?: (count: number) => void): Promise<Blob> {
+  async #download(role: string, onBytes?: (count: number) => void): Promise<Blob> {
     const url = this.url(role);
     try {
-      const { body } = await get(url, { signal: this.signal });
+      const { body } = await get(url, { signal: this.#signal });
       const chunks: Uint8Array<ArrayBuffer>[] = [];
       const reader = (body as ReadableStream<Uint8Array<ArrayBuffer>>).getReader();
       for (let read = await reader.read(); !read.done; read = await reader.read()) {
@@ -163,7 +164,7 @@ export class Assets {
       const blob = new Blob(chunks);
       // Some hosts answer for a missing file with their home page.
       if (blob.size !== this.size(role)) throw new Error("the server sent something else");
-      this.keep(url, blob);
+      this.#keep(url, blob);
       return blob;
     } catch (error) {
       throw couldNotDownload(url, error);
