@@ -149,6 +149,11 @@ def test_a_bubble_follows_the_visitor_and_another_tab_takes_over(chat_site, cont
 
     other = Chat(context.new_page(), chat_site.url)
     expect(other.part("error")).to_contain_text("open in another tab")
+    act(other, "Hello", "Export JSON")
+    expect(other.part("sheet").get_by_role("alert")).to_contain_text("open in another tab")
+    other.part("error").get_by_role("button", name="Close").click()
+    other.part("sheet").press("Escape")
+    expect(other.part("error")).to_contain_text("It will carry on here")
     other.send("Me too")
     page.close()
     expect(other.replies).to_have_text(["Heard: Hello", "Heard: Me too"])
@@ -160,7 +165,7 @@ def test_a_damaged_log_is_reported_and_a_new_conversation_offered(chat):
     id = chat.element.evaluate("chat => chat.conversation.id")
     chat.anew().page.evaluate(f"""async () => {{
         const done = (request) => new Promise((ok) => request.onsuccess = () => ok(request.result));
-        const database = await done(indexedDB.open((await indexedDB.databases())[0].name));
+        const database = await done(indexedDB.open(`py-agent:${{location}}`));
         const lines = database.transaction("lines", "readwrite").objectStore("lines");
         await done(lines.put("not a log", [{json.dumps(id)}, 0]));
         database.close();

@@ -18,6 +18,12 @@ def unused() -> None:
 agent = Agent(Mock(lambda request: "Heard: " + request.last_user_text), tools=[unused])
 """
 
+SHELVED = """async (name) => {
+    const done = (request) => new Promise((ok) => request.onsuccess = () => ok(request.result));
+    const database = await done(indexedDB.open(name));
+    return done(database.transaction("files").objectStore("files").count());
+}"""
+
 
 def test_a_closed_bubble_is_small_and_starts_no_python(chat_site, page):
     bodies = {}
@@ -48,7 +54,12 @@ def test_on_a_phone_a_bubble_reopens_after_a_reload_but_not_over_another_page(ch
     chat.button("Open chat").click()
 
     page.reload()
-    expect(chat.box).to_be_visible()
+    expect(chat.part("messages")).to_be_focused()
+    expect(chat.part("panel")).to_have_attribute("aria-modal", "true")
+    chat.part("send").press("Tab")
+    expect(chat.button("Past conversations")).to_be_focused()
+    page.keyboard.press("Shift+Tab")
+    expect(chat.part("send")).to_be_focused()
 
     page.goto(host_page(chat_site, bubble, "next.html"))
     expect(chat.part("title")).to_have_text("Test chat")
@@ -139,13 +150,25 @@ def test_a_failed_download_keeps_the_message_and_missing_chunks_leave_plain_text
 def test_an_outdated_script_offers_a_reload_that_keeps_what_was_typed(chat_site, page):
     page.route("**/py-agent.json", lambda route: route.fulfill(json={"release": "newer"}))
     chat = Chat(page, chat_site.url)
+    picker = chat.element.locator("input[type=file]")
+    picker.set_input_files({"name": "sent.txt", "mimeType": "text/plain", "buffer": b"Its text"})
     chat.send("Kept")
     expect(chat.part("user")).to_contain_text("Queued")
+    picker.set_input_files({"name": "unsent.txt", "mimeType": "text/plain", "buffer": b"x"})
 
     with page.expect_navigation():
         chat.button("Reload").click()
 
     expect(chat.box).to_have_value("Kept")
+    expect(chat.part("file")).to_have_text(["sent.txt"])
+    expect(chat.part("note")).to_have_text("Attach again: unsent.txt")
+
+    page.unroute("**/py-agent.json")
+    chat.box.press("Enter")
+    expect(chat.replies).to_have_text("Heard: Kept")
+    read = "chat => chat.conversation.readFile('sent.txt').then((blob) => blob.text())"
+    assert chat.element.evaluate(read) == "Its text"
+    assert page.evaluate(SHELVED, f"py-agent-unsent:{chat_site.url}") == 0
 
 
 def test_an_agent_file_that_raises_shows_the_authors_line(site, page):

@@ -38,8 +38,10 @@ def test_the_description_stays_above_the_messages(chat):
 
 def test_a_card_hints_at_its_first_text_or_else_names_its_numbers(chat):
     chat.play([("a", {"limit": 1, "query": "Why?\nMore", "in": "x"}), ("b", {"n": 7, "all": True})])
+    expect(chat.replies).to_have_text("Done.")
+    chat.idle().play([("run_python", {"code": "import a\nfrom b import c\n\nc(a)"})])
 
-    expect(chat.part("tool").locator(".hint")).to_have_text(["Why?", "n: 7, all: true"])
+    expect(chat.part("tool").locator(".hint")).to_have_text(["Why?", "n: 7, all: true", "c(a)"])
 
 
 def test_words_that_are_read_and_put_back_keep_the_title(chat):
@@ -140,6 +142,20 @@ def test_a_decision_carries_the_run_on(chat, choice, result):
     expect(chat.box).to_be_focused()
 
 
+def test_a_double_click_does_not_press_the_button_that_comes_next(chat):
+    chat.play([("pay", {"amount": 1})], [("hold", {})])
+    chat.button("Deny").dispatch_event("click", {"detail": 2})
+    chat.page.evaluate("window.release = undefined")
+    chat.button("Approve").click()
+    chat.page.wait_for_function("Boolean(window.release)")
+
+    chat.button("Stop").dispatch_event("click", {"detail": 2})
+    chat.page.evaluate("release()")
+
+    expect(chat.replies).to_have_text("Done.")
+    assert [m["status"] for m in chat.messages() if m["role"] == "tool"] == ["ok", "ok"]
+
+
 def test_a_proposal_runs_when_it_is_approved_after_the_run(chat):
     chat.play([("publish", {})], ["Proposed."])
     expect(chat.replies).to_have_text("Proposed.")
@@ -173,6 +189,10 @@ def test_the_task_list_is_shown_and_its_reminder_is_not(chat):
     expect(chat.replies).to_have_text(["First.", "Done."])
     expect(chat.part("tasks").locator("summary")).to_have_text(re.compile(r"Build\s+1 of 2"))
     expect(chat.part("user")).to_have_count(1)
+    expect(chat.part("tool")).to_have_count(0)
+
+    chat.idle().play([("update_tasks", {"tasks": 7})])
+    expect(chat.part("tool")).to_contain_text("Failed")
 
 
 def test_a_retry_is_noted_and_the_failed_attempt_vanishes(chat):
@@ -216,7 +236,7 @@ def test_files_are_attached_by_button_drop_and_paste(chat):
             for (const name of names) data.items.add(new File(["x"], name));
             return data;
         };
-        const dataTransfer = holding("b.csv", "unwanted.txt");
+        const dataTransfer = holding("b, c.csv", "unwanted.txt");
         box.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
         box.dispatchEvent(new ClipboardEvent("paste", { clipboardData: holding("c.txt") }));
     }""")
@@ -225,7 +245,7 @@ def test_files_are_attached_by_button_drop_and_paste(chat):
     chat.ask("Look")
 
     expect(chat.part("user-text")).to_have_text("Look")
-    expect(chat.part("file")).to_have_text(["b.csv", "c.txt"])
+    expect(chat.part("file")).to_have_text(["b, c.csv", "c.txt"])
     expect(chat.part("image")).to_have_js_property("naturalWidth", 1)
 
 
@@ -249,12 +269,15 @@ def test_a_written_image_is_shown_with_no_origin_and_can_be_downloaded(chat):
 
     expect(chat.part("image")).to_have_js_property("naturalWidth", 7)
     expect(chat.part("image")).to_have_attribute("src", re.compile("^data:image/svg"))
-    for button in (chat.element.get_by_title("Download out/a.svg"), chat.button("Here")):
+    for button in (chat.button("Download out/a.svg 0.1 kB"), chat.button("Here")):
         with chat.page.expect_download() as download:
             button.click()
         assert download.value.suggested_filename == "a.svg"
         assert download.value.path().read_text() == svg
     assert chat.page.evaluate("window.ran") is None
+
+    chat.part("image").dispatch_event("error")
+    expect(chat.part("image")).to_have_count(0)
 
 
 @pytest.mark.parametrize("link", ["<résumé 1.txt>", "sandbox:/résumé%201.txt"])

@@ -16,6 +16,9 @@ import { ENGLISH, fill, type Say } from "./words.ts";
 const PAGE = 40;
 const STRIDE = 4;
 
+/** On a touch screen, focusing the prompt box would cover the reply with a keyboard. */
+const restingPlace = () => (matchMedia("(pointer: coarse)").matches ? ".scroller" : "textarea");
+
 export interface Sheet {
   name: "history" | "files" | "keys";
   stored?: StoredConversation[];
@@ -27,10 +30,14 @@ export interface Sheet {
 export class Chat {
   readonly outbox: Outbox;
   readonly backlog = new Backlog();
+  /** Where frame.css has a bubble fill the screen. */
+  readonly smallScreen = matchMedia("(max-width: 520px), (max-height: 480px)");
   words: Record<string, string> = {};
   formats = new Formats("");
   follow?: Follow;
   attachments: File[] = [];
+  /** The names of the attachments that did not survive a reload. */
+  lost: string[] = [];
   sheet?: Sheet;
   dragging = false;
   /** The entry "provider:*" that the visitor is typing a name for. */
@@ -40,17 +47,17 @@ export class Chat {
   /** The index of the first item that is drawn. */
   first = 0;
 
-  private wanted = 0;
-  private drawn?: object;
-  private frame?: number;
-  private focusNext?: string;
+  #wanted = 0;
+  #drawn?: object;
+  #frame?: number;
+  #focusNext?: string;
 
   constructor(
     readonly host: HTMLElement,
     readonly root: ShadowRoot,
     readonly session: Session,
   ) {
-    this.outbox = new Outbox(session, (letter) => this.giveBack(letter));
+    this.outbox = new Outbox(session, (letter) => this.#giveBack(letter));
   }
 
   get box() {
@@ -65,12 +72,16 @@ export class Chat {
     return !this.isBubble || this.host.hasAttribute("open");
   }
 
+  get fillsScreen() {
+    return this.isBubble && this.isShown && this.smallScreen.matches;
+  }
+
   say: Say = (word, values) => fill(String(this.words[word] ?? ENGLISH[word] ?? word), values);
 
   copy = (text: string, button: HTMLElement) =>
     this.session.attempt(async () => {
       await copy(text);
-      this.announce(this.say("copied"));
+      this.#announce(this.say("copied"));
       button.dataset.copied = this.say("copied");
       setTimeout(() => delete button.dataset.copied, 1500);
     });
@@ -103,23 +114,26 @@ export class Chat {
 
   /** Draws in the next frame, however often it is asked. */
   changed = () => {
-    this.frame ??= requestAnimationFrame(() => {
-      this.frame = undefined;
+    this.#frame ??= requestAnimationFrame(() => {
+      this.#frame = undefined;
       this.draw();
     });
   };
 
   /** Once it has been drawn. */
   focus(selector = "textarea") {
-    this.focusNext = selector;
+    this.#focusNext = selector;
     this.changed();
   }
 
   submit(later = false, suggestion?: string) {
     const letter = { text: suggestion ?? this.box.value.trim(), files: this.attachments };
     if (!letter.text && !letter.files.length) return;
+    // With no name, it would go to another provider than the one that the picker shows.
+    if (this.root.querySelector("input.model:invalid")) return this.focus("input.model");
     if (!suggestion) this.box.value = "";
     this.attachments = [];
+    this.lost = [];
     this.outbox.post(letter, later);
     this.follow?.toEnd();
     this.changed();
@@ -127,6 +141,7 @@ export class Chat {
 
   attach(files: Iterable<File>) {
     this.attachments = [...this.attachments, ...files];
+    this.lost = this.lost.filter((name) => !this.attachments.some((file) => file.name === name));
     this.session.start();
     this.focus();
   }
@@ -147,8 +162,8 @@ export class Chat {
   }
 
   showEarlier() {
-    if (!this.first || this.first > this.wanted) return;
-    this.wanted = Math.max(0, this.first - PAGE);
+    if (!this.first || this.first > this.#wanted) return;
+    this.#wanted = Math.max(0, this.first - PAGE);
     this.follow?.hold();
     this.changed();
   }
@@ -157,11 +172,11 @@ export class Chat {
     this.outbox.hear(event);
     this.changed();
     if (event.type === "approval_requested") {
-      this.announce(this.say("approval", { name: event.name }));
+      this.#announce(this.say("approval", { name: event.name }));
     } else if (event.type === "message_end" && event.role === "assistant") {
       const text = textOf(event.message.parts).slice(0, 4000);
       if (text && !event.discarded && !event.parent_call_id) {
-        this.announce(text.replace(/\]\([^)]*\)|[*`#|[]+|-{3,}/g, ""));
+        this.#announce(text.replace(/\]\([^)]*\)|[*`#|[]+|-{3,}/g, ""));
       }
     }
   }
@@ -170,33 +185,33 @@ export class Chat {
     const { transcript } = this.session;
     const lang = this.host.closest("[lang]")?.getAttribute("lang") ?? "";
     if (lang !== this.formats.lang) this.formats = new Formats(lang);
-    if (this.drawn !== transcript) {
-      this.drawn = transcript;
+    if (this.#drawn !== transcript) {
+      this.#drawn = transcript;
       this.first = transcript.items.length;
-      this.wanted = Math.max(0, this.first - PAGE);
+      this.#wanted = Math.max(0, this.first - PAGE);
       this.backlog.clear();
       this.follow?.toEnd();
     }
-    if (!this.backlog.size) this.first = Math.max(this.wanted, this.first - STRIDE);
+    if (!this.backlog.size) this.first = Math.max(this.#wanted, this.first - STRIDE);
     const hadFocus = this.root.activeElement;
     const wasAsking = this.root.querySelector("[name=key]");
     render(shell(this), this.root);
     // So that a key is not pasted into the prompt box, unless they are writing there.
     if (!wasAsking && this.session.keys.asking.size && hadFocus && !this.box.value) {
-      this.focusNext = "[name=key]";
+      this.#focusNext = "[name=key]";
     }
     const scroller = this.root.querySelector(".scroller") as HTMLElement;
     this.follow ??= new Follow(scroller, this.changed, () => this.showEarlier());
-    if (this.backlog.work() || this.first > this.wanted) this.changed();
+    if (this.backlog.work() || this.first > this.#wanted) this.changed();
     else this.follow.release();
     // A button that has gone must not leave the keyboard at the top of the page.
-    const rescue = hadFocus && !hadFocus.isConnected && (this.sheet ? ".sheet" : "textarea");
-    const selector = this.focusNext ?? rescue;
+    const rescue = hadFocus && !hadFocus.isConnected && (this.sheet ? ".sheet" : restingPlace());
+    const selector = this.#focusNext ?? rescue;
     if (selector) this.root.querySelector<HTMLElement>(selector)?.focus({ preventScroll: true });
-    this.focusNext = undefined;
+    this.#focusNext = undefined;
   }
 
-  private announce(text: string) {
+  #announce(text: string) {
     const entry = { text };
     this.announced.push(entry);
     // Left there, it would be met a second time by someone reading through the page.
@@ -206,7 +221,7 @@ export class Chat {
     }, 3000);
   }
 
-  private giveBack({ text, files }: Letter) {
+  #giveBack({ text, files }: Letter) {
     this.box.value = [text, this.box.value].filter(Boolean).join("\n\n");
     this.attachments = [...files, ...this.attachments];
     this.changed();

@@ -1,17 +1,13 @@
 // <py-agent-chat>: its attributes, properties and events, and its life in the page.
 import type { GetApiKey, PageTool, PyAgentChat } from "../api.ts";
-import { siteUrl } from "../client/site.ts";
 import type { AgentEvent } from "../events.ts";
 import { Chat } from "./chat.ts";
-import { Memory } from "./memory.ts";
+import { keepDraft } from "./draft.ts";
 import { fetchHighlighterWhenIdle, fetchMarkdown, proseSheet } from "./prose/prose.ts";
 import { Session } from "./session.ts";
 import cards from "./styles/cards.css";
 import frame from "./styles/frame.css";
 import { ENGLISH, type Word } from "./words.ts";
-
-/** Where frame.css has a bubble fill the screen. */
-const FULL_SCREEN = "(max-width: 520px), (max-height: 480px)";
 
 /** Each element on a page remembers a conversation of its own, by its place in this list. */
 const slots: (ChatElement | undefined)[] = [];
@@ -117,7 +113,8 @@ export class ChatElement extends HTMLElement implements PyAgentChat {
     const { signal } = this.#stay;
     this.#chooseConversation();
     this.#chat.draw();
-    this.#keepDraft(signal);
+    keepDraft(this.#chat, this.#name, signal);
+    this.#chat.smallScreen.addEventListener("change", this.#chat.changed, { signal });
     for (const type of ["focusin", "pointerdown", "input"]) {
       this.shadowRoot?.addEventListener(type, () => this.#session.start(), { signal });
     }
@@ -125,8 +122,9 @@ export class ChatElement extends HTMLElement implements PyAgentChat {
       () => {
         const was = this.#session.memory?.get("sessionStorage", `open-${this.#name}`);
         // On a phone it would hide the page that the visitor has just gone to.
-        const reopens = matchMedia(FULL_SCREEN).matches ? was === location.pathname : was;
+        const reopens = this.#chat.smallScreen.matches ? was === location.pathname : was;
         if (reopens && this.#chat.isBubble && !signal.aborted) this.open = true;
+        if (this.#chat.fillsScreen) this.#chat.focus(".scroller");
       },
       // Starting tries again, and says what is wrong.
       () => {},
@@ -174,7 +172,7 @@ export class ChatElement extends HTMLElement implements PyAgentChat {
 
   /** Tells this element's memories from those of others on the page. */
   get #name() {
-    return this.#named ? `of-${this.#named}` : this.#slot;
+    return this.#named ? `of-${this.#named}` : String(this.#slot);
   }
 
   #leaveSlot() {
@@ -190,22 +188,5 @@ export class ChatElement extends HTMLElement implements PyAgentChat {
     else if (typeof requestIdleCallback === "function")
       requestIdleCallback(start, { timeout: 1000 });
     else setTimeout(start);
-  }
-
-  /** What was typed but not sent survives a reload. The site's id may not be known yet. */
-  #keepDraft(signal: AbortSignal) {
-    const [memory, name] = [new Memory(siteUrl("")), `draft-${this.#name}`];
-    const { box, outbox } = this.#chat;
-    const keep = ({ type }: Event) => {
-      const isLeft = type === "pagehide" || document.hidden;
-      const texts = isLeft ? [...outbox.waiting.map((letter) => letter.text), box.value] : [];
-      memory.set("sessionStorage", name, texts.filter(Boolean).join("\n\n") || null);
-    };
-    box.value ||= memory.get("sessionStorage", name) ?? "";
-    memory.set("sessionStorage", name, null);
-    this.#chat.changed();
-    addEventListener("pagehide", keep, { signal });
-    // A phone discards a hidden tab with no `pagehide`.
-    document.addEventListener("visibilitychange", keep, { signal });
   }
 }

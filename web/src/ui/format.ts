@@ -1,12 +1,12 @@
 // Numbers and dates in the page's language.
 
 export class Formats {
-  private made = new Map<string, Intl.NumberFormat>();
-  private locale?: string;
+  #made = new Map<string, Intl.NumberFormat>();
+  #locale?: string;
 
   constructor(readonly lang: string) {
     try {
-      [this.locale] = Intl.getCanonicalLocales(lang);
+      [this.#locale] = Intl.getCanonicalLocales(lang);
     } catch {
       // A missing or malformed `lang` leaves the browser's own.
     }
@@ -14,8 +14,8 @@ export class Formats {
 
   number(value: number, options: Intl.NumberFormatOptions = {}) {
     const key = JSON.stringify(options);
-    const format = this.made.get(key) ?? new Intl.NumberFormat(this.locale, options);
-    this.made.set(key, format);
+    const format = this.#made.get(key) ?? new Intl.NumberFormat(this.#locale, options);
+    this.#made.set(key, format);
     return format.format(value);
   }
 
@@ -25,20 +25,20 @@ export class Formats {
   }
 
   duration(ms: number) {
-    return ms < 1000 ? this.unit(Math.ceil(ms), "millisecond") : this.unit(ms / 1000, "second");
+    return ms < 1000 ? this.#unit(Math.ceil(ms), "millisecond") : this.#unit(ms / 1000, "second");
   }
 
   size(bytes: number) {
-    if (bytes >= 1e6) return this.unit(bytes / 1e6, "megabyte");
-    return this.unit(bytes && Math.max(bytes / 1e3, 0.1), "kilobyte");
+    if (bytes >= 1e6) return this.#unit(bytes / 1e6, "megabyte");
+    return this.#unit(bytes && Math.max(bytes / 1e3, 0.1), "kilobyte");
   }
 
   date(seconds: number) {
     const style = { dateStyle: "medium", timeStyle: "short" } as const;
-    return new Date(seconds * 1000).toLocaleString(this.locale, style);
+    return new Date(seconds * 1000).toLocaleString(this.#locale, style);
   }
 
-  private unit(value: number, unit: string) {
+  #unit(value: number, unit: string) {
     return this.number(value, { style: "unit", unit, maximumFractionDigits: 1 });
   }
 }

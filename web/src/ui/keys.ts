@@ -10,8 +10,11 @@ export class Keys {
   readonly asking = new Map<string, PromiseWithResolvers<string | null>>();
   /** Where this run last looked for a key of the visitor's. */
   lastOrigin?: string;
+  #changed: () => void;
 
-  constructor(private changed: () => void) {}
+  constructor(changed: () => void) {
+    this.#changed = changed;
+  }
 
   async find(request: KeyRequest, pages?: GetApiKey | null) {
     const given = await pages?.(request);
@@ -25,14 +28,14 @@ export class Keys {
   ask(origin: string) {
     const answer = this.asking.get(origin) ?? Promise.withResolvers<string | null>();
     this.asking.set(origin, answer);
-    this.changed();
+    this.#changed();
     return answer.promise;
   }
 
   give(origin: string, key: string, remember: boolean) {
     this.forget(origin);
     const place = remember ? "localStorage" : "sessionStorage";
-    this.write(place, { ...this.read(place), [origin]: key });
+    this.#write(place, { ...this.#read(place), [origin]: key });
     this.asking.get(origin)?.resolve(key);
     this.asking.delete(origin);
   }
@@ -40,20 +43,20 @@ export class Keys {
   dismiss() {
     for (const answer of this.asking.values()) answer.resolve(null);
     this.asking.clear();
-    this.changed();
+    this.#changed();
   }
 
   forget(origin: string) {
-    for (const place of PLACES) this.write(place, { ...this.read(place), [origin]: undefined });
+    for (const place of PLACES) this.#write(place, { ...this.#read(place), [origin]: undefined });
   }
 
   list() {
     return PLACES.flatMap((place) =>
-      Object.entries(this.read(place)).map(([origin, key]) => ({ origin, key, place })),
+      Object.entries(this.#read(place)).map(([origin, key]) => ({ origin, key, place })),
     );
   }
 
-  private read(place: Place): Record<string, string> {
+  #read(place: Place): Record<string, string> {
     try {
       return { ...JSON.parse(this.memory?.get(place, "keys-v1") ?? "{}") };
     } catch {
@@ -61,9 +64,9 @@ export class Keys {
     }
   }
 
-  private write(place: Place, keys: Record<string, string | undefined>) {
+  #write(place: Place, keys: Record<string, string | undefined>) {
     const json = JSON.stringify(keys);
     this.memory?.set(place, "keys-v1", json === "{}" ? null : json);
-    this.changed();
+    this.#changed();
   }
 }

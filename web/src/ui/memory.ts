@@ -6,10 +6,14 @@ export type Place = "sessionStorage" | "localStorage";
 const refused = new Map<string, string | null>();
 
 export class Memory {
-  constructor(private app: string) {}
+  #app: string;
+
+  constructor(app: string) {
+    this.#app = app;
+  }
 
   get(place: Place, name: string): string | null {
-    const key = this.key(name);
+    const key = this.#key(name);
     if (refused.has(place + key)) return refused.get(place + key) ?? null;
     try {
       return window[place].getItem(key);
@@ -19,7 +23,7 @@ export class Memory {
   }
 
   set(place: Place, name: string, value: string | null) {
-    const key = this.key(name);
+    const key = this.#key(name);
     try {
       if (value === null) window[place].removeItem(key);
       else window[place].setItem(key, value);
@@ -29,7 +33,7 @@ export class Memory {
     }
   }
 
-  private key(name: string) {
-    return `py-agent:${this.app}:${name}`;
+  #key(name: string) {
+    return `py-agent:${this.#app}:${name}`;
   }
 }

@@ -20,6 +20,8 @@ export interface Problem {
   message: string;
   /** What failed, which decides what is offered. */
   of: "load" | "open" | "run" | "action";
+  /** What a failed action hides until it is dismissed. */
+  behind?: Problem;
 }
 
 export interface Owner {
@@ -50,12 +52,14 @@ export class Session {
   slot?: number;
   readonly keys: Keys;
 
-  private life?: AbortController;
-  private opener?: AbortController;
-  private opening = Promise.resolve();
-  private describing?: Promise<void>;
+  #life?: AbortController;
+  #opener?: AbortController;
+  #opening = Promise.resolve();
+  #describing?: Promise<void>;
+  #owner: Owner;
 
-  constructor(private owner: Owner) {
+  constructor(owner: Owner) {
+    this.#owner = owner;
     this.keys = new Keys(owner.changed);
   }
 
@@ -64,44 +68,49 @@ export class Session {
   }
 
   get loading() {
-    return Boolean(this.life) && !this.conversation && !this.problem;
+    return Boolean(this.#life) && !this.conversation && !this.problem;
+  }
+
+  /** The problem, apart from a failed action. */
+  get lasting() {
+    return this.problem?.of === "action" ? this.problem.behind : this.problem;
   }
 
   /** Reads the site's title and the like, which takes no Python. */
   describe() {
-    this.describing ??= readManifest().then((manifest) => {
+    this.#describing ??= readManifest().then((manifest) => {
       this.manifest = manifest;
       this.memory = this.keys.memory = new Memory(manifest.id);
       const model = this.memory.get("localStorage", "model") ?? "";
       const any = model.replace(/:.*/, ":*");
       if (manifest.models.some((each) => each === model || each === any)) this.model = model;
-      this.owner.changed();
+      this.#owner.changed();
     });
-    this.describing.catch(() => {
-      this.describing = undefined;
+    this.#describing.catch(() => {
+      this.#describing = undefined;
     });
-    return this.describing;
+    return this.#describing;
   }
 
   async start() {
-    if (this.life) return;
-    this.life = new AbortController();
-    const { signal } = this.life;
+    if (this.#life) return;
+    this.#life = new AbortController();
+    const { signal } = this.#life;
     this.problem = this.progress = undefined;
-    this.owner.starting();
-    this.owner.changed();
+    this.#owner.starting();
+    this.#owner.changed();
     try {
       await this.describe();
       const runtime = await load({
         signal,
-        getApiKey: (request) => this.keys.find(request, this.owner.getApiKey),
+        getApiKey: (request) => this.keys.find(request, this.#owner.getApiKey),
         onProgress: (progress) => {
           this.progress = progress;
-          this.owner.changed();
+          this.#owner.changed();
         },
       });
       signal.throwIfAborted();
-      runtime.tools = this.owner.tools;
+      runtime.tools = this.#owner.tools;
       this.runtime = runtime;
       this.open(this.id ?? this.remembered());
     } catch (error) {
@@ -111,10 +120,10 @@ export class Session {
 
   /** Ends the worker. `start` carries on with the same conversation. */
   end() {
-    this.opener?.abort();
-    this.life?.abort();
-    this.life = this.runtime = undefined;
-    this.letGo();
+    this.#opener?.abort();
+    this.#life?.abort();
+    this.#life = this.runtime = undefined;
+    this.#letGo();
   }
 
   restart() {
@@ -134,15 +143,15 @@ export class Session {
     const { runtime, conversation: before } = this;
     if (id !== this.id) this.transcript = new Transcript();
     this.id = id;
-    if (!runtime) return this.owner.changed();
-    this.opener?.abort();
-    this.opener = new AbortController();
-    const { signal } = this.opener;
+    if (!runtime) return this.#owner.changed();
+    this.#opener?.abort();
+    this.#opener = new AbortController();
+    const { signal } = this.#opener;
     this.problem = undefined;
-    this.letGo();
-    const closed = this.opening.then(() => before?.close()).catch(console.warn);
-    this.opening = closed
-      .then(() => this.connect(runtime, id, signal))
+    this.#letGo();
+    const closed = this.#opening.then(() => before?.close()).catch(console.warn);
+    this.#opening = closed
+      .then(() => this.#connect(runtime, id, signal))
       .catch((error) => {
         if (!signal.aborted) this.fail("open", error);
       });
@@ -154,7 +163,7 @@ export class Session {
     const state = await conversation?.state().catch(() => undefined);
     if (!state || conversation !== this.conversation) return;
     this.state = state;
-    this.owner.changed();
+    this.#owner.changed();
   }
 
   /** Fetches a sub-agent's history, which the main one does not hold. */
@@ -162,7 +171,7 @@ export class Session {
     if (call.thread || !conversation) return;
     const messages = await conversation.messages(call.id);
     if (!call.thread) transcript.restore(messages, call);
-    this.owner.changed();
+    this.#owner.changed();
   }
 
   async setModel(model: string | null) {
@@ -173,32 +182,33 @@ export class Session {
 
   /** Does something for the visitor, and tells them if it fails. */
   async attempt(work: () => unknown) {
-    if (this.problem?.of === "action") this.problem = undefined;
+    this.problem = this.lasting;
     try {
       await work();
     } catch (error) {
       this.fail("action", error);
     }
-    this.owner.changed();
+    this.#owner.changed();
   }
 
   fail(of: Problem["of"], error: unknown) {
     const kind = String(field(error, "kind"));
     if (kind === "closed") return;
     const hasCrashed = of !== "run" && kind === "internal";
-    this.problem = { of: hasCrashed ? "load" : of, kind, message: messageOf(error) };
-    this.owner.changed();
+    const behind = this.lasting;
+    this.problem = { of: hasCrashed ? "load" : of, kind, message: messageOf(error), behind };
+    this.#owner.changed();
   }
 
-  private letGo() {
+  #letGo() {
     this.keys.dismiss();
     this.state = undefined;
     if (!this.conversation) return;
     this.conversation = null;
-    this.owner.switched();
+    this.#owner.switched();
   }
 
-  private async connect(runtime: Runtime, id: string, signal: AbortSignal) {
+  async #connect(runtime: Runtime, id: string, signal: AbortSignal) {
     signal.throwIfAborted();
     if (this.slot !== undefined) {
       this.memory?.set("sessionStorage", `conversation-${this.slot}`, id);
@@ -219,16 +229,16 @@ export class Session {
     let problem: unknown;
     if (this.model) await conversation.setModel(this.model).catch((error) => (problem = error));
     if (signal.aborted) return conversation.close();
-    conversation.subscribe((event) => conversation === this.conversation && this.hear(event));
+    conversation.subscribe((event) => conversation === this.conversation && this.#hear(event));
     Object.assign(this, { conversation, transcript, state, problem: undefined });
     if (problem) {
       this.model = null;
       this.fail("action", problem);
     }
-    this.owner.switched();
+    this.#owner.switched();
   }
 
-  private hear(event: AgentEvent) {
+  #hear(event: AgentEvent) {
     this.transcript.hear(event);
     if (event.type === "run_start") this.problem = this.keys.lastOrigin = undefined;
     if (event.type === "run_end") {
@@ -241,6 +251,6 @@ export class Session {
     // What was true before a run says nothing of the time after it.
     if (this.state && event.type === "run_end") this.state.unfinished = false;
     if (/^(turn_end|approval_|handoff|notice)/.test(event.type)) this.refresh();
-    this.owner.heard(event);
+    this.#owner.heard(event);
   }
 }

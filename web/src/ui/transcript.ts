@@ -87,37 +87,37 @@ export class Transcript {
   readonly calls = new Map<string, Call>();
   tasks: Task[] = [];
   /** The parts of the messages that are streaming, by message and index. */
-  private drafts = new Map<string, Map<number, Written | Call>>();
+  #drafts = new Map<string, Map<number, Written | Call>>();
 
   /** `under` is the call whose sub-agent the messages belong to. */
   restore(messages: Message[], under?: Call) {
     if (under) under.thread = [];
-    for (const message of messages) this.add(message, under?.thread ?? this.items);
+    for (const message of messages) this.#add(message, under?.thread ?? this.items);
   }
 
   hear(event: AgentEvent) {
-    const thread = this.threadOf(event.parent_call_id);
+    const thread = this.#threadOf(event.parent_call_id);
     const call = "call_id" in event ? this.calls.get(event.call_id ?? "") : undefined;
     if (event.type === "part_start") {
       if (!["text", "thinking", "tool_call"].includes(event.kind)) return;
       const item = blank(event.kind, event.agent, event.name);
-      const drafts = this.drafts.get(event.message_id) ?? new Map();
-      this.drafts.set(event.message_id, drafts.set(event.index, item));
+      const drafts = this.#drafts.get(event.message_id) ?? new Map();
+      this.#drafts.set(event.message_id, drafts.set(event.index, item));
       thread.push(item);
     } else if (event.type === "part_delta" || event.type === "part_end") {
-      const item = this.drafts.get(event.message_id)?.get(event.index);
+      const item = this.#drafts.get(event.message_id)?.get(event.index);
       if (item && event.type === "part_delta") item.text += event.text;
       else if (item && item.kind !== "tool_call") item.done = true;
     } else if (event.type === "message_end") {
-      const drafts = [...(this.drafts.get(event.message_id)?.values() ?? [])];
-      this.drafts.delete(event.message_id);
+      const drafts = [...(this.#drafts.get(event.message_id)?.values() ?? [])];
+      this.#drafts.delete(event.message_id);
       for (const draft of drafts) thread.splice(thread.lastIndexOf(draft), 1);
-      if (!event.discarded) this.add(event.message, thread, drafts);
+      if (!event.discarded) this.#add(event.message, thread, drafts);
     } else if (event.type === "retry") {
       const error = event.error.message.slice(0, 300).replace(/[^.!?]$/, "$&.");
       thread.push({ kind: "remark", word: "retrying", values: { error, model: event.model } });
     } else if (event.type === "notice") {
-      if (event.topic === "tasks" && thread === this.items) this.setTasks(event.data);
+      if (event.topic === "tasks" && thread === this.items) this.#setTasks(event.data);
       if (event.topic === "compaction") thread.push({ kind: "remark", word: "compacted" });
       if (event.topic === "plugin_error") {
         const error = String(field(event.data, "message") ?? JSON.stringify(event.data));
@@ -136,7 +136,7 @@ export class Transcript {
     }
   }
 
-  private threadOf(callId?: string) {
+  #threadOf(callId?: string) {
     if (!callId) return this.items;
     const call = this.calls.get(callId);
     if (call) call.thread ??= [];
@@ -144,20 +144,21 @@ export class Transcript {
   }
 
   /** The items in `drafts` are used again, so that what has been drawn for them stays. */
-  private add(message: Message, thread: Item[], drafts: (Written | Call)[] = []) {
+  #add(message: Message, thread: Item[], drafts: (Written | Call)[] = []) {
     const { parts } = message;
     if (message.role === "user") {
-      if (message.source === "approval") this.settleProposal(textOf(parts));
+      if (message.source === "approval") this.#settleProposal(textOf(parts));
       if (message.source || thread !== this.items) return;
       const list = parts.findLast((part) => part.type === "text");
-      const names = list?.text.match(/^\[Attached: (.*)\]$/)?.[1]?.split(", ");
+      // Only after an extension, as a name may hold a comma too.
+      const names = list?.text.match(/^\[Attached: (.*)\]$/)?.[1]?.split(/(?<=\.\w+), /);
       const text = textOf(parts.filter((part) => !names || part !== list));
       thread.push({ kind: "user", text, names: names ?? [], images: imagesOf(parts) });
     } else if (message.role === "tool") {
       const { status, details } = message;
       const result = { status, details, content: textOf(parts), images: imagesOf(parts) };
       Object.assign(this.calls.get(message.call_id) ?? {}, result);
-      if (message.name === "update_tasks" && thread === this.items) this.setTasks(details);
+      if (message.name === "update_tasks" && thread === this.items) this.#setTasks(details);
     } else if (message.role === "note") {
       const text = textOf(parts);
       if (text && message.topic !== "compaction") thread.push({ kind: "remark", text });
@@ -182,13 +183,13 @@ export class Transcript {
   }
 
   /** In a history, this message from `_queue_result` in calls.py is the only trace of the outcome. */
-  private settleProposal(text: string) {
+  #settleProposal(text: string) {
     const [, id = "", status, content] = text.match(/^.*? \((\S+)\) is (\w+):\n([\s\S]*)/) ?? [];
     const call = this.calls.get(id);
     if (call?.status === "awaiting_user_approval") Object.assign(call, { status, content });
   }
 
-  private setTasks(json: unknown) {
+  #setTasks(json: unknown) {
     const tasks = field(json, "tasks");
     if (Array.isArray(tasks)) this.tasks = tasks.filter((task) => field(task, "title"));
   }

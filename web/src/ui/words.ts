@@ -22,6 +22,7 @@ export const ENGLISH = {
   attach: "Attach files",
   drop: "Drop files to attach them",
   remove: "Remove {name}",
+  reattach: "Attach again: {names}",
   downloading: "Loading… {percent}",
   starting: "Starting…",
   working: "Working…",

@@ -2,7 +2,7 @@
 import { live } from "lit/directives/live.js";
 import { html } from "lit/html.js";
 import type { Chat } from "../chat.ts";
-import { button, type Icon, icon, iconButton, pickFiles, when } from "./controls.ts";
+import { button, deliberate, type Icon, icon, iconButton, pickFiles, when } from "./controls.ts";
 
 const TASK_ICONS: Record<string, Icon> = { done: "check", in_progress: "send", cancelled: "skip" };
 
@@ -26,10 +26,11 @@ export function composer(chat: Chat) {
     event.preventDefault();
     chat.attach(data.files);
   };
-  const act = (work: () => void) => () => {
-    work();
-    chat.focus();
-  };
+  const act = (work: () => void) =>
+    deliberate(() => {
+      chat.focus();
+      work();
+    });
   const chip = (file: File) =>
     html`<span class="chip" part="file">${icon("file")}<bdi>${file.name}</bdi>${iconButton(
       "close",
@@ -39,6 +40,7 @@ export function composer(chat: Chat) {
   const problem = session.state?.storageProblem;
   return html`${tasks(chat)}
     ${when(problem, () => html`<p class="warning" part="note" role="status" dir="auto"><b>${say("notSaved")}</b> ${problem}</p>`)}
+    ${when(chat.lost.length, () => html`<p class="warning" part="note" role="status" dir="auto">${say("reattach", { names: chat.lost.join(", ") })}</p>`)}
     <div class="composer" part="composer">
       ${when(attachments.length, () => html`<div class="row">${attachments.map(chip)}</div>`)}
       <div class="grow" data-text=${draft.slice(0, 2000)}>
@@ -132,7 +134,7 @@ function modelPicker(chat: Chat) {
     () => html`<select part="model" aria-label=${say("model")} @change=${choose}>${["", ...models].map(option)}</select>
       ${when(
         prefix,
-        () => html`<input class="model" dir="ltr" spellcheck="false" autocapitalize="off" aria-label=${say("modelName")} placeholder=${say("modelName")}
+        () => html`<input class="model" required pattern=".*\\S.*" dir="ltr" spellcheck="false" autocapitalize="off" aria-label=${say("modelName")} placeholder=${say("modelName")}
           .value=${prefix && model.startsWith(prefix) ? model.slice(prefix.length) : ""} @change=${name}>`,
       )}`,
   );

@@ -30,7 +30,13 @@ export type Icon = keyof typeof PATHS;
 export const icon = (name: Icon) =>
   html`<svg class="i-${name}" viewBox="0 0 24 24" aria-hidden="true"><path d=${PATHS[name]}/></svg>`;
 
-type Click = (event: { currentTarget: HTMLElement }) => unknown;
+type Click = (event: { currentTarget: HTMLElement; detail: number }) => unknown;
+
+/** For a button that may have just taken another's place, under the second half of a double click. */
+export const deliberate =
+  (click: Click): Click =>
+  (event) =>
+    event.detail < 2 && click(event);
 
 export const iconButton = (name: Icon, label: string, click: Click, part?: string) =>
   html`<button type="button" class="icon ${name}" part=${part ?? nothing} aria-label=${label} title=${label} @click=${click}>${icon(name)}</button>`;

@@ -68,19 +68,20 @@ const urls = new WeakMap<Listed, string>();
 
 export function preview(chat: Chat, file: Listed) {
   if (!/\.(png|jpe?g|gif|webp|svg)$/i.test(file.path) || file.size > MOST_IMAGE_BYTES) return "";
+  const show = (url: string) => urls.set(file, url) && chat.changed();
   if (!urls.has(file) && chat.session.conversation) {
     urls.set(file, "");
-    const show = (url: string) => urls.set(file, url) && chat.changed();
     chat.imageUrl(file.path).then(show, () => {});
   }
   return when(
     urls.get(file),
-    () => html`<img part="image" alt=${file.path} src=${urls.get(file)}>`,
+    () => html`<img part="image" alt=${file.path} src=${urls.get(file)} @error=${() => show("")}>`,
   );
 }
 
 export function fileButton(chat: Chat, { path, size }: Listed) {
-  return html`<button class="chip" part="file" title=${chat.say("download", { name: path })} @click=${() => chat.download(path)}>
-    ${icon("file")}<bdi>${path}</bdi><small dir="auto">${chat.formats.size(size)}</small>${icon("download")}
+  const [label, shownSize] = [chat.say("download", { name: path }), chat.formats.size(size)];
+  return html`<button class="chip" part="file" title=${label} aria-label="${label} ${shownSize}" @click=${() => chat.download(path)}>
+    ${icon("file")}<bdi>${path}</bdi> <small dir="auto">${shownSize}</small>${icon("download")}
   </button>`;
 }

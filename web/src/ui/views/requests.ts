@@ -5,7 +5,7 @@ import type { PendingCall } from "../../api.ts";
 import type { Chat } from "../chat.ts";
 import type { Problem } from "../session.ts";
 import type { Word } from "../words.ts";
-import { button, icon, submitted, when } from "./controls.ts";
+import { button, deliberate, icon, submitted, when } from "./controls.ts";
 import { callArguments, clipped, verbatim } from "./pieces.ts";
 
 const HEADINGS: Record<string, Word> = {
@@ -47,17 +47,18 @@ export function requests(chat: Chat) {
 function approval(chat: Chat, { call_id, name, arguments: values }: PendingCall) {
   const { say } = chat;
   const title = say("approval", { name });
-  const decide = (approve: boolean) => (event: { currentTarget: HTMLElement }) => {
-    const reason = event.currentTarget.parentElement?.querySelector("input")?.value.trim();
-    chat.outbox.decide(call_id, approve, reason || undefined);
-    chat.follow?.toEnd();
-  };
+  const decide = (approve: boolean) =>
+    deliberate(({ currentTarget }) => {
+      const reason = currentTarget.closest(".end")?.querySelector("input")?.value.trim();
+      chat.outbox.decide(call_id, approve, reason || undefined);
+      chat.follow?.toEnd();
+    });
   return html`<div class="card request" part="approval" role="group" aria-label=${title}>
     <p class="heading">${icon("shield")}<bdi>${title}</bdi></p>
     ${callArguments(chat, name, values)}
-    <div class="row">
+    <div class="row end">
       <input class="gap" dir="auto" aria-label=${say("reason")} placeholder=${say("reason")}>
-      ${button(say("deny"), decide(false))}${button(say("approve"), decide(true), "primary")}
+      <div class="row">${button(say("deny"), decide(false))}${button(say("approve"), decide(true), "primary")}</div>
     </div>
   </div>`;
 }

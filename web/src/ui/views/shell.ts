@@ -23,7 +23,9 @@ export function shell(chat: Chat) {
     // To the page this is not a text field, so its one-letter shortcuts would fire.
     const isTyping = (event.target as Element).matches("input,textarea,select");
     if (isTyping && !event.ctrlKey && !event.metaKey) event.stopPropagation();
-    if (event.type !== "keydown" || event.key !== "Escape" || event.isComposing) return;
+    if (event.type !== "keydown" || event.isComposing) return;
+    if (event.key === "Tab" && chat.fillsScreen) wrapFocus(chat, event);
+    if (event.key !== "Escape") return;
     if (chat.sheet) closeSheet(chat);
     else if (isBubble) toggle(chat);
   };
@@ -33,7 +35,7 @@ export function shell(chat: Chat) {
   };
   return html`<div class="root ${isBubble ? "bubble" : "inline"}" @keydown=${key} @keyup=${key} @keypress=${key}>
     <div class="panel" part="panel" role=${isBubble ? "dialog" : "group"} aria-label=${title || say("title")}
-      ?hidden=${!isShown} @dragover=${drag} @dragleave=${drag} @drop=${drag}>
+      aria-modal=${chat.fillsScreen || nothing} ?hidden=${!isShown} @dragover=${drag} @dragleave=${drag} @drop=${drag}>
       <div class="header" part="header" ?inert=${covered}>${header(chat, title)}</div>
       <div class="middle" ?inert=${covered}>
         <div class="scroller" part="messages" role="log" aria-live="off" aria-label=${say("messages")} tabindex="0" @click=${unfold}>
@@ -58,6 +60,18 @@ export function shell(chat: Chat) {
       ({ text }) => html`<p>${text}</p>`,
     )}</div>
   </div>`;
+}
+
+/** Keeps Tab from going to the page, which is out of sight. */
+function wrapFocus({ root }: Chat, event: KeyboardEvent) {
+  const all = root.querySelectorAll<HTMLElement>("button,input,select,textarea,[tabindex]");
+  const stops = [...all].filter((each) => each.offsetParent && !each.closest("[inert]"));
+  // A sheet has the focus when it opens, but is no stop itself.
+  const [first, last] = [stops.find((each) => each.tabIndex >= 0), stops.at(-1)];
+  const edges: unknown[] = event.shiftKey ? [stops[0], first] : [last];
+  if (!edges.includes(event.target)) return;
+  event.preventDefault();
+  (event.shiftKey ? last : first)?.focus();
 }
 
 function toggle(chat: Chat) {

@@ -4,7 +4,7 @@ import { html, nothing } from "lit/html.js";
 import type { Chat } from "../chat.ts";
 import type { Letter } from "../outbox.ts";
 import { prose } from "../prose/prose.ts";
-import type { Item, Said, Written } from "../transcript.ts";
+import { type Call, field, type Item, type Said, type Written } from "../transcript.ts";
 import { button, icon, iconButton, when } from "./controls.ts";
 import { clipped, fold, picture } from "./pieces.ts";
 import { toolCall } from "./tool.ts";
@@ -71,12 +71,18 @@ function items(chat: Chat, all: Item[], first = 0): unknown {
       const isNamed = opensReply && other && item.agent !== usual;
       return html`${when(isNamed, () => html`<p class="speaker">${item.agent}</p>`)}${
         item.kind === "tool_call"
-          ? toolCall(chat, item, (below) => items(chat, below))
+          ? when(!(isMain && isInTaskList(item)), () =>
+              toolCall(chat, item, (below) => items(chat, below)),
+            )
           : written(chat, item, isMain)
       }`;
     },
   );
 }
+
+/** The task list shows what such a call did, so it needs a card only if it went wrong. */
+const isInTaskList = ({ name, status, details }: Call) =>
+  name === "update_tasks" && (/^(waiting|running)$/.test(status) || field(details, "tasks"));
 
 function said(chat: Chat, { text, names, images }: Said, isQueued = false) {
   const chips = names.filter((name) => !images.some((image) => image.name === name));
