@@ -18,7 +18,7 @@ const outcome = <T>(request: IDBRequest<T>) =>
 /** Undefined where storage is full or unavailable. */
 async function use<T>(work: (files: IDBObjectStore) => IDBRequest<T>) {
   try {
-    const opening = indexedDB.open(database());
+    const opening = indexedDB.open(database(), 1);
     opening.onupgradeneeded = () => opening.result.createObjectStore("files");
     const open = await outcome(opening);
     const request = work(open.transaction("files", "readwrite").objectStore("files"));
