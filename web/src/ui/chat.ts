@@ -130,6 +130,7 @@ export class Chat {
     const letter = { text: suggestion ?? this.box.value.trim(), files: this.attachments };
     if (!letter.text && !letter.files.length) return;
     // With no name, it would go to another provider than the one that the picker shows.
+    if (this.anyModel) this.draw();
     if (this.root.querySelector("input.model:invalid")) return this.focus("input.model");
     if (!suggestion) this.box.value = "";
     this.attachments = [];

@@ -10,6 +10,8 @@ const PIECE = 1000;
 const LONG_PIECE = 8000;
 /** After this many characters a section is closed, so that the browser can leave it alone. */
 const SECTION = 4000;
+/** The same in the middle of a list or table, which then goes on in a second one. */
+const LONG_SECTION = 16_000;
 
 export class Markdown {
   private text = "";
@@ -91,7 +93,8 @@ export class Markdown {
   private draw(tokens: Token[]): Element[] {
     const nodes = toNodes(tokens, this.around);
     const [before, first] = [this.section?.lastElementChild, nodes.firstElementChild];
-    const isFull = this.offset - this.sectionStart > SECTION;
+    const filled = this.offset - this.sectionStart;
+    const isFull = filled > LONG_SECTION;
     let joined: Element[] = [];
     if (this.opening !== undefined && before && first?.tagName === before.tagName) {
       if (first.matches(".code") || !(isFull || first.matches("p"))) joined = join(first, before);
@@ -101,7 +104,7 @@ export class Markdown {
       }
     }
     const added = [...nodes.children];
-    if (!this.section || (isFull && added.length)) {
+    if (!this.section || (filled > SECTION && added.length)) {
       this.section?.classList.add("closed");
       this.section = this.root.appendChild(document.createElement("div"));
       this.sectionStart = this.offset;
