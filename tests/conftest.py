@@ -46,11 +46,11 @@ def module_site(built_runtime, module_servers, tmp_path_factory):
 def chromium():
     from playwright.sync_api import expect, sync_playwright
 
-    from tests.support.browser import launch_options
+    from tests.support.browser import FRUGAL_FLAGS, launch_options
 
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(**launch_options())
+        yield playwright.chromium.launch(**launch_options(*FRUGAL_FLAGS))
 
 
 @pytest.fixture

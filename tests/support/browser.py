@@ -33,6 +33,19 @@ const collect = inTime(async (run) => {
 });
 </script>"""
 
+#: The tests start Python hundreds of times, and seldom run it for long enough to repay optimising.
+FRUGAL = not os.environ.get("STOCK_BROWSERS")
+_UNUSED_FEATURES = (
+    # Pages that each new window loads for its own controls.
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,PreloadTopChromeWebUI,"
+    # This list replaces Playwright's, which has these too.
+    "AimEnabled,DestroyProfileOnBrowserClose,HttpsUpgrades,LensOverlay,MediaRouter,"
+    "NetworkTimeServiceQuerying,OptimizationHints,PaintHolding"
+)
+FRUGAL_FLAGS = (
+    ("--js-flags=--liftoff-only", f"--disable-features={_UNUSED_FEATURES}") if FRUGAL else ()
+)
+
 
 def find_chromium():
     """The path of an installed Chromium, or None for Playwright's own."""

@@ -11,6 +11,8 @@ from itertools import count
 import pytest
 from websockets.sync.client import connect
 
+from tests.support.browser import FRUGAL
+
 _QUIET = {
     "app.normandy.enabled": False,
     "browser.region.network.url": "",
@@ -50,7 +52,8 @@ class Firefox:
         program = find_firefox()
         if not program:
             pytest.skip("Firefox is not installed: put it on PATH, or set FIREFOX")
-        prefs = (f"user_pref({json.dumps(k)}, {json.dumps(v)});\n" for k, v in _QUIET.items())
+        wanted = _QUIET | {"javascript.options.wasm_optimizingjit": not FRUGAL}
+        prefs = (f"user_pref({json.dumps(k)}, {json.dumps(v)});\n" for k, v in wanted.items())
         (profile / "user.js").write_text("".join(prefs))
         flags = ["--headless", "--no-remote", "--profile", profile, "--remote-debugging-port", "0"]
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
