@@ -116,7 +116,9 @@ class RemoteRuntime implements Runtime {
     const release = await this.#lock(id, false);
     const letGo: OnClose = (closing) => {
       this.#open.delete(id);
-      this.#closing.set(id, closing.catch(() => {}).then(release));
+      const released = closing.catch(() => {}).then(release);
+      this.#closing.set(id, released);
+      released.then(() => this.#closing.delete(id));
     };
     try {
       return await this.#connect({ id, context, problem: release ? null : NO_LOCKS }, letGo);
