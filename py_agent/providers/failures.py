@@ -118,8 +118,9 @@ def _message(error: Any) -> str:
 def _stated_delay(text: str) -> float | None:
     """As in "1m2.5s". A page often cannot read the header, which CORS hides by default."""
     found = re.search(rf"(?:retry in |try again in |retryDelay\W+)((?:{_AMOUNT})+)", text)
-    amounts = re.findall(_AMOUNT, found[1]) if found else ()
-    return sum(float(number) * _SECONDS[unit] for number, unit in amounts) if found else None
+    if not found:
+        return None
+    return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_AMOUNT, found[1]))
 
 
 def _header_delay(headers: Mapping[str, str]) -> float | None:

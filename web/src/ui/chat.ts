@@ -129,8 +129,8 @@ export class Chat {
   submit(later = false, suggestion?: string) {
     const letter = { text: suggestion ?? this.box.value.trim(), files: this.attachments };
     if (!letter.text && !letter.files.length) return;
+    if (this.anyModel) this.draw(); // Its field may still be waiting for a frame.
     // With no name, it would go to another provider than the one that the picker shows.
-    if (this.anyModel) this.draw();
     if (this.root.querySelector("input.model:invalid")) return this.focus("input.model");
     if (!suggestion) this.box.value = "";
     this.attachments = [];

@@ -108,7 +108,8 @@ class _Guest:
 
     def _ended_unanswered(self, task: asyncio.Task[None]) -> None:
         id = next(id for id, each in self._calls.items() if each is task)
-        if self._forget(id).cancelled():
+        self._forget(id)
+        if task.cancelled():
             _send("cancelled", id=id)
         elif error := task.exception():
             _send("lost", reason=f"crashed: {describe_failure(error)}")

@@ -65,9 +65,11 @@ const NONE = {};
 /** What the call is about: its first text, or else its numbers and flags, by name. */
 function hint({ name, arguments: values = NONE }: Call) {
   const text = Object.values(values).find((value) => typeof value === "string" && value);
-  const lines = String(text).slice(0, 1000).trim().split("\n");
-  const work = name === "run_python" && lines.find((line) => /^(?!import |from )\S/.test(line));
-  if (text) return (work || lines[0])?.slice(0, 120);
+  if (text) {
+    const lines = String(text).slice(0, 1000).trim().split("\n");
+    const work = name === "run_python" && lines.find((line) => /^(?!import |from )\S/.test(line));
+    return (work || lines[0])?.slice(0, 120);
+  }
   const plain = Object.entries(values).filter(([, value]) => /number|boolean/.test(typeof value));
   return plain.map(([name, value]) => `${name}: ${value}`).join(", ");
 }
