@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from types import FrameType
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from py_agent.errors import UsageError
 from py_agent.limits import Limits
@@ -11,10 +11,18 @@ from py_agent.plugin import Plugin
 from py_agent.tool import Tool, tool
 
 if TYPE_CHECKING:
+    import typing_extensions
+    from typing_extensions import TypeForm
+
     from py_agent.model import Model
 
+    #: The type of an agent's `output`.
+    Output = typing_extensions.TypeVar("Output", default=Any, covariant=True)
+else:
+    Output = TypeVar("Output", covariant=True)
 
-class Agent:
+
+class Agent(Generic[Output]):
     """A model, what it is told and what it may use. Immutable: a `Conversation` has the state."""
 
     model: "Model | str"
@@ -43,7 +51,7 @@ class Agent:
         handoffs: "Sequence[Agent | str]" = (),
         sub_agents: "Sequence[Agent | str]" = (),
         fallbacks: "Sequence[Model | str]" = (),
-        output: Any = None,
+        output: "TypeForm[Output] | None" = None,
         limits: Limits | None = None,
         tool_mode: Literal["parallel", "sequential"] = "parallel",
     ) -> None:
@@ -117,6 +125,7 @@ def by_name(tools: Iterable[Tool[..., Any]], agent: str) -> dict[str, Tool[..., 
     for each in tools:
         if each.name in found:
             raise UsageError(f"The agent {agent!r} has two tools named {each.name!r}. Rename one.")
+        each._check_bound()
         found[each.name] = each
     return found
 
@@ -130,7 +139,7 @@ def check_model(model: Any) -> "Model | str":
         checked: Model = model
         return checked
     raise UsageError(
-        f'A model is a Model or "provider:name", as in "anthropic:claude-sonnet-4-5", '
+        f'A model is a Model or "provider:name", as in "anthropic:claude-sonnet-5-5", '
         f"not {model!r:.60}."
     )
 

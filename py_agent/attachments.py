@@ -13,8 +13,8 @@ from py_agent.workspace import SHOWN_TYPES, Workspace, clean_path, shown_media_t
 Attachment = File | os.PathLike[str] | tuple[str, bytes]
 
 
-def attach(files: Workspace, attachments: Iterable[Attachment]) -> list[Part]:
-    """Save all of them or none. Returns the parts that follow the prompt."""
+def attach(files: Workspace, attachments: Iterable[Attachment]) -> tuple[list[str], list[Part]]:
+    """Save all of them or none. Returns their paths, and the parts that follow the prompt."""
     if isinstance(attachments, str | bytes | File | os.PathLike):
         raise UsageError("attachments takes a list.")
     trial, names, shown = Workspace(files), [], []
@@ -26,7 +26,7 @@ def attach(files: Workspace, attachments: Iterable[Attachment]) -> list[Part]:
         if media_type:
             shown.append(File(name, media_type, base64(data)))
     files.update(trial._take_changes())  # type: ignore[arg-type]
-    return [Text(f"[Attached: {', '.join(names)}]"), *shown] if names else []
+    return names, [Text(f"[Attached: {', '.join(names)}]"), *shown] if names else []
 
 
 def _read(attachment: Attachment, files: Workspace) -> tuple[str, bytes, str | None]:

@@ -2,10 +2,10 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Literal, Self
+from typing import Any, Generic, Literal, Self
 
 from py_agent import jsonio, keys
-from py_agent.agent import Agent, check_model, find_agent, roster
+from py_agent.agent import Agent, Output, check_model, find_agent, roster
 from py_agent.attachments import Attachment, attach
 from py_agent.errors import Busy, StoreError, UsageError
 from py_agent.events import ApprovalResolved, Event
@@ -24,14 +24,14 @@ from py_agent.store import Store
 from py_agent.workspace import Workspace
 
 
-class Conversation:
+class Conversation(Generic[Output]):
     """All the state of a chat with an agent or a team. Made directly, it lives in memory."""
 
     _closing: asyncio.Future[None] | None = None
 
     def __init__(
         self,
-        agents: Agent | Sequence[Agent],
+        agents: Agent[Output] | Sequence[Agent],
         *,
         history: Iterable[Message | Mapping[str, Any]] = (),
         context: Any = None,
@@ -45,7 +45,7 @@ class Conversation:
     @classmethod
     async def open(
         cls,
-        agents: Agent | Sequence[Agent],
+        agents: Agent[Output] | Sequence[Agent],
         store: Store,
         id: str,
         *,
@@ -62,7 +62,7 @@ class Conversation:
     @classmethod
     async def restore(
         cls,
-        agents: Agent | Sequence[Agent],
+        agents: Agent[Output] | Sequence[Agent],
         store: Store,
         json_text: str | bytes,
         *,
@@ -166,7 +166,7 @@ class Conversation:
         *,
         agent: Agent | str | None = None,
         attachments: Iterable[Attachment] = (),
-    ) -> Run:
+    ) -> Run[Output]:
         """Start a run, denying whatever a paused one waits for. `agent` holds for later runs."""
         actor = self._next_actor(agent)
         message = self._message(prompt, attachments)
@@ -184,11 +184,11 @@ class Conversation:
             actor.add(message)
         return Run(actor, once=False)
 
-    def resume(self) -> Run:
+    def resume(self) -> Run[Output]:
         """Carry on from the history and inbox as they stand."""
         return Run(self._next_actor(None), once=False)
 
-    def step(self) -> Run:
+    def step(self) -> Run[Output]:
         """Like `resume`, for one turn."""
         return Run(self._next_actor(None), once=True)
 
@@ -299,10 +299,11 @@ class Conversation:
     def _message(self, prompt: str, attachments: Iterable[Attachment]) -> UserMessage:
         """Saves the attachments, so call it once nothing else can refuse the message."""
         text = _clean(prompt, "A prompt", may_be_empty=True)
-        attached = attach(self.files, attachments)
+        names, attached = attach(self.files, attachments)
         if not (text.strip() or attached):
             raise UsageError("The prompt is empty. Give some text or an attachment.")
-        return UserMessage((Text(text), *attached) if text.strip() else tuple(attached))
+        parts = (Text(text), *attached) if text.strip() else tuple(attached)
+        return UserMessage(parts, attachments=tuple(names) or None)
 
     async def _post(self, kind: InboxKind, text: str, attachments: Iterable[Attachment]) -> None:
         self._check_open()

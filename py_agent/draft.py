@@ -19,6 +19,7 @@ from py_agent.messages import (
     new_id,
 )
 from py_agent.model import Chunk, Delta, Finish
+from py_agent.think_tags import ThinkTags
 
 _KINDS, _STOPS = get_args(PartKind), get_args(Stop)
 
@@ -48,10 +49,15 @@ class Draft:
         self._own_ids: set[str] = set()
         self._parts: list[_Growing] = []
         self._latest: dict[tuple[PartKind, Hashable], _Growing] = {}
+        self._tags = ThinkTags()
 
     def add(self, chunk: Chunk) -> None:
         if isinstance(chunk, Delta):
-            self._grow(chunk)
+            if self._tags.is_done:
+                self._grow(chunk)
+            else:
+                for delta in self._tags.feed(chunk):
+                    self._grow(delta)
         elif isinstance(chunk, Usage):
             self.usage = _in_whole_tokens(chunk)
         elif isinstance(chunk, Finish):
@@ -66,6 +72,7 @@ class Draft:
     ) -> AssistantMessage:
         """End every open part. `stop` overrides what the model said."""
         stop = stop or self.stop
+        self._grow(self._tags.flush())
         for part in self._parts:
             self._end(part)
         was_cut = stop in ("length", "error", "aborted")

@@ -45,6 +45,8 @@ class ProviderError(PyAgentError):
         self.kind = kind
         self.message = message
         self.retry_after = retry_after
+        #: Whether only a smaller request can succeed.
+        self.too_large = kind == "context_overflow"
 
 
 class NetworkError(PyAgentError):

@@ -28,6 +28,8 @@ class Limits:
     repeats: int = 5
     #: How much of a result a model reads.
     result_chars: int = 50_000
+    #: The size of a request. To keep within it, the oldest attachments are left out.
+    request_bytes: int = 20_000_000
     #: Updates of one call that all pass. After these, ten a second do.
     progress_updates: int = 1000
     progress_chars: int = 10_000
@@ -45,6 +47,8 @@ class Limits:
     empty_retries: int = 1
     length_retries: int = 2
     output_retries: int = 2
+    #: Further tries after a tool call that came as text, or that the provider found malformed.
+    malformed_retries: int = 2
     #: How often `on_error` may have one turn tried again.
     plugin_retries: int = 3
     #: Plugins' calls to one model at once, across conversations.

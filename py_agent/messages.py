@@ -129,6 +129,12 @@ class _Message(Data):
     def text(self) -> str:
         return "".join(part.text for part in self.parts if part.type == "text")
 
+    @property
+    def _has_files(self) -> bool:
+        """Whether it holds a file, or names one that was attached."""
+        names = getattr(self, "attachments", None)
+        return bool(names) or any(part.type == "file" for part in self.parts)
+
     def memo(self, key: Hashable, make: Callable[..., _T], *arguments: Any) -> _T:
         """`make(*arguments)`, worked out once for this message, which is sent many times."""
         if key not in self._memos:
@@ -146,6 +152,10 @@ class UserMessage(_Message):
     role: Literal["user"] = field(default="user", init=False)
     #: Who wrote it, if the visitor did not: the loop, a plugin or an approved call.
     source: str | None = optional()
+    #: The paths under which its attachments were saved.
+    attachments: tuple[str, ...] | None = optional()
+    #: For the outcome of a proposed call, that result's `details`.
+    details: Any = optional()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -155,6 +165,10 @@ class AssistantMessage(_Message):
     usage: Usage = Usage()
     model: str = ""
     agent: str = ""
+    #: By plugin, what its `turn_context` added to the request for this reply.
+    turn_context: JsonObject | None = optional()
+    #: The files that this model first went without in this reply: `reason`, `text` and `files`.
+    left_out: list[JsonObject] | None = optional()
 
     @cached_property
     def tool_calls(self) -> tuple[ToolCall, ...]:
@@ -204,5 +218,7 @@ def message_from_json(data: Mapping[str, Any]) -> Message:
     given: JsonObject = {"parts": tuple(part_from_json(part) for part in data["parts"])}
     if data["role"] == "assistant":
         given["usage"] = _build(Usage, data.get("usage") or {})
+    elif isinstance(data.get("attachments"), list) and data["role"] == "user":
+        given["attachments"] = tuple(map(str, data["attachments"]))
     message: Message = _build(_ROLES[data["role"]], data, **given)
     return message

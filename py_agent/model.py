@@ -1,15 +1,16 @@
 """What the loop asks of a model, and what a model streams back."""
 
 import math
-from collections.abc import AsyncIterator, Hashable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any, Protocol, runtime_checkable
 
-from py_agent.errors import UsageError
+from py_agent.errors import ErrorKind, ProviderError, UsageError
 from py_agent.host import Host
 from py_agent.jsonio import JsonObject
 from py_agent.messages import Message, PartKind, Stop, ToolMessage, Usage
+from py_agent.workspace import SHOWN_TYPES
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,8 @@ class Request:
     tools: Sequence[ToolSpec] = ()
     #: `max_tokens`, `temperature` and `thinking`, over the model's own settings.
     options: Mapping[str, Any] = field(default_factory=dict)
+    #: The JSON Schema of the agent's `output`. The system prompt asks for it too.
+    output_schema: JsonObject | None = None
     conversation_id: str = ""
     #: Supplies HTTP and keys. The loop fills it in.
     host: Host | None = field(default=None, repr=False, compare=False)
@@ -47,11 +50,22 @@ class Request:
     @property
     def tool_results(self) -> list[ToolMessage]:
         """The results that end the history, in the order of their calls."""
-        tail = takewhile(
-            lambda m: m.role == "tool" or (m.role == "user" and m.source == "turn_start"),
-            reversed(self.messages),
-        )
+        tail = takewhile(_may_follow_results, reversed(self.messages))
         return [message for message in tail if message.role == "tool"][::-1]
+
+
+def _may_follow_results(message: Message) -> bool:
+    if message.role == "user":
+        return message.source in ("turn_start", "turn_context")
+    return message.role == "tool" or (message.role == "assistant" and message.stop == "aborted")
+
+
+class MalformedReply(ProviderError):
+    """The model broke the form of a reply, and may do better once it has read `feedback`."""
+
+    def __init__(self, kind: ErrorKind, message: str, feedback: str) -> None:
+        super().__init__(kind, message)
+        self.feedback = feedback
 
 
 @dataclass(slots=True)
@@ -132,6 +146,13 @@ class Traits:
     price: Price | None
     context_window: int | None
     vision: bool
+    _reads: Callable[[str], bool] | None = field(default=None, repr=False, compare=False)
+
+    def reads(self, media_type: str) -> bool:
+        """Whether the model can be shown a file of this type."""
+        if self._reads:
+            return self._reads(media_type)
+        return media_type in SHOWN_TYPES and (self.vision or not media_type.startswith("image/"))
 
     @classmethod
     def of(cls, model: Model) -> "Traits":
@@ -141,4 +162,5 @@ class Traits:
             as_price(getattr(model, "price", None)),
             getattr(model, "context_window", None),
             getattr(model, "vision", None) is not False,
+            getattr(model, "_reads", None),
         )

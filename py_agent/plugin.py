@@ -63,9 +63,9 @@ class PluginContext(Protocol):
         """Add to the history. It is stored before the loop's next step."""
 
     async def complete(
-        self, request: "Request", model: "Model | str | None" = None
+        self, request: "Request", model: "Model | str | None" = None, *, retries: int = 0
     ) -> "AssistantMessage":
-        """Ask a model once, outside the history but within the run's usage, limits and abort."""
+        """Ask a model, outside the history but within the run's usage, limits and abort."""
 
 
 class Plugin:
@@ -73,6 +73,9 @@ class Plugin:
 
     #: Names its prompt section and stored state. Empty means the name of the class.
     name: str = ""
+    #: Whether its tools let the model read the conversation's files. If no plugin's do, the text
+    #: of an attached file is put in the request.
+    reads_files: bool = False
 
     def tools(self, ctx: PluginContext) -> Answer[Sequence[Callable[..., Any]]]:
         """Tools for this turn. They run beside the loop, not in a sandbox."""
@@ -84,6 +87,10 @@ class Plugin:
 
     def conversation_start(self, ctx: PluginContext) -> Answer[str]:
         """Asked once. The text is stored, and is in every system prompt."""
+        return None
+
+    def turn_context(self, ctx: PluginContext) -> Answer[str]:
+        """How things stand now. When it changes it goes last, where it spoils no prompt cache."""
         return None
 
     def turn_start(self, ctx: PluginContext) -> Answer[str]:

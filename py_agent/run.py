@@ -3,13 +3,15 @@
 import asyncio
 from collections.abc import AsyncIterator, Generator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic
 
 from pydantic_core import to_jsonable_python
 
+from py_agent.agent import Output
 from py_agent.errors import RunError, UsageError
 from py_agent.events import ErrorInfo, Event, Outcome, RunEnd, RunStart
 from py_agent.jsonio import JsonObject
+from py_agent.loop import output
 from py_agent.loop.actor import Actor
 from py_agent.loop.control import Control, Ended, log_failure
 from py_agent.loop.session import hold
@@ -22,11 +24,11 @@ _OBSERVER_SECONDS = 1
 
 
 @dataclass(frozen=True)
-class RunResult(Data):
+class RunResult(Data, Generic[Output]):
     #: That of the last reply.
     text: str
-    #: The validated answer, for an agent with `output=`.
-    output: Any
+    #: The validated answer of an agent with `output=`. None unless the run succeeded.
+    output: Output
     outcome: Outcome
     usage: Usage
     #: What this run added to the history.
@@ -37,16 +39,17 @@ class RunResult(Data):
         return super().to_json() | {"output": to_jsonable_python(self.output, inf_nan_mode="null")}
 
 
-class Run:
+class Run(Generic[Output]):
     """Iterate for every event from the start; await for the `RunResult`."""
 
     def __init__(self, actor: Actor, *, once: bool) -> None:
         self.id = new_id("run")
         self._events: list[Event] = []
-        self._result: RunResult | None = None
+        self._result: RunResult[Output] | None = None
         self._changed = asyncio.Event()
         self._done = asyncio.Event()
         session = actor.session
+        self._agents = session.agents
         session.run = Control(self.id, actor.agent.limits, self._hear)
         session.announce = lambda: actor.emit(RunStart())
         hold(session.runs, asyncio.ensure_future(self._drive(Work(actor), once)))
@@ -62,12 +65,34 @@ class Run:
             self._changed.clear()
             await self._changed.wait()
 
-    def __await__(self) -> Generator[Any, None, RunResult]:
+    def __await__(self) -> Generator[Any, None, RunResult[Output]]:
         yield from self._done.wait().__await__()
         assert self._result
         if self._result.error:
             raise RunError(self._result.error.message, self._result)
         return self._result
+
+    async def partial_outputs(self) -> AsyncIterator[Any]:
+        """The answer so far as plain JSON, each time it grows. Only the last is validated.
+
+        It starts again when the model does, and never raises for a failed run: await that.
+        """
+        if all(agent.output is None for agent in self._agents.values()):
+            raise UsageError("partial_outputs() needs an agent with output=.")
+        reader, last = output.PartialReader(), None
+        async for event in self:
+            if event.parent_call_id or self._agents[event.agent].output is None:
+                continue
+            if event.type == "message_start":
+                reader = output.PartialReader()
+            elif event.type == "part_delta" and event.kind == "text":
+                value = reader.feed(event.text)
+                if value is not None and value != last:
+                    yield (last := value)
+        assert self._result
+        final = self._result.to_json()["output"]
+        if final is not None and final != last:
+            yield final
 
     def _hear(self, event: Event) -> None:
         self._events.append(event)
@@ -101,8 +126,8 @@ class Run:
         is_success = ending.outcome == "success"
         has_reply = thread.reply and (is_success or any(m is thread.reply for m in added))
         text = thread.reply.text if thread.reply and has_reply else ""
-        output = work.output if is_success else None
-        self._result = RunResult(text, output, ending.outcome, usage, added, ending.error)
+        answer: Any = work.output if is_success else None
+        self._result = RunResult(text, answer, ending.outcome, usage, added, ending.error)
         event = RunEnd(run_id=self.id, outcome=ending.outcome, usage=usage, error=ending.error)
         self._hear(event)
         # Idle first, so that a listener may start the next run.

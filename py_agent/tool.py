@@ -20,6 +20,7 @@ from typing import (
 
 from py_agent import jsonio
 from py_agent.errors import ToolError, UsageError
+from py_agent.hints import parameters_of
 from py_agent.jsonio import JsonObject
 from py_agent.messages import File, Status
 from py_agent.origins import listed_origin
@@ -228,7 +229,7 @@ class Tool(Generic[P, R]):
 
     def __get__(self, instance: object, owner: type | None = None) -> "Tool[..., R]":
         """`@tool` on a method gives each instance a tool that is bound to it."""
-        if instance is None or "self" not in inspect.signature(self._function).parameters:
+        if instance is None or "self" not in parameters_of(self._function):
             return self
         method = MethodType(self._function, instance)
         # Shared, so that a plugin which offers it each turn has its schema made once.
@@ -241,6 +242,14 @@ class Tool(Generic[P, R]):
     def __repr__(self) -> str:
         return f"<tool {self.name}>"
 
+    def _check_bound(self) -> None:
+        """Raise if it is a method with no instance, whose `self` the model would have to give."""
+        if isinstance(self._parameters, Signature) and self._parameters.takes_self:
+            raise UsageError(
+                f"The tool {self.name} is a method with no instance. Take it from one, as in "
+                f"tools=[Shop().{self.name}]."
+            )
+
     def _options(self) -> dict[str, Any]:
         names = "name", "approval", "timeout", "network", "sandbox"
         return {name: getattr(self, name) for name in names}
@@ -248,11 +257,20 @@ class Tool(Generic[P, R]):
     def _start(self, arguments: JsonObject, ctx: ToolContext) -> Any:
         """Validate and call, here and now. An async tool's result is still to be awaited."""
         args, kwargs = self._parameters.bind(self._parameters.validate(arguments), ctx)
-        return self._function(*args, **kwargs)
+        value = self._function(*args, **kwargs)
+        return list(value) if inspect.isgenerator(value) else value
 
     async def _run(self, arguments: JsonObject, ctx: ToolContext) -> ToolResult:
-        value = self._start(arguments, ctx)
-        return ToolResult._of(await value if inspect.isawaitable(value) else value)
+        return await result_of(self._start(arguments, ctx))
+
+
+async def result_of(value: Any) -> ToolResult:
+    """The result for what a tool's function returned. What a generator yields makes a list."""
+    while inspect.isawaitable(value):
+        value = await value
+    if inspect.isasyncgen(value):
+        value = [item async for item in value]
+    return ToolResult._of(value)
 
 
 def describe_failure(error: BaseException) -> str:
@@ -288,6 +306,9 @@ def tool(function: Any = None, /, *, name: str | None = None, **options: Any) ->
     """Make a typed function, sync or async, into a tool. It can still be called as before."""
 
     def decorate(function: Callable[P, R]) -> Tool[P, R]:
+        if isinstance(function, classmethod | property):
+            kind = type(function).__name__
+            raise UsageError(f"@tool cannot go on a {kind}. Use a function or a plain method.")
         if not callable(function):
             raise UsageError('@tool takes its options by keyword, as in @tool(name="...").')
         own_name = name or getattr(underlying(function), "__name__", "")

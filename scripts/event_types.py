@@ -64,7 +64,7 @@ def _spell_out(hint: Any) -> str:
         return " | ".join(map(json.dumps, arguments))
     if origin in (Union, UnionType):
         return " | ".join(map(_typescript, arguments))
-    if origin is tuple:
+    if origin in (tuple, list):
         return f"{_typescript(arguments[0])}[]"
     if origin is dict:
         return "Record<string, unknown>"

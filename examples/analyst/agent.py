@@ -3,7 +3,7 @@
 # title = "Analyst"
 # description = """Drop in a CSV file: it never leaves this tab. The model is scripted, but the \
 #   figures are really computed. For a real model, replace Mock(...) in agent.py with a name \
-#   such as "openai:gpt-5-mini"."""
+#   such as "openai:gpt-6.1-terra"."""
 # suggestions = ["Summarise the sample file"]
 # files = ["sample.csv", "table.py", "report.py"]
 # ///

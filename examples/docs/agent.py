@@ -2,7 +2,7 @@
 # [tool.py-agent]
 # title = "Docs assistant"
 # description = """The model is scripted: it quotes the best match of a real search. For a real \
-#   model, replace Mock(...) in agent.py with a name such as "openai:gpt-5-mini"."""
+#   model, replace Mock(...) in agent.py with a name such as "openai:gpt-6.1-terra"."""
 # suggestions = ["Why is my loaf dense?", "Take me to the page on feeding a starter"]
 # files = ["docs/*.md"]
 # ///

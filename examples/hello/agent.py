@@ -2,7 +2,7 @@
 # [tool.py-agent]
 # title = "Hello"
 # description = """The model is scripted, so no key is needed; the tool really runs. \
-#   For a real model, replace Mock(...) in agent.py with a name such as "openai:gpt-5-mini"."""
+#   For a real model, replace Mock(...) in agent.py with a name such as "openai:gpt-6.1-terra"."""
 # suggestions = ["Count the words in this sentence.", "How many letters has strawberry?"]
 # ///
 """One tool, and a reply that streams."""

@@ -3,7 +3,7 @@
 # title = "Replay"
 # description = """This plays a recording, while the tools really run. The model that was \
 #   recorded is scripted. To record a real one, replace Mock(...) in record.py with a name such \
-#   as "openai:gpt-5-mini"."""
+#   as "openai:gpt-6.1-terra"."""
 # include = ["recording.json"]
 # ///
 """A recorded conversation played back at its own pace, for a demo that needs no key."""

@@ -2,7 +2,7 @@
 # [tool.py-agent]
 # title = "Support team"
 # description = """The three models are scripted and the shop is made up. For real models, \
-#   replace each Mock(...) in agent.py with a name such as "openai:gpt-5-mini"."""
+#   replace each Mock(...) in agent.py with a name such as "openai:gpt-6.1-terra"."""
 # suggestions = ["Where is order 1041?", "Please refund order 1042"]
 # ///
 """Triage, a handoff, a sub-agent, a task list, and a refund that waits for your approval."""

@@ -135,6 +135,8 @@ class _Transcript:
             console.aside(f"{indent}{event.name}({_short(jsonio.dumps(event.arguments))})", "cyan")
         elif event.type == "tool_end":
             console.aside(f"{indent}  {event.name} {event.status}: {_short(event.content)}")
+        elif event.type == "notice" and event.topic == "attachments":
+            console.warn(event.data["text"])
         elif event.type == "handoff":
             console.aside(f"{indent}Now talking to {event.to}.")
         elif event.type == "retry":

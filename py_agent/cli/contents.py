@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from py_agent.cli import imports, wheels
+from py_agent.cli.model_names import check_providers
 from py_agent.cli.pack import pack
 from py_agent.cli.runtime import Runtime
 from py_agent.cli.secrets import refuse_keys
@@ -44,6 +45,9 @@ def gather(path: Path, runtime: Runtime) -> Contents:
         refuse_keys(name, data)
 
     dependencies = wheels.for_browser(script.dependencies, script, runtime.packages)
+    # A package that builds on py-agent may register a provider of its own.
+    if not any(b"py_agent" in data for each in dependencies for data in each.files.values()):
+        check_providers(modules, script.settings.models)
     for_code = wheels.for_browser(script.settings.code_packages, script, runtime.packages)
     app = {f"/app/{name}": data for name, data in own.items()}
     app["/app/.py-agent.json"] = _notes(script, for_code)

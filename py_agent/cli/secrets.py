@@ -3,15 +3,11 @@
 import re
 
 from py_agent.errors import UsageError
+from py_agent.keys import KEY_SHAPES
 from py_agent.text import decode_text
 
-_KEY = re.compile(
-    r"(?<![A-Za-z0-9_-])(?:sk-|sk_live_|gsk_|xai-|AIza|hf_|gh[pousr]_|github_pat_|xox[bp]-)"
-    r"[A-Za-z0-9_-]{20,}"
-    r"|\bAKIA[A-Z0-9]{16}\b"
-    r"|-----BEGIN [A-Z ]*PRIVATE KEY-----"
-    r"""|(?i:api[_-]?key)["']?\s*[:=]\s*["'][A-Za-z0-9]{32,}["']"""
-)
+_ASSIGNED = r"""(?i:api[_-]?key)["']?\s*[:=]\s*["'][A-Za-z0-9]{32,}["']"""
+_KEY = re.compile("|".join((*KEY_SHAPES, _ASSIGNED)))
 # A real key has a long run of letters and digits; "sk-your-key-goes-right-here" has none.
 _RANDOM_RUN = re.compile(r"(?![xX]{12})[A-Za-z0-9]{12}|PRIVATE KEY")
 

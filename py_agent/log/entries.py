@@ -32,8 +32,15 @@ _ENTRIES: dict[str, _Shape] = {
     "title": {"title": str},
 }
 _ROLES: dict[str, _Shape] = {
-    "user": {"source": _TEXT},
-    "assistant": {"stop": str, "model": str, "agent": str, "usage": Usage},
+    "user": {"source": _TEXT, "attachments": tuple | None},
+    "assistant": {
+        "stop": str,
+        "model": str,
+        "agent": str,
+        "usage": Usage,
+        "turn_context": _OBJECT,
+        "left_out": list | None,
+    },
     "tool": {"call_id": str, "name": str, "status": str},
     "note": {"topic": str},
 }

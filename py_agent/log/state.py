@@ -54,6 +54,7 @@ class Thread:
         self.open: dict[str, ToolCall] = {}
         #: Whether it ends with a whole reply that calls no tool, or is empty.
         self.answered = True
+        self.has_files = False
 
 
 class State:
@@ -136,6 +137,7 @@ class State:
     def _add_message(self, thread: Thread, entry: Entry) -> None:
         message: Message = entry["message"]
         thread.messages.append(message)
+        thread.has_files = thread.has_files or message._has_files
         self.inbox.pop(message.id, None)
         self.title = self.title or title_from(entry)
         if message.role == "assistant":

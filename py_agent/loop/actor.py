@@ -9,14 +9,14 @@ from typing import Any
 
 from py_agent import jsonio, keys
 from py_agent.agent import Agent, check_model
-from py_agent.errors import UsageError
+from py_agent.errors import ProviderError, UsageError
 from py_agent.events import Event, MessageEnd, MessageStart, Notice
 from py_agent.jsonio import JsonObject
 from py_agent.log.given import as_message
 from py_agent.log.state import Thread
 from py_agent.loop.control import Ended, log_failure
 from py_agent.loop.session import Listener, Session
-from py_agent.loop.stream import side_call
+from py_agent.loop.stream import retry_wait, side_call
 from py_agent.messages import AssistantMessage, Message
 from py_agent.model import Model, Request, Traits
 from py_agent.plugin import Plugin
@@ -152,14 +152,25 @@ class Context:
         self._actor.add(message, given=True)
 
     async def complete(
-        self, request: Request, model: Model | str | None = None
+        self, request: Request, model: Model | str | None = None, *, retries: int = 0
     ) -> AssistantMessage:
+        if type(retries) is not int or retries < 0:
+            raise UsageError(f"retries is a whole number of 0 or more, not {retries!r:.60}.")
         if not isinstance(request, Request):
             raise UsageError(f"complete takes a Request(messages=[...]), not {request!r:.60}.")
         messages = [as_message(each, f"What {self.name} asked") for each in request.messages]
         choice = self._actor.choice if model is None else check_model(model)
         request = replace(request, messages=messages)
-        return await side_call(self._actor.session, choice, request, self._report)
+        session, attempt = self._actor.session, 0
+        while True:
+            try:
+                return await side_call(session, choice, request, self._report)
+            except ProviderError as error:
+                wait = retry_wait(error, attempt, session.run.limits) if attempt < retries else None
+                if wait is None:
+                    raise
+            await self._actor.ask(asyncio.sleep, wait)
+            attempt += 1
 
     def _report(self, facts: JsonObject) -> None:
         """To the agent's plugins alone: a side call is no part of what the visitor sees."""

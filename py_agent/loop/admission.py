@@ -1,13 +1,17 @@
 """Decides whether a call runs, is refused, or waits for approval."""
 
-import inspect
+from dataclasses import replace
 from typing import Any
 
-from py_agent.errors import UsageError
+from py_agent import jsonio
+from py_agent.errors import ToolError, UsageError
 from py_agent.events import ApprovalRequested
+from py_agent.jsonio import JsonObject
 from py_agent.loop.actor import Actor
+from py_agent.loop.approval import needs_approval
 from py_agent.loop.control import Ended, log_failure
 from py_agent.loop.job import INTERRUPTED, failure
+from py_agent.loop.near_misses import mend
 from py_agent.loop.request import Catalogue
 from py_agent.loop.team import Transfer
 from py_agent.messages import ToolCall
@@ -21,10 +25,20 @@ _PROPOSED = ToolResult(
 )
 
 
+def working_copy(actor: Actor, call: ToolCall) -> ToolCall:
+    """The call as plugins and its tool get it, so that nothing they do alters the history."""
+    approval = actor.state.approvals.get(call.id)
+    shown = approval.call if approval else call
+    return replace(shown, arguments=jsonio.round_trip(shown.arguments))
+
+
 async def prepare(
     actor: Actor, call: ToolCall, tools: Catalogue
 ) -> Tool[..., Any] | ToolResult | None:
-    """The tool to run, or the result to give instead, or None to leave the call open."""
+    """The tool to run, or the result to give instead, or None to leave the call open.
+
+    The call's arguments are changed in place, to those that it will run with.
+    """
     state, approval = actor.state, actor.state.approvals.get(call.id)
     if approval and approval.proposed and call.id in actor.thread.open:
         return _PROPOSED
@@ -39,17 +53,22 @@ async def prepare(
         return refusal
     tool = tools[call.name]
     try:
-        values = tool._parameters.validate(call.arguments)
+        values = _validated(tool, call.arguments)
     except Exception as error:
         return failure(call.name, error)
     try:
-        for ctx, hook in actor.hooks("before_tool"):
-            if isinstance(block := await actor.ask(hook, call), Block):
-                return ToolResult(block.reason, block.details, status="blocked")
-            # False or a reason may well be meant as a refusal, so neither lets the call run.
-            if block is not None and block is not True and block is not call:
-                raise UsageError(f"{ctx.name}.before_tool must return a Block or None.")
-        needed = not approval and await _needs_approval(actor, tool, values)
+        if hooks := actor.hooks("before_tool"):
+            # What the visitor approved is what runs, so by then a plugin can only block it.
+            seen = working_copy(actor, call) if approval else call
+            for ctx, hook in hooks:
+                if isinstance(block := await actor.ask(hook, seen), Block):
+                    return ToolResult(block.reason, block.details, status="blocked")
+                # False or a reason may well be meant as a refusal, so neither lets the call run.
+                if block is not None and block is not True and block is not seen:
+                    raise UsageError(f"{ctx.name}.before_tool must return a Block or None.")
+            call.arguments.update(jsonio.round_trip(call.arguments))
+            values = tool._parameters.validate(call.arguments)
+        needed = not approval and await needs_approval(actor, tool, values)
     except Ended:
         return too_late(actor, call)
     except Exception as error:
@@ -82,18 +101,18 @@ def too_late(actor: Actor, call: ToolCall) -> ToolResult | None:
 def _unfit(actor: Actor, call: ToolCall, tools: Catalogue) -> ToolResult | None:
     run, reply = actor.session.run, actor.thread.reply
     if reply and not is_resumed(actor, call):
-        if reply.stop == "length" and call is reply.parts[-1]:
+        if reply.stop == "length" and call.id == getattr(reply.parts[-1], "id", None):
             return _error("The reply was cut off in this call, so it did not run.")
         if reply.stop == "refusal":
             return _skipped("the reply was a refusal")
         most = run.limits.calls_per_turn
-        if not any(call is each for each in reply.tool_calls[:most]):
+        if not any(call.id == each.id for each in reply.tool_calls[:most]):
             return _skipped(f"a turn may make {most} calls")
         if run.limits.tool_calls is not None and run.tool_calls >= run.limits.tool_calls:
             return _skipped(f"the run may make {run.limits.tool_calls} calls")
         if isinstance(tools.get(call.name), Transfer):
             first = next(c for c in reply.tool_calls if isinstance(tools.get(c.name), Transfer))
-            if call is not first:
+            if call.id != first.id:
                 return _skipped("only the first handoff of a turn counts")
     if call.name not in tools or call.id in actor.state.unoffered:
         known = ", ".join(name for name in tools if name != call.name) or "none"
@@ -103,16 +122,17 @@ def _unfit(actor: Actor, call: ToolCall, tools: Catalogue) -> ToolResult | None:
     return None
 
 
-async def _needs_approval(actor: Actor, tool: Tool[..., Any], values: dict[str, Any]) -> Any:
-    if not callable(tool.approval):
-        return tool.approval
-    # The function names the arguments that it wants, or takes them all as one dict.
-    wanted = inspect.signature(tool.approval).parameters
-    if any(each.kind is each.VAR_KEYWORD for each in wanted.values()):
-        return await actor.ask(tool.approval, **values)
-    if len(wanted) == 1 and not wanted.keys() & values.keys():
-        return await actor.ask(tool.approval, values)
-    return await actor.ask(tool.approval, **{n: v for n, v in values.items() if n in wanted})
+def _validated(tool: Tool[..., Any], arguments: JsonObject) -> dict[str, Any]:
+    try:
+        return tool._parameters.validate(arguments)
+    except ToolError:
+        schema = tool._parameters.schema
+        mended = mend(arguments, schema, schema)
+        if mended == arguments:
+            raise
+    arguments.clear()
+    arguments.update(mended)
+    return tool._parameters.validate(arguments)
 
 
 def _request_approval(actor: Actor, call: ToolCall, *, proposed: bool) -> None:

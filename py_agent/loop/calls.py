@@ -8,10 +8,9 @@ from dataclasses import replace
 from py_agent import jsonio, keys
 from py_agent.events import Handoff, ToolEnd, ToolStart
 from py_agent.loop.actor import Actor
-from py_agent.loop.admission import is_resumed, prepare, too_late
+from py_agent.loop.admission import is_resumed, prepare, too_late, working_copy
 from py_agent.loop.control import Ended, log_failure
 from py_agent.loop.job import INTERRUPTED, Job
-from py_agent.loop.repair import cut
 from py_agent.loop.request import Catalogue
 from py_agent.loop.team import Delegate, Transfer
 from py_agent.messages import Text, ToolCall, ToolMessage, UserMessage
@@ -21,6 +20,7 @@ from py_agent.tool import ToolResult
 
 async def answer_calls(actor: Actor, calls: Sequence[ToolCall], tools: Catalogue) -> None:
     """Give each call a result, unless it must wait. Even a stopped run gets to the end of this."""
+    calls = [working_copy(actor, call) for call in calls]
     width = 1 if actor.agent.tool_mode == "sequential" else len(calls) or 1
     for start in range(0, len(calls), width):
         jobs = [
@@ -109,7 +109,7 @@ async def _finish(job: Job, result: ToolResult) -> None:
     actor.journal.then(announce)
     if call.id in actor.thread.open:
         message = ToolMessage(
-            parts=(Text(result.content), *result.files),
+            parts=(Text(result.content), *_comment(actor, call), *result.files),
             call_id=call.id,
             name=call.name,
             status=result.status,
@@ -155,9 +155,17 @@ def _hand_over(actor: Actor, name: str) -> None:
 
 def _queue_result(actor: Actor, call: ToolCall, result: ToolResult) -> None:
     """A proposed call was answered long ago, so what came of it enters as a message."""
-    limit, content = actor.session.run.limits.result_chars, result.content
-    text = f"The outcome of your proposed call to {call.name} ({call.id}) is {result.status}:\n" + (
-        content if len(content) <= limit else cut(content, limit)
+    heading = f"The outcome of your proposed call to {call.name} ({call.id}) is {result.status}:"
+    text = Text(f"{heading}\n{result.content}")
+    message = UserMessage(
+        (text, *_comment(actor, call), *result.files), source="approval", details=result.details
     )
-    message = UserMessage((Text(text), *result.files), source="approval")
     actor.journal.add({"type": "queued", "kind": "result", "message": message, "call_id": call.id})
+
+
+def _comment(actor: Actor, call: ToolCall) -> list[Text]:
+    """The reason that the visitor gave with an approval. A denial's is its result."""
+    approval = actor.state.approvals.get(call.id)
+    if approval and approval.approved and approval.reason:
+        return [Text(f"\n[The user approved this call, and said: {approval.reason}]")]
+    return []

@@ -74,7 +74,9 @@ class Job:
             result = await self._call(tool)
         except (asyncio.CancelledError, Ended):
             result = INTERRUPTED
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
+            if isinstance(error, GeneratorExit) and self.result:
+                raise  # The call was given up long ago, and its task is being collected.
             result = failure(tool.name, error)
         self._settle(result)
 

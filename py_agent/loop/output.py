@@ -5,52 +5,124 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from pydantic_core import ValidationError
+from pydantic_core import ValidationError, from_json
 
 from py_agent import jsonio
+from py_agent.jsonio import JsonObject
 from py_agent.signature import describe_problems, json_schema
 
 # Not every bracket: prose has its own, as in "{name}" or a link.
 _OPENING = re.compile(r"""\{\s*["'}]|\[\s*(?:[-\d"'{\[\]]|true|false|null)""")
+_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\[\]{}]')
 _MOST_VALUES = 100
+# A list of small numbers may be a citation, an index or a range.
+_MAY_BE_PROSE = r"\[\d{1,3}(?:\s*[,–-]\s*\d{1,3})*\]"
+_CITING = "sources?|see|refs?|references?|(foot)?notes?|citations?|cf|according to"
+_CITED = rf"(?i)(\b({_CITING})\W{{0,2}}|\w)\Z"
+_PRESENTED = r"(?i)(\A|[:=\n]|```\w*|\b(is|are))[\s*`]*\Z"
+_UNCLEAR = "- It is not clear which JSON value in the reply is the answer."
 
 
 def instructions(kind: Any) -> str:
-    return "" if kind is None else _prepared(kind)[0]
+    if kind is None:
+        return ""
+    wanted = jsonio.dumps(schema(kind))
+    return f"Give your final answer as JSON alone, fitting this schema:\n{wanted}"
+
+
+@lru_cache(maxsize=64)
+def schema(kind: Any) -> JsonObject | None:
+    return None if kind is None else json_schema(kind)
 
 
 def parse(kind: Any, text: str) -> Any:
-    """Raises ValueError, with what to tell the model."""
-    problems = ""
-    for candidate in _candidates(text.strip()):
+    """Raises ValueError, with what to tell the model. Where it would have to guess, it raises."""
+    answers: list[tuple[str, Any]] = []
+    problems, has_rival = "", False
+    for candidate, is_doubtful in _candidates(text.strip()):
         try:
-            return _prepared(kind)[1].validate_json(candidate)
+            value = _adapter(kind).validate_json(candidate)
         except ValidationError as error:
-            problems = problems or describe_problems(error)
-    raise ValueError(problems)
+            problems = describe_problems(error)
+            # What fits may have been only an example, or a first try.
+            has_rival |= not is_doubtful and any(candidate[0] == own[0] for own, _ in answers)
+        else:
+            has_rival |= is_doubtful or any(value != other for _, other in answers)
+            answers.append((candidate, value))
+    if has_rival or not answers:
+        raise ValueError(_UNCLEAR if has_rival else problems)
+    return answers[0][1]
 
 
-def _candidates(text: str) -> list[str]:
-    """The likeliest first. Models wrap their JSON in fences and prose, whatever they are told."""
+class PartialReader:
+    """Reads one reply as it streams."""
+
+    def __init__(self) -> None:
+        self._pieces: list[str] = []
+        self._length = self._length_read = 0
+
+    def feed(self, piece: str) -> Any:
+        """The value so far, or None if there is nothing new to show."""
+        self._pieces.append(piece)
+        self._length += len(piece)
+        # Each reading starts from the top, so a long reply is read only when it has grown by 2%.
+        if self._length < self._length_read * 1.02:
+            return None
+        self._length_read = self._length
+        return parse_partial("".join(self._pieces))
+
+
+def parse_partial(text: str) -> Any:
+    """The object, list or string that a reply has begun, as far as it goes; else None."""
+    start = re.match(r'\s*(```\w*\s*)?(?=[{\["])', text)
+    if not start:
+        return None
+    try:
+        return from_json(text[start.end() :], allow_inf_nan=False, allow_partial="trailing-strings")
+    except ValueError:
+        return None
+
+
+def _candidates(text: str) -> list[tuple[str, bool]]:
+    """Each piece that may be the answer, and whether it may as well be part of a sentence.
+
+    Models wrap their JSON in fences and prose, whatever they are told.
+    """
     if _is_json(text):
-        return [text]
-    fenced = re.findall(r"```(?:json)?(.*?)```", text, re.DOTALL | re.IGNORECASE)
-    found = [*_outermost_values(text), *filter(_is_json, fenced)]
+        return [(text, False)]
+    # Where the chat template opens the tag, the reply has only its end.
+    text = text.rpartition("</think>")[2].strip()
+    found = []
+    for start, end in _outermost_values(text):
+        value, before = text[start:end], text[max(0, start - 30) : start]
+        if not re.fullmatch(_MAY_BE_PROSE, value) or before.lower().endswith("```json"):
+            found.append((value, False))
+        elif not re.search(_CITED, before):
+            is_label = bool(re.match(r"[:(]| +\w", text[end : end + 3]))
+            found.append((value, is_label or not re.search(_PRESENTED, before)))
+    for fenced in re.findall(r"(?is)```(?:json)?(.*?)```", text):
+        if _is_json(fenced) and fenced.strip()[0] not in "[{":
+            found.append((fenced.strip(), False))
+    if found or _is_json(text):
+        return found or [(text, False)]
     # A bare word answers for a string or an enum. The JSON error says more than its failure would.
-    return found[::-1] or [text, jsonio.dumps(text)]
+    return [(jsonio.dumps(text), False), (text, True)]
 
 
-def _outermost_values(text: str) -> Iterator[str]:
+def _outermost_values(text: str) -> Iterator[tuple[int, int]]:
     """Never a piece of a larger value, even a broken one: that would pass for the answer."""
-    decoder, start = jsonio.python_decoder(), 0
+    end = 0
     for _ in range(_MOST_VALUES):
-        if not (opening := _OPENING.search(text, start)):
+        if not (opening := _OPENING.search(text, end)):
             return
-        try:
-            start = decoder.raw_decode(text, opening.start())[1]
-        except (ValueError, RecursionError):
-            return
-        yield text[opening.start() : start]
+        depth, end = 0, len(text)
+        for token in _STRING_OR_BRACKET.finditer(text, opening.start()):
+            depth += (token[0] in "[{") - (token[0] in "]}")
+            if depth == 0:
+                end = token.end()
+                break
+        yield opening.start(), end
+    raise ValueError(_UNCLEAR)
 
 
 def _is_json(text: str) -> bool:
@@ -62,9 +134,7 @@ def _is_json(text: str) -> bool:
 
 
 @lru_cache(maxsize=64)
-def _prepared(kind: Any) -> tuple[str, Any]:
+def _adapter(kind: Any) -> Any:
     from pydantic import TypeAdapter
 
-    schema = jsonio.dumps(json_schema(kind))
-    text = f"Give your final answer as JSON alone, fitting this schema:\n{schema}"
-    return text, TypeAdapter(kind)
+    return TypeAdapter(kind)

@@ -5,13 +5,27 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from py_agent.messages import Message, Text, ToolCall, ToolMessage
+from py_agent.messages import Message, Text, ToolCall, ToolMessage, UserMessage
+
+#: Follows a stopped reply, unless the visitor has said something since.
+_CARRY_ON = UserMessage(
+    (
+        Text(
+            "Your reply was stopped there. Carry on from that very point, without repeating it. "
+            "Only if your answer must be JSON, give all of it again."
+        ),
+    ),
+    id="carry_on",
+    source="turn_start",
+)
 
 
 def repair(
     messages: Iterable[Message], *, notes: bool = False, result_chars: int | None = None
 ) -> list[Message]:
     """Follow each call with its one result; drop orphans, empty messages and failed turns.
+
+    Of a reply that was stopped, the text stays: the visitor has seen it.
 
     Whatever is made here is memoised, so each request holds the same objects as the last.
     """
@@ -27,7 +41,15 @@ def repair(
         elif message.role == "note":
             if notes:
                 sent.append(message)
+        elif message.role == "assistant" and message.stop == "aborted":
+            if message.text.strip():
+                sent += [message.memo(_text_alone, _text_alone, message), _CARRY_ON]
         elif _is_sendable(message):
+            if message.role == "user":
+                if sent and sent[-1] is _CARRY_ON:
+                    sent.pop()
+                if message.source == "approval" and result_chars is not None:
+                    message = _within(message, result_chars)
             sent.append(message)
             for call in message.tool_calls if message.role == "assistant" else ():
                 places[call.id] = len(sent)
@@ -39,7 +61,7 @@ def repair(
 
 
 def _is_sendable(message: Message) -> bool:
-    if message.role == "assistant" and message.stop in ("error", "aborted"):
+    if message.role == "assistant" and message.stop == "error":
         return False
     for part in message.parts:
         if (
@@ -51,12 +73,18 @@ def _is_sendable(message: Message) -> bool:
     return False
 
 
+def _text_alone(message: Message) -> Message:
+    """Its calls never ran, and what a provider keeps on a part holds only for a whole reply."""
+    parts = (Text(message.text),)
+    return message if message.parts == parts else replace(message, parts=parts)
+
+
 def _missing(call: ToolCall) -> ToolMessage:
     text = Text("This call has no result. It may or may not have run.")
     return ToolMessage(parts=(text,), call_id=call.id, name=call.name, status="interrupted")
 
 
-def _within(message: ToolMessage, limit: int) -> ToolMessage:
+def _within(message: Message, limit: int) -> Message:
     size = 0
     for part in message.parts:
         if part.type == "text":
@@ -64,7 +92,7 @@ def _within(message: ToolMessage, limit: int) -> ToolMessage:
     return message if size <= limit else message.memo((_cut, limit), partial(_cut, message, limit))
 
 
-def _cut(message: ToolMessage, limit: int) -> ToolMessage:
+def _cut(message: Message, limit: int) -> Message:
     others = (part for part in message.parts if part.type != "text")
     return replace(message, parts=(Text(cut(message.text, limit)), *others))
 

@@ -1,7 +1,6 @@
 """Gets a turn's reply, through retries and fallbacks, and logs it."""
 
 import asyncio
-import os
 import time
 
 from py_agent import keys
@@ -11,11 +10,10 @@ from py_agent.events import ErrorInfo, MessageEnd, MessageStart, Retry
 from py_agent.loop.actor import Actor
 from py_agent.loop.control import Ended, log_failure
 from py_agent.loop.request import Brief
-from py_agent.loop.stream import stream
+from py_agent.loop.stream import retry_wait, stream
+from py_agent.loop.text_calls import check_for_text_call
 from py_agent.messages import AssistantMessage, Stop
-from py_agent.model import Request, Traits
-
-_PASSING = ("overloaded", "server", "timeout", "network")
+from py_agent.model import MalformedReply, Request, Traits
 
 
 async def get_reply(actor: Actor, brief: Brief, route: "Route") -> AssistantMessage:
@@ -31,9 +29,9 @@ async def get_reply(actor: Actor, brief: Brief, route: "Route") -> AssistantMess
                 wait = route.after_empty(error)
             except ProviderError as failure:
                 error = ErrorInfo(failure.kind, keys.scrub(failure.message))
-                wait = await route.after(failure)
+                wait = await route.after(failure, brief)
         except BaseException:
-            attempt.keep("aborted" if run.stopped else "error")
+            attempt.keep("aborted" if run.stopped else "error", brief)
             await actor.journal.save()
             raise
         attempt.discard()
@@ -42,7 +40,8 @@ async def get_reply(actor: Actor, brief: Brief, route: "Route") -> AssistantMess
             await actor.save()
             await actor.ask(asyncio.sleep, wait)
     route.worked()
-    attempt.keep(reply.stop)
+    brief.attachments.report_refused()
+    attempt.keep(reply.stop, brief)
     await actor.journal.save()
     return reply
 
@@ -62,15 +61,16 @@ class _Attempt:
         reply = self._finish(None)
         if reply.stop == "stop" and not reply.text.strip():
             return None
+        check_for_text_call(reply, self._request)
         self._begin()
         self._whole = reply
         return reply
 
-    def keep(self, stop: Stop) -> None:
+    def keep(self, stop: Stop, brief: Brief) -> None:
         if not self._has_begun:
             self.discard()
             return
-        actor, message = self._actor, self._whole or self._finish(stop)
+        actor, message = self._actor, brief.recorded_on(self._whole or self._finish(stop))
         offered = {spec.name for spec in self._request.tools}
         entry = {
             "type": "message",
@@ -116,7 +116,7 @@ class Route:
         first, until = actor.session.preferred.get(actor.agent.name, (0, 0.0))
         self._first = first if time.monotonic() < until else 0
         self._left = [place for place in range(len(self._choices)) if place != self._first]
-        self._empties = self._recoveries = 0
+        self._empties = self._recoveries = self._malformed = 0
         self._use(self._first)
 
     def after_empty(self, error: ErrorInfo) -> float:
@@ -125,18 +125,22 @@ class Route:
             raise Ended("empty_response", error.message)
         return 0
 
-    async def after(self, error: ProviderError) -> float:
+    async def after(self, error: ProviderError, brief: Brief) -> float:
         """Seconds to wait before the next attempt."""
-        longest = self._limits.retry_wait_seconds
-        may_pass = error.kind in _PASSING or (error.kind == "rate_limit" and not self._left)
-        stated = error.retry_after
-        if may_pass and self._retries < self.traits.retries and (stated or 0) <= longest:
-            jitter = 0.75 + os.urandom(1)[0] / 512
-            backoff = self._limits.backoff_seconds * 2.0 ** min(self._retries, 30) * jitter
+        if isinstance(error, MalformedReply):
+            self._malformed += 1
+            if self._malformed <= self._limits.malformed_retries:
+                brief.correct(error.feedback)
+                return 0
+        elif (wait := self._wait_for(error)) is not None:
             self._retries += 1
-            return min(backoff, longest) if stated is None else max(stated, 0)
+            return wait
+        # A fallback may have room for all that is too much for this model.
+        may_be_files = not (isinstance(error, MalformedReply) or (error.too_large and self._left))
         if self._recoveries < self._limits.plugin_retries and await self._mended(error):
             self._recoveries += 1
+        elif may_be_files and brief.attachments.try_without(error):
+            pass
         elif self._left:
             self._use(self._left.pop(0))
         else:
@@ -148,8 +152,13 @@ class Route:
             until = time.monotonic() + self._limits.fallback_seconds
             self._actor.session.preferred[self._actor.agent.name] = self._place, until
 
+    def _wait_for(self, error: ProviderError) -> float | None:
+        if self._retries >= self.traits.retries or (error.kind == "rate_limit" and self._left):
+            return None
+        return retry_wait(error, self._retries, self._limits)
+
     def _use(self, place: int) -> None:
-        self._place, self._retries = place, 0
+        self._place, self._retries, self._malformed = place, 0, 0
         self._actor.choice = self._choices[place]
         self.traits = Traits.of(self._models[place])
 

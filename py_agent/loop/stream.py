@@ -1,42 +1,38 @@
 """One attempt at one model: stream it into a draft, watch for silence, and count what it cost."""
 
 import asyncio
+import os
 import time
 from collections.abc import Callable, Hashable
 from dataclasses import replace
+from functools import partial
 from weakref import WeakValueDictionary
 
 from py_agent.draft import Draft
 from py_agent.errors import ProviderError
 from py_agent.jsonio import JsonObject
+from py_agent.limits import Limits
 from py_agent.loop.control import expire
 from py_agent.loop.repair import repair
 from py_agent.loop.session import Session
 from py_agent.messages import AssistantMessage
 from py_agent.model import Delta, Model, Request, Traits
+from py_agent.silence import Watchdog, watching
 
-_CHECKS = 10
+_PASSING = ("overloaded", "server", "timeout", "network", "rate_limit")
 
 _side_calls: WeakValueDictionary[Hashable, asyncio.Semaphore] = WeakValueDictionary()
 
 
-class _Watchdog:
-    """Ends a wait in which `heard` stays false. A flag costs far less than a timer a delta."""
-
-    def __init__(self, wait: asyncio.Timeout, seconds: float) -> None:
-        self.heard = True
-        self._wait = wait
-        self._interval = seconds / _CHECKS
-        self._silent_checks = 0
-        self._check()
-
-    def _check(self) -> None:
-        self._silent_checks = 0 if self.heard else self._silent_checks + 1
-        self.heard = False
-        if self._silent_checks < _CHECKS:
-            self.timer = asyncio.get_running_loop().call_later(self._interval, self._check)
-        else:
-            expire(self._wait)
+def retry_wait(error: ProviderError, retries_made: int, limits: Limits) -> float | None:
+    """Seconds to wait before sending the same request again. None if waiting will not help."""
+    if error.kind not in _PASSING or error.too_large:
+        return None
+    if error.retry_after is not None:
+        return max(error.retry_after, 0) if error.retry_after <= limits.retry_wait_seconds else None
+    jitter = 0.75 + os.urandom(1)[0] / 512
+    backoff = limits.backoff_seconds * 2.0 ** min(retries_made, 30) * jitter
+    return min(backoff, limits.retry_wait_seconds)
 
 
 async def stream(
@@ -48,7 +44,8 @@ async def stream(
     try:
         async with run.waiting() as wait:
             chunks = model.stream(request)
-            watchdog = _Watchdog(wait, run.limits.silence_seconds)
+            watchdog = Watchdog(run.limits.silence_seconds, partial(expire, wait))
+            watching.set(watchdog)
             try:
                 async for chunk in chunks:
                     if not has_begun and isinstance(chunk, Delta):
@@ -64,7 +61,7 @@ async def stream(
                     if run.stopped:
                         run.check()
             finally:
-                watchdog.timer.cancel()
+                watchdog.close()
                 if close := getattr(chunks, "aclose", None):
                     await close()
     except TimeoutError as error:
@@ -86,7 +83,7 @@ async def stream(
 async def side_call(
     session: Session, choice: Model | str, request: Request, report: Callable[[JsonObject], None]
 ) -> AssistantMessage:
-    """A plugin's own request, with no retries. `report` is told how it went."""
+    """One attempt at a plugin's own request. `report` is told how it went."""
     run, model, draft = session.run, session.model(choice), Draft()
     if run.limits.cost is not None:
         session.require_price(choice)

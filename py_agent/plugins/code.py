@@ -47,6 +47,8 @@ class _Interpreter:
 class Code(Plugin):
     """`memory` is in MB. `index` lets the code install from one package index."""
 
+    reads_files = True
+
     def __init__(
         self,
         *,

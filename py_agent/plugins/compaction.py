@@ -15,6 +15,7 @@ from py_agent.plugin import Plugin, PluginContext
 _TOPIC = "compaction"
 _BYTES_A_TOKEN = 4
 _FILE_TOKENS = 1500
+_RETRIES = 2
 _TRIMMED_BYTES = 200
 _LEAST_PROMPT_BYTES = 2000
 # Of the target: the rest is for the latest messages.
@@ -46,7 +47,7 @@ class Compaction(Plugin):
         self._window = context_window
 
     def on_error(self, ctx: PluginContext, error: ProviderError) -> bool:
-        if error.kind != "context_overflow" or len(ctx.messages) < 2:
+        if not error.too_large or len(ctx.messages) < 2:
             return False
         sent = _last_sent(ctx)
         sent.has_overflowed = not sent.is_smallest
@@ -99,12 +100,12 @@ class Compaction(Plugin):
             messages=[UserMessage((Text(transcript),), source=_TOPIC)],
         )
         try:
-            reply = await ctx.complete(request, self._model)
+            reply = await ctx.complete(request, self._model, retries=_RETRIES)
         except UsageError:
             raise
         except Exception:
             return ""
-        return "" if reply.stop == "refusal" else reply.text.strip()
+        return reply.text.strip() if reply.stop == "stop" else ""
 
 
 @dataclass
@@ -233,7 +234,7 @@ def _is_prompt(message: Message) -> bool:
 def _may_start(message: Message) -> bool:
     """Never a result, which would be parted from its call."""
     if message.role == "user":
-        return message.source not in ("turn_start", _TOPIC)
+        return message.source not in ("turn_start", "turn_context", _TOPIC)
     return message.role == "assistant"
 
 

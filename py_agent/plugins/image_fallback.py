@@ -9,6 +9,7 @@ from py_agent.messages import File, Message, Part, Text, UserMessage
 from py_agent.model import Model, Request
 from py_agent.plugin import Plugin, PluginContext
 
+_RETRIES = 2
 _DESCRIBE = (
     "Describe this image for someone who cannot see it and must answer questions about it. "
     "Transcribe any text in it exactly."
@@ -67,9 +68,14 @@ class ImageFallback(Plugin):
     async def _describe(self, ctx: PluginContext, image: File) -> str:
         request = Request(messages=[UserMessage((Text(_DESCRIBE), image), source="ImageFallback")])
         try:
-            return (await ctx.complete(request, self._model)).text.strip()
+            reply = await ctx.complete(request, self._model, retries=_RETRIES)
         except UsageError:
             raise
         except Exception as error:
-            ctx.notice("image_fallback", {"name": image.name, "message": str(error)})
-            return ""
+            problem = str(error)
+        else:
+            if reply.stop == "stop":
+                return reply.text.strip()
+            problem = f"The description was not finished ({reply.stop})."
+        ctx.notice("image_fallback", {"name": image.name, "message": problem})
+        return ""

@@ -8,6 +8,7 @@ from typing import Any
 
 from py_agent import jsonio
 from py_agent.errors import UsageError
+from py_agent.keys import KEY_SHAPES
 from py_agent.messages import ToolCall
 from py_agent.plugin import Plugin, PluginContext
 from py_agent.tool import ToolResult
@@ -25,13 +26,10 @@ _NAMES = (
     "(?:api|access|secret|private|signing|encryption)[_ -]?keys?",
     "(?<!page)(?<!page[_-])(?<!next)(?<!next[_-])(?<!max)(?<!max[_-])token",
 )
-# The look-behind gives each run of word characters one start, which keeps a search linear.
+# A site may publish the last two on purpose, so the build does not look for them.
 _SHAPES = (
-    r"(?<![\w-])(?:sk-|[sr]k_live_|gsk_|xai-|hf_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza)"
-    r"[\w-]{16,}",
-    r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+    *KEY_SHAPES,
     r"(?<![\w-])eyJ[\w-]{6,}\.[\w-]{3,}\.[\w-]*",
-    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?s:.*?)(?:-----END [A-Z ]{0,60}-----|\Z)",
     r"(?<=\b(?i:bearer) )(?![a-z]{1,19}\b(?![-.~+/=]\w))[\w.~+/=-]{6,}",
 )
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,200}:)[^\s/@]{1,200}(?=@)")

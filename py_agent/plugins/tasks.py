@@ -28,7 +28,7 @@ def update_tasks(tasks: list[Task]) -> None:
 
 
 class Tasks(Plugin):
-    """The list is in each prompt, and in a `tasks` notice whenever it changes."""
+    """The list is in each request, and in a `tasks` notice whenever it changes."""
 
     def __init__(self, *, most: int = 100) -> None:
         self._most = most
@@ -45,8 +45,11 @@ class Tasks(Plugin):
         return [update_tasks.running(update)]
 
     def instructions(self, ctx: PluginContext) -> str:
+        return _GUIDE
+
+    def turn_context(self, ctx: PluginContext) -> str | None:
         listed = _in_words(ctx.state.get(_key(ctx), []))
-        return f"{_GUIDE} It now stands as:\n{listed}" if listed else _GUIDE
+        return f"The task list:\n{listed}" if listed else None
 
     def before_finish(self, ctx: PluginContext) -> UserMessage | None:
         left = [t for t in ctx.state.get(_key(ctx), []) if t["state"] in ("pending", "in_progress")]

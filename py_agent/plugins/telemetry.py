@@ -15,6 +15,14 @@ from py_agent.model import Request
 from py_agent.plugin import Plugin, PluginContext
 
 _FIRST_CHUNK = "gen_ai.response.time_to_first_chunk"
+_MODEL = "gen_ai.request.model"
+# Where OpenTelemetry has a name of its own for a provider.
+_PROVIDERS = {
+    "gemini": "gcp.gemini",
+    "mistral": "mistral_ai",
+    "moonshot": "moonshot_ai",
+    "xai": "x_ai",
+}
 _OPENING = ("run_start", "turn_start")
 
 
@@ -43,8 +51,8 @@ class Telemetry(Plugin):
         self._parents: dict[PluginContext, object] = {}
 
     def transform(self, ctx: PluginContext, request: Request) -> None:
-        model = {"gen_ai.request.model": ctx.model.name}
-        self._start(ctx, ctx, self._parents.get(ctx), "chat", ctx.model.name, model)
+        model = _model(ctx.model.name)
+        self._start(ctx, ctx, self._parents.get(ctx), "chat", model[_MODEL], model)
 
     def on_error(self, ctx: PluginContext, error: ProviderError) -> None:
         self._note(ctx, {"error.type": error.kind})
@@ -90,16 +98,16 @@ class Telemetry(Plugin):
         return None
 
     def _side_call(self, ctx: PluginContext, parent: object, facts: JsonObject) -> Any:
-        key, model = object(), facts["model"]
+        key, model = object(), _model(facts["model"])
         attributes = {
-            "gen_ai.request.model": model,
+            **model,
             "gen_ai.response.finish_reasons": [facts["stop"]],
             "py_agent.plugin": facts["plugin"],
             _FIRST_CHUNK: facts["first_chunk"],
             "error.type": facts["error"],
         }
         known = {name: value for name, value in attributes.items() if value is not None}
-        self._start(ctx, key, parent, "chat", model, known, ago=facts["seconds"])
+        self._start(ctx, key, parent, "chat", model[_MODEL], known, ago=facts["seconds"])
         return self._end(key, _usage(Usage(**facts["usage"])))
 
     @cached_property
@@ -155,6 +163,13 @@ class Telemetry(Plugin):
                 traced.set_status(self._trace.StatusCode.ERROR)
             traced.end()
         return self._callback(span) if self._callback else None
+
+
+def _model(name: str) -> dict[str, str]:
+    provider, colon, model = name.partition(":")
+    if not colon:
+        return {_MODEL: name}
+    return {_MODEL: model, "gen_ai.provider.name": _PROVIDERS.get(provider, provider)}
 
 
 def _usage(usage: Usage) -> dict[str, Any]:

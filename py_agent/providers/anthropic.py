@@ -1,26 +1,41 @@
 """Anthropic's Messages format."""
 
-import re
+from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
+from py_agent import jsonio
+from py_agent.errors import ProviderError
 from py_agent.host import Host
 from py_agent.jsonio import JsonObject
-from py_agent.messages import AssistantMessage, File, Message, Stop, Text, ToolMessage
-from py_agent.model import Request, ToolSpec
-from py_agent.providers import failures
+from py_agent.messages import (
+    AssistantMessage,
+    File,
+    Message,
+    Stop,
+    Text,
+    Thinking,
+    ToolMessage,
+)
+from py_agent.model import MalformedReply, Request, ToolSpec
+from py_agent.providers import failures, schemas
 from py_agent.providers.decoder import Decoder, arguments_text
 from py_agent.providers.encoder import (
+    CACHE_MARK,
     FILLER,
     PDF,
     Content,
     Encoder,
+    Target,
     array,
     declaration,
     dump,
     portable_id,
     portable_name,
+    present,
 )
 from py_agent.providers.http_model import HttpModel
 from py_agent.providers.options import Options
@@ -28,36 +43,51 @@ from py_agent.providers.options import Options
 _STOPS: dict[str, Stop] = {
     "max_tokens": "length",
     "model_context_window_exceeded": "length",
+    # It stands only if the reply is still paused when the last request for it ends.
+    "pause_turn": "length",
     "refusal": "refusal",
 }
-# The format has no default for `max_tokens`. Thinking comes on top of this.
+# The format has no default for `max_tokens`, which covers the thinking and the answer.
 _ANSWER_TOKENS = 8192
+_ADAPTIVE_TOKENS = 64_000
 _SMALLEST_BUDGET = 1024
-# From 4.6 on, a model sets its own budget from an effort.
-_ADAPTIVE = r"claude-[a-z]+-(4[-.][6-9]|[5-9])"
+_BINDING_BETA = "thinking-binding-controls-2026-08-01"
 
 
 class _Encoder(Encoder):
     files_in_results = True
 
+    def __init__(self, target: Target) -> None:
+        super().__init__(target)
+        self.marks_cache = True
+
     def body(self, request: Request, options: Options) -> JsonObject:
+        is_adaptive = self.profile.budget == "never" and options.thinks(self.profile)
+        default = _ADAPTIVE_TOKENS if is_adaptive else _ANSWER_TOKENS + options.budget
+        most = options.max_tokens or min(default, self.profile.most_tokens)
+        thinking = (
+            self._adaptive() if is_adaptive else self._budget(request.messages, options, most)
+        )
+        effort = options.effort if is_adaptive and options.thinking is not True else None
+        history = request.messages
+        if self.profile.binds_thinking and not is_adaptive:
+            # Only adaptive thinking can have the server drop the blocks that no longer fit.
+            history = [each.memo(_without_thinking, _without_thinking, each) for each in history]
         system = request.system.strip() and dump(_block(Text(request.system)))
-        tools = self.tools(request.tools)
-        fields: JsonObject = {
+        return {
             "model": self.target.model,
-            "max_tokens": options.max_tokens or _ANSWER_TOKENS + options.budget,
-            "system": array([_cached(system)]) if system else None,
-            "messages": self._messages(request.messages),
-            "tools": _cached(tools[:-1]) + b"]" if tools else None,
             "stream": True,
-            "temperature": options.temperature,
+            "max_tokens": most,
+            "temperature": None if thinking and options.budget else options.temperature,
+            "thinking": thinking,
+            "output_config": present(effort=effort, format=self._format(request)) or None,
+            **self._tool_fields(request),
+            "system": array([self.marked(system)]) if system else None,
+            "messages": self._messages(history),
         }
-        if not tools and (used := {m.name: None for m in request.messages if m.role == "tool"}):
-            # A history with calls is refused unless there are tools, so name them and forbid them.
-            names = dict.fromkeys(map(portable_name, used))
-            fields["tools"] = [{"name": name, "input_schema": {"type": "object"}} for name in names]
-            fields["tool_choice"] = {"type": "none"}
-        return fields | self._thinking(request.messages, options, fields["max_tokens"])
+
+    def marked(self, items: bytes) -> bytes:
+        return items[:-1] + CACHE_MARK
 
     def user(self, content: Content) -> list[JsonObject]:
         return list(map(_block, content))
@@ -70,7 +100,9 @@ class _Encoder(Encoder):
             elif part.type == "tool_call":
                 call = {"id": portable_id(part.id), "name": portable_name(part.name)}
                 blocks.append({"type": "tool_use", **call, "input": part.arguments})
-            elif part.type == "thinking" and "redacted" in (kept := self.kept(part)):
+            elif part.type == "thinking" and "paused" in (kept := self.kept(part)):
+                return list(kept["paused"])
+            elif part.type == "thinking" and "redacted" in kept:
                 blocks.append({"type": "redacted_thinking", "data": kept["redacted"]})
             elif part.type == "thinking" and "signature" in kept:
                 signature = kept["signature"]
@@ -91,15 +123,24 @@ class _Encoder(Encoder):
     def tool(self, spec: ToolSpec) -> JsonObject:
         return declaration(spec, "input_schema")
 
+    def _tool_fields(self, request: Request) -> JsonObject:
+        if tools := self.tools(request.tools):
+            return {"tools": self.marked(tools[:-1]) + b"]"}
+        # A history with calls is refused unless there are tools, so name them and forbid them.
+        used = dict.fromkeys(portable_name(m.name) for m in request.messages if m.role == "tool")
+        named = [{"name": name, "input_schema": {"type": "object"}} for name in used]
+        return {"tools": named, "tool_choice": {"type": "none"}} if named else {}
+
+    def _format(self, request: Request) -> JsonObject | None:
+        schema = self.output_schema(request)
+        schema = schema and schemas.closed(schema)
+        # Only a recursive schema, which is refused, still has definitions.
+        return (
+            {"type": "json_schema", "schema": schema} if schema and "$defs" not in schema else None
+        )
+
     def _messages(self, messages: Sequence[Message]) -> bytes:
-        # Context for this request alone will not be there next time, so the mark goes before it.
-        end = len(messages)
-        while end and getattr(messages[end - 1], "source", None) == "turn_start":
-            end -= 1
-        turns = self.turns(messages[:end])
-        if turns and turns[-1][0] != "assistant":
-            turns[-1][1][-1] = _cached(turns[-1][1][-1])
-        turns += self.turns(messages[end:])
+        turns = self.turns(messages)
         if not turns or turns[0][0] == "assistant":
             turns.insert(0, ("user", [dump(_block(Text(FILLER)))]))
         return array(
@@ -112,20 +153,22 @@ class _Encoder(Encoder):
             ]
         )
 
-    def _thinking(self, messages: Sequence[Message], options: Options, most: int) -> JsonObject:
+    def _adaptive(self) -> JsonObject:
+        """Thinking for which the model sets its own budget, from an effort."""
+        binding = (
+            {"prefix_mismatch_behavior": "drop_block"} if self.profile.binds_thinking else None
+        )
+        return present(type="adaptive", display="summarized", block_binding=binding)
+
+    def _budget(
+        self, messages: Sequence[Message], options: Options, most: int
+    ) -> JsonObject | None:
         if not options.budget:
-            return {"thinking": {"type": "disabled"}} if options.effort else {}
-        if re.search(_ADAPTIVE, self.target.model):
-            effort = "low" if options.effort == "minimal" else options.effort
-            return {
-                "thinking": {"type": "adaptive", "display": "summarized"},
-                "output_config": None if options.thinking is True else {"effort": effort},
-                "temperature": None,
-            }
+            return {"type": self.profile.thinking_off} if options.effort else None
         budget = max(_SMALLEST_BUDGET, options.budget if options.budget < most else most // 2)
         if budget >= most or self._began_unsigned(messages):
-            return {}
-        return {"thinking": {"type": "enabled", "budget_tokens": budget}, "temperature": None}
+            return None
+        return {"type": "enabled", "budget_tokens": budget}
 
     def _began_unsigned(self, messages: Sequence[Message]) -> bool:
         """Thinking cannot be turned on amid a chain of calls that began without it."""
@@ -147,9 +190,9 @@ def _block(part: Text | File) -> JsonObject:
     return {"type": "document" if part.media_type == PDF else "image", "source": source}
 
 
-def _cached(blocks: bytes) -> bytes:
-    """Mark the prompt for caching, up to and including the last of these objects."""
-    return blocks[:-1] + b',"cache_control":{"type":"ephemeral"}}'
+def _without_thinking(message: Message) -> Message:
+    parts = tuple(p for p in message.parts if p.type != "thinking" or "paused" in (p.opaque or ()))
+    return message if len(parts) == len(message.parts) else replace(message, parts=parts)
 
 
 class _Decoder(Decoder):
@@ -158,6 +201,12 @@ class _Decoder(Decoder):
     def __init__(self, scope: str) -> None:
         super().__init__(scope)
         self._usage: JsonObject = {}
+        #: The usage of the requests before this one, and of all of them, in `count`'s order.
+        self._earlier = self._total = [0, 0, 0, 0]
+        #: Every block as it began, and its pieces: a paused reply must go back whole.
+        self._blocks: dict[int, JsonObject] = {}
+        self._contents: dict[int, list[str]] = defaultdict(list)
+        self._is_paused = False
         self._signatures: dict[int, str] = {}
         #: For an index, the key of its latest block: some gateways give every block the same one.
         self._keys: dict[Any, int] = {}
@@ -176,8 +225,10 @@ class _Decoder(Decoder):
             elif (text := delta.get("partial_json")) and key in self._inputs:
                 self._inputs[key] = None
                 self.add("tool_call", text, key)
-            elif text := delta.get("signature"):
-                self._sign(key, text)
+            elif signature := delta.get("signature"):
+                self._sign(key, signature)
+            if text:
+                self._contents[key].append(text)
         elif name == "content_block_start":
             self._keys[event.get("index", 0)] = self._open(event["content_block"])
         elif name == "content_block_stop":
@@ -196,11 +247,27 @@ class _Decoder(Decoder):
         for key in list(self._inputs):
             self._close(key)
 
+    def resume(self) -> Message | None:
+        if not self._is_paused:
+            return None
+        blocks = [self._whole(key) for key in self._blocks]
+        kept = {"for": self._scope, "paused": [b for b in blocks if b.get("text") != ""]}
+        self._is_paused, self._blocks, self._usage, self._earlier = False, {}, {}, self._total
+        self.restart()
+        return AssistantMessage((Thinking("", opaque=kept),))
+
+    def _whole(self, key: int) -> JsonObject:
+        block, content = dict(self._blocks[key]), "".join(self._contents[key])
+        if (name := block.get("type")) in ("text", "thinking"):
+            block[name] = (block.get(name) or "") + content
+        elif content:
+            with suppress(ValueError):
+                block["input"] = jsonio.loads(content)
+        return block | present(signature=self._signatures.get(key))
+
     def _read_message(self, message: JsonObject) -> None:
         for block in message.get("content") or ():
             self._close(self._open(block))
-        if reason := message.get("stop_reason"):
-            self.stop = _STOPS.get(reason, "stop")
         if usage := message.get("usage"):
             # A later count revises the earlier one, but some servers pad it with zeros.
             is_revised = bool(usage.get("input_tokens"))
@@ -208,10 +275,27 @@ class _Decoder(Decoder):
             read = self._usage.get("cache_read_input_tokens", 0)
             write = self._usage.get("cache_creation_input_tokens", 0)
             sent = self._usage.get("input_tokens", 0) + read + write
-            self.count(sent, self._usage.get("output_tokens"), read, write, usage.get("cost"))
+            counts = sent, self._usage.get("output_tokens", 0), read, write
+            self._total = [a + b for a, b in zip(self._earlier, counts, strict=True)]
+            sent, made, read, write = self._total
+            self.count(sent, made, read, write, usage.get("cost"))
+        if reason := message.get("stop_reason"):
+            self._finish(reason)
+
+    def _finish(self, reason: str) -> None:
+        if reason == "schema_enforcement_failed":
+            raise MalformedReply(
+                "server",
+                f"The model's reply did not fit its schema ({reason}).",
+                "Your last reply did not fit its schema, and was discarded. Try again.",
+            )
+        if reason == "server_timeout":
+            raise ProviderError("timeout", f"The provider gave up on the reply ({reason}).")
+        self.stop, self._is_paused = _STOPS.get(reason, "stop"), reason == "pause_turn"
 
     def _open(self, block: JsonObject) -> int:
         key = self._count = self._count + 1
+        self._blocks[key] = block
         name = block.get("type")
         if name == "text":
             self.add("text", block.get("text") or "")
@@ -249,5 +333,9 @@ class Anthropic(HttpModel):
         # Ollama needs neither header, and its preflight allows neither.
         if self._target.provider == "ollama":
             return {}
-        browser = {"anthropic-dangerous-direct-browser-access": "true"} if host.origin else {}
-        return {"anthropic-version": "2023-06-01", **browser}
+        headers = {"anthropic-version": "2023-06-01"}
+        if host.origin:
+            headers["anthropic-dangerous-direct-browser-access"] = "true"
+        if self._target.profile.binds_thinking:
+            headers["anthropic-beta"] = _BINDING_BETA
+        return headers

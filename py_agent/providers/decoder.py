@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from py_agent import jsonio, keys
 from py_agent.errors import ProviderError
 from py_agent.jsonio import JsonObject
-from py_agent.messages import PartKind, Stop, Usage
+from py_agent.messages import Message, PartKind, Stop, Usage
 from py_agent.model import Chunk, Delta, Finish
 from py_agent.providers import failures
 from py_agent.sse import MAX_SIZE, LineParser, ServerEvent, SseParser, TooLarge
@@ -78,6 +78,15 @@ class Decoder:
 
     def conclude(self) -> None:
         """Add what could only be known at the end."""
+
+    def resume(self) -> Message | None:
+        """If the provider paused the reply: get ready for the rest, and give what to send back."""
+        return None
+
+    def restart(self) -> None:
+        """Read another answer, as more of the same reply."""
+        self.stop, self.done = None, False
+        self._parser, self._head, self._has_events = None, b"", False
 
     def feed(self, data: bytes) -> Iterator[Chunk]:
         """The chunks in these bytes, and then any `ProviderError` that they hold."""

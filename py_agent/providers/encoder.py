@@ -3,7 +3,8 @@
 import re
 from binascii import a2b_base64
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any, ClassVar
 
 from py_agent import jsonio
@@ -21,6 +22,7 @@ from py_agent.messages import (
 from py_agent.model import Request, ToolSpec
 from py_agent.providers import schemas
 from py_agent.providers.options import Options
+from py_agent.providers.profiles import Profile
 
 IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 PDF = "application/pdf"
@@ -31,7 +33,11 @@ FILLER = "(continue)"
 #: Gemini wants a signature on a reply's first call, and documents this one for calls not its own.
 UNSIGNED = "skip_thought_signature_validator"
 
+#: Ends an object, and caches the prompt up to and including it.
+CACHE_MARK = b',"cache_control":{"type":"ephemeral"}}'
+
 _MOST_TOOLS = 1024
+_TEXT_TYPES = r"text/|application/(.*\+)?(json|xml|yaml|toml|javascript)\b"
 
 #: What a user or a tool said.
 Content = Sequence[Text | File]
@@ -48,6 +54,7 @@ class Target:
     #: Marks the opaque data that this endpoint gave, so that no other is sent it.
     scope: str
     vision: bool
+    profile: Profile
 
 
 class Encoder:
@@ -58,11 +65,17 @@ class Encoder:
 
     def __init__(self, target: Target) -> None:
         self.target = target
+        self.profile = target.profile
+        #: Whether the prompt is cached only up to a mark.
+        self.marks_cache = False
         self._memo_key = repr(target)
         self._tools: dict[str, tuple[ToolSpec, bytes]] = {}
 
     def body(self, request: Request, options: Options) -> JsonObject:
-        """The request's fields. A value that is bytes is JSON already."""
+        """The request's fields, with the history last so that each request starts like the last.
+
+        A value that is bytes is JSON already.
+        """
         raise NotImplementedError
 
     def user(self, content: Content) -> list[JsonObject]:
@@ -77,12 +90,34 @@ class Encoder:
     def tool(self, spec: ToolSpec) -> JsonObject:
         raise NotImplementedError
 
+    def marked(self, items: bytes) -> bytes:
+        """A message's items, with a mark that caches the prompt up to their end."""
+        raise NotImplementedError
+
+    def joined(self, messages: list[JsonObject]) -> JsonObject:
+        """Several of `user`'s messages as one."""
+        raise NotImplementedError
+
     def takes(self, media_type: str) -> bool:
+        """Whether the format has a way to send such a file."""
         return media_type in IMAGES or media_type == PDF
+
+    def reads(self, media_type: str) -> bool:
+        """Whether the model gets to read such a file, as it is or as text."""
+        return self._shows(media_type) or bool(re.match(_TEXT_TYPES, media_type))
+
+    def output_schema(self, request: Request) -> JsonObject | None:
+        """The schema of the answer, if the provider can be asked to enforce it in this request."""
+        if self.profile.output == "none" or (
+            request.tools and not self.profile.output_beside_tools
+        ):
+            return None
+        return request.output_schema
 
     def encode(self, request: Request, options: Options, extra: JsonObject) -> bytes:
         pieces = []
-        for name, value in _overlaid(self.body(request, options), extra).items():
+        fields = self.body(request, options.fitted(self.profile))
+        for name, value in _overlaid(fields, extra).items():
             if value is not None:
                 text = value if isinstance(value, bytes) else dump(value)
                 pieces += [b",", dump(name), b":", text]
@@ -90,6 +125,37 @@ class Encoder:
 
     def turns(self, messages: Sequence[Message]) -> list[Turn]:
         """The history, with notes and empty messages left out."""
+        messages = _with_context_in_results(messages)
+        if not self.marks_cache:
+            return self._turns(messages)
+        # What is for this request alone will not be there next time, so the mark goes before it.
+        end = len(messages)
+        while end and getattr(messages[end - 1], "source", None) == "turn_start":
+            end -= 1
+        turns = self._turns(messages[:end])
+        if turns and turns[-1][0] != "assistant":
+            turns[-1][1][-1] = self.marked(turns[-1][1][-1])
+        return turns + self._turns(messages[end:])
+
+    def alternating(self, messages: Sequence[Message]) -> list[bytes]:
+        """The history for a chat template, many of which refuse a role that speaks twice."""
+        result: list[bytes] = []
+        previous = "" if self.profile.takes_assistant_first else "assistant"
+        for role, turns in groupby(self.turns(messages), lambda t: t[0].replace("files", "user")):
+            items = [item for _, group in turns for item in group]
+            if role == "user":
+                if previous == "tool" and not self.profile.takes_user_after_tool:
+                    result.append(dump({"role": "assistant", "content": FILLER}))
+                if len(items) > 1:
+                    items = [dump(self.joined(jsonio.loads(array(items))))]
+            for item in items:
+                if role == previous == "assistant":
+                    result.append(dump({"role": "user", "content": FILLER}))
+                result.append(item)
+                previous = role
+        return result
+
+    def _turns(self, messages: Sequence[Message]) -> list[Turn]:
         turns: list[Turn] = []
         key = self._memo_key
         for message in messages:
@@ -144,10 +210,13 @@ class Encoder:
             if part.type == "text" and part.text.strip():
                 content.append(part)
             elif part.type == "file":
-                is_unseen = part.media_type.startswith("image/") and not self.target.vision
-                is_taken = self.takes(part.media_type) and not is_unseen
-                content.append(part if is_taken else _as_text(part))
+                content.append(part if self._shows(part.media_type) else _as_text(part))
         return content
+
+    def _shows(self, media_type: str) -> bool:
+        if media_type.startswith("image/") and not self.target.vision:
+            return False
+        return self.takes(media_type) and media_type not in self.profile.refused_media
 
 
 def dump(value: Any) -> bytes:
@@ -162,6 +231,14 @@ def declaration(spec: ToolSpec, field: str, *steps: schemas.Step) -> JsonObject:
     """A tool, with its adapted schema under `field`."""
     schema = schemas.adapt(spec.parameters, *steps)
     return {"name": spec.name, "description": spec.description, field: schema}
+
+
+def strict_output(schema: JsonObject | None) -> JsonObject | None:
+    """The fields of a `json_schema` format in both OpenAI formats, which take only an object."""
+    if schema is None or (whole := schemas.written_out(schema)).get("type") != "object":
+        return None
+    strict = schemas.closed(schema, require_all=True)
+    return {"name": "answer", "schema": strict or whole, "strict": strict is not None}
 
 
 def text_of(content: Content) -> str:
@@ -191,15 +268,35 @@ def portable_name(name: str) -> str:
     return re.sub(r"[^a-zA-Z0-9_-]", "_", name[:64]) or "unnamed"
 
 
+def _with_context_in_results(messages: Sequence[Message]) -> list[Message]:
+    """Where plugins' context follows a result, it becomes the end of that result.
+
+    To many models a user message starts a new turn, and they drop the reasoning before it.
+    """
+    result: list[Message] = []
+    for message in messages:
+        is_context = message.role == "user" and message.source == "turn_context"
+        if is_context and result and (last := result[-1]).role == "tool":
+            result[-1] = last.memo((_extended, message.text), _extended, last, message)
+        else:
+            result.append(message)
+    return result
+
+
+def _extended(message: Message, other: Message) -> Message:
+    return replace(message, parts=message.parts + other.parts)
+
+
 def _overlaid(fields: JsonObject, extra: JsonObject) -> JsonObject:
-    """Objects are merged, None removes a field, and `tools` adds to the agent's own."""
+    """Objects of one `type` are merged, None removes a field, and `tools` adds to the agent's."""
     merged = dict(fields)
     for name, value in extra.items():
         own = merged.get(name)
         if value is None:
             merged.pop(name, None)
         elif isinstance(own, dict) and isinstance(value, dict):
-            merged[name] = _overlaid(own, value)
+            is_alike = "type" not in own or value.get("type", own["type"]) == own["type"]
+            merged[name] = _overlaid(own, value) if is_alike else value
         elif name == "tools" and isinstance(own, bytes) and isinstance(value, list):
             merged[name] = array([own[1:-1], *map(dump, value)])
         else:
@@ -212,7 +309,7 @@ def _mention(file: File, fate: str) -> Text:
 
 
 def _as_text(file: File) -> Text:
-    if re.match(r"text/|application/(.*\+)?(json|xml|yaml|toml|javascript)\b", file.media_type):
+    if re.match(_TEXT_TYPES, file.media_type):
         try:
             text = a2b_base64(file.data).decode("utf-8", "replace")
         except ValueError:

@@ -12,11 +12,13 @@ from py_agent.origins import origin_of
 from py_agent.providers import failures
 from py_agent.providers.registry import Provider, key_variables
 from py_agent.providers.silence import SilenceLimit
+from py_agent.silence import excused
 
 ApiKey = str | Callable[[], str | Awaitable[str | None] | None]
 Headers = Mapping[str, str] | Callable[[], Mapping[str, str] | Awaitable[Mapping[str, str]]]
 
 _LONGEST_ERROR = 64 * 1024
+_LIST_HEADERS = {"anthropic-beta"}
 _ADVICE = {
     "auth": "Check the API key, and that it may use this model.",
     "quota": "Check the account's credit and limits.",
@@ -51,7 +53,8 @@ class Endpoint:
         origin = origin_of(url)
         if origin is None:
             raise UsageError("base_url must be a plain http(s) URL, with no user name or password.")
-        headers = await self._headers(host, origin, headers)
+        with excused():
+            headers = await self._headers(host, origin, headers)
         request = HttpRequest("POST" if body else "GET", url, headers, body, cookies=True)
         who = f"{self.provider.name} at {origin}"
         silence = SilenceLimit(self.timeout)
@@ -88,18 +91,29 @@ class Endpoint:
                 keys.scrub(f"{error} {self._network_advice(host, error.cause)}".strip()),
             ) from None
         if refusal is not None:
-            said = failures.from_response(response.status, response.headers, bytes(refusal))
-            advice = _ADVICE.get(said.kind, "")
-            if response.status == 404 and self.base_url != self.provider.base_url:
-                has_version = path.startswith(("/v1", "/api/"))
-                rule = "has no version" if has_version else "includes the version, as in /v1"
-                advice += f" In this format, base_url {rule}."
-            if self.provider.name == "ollama" and response.status == 403:
-                advice = self._network_advice(host, "cors") or advice
-            elif self.provider.name == "ollama" and response.status == 404:
-                advice += " `ollama pull` downloads a model."
-            message = f"{who} answered {response.status}: {said.message.rstrip('.')}. {advice}"
-            raise ProviderError(said.kind, message.strip(), retry_after=said.retry_after)
+            failure = failures.from_response(response.status, response.headers, bytes(refusal))
+            if not isinstance(failure, failures.Refusal):
+                advice = self._advice(host, path, response.status, failure)
+                said = f"{who} answered {response.status}: {failure.message.rstrip('.')}. {advice}"
+                failure.message = said.strip()
+                failure.args = (failure.message,)
+            raise failure
+
+    def _advice(self, host: Host, path: str, status: int, error: ProviderError) -> str:
+        if error.kind == "rate_limit" and error.too_large:
+            return "Waiting will not help: send less, or have the account's rate limit raised."
+        if "/v1/responses" in error.message and path != "/responses":
+            return "Use OpenAIResponses for this model."
+        advice = _ADVICE.get(error.kind, "")
+        if status == 404 and self.base_url != self.provider.base_url:
+            has_version = path.startswith(("/v1", "/api/"))
+            rule = "has no version" if has_version else "includes the version, as in /v1"
+            advice += f" In this format, base_url {rule}."
+        if self.provider.name == "ollama" and status == 403:
+            advice = self._network_advice(host, "cors") or advice
+        elif self.provider.name == "ollama" and status == 404:
+            advice += " `ollama pull` downloads a model."
+        return advice
 
     async def _headers(self, host: Host, origin: str, fixed: Mapping[str, str]) -> dict[str, str]:
         given = await _value("headers", self.headers) or {}
@@ -111,6 +125,8 @@ class Endpoint:
             keys.remember(key)
             bearer = "Bearer " if self.key_header == "authorization" else ""
             own.setdefault(self.key_header, bearer + key)
+        for name in _LIST_HEADERS & fixed.keys() & own.keys():
+            own[name] = f"{own[name]},{fixed[name]}"
         return {**fixed, **own}
 
     async def _key(self, host: Host, origin: str, *, is_optional: bool) -> str:

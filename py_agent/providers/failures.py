@@ -8,6 +8,7 @@ from typing import Any
 
 from py_agent import jsonio, keys
 from py_agent.errors import ErrorKind, ProviderError
+from py_agent.model import MalformedReply
 
 _LONGEST_MESSAGE = 600
 _LONGEST_SEARCH = 8000
@@ -60,6 +61,10 @@ _BY_STATUS: dict[int, ErrorKind] = {
 }
 
 
+class Refusal(ProviderError):
+    """The provider's policy declined the prompt. It comes as an error, but is a reply."""
+
+
 def from_response(status: int, headers: Mapping[str, str], body: bytes) -> ProviderError:
     try:
         data = jsonio.loads(body)
@@ -80,11 +85,17 @@ def from_body(data: Any, status: int | None = None) -> ProviderError:
     message = " ".join(_message(error)[:_LONGEST_SEARCH].split())
     details = str(fields.get("details", ""))[:_LONGEST_SEARCH]
     kind = _kind(status, f"{message} {' '.join(str(code)[:80] for code in codes)}".lower(), details)
-    return ProviderError(
-        kind,
-        message[:_LONGEST_MESSAGE] or "(no explanation)",
-        retry_after=_stated_delay(message + details),
-    )
+    said = message[:_LONGEST_MESSAGE] or "(no explanation)"
+    if fields.get("code") == "bio_policy":
+        return Refusal("invalid_request", said)
+    if fields.get("code") == "tool_use_failed":
+        written = str(fields.get("failed_generation") or "")[:_LONGEST_SEARCH]
+        feedback = f"Your tool call was refused: {said}\nCall again, correctly."
+        return MalformedReply(kind, said, f"{feedback} You wrote:\n{written}")
+    failure = ProviderError(kind, said, retry_after=_stated_delay(message + details))
+    # One request over the whole of a minute's allowance is called a rate limit too.
+    failure.too_large |= status == 413 or (kind == "rate_limit" and "Request too large" in said)
+    return failure
 
 
 def _kind(status: int | None, words: str, details: str) -> ErrorKind:

@@ -49,16 +49,19 @@ class _Encoder(Encoder):
             for role, parts in turns
         ]
         tools = self.tools(request.tools)
+        output = self.output_schema(request)
         config = present(
             maxOutputTokens=options.max_tokens,
             temperature=options.temperature,
             thinkingConfig=self._thinking(options),
+            responseMimeType=output and "application/json",
+            responseJsonSchema=output and schemas.written_out(output, schemas.const_as_enum),
         )
         return {
+            "generationConfig": config or None,
+            "tools": b'[{"functionDeclarations":%b}]' % tools if tools else None,
             "systemInstruction": {"parts": [{"text": request.system}]} if request.system else None,
             "contents": array(contents),
-            "tools": b'[{"functionDeclarations":%b}]' % tools if tools else None,
-            "generationConfig": config or None,
         }
 
     def user(self, content: Content) -> list[JsonObject]:
@@ -101,8 +104,14 @@ class _Encoder(Encoder):
             return {"thinkingBudget": 0} if options.effort else None
         if options.thinking is True:
             return {"includeThoughts": True}
-        if options.has_budget or "gemini-2" in self.target.model:
-            return {"includeThoughts": True, "thinkingBudget": options.budget}
+        if self.profile.budget == "always" or (
+            options.has_budget and self.profile.budget == "if_given"
+        ):
+            least, most = self.profile.budget_range
+            return {
+                "includeThoughts": True,
+                "thinkingBudget": min(max(least, options.budget), most),
+            }
         level = "high" if options.effort in ("xhigh", "max") else str(options.effort)
         return {"includeThoughts": True, "thinkingLevel": level.upper()}
 
@@ -171,6 +180,12 @@ class _Decoder(Decoder):
             self.stop = "length"
         elif reason.removeprefix("IMAGE_") in _REFUSALS:
             self.stop = "refusal"
+        elif reason == "PUP_LIMITED_DISABLED":
+            raise ProviderError(
+                "auth",
+                "Google has limited or disabled this account under its Prohibited Use Policy "
+                f"({reason}). Use another key.",
+            )
         elif reason != "FINISH_REASON_UNSPECIFIED":
             # Mostly a malformed call, which another try may get right.
             said = failures.from_body(f"The model stopped with the reason {reason}. {explanation}")

@@ -1,6 +1,7 @@
 """The one model behind every wire format: a codec, joined to an endpoint."""
 
-from collections.abc import AsyncIterator, Mapping
+import logging
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import aclosing
 from dataclasses import replace
 from typing import Any, ClassVar
@@ -9,14 +10,19 @@ from py_agent import jsonio
 from py_agent.errors import ProviderError, UsageError
 from py_agent.host import Host
 from py_agent.jsonio import JsonObject
-from py_agent.model import Chunk, Price, PriceLike, Request, as_price
+from py_agent.model import Chunk, Delta, Finish, Price, PriceLike, Request, as_price
 from py_agent.origins import origin_of
 from py_agent.providers import prices, registry
 from py_agent.providers.decoder import MISSHAPEN, Decoder
 from py_agent.providers.encoder import Encoder, Target
 from py_agent.providers.endpoint import ApiKey, Endpoint, Headers
+from py_agent.providers.failures import Refusal
 from py_agent.providers.options import Options
+from py_agent.providers.profiles import corrections, profile_of
 from py_agent.sse import MAX_SIZE, TooLarge
+
+# For one reply: more than there are corrections, and an end to a reply that keeps pausing.
+_MOST_REQUESTS = 10
 
 
 class HttpModel:
@@ -72,7 +78,8 @@ class HttpModel:
         # A router serves many makers from one host, and names each before a slash.
         hostname = (origin_of(base_url) or "").partition("://")[2].partition(":")[0]
         scope = (self._decoder_class.format, entry.name, hostname, model.rpartition("/")[0])
-        self._target = Target(entry.name, model, " ".join(scope).strip(), self.vision)
+        profile = profile_of(entry.name, model)
+        self._target = Target(entry.name, model, " ".join(scope).strip(), self.vision, profile)
         self._encoder = self._encoder_class(self._target)
 
     def __repr__(self) -> str:
@@ -94,9 +101,32 @@ class HttpModel:
         names = ("max_tokens", "temperature", "thinking")
         given = {name: request.options[name] for name in names if name in request.options}
         options = replace(self._options, **given) if given else self._options
-        body = self._encoder.encode(request, options, self._extra_body)
+        encoder, decoder = self._encoder, self._decoder_class(self._target.scope)
+        for _ in range(_MOST_REQUESTS):
+            body = encoder.encode(request, options, self._extra_body)
+            try:
+                async with aclosing(self._exchange(host, body, decoder)) as chunks:
+                    async for chunk in chunks:
+                        yield chunk
+            except Refusal as refusal:
+                yield Delta("text", refusal.message, "refusal")
+                yield Finish("refusal")
+                return
+            except ProviderError as error:
+                corrected = self._corrected(encoder, error, request, options, body)
+                if decoder.has_parts or corrected is None:
+                    raise
+                encoder, decoder = corrected, self._decoder_class(self._target.scope)
+                continue
+            self._encoder = encoder
+            if (paused := decoder.resume()) is None:
+                return
+            request = replace(request, messages=[*request.messages, paused])
+
+    async def _exchange(
+        self, host: Host, body: bytes, decoder: Decoder
+    ) -> AsyncGenerator[Chunk, None]:
         headers = {"content-type": "application/json", **self._headers(host)}
-        decoder = self._decoder_class(self._target.scope)
         async with aclosing(self._endpoint.exchange(host, self._path(), headers, body)) as answer:
             while not decoder.done:
                 try:
@@ -112,6 +142,27 @@ class HttpModel:
                     yield chunk
         for chunk in decoder.end():
             yield chunk
+
+    def _corrected(
+        self,
+        encoder: Encoder,
+        error: ProviderError,
+        request: Request,
+        options: Options,
+        body: bytes,
+    ) -> Encoder | None:
+        """An encoder that leaves out of `body` what the error says is wrong with it."""
+        # llama.cpp reports what its template refuses as a fault of its own.
+        if error.kind in ("invalid_request", "server"):
+            for profile in corrections(encoder.profile, error.message):
+                other = self._encoder_class(replace(self._target, profile=profile))
+                if other.encode(request, options, self._extra_body) != body:
+                    logging.getLogger("py_agent").warning("Sending again, adjusted: %s", error)
+                    return other
+        return None
+
+    def _reads(self, media_type: str) -> bool:
+        return self._encoder.reads(media_type)
 
     def _path(self) -> str:
         return self._reply_path

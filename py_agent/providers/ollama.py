@@ -23,7 +23,8 @@ from py_agent.providers.options import Options
 class _Encoder(Encoder):
     def body(self, request: Request, options: Options) -> JsonObject:
         messages = [dump({"role": "system", "content": request.system})] if request.system else []
-        messages += [item for _, items in self.turns(request.messages) for item in items]
+        messages += self.alternating(request.messages)
+        output = self.output_schema(request)
         is_level = options.thinking in ("low", "medium", "high")
         settings = present(
             num_predict=options.max_tokens,
@@ -33,16 +34,22 @@ class _Encoder(Encoder):
         )
         return {
             "model": self.target.model,
-            "messages": array(messages),
-            "tools": self.tools(request.tools),
             "stream": True,
             "think": options.effort and (options.effort if is_level else bool(options.budget)),
             "options": settings or None,
+            "format": output and schemas.written_out(output),
+            "tools": self.tools(request.tools),
+            "messages": array(messages),
         }
 
     def user(self, content: Content) -> list[JsonObject]:
         images = [part.data for part in content if part.type == "file"]
         return [present(role="user", content=text_of(content), images=images or None)]
+
+    def joined(self, messages: list[JsonObject]) -> JsonObject:
+        text = "\n\n".join(message["content"] for message in messages)
+        images = [image for message in messages for image in message.get("images", ())]
+        return present(role="user", content=text, images=images or None)
 
     def assistant(self, message: AssistantMessage) -> list[JsonObject]:
         calls = [

@@ -1,7 +1,6 @@
 """OpenAI's Chat Completions format, and the dialects of the servers that copy it."""
 
-import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from py_agent import jsonio
@@ -12,8 +11,7 @@ from py_agent.model import Request, ToolSpec
 from py_agent.providers import failures, openai_usage, schemas
 from py_agent.providers.decoder import Decoder, arguments_text
 from py_agent.providers.encoder import (
-    FILLER,
-    IMAGES,
+    CACHE_MARK,
     PDF,
     UNSIGNED,
     Content,
@@ -25,6 +23,7 @@ from py_agent.providers.encoder import (
     dump,
     portable_id,
     portable_name,
+    strict_output,
     text_of,
 )
 from py_agent.providers.http_model import HttpModel
@@ -39,44 +38,46 @@ _STOPS: dict[str, Stop] = {
 }
 _DETAIL_TEXTS = {"reasoning.text": "text", "reasoning.summary": "summary"}
 _WITH_USAGE = {"include_usage": True}
-_WITHOUT_PDF = ("groq", "deepseek", "xai", "ollama", "lmstudio")
 
 
 class _Encoder(Encoder):
     def __init__(self, target: Target) -> None:
         super().__init__(target)
-        provider, model = target.provider, target.model.lower()
-        # Behind a gateway the provider is "openai", and only the model's name tells the dialect.
-        family = re.split(r"[^a-z]", model.rpartition("/")[2])[0] if provider == "openai" else ""
-        self._is_deepseek = "deepseek" in (provider, family)
-        self._is_gemini = "gemini" in (provider, family)
-        self._is_mistral = provider == "mistral" or "stral" in model or "xtral" in model
-        self._is_openai = provider == "openai" and bool(re.match(r"gpt-([5-9]|\d\d)|o\d", model))
+        self.marks_cache = self.profile.needs_cache_marks
 
     def body(self, request: Request, options: Options) -> JsonObject:
-        messages = [dump({"role": "system", "content": request.system})] if request.system else []
-        previous = ""
-        for role, items in self.turns(request.messages):
-            if self._is_mistral and previous == "tool" and role != "assistant":
-                messages.append(dump({"role": "assistant", "content": FILLER}))
-            messages += items
-            previous = role
+        if request.tools and self.profile.effort_beside_tools:
+            options = replace(options, thinking=self.profile.effort_beside_tools)
+        messages = self.alternating(request.messages)
+        if request.system:
+            system = dump({"role": "system", "content": self._parts([Text(request.system)])})
+            messages.insert(0, self.marked(system) if self.marks_cache else system)
         return {
             "model": self.target.model,
-            "messages": array(messages),
-            "tools": self.tools(request.tools),
             "stream": True,
-            # Mistral reports usage unasked, and refuses fields that it doesn't know.
-            "stream_options": None if self.target.provider == "mistral" else _WITH_USAGE,
-            "max_completion_tokens" if self._is_openai else "max_tokens": options.max_tokens,
+            "stream_options": _WITH_USAGE if self.profile.takes_stream_options else None,
+            self.profile.max_tokens_field: options.max_tokens,
             "temperature": options.temperature,
             **self._thinking(options),
+            "response_format": self._response_format(request),
+            "tools": self.tools(request.tools),
+            "messages": array(messages),
         }
 
     def user(self, content: Content) -> list[JsonObject]:
-        if all(part.type == "text" for part in content):
-            return [{"role": "user", "content": text_of(content)}]
-        return [{"role": "user", "content": list(map(self._part, content))}]
+        return [{"role": "user", "content": self._parts(content)}]
+
+    def marked(self, items: bytes) -> bytes:
+        return items.removesuffix(b"}]}") + CACHE_MARK + b"]}"
+
+    def joined(self, messages: list[JsonObject]) -> JsonObject:
+        contents = [message["content"] for message in messages]
+        if all(isinstance(content, str) for content in contents):
+            return {"role": "user", "content": "\n\n".join(contents)}
+        parts: list[JsonObject] = []
+        for content in contents:
+            parts += [self._part(Text(content))] if isinstance(content, str) else content
+        return {"role": "user", "content": parts}
 
     def assistant(self, message: AssistantMessage) -> list[JsonObject]:
         calls = list(map(self._call, message.tool_calls))
@@ -85,9 +86,9 @@ class _Encoder(Encoder):
         item: JsonObject = {"role": "assistant", "content": message.text or None}
         if calls:
             item["tool_calls"] = calls
-            if self._is_deepseek:
+            if self.profile.needs_reasoning_content:
                 item["reasoning_content"] = ""
-            if self._is_gemini:
+            if self.profile.needs_thought_signature:
                 calls[0].setdefault("extra_content", {"google": {"thought_signature": UNSIGNED}})
         for part in message.parts:
             if part.type == "thinking" and (kept := self.kept(part)):
@@ -99,32 +100,44 @@ class _Encoder(Encoder):
 
     def result(self, message: ToolMessage, content: Content) -> list[JsonObject]:
         call_id = self._id(message.call_id)
-        return [{"role": "tool", "tool_call_id": call_id, "content": text_of(content)}]
+        return [{"role": "tool", "tool_call_id": call_id, "content": self._parts(content)}]
 
     def tool(self, spec: ToolSpec) -> JsonObject:
-        steps = [schemas.const_as_enum] if self._is_gemini else []
+        steps = [schemas.const_as_enum] if self.profile.needs_thought_signature else []
         return {"type": "function", "function": declaration(spec, "parameters", *steps)}
-
-    def takes(self, media_type: str) -> bool:
-        takes_pdf = self.target.provider not in _WITHOUT_PDF
-        return media_type in IMAGES or (media_type == PDF and takes_pdf)
 
     def _thinking(self, options: Options) -> JsonObject:
         if options.effort is None:
             return {}
-        if self.target.provider == "openrouter":
-            by_tokens = {"max_tokens": options.budget}
-            return {"reasoning": by_tokens if options.has_budget else {"effort": options.effort}}
-        if self._is_deepseek:
-            return {"thinking": {"type": "enabled" if options.budget else "disabled"}}
-        return {"reasoning_effort": options.effort}
+        by_tokens = {"max_tokens": options.budget}
+        fields = {
+            "reasoning": by_tokens if options.has_budget else {"effort": options.effort},
+            "thinking": {"type": "enabled" if options.budget else "disabled"},
+            "reasoning_effort": options.effort,
+        }
+        if "thinking" in self.profile.thinking_fields and not options.budget:
+            return {"thinking": fields["thinking"]}
+        return {name: fields[name] for name in self.profile.thinking_fields}
+
+    def _response_format(self, request: Request) -> JsonObject | None:
+        if not (described := strict_output(self.output_schema(request))):
+            return None
+        if self.profile.output == "object":
+            return {"type": "json_object"}
+        return {"type": "json_schema", "json_schema": described}
+
+    def _parts(self, content: Content) -> str | list[JsonObject]:
+        """Plain text where it can be, as not every server takes a list. A cache mark needs one."""
+        if not self.marks_cache and all(part.type == "text" for part in content):
+            return text_of(content)
+        return list(map(self._part, content))
 
     def _part(self, part: Text | File) -> JsonObject:
         if part.type == "text":
             return {"type": "text", "text": part.text}
-        if part.media_type != PDF or self.target.provider == "gemini":
+        if part.media_type != PDF or self.profile.pdf_part == "image_url":
             return {"type": "image_url", "image_url": {"url": data_url(part)}}
-        if self.target.provider == "mistral":
+        if self.profile.pdf_part == "document_url":
             return {"type": "document_url", "document_url": data_url(part)}
         return {"type": "file", "file": {"filename": part.name, "file_data": data_url(part)}}
 
@@ -135,7 +148,7 @@ class _Encoder(Encoder):
         return item | {"extra_content": extra} if extra else item
 
     def _id(self, call_id: str) -> str:
-        return portable_id(call_id, "[a-zA-Z0-9]{9}") if self._is_mistral else portable_id(call_id)
+        return portable_id(call_id, self.profile.call_id_pattern)
 
 
 @dataclass(slots=True)

@@ -1,6 +1,5 @@
 """OpenAI's Responses format, used without server-side state."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +19,7 @@ from py_agent.providers.encoder import (
     portable_id,
     portable_name,
     present,
+    strict_output,
     text_of,
 )
 from py_agent.providers.http_model import HttpModel
@@ -39,26 +39,26 @@ _ITEMS: dict[str, PartKind] = {
     "function_call": "tool_call",
 }
 _ENDS = ("response.completed", "response.incomplete", "response.failed", "response.done")
+_LEAST_TOKENS = 16
 
 
 class _Encoder(Encoder):
     def body(self, request: Request, options: Options) -> JsonObject:
-        # These cannot reason, and refuse to be asked for encrypted reasoning.
-        cannot_reason = re.match(r"(ft:)?(gpt-[34]|chatgpt)", self.target.model)
+        output = strict_output(self.output_schema(request))
         summary = "auto" if options.budget else None
         return {
             "model": self.target.model,
-            "instructions": request.system or None,
-            "input": array([item for _, items in self.turns(request.messages) for item in items]),
-            "tools": self.tools(request.tools),
             "stream": True,
             "store": False,
-            "include": None if cannot_reason else ["reasoning.encrypted_content"],
-            "max_output_tokens": options.max_tokens,
+            # A model that cannot reason refuses to be asked for encrypted reasoning.
+            "include": ["reasoning.encrypted_content"] if self.profile.efforts else None,
+            "max_output_tokens": options.max_tokens and max(options.max_tokens, _LEAST_TOKENS),
             "temperature": options.temperature,
-            "reasoning": None
-            if cannot_reason
-            else present(effort=options.effort, summary=summary) or None,
+            "reasoning": present(effort=options.effort, summary=summary) or None,
+            "text": output and {"format": {"type": "json_schema", **output}},
+            "tools": self.tools(request.tools),
+            "instructions": request.system or None,
+            "input": array([item for _, items in self.turns(request.messages) for item in items]),
         }
 
     def user(self, content: Content) -> list[JsonObject]:

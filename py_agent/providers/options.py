@@ -1,8 +1,9 @@
-"""The generation options that every wire format takes."""
+"""The generation options that every wire format takes, and the nearest that a model accepts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from py_agent.errors import UsageError
+from py_agent.providers.profiles import EFFORTS, Profile
 
 _BUDGETS = {
     "minimal": 1024,
@@ -56,3 +57,30 @@ class Options:
     def budget(self) -> int:
         """`thinking` in tokens; 0 when it is off or not set."""
         return int(self.thinking or 0) if self.has_budget else _BUDGETS.get(self.effort or "", 0)
+
+    def thinks(self, profile: Profile) -> bool:
+        return profile.thinks_by_default if self.effort is None else self.effort != "none"
+
+    def fitted(self, profile: Profile) -> "Options":
+        """The nearest options that a model accepts."""
+        fitted = replace(
+            self,
+            max_tokens=self.max_tokens and min(self.max_tokens, profile.most_tokens),
+            thinking=self._thinking_for(profile),
+        )
+        if self.temperature is None:
+            return fitted
+        if profile.temperature == "never" or (
+            profile.temperature == "without_thinking" and fitted.thinks(profile)
+        ):
+            return replace(fitted, temperature=None)
+        nearest = min(max(0, self.temperature), profile.highest_temperature)
+        return replace(fitted, temperature=nearest)
+
+    def _thinking_for(self, profile: Profile) -> bool | str | int | None:
+        if self.effort is None or self.effort in profile.efforts:
+            return self.thinking
+        # A little thinking is never rounded down to none. Of two as near, the higher wins.
+        wanted = EFFORTS.index(self.effort)
+        choices = [effort for effort in reversed(profile.efforts) if effort != "none"]
+        return min(choices, key=lambda effort: abs(EFFORTS.index(effort) - wanted), default=None)

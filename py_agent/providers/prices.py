@@ -22,6 +22,11 @@ SOURCES = {
     "mistral": "mistral",
     "deepseek": "deepseek",
     "xai": "x-ai",
+    "together": "together",
+    "cerebras": "cerebras",
+    "fireworks": "fireworks",
+    "moonshot": "moonshotai",
+    "zai": "zai",
 }
 
 

@@ -58,6 +58,23 @@ _TABLE = {
         Provider("mistral", "https://api.mistral.ai/v1", key_variable="MISTRAL_API_KEY"),
         Provider("deepseek", "https://api.deepseek.com", key_variable="DEEPSEEK_API_KEY"),
         Provider("xai", "https://api.x.ai/v1", key_variable="XAI_API_KEY"),
+        Provider("huggingface", "https://router.huggingface.co/v1", key_variable="HF_TOKEN"),
+        Provider("together", "https://api.together.xyz/v1", key_variable="TOGETHER_API_KEY"),
+        Provider("cerebras", "https://api.cerebras.ai/v1", key_variable="CEREBRAS_API_KEY"),
+        Provider(
+            "fireworks", "https://api.fireworks.ai/inference/v1", key_variable="FIREWORKS_API_KEY"
+        ),
+        Provider(
+            "vercel",
+            "https://ai-gateway.vercel.sh/v1",
+            key_variable=("AI_GATEWAY_API_KEY", "VERCEL_AI_GATEWAY_API_KEY"),
+        ),
+        Provider(
+            "moonshot",
+            "https://api.moonshot.ai/v1",
+            key_variable=("MOONSHOT_API_KEY", "MOONSHOTAI_API_KEY"),
+        ),
+        Provider("zai", "https://api.z.ai/api/paas/v4", key_variable="ZAI_API_KEY"),
         Provider("lmstudio", "http://localhost:1234/v1", timeout=_LOCAL_TIMEOUT),
     )
 }
@@ -75,7 +92,14 @@ def register(provider: Provider) -> None:
 
 def named(name: str) -> Provider:
     if name not in _TABLE:
-        raise UsageError(f"There is no provider {name!r}. The known ones: {', '.join(_TABLE)}.")
+        from difflib import get_close_matches
+
+        hints = [
+            f"Did you mean {close!r}? " for close in get_close_matches(name.lower(), _TABLE, 1)
+        ]
+        raise UsageError(
+            f"There is no provider {name!r}. {''.join(hints)}The known ones: {', '.join(_TABLE)}."
+        )
     return _TABLE[name]
 
 
@@ -103,7 +127,7 @@ def resolve(spec: str) -> Model:
     provider, _, name = spec.partition(":")
     if not name:
         raise UsageError(
-            f'Name a model as "provider:name", such as "anthropic:claude-sonnet-4-5", not '
+            f'Name a model as "provider:name", such as "anthropic:claude-sonnet-5-5", not '
             f"{spec!r}. The known providers: {', '.join(_TABLE)}."
         )
     model: Model = _model_class(provider)(name, provider=provider)

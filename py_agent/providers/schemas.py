@@ -1,4 +1,4 @@
-"""Rewrites a tool's JSON Schema into the part of the language that providers understand."""
+"""Rewrites a JSON Schema into the part of the language that providers understand."""
 
 from collections.abc import Callable
 from typing import Any
@@ -15,6 +15,10 @@ _UNIONS = ("anyOf", "oneOf", "allOf")
 _NESTED = (*_UNIONS, "items", "prefixItems", "additionalProperties", "not", "propertyNames")
 _NAMED = (*_DEFINITIONS, "properties", "patternProperties")
 _UNREAD = ("$schema", "$id", "$comment", "discriminator")
+_ENFORCED = (
+    *("type", "description", "enum", "anyOf", "items"),
+    *("properties", "required", "additionalProperties", "$defs"),
+)
 
 Step = Callable[[JsonObject], JsonObject]
 
@@ -24,6 +28,11 @@ def adapt(schema: JsonObject, *steps: Step) -> JsonObject:
 
     What is lost only loosens the schema: arguments are still checked against the original.
     """
+    return _as_object(written_out(schema, *steps))
+
+
+def written_out(schema: JsonObject, *steps: Step) -> JsonObject:
+    """Like `adapt`, for a schema of any type. Only recursive references stay."""
     inlined = 0
     has_references = False
 
@@ -47,15 +56,52 @@ def adapt(schema: JsonObject, *steps: Step) -> JsonObject:
                 result[name] = {key: visit(each, path) for key, each in value.items()}
             elif name not in _UNREAD:
                 result[name] = visit(value, path) if name in _NESTED else value
-        for step in steps:
+        for step in (_with_items, *steps):
             result = step(result)
         return result
 
-    root = visit({key: each for key, each in schema.items() if key not in _DEFINITIONS}, ("#",))
+    root: JsonObject = visit(
+        {key: each for key, each in schema.items() if key not in _DEFINITIONS}, ("#",)
+    )
     if has_references:
         inlined = _MOST_INLINED
         root |= visit({key: schema[key] for key in _DEFINITIONS if key in schema}, ())
-    return _as_object(root)
+    return root
+
+
+def closed(schema: JsonObject, *, require_all: bool = False) -> JsonObject | None:
+    """The schema as OpenAI and Anthropic can enforce it: objects list every key that they allow.
+
+    None if it has a value of any type, or an object with any keys. Bounds and formats are
+    dropped, as each provider refuses some; the prompt still has them.
+    """
+    is_open = False
+
+    def close(node: JsonObject) -> JsonObject:
+        nonlocal is_open
+        if "oneOf" in node:
+            node["anyOf"] = node.pop("oneOf")
+        if node.get("type") == "object":
+            is_open |= "properties" not in node or bool(node.get("additionalProperties"))
+            node["additionalProperties"] = False
+            if require_all:
+                node["required"] = list(node.get("properties", ()))
+        is_open |= not node.keys() & {"type", "anyOf", "enum", "$ref", "$defs"}
+        is_open |= node.get("items") == {}
+        kept = ("$ref",) if "$ref" in node else _ENFORCED
+        return {name: value for name, value in node.items() if name in kept}
+
+    result = written_out(schema, const_as_enum, close)
+    return None if is_open else result
+
+
+def _with_items(node: JsonObject) -> JsonObject:
+    """OpenAI refuses an array with no `items`, which is how a tuple is described."""
+    if node.get("type") == "array" and "items" not in node:
+        listed = node.get("prefixItems") or [{}]
+        kinds = [kind for place, kind in enumerate(listed) if kind not in listed[:place]]
+        node["items"] = kinds[0] if len(kinds) == 1 else {"anyOf": kinds}
+    return node
 
 
 def const_as_enum(node: JsonObject) -> JsonObject:

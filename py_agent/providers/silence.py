@@ -1,10 +1,10 @@
 """Gives up on a connection that has gone silent."""
 
 import asyncio
-import math
-from time import monotonic
 from types import TracebackType
 from typing import Any
+
+from py_agent.silence import Watchdog
 
 
 class SilenceLimit:
@@ -15,36 +15,27 @@ class SilenceLimit:
     """
 
     def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
         self._waiter: asyncio.Task[Any] | None = None
-        self._since = 0.0
-        self._timer: asyncio.TimerHandle | None = None
         self._expired = False
+        self._watchdog = Watchdog(seconds, self._expire)
+        self._watchdog.is_paused = True
 
     def __enter__(self) -> None:
-        self._waiter, self._since = asyncio.current_task(), monotonic()
-        if self._timer is None and self._seconds != math.inf:
-            self._timer = asyncio.get_running_loop().call_later(self._seconds, self._check)
+        self._waiter = asyncio.current_task()
+        self._watchdog.is_paused, self._watchdog.heard = False, True
 
     def __exit__(
         self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
     ) -> None:
-        waiter, self._waiter = self._waiter, None
+        self._watchdog.is_paused = True
         # If someone else has cancelled the task too, theirs is the one that counts.
-        if self._expired and waiter and waiter.uncancel() == 0:
+        if self._expired and self._waiter and self._waiter.uncancel() == 0:
             raise TimeoutError from None
 
     def close(self) -> None:
-        if self._timer:
-            self._timer.cancel()
+        self._watchdog.close()
 
-    def _check(self) -> None:
-        self._timer = None
-        if self._waiter is None:
-            return
-        left = self._since + self._seconds - monotonic()
-        if left > 0:
-            self._timer = asyncio.get_running_loop().call_later(left, self._check)
-        else:
-            self._expired = True
+    def _expire(self) -> None:
+        self._expired = True
+        if self._waiter:
             self._waiter.cancel()

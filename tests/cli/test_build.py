@@ -11,6 +11,7 @@ import pytest
 from typer.testing import CliRunner
 
 from py_agent.cli.main import app
+from py_agent.plugins import Redaction
 from tests.support.wheels import make_wheel
 
 pytestmark = pytest.mark.usefixtures("built_runtime")
@@ -251,3 +252,36 @@ def test_what_will_probably_fail_in_the_page_is_warned_of(folder, source, says):
     done = run("build", "agent.py")
 
     assert done.exit_code == 0 and says in done.output
+
+
+@pytest.mark.parametrize(
+    ("source", "place"),
+    [
+        ("agent = Agent('antropic:m')", "agent.py:3"),
+        ("NAME = 'antropic:m'\nagent = Agent(model=NAME)", "agent.py:3"),
+        ("agent = Agent('ollama:m', fallbacks=['ollama:n', 'antropic:m'])", "agent.py:3"),
+        ("agent = Agent(Chat('m', provider='antropic'))", "agent.py:3"),
+        (
+            block("[tool.py-agent]", "models = ['antropic:*']") + "agent = Agent('ollama:m')",
+            "models",
+        ),
+    ],
+)
+def test_a_mistyped_provider_is_refused(folder, source, place):
+    imports = "from py_agent import Agent\nfrom py_agent.providers import OpenAIChat as Chat\n"
+    said = " ".join(refusal(folder, {"agent.py": imports + source}).split())
+    assert f"{place}: There is no provider 'antropic'. Did you mean 'anthropic'?" in said
+
+
+@pytest.mark.parametrize("name", ["'own'", "'OWN'.lower()"])
+def test_a_provider_that_the_author_registers_is_not_a_typo(folder, name):
+    own = f"from py_agent import providers\nproviders.register(providers.Provider({name}, '/v1'))"
+    write(folder, {"own.py": own, "agent.py": "import own\n" + AGENT.replace("ollama", "own")})
+    assert run("build", "agent.py").exit_code == 0
+
+
+@pytest.mark.parametrize("prefix", ["glpat-", "rk_live_", "xoxa-", "csk-", "fw_", "vck_"])
+def test_the_build_and_redaction_know_the_same_keys(folder, prefix):
+    key = prefix + "4fJ8s0Qz7Lk2Xw9Rt6Yb3Nv1"
+    assert "looks like an API key" in refusal(folder, {"agent.py": f"{AGENT}# {key}"})
+    assert Redaction().tool_progress(None, None, f"Use {key}.") == "Use [redacted]."

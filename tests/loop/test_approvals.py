@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from py_agent import Agent, Conversation, MemoryStore, UsageError, tool
+from py_agent import Agent, Conversation, Limits, MemoryStore, ToolResult, UsageError, tool
 from py_agent.providers import Call, Mock
 from tests.support.runs import Gate, add, counted, finish, of_type, plugin, results, statuses
 
@@ -146,3 +146,89 @@ async def test_a_bad_decision_is_refused():
     with pytest.raises(UsageError, match="True or False"):
         await conversation.decide("c1", approve="no")
     assert conversation.pending
+
+
+def remover(approval):
+    ran = []
+
+    @tool(approval=approval)
+    async def change(action: str) -> None:
+        ran.append(action)
+
+    return Agent(Mock([Call("change", {"action": "delete"}), "ok"]), tools=[change]), ran
+
+
+def swallowing(act):
+    try:
+        return act == "delete"
+    except Exception:
+        return False
+
+
+@pytest.mark.parametrize(
+    "approval",
+    [
+        lambda act: act == "delete",
+        lambda act: act != "read",
+        lambda act: act in ("delete", "drop"),
+        lambda act: act in {"delete"},
+        lambda act: act > 100,
+        swallowing,
+    ],
+)
+async def test_an_approval_function_with_a_misnamed_parameter_blocks_the_call(approval):
+    agent, ran = remover(approval)
+    [result] = results((await Conversation(agent).send("go")).messages)
+    assert (result.status, ran) == ("blocked", [])
+    assert "'act'" in result.text and "(action)" in result.text
+
+
+@pytest.mark.parametrize(
+    "approval", [lambda args: args["action"] == "delete", lambda args: args == {"action": "delete"}]
+)
+async def test_an_approval_function_may_still_take_one_dict(approval):
+    assert (await Conversation(remover(approval)[0]).send("go")).outcome == "paused"
+
+
+@pytest.mark.parametrize("approval", [True, "propose"])
+async def test_a_reason_given_with_an_approval_reaches_the_model(approval):
+    mock = Mock([Call("pay")], default="ok")
+    conversation = Conversation(Agent(mock, tools=[counted(approval=approval)[0]]))
+    await conversation.send("go")
+    await conversation.decide(conversation.pending[0].call_id, approve=True, reason="Only once.")
+    await conversation.resume()
+    assert all(text in mock.requests[-1].messages[-1].text for text in ("paid 1", "Only once."))
+
+
+async def test_an_approved_proposal_keeps_its_details_and_its_whole_result():
+    @tool(approval="propose")
+    async def report() -> ToolResult:
+        return ToolResult("x" * 5000, {"rows": 2})
+
+    mock, store = Mock([Call("report")], default="ok"), MemoryStore()
+    agent = Agent(mock, tools=[report], limits=Limits(result_chars=1000))
+    conversation = await Conversation.open(agent, store, "c")
+    await conversation.send("go")
+    await conversation.decide(conversation.pending[0].call_id, approve=True)
+    await conversation.resume()
+    outcome = (await Conversation.open(agent, store, "c")).messages[-2]
+    assert outcome.text.endswith("x" * 5000) and outcome.details == {"rows": 2}
+    assert len(mock.requests[-1].messages[-1].text) < 1100
+
+
+@pytest.mark.parametrize("approval", [False, True, "propose"])
+async def test_arguments_that_a_plugin_alters_are_shown_and_run_but_stay_out_of_the_history(
+    approval,
+):
+    def halve(ctx, call):
+        call.arguments["amount"] //= 2
+
+    pay, ran = counted(approval=approval)
+    mock = Mock([Call("pay", {"amount": 100})], default="ok")
+    conversation = Conversation(Agent(mock, tools=[pay], plugins=[plugin(before_tool=halve)]))
+    await conversation.send("go")
+    for call in conversation.pending:
+        assert call.arguments == {"amount": 50}
+        await conversation.decide(call.call_id, approve=True)
+    await conversation.resume()
+    assert ran == [50] and mock.requests[-1].messages[1].tool_calls[0].arguments == {"amount": 100}

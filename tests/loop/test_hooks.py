@@ -12,6 +12,7 @@ from py_agent import (
     Limits,
     MemoryStore,
     Note,
+    ProviderError,
     Request,
     ToolContext,
     ToolResult,
@@ -264,3 +265,50 @@ async def test_a_cancellation_that_is_a_plugins_own_is_only_its_failure():
         Mock([Call("pay"), "ok"]), plugin(after_tool=after_tool), tools=[counted()[0]]
     )
     assert (result.text, statuses(result.messages)) == ("ok", ["error"])
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "attempts"),
+    [("server", {}, 1), ("server", {"retries": 1}, 2), ("auth", {"retries": 5}, 1)],
+)
+async def test_a_side_call_is_retried_only_if_asked_and_only_if_that_may_help(
+    kind, options, attempts
+):
+    side = Mock(default=Fail(kind))
+
+    async def ask(ctx):
+        with pytest.raises(ProviderError):
+            await ctx.complete(Request(messages=[UserMessage("Hi")]), side, **options)
+
+    agent = Agent(Mock(["ok"]), plugins=[plugin(turn_start=ask)], limits=Limits(backoff_seconds=0))
+    await Conversation(agent).send("go")
+    assert len(side.requests) == attempts
+
+
+def contexts(request):
+    found = [m for m in request.messages if getattr(m, "source", "") == "turn_context"]
+    return [(request.messages.index(m), m.text.split("\n")[-1]) for m in found]
+
+
+async def test_turn_context_goes_last_when_it_changes_and_then_stays_where_it_was():
+    texts, store, mock = iter([None, "A", "A", "B", None]), MemoryStore(), Mock(default="ok")
+    agent = Agent(mock, plugins=[plugin(turn_context=lambda ctx: next(texts))])
+    for _ in range(5):
+        conversation = await Conversation.open(agent, store, "c")
+        await conversation.send("go")
+    sent = [(3, "A"), (8, "B"), (11, "Custom now has nothing.")]
+    assert list(map(contexts, mock.requests)) == [[], sent[:1], sent[:1], sent[:2], sent]
+    assert len(conversation.messages) == 10 and not mock.requests[-1].system
+
+
+async def test_turn_context_is_said_again_once_a_plugin_has_dropped_it():
+    def forget(ctx, request):
+        return replace(request, messages=request.messages[-2:])
+
+    mock = Mock(default="ok")
+    conversation = Conversation(
+        Agent(mock, plugins=[plugin(turn_context=lambda ctx: "A", transform=forget)])
+    )
+    for _ in range(2):
+        await conversation.send("go")
+    assert list(map(contexts, mock.requests)) == [[(1, "A")], [(2, "A")]]

@@ -3,8 +3,8 @@
 import pytest
 from pydantic import BaseModel
 
-from py_agent import Agent, Conversation
-from py_agent.providers import Mock
+from py_agent import Agent, Conversation, UsageError
+from py_agent.providers import Call, Mock
 from tests.support.runs import finish
 
 
@@ -53,6 +53,12 @@ async def test_a_step_gives_the_output_too():
         (list[int], "```JSON [1, 2]```", [1, 2]),
         (int, "```json\n7\n```", 7),
         (str, "Oslo", "Oslo"),
+        (list[int], "The primes are [2, 3, 5], see source [1].", [2, 3, 5]),
+        (list[int], "The only one is [2].", [2]),
+        (list[int], "Taking rows[0]: [4, 4]. So: [4,4]", [4, 4]),
+        (dict[str, int], 'From rows [2-4]: {"total": 7}', {"total": 7}),
+        (dict[str, int], 'From rows [2, 3 and 4]: {"total": 7} [1]', {"total": 7}),
+        (dict[str, str], 'So: {"a": "}\\"]"}', {"a": '}"]'}),
     ],
 )
 async def test_the_answer_is_found_amid_prose(kind, text, value):
@@ -63,3 +69,52 @@ async def test_the_answer_is_found_amid_prose(kind, text, value):
 async def test_a_piece_of_a_wrong_answer_is_not_the_answer(text):
     result = await finish(Conversation(Agent(Mock(default=text), output=City)).send("go"))
     assert result.outcome == "execution_error"
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        (list[int], "I found none, see source [1]."),
+        (list[int], "They are 2, 3 and 5 [1]."),
+        (list[int], "They are 2, 3 and 5.\n\n[1] Euclid"),
+        (list[int], "It is [1], not [2, 3]."),
+        (dict[str, int], 'The form is {"a": 0}. My answer: {"a": 1}'),
+        (dict[str, int], 'The form is {"a": 0}. My answer: {"a": "one"}'),
+        (dict[str, int], 'The form is {"a": 0}. My answer: {"a": '),
+    ],
+)
+async def test_where_prose_leaves_a_doubt_the_model_is_asked_again(kind, text):
+    mock = Mock([text, "[9]" if kind == list[int] else '{"a": 9}'])
+    result = await Conversation(Agent(mock, output=kind)).send("go")
+    assert result.output in ([9], {"a": 9})
+
+
+async def test_partial_outputs_grow_start_again_with_the_model_and_end_validated():
+    second = '```json\n{"name": "Oslo by the fjord", "people": "7"}\n```'
+    run = Conversation(Agent(Mock(['{"name": "Bern"}', second]), output=City)).send("go")
+    seen = [value async for value in run.partial_outputs()]
+    assert [value["name"] for value in seen if value] == [
+        "Bern",
+        "Oslo ",
+        "Oslo by ",
+        "Oslo by the ",
+        *["Oslo by the fjord"] * 3,
+    ]
+    assert seen[-1] == (await run).output.model_dump()
+
+
+async def test_partial_outputs_leave_out_sub_agents_and_need_an_output():
+    below = Agent(Mock(['{"name": "Bern", "people": 1}']), name="below", output=City)
+    mock = Mock([Call("delegate_to_below", {"task": "Look."}), OSLO])
+    run = Conversation(Agent(mock, sub_agents=[below], output=City)).send("go")
+    assert "Bern" not in str([value async for value in run.partial_outputs()])
+    run = Conversation(Agent(Mock(["ok"]))).send("go")
+    with pytest.raises(UsageError, match="output="):
+        await anext(run.partial_outputs())
+    await run
+
+
+async def test_a_long_answer_is_read_a_few_hundred_times_at_most():
+    run = Conversation(Agent(Mock([str(list(range(5000)))]), output=list[int])).send("go")
+    lengths = [len(value) async for value in run.partial_outputs()]
+    assert 100 < len(lengths) < 500 and lengths[-1] == 5000

@@ -2,7 +2,7 @@
 
 import pytest
 
-from py_agent import Agent, AssistantMessage, Conversation, MemoryStore, Usage, UserMessage
+from py_agent import Agent, AssistantMessage, Conversation, Finish, MemoryStore, Usage, UserMessage
 from py_agent.plugins import Compaction
 from py_agent.providers import Call, Fail, Mock
 from tests.support.runs import check_request, finish, of_type, results
@@ -60,7 +60,7 @@ async def test_old_results_are_trimmed_first_and_stay_trimmed():
     assert all(len(message.text) > 2400 for message in results(conversation.messages))
 
 
-@pytest.mark.parametrize("summary", ["The gist.", Fail("server"), ""])
+@pytest.mark.parametrize("summary", ["The gist.", Fail("quota"), ""])
 async def test_a_long_run_stays_in_the_window_and_never_parts_a_call_from_its_result(summary):
     turns = [
         ["Thinking aloud. " * 20, *(Call("read", {"page": n * 3 + k}) for k in range(n % 3 + 1))]
@@ -150,3 +150,18 @@ async def test_a_request_that_cannot_be_made_smaller_is_not_sent_again_and_again
     agent = Agent(mock, plugins=[Compaction(model=Mock(default="The gist."))])
     result = await finish(Conversation(agent, history=chat(1)).send("x" * 9000))
     assert (result.outcome, len(mock.requests)) == ("context_overflow", 3)
+
+
+@pytest.mark.parametrize(
+    ("replies", "kept"),
+    [
+        ([["The visitor wa", Finish("length")]], []),
+        ([Fail("overloaded", retry_after=0), "The gist."], ["The gist."]),
+    ],
+)
+async def test_a_summary_is_retried_and_is_used_only_if_whole(replies, kept):
+    mock = Mock(["ok"], context_window=2000)
+    agent = Agent(mock, plugins=[Compaction(model=Mock(replies))])
+    conversation = Conversation(agent, history=chat(15))
+    await conversation.send("go")
+    assert notes(conversation) == kept and "visitor wa" not in mock.requests[0].messages[0].text

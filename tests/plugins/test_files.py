@@ -133,7 +133,7 @@ async def test_each_prompt_has_a_short_listing_with_the_newest_first(caller):
     await caller.call("write_file", path="report.md", content="done")
     listing = caller.prompt_snapshot()["Files"].splitlines()
     assert (len(listing), listing[1], listing[-1]) == (22, "report.md (4 bytes)", "...and 81 more")
-    assert listing[1] in caller.mock.requests[-1].system
+    assert listing[1] in caller.mock.requests[-1].messages[-1].text
 
 
 async def test_read_only_offers_no_way_to_write():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from py_agent import Agent, Conversation, MemoryStore, UsageError
+from py_agent import Agent, Conversation, Finish, MemoryStore, UsageError
 from py_agent.plugins import ImageFallback
 from py_agent.providers import Fail, Mock
 from tests.support.runs import finish
@@ -53,3 +53,13 @@ async def test_a_failed_description_becomes_a_placeholder():
 def test_describing_needs_a_model():
     with pytest.raises(UsageError, match="model="):
         ImageFallback("describe")
+
+
+async def test_a_description_is_retried_and_is_used_only_if_whole():
+    eyes = Mock([Fail("server", retry_after=0), ["A dose of 1", Finish("length")], "A dose of 15."])
+    mock = Mock(default="ok", vision=False)
+    conversation = Conversation(Agent(mock, plugins=[ImageFallback(model=eyes)]))
+    await conversation.send("Look", attachments=[("a.png", b"\x89PNG")])
+    await conversation.send("Again")
+    first, second = (request.messages[0].text for request in mock.requests)
+    assert "dose" not in first and "A dose of 15." in second

@@ -11,6 +11,10 @@ def update(state, count=1):
     return Call("update_tasks", {"tasks": [task] * count})
 
 
+def ending(request):
+    return "".join(m.text for m in request.messages if getattr(m, "source", "") == "turn_context")
+
+
 async def test_the_list_is_in_each_prompt_in_notices_and_in_the_store():
     mock, store = Mock([update("in_progress"), update("done")], default="ok"), MemoryStore()
     agent = Agent(mock, plugins=[Tasks()])
@@ -19,9 +23,9 @@ async def test_the_list_is_in_each_prompt_in_notices_and_in_the_store():
         "in_progress",
         "done",
     ]
-    assert "[in_progress] Book (done when: It is paid.)" in mock.requests[1].system
+    assert "[in_progress] Book (done when: It is paid.)" in ending(mock.requests[1])
     await (await Conversation.open(agent, store, "c")).send("more")
-    assert len(mock.requests) == 4 and "[done] Book" in mock.requests[3].system
+    assert len(mock.requests) == 4 and "[done] Book" in ending(mock.requests[3])
 
 
 async def test_a_run_that_would_end_with_tasks_open_gets_one_reminder():
@@ -34,7 +38,9 @@ async def test_a_run_that_would_end_with_tasks_open_gets_one_reminder():
 async def test_a_bad_list_is_refused_and_not_kept():
     mock = Mock([update("maybe"), update("pending", 101), "ok"])
     result = await Conversation(Agent(mock, plugins=[Tasks()])).send("go")
-    assert statuses(result.messages) == ["error", "error"] and "Book" not in mock.requests[2].system
+    assert statuses(result.messages) == ["error", "error"] and "Book" not in ending(
+        mock.requests[2]
+    )
 
 
 async def test_a_sub_agent_that_shares_the_plugin_has_a_list_of_its_own():
@@ -42,5 +48,5 @@ async def test_a_sub_agent_that_shares_the_plugin_has_a_list_of_its_own():
     mock = Mock([update("pending"), Call("delegate_to_clerk", {"task": "Book."})], default="ok")
     clerk = Agent(below, name="clerk", plugins=[tasks])
     await Conversation(Agent(mock, sub_agents=[clerk], plugins=[tasks])).send("go")
-    assert "Book" not in below.requests[0].system and "[done] Book" in below.requests[1].system
-    assert "[pending] Book" in mock.requests[-1].system
+    assert "Book" not in ending(below.requests[0]) and "[done] Book" in ending(below.requests[1])
+    assert "[pending] Book" in ending(mock.requests[-1])

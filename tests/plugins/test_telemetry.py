@@ -64,7 +64,7 @@ async def test_the_runs_span_ends_after_a_handoff_to_an_agent_without_the_plugin
 
 
 async def test_a_plugins_side_calls_have_spans_so_that_the_usage_adds_up():
-    spans, eyes = [], Mock(["private", Fail("server", "private")], name="eyes")
+    spans, eyes = [], Mock(["private", Fail("quota", "private")], name="eyes")
     plugins = [ImageFallback(model=eyes), Telemetry(spans.append)]
     images = [("a.png", b"\x89PNG a"), ("b.png", b"\x89PNG b")]
     conversation = Conversation(Agent(Mock(["ok"], vision=False), plugins=plugins))
@@ -75,7 +75,7 @@ async def test_a_plugins_side_calls_have_spans_so_that_the_usage_adds_up():
         for s in chats
     ] == [
         ("chat eyes", run.id, "ImageFallback", None),
-        ("chat eyes", run.id, "ImageFallback", "server"),
+        ("chat eyes", run.id, "ImageFallback", "quota"),
         ("chat mock", run.id, None, None),
     ]
     assert sum(s.attributes["gen_ai.usage.input_tokens"] for s in chats) == result.usage.input
@@ -96,3 +96,15 @@ async def test_spans_go_to_opentelemetry_where_it_is_installed():
         (s.name, set(s.attributes)) for s in own
     ]
     assert spans[0].parent.span_id == spans[-1].context.span_id and not spans[0].status.is_ok
+
+
+@pytest.mark.parametrize(
+    ("name", "provider", "model"),
+    [("ollama:qwen3:8b", "ollama", "qwen3:8b"), ("gemini:gemini-4", "gcp.gemini", "gemini-4")],
+)
+async def test_a_model_calls_span_names_the_provider_and_the_model_apart(name, provider, model):
+    spans = []
+    await Conversation(Agent(Mock(["ok"], name=name), plugins=[Telemetry(spans.append)])).send("go")
+    assert spans[0].name == f"chat {model}"
+    assert spans[0].attributes["gen_ai.request.model"] == model
+    assert spans[0].attributes["gen_ai.provider.name"] == provider

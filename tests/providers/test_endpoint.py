@@ -3,10 +3,11 @@
 import asyncio
 import json
 import socket
+import time
 
 import pytest
 
-from py_agent import Agent, Conversation, Delta
+from py_agent import Agent, Conversation, Delta, Limits
 from py_agent.errors import NetworkError, UsageError
 from py_agent.hosts.native.host import NativeHost
 from py_agent.providers import Anthropic, Mock, Ollama, OpenAIChat
@@ -267,3 +268,45 @@ async def test_a_key_given_as_a_string_is_hidden_before_its_first_use():
 def test_a_bad_option_is_refused_at_once(option, value):
     with pytest.raises(UsageError, match=option):
         OpenAIChat("m", **{option: value})
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "is_secret"),
+    [
+        ("x-portkey-provider", "openrouter", False),
+        ("x-auth-provider", "cloudflare-access", False),
+        ("x-author", "Shakespeare", False),
+        ("x-cache-key", "customer-support", False),
+        ("api-key", "not-needed", False),
+        ("x-portkey-api-key", "portkey-one-two", True),
+        ("Helicone-Auth", "Bearer helicone-one-two", True),
+        ("x-api-key-v2", "f3a9c1d07be24f58a6c1", True),
+    ],
+)
+async def test_only_a_credential_among_the_headers_is_hidden_in_prompts(name, value, is_secret):
+    OpenAIChat("m", headers={name: value})
+    result = await Conversation(Agent(Mock(["ok"]))).send(f"About {value}")
+    assert (value not in result.messages[0].text) == is_secret
+
+
+@pytest.mark.parametrize("source", ["api_key", "visitor"])
+async def test_waiting_for_a_key_is_not_the_models_silence(source):
+    async def slowly(*_, **__):
+        await asyncio.sleep(0.6)
+        return "key"
+
+    host = Playback(sse(chat("stop", content="a")))
+    host.api_key = slowly
+    model = OpenAIChat("m", api_key=slowly if source == "api_key" else None, timeout=0.1, retries=0)
+    agent = Agent(model, limits=Limits(silence_seconds=0.1))
+    assert (await Conversation(agent, host=host).send("go")).text == "a"
+
+
+async def test_a_sleeping_machine_is_not_the_models_silence():
+    host = Playback(b": ping\n\n", 0.7, 0.01, 0.01, sse(chat("stop", content="a")))
+    agent = Agent(
+        model_for("openai-chat", timeout=0.5, retries=0), limits=Limits(silence_seconds=0.5)
+    )
+    # Nothing runs, and then the clock has jumped.
+    asyncio.get_running_loop().call_later(0.05, time.sleep, 1)
+    assert (await Conversation(agent, host=host).send("go")).text == "a"

@@ -19,6 +19,7 @@ def test_the_small_table_agrees_with_genai_prices(monkeypatch, provider, moment)
     source = next(each for each in providers if each.id == SOURCES[provider])
     compared = 0
     for name in [model.id for model in source.models][:: 9 if provider == "openrouter" else 1]:
+        name = f"accounts/fireworks/models/{name}" if provider == "fireworks" else name
         model, info = OpenAIChat(name, provider=provider), source.find_model(name)
         assert model.context_window == (info and info.context_window)
         for size in (1000, 300_000) if model.price else ():

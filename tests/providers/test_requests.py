@@ -117,9 +117,9 @@ async def test_an_awkward_history_makes_a_valid_request(format, tools):
 @pytest.mark.parametrize(
     ("format", "name", "roles"),
     [
-        ("openai-chat", "m", "assistant tool tool user user"),
-        ("openai-chat", "mistral-small", "assistant tool tool assistant user user"),
-        ("ollama", "m", "assistant tool tool user user"),
+        ("openai-chat", "m", "assistant tool tool user"),
+        ("openai-chat", "mistral-small", "assistant tool tool assistant user"),
+        ("ollama", "m", "assistant tool tool user"),
         ("anthropic", "m", "user assistant user"),
         ("gemini", "m", "user model user user user"),
     ],
@@ -157,7 +157,7 @@ async def test_anthropic_gets_cache_marks_that_leave_out_passing_context():
     await sent(model, history[:1])
     body = await sent(model, history, tools=[ADD], system="Be brief.")
     marked = [each for each in objects(body) if "cache_control" in each]
-    assert marked == [body["system"][0], body["messages"][-1]["content"][-2], body["tools"][0]]
+    assert marked == [body["tools"][0], body["system"][0], body["messages"][-1]["content"][-2]]
 
 
 async def test_anthropic_is_told_of_used_tools_that_it_may_no_longer_call():

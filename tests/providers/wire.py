@@ -45,6 +45,26 @@ class Playback(NativeHost):
                 yield piece
 
 
+class Script(Playback):
+    """Gives one answer a request: a stream's bytes, a 400's body, or a (status, body)."""
+
+    def __init__(self, *answers):
+        super().__init__()
+        self._answers = iter(answers)
+
+    @property
+    def bodies(self):
+        return [json.loads(request.body) for request in self.requests]
+
+    def http(self, request):
+        answer = next(self._answers)
+        self.status, body = answer if isinstance(answer, tuple) else (400, answer)
+        if isinstance(answer, bytes):
+            self.status = 200
+        self.pieces = [body if isinstance(body, bytes) else json.dumps(body).encode()]
+        return super().http(request)
+
+
 def model_for(format, name="m", **options):
     return FORMATS[format](name, **{"api_key": "test"} | options)
 
@@ -254,3 +274,29 @@ def framed(format, events):
 
 
 STREAMS = {format: framed(format, events) for format, events in EVENTS.items()}
+
+
+def saying(format, text):
+    message = {"type": "message", "content": [{"type": "output_text", "text": text}]}
+    parts = {"type": "text", "text": text}, {"text": text}
+    return _whole(format, {"content": text}, message, *parts)
+
+
+def calling(format, name, arguments):
+    call = {"name": name, "arguments": arguments}
+    block = {"type": "tool_use", "name": name, "input": arguments}
+    part = {"functionCall": {"name": name, "args": arguments}}
+    return _whole(
+        format, {"tool_calls": [{"function": call}]}, {"type": "function_call", **call}, block, part
+    )
+
+
+def _whole(format, message, item, block, part):
+    bodies = {
+        "openai-chat": {"choices": [{"message": message}]},
+        "openai-responses": {"object": "response", "output": [item]},
+        "anthropic": {"type": "message", "content": [block]},
+        "gemini": gemini(part, finishReason="STOP"),
+        "ollama": {"message": message, "done": True},
+    }
+    return json.dumps(bodies[format]).encode()

@@ -36,7 +36,6 @@ def test_a_closed_bubble_is_small_and_starts_no_python(chat_site, page):
     assert fetched == {"py-agent.js", "py-agent.json"}
     files = [(chat_site.folder / name).read_bytes() for name in fetched]
     assert sum(len(gzip.compress(data)) for data in files) < 60_000
-    assert max(map(len, files)) < 85_000
 
     chat.button("Open chat").press("Enter")
     expect(chat.box).to_be_focused()

@@ -104,6 +104,8 @@ export interface RunResult {
 export interface Run extends AsyncIterable<AgentEvent> {
   /** Rejects only if the run could not start, or the runtime closed under it. */
   readonly result: Promise<RunResult>;
+  /** For an agent with `output=`, the answer so far. Only the last value is validated. */
+  partialOutputs(): AsyncIterable<unknown>;
 }
 
 export interface PendingCall {

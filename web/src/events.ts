@@ -89,6 +89,8 @@ export interface UserMessage {
   parts: Part[];
   role: "user";
   source?: string;
+  attachments?: string[];
+  details?: unknown;
 }
 
 export interface AssistantMessage {
@@ -99,6 +101,8 @@ export interface AssistantMessage {
   usage: Usage;
   model: string;
   agent: string;
+  turn_context?: Record<string, unknown>;
+  left_out?: Record<string, unknown>[];
 }
 
 export interface ToolMessage {

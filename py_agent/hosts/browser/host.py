@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from pyodide.ffi import JsException
+from pyodide.ffi import JsException, to_js
 
 from py_agent.errors import ProviderError, UsageError
 from py_agent.host import CodeSandbox, HttpRequest, HttpResponse, ToolSandbox
@@ -56,6 +56,11 @@ class BrowserHost:
 
     def schema_problems(self, schema: JsonObject, value: Any) -> list[str]:
         return page_tools.schema_problems(schema, value)
+
+    async def scale_image(self, data: bytes, media_type: str) -> bytes | None:
+        """An upright JPEG or PNG of a size that models take. None leaves the image as it is."""
+        scaled = await bridge.scale_image(to_js(data), media_type)
+        return None if scaled is None else bytes(scaled.to_bytes())
 
     def shipped_files(self, sources: Sequence[str]) -> Mapping[str, bytes]:
         return _shipped()

@@ -9,7 +9,7 @@ from pyodide.ffi import JsException
 from py_agent import jsonio
 from py_agent.errors import ToolError, UsageError
 from py_agent.hosts.browser import ears
-from py_agent.hosts.browser.javascript import bridge
+from py_agent.hosts.browser.javascript import bridge, quote_big_integers
 from py_agent.jsonio import JsonObject
 from py_agent.tool import Tool, ToolContext, ToolResult
 
@@ -19,6 +19,12 @@ def schema_problems(schema: JsonObject, value: Any) -> list[str]:
         return list(jsonio.loads(bridge.schema_problems(jsonio.dumps(schema), jsonio.dumps(value))))
     except JsException as error:
         raise ToolError(f"The tool's own schema cannot be used: {error.message}") from None
+
+
+def _problems(schema: JsonObject, arguments: JsonObject) -> list[str]:
+    if quote_big_integers(arguments) != arguments:
+        return ["A whole number above 2^53 would be rounded in the page. Give it as a string."]
+    return schema_problems(schema, arguments)
 
 
 async def page_tools() -> list[Tool[..., Any]]:
@@ -36,7 +42,7 @@ def _tools(described: str) -> list[Tool[..., Any]]:
             each.get("description") or "",
             each.get("inputSchema") or {"type": "object", "properties": {}},
             partial(_execute, each["name"]),
-            problems=schema_problems,
+            problems=_problems,
             approval=each.get("approval", False),
         )
         for each in jsonio.loads(described)

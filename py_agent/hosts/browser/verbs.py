@@ -17,6 +17,7 @@ from py_agent.hosts.browser.agent_file import agents
 from py_agent.hosts.browser.javascript import bridge
 from py_agent.hosts.browser.store import IndexedDBStore, UntilItFails
 from py_agent.jsonio import JsonObject
+from py_agent.loop.output import parse_partial
 from py_agent.model import Request
 from py_agent.plugin import Plugin, PluginContext
 from py_agent.run import Run
@@ -55,6 +56,9 @@ class Verbs:
             for agent in team.values():
                 object.__setattr__(agent, "plugins", (*agent.plugins, self._log))
         return list(team)
+
+    def partial_output(self, agent: str, text: str) -> Any:
+        return None if roster(agents())[agent].output is None else parse_partial(text)
 
     def recent_requests(self) -> list[JsonObject]:
         return [

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import logging
+import re
 from typing import Any
 
 from py_agent import jsonio, keys
@@ -10,7 +11,7 @@ from py_agent.errors import Busy, FileError, StoreError, UsageError
 from py_agent.events import Event
 from py_agent.hosts.browser.ears import heard
 from py_agent.hosts.browser.event_loop import BurstLoop
-from py_agent.hosts.browser.javascript import bridge
+from py_agent.hosts.browser.javascript import bridge, quote_big_integers
 from py_agent.hosts.browser.verbs import Verbs
 from py_agent.hosts.loader import AgentFileError
 from py_agent.jsonio import JsonObject
@@ -28,6 +29,7 @@ _KINDS = {
 
 #: The page handles a batch in one task, which must stay short.
 _MOST_IN_A_BATCH = 500
+_LONG_NUMBER = re.compile(r"[:,\[]-?[0-9]{16}")
 
 _outbox: list[JsonObject] = []
 _answering: set[asyncio.Task[None]] = set()
@@ -36,6 +38,8 @@ _answering: set[asyncio.Task[None]] = set()
 def flush() -> None:
     if _outbox:
         batch = jsonio.dumps(_outbox)
+        if _LONG_NUMBER.search(batch):
+            batch = jsonio.dumps(quote_big_integers(_outbox))
         has_answer = any("id" in item for item in _outbox)
         _outbox.clear()
         bridge.batch(batch, has_answer)

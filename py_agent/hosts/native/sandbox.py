@@ -12,7 +12,7 @@ from typing import Any
 from py_agent import jsonio
 from py_agent.errors import ToolError
 from py_agent.jsonio import JsonObject
-from py_agent.tool import Tool, ToolContext, ToolResult
+from py_agent.tool import Tool, ToolContext, ToolResult, describe_failure, result_of
 
 _HAS_THREADS = sys.platform != "emscripten"
 
@@ -45,8 +45,7 @@ class InProcess:
         )
         if is_inline:
             return await tool._run(arguments, own)
-        value = await _in_thread(lambda: tool._start(arguments, own))
-        return ToolResult._of(await value if inspect.isawaitable(value) else value)
+        return await result_of(await _in_thread(lambda: tool._start(arguments, own)))
 
     async def run(self, language: str, code: str, ctx: ToolContext) -> ToolResult:
         raise ToolError(
@@ -63,10 +62,10 @@ async def _in_thread(function: Callable[[], Any]) -> Any:
     def work() -> None:
         try:
             outcome.set_result(function())
-        except (SystemExit, KeyboardInterrupt, StopIteration) as error:
-            outcome.set_exception(ToolError(f"{type(error).__name__}: {error}"))
         except BaseException as error:
-            outcome.set_exception(error)
+            # To asyncio, the others mean something of its own.
+            is_plain = isinstance(error, Exception) and not isinstance(error, StopIteration)
+            outcome.set_exception(error if is_plain else ToolError(describe_failure(error)))
 
     threading.Thread(target=work, daemon=True).start()
     return await asyncio.wrap_future(outcome)

@@ -132,6 +132,8 @@ def _search(index: Index, ctx: ToolContext, query: str, limit: int) -> ToolResul
 class Files(Plugin):
     """With `read_only`, the model cannot write or edit."""
 
+    reads_files = True
+
     def __init__(self, *, read_only: bool = False) -> None:
         self._writers: list[Tool[..., Any]] = [] if read_only else [write_file, edit_file]
 
@@ -144,9 +146,9 @@ class Files(Plugin):
             search_files.running(partial(_search, index)),
         ]
 
-    def instructions(self, ctx: PluginContext) -> str:
+    def turn_context(self, ctx: PluginContext) -> str | None:
         listing = _listing(ctx.files, ctx.files.latest_first(), _IN_PROMPT)
-        return f"The conversation's files:\n{listing}" if listing else "There are no files yet."
+        return f"The conversation's files:\n{listing}" if listing else None
 
     def close(self, ctx: PluginContext) -> None:
         if index := ctx.local.pop("index", None):

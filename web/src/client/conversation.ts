@@ -128,7 +128,9 @@ export class RemoteConversation implements Conversation {
     const result = this.#ask<RunResult>(verb, params, attachments).finally(() => {
       if (this.#run === run) this.#run = undefined;
     });
-    const run: RemoteRun = new RemoteRun(result);
+    const run: RemoteRun = new RemoteRun(result, (agent, text) =>
+      this.#engine.ask("partial_output", { agent, text }),
+    );
     this.#run = run;
     return run;
   }

@@ -2,12 +2,20 @@
 import type { Run, RunResult } from "../api.ts";
 import type { AgentEvent } from "../events.ts";
 
+/** Null where the agent has no `output`, or the text begins no JSON value. */
+type ParsePartial = (agent: string, text: string) => Promise<unknown>;
+
 export class RemoteRun implements Run {
   #events: AgentEvent[] = [];
   #isOver = false;
   #more?: PromiseWithResolvers<void>;
+  #parse: ParsePartial;
 
-  constructor(readonly result: Promise<RunResult>) {
+  constructor(
+    readonly result: Promise<RunResult>,
+    parse: ParsePartial,
+  ) {
+    this.#parse = parse;
     const end = () => {
       this.#isOver = true;
       this.#more?.resolve();
@@ -20,6 +28,29 @@ export class RemoteRun implements Run {
     this.#events.push(event);
     this.#more?.resolve();
     this.#more = undefined;
+  }
+
+  async *partialOutputs() {
+    let [text, last] = ["", "null"];
+    const isNew = (value: unknown) => {
+      const before = last;
+      if (value !== null) last = JSON.stringify(value);
+      return last !== before;
+    };
+    let lengthRead = 0;
+    for await (const event of this) {
+      if (event.parent_call_id) continue;
+      if (event.type === "message_start") [text, lengthRead] = ["", 0];
+      if (event.type !== "part_delta" || event.kind !== "text") continue;
+      text += event.text;
+      // Each reading starts from the top, so a long reply is read only when it has grown by 2%.
+      if (text.length < lengthRead * 1.02) continue;
+      lengthRead = text.length;
+      const value = await this.#parse(event.agent, text);
+      if (isNew(value)) yield value;
+    }
+    const { output } = await this.result;
+    if (isNew(output)) yield output;
   }
 
   async *[Symbol.asyncIterator]() {

@@ -1,5 +1,13 @@
 // Folds a history, and then events, into the items that the chat draws.
-import type { AgentEvent, FilePart, Message, Part, PartKind, Status } from "../events.ts";
+import type {
+  AgentEvent,
+  FilePart,
+  Message,
+  Part,
+  PartKind,
+  Status,
+  UserMessage,
+} from "../events.ts";
 import type { Word } from "./words.ts";
 
 /** More than this of one plain text would take too long to lay out. */
@@ -82,6 +90,11 @@ const imagesOf = (parts: Part[]) =>
     (part): part is FilePart => part.type === "file" && /^image\//.test(part.media_type),
   );
 
+const leftOut = (report: unknown): Remark => ({
+  kind: "remark",
+  text: String(field(report, "text") ?? ""),
+});
+
 export class Transcript {
   readonly items: Item[] = [];
   readonly calls = new Map<string, Call>();
@@ -92,7 +105,12 @@ export class Transcript {
   /** `under` is the call whose sub-agent the messages belong to. */
   restore(messages: Message[], under?: Call) {
     if (under) under.thread = [];
-    for (const message of messages) this.#add(message, under?.thread ?? this.items);
+    const thread = under?.thread ?? this.items;
+    for (const message of messages) {
+      // During a run these come as notices.
+      if (message.role === "assistant") thread.push(...(message.left_out ?? []).map(leftOut));
+      this.#add(message, thread);
+    }
   }
 
   hear(event: AgentEvent) {
@@ -119,12 +137,15 @@ export class Transcript {
     } else if (event.type === "notice") {
       if (event.topic === "tasks" && thread === this.items) this.#setTasks(event.data);
       if (event.topic === "compaction") thread.push({ kind: "remark", word: "compacted" });
+      if (event.topic === "attachments") thread.push(leftOut(event.data));
       if (event.topic === "plugin_error") {
         const error = String(field(event.data, "message") ?? JSON.stringify(event.data));
         thread.push({ kind: "remark", word: "pluginFailed", values: { error } });
       }
     } else if (call && event.type === "tool_start") {
       Object.assign(call, { status: "running", started: performance.now(), content: undefined });
+      // A plugin may have changed them.
+      call.arguments = event.arguments;
     } else if (call && event.type === "tool_progress") {
       const output = field(event.update, "output");
       if (typeof output === "string") call.output = (call.output + output).slice(-MOST_SHOWN);
@@ -147,11 +168,12 @@ export class Transcript {
   #add(message: Message, thread: Item[], drafts: (Written | Call)[] = []) {
     const { parts } = message;
     if (message.role === "user") {
-      if (message.source === "approval") this.#settleProposal(textOf(parts));
+      if (message.source === "approval") this.#settleProposal(message);
       if (message.source || thread !== this.items) return;
       const list = parts.findLast((part) => part.type === "text");
-      // Only after an extension, as a name may hold a comma too.
-      const names = list?.text.match(/^\[Attached: (.*)\]$/)?.[1]?.split(/(?<=\.\w+), /);
+      // Older logs have only the text. It splits only after an extension, as a name may hold a comma too.
+      const listed = list?.text.match(/^\[Attached: (.*)\]$/)?.[1]?.split(/(?<=\.\w+), /);
+      const names = message.attachments ?? listed;
       const text = textOf(parts.filter((part) => !names || part !== list));
       thread.push({ kind: "user", text, names: names ?? [], images: imagesOf(parts) });
     } else if (message.role === "tool") {
@@ -183,10 +205,11 @@ export class Transcript {
   }
 
   /** In a history, this message from `_queue_result` in calls.py is the only trace of the outcome. */
-  #settleProposal(text: string) {
+  #settleProposal({ parts, details }: UserMessage) {
+    const text = textOf(parts);
     const [, id = "", status, content] = text.match(/^.*? \((\S+)\) is (\w+):\n([\s\S]*)/) ?? [];
     const call = this.calls.get(id);
-    if (call?.status === "awaiting_user_approval") Object.assign(call, { status, content });
+    if (call) Object.assign(call, { status, content, details, images: imagesOf(parts) });
   }
 
   #setTasks(json: unknown) {

@@ -4,6 +4,7 @@ import { makeSnapshot, startPython, writeFiles } from "../boot/python.ts";
 import { Channel } from "../channel.ts";
 import { messageOf, type PageApi, type WorkerApi, type WorkerStart } from "../protocol.ts";
 import { openHttp } from "./http.ts";
+import { scaleImage } from "./images.ts";
 import { Outbox } from "./outbox.ts";
 import { SandboxLink } from "./sandbox-link.ts";
 import { schemaProblems } from "./schemas.ts";
@@ -73,6 +74,7 @@ async function start(given: WorkerStart) {
     deferred_modules: deferredModules,
     schema_problems: schemaProblems,
     read_blob: read,
+    scale_image: scaleImage,
     resolve: (url: string) => URL.parse(url, given.pageUrl)?.href ?? "",
     tick_soon: () => ticker.soon(),
     tick_after: (seconds: number) => ticker.after(seconds),

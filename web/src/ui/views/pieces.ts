@@ -37,6 +37,13 @@ export function clipped(chat: Chat, text: string) {
 export const verbatim = (chat: Chat, text: string) =>
   html`<pre class="verbatim" tabindex="0" dir="auto">${clipped(chat, text)}</pre>`;
 
+/** Spells out the characters that would reorder what is shown, or hide in it. */
+const visible = (text: string) =>
+  text.replace(
+    /[\u200b\u202a-\u202e\u2066-\u2069]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16)}`,
+  );
+
 /** All of them, unclipped, since a visitor may be asked to approve them. */
 export function callArguments(chat: Chat, name: string, values: Record<string, unknown>) {
   return guard([values], () => {
@@ -48,9 +55,9 @@ export function callArguments(chat: Chat, name: string, values: Record<string, u
           "``",
         );
         const fence = `${longest}\``;
-        return html`<div class="source">${prose(`${fence}${language}\n${value.trimEnd()}\n${fence}`, true, chat)}</div>`;
+        return html`<div class="source">${prose(`${fence}${language}\n${visible(value).trimEnd()}\n${fence}`, true, chat)}</div>`;
       }
-      const text = typeof value === "string" ? value : JSON.stringify(value, null, 2);
+      const text = visible(typeof value === "string" ? value : JSON.stringify(value, null, 2));
       return html`<div class="argument"><bdi class="quiet">${key}</bdi><pre tabindex=${text.length > 99 || text.includes("\n") ? 0 : -1} dir="auto">${text}</pre></div>`;
     });
   });
