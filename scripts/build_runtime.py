@@ -32,6 +32,11 @@ OUT = ROOT / "py_agent" / "runtime"
 PYODIDE = WEB / "node_modules" / "pyodide"
 QUICKJS = WEB / "node_modules/@jitl/quickjs-wasmfile-release-sync/dist/emscripten-module.wasm"
 NOT_FOR_BROWSERS = ("__main__.py", "cli/", "hosts/native/http.py", "runtime/")
+#: Plugins for mypy and Hypothesis, and the source of what the wasm has under another name.
+NEVER_IMPORTED = (
+    *("pydantic.mypy", "pydantic.v1.mypy", "pydantic.v1._hypothesis_plugin"),
+    *("importlib._bootstrap", "importlib._bootstrap_external"),
+)
 
 
 def main() -> None:
@@ -167,8 +172,8 @@ def pack_libraries() -> None:
     traced = json.loads((WORK / "modules.json").read_text())
     deferred = {}
     for path, data in library_sources().items():
-        if module_name(path) in traced["frozen"]:
-            continue  # It is inside the wasm.
+        if module_name(path) in (*traced["frozen"], *NEVER_IMPORTED):
+            continue  # A frozen module is inside the wasm.
         if path.endswith(".py") and module_name(path) in traced["imported"]:
             base[path + "c"] = compiled[path + "c"]
         elif path.endswith(".so"):

@@ -15,7 +15,7 @@ def phone_photo(size=(4032, 3024), seed=0):
     image.paste("red", (0, 0, size[0] // 4, size[1]))
     exif = Image.Exif()
     exif[_ORIENTATION] = _TURN_RIGHT
-    return saved(image, "JPEG", quality=92, exif=exif)
+    return saved(image, "JPEG", quality=93, exif=exif)
 
 
 def saved(image, format, **options):
