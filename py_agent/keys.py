@@ -10,14 +10,15 @@ _SHORTEST = 10
 _MOST = 64
 _PLACEHOLDER = "(?i)(sk-)?(not?[ _-]?(key[ _-]?)?(needed|required|used)|placeholder|unnecessary)"
 _CREDENTIAL = "auth(ori[sz]ation|entication)?|key|token|secret|cookie|password|credential"
-# Keys that name something, and unlock nothing.
-_LABEL = "(cache|idempotency|partition|routing).?key$"
+# Headers that name something, and unlock nothing.
+_LABEL = "(cache|idempotency|partition|routing).?key$|(provider|method|scheme|type|mode)$"
 
 #: What well-known keys look like, for the build and for `Redaction`. The look-behind gives each
 #: run of word characters one start, which keeps a search linear.
 KEY_SHAPES = (
-    r"(?<![A-Za-z0-9_-])(?:c?sk-|[sr]k_live_|gsk_|xai-|hf_|fw_|tgp_v1_|vck_|AIza|gh[pousr]_"
+    r"(?<![A-Za-z0-9_-])(?:c?sk-|[sr]k_live_|gsk_|xai-|hf_|tgp_v1_|vck_|AIza|gh[pousr]_"
     r"|github_pat_|glpat-|xox[abprs]-)[A-Za-z0-9_-]{16,}",
+    r"\bfw_(?=[A-Za-z]*\d)[A-Za-z0-9]{20,}",
     r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?s:.*?)(?:-----END [A-Z ]{0,60}-----|\Z)",
 )
@@ -36,17 +37,15 @@ def remember(key: str) -> None:
 def remember_headers(headers: Mapping[str, object]) -> None:
     """The values of those that are named like credentials."""
     for name, value in headers.items():
-        if isinstance(value, str) and _is_credential(name.lower(), value):
+        if isinstance(value, str) and _is_credential(name.lower()):
             remember(value.strip().rpartition(" ")[2])
             remember(value)
 
 
-def _is_credential(name: str, value: str) -> bool:
-    """A name ends in what it holds: `x-portkey-api-key` is a key, and `x-portkey-provider` not."""
-    if re.search(f"({_CREDENTIAL})s?$", name):
-        return not re.search(_LABEL, name)
-    looks_random = re.search(r"(?=[A-Za-z]*\d)[A-Za-z0-9]{16}", value[:1000])
-    return bool(re.search(_CREDENTIAL, name) and looks_random)
+def _is_credential(name: str) -> bool:
+    """By whole words: `x-portkey-api-key` is a key, and `x-portkey-provider` is not."""
+    is_named = re.search(rf"({_CREDENTIAL})s?$|(?<![a-z])(api)?({_CREDENTIAL})s?(?![a-z])", name)
+    return bool(is_named) and not re.search(_LABEL, name)
 
 
 def scrub(value: Any) -> Any:

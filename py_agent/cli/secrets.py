@@ -15,7 +15,8 @@ _RANDOM_RUN = re.compile(r"(?![xX]{12})[A-Za-z0-9]{12}|PRIVATE KEY")
 def refuse_keys(name: str, data: bytes) -> None:
     text = decode_text(data) or ""
     for match in _KEY.finditer(text):
-        if _RANDOM_RUN.search(match[0]):
+        is_identifier = re.fullmatch("[a-z_]{,22}", match[0])
+        if _RANDOM_RUN.search(match[0]) and not is_identifier:
             line = text.count("\n", 0, match.start()) + 1
             raise UsageError(
                 f"{name}:{line}: this looks like an API key ({match[0][:6]}...), and everything in "

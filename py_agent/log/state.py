@@ -54,7 +54,8 @@ class Thread:
         self.open: dict[str, ToolCall] = {}
         #: Whether it ends with a whole reply that calls no tool, or is empty.
         self.answered = True
-        self.has_files = False
+        #: Whether it has files, or anything that a model has gone without.
+        self.may_leave_out = False
 
 
 class State:
@@ -137,7 +138,8 @@ class State:
     def _add_message(self, thread: Thread, entry: Entry) -> None:
         message: Message = entry["message"]
         thread.messages.append(message)
-        thread.has_files = thread.has_files or message._has_files
+        if message._has_files or getattr(message, "left_out", None):
+            thread.may_leave_out = True
         self.inbox.pop(message.id, None)
         self.title = self.title or title_from(entry)
         if message.role == "assistant":

@@ -1,5 +1,6 @@
 """Decides whether a call runs, is refused, or waits for approval."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -54,6 +55,7 @@ async def prepare(
     tool = tools[call.name]
     try:
         values = _validated(tool, call.arguments)
+        _check_exact(call.arguments, values)
     except Exception as error:
         return failure(call.name, error)
     try:
@@ -133,6 +135,17 @@ def _validated(tool: Tool[..., Any], arguments: JsonObject) -> dict[str, Any]:
     arguments.clear()
     arguments.update(mended)
     return tool._parameters.validate(arguments)
+
+
+def _check_exact(given: Any, values: dict[str, Any]) -> None:
+    """A long number written with a point or an exponent has lost digits, so is no `int`."""
+    if isinstance(given, dict | list):
+        for item in given.values() if isinstance(given, dict) else given:
+            _check_exact(item, values)
+    elif isinstance(given, float) and abs(given) >= 2**53:
+        became_int = re.search(rf"{int(given)}\b(?!\.)", repr(values))
+        if became_int:
+            raise ToolError(f"Invalid arguments: {given} is not exact. Write its digits alone.")
 
 
 def _request_approval(actor: Actor, call: ToolCall, *, proposed: bool) -> None:

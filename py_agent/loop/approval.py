@@ -1,5 +1,7 @@
 """Asks a tool's `approval=` function, in such a way that a slip in it never lets a call run."""
 
+import logging
+from collections.abc import Iterator
 from typing import Any, NoReturn
 
 from py_agent.errors import UsageError
@@ -14,9 +16,15 @@ class _AllArguments(dict[str, Any]):
     After a typo, `act == "delete"` would be false for every call, so such a comparison raises.
     """
 
-    def __init__(self, values: dict[str, Any], parameter: str, tool: str) -> None:
+    def __init__(
+        self, values: dict[str, Any], declared: set[str], parameter: str, tool: str
+    ) -> None:
         super().__init__(values)
+        self._declared = declared
         self.was_compared = False
+        #: Whether it was used as only a single value would be, as in `"rm" in command`.
+        self.was_misused = False
+        self.was_read = False
         self.complaint = (
             f"The approval function of {tool} takes {parameter!r}, which is not one of its "
             f"parameters ({', '.join(values)}), so it was given them all as a dict. "
@@ -28,6 +36,28 @@ class _AllArguments(dict[str, Any]):
 
     def __ne__(self, other: object) -> bool:
         return not self == other
+
+    def __contains__(self, key: object) -> bool:
+        self.was_read |= key in self._declared
+        self.was_misused |= key not in self._declared
+        return super().__contains__(key)
+
+    def __len__(self) -> int:
+        self.was_misused = True
+        return super().__len__()
+
+    def __getitem__(self, key: str) -> Any:
+        self.was_read = True
+        return super().__getitem__(key)
+
+    def __iter__(self) -> Iterator[str]:
+        self.was_read = True
+        return super().__iter__()
+
+    def __getattribute__(self, name: str) -> Any:
+        if name in ("get", "items", "keys", "values"):
+            self.was_read = True
+        return super().__getattribute__(name)
 
     def _refuse(self, other: object = None) -> NoReturn:
         self.was_compared = True
@@ -46,8 +76,12 @@ async def needs_approval(actor: Actor, tool: Tool[..., Any], values: dict[str, A
     declared = {*values, *(tool._parameters.schema.get("properties") or ())}
     if len(wanted) != 1 or wanted.keys() & declared:
         return await actor.ask(tool.approval, **{n: v for n, v in values.items() if n in wanted})
-    arguments = _AllArguments(values, next(iter(wanted)), tool.name)
+    arguments = _AllArguments(values, declared, next(iter(wanted)), tool.name)
     answer = await actor.ask(tool.approval, arguments)
     if arguments.was_compared:
         raise UsageError(arguments.complaint)
+    if not answer and arguments.was_misused and not arguments.was_read:
+        # It may be meant, so the call is not blocked. The visitor decides.
+        logging.getLogger("py_agent").warning(arguments.complaint)
+        return True
     return answer

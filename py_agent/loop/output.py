@@ -15,11 +15,10 @@ from py_agent.signature import describe_problems, json_schema
 _OPENING = re.compile(r"""\{\s*["'}]|\[\s*(?:[-\d"'{\[\]]|true|false|null)""")
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\[\]{}]')
 _MOST_VALUES = 100
-# A list of small numbers may be a citation, an index or a range.
-_MAY_BE_PROSE = r"\[\d{1,3}(?:\s*[,–-]\s*\d{1,3})*\]"
-_CITING = "sources?|see|refs?|references?|(foot)?notes?|citations?|cf|according to"
-_CITED = rf"(?i)(\b({_CITING})\W{{0,2}}|\w)\Z"
-_PRESENTED = r"(?i)(\A|[:=\n]|```\w*|\b(is|are))[\s*`]*\Z"
+# In a sentence, these may be a citation, a range, a tick box or a mention of the notation.
+_MAY_BE_PROSE = r"\[\s*(?:\d+(?:\s*[,–-]\s*\d+)*)?\s*\]|\{\s*\}"
+_CITED = r"(?i)\b(sources?|see|refs?|references?|(foot)?notes?|citations?|cf)\W{0,2}\Z"
+_PRESENTED = r"(?i)([:=]|\b(is|are))[\s*`]*\Z"
 _UNCLEAR = "- It is not clear which JSON value in the reply is the answer."
 
 
@@ -90,21 +89,25 @@ def _candidates(text: str) -> list[tuple[str, bool]]:
     """
     if _is_json(text):
         return [(text, False)]
-    # Where the chat template opens the tag, the reply has only its end.
-    text = text.rpartition("</think>")[2].strip()
     found = []
-    for start, end in _outermost_values(text):
-        value, before = text[start:end], text[max(0, start - 30) : start]
-        if not re.fullmatch(_MAY_BE_PROSE, value) or before.lower().endswith("```json"):
+    # Where the chat template opens the tag, the reply has only its end.
+    prose = text.rpartition("</think>")[2].strip()
+    for start, end in _outermost_values(prose):
+        value, before = prose[start:end], prose[max(0, start - 30) : start]
+        if value == prose or re.search(r"(?i)```(json)?\s*\Z", before):
+            found.append((value, False))
+        elif value[0] == "[" and re.search(r"[A-Za-z0-9_)\]]\Z", before):
+            continue  # An index, as in row["name"].
+        elif not re.fullmatch(_MAY_BE_PROSE, value):
             found.append((value, False))
         elif not re.search(_CITED, before):
-            is_label = bool(re.match(r"[:(]| +\w", text[end : end + 3]))
-            found.append((value, is_label or not re.search(_PRESENTED, before)))
-    for fenced in re.findall(r"(?is)```(?:json)?(.*?)```", text):
+            is_label = re.match(r"[:(]| +\w", prose[end : end + 3])
+            found.append((value, bool(is_label) or not re.search(_PRESENTED, before)))
+    for fenced in re.findall(r"(?is)```(?:json)?(.*?)```", prose):
         if _is_json(fenced) and fenced.strip()[0] not in "[{":
             found.append((fenced.strip(), False))
-    if found or _is_json(text):
-        return found or [(text, False)]
+    if found or _is_json(prose):
+        return found or [(prose, False)]
     # A bare word answers for a string or an enum. The JSON error says more than its failure would.
     return [(jsonio.dumps(text), False), (text, True)]
 

@@ -32,6 +32,7 @@ def repair(
     sent: list[Any] = []
     places: dict[str, int] = {}
     unanswered: dict[int, tuple[Message, ToolCall]] = {}
+    refusals = 0
     for message in messages:
         if message.role == "tool":
             place = places.pop(message.call_id, None)
@@ -44,6 +45,11 @@ def repair(
         elif message.role == "assistant" and message.stop == "aborted":
             if message.text.strip():
                 sent += [message.memo(_text_alone, _text_alone, message), _CARRY_ON]
+        elif message.role == "assistant" and message.stop == "refusal" and not message.tool_calls:
+            refusals += 1
+            sent.append(
+                message if message.text.strip() else message.memo(_refusal, _refusal, message)
+            )
         elif _is_sendable(message):
             if message.role == "user":
                 if sent and sent[-1] is _CARRY_ON:
@@ -57,7 +63,25 @@ def repair(
                 sent.append(None)
     for place, (message, call) in unanswered.items():
         sent[place] = message.memo((_missing, call.id), partial(_missing, call))
-    return sent
+    return _without_refused(sent) if refusals > 1 else sent
+
+
+def _without_refused(messages: list[Message]) -> list[Message]:
+    """Drop the prompts of two refusals in a row: the first is probably causing every later one."""
+    dropped: set[str] = set()
+    exchanges: list[str] = []
+    refusals = 0
+    for message in messages:
+        if message.role == "user" and message.source is None:
+            exchanges.append(message.id)
+        elif message.role == "assistant" and not message.tool_calls:
+            refusals = refusals + 1 if message.stop == "refusal" else 0
+            exchanges.append(message.id)
+            if refusals == 2 and message is not messages[-1]:
+                dropped.update(exchanges)
+            if refusals != 1:
+                exchanges, refusals = [], 0
+    return [message for message in messages if message.id not in dropped]
 
 
 def _is_sendable(message: Message) -> bool:
@@ -71,6 +95,11 @@ def _is_sendable(message: Message) -> bool:
         ):
             return True
     return False
+
+
+def _refusal(message: Message) -> Message:
+    """A filter's refusal has no words."""
+    return replace(message, parts=(Text("(refused)"),))
 
 
 def _text_alone(message: Message) -> Message:

@@ -11,6 +11,7 @@ from py_agent.loop.actor import Actor
 from py_agent.loop.control import Ended, log_failure
 from py_agent.loop.request import Brief
 from py_agent.loop.stream import retry_wait, stream
+from py_agent.loop.suspects import may_be_content
 from py_agent.loop.text_calls import check_for_text_call
 from py_agent.messages import AssistantMessage, Stop
 from py_agent.model import MalformedReply, Request, Traits
@@ -117,6 +118,7 @@ class Route:
         self._first = first if time.monotonic() < until else 0
         self._left = [place for place in range(len(self._choices)) if place != self._first]
         self._empties = self._recoveries = self._malformed = 0
+        self._refused: tuple[int, ProviderError] | None = None
         self._use(self._first)
 
     def after_empty(self, error: ErrorInfo) -> float:
@@ -135,15 +137,13 @@ class Route:
         elif (wait := self._wait_for(error)) is not None:
             self._retries += 1
             return wait
-        # A fallback may have room for all that is too much for this model.
-        may_be_files = not (isinstance(error, MalformedReply) or (error.too_large and self._left))
+        if self._refused is None and may_be_content(error):
+            self._refused = self._place, error
         if self._recoveries < self._limits.plugin_retries and await self._mended(error):
             self._recoveries += 1
-        elif may_be_files and brief.attachments.try_without(error):
-            pass
         elif self._left:
             self._use(self._left.pop(0))
-        else:
+        elif not self._try_with_less(error, brief):
             raise self._ending(error)
         return 0
 
@@ -151,6 +151,17 @@ class Route:
         if self._place != self._first:
             until = time.monotonic() + self._limits.fallback_seconds
             self._actor.session.preferred[self._actor.agent.name] = self._place, until
+
+    def _try_with_less(self, error: ProviderError, brief: Brief) -> bool:
+        """No fallback took the whole request, so go back to the first model that refused it."""
+        if self._refused is None:
+            return False
+        place, refusal = self._refused
+        if place != self._place:
+            self._use(place)
+        elif not may_be_content(error):
+            return False
+        return brief.attachments.try_without(refusal)
 
     def _wait_for(self, error: ProviderError) -> float | None:
         if self._retries >= self.traits.retries or (error.kind == "rate_limit" and self._left):

@@ -89,7 +89,7 @@ class Brief:
             result_chars=session.run.limits.result_chars,
         )
         history = self._context.insert(history) + self._ending + self._feedback
-        if actor.thread.has_files:
+        if self.attachments.is_needed:
             tools = [(spec.name, spec.description, spec.parameters) for spec in self._specs]
             other_bytes = len(jsonio.dumps([self._system, tools]).encode())
             history = await self.attachments.fit(history, other_bytes)
@@ -104,7 +104,7 @@ class Brief:
         )
         if transforms:
             request = await self._transformed(request, [ctx for ctx, _ in transforms])
-        if actor.thread.has_files:
+        if self.attachments.is_needed:
             self.attachments.report_unread(request.messages)
         return request
 
@@ -121,7 +121,8 @@ class Brief:
             if not isinstance(request, Request):
                 raise UsageError(f"{ctx.name}.transform must return a Request or None.")
         await self._actor.save()
-        messages = self._context.restore(repair(request.messages))
+        messages = repair(request.messages)
+        self._context.restore(messages)
         return replace(request, messages=messages, host=self._actor.session.host)
 
     async def _texts(self, method: str) -> dict[str, str]:

@@ -1,19 +1,28 @@
 """Spots a tool call that arrived as text, because the server could not read it as a call."""
 
 import re
-from contextlib import suppress
 
-from py_agent import jsonio
 from py_agent.messages import AssistantMessage
 from py_agent.model import MalformedReply, Request
 
-# How the chat templates of Qwen, Llama, Mistral, DeepSeek, Kimi, Gemma and others open a call.
+# How the chat templates of Qwen, Llama, Mistral, DeepSeek, Kimi, Gemma and gpt-oss open a call.
 _OPENING = (
-    r"<tool_call>|<function=|<function_calls?>|<invoke |\[TOOL_CALLS\]|<\|python_tag\|>"
-    r"|<[|｜]tool[_▁]call|<start_function_call>"
+    r"(?:<tool_call>|<function=|<invoke name=|\[TOOL_CALLS\]|<\|python_tag\|>|\bto=(?=functions\.)"
+    r"|<[|｜]tool[_▁]call\w*[_▁]?\w*[|｜]?>|<start_function_call>)"
 )
+_NAME_FIELD = r"""["']name["']\s*:\s*["']([\w-]+)"""
+# The name comes at once, or in the JSON that does.
+_TAGGED = (
+    rf"""{_OPENING}\s*["']?(?:function\W+(?:tool\S*?>)|functions\.|call:)?([\w-]+)""",
+    rf"(?s){_OPENING}\s*[\[{{].*?{_NAME_FIELD}",
+)
+# A reply that is nothing but a call, as JSON or as Python. With properties, it defines a tool.
+_HAS_ARGUMENTS = r"""(?=.*?["'](?:arguments|parameters)["']\s*:)(?!.*?"properties"\s*:)"""
+_BARE = (rf"(?s)\[?\s*\{{{_HAS_ARGUMENTS}.*?{_NAME_FIELD}", r"\[([\w-]+)\(")
 _CODE = r"(?s)```.*?```|`[^`\n]*`"
-_FENCE = r"(?s)```\w*\n(.*)```"
+_FENCE = r"(?s)```\w*\n(.*?)\s*```"
+# Searching from each of many tags would take time, and the first few tell.
+_MOST_SEARCHED = 20_000
 _MOST_QUOTED = 2000
 
 
@@ -24,10 +33,11 @@ def check_for_text_call(reply: AssistantMessage, request: Request) -> None:
     text = reply.text.strip()
     if whole := re.fullmatch(_FENCE, text):
         text = whole[1]
+    names = _tagged_names(text)
     # An answer in JSON may well have a field called "name".
-    called = _tagged_call(text) or (_json_call(text) if request.output_schema is None else "")
-    offered = {spec.name for spec in request.tools}
-    if name := next((word for word in re.findall(r"[\w-]+", called) if word in offered), None):
+    if request.output_schema is None and text.startswith(("{", "[")) and text.endswith(("}", "]")):
+        names += [found[1] for pattern in _BARE if (found := re.match(pattern, text))]
+    if name := next((spec.name for spec in request.tools if spec.name in names), None):
         raise MalformedReply(
             "protocol",
             f"{reply.model} wrote a call to {name} as text, so it did not run. Use a model that "
@@ -37,21 +47,11 @@ def check_for_text_call(reply: AssistantMessage, request: Request) -> None:
         )
 
 
-def _tagged_call(text: str) -> str:
-    """All that follows a call's opening tag. One inside code is only being talked about."""
+def _tagged_names(text: str) -> list[str]:
+    """A call inside code is only being talked about."""
     if not re.search(_OPENING, text):
-        return ""
+        return []
     prose = re.sub(_CODE, "", text)
-    opening = re.search(_OPENING, prose)
-    return prose[opening.end() :] if opening else ""
-
-
-def _json_call(text: str) -> str:
-    """The name in a reply that is nothing but a call's JSON."""
-    if text.startswith(("{", "[")):
-        with suppress(ValueError):
-            value = jsonio.loads(text)
-            match value[0] if isinstance(value, list) and value else value:
-                case {"name": str(name), "arguments": _} | {"name": str(name), "parameters": _}:
-                    return name
-    return ""
+    first = re.search(_OPENING, prose)
+    searched = prose[first.start() :][:_MOST_SEARCHED] if first else ""
+    return [name for pattern in _TAGGED for name in re.findall(pattern, searched)]

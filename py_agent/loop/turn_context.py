@@ -1,13 +1,14 @@
 """Puts what plugins' `turn_context` says into requests, so that no request alters the one before.
 
-A text goes at the end when it changes, and stays there in later requests. Taking it out again
+A text goes after the last reply when it changes, and stays there in later requests. Taking it out
 would spoil the prompt cache from that point on, and undo thinking that is bound to its prefix.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from py_agent.messages import Message, Text, UserMessage
 
+_NEW = "context"
 _LABEL = "[From the application. This replaces what it said of the same things before.]"
 
 
@@ -16,8 +17,8 @@ class TurnContext:
 
     def __init__(self, texts: Mapping[str, str]) -> None:
         self._texts = texts
-        #: By plugin: the id of the message that has its text, if an earlier turn sent that.
-        self._earlier: dict[str, str] = {}
+        #: By plugin, the id of the message that has its text.
+        self._places: dict[str, str] = {}
         #: What the latest request added. Its reply keeps this, for later requests.
         self.added: dict[str, str] = {}
 
@@ -25,7 +26,8 @@ class TurnContext:
         """The history with each earlier text where it was sent, and then whatever has changed."""
         if not self._texts:
             return history
-        names, result = tuple(self._texts), []
+        names = tuple(self._texts)
+        result: list[Message] = []
         latest: dict[str, tuple[str, str]] = {}
         for message in history:
             if message.role == "assistant" and message.turn_context:
@@ -33,24 +35,35 @@ class TurnContext:
                 own = {name: text for name, text in message.turn_context.items() if name in names}
                 if own:
                     id = f"{message.id}-context"
-                    result.append(message.memo((TurnContext, names), _message, own, id))
+                    _add(result, message.memo((TurnContext, names), _message, own, id))
                     latest |= {name: (text, id) for name, text in own.items()}
             result.append(message)
-        self._earlier, self.added = {}, {}
+        self._places, self.added = {}, {}
         for name, text in self._texts.items():
             before, id = latest.get(name, ("", ""))
             if text != before:
-                self.added[name] = text
-            elif text:
-                self._earlier[name] = id
-        return [*result, _message(self.added, "context")] if self.added else result
+                self.added[name], id = text, _NEW
+            if text:
+                self._places[name] = id
+        if self.added:
+            _add(result, _message(self.added, _NEW))
+        return result
 
-    def restore(self, messages: Sequence[Message]) -> Sequence[Message]:
+    def restore(self, messages: list[Message]) -> None:
         """Say again whatever a plugin such as `Compaction` has dropped from the history."""
-        present = {message.id for message in messages} if self._earlier else ()
-        lost = {name: self._texts[name] for name, id in self._earlier.items() if id not in present}
-        self.added |= lost
-        return [*messages, _message(lost, "context-again")] if lost else messages
+        present = {message.id for message in messages} if self._places else ()
+        lost = {name: self._texts[name] for name, id in self._places.items() if id not in present}
+        if lost:
+            self.added |= lost
+            _add(messages, _message(lost, f"{_NEW}-again"))
+
+
+def _add(messages: list[Message], context: Message) -> None:
+    """After the last reply and its results. What the visitor has said since stays last."""
+    place = len(messages)
+    while place and messages[place - 1].role in ("user", "note"):
+        place -= 1
+    messages.insert(place, context)
 
 
 def _message(texts: Mapping[str, str], id: str) -> Message:

@@ -1,4 +1,4 @@
-"""Hides secrets in what tools return and report."""
+"""Hides secrets in what tools return and report, and in attached text."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,8 @@ from typing import Any
 from py_agent import jsonio
 from py_agent.errors import UsageError
 from py_agent.keys import KEY_SHAPES
-from py_agent.messages import ToolCall
+from py_agent.messages import Message, Text, ToolCall
+from py_agent.model import Request
 from py_agent.plugin import Plugin, PluginContext
 from py_agent.tool import ToolResult
 
@@ -59,12 +60,24 @@ class Redaction(Plugin):
         except re.error as error:
             raise UsageError(f"Redaction: {error.pattern!r} is not a pattern: {error}.") from None
 
+    def transform(self, ctx: PluginContext, request: Request) -> Request:
+        return replace(request, messages=list(map(self._with_clean_files, request.messages)))
+
     def tool_progress(self, ctx: PluginContext, call: ToolCall, update: Any) -> Any:
         return self._clean(update)
 
     def after_tool(self, ctx: PluginContext, call: ToolCall, result: ToolResult) -> ToolResult:
         content, details = self._clean(result.content), self._clean(result.details)
         return replace(result, content=content, details=details)
+
+    def _with_clean_files(self, message: Message) -> Message:
+        if message.role != "user" or message.source != "attachments":
+            return message
+        return message.memo(self, self._clean_message, message)
+
+    def _clean_message(self, message: Message) -> Message:
+        parts = (Text(self._clean_text(p.text)) if p.type == "text" else p for p in message.parts)
+        return replace(message, parts=tuple(parts))
 
     def _clean(self, value: Any) -> Any:
         if isinstance(value, dict):

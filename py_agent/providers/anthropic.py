@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -36,6 +35,7 @@ from py_agent.providers.encoder import (
     portable_id,
     portable_name,
     present,
+    without_thinking,
 )
 from py_agent.providers.http_model import HttpModel
 from py_agent.providers.options import Options
@@ -72,7 +72,7 @@ class _Encoder(Encoder):
         history = request.messages
         if self.profile.binds_thinking and not is_adaptive:
             # Only adaptive thinking can have the server drop the blocks that no longer fit.
-            history = [each.memo(_without_thinking, _without_thinking, each) for each in history]
+            history = [each.memo(without_thinking, without_thinking, each) for each in history]
         system = request.system.strip() and dump(_block(Text(request.system)))
         return {
             "model": self.target.model,
@@ -188,11 +188,6 @@ def _block(part: Text | File) -> JsonObject:
         return {"type": "text", "text": part.text}
     source = {"type": "base64", "media_type": part.media_type, "data": part.data}
     return {"type": "document" if part.media_type == PDF else "image", "source": source}
-
-
-def _without_thinking(message: Message) -> Message:
-    parts = tuple(p for p in message.parts if p.type != "thinking" or "paused" in (p.opaque or ()))
-    return message if len(parts) == len(message.parts) else replace(message, parts=parts)
 
 
 class _Decoder(Decoder):

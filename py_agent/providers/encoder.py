@@ -5,7 +5,7 @@ from binascii import a2b_base64
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from py_agent import jsonio
 from py_agent.jsonio import JsonObject
@@ -38,6 +38,8 @@ CACHE_MARK = b',"cache_control":{"type":"ephemeral"}}'
 
 _MOST_TOOLS = 1024
 _TEXT_TYPES = r"text/|application/(.*\+)?(json|xml|yaml|toml|javascript)\b"
+
+_M = TypeVar("_M", bound=Message)
 
 #: What a user or a tool said.
 Content = Sequence[Text | File]
@@ -192,7 +194,8 @@ class Encoder:
         if message.role == "note":
             items = []
         elif message.role == "assistant":
-            items = self.assistant(message)
+            is_whole = self.profile.takes_earlier_thinking
+            items = self.assistant(message if is_whole else without_thinking(message))
         elif message.role == "user":
             items = self.user(self._content(message.parts) or [Text("(empty)")])
         else:
@@ -239,6 +242,12 @@ def strict_output(schema: JsonObject | None) -> JsonObject | None:
         return None
     strict = schemas.closed(schema, require_all=True)
     return {"name": "answer", "schema": strict or whole, "strict": strict is not None}
+
+
+def without_thinking(message: _M) -> _M:
+    """The blocks of a paused reply ride on a thinking part, and stay."""
+    parts = tuple(p for p in message.parts if p.type != "thinking" or "paused" in (p.opaque or ()))
+    return message if len(parts) == len(message.parts) else replace(message, parts=parts)
 
 
 def text_of(content: Content) -> str:

@@ -81,6 +81,7 @@ class HttpModel:
         profile = profile_of(entry.name, model)
         self._target = Target(entry.name, model, " ".join(scope).strip(), self.vision, profile)
         self._encoder = self._encoder_class(self._target)
+        self._refused_schemas: list[JsonObject | None] = []
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r})"
@@ -101,6 +102,8 @@ class HttpModel:
         names = ("max_tokens", "temperature", "thinking")
         given = {name: request.options[name] for name in names if name in request.options}
         options = replace(self._options, **given) if given else self._options
+        if request.output_schema in self._refused_schemas:
+            request = replace(request, output_schema=None)
         encoder, decoder = self._encoder, self._decoder_class(self._target.scope)
         for _ in range(_MOST_REQUESTS):
             body = encoder.encode(request, options, self._extra_body)
@@ -118,7 +121,11 @@ class HttpModel:
                     raise
                 encoder, decoder = corrected, self._decoder_class(self._target.scope)
                 continue
-            self._encoder = encoder
+            # Another agent's schema may well be accepted, so only this one is remembered.
+            if encoder.profile.output == self._encoder.profile.output:
+                self._encoder = encoder
+            else:
+                self._refused_schemas.append(request.output_schema)
             if (paused := decoder.resume()) is None:
                 return
             request = replace(request, messages=[*request.messages, paused])

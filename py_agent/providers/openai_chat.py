@@ -103,7 +103,7 @@ class _Encoder(Encoder):
         return [{"role": "tool", "tool_call_id": call_id, "content": self._parts(content)}]
 
     def tool(self, spec: ToolSpec) -> JsonObject:
-        steps = [schemas.const_as_enum] if self.profile.needs_thought_signature else []
+        steps = [] if self.profile.takes_const else [schemas.const_as_enum]
         return {"type": "function", "function": declaration(spec, "parameters", *steps)}
 
     def _thinking(self, options: Options) -> JsonObject:

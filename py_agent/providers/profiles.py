@@ -26,6 +26,7 @@ class Profile:
     #: Most servers enforce a schema with a grammar, which leaves no way to call a tool.
     output_beside_tools: bool = False
     refused_media: tuple[str, ...] = ()
+    takes_earlier_thinking: bool = True
 
     # The Anthropic format.
     thinking_off: str = "disabled"
@@ -42,6 +43,7 @@ class Profile:
     takes_assistant_first: bool = True
     takes_user_after_tool: bool = True
     takes_stream_options: bool = True
+    takes_const: bool = True
     needs_reasoning_content: bool = False
     needs_thought_signature: bool = False
     needs_cache_marks: bool = False
@@ -75,7 +77,7 @@ class _Row:
 
 
 _FAMILIES = {
-    "claude": "claude",
+    "claude": "(anthropic-+|databricks-)?claude",
     "gpt-oss": "gpt-oss",
     "gpt": "(chat)?gpt",
     "o": r"o\d",
@@ -97,6 +99,7 @@ _PDF = "application/pdf"
 _SWITCH, _SWITCH_AND_EFFORT = ("thinking",), ("thinking", "reasoning_effort")
 # Behind a gateway the provider is "openai", and only the model's name tells the dialect.
 _DEEPSEEK = ("deepseek", "openai")
+_OPENAI = ("openai", "azure")
 _GOOGLE = ("gemini", "openai")
 _MISTRAL = ("mistral", "openai")
 
@@ -126,12 +129,12 @@ _ROWS = (
     _Row("gpt", before=(5,), efforts=()),
     _Row("gpt", since=(5,), efforts=("minimal", *_THREE), thinks_by_default=True),
     _Row("gpt", since=(5,), temperature="without_thinking", most_tokens=128_000),
-    _Row("gpt", since=(5,), on=("openai",), max_tokens_field="max_completion_tokens"),
+    _Row("gpt", since=(5,), on=_OPENAI, max_tokens_field="max_completion_tokens"),
     _Row("gpt", since=(5, 1), efforts=("none", *_THREE), thinks_by_default=False),
     _Row("gpt", since=(5, 2), efforts=("none", *_THREE, "xhigh")),
     _Row("gpt", since=(5, 5), thinks_by_default=True),
     _Row("gpt", since=(5, 6), efforts=("none", *_FIVE)),
-    _Row("gpt", since=(5, 6), on=("openai",), effort_beside_tools="none"),
+    _Row("gpt", since=(5, 6), on=_OPENAI, effort_beside_tools="none"),
     _Row("gpt", since=(6,), named="astra", efforts=_FIVE, effort_beside_tools=None),
     _Row("gpt", since=(6, 1), named="sol", efforts=_FIVE, effort_beside_tools=None),
     _Row("gpt", since=(6, 2), efforts=_FIVE),
@@ -139,7 +142,7 @@ _ROWS = (
     _Row("gpt", since=(5, 2), named="-pro", efforts=("medium", "high", "xhigh")),
     _Row("gpt", since=(5, 1), named="-chat", efforts=("medium",), thinks_by_default=True),
     _Row("o", efforts=_THREE, temperature="never", most_tokens=100_000, output_beside_tools=True),
-    _Row("o", on=("openai",), max_tokens_field="max_completion_tokens"),
+    _Row("o", on=_OPENAI, max_tokens_field="max_completion_tokens"),
     _Row("gpt-oss", efforts=_THREE),
     #
     _Row("gemini", highest_temperature=2, most_tokens=65_536),
@@ -155,10 +158,10 @@ _ROWS = (
     _Row("gemini", since=(3, 5), named="flash", on=("openrouter",), efforts=("minimal", *_THREE)),
     _Row("gemini", since=(3, 7), efforts=_THREE),
     _Row("gemini", since=(4,), budget="never"),
-    _Row("gemini", on=_GOOGLE, needs_thought_signature=True),
+    _Row("gemini", on=_GOOGLE, needs_thought_signature=True, takes_const=False),
     _Row("gemma", on=("gemini",), efforts=()),
     _Row("gemma", since=(4,), on=("gemini",), efforts=("minimal", "high"), budget="never"),
-    _Row(on=("gemini",), needs_thought_signature=True, pdf_part="image_url"),
+    _Row(on=("gemini",), needs_thought_signature=True, takes_const=False, pdf_part="image_url"),
     #
     _Row("mistral", call_id_pattern="[a-zA-Z0-9]{9}", takes_user_after_tool=False),
     _Row("mistral", named="small|medium", on=_MISTRAL, efforts=("none", "high")),
@@ -193,6 +196,9 @@ _REFUSED = "(not supported|unsupported|does not support|not allowed|deprecated|u
 
 # No table knows every route and server. These refusals say what the table should have said.
 _CORRECTIONS: dict[str, dict[str, Any]] = {
+    "bound to a different conversation|invalid .signature. in .thinking": {
+        "takes_earlier_thinking": False
+    },
     "reasoning is mandatory": {"efforts": _THREE},
     "use .max_completion_tokens": {"max_tokens_field": "max_completion_tokens"},
     f"temperature.*{_REFUSED}|{_REFUSED}.*temperature": {"temperature": "never"},

@@ -232,3 +232,25 @@ async def test_arguments_that_a_plugin_alters_are_shown_and_run_but_stay_out_of_
         await conversation.decide(call.call_id, approve=True)
     await conversation.resume()
     assert ran == [50] and mock.requests[-1].messages[1].tool_calls[0].arguments == {"amount": 100}
+
+
+@pytest.mark.parametrize(
+    ("approval", "outcome"),
+    [
+        (lambda act: "delete" in act, "paused"),
+        (lambda act: not act, "paused"),
+        (lambda act: len(act) > 3, "paused"),
+        (lambda args: "force" in args or args.get("action") == "drop", "success"),
+        (lambda args: "rm" in str(args), "success"),
+        (lambda _: False, "success"),
+    ],
+)
+async def test_the_visitor_is_asked_if_the_dict_was_used_only_as_one_value_is(approval, outcome):
+    assert (await Conversation(remover(approval)[0]).send("go")).outcome == outcome
+
+
+async def test_a_long_number_that_has_lost_digits_is_refused_as_an_int():
+    pay, ran = counted()
+    mock = Mock([Call("pay", '{"amount": 1234567890123456789.0}'), "ok"])
+    [result] = results((await Conversation(Agent(mock, tools=[pay])).send("go")).messages)
+    assert "not exact" in result.text and not ran

@@ -2,8 +2,8 @@
 
 import pytest
 
-from py_agent import Agent, Conversation, File, Limits, MemoryStore
-from py_agent.plugins import Files, ImageFallback
+from py_agent import Agent, Conversation, File, Finish, Limits, MemoryStore
+from py_agent.plugins import Files, ImageFallback, Redaction
 from py_agent.providers import Call, Fail, Mock
 from tests.support.runs import add, finish, of_type
 
@@ -134,7 +134,7 @@ async def test_a_refusal_of_their_number_costs_the_oldest_and_any_other_the_newe
 
 
 async def test_a_file_is_not_blamed_for_a_refusal_that_outlasts_it():
-    mock = Mock([Fail("invalid_request", "Bad option")] * 2, default="ok")
+    mock = Mock([Fail("invalid_request", "Bad option")] * 3, default="ok")
     conversation = Conversation(Agent(mock))
     result = await send(conversation, png("a.png"))
     assert (result.error.message, told(result)) == ("Bad option", [])
@@ -142,7 +142,47 @@ async def test_a_file_is_not_blamed_for_a_refusal_that_outlasts_it():
     assert shown(mock.requests[-1]) == ["a.png"]
 
 
-async def test_a_fallback_with_more_room_is_tried_before_a_file_is_given_up():
-    small, large = Mock(default=Fail("context_overflow")), Mock(["ok"], name="large")
-    await send(Conversation(Agent(small, fallbacks=[large])), png("a.png"))
-    assert shown(large.requests[0]) == ["a.png"]
+@pytest.mark.parametrize(
+    "failure", [Fail("context_overflow"), Fail("invalid_request", "No images")]
+)
+async def test_fallbacks_are_tried_before_a_file_is_given_up(failure):
+    first, able = refusing(bool, failure), Mock(["ok"], name="able")
+    await send(Conversation(Agent(first, fallbacks=[able])), png("a.png"))
+    assert shown(able.requests[0]) == ["a.png"]
+    down = Mock(default=Fail("auth"), name="down")
+    result = await send(Conversation(Agent(first, fallbacks=[down])), png("a.png"))
+    assert (result.text, told(result)) == ("ok", [("refused", "a.png")])
+
+
+async def test_a_vague_refusal_that_passes_costs_no_file():
+    mock = Mock(["ok", Fail("invalid_request", "Provider returned error"), "ok"])
+    conversation = Conversation(Agent(mock))
+    await send(conversation, png("a.png"))
+    assert not told(await send(conversation)) and shown(mock.requests[-1]) == ["a.png"]
+
+
+@pytest.mark.parametrize("kind", ["invalid_request", "context_overflow"])
+async def test_a_refused_prompt_does_not_take_the_next_ones_with_it(kind):
+    mock = Mock(lambda request: Fail(kind) if "awful" in text(request) else "ok")
+    conversation = Conversation(Agent(mock))
+    await conversation.send("Hi")
+    assert (await finish(conversation.send("Something awful"))).error.kind == kind
+    result = await finish(conversation.send("Never mind"))
+    assert result.text == "ok" and "an earlier message" in result.messages[-1].left_out[0]["text"]
+    del mock.requests[:]
+    await conversation.send("And?")
+    assert len(mock.requests) == 1 and "Hi" in text(mock.requests[0])
+
+
+async def test_prompts_that_a_filter_refused_twice_running_are_left_out():
+    mock = Mock(lambda request: Finish("refusal") if "awful" in text(request) else "ok")
+    conversation = Conversation(Agent(mock))
+    prompts = "Hi", "Something awful", "Why not?", "Hello"
+    assert [(await conversation.send(each)).text for each in prompts] == ["ok", "", "", "ok"]
+    assert text(mock.requests[-1]) == "Hi\nok\nHello"
+
+
+async def test_redaction_cleans_attached_text():
+    mock = Mock(["ok"])
+    await send(Conversation(Agent(mock, plugins=[Redaction()])), ("env.txt", b"password=hunter2"))
+    assert "password=[redacted]" in text(mock.requests[0])

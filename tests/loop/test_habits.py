@@ -51,6 +51,12 @@ async def test_reasoning_in_tags_at_the_start_is_thinking_however_it_is_split(
         "<function=pay>\n<parameter=amount>3</parameter>\n</function>",
         '[TOOL_CALLS]pay[ARGS]{"amount": 3}',
         '{"name": "pay", "parameters": {"amount": 3}}',
+        '{"name": "pay", "arguments": {}}\n{"name": "pay", "arguments": {}}',
+        '{"type": "function", "function": {"name": "pay", "arguments": "{}"}}',
+        "[pay(amount=3)]",
+        '<|channel|>commentary to=functions.pay json<|message|>{"amount": 3}',
+        "<｜tool▁call▁begin｜>function<｜tool▁sep｜>pay\n{}",
+        "<tool_call>pay\n<arg_key>amount</arg_key>",
         '```json\n{"name": "pay", "arguments": {"amount": 3}}\n```',
     ],
 )
@@ -74,6 +80,8 @@ async def test_a_call_in_text_is_asked_for_again_and_then_fails_with_the_cause(t
         'Like this:\n```\n<tool_call>{"name": "pay"}</tool_call>\n```',
         '<tool_call>{"name": "other"}</tool_call>',
         '{"name": "pay"}',
+        '{"name": "pay", "parameters": {"properties": {}}}',
+        "Qwen wraps calls in <tool_call> tags; I did not need to pay for that.",
     ],
 )
 async def test_talk_of_a_call_is_an_answer(text):

@@ -296,9 +296,10 @@ async def test_turn_context_goes_last_when_it_changes_and_then_stays_where_it_wa
     for _ in range(5):
         conversation = await Conversation.open(agent, store, "c")
         await conversation.send("go")
-    sent = [(3, "A"), (8, "B"), (11, "Custom now has nothing.")]
+    sent = [(2, "A"), (7, "B"), (10, "Custom now has nothing.")]
     assert list(map(contexts, mock.requests)) == [[], sent[:1], sent[:1], sent[:2], sent]
     assert len(conversation.messages) == 10 and not mock.requests[-1].system
+    assert all(request.messages[-1].text == "go" for request in mock.requests)
 
 
 async def test_turn_context_is_said_again_once_a_plugin_has_dropped_it():
@@ -311,4 +312,4 @@ async def test_turn_context_is_said_again_once_a_plugin_has_dropped_it():
     )
     for _ in range(2):
         await conversation.send("go")
-    assert list(map(contexts, mock.requests)) == [[(1, "A")], [(2, "A")]]
+    assert list(map(contexts, mock.requests)) == [[(0, "A")], [(1, "A")]]

@@ -281,6 +281,7 @@ def test_a_bad_option_is_refused_at_once(option, value):
         ("x-portkey-api-key", "portkey-one-two", True),
         ("Helicone-Auth", "Bearer helicone-one-two", True),
         ("x-api-key-v2", "f3a9c1d07be24f58a6c1", True),
+        ("X-Secret-Value", "correct-horse-battery", True),
     ],
 )
 async def test_only_a_credential_among_the_headers_is_hidden_in_prompts(name, value, is_secret):

@@ -1,8 +1,11 @@
 """Each of Ollama's four endpoints, under CPython. Run with `pytest -m live`."""
 
-import pytest
+from typing import Literal
 
-from py_agent import Agent, Conversation, providers
+import pytest
+from pydantic import BaseModel
+
+from py_agent import Agent, Conversation, Limits, providers
 from py_agent.hosts.native.host import NativeHost
 from py_agent.messages import AssistantMessage, ToolCall, ToolMessage, UserMessage
 from py_agent.model import ToolSpec
@@ -51,3 +54,20 @@ async def test_a_missing_model_says_how_to_get_it(ollama, format):
 
 async def test_the_model_is_listed(ollama):
     assert await providers.list_models("ollama", base_url=ollama) == [f"{MODEL}:latest"]
+
+
+class Capital(BaseModel):
+    city: Literal["Paris", "Rome"]
+    is_large: bool
+
+
+@pytest.mark.parametrize("format", ["Ollama", "OpenAIChat", "OpenAIResponses"])
+async def test_the_server_holds_even_a_tiny_model_to_the_schema(ollama, format):
+    model = getattr(providers, format)(MODEL, **options(ollama, format) | {"max_tokens": 60})
+    agent = Agent(model, output=Capital, limits=Limits(output_retries=0))
+    assert isinstance((await Conversation(agent).send(PROMPT)).output, Capital)
+
+
+async def test_thinking_is_left_out_for_a_model_that_refuses_it(ollama):
+    model = providers.Ollama(MODEL, thinking=True, **options(ollama, "Ollama"))
+    assert (await Conversation(Agent(model)).send(PROMPT)).outcome == "success"

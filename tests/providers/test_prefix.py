@@ -40,8 +40,8 @@ async def test_the_server_refuses_a_changed_prefix_that_comes_without_the_contro
     server, model = claude([ADD, "Done."], extra_body={"thinking": {"block_binding": None}})
     ticks = count()
     clock = plugin(instructions=lambda ctx: f"Tick {next(ticks)}")
-    result = await finish(Conversation(Agent(model, tools=[add], plugins=[clock])).send("go"))
-    assert result.outcome == "provider_error" and "different conversation" in server.refusals[0]
+    await Conversation(Agent(model, tools=[add], plugins=[clock])).send("go")
+    assert "different conversation" in server.refusals[0]
 
 
 async def test_files_and_tasks_cost_no_thinking_block_even_across_a_reload(claude):
@@ -117,3 +117,11 @@ async def test_claude_through_openrouter_gets_cache_marks(name, marks):
     )
     marked = [each["text"] for each in objects(host.bodies[-1]) if "cache_control" in each]
     assert [text[-9:] for text in marked] == ["Be brief.", "80 bytes)"][:marks]
+
+
+async def test_behind_an_alias_refused_thinking_is_left_out(servers):
+    server = Claude([ADD, "Done.", "Again."])
+    model = Anthropic("our-model", base_url=servers(server).url, api_key="k")
+    conversation = Conversation(CHANGES["turn_start"](model))
+    assert [(await conversation.send("go")).text for _ in range(2)] == ["Done.", "Again."]
+    assert len(server.refusals) == 1

@@ -115,3 +115,14 @@ async def test_every_array_in_a_tools_schema_has_items(format):
         {"anyOf": listed["prefixItems"]},
         {},
     ]
+
+
+async def test_a_refused_schema_is_not_sent_again_but_others_are():
+    trip, scores = (saying("ollama", text) for text in ('{"days":2}', '{"by_name":{}}'))
+    host, shared = (
+        Script({"error": "The grammar is too large"}, trip, trip, scores),
+        model("ollama:m"),
+    )
+    for output in (Trip, Trip, Scores):
+        await Conversation(Agent(shared, output=output), host=host).send("go")
+    assert [bool(native(body)) for body in host.bodies] == [True, False, False, True]
