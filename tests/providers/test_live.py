@@ -70,4 +70,4 @@ async def test_the_server_holds_even_a_tiny_model_to_the_schema(ollama, format):
 
 async def test_thinking_is_left_out_for_a_model_that_refuses_it(ollama):
     model = providers.Ollama(MODEL, thinking=True, **options(ollama, "Ollama"))
-    assert (await Conversation(Agent(model)).send(PROMPT)).outcome == "success"
+    assert "Paris" in (await Conversation(Agent(model, instructions="Be brief.")).send(PROMPT)).text
