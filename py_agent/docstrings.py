@@ -1,9 +1,12 @@
 """Finds what an author wrote about a function's parameters and a class's fields."""
 
+import ast
 import inspect
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from itertools import pairwise
+from textwrap import dedent
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 # Google's style, then NumPy's.
@@ -40,7 +43,7 @@ def split_docstring(function: Any, names: Collection[str]) -> tuple[str, dict[st
 
 def field_descriptions(kind: type) -> dict[str, str]:
     """From a string under a field, an `Attributes:` section, or the field's annotation."""
-    from docstring_parser import parse_from_object
+    from docstring_parser import parse
 
     described = {}
     with suppress(NameError):
@@ -48,11 +51,24 @@ def field_descriptions(kind: type) -> dict[str, str]:
             described[name] = annotated_text(hint)
     for base in reversed(kind.__mro__):
         if base.__module__.partition(".")[0] not in ("builtins", "typing", "pydantic"):
-            # A class that was made at run time, or in a REPL, has no source to read.
-            with suppress(TypeError, SyntaxError):
-                for field in parse_from_object(base).params:
-                    described[field.arg_name] = inspect.cleandoc(field.description or "")
+            listed = parse(inspect.cleandoc(base.__doc__ or "")).params
+            described |= {field.arg_name: field.description or "" for field in listed}
+            described |= _strings_under_fields(base)
     return {name: text for name, text in described.items() if text}
+
+
+def _strings_under_fields(kind: type) -> dict[str, str]:
+    # docstring_parser can do this, but with a module that a page would have to wait for.
+    try:
+        definition = ast.parse(dedent(inspect.getsource(kind))).body[0]
+    except (OSError, TypeError, SyntaxError):
+        return {}  # It was made at run time, or ships as bytecode.
+    found = {}
+    for pair in pairwise(getattr(definition, "body", ())):
+        match pair:
+            case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(ast.Constant(str(text))):
+                found[name] = inspect.cleandoc(text)
+    return found
 
 
 def annotated_text(hint: Any) -> str:

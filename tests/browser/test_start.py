@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from tests.support.browser import ROOT, ask, start
+from tests.support import chat_server
+from tests.support.browser import ROOT, ask, start, tool_ends
 from tests.support.firefox import until
 from tests.support.puppet import agent_file, call
 
@@ -220,3 +221,39 @@ def test_a_failed_download_says_so_and_a_second_try_works(world, page):
     assert kind == "download" and "try again" in message
     page.evaluate("start()")
     assert ask(page, "Hi")["text"] == "Heard: Hi"
+
+
+def test_a_first_reply_needs_no_deferred_module(site, servers, page):
+    source = '''
+    import sys
+    from pydantic import BaseModel
+    from py_agent import Agent, tool
+    from py_agent.plugins import Files, Tasks
+    from py_agent.providers import OpenAIChat
+
+    class Trip(BaseModel):
+        km: int
+        """How far."""
+
+    @tool(sandbox=False)
+    def deferred_modules(trip: Trip, n: "int" = 0) -> list[str]:
+        """List them.
+
+        Args:
+            trip: Any.
+        """
+        return sorted(set(open("/lib/deferred.txt").read().split()) & set(sys.modules))
+
+    model = OpenAIChat("gpt-6.1-terra", base_url="{}")
+    agent = Agent(model, tools=[deferred_modules], plugins=[Files(), Tasks()], output=Trip)
+    '''
+
+    def model(exchange):
+        if exchange.json()["messages"][-1]["role"] == "tool":
+            chat_server.say(exchange, '{"km": 1}')
+        else:
+            chat_server.call(exchange, "deferred_modules", {"trip": {"km": 1}})
+
+    start(page, site.build(source.format(servers(model).url)))
+
+    assert tool_ends(ask(page, "Go"))[0]["content"] == "[]"
