@@ -147,8 +147,15 @@ def test_a_failed_download_keeps_the_message_and_missing_chunks_leave_plain_text
 
 
 def test_an_outdated_script_offers_a_reload_that_keeps_what_was_typed(chat_site, page):
-    page.route("**/py-agent.json", lambda route: route.fulfill(json={"release": "newer"}))
+    reloads = []
+
+    # The reloaded page starts when it is idle, so it must match its manifest from the first.
+    def manifest(route):
+        return route.continue_() if reloads else route.fulfill(json={"release": "newer"})
+
+    page.route("**/py-agent.json", manifest)
     chat = Chat(page, chat_site.url)
+    page.on("framenavigated", lambda frame: reloads.append(frame))
     picker = chat.element.locator("input[type=file]")
     picker.set_input_files({"name": "sent.txt", "mimeType": "text/plain", "buffer": b"Its text"})
     chat.send("Kept")
@@ -162,7 +169,6 @@ def test_an_outdated_script_offers_a_reload_that_keeps_what_was_typed(chat_site,
     expect(chat.part("file")).to_have_text(["sent.txt"])
     expect(chat.part("note")).to_have_text("Attach again: unsent.txt")
 
-    page.unroute("**/py-agent.json")
     chat.box.press("Enter")
     expect(chat.replies).to_have_text("Heard: Kept")
     read = "chat => chat.conversation.readFile('sent.txt').then((blob) => blob.text())"
