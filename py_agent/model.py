@@ -125,6 +125,11 @@ class Price:
 PriceLike = Price | Mapping[str, float] | Sequence[float]
 
 
+def check_retries(retries: object) -> None:
+    if type(retries) is not int or retries < 0:
+        raise UsageError(f"retries is a whole number of 0 or more, not {retries!r:.60}.")
+
+
 def as_price(price: PriceLike | None) -> Price | None:
     """Accept `Price`'s fields as a dict or a tuple too."""
     if price is None or isinstance(price, Price):

@@ -128,13 +128,13 @@ class Signature:
 
     def _check_types(self) -> None:
         try:
-            hints = self._resolved_hints()
+            self._hints = self._resolved_hints()
         except NameError as error:
             if may_be_defined_later(error.name or "", self._annotated):
                 return
             raise self._undefined(error) from None
         # Plain types need no check, so that most agent files are imported without pydantic.
-        needs_check = any(not is_plain(hints[name]) for name in self._slots.values())
+        needs_check = any(not is_plain(self._hints[name]) for name in self._slots.values())
         if needs_check and self._model.__pydantic_complete__:
             _ = self.schema
 

@@ -18,7 +18,7 @@ from py_agent.loop.control import Ended, log_failure
 from py_agent.loop.session import Listener, Session
 from py_agent.loop.stream import retry_wait, side_call
 from py_agent.messages import AssistantMessage, Message
-from py_agent.model import Model, Request, Traits
+from py_agent.model import Model, Request, Traits, check_retries
 from py_agent.plugin import Plugin
 from py_agent.tool import describe_failure
 
@@ -154,8 +154,7 @@ class Context:
     async def complete(
         self, request: Request, model: Model | str | None = None, *, retries: int = 0
     ) -> AssistantMessage:
-        if type(retries) is not int or retries < 0:
-            raise UsageError(f"retries is a whole number of 0 or more, not {retries!r:.60}.")
+        check_retries(retries)
         if not isinstance(request, Request):
             raise UsageError(f"complete takes a Request(messages=[...]), not {request!r:.60}.")
         messages = [as_message(each, f"What {self.name} asked") for each in request.messages]

@@ -39,8 +39,9 @@ class Attachments:
         """The history with photos scaled down, named files read, and all within the budget."""
         refused = self._suspects | {k for k, why in self._reported().items() if why == "refused"}
         history = [m.memo(_dropped, _dropped, m) if (m.id, "") in refused else m for m in history]
+        model = self._model
         by_message = {
-            message.id: await file_parts(self._actor, self._model, message)
+            message.id: await file_parts(self._actor, model, message)
             for message in history
             if message._has_files
         }
@@ -61,7 +62,8 @@ class Attachments:
 
     def report_unread(self, sent: Sequence[Message]) -> None:
         """Tell the visitor, once, of each file that this request does not give the model whole."""
-        told, unreadable = self._reported(), [t for t in SHOWN_TYPES if not self._model.reads(t)]
+        told, model = self._reported(), self._model
+        unreadable = [each for each in SHOWN_TYPES if not model.reads(each)]
         unread: dict[Key, Reason] = {each.key: each.flaw for each in self._shown if each.flaw}
         unread |= {key: why for key, why in self._left_out.items() if why != "refused"}
         for message in sent:

@@ -22,6 +22,7 @@ _PRESENTED = r"(?i)([:=]|\b(is|are))[\s*`]*\Z"
 _UNCLEAR = "- It is not clear which JSON value in the reply is the answer."
 
 
+@lru_cache(maxsize=64)
 def instructions(kind: Any) -> str:
     if kind is None:
         return ""

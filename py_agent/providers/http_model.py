@@ -10,7 +10,7 @@ from py_agent import jsonio
 from py_agent.errors import ProviderError, UsageError
 from py_agent.host import Host
 from py_agent.jsonio import JsonObject
-from py_agent.model import Chunk, Delta, Finish, Price, PriceLike, Request, as_price
+from py_agent.model import Chunk, Delta, Finish, Price, PriceLike, Request, as_price, check_retries
 from py_agent.origins import origin_of
 from py_agent.providers import prices, registry
 from py_agent.providers.decoder import MISSHAPEN, Decoder
@@ -57,8 +57,7 @@ class HttpModel:
             raise UsageError(f"{type(self).__name__} needs a model's name, not {model!r}.")
         if timeout is not None and not timeout > 0:
             raise UsageError(f"timeout is a number of seconds above 0, not {timeout!r}.")
-        if type(retries) is not int or retries < 0:
-            raise UsageError(f"retries is a whole number of 0 or more, not {retries!r:.60}.")
+        check_retries(retries)
         if not isinstance(extra_body, Mapping | None):
             raise UsageError(f"extra_body is a dict, not a {type(extra_body).__name__}.")
         if not (isinstance(headers, Mapping | None) or callable(headers)):
@@ -116,8 +115,10 @@ class HttpModel:
                 yield Finish("refusal")
                 return
             except ProviderError as error:
+                if decoder.has_parts:
+                    raise
                 corrected = self._corrected(encoder, error, request, options, body)
-                if decoder.has_parts or corrected is None:
+                if corrected is None:
                     raise
                 encoder, decoder = corrected, self._decoder_class(self._target.scope)
                 continue

@@ -166,6 +166,7 @@ _ROWS = (
     _Row("mistral", call_id_pattern="[a-zA-Z0-9]{9}", takes_user_after_tool=False),
     _Row("mistral", named="small|medium", on=_MISTRAL, efforts=("none", "high")),
     _Row(on=("mistral",), call_id_pattern="[a-zA-Z0-9]{9}", takes_user_after_tool=False),
+    # Mistral reports usage unasked, and refuses fields that it doesn't know.
     _Row(on=("mistral",), takes_stream_options=False, pdf_part="document_url"),
     _Row(on=("mistral",), highest_temperature=1.5),
     #
