@@ -161,10 +161,11 @@ class Conversation(Generic[Output]):
         *,
         agent: Agent | str | None = None,
         attachments: Iterable[Attachment] = (),
+        _id: str | None = None,
     ) -> Run[Output]:
         """Start a run, denying whatever a paused one waits for. `agent` holds for later runs."""
         definition = self._next_agent(agent)
-        message = self._message(prompt, attachments)
+        message = self._message(prompt, attachments, _id)
         first = self._start_run(definition)
         for approval in self._state.approvals.values():
             if not approval.proposed:
@@ -274,21 +275,25 @@ class Conversation(Generic[Output]):
         self._scope.start_run(agent)
         return AgentScope(self._scope, agent, self._state.main)
 
-    def _message(self, prompt: str, attachments: Iterable[Attachment]) -> UserMessage:
+    def _message(
+        self, prompt: str, attachments: Iterable[Attachment], id: str | None
+    ) -> UserMessage:
         """Saves the attachments, so call it once nothing else can refuse the message."""
         text = _clean(prompt, "A prompt", may_be_empty=True)
         names, attached = attach(self.files, attachments)
         if not (text.strip() or attached):
             raise UsageError("The prompt is empty. Give some text or an attachment.")
         parts = (Text(text), *attached) if text.strip() else tuple(attached)
-        return UserMessage(parts, attachments=tuple(names) or None)
+        return UserMessage(parts, attachments=tuple(names) or None, id=id or new_id("msg"))
 
-    async def _post(self, kind: InboxKind, text: str, attachments: Iterable[Attachment]) -> None:
+    async def _post(
+        self, kind: InboxKind, text: str, attachments: Iterable[Attachment], id: str | None = None
+    ) -> None:
         self._check_open()
         most = self._scope.run.limits.inbox
         if len(self._state.inbox) + len(self._journal.unsaved(QueuedEntry)) >= most:
             raise Busy(f"The inbox is full: it holds {most} messages. Let the agent catch up.")
-        entry = QueuedEntry(kind, self._message(text, attachments))
+        entry = QueuedEntry(kind, self._message(text, attachments, id))
         await self._journal.commit(self._journal.add(entry))
 
     def _add_decision(self, approval: Approval, approved: bool, reason: str | None) -> Batch:
