@@ -11,13 +11,15 @@ has_browser() {
 
 apt_install() {
   [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null &&
-    echo "Installing $1..." && apt-get update -qq && apt-get install -y -qq "$1" >/dev/null
+    echo "Installing $1..." && apt-get update -qq && apt-get install -y -qq "$@" >/dev/null
 }
 
 has_browser browser chromium || apt_install chromium || playwright install chromium ||
   need "Chromium for its tests" "Install it (on Debian: sudo apt install chromium), or set CHROMIUM to its path."
 has_browser firefox firefox || apt_install firefox-esr ||
   echo "No Firefox, so its tests will be skipped. Install it (on Debian: sudo apt install firefox-esr), or set FIREFOX to its path."
+has_browser webkit webkit || apt_install webkit2gtk-driver xvfb xauth --no-install-recommends ||
+  echo "No WebKit, so its tests will be skipped. Install it (on Debian: sudo apt install webkit2gtk-driver xvfb xauth)."
 
 if [ $# -gt 0 ]; then exec pytest "$@"; fi
 

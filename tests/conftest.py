@@ -75,17 +75,35 @@ def firefox(tmp_path_factory):
         yield browser
 
 
-@pytest.fixture(params=["chromium", "firefox"])
+@pytest.fixture(scope="module")
+def webkit(tmp_path_factory):
+    from tests.support.webkit import WebKit
+
+    with WebKit.launch(tmp_path_factory.mktemp("webkit")) as browser:
+        yield browser
+
+
+def pytest_generate_tests(metafunc):
+    """Tests of any browser run in Chromium and Firefox; with `all_engines`, in WebKit too."""
+    engines = ["chromium", "firefox"]
+    if metafunc.definition.get_closest_marker("all_engines"):
+        engines.append("webkit")
+    for name, scope in (("any_page", "function"), ("module_page", "module")):
+        if name in metafunc.fixturenames:
+            metafunc.parametrize(name, engines, indirect=True, scope=scope)
+
+
+@pytest.fixture
 def any_page(request):
     """A page in each browser, with `goto`, `reload`, `evaluate` and `wait_for_function`."""
     if request.param == "chromium":
         yield request.getfixturevalue("page")
     else:
-        with request.getfixturevalue("firefox").page() as page:
+        with request.getfixturevalue(request.param).page() as page:
             yield page
 
 
-@pytest.fixture(scope="module", params=["chromium", "firefox"])
+@pytest.fixture(scope="module")
 def module_page(request):
     """Like `any_page`, but shared by a module's tests, so that Python starts only once."""
     browser = request.getfixturevalue(request.param)

@@ -100,6 +100,9 @@ class Page:
     def reload(self):
         self._browser.send("browsingContext.reload", context=self._context, wait="complete")
 
+    def go_back(self):
+        self._browser.send("browsingContext.traverseHistory", context=self._context, delta=-1)
+
     def evaluate(self, expression, argument=None):
         source = f"""(async (it) => JSON.stringify(
             await (typeof it === "function" ? it({json.dumps(argument)}) : it)) ?? "null"
