@@ -139,7 +139,8 @@ def _spell_out(hint: Any, none: str = "null") -> str:
     if origin in (Union, UnionType):
         return " | ".join(_type(each, none) for each in arguments)
     if origin in (tuple, list, abc.Sequence):
-        return f"{_type(arguments[0])}[]"
+        item = _type(arguments[0])
+        return f"({item})[]" if get_origin(arguments[0]) in (Union, UnionType) else f"{item}[]"
     if origin is dict:
         return f"Record<string, {_type(arguments[1])}>"
     if origin is abc.Awaitable:

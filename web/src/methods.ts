@@ -74,7 +74,7 @@ export interface WorkerBridge {
   resolve(url: string): string;
   http(json: string, body: Uint8Array<ArrayBuffer> | undefined): HttpExchange;
   read_blob(blob: Blob): Uint8Array<ArrayBuffer>;
-  make_blob(data: Uint8Array<ArrayBuffer>, media_type: string): Blob;
+  make_blob(parts: (Uint8Array<ArrayBuffer> | Blob)[], media_type: string): Blob;
   scale_image(
     data: Uint8Array<ArrayBuffer>,
     media_type: string,

@@ -7,14 +7,13 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from pyodide.ffi import to_js
-
 from py_agent import host
 from py_agent.agent_file.loader import AgentFileError
 from py_agent.data import jsonio, secrets
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import Busy, FileError, StoreError, UsageError
 from py_agent.events import Event
+from py_agent.hosts.browser.blobs import to_blob
 from py_agent.hosts.browser.callbacks import dispatch
 from py_agent.hosts.browser.event_loop import BurstLoop
 from py_agent.hosts.browser.javascript import JsBlob, JsFile, bridge, quote_big_integers
@@ -82,7 +81,7 @@ async def _answer(handle: int, name: str, json: str, attachments: list[JsFile]) 
     if inspect.isawaitable(value):
         value = await value
     if isinstance(value, FileContent):
-        return bridge.make_blob(to_js(value.data), value.media_type)
+        return to_blob(value.data, value.media_type)
     return _for_javascript(_plain(value))
 
 

@@ -94,7 +94,7 @@ async function start(given: WorkerStart) {
     chardet: () => readArchive(chardet),
     schema_problems: schemaProblems,
     read_blob: read,
-    make_blob: (data, type) => new Blob([data], { type }),
+    make_blob: (parts, type) => new Blob(parts, { type }),
     scale_image: scaleImage,
     resolve: (url) => URL.parse(url, given.pageUrl)?.href ?? "",
     tick_soon: () => ticker.soon(),
