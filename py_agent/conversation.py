@@ -2,33 +2,42 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import tee
 from typing import Any, Generic, Literal, Self
 
 from py_agent.agent import Agent, Output, check_model, find_agent, roster
 from py_agent.data import jsonio, secrets
 from py_agent.errors import Busy, UsageError
 from py_agent.events import ApprovalResolved, Event
-from py_agent.files.attachments import Attachment, attach
+from py_agent.files.attachments import Attachment, as_list, attach, prompt_message
 from py_agent.files.workspace import Workspace
 from py_agent.host import Host, default_host
-from py_agent.log import export
+from py_agent.log import export, versions
 from py_agent.log.entries import (
     AgentEntry,
+    AttachedEntry,
     DecisionEntry,
     InboxKind,
     MessageEntry,
     QueuedEntry,
     TitleEntry,
+    WithdrawnEntry,
 )
 from py_agent.log.given import as_history
+from py_agent.log.importer import Importer
 from py_agent.log.journal import Batch, Journal
-from py_agent.log.state import Approval, Queued, shorten
+from py_agent.log.state import Approval, Queued
+from py_agent.log.storage import Storage
+from py_agent.log.totals import shorten
+from py_agent.log.tree import Node
 from py_agent.loop.agent_scope import AgentScope
+from py_agent.loop.branches import Move, agent_at, close_plugins
 from py_agent.loop.conversation_scope import ConversationScope
 from py_agent.loop.models import Models
 from py_agent.loop.run_scope import Ended
-from py_agent.messages import Message, Text, Usage, UserMessage, new_id
+from py_agent.messages import Message, Usage, UserMessage, new_id
 from py_agent.model import Model
 from py_agent.providers.lookup import resolve
 from py_agent.run import Run
@@ -49,9 +58,8 @@ class Conversation(Generic[Output]):
         context: Any = None,
         host: Host | None = None,
     ) -> None:
-        journal, start = _prepare(agents, new_id("conv"), context, host)
-        for message in as_history(history or ()):
-            journal.state.apply(MessageEntry(message, given=True))
+        journal, start = _prepare(agents, Storage(None, new_id("conv")), context, host)
+        journal.start_with(MessageEntry(each, given=True) for each in as_history(history or ()))
         self._attach(start())
 
     @classmethod
@@ -65,9 +73,7 @@ class Conversation(Generic[Output]):
         host: Host | None = None,
     ) -> Self:
         """The conversation kept in a store; a new one if the id is. Raises `StoreError`."""
-        journal, start = _prepare(agents, id, context, host)
-        await journal.open(store)
-        return cls.__new__(cls)._attach(start())
+        return await cls._open(agents, Storage(store, id), context, host)
 
     @classmethod
     async def restore(
@@ -81,9 +87,18 @@ class Conversation(Generic[Output]):
         host: Host | None = None,
     ) -> Self:
         """Import a JSON export under an id that is not in use. Raises `StoreError`."""
-        log = export.log_in(json_text)
-        journal, start = _prepare(agents, new_id("conv") if id is None else id, context, host)
-        await journal.import_log(store, log)
+        id = new_id("conv") if id is None else id
+        journal, start = _prepare(agents, Storage(store, id), context, host)
+        await Importer(store, id, journal.shipped).take_whole(json_text)
+        await journal.open()
+        return cls.__new__(cls)._attach(start())
+
+    @classmethod
+    async def _open(
+        cls, agents: Agent | Sequence[Agent], storage: Storage, context: Any, host: Host | None
+    ) -> Self:
+        journal, start = _prepare(agents, storage, context, host)
+        await journal.open()
         return cls.__new__(cls)._attach(start())
 
     @property
@@ -93,7 +108,7 @@ class Conversation(Generic[Output]):
     @property
     def title(self) -> str:
         """The first prompt, shortened, or what it was renamed to."""
-        return self._state.title
+        return self._state.totals.title
 
     @property
     def messages(self) -> list[Message]:
@@ -101,8 +116,8 @@ class Conversation(Generic[Output]):
 
     @property
     def usage(self) -> Usage:
-        """That of every model call, kept or not, by any agent or plugin."""
-        return self._state.usage
+        """That of every model call, kept or not, by any agent or plugin, on any branch."""
+        return self._state.totals.usage
 
     @property
     def files(self) -> Workspace:
@@ -153,7 +168,7 @@ class Conversation(Generic[Output]):
             raise UsageError(f'format must be "json" or "markdown", not {format!r}.')
         if format == "markdown":
             return export.as_markdown(self._state)
-        return export.as_json(self._state, self.files._unsaved)
+        return export.JsonExport(self._journal).text()
 
     def send(
         self,
@@ -187,6 +202,46 @@ class Conversation(Generic[Output]):
         """Like `resume`, for one turn."""
         return Run((self._scope, self._start_run(self._next_agent(None))), once=True)
 
+    def edit(
+        self, message_id: str, prompt: str, *, attachments: Iterable[Attachment] | None = None
+    ) -> Run[Output]:
+        """Start a run on a new branch, with this prompt in place of an earlier one.
+
+        With `attachments=None`, it has those of the earlier one.
+        """
+        node = versions.node_of(self._journal.tree, message_id)
+        if not (node.is_prompt and node.message_id == message_id):
+            raise UsageError(f"{message_id!r} is not a prompt. To replace a reply, regenerate it.")
+        definition = self._next_agent(self._scope.agent_named(agent_at(node)))
+        text = _clean(prompt, "A prompt", may_be_empty=True)
+        # What `send` would refuse is refused here too, before there is a run.
+        if attachments is None:
+            old = node.prompt
+            prompt_message(text, old.attachments or (), old.parts)
+        else:
+            trial, attachments = tee(as_list(attachments))
+            prompt_message(text, attach(Workspace(), trial)[0], ())
+        move = partial(Move(self._scope).edit, node, text, attachments)
+        return Run((self._scope, self._start_run(definition)), once=False, move=move)
+
+    def regenerate(self, message_id: str | None = None) -> Run[Output]:
+        """Start a run on a new branch, which answers again the prompt before this reply."""
+        node = self._prompt_before(message_id)
+        definition = self._next_agent(self._scope.agent_named(agent_at(node)))
+        move = partial(Move(self._scope).regenerate, node)
+        return Run((self._scope, self._start_run(definition)), once=False, move=move)
+
+    def versions(self, message_id: str) -> list[str]:
+        """The ids of a message and its alternatives, oldest first."""
+        return versions.versions(self._journal.tree, message_id)
+
+    async def switch(self, message_id: str) -> None:
+        """Make current the latest branch through a message."""
+        await self._settled()
+        versions.node_of(self._journal.tree, message_id)
+        self._check_idle()
+        await asyncio.shield(Move(self._scope).switch(message_id))
+
     async def steer(self, text: str, *, attachments: Iterable[Attachment] = ()) -> None:
         """Queue a message for the next turn, skipping any call that has not started."""
         await self._post("steer", text, attachments)
@@ -195,14 +250,34 @@ class Conversation(Generic[Output]):
         """Queue a message for when the run would otherwise end."""
         await self._post("follow_up", text, attachments)
 
+    async def withdraw(self, message_id: str) -> bool:
+        """Take back queued input, and the files that came with it. False if it is too late."""
+        await self._settled()
+        journal = self._journal
+        if not (isinstance(message_id, str) and message_id in self._state.totals.queued):
+            versions.node_of(journal.tree, message_id)
+        leaving = [entry.message.id for entry in journal.unsaved(MessageEntry)]
+        leaving += (entry.message_id for entry in journal.unsaved(WithdrawnEntry))
+        queued = self._state.queued("steer", "follow_up", "prompt")
+        if message_id in leaving or not any(each.id == message_id for each in queued):
+            return False
+        await journal.commit(journal.add(WithdrawnEntry(message_id)))
+        for path in self._state.attached_by(message_id):
+            if path not in self.files._unsaved:
+                self.files.pop(path, None)
+        await journal.commit(journal.batch)
+        return True
+
     async def decide(self, call_id: str, *, approve: bool, reason: str | None = None) -> None:
         """Approve or deny a pending call. Only the first decision counts."""
-        self._check_open()
+        await self._settled()
         if not isinstance(approve, bool):
             raise UsageError(f"approve must be True or False, not {approve!r:.60}.")
         reason = None if reason is None else _clean(reason, "A reason", may_be_empty=True)
         if approval := self._state.approvals.get(call_id):
             await self._journal.commit(self._add_decision(approval, approve, reason))
+        elif call_id in self._state.totals.asked - self._state.asked:
+            raise UsageError(f"The call {call_id!r} is on another branch. Switch to that first.")
         elif call_id not in self._state.asked:
             waiting = ", ".join(each.call_id for each in self.pending) or "none"
             raise UsageError(f"No call {call_id!r} asked for approval. Pending: {waiting}.")
@@ -254,12 +329,31 @@ class Conversation(Generic[Output]):
         if self._closing:
             raise UsageError("This conversation is closed. Open it again, or start another.")
 
-    def _next_agent(self, wanted: Agent | str | None) -> Agent:
-        """The agent that a new run would start with. Raises if there cannot be one."""
-        team, models = self._scope.team, self._scope.models
+    def _check_idle(self) -> None:
         self._check_open()
         if self.running:
             raise Busy("A run is active. Await it, even after abort(), or use steer().")
+        if self._scope.moving:
+            raise Busy("The branch is changing. Await switch() first.")
+
+    async def _settled(self) -> None:
+        """What comes during a change of branch is meant for the new one."""
+        while self._scope.moving:
+            await self._scope.moving.wait()
+        self._check_open()
+
+    def _prompt_before(self, message_id: str | None) -> Node:
+        tree = self._journal.tree
+        node = tree.leaf if message_id is None else versions.node_of(tree, message_id)
+        prompts = [each for each in node.path() if each.is_prompt and each.message_id]
+        if not prompts:
+            raise UsageError("There is no prompt to answer again.")
+        return prompts[-1]
+
+    def _next_agent(self, wanted: Agent | str | None) -> Agent:
+        """The agent that a new run would start with. Raises if there cannot be one."""
+        team, models = self._scope.team, self._scope.models
+        self._check_idle()
         try:
             asyncio.get_running_loop()
         except RuntimeError:
@@ -280,16 +374,18 @@ class Conversation(Generic[Output]):
     ) -> UserMessage:
         """Saves the attachments, so call it once nothing else can refuse the message."""
         text = _clean(prompt, "A prompt", may_be_empty=True)
-        names, attached = attach(self.files, attachments)
-        if not (text.strip() or attached):
-            raise UsageError("The prompt is empty. Give some text or an attachment.")
-        parts = (Text(text), *attached) if text.strip() else tuple(attached)
-        return UserMessage(parts, attachments=tuple(names) or None, id=id or new_id("msg"))
+        names, added, shown = attach(self.files, attachments)
+        message = prompt_message(text, names, shown)
+        if id:
+            message = replace(message, id=id)
+        if added:
+            self._journal.add(AttachedEntry(message.id, added))
+        return message
 
     async def _post(
         self, kind: InboxKind, text: str, attachments: Iterable[Attachment], id: str | None = None
     ) -> None:
-        self._check_open()
+        await self._settled()
         most = self._scope.run.limits.inbox
         if len(self._state.inbox) + len(self._journal.unsaved(QueuedEntry)) >= most:
             raise Busy(f"The inbox is full: it holds {most} messages. Let the agent catch up.")
@@ -310,9 +406,9 @@ class Conversation(Generic[Output]):
         scope = self._scope
         if scope.run_tasks:
             await asyncio.wait(scope.run_tasks)
-        closed: set[str] = set()
-        for agent in scope.team.values():
-            await AgentScope(scope, agent, self._state.main).hooks.close(closed)
+        if scope.moving:
+            await scope.moving.wait()
+        await close_plugins(scope, scope.run)
         try:
             await self._journal.commit(self._journal.batch)
         finally:
@@ -323,18 +419,18 @@ class Conversation(Generic[Output]):
 
 
 def _prepare(
-    agents: Agent | Sequence[Agent], id: str, context: Any, host: Host | None
+    agents: Agent | Sequence[Agent], storage: Storage, context: Any, host: Host | None
 ) -> tuple[Journal, Callable[[], ConversationScope]]:
     """An empty log, and what starts the conversation once that has been filled."""
-    if not (isinstance(id, str) and id):
-        raise UsageError(f"A conversation's id is some text, not {id!r:.60}.")
+    if not (isinstance(storage.id, str) and storage.id):
+        raise UsageError(f"A conversation's id is some text, not {storage.id!r:.60}.")
     try:
         context = jsonio.round_trip(context)
     except ValueError as error:
         raise UsageError(f"context must be JSON: {error}") from None
     host = default_host() if host is None else host
     team = roster(agents)
-    journal = Journal(id, host.shipped_files(next(iter(team.values()))._sources))
+    journal = Journal(storage, host.shipped_files(next(iter(team.values()))._sources))
     return journal, partial(ConversationScope, journal, team, Models(resolve), host, context)
 
 

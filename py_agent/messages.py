@@ -1,10 +1,11 @@
 """Messages and their parts, as plain immutable data."""
 
 import os
+from base64 import b64decode, b64encode
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, fields
 from functools import cache, cached_property
-from typing import Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 from py_agent.data.jsonio import JsonObject
 from py_agent.data.validation import FromString, TaggedBy, validate
@@ -103,14 +104,46 @@ class ToolCall(Data):
     opaque: JsonObject | None = optional()
 
 
+class _WithContent(Data):
+    """Gives a dataclass a slot that is none of its fields."""
+
+    __slots__ = ("_content",)
+
+
 @dataclass(frozen=True, slots=True)
-class File(Data):
+class File(_WithContent):
     """An image or a document. `data` is base64."""
 
     type: Literal["file"] = field(default="file", init=False)
     name: str
     media_type: str
     data: str = field(repr=False)
+
+    @classmethod
+    def _of_bytes(cls, name: str, media_type: str, content: bytes) -> "File":
+        """It shares the bytes with the conversation's files, and encodes them at each read."""
+        file = cls(name, media_type, "")
+        object.__delattr__(file, "data")
+        object.__setattr__(file, "_content", content)
+        return file
+
+    def _as_bytes(self) -> bytes | None:
+        """None unless encoding them gives `data` again."""
+        content: bytes | None = getattr(self, "_content", None)
+        if content is not None:
+            return content
+        try:
+            content = b64decode(self.data)
+        except ValueError:
+            return None
+        return content if b64encode(content).decode() == self.data else None
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> str:
+            if name != "data":
+                raise AttributeError(f"'File' object has no attribute {name!r}")
+            return b64encode(self._content).decode()
 
 
 Part = Text | Thinking | ToolCall | File

@@ -1,7 +1,7 @@
 """A run as its caller sees it: a stream of events, and a result."""
 
 import asyncio
-from collections.abc import AsyncIterator, Generator
+from collections.abc import AsyncIterator, Awaitable, Callable, Generator
 from dataclasses import dataclass
 from typing import Any, Generic
 
@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 from py_agent.agent import Output
 from py_agent.data.failures import log_failure
 from py_agent.data.jsonio import JsonObject
-from py_agent.errors import RunError, UsageError
+from py_agent.errors import FileError, RunError, StoreError, UsageError
 from py_agent.events import ErrorInfo, Event, Outcome, RunEnd, RunStart
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.conversation_scope import ConversationScope
@@ -43,13 +43,25 @@ class RunResult(Data, Generic[Output]):
 class Run(Generic[Output]):
     """Iterate for every event from the start; await for the `RunResult`."""
 
-    def __init__(self, actor: tuple[ConversationScope, AgentScope], *, once: bool) -> None:
-        """`Conversation` makes it, for a run that it has started and the agent that acts first."""
+    def __init__(
+        self,
+        actor: tuple[ConversationScope, AgentScope],
+        *,
+        once: bool,
+        move: Callable[[], Awaitable[int]] | None = None,
+    ) -> None:
+        """`Conversation` makes it, for a run that it has started and the agent that acts first.
+
+        `move` starts a new branch, and gives the number of messages that it shares with the old.
+        """
         conversation, agent = actor
         self._run = conversation.run
         self._team = conversation.team
         self._result: RunResult[Output] | None = None
         self._done = asyncio.Event()
+        self._move = move
+        #: How many messages the history had before this run.
+        self._before = len(agent.thread.messages)
         self.id = self._run.id
         # Delivered later, so that whoever called `send` can still subscribe.
         agent.emit(RunStart(), deliver=False)
@@ -98,14 +110,14 @@ class Run(Generic[Output]):
 
     async def _drive(self, conversation: ConversationScope, turns: Turns, once: bool) -> None:
         run, journal, publisher = self._run, conversation.journal, conversation.publisher
-        before, ending = len(turns.agent.thread.messages), Ended("cancelled")
+        ending = Ended("cancelled")
         try:
             with run.timed():
                 publisher.deliver()
-                ending = await _outcome_of(turns, once)
+                ending = await _outcome_of(self._work(turns, once))
                 await journal.save()
         finally:
-            self._end(conversation, turns, run.stopped or ending, before)
+            self._end(conversation, turns, run.stopped or ending)
             try:
                 if publisher.observing and not run.stopped:
                     await asyncio.wait(publisher.observing, timeout=_OBSERVER_SECONDS)
@@ -114,11 +126,16 @@ class Run(Generic[Output]):
             finally:
                 self._done.set()
 
-    def _end(
-        self, conversation: ConversationScope, turns: Turns, ending: Ended, before: int
-    ) -> None:
+    async def _work(self, turns: Turns, once: bool) -> None:
+        # It holds the attachments, which a finished run must not keep.
+        move, self._move = self._move, None
+        if move:
+            self._before = await move()
+        await turns.take_all(once=once)
+
+    def _end(self, conversation: ConversationScope, turns: Turns, ending: Ended) -> None:
         run, thread = self._run, turns.agent.thread
-        added = tuple(thread.messages[before:])
+        added = tuple(thread.messages[self._before :])
         is_success = ending.outcome == "success"
         has_reply = is_success or any(message is thread.reply for message in added)
         text = thread.reply.text if thread.reply and has_reply else ""
@@ -133,12 +150,12 @@ class Run(Generic[Output]):
         conversation.publisher.deliver()
 
 
-async def _outcome_of(turns: Turns, once: bool) -> Ended:
+async def _outcome_of(work: Awaitable[None]) -> Ended:
     try:
-        await turns.take_all(once=once)
+        await work
     except Ended as ending:
         return ending.with_traceback(None)
-    except UsageError as error:
+    except (UsageError, FileError, StoreError) as error:
         return Ended("execution_error", str(error))
     except Exception as error:
         log_failure("The run", error)

@@ -1,11 +1,12 @@
 """Where conversations' logs are kept, and the store that keeps them in memory."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 from py_agent.errors import StoreError
+from py_agent.files.blob_store import BlobStore, with_blobs
 from py_agent.messages import Data
 
 
@@ -46,9 +47,10 @@ class MemoryStore:
     def __init__(self) -> None:
         self._logs: dict[str, list[str]] = {}
         self._index: dict[str, Stored] = {}
+        self._blobs: dict[str, dict[str, bytes]] = {}
 
     async def load(self, id: str) -> Sequence[str]:
-        return tuple(self._logs.get(id, ()))
+        return tuple(with_blobs(self._logs.get(id, ()), self._blobs.get(id, {}).get))
 
     async def append(self, id: str, position: int, lines: Sequence[str], *, title: str) -> None:
         if len(self._logs.get(id, ())) != position:
@@ -63,3 +65,34 @@ class MemoryStore:
     async def delete(self, id: str) -> None:
         self._logs.pop(id, None)
         self._index.pop(id, None)
+        self._blobs.pop(id, None)
+
+    def _blob_store(self) -> BlobStore:
+        return _MemoryBlobs(self)
+
+
+class _MemoryBlobs:
+    def __init__(self, store: MemoryStore) -> None:
+        self._store = store
+
+    async def load_bare(self, id: str) -> Sequence[str]:
+        return tuple(self._store._logs.get(id, ()))
+
+    async def replace(self, id: str, position: int, lines: Sequence[str], *, title: str) -> None:
+        await self._store.append(id, position, lines, title=title)
+        del self._store._logs[id][:position]
+
+    async def put(self, id: str, hash: str, data: bytes) -> None:
+        self._store._blobs.setdefault(id, {})[hash] = data
+
+    async def get(self, id: str, hash: str) -> bytes | None:
+        return self.get_now(id, hash)
+
+    def get_now(self, id: str, hash: str) -> bytes | None:
+        return self._store._blobs.get(id, {}).get(hash)
+
+    async def prune(self, id: str, position: int, keep: Collection[str]) -> None:
+        if len(self._store._logs.get(id, ())) == position:
+            blobs = self._store._blobs.get(id, {})
+            for hash in blobs.keys() - keep:
+                del blobs[hash]

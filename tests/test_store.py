@@ -2,10 +2,12 @@
 
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
-from py_agent import MemoryStore, SQLiteStore, StoreError
+from py_agent import Agent, Conversation, MemoryStore, SQLiteStore, StoreError
+from py_agent.providers import Mock
 from tests.support.store_contract import CHECKS
 
 
@@ -29,7 +31,7 @@ async def test_a_file_that_is_no_database_is_reported_and_left_alone(tmp_path):
 
 async def test_a_database_from_a_newer_version_is_refused(tmp_path):
     with closing(sqlite3.connect(tmp_path / "new.db")) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 3")
     with pytest.raises(StoreError, match="newer version"):
         await SQLiteStore(tmp_path / "new.db").list()
 
@@ -49,3 +51,45 @@ async def test_a_version_1_database_still_opens(tmp_path):
     ]
     await store.append("a", 1, ["second"], title="Old")
     assert await store.load("a") == ["first", "second"]
+
+
+async def test_a_version_2_database_still_opens(tmp_path):
+    hash = "ca978112ca1bbdcafac231b39a23dc4da786eff8147c4e72b9807785afee48bb"
+    with closing(sqlite3.connect(tmp_path / "old.db")) as db:
+        db.executescript(f"""
+            PRAGMA user_version = 2;
+            CREATE TABLE conversations (id TEXT PRIMARY KEY, title, updated, length);
+            CREATE TABLE entries (id, position, line, PRIMARY KEY (id, position));
+            CREATE TABLE blobs (id, hash, data, PRIMARY KEY (id, hash));
+            INSERT INTO conversations VALUES ('c', 'Old', 1.5, 3);
+            INSERT INTO entries VALUES ('c', 0, '{{"type":"log","version":2}}'),
+                ('c', 1, '{{"type":"blob","hash":"{hash}"}}'),
+                ('c', 2, '{{"type":"file","path":"a.txt","hash":"{hash}"}}');
+            INSERT INTO blobs VALUES ('c', '{hash}', x'61');
+        """)
+    conversation = await Conversation.open(Agent(Mock()), SQLiteStore(tmp_path / "old.db"), "c")
+    assert dict(conversation.files) == {"a.txt": b"a"}
+
+
+async def test_sqlite_migrates_a_log_keeps_only_live_blobs_and_deletes_them_with_it(tmp_path):
+    def blobs():
+        with closing(sqlite3.connect(store.path)) as db:
+            return {data for (data,) in db.execute("SELECT data FROM blobs")}
+
+    store, agent = SQLiteStore(tmp_path / "a.db"), Agent(Mock(default="ok"))
+    sample = Path(__file__).with_name("loop").joinpath("log-v1.jsonl").read_text("utf-8")
+    await store.append("c", 0, sample.splitlines(), title="")
+    conversation = await Conversation.open(agent, store, "c")
+    old = conversation.messages
+    await conversation.edit(old[0].id, "Again")
+    for text in ("first", "second"):
+        conversation.files["new.txt"] = text
+        await conversation.rename("Saved")
+
+    assert {b"second", b"plain"} <= blobs() and b"first" not in blobs()
+    export = (await Conversation.open(agent, store, "c")).export()
+    copy = await Conversation.restore(agent, MemoryStore(), export)
+    await copy.switch(old[0].id)
+    assert copy.messages == old and copy.files["plain.txt"] == b"plain"
+    await store.delete("c")
+    assert not blobs()

@@ -26,7 +26,7 @@ def dumps(value: Any) -> str:
         return to_json(well_formed(value), inf_nan_mode="null", fallback=_listed).decode()
 
 
-def loads(text: str | bytes, keep_halves: bool = False) -> Any:
+def loads(text: str | bytes | bytearray, keep_halves: bool = False) -> Any:
     """Decode strict JSON. Raises ValueError, also for nesting deeper than 200 levels.
 
     Half of a surrogate pair becomes U+FFFD, unless it is kept to be joined to the other half.

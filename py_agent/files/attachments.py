@@ -2,30 +2,48 @@
 
 import os
 import posixpath
-from base64 import b64decode, b64encode
-from collections.abc import Iterable
+from base64 import b64decode
+from collections.abc import Iterable, Sequence
 
 from py_agent.errors import FileError, UsageError
 from py_agent.files.workspace import SHOWN_TYPES, Workspace, clean_path, shown_media_type
-from py_agent.messages import File, Part, Text
+from py_agent.messages import File, Part, Text, UserMessage
 
 Attachment = File | os.PathLike[str] | tuple[str, bytes]
 
 
-def attach(files: Workspace, attachments: Iterable[Attachment]) -> tuple[list[str], list[Part]]:
-    """Save all of them or none. Returns their paths, and the parts that follow the prompt."""
-    if isinstance(attachments, str | bytes | File | os.PathLike):
-        raise UsageError("attachments takes a list.")
+def attach(
+    files: Workspace, attachments: Iterable[Attachment]
+) -> tuple[list[str], list[str], list[File]]:
+    """Save all of them or none. Returns their paths, the new ones, and what a model is shown."""
     trial, names, shown = Workspace(files), [], []
-    for attachment in attachments:
+    for attachment in as_list(attachments):
         name, data, media_type = _read(attachment, trial)
         name = _free_name(trial, clean_path(name), data)
         trial[name] = data
         names.append(name)
         if media_type:
-            shown.append(File(name, media_type, b64encode(data).decode()))
-    files.update({name: trial[name] for name in names})
-    return names, [Text(f"[Attached: {', '.join(names)}]"), *shown] if names else []
+            shown.append(File._of_bytes(name, media_type, trial[name]))
+    added = [name for name in dict.fromkeys(names) if name not in files]
+    files.update({name: trial[name] for name in added})
+    return names, added, shown
+
+
+def as_list(attachments: Iterable[Attachment]) -> Iterable[Attachment]:
+    if isinstance(attachments, str | bytes | File | os.PathLike):
+        raise UsageError("attachments takes a list.")
+    return attachments
+
+
+def prompt_message(text: str, names: Sequence[str], shown: Iterable[Part]) -> UserMessage:
+    """What the visitor typed, a line that lists the attachments, and the files among `shown`."""
+    parts: list[Part] = [Text(text)] if text.strip() else []
+    if names:
+        parts.append(Text(f"[Attached: {', '.join(names)}]"))
+    parts += (part for part in shown if part.type == "file")
+    if not parts:
+        raise UsageError("The prompt is empty. Give some text or an attachment.")
+    return UserMessage(tuple(parts), attachments=tuple(names) or None)
 
 
 def _read(attachment: Attachment, files: Workspace) -> tuple[str, bytes, str | None]:

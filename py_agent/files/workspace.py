@@ -62,6 +62,18 @@ def check_size(path: str, size: int) -> None:
         )
 
 
+def check_files(sizes: Mapping[str, int]) -> None:
+    """Raise `FileError` unless one conversation may have files of these paths and sizes."""
+    for path, size in sizes.items():
+        check_size(path, size)
+        if folder := next((each for each in _folders(path) if each in sizes), None):
+            raise FileError(f"{folder!r} is a file, so it cannot hold {path!r}.")
+    if len(sizes) > MAX_FILES or sum(sizes.values()) > MAX_TOTAL_BYTES:
+        raise FileError(
+            f"A conversation may have {MAX_FILES:,} files, of {_megabytes(MAX_TOTAL_BYTES)} in all."
+        )
+
+
 class _Layers(Mapping[str, bytes]):
     """Files as several sets of changes leave them, oldest first. It copies none of them."""
 
@@ -97,9 +109,7 @@ class Workspace(MutableMapping[str, bytes]):
         in_order = dict(sorted((shipped or {}).items(), reverse=True))
         layers = _Layers(in_order, {} if logged is None else logged, self._unsaved)
         self._files: Mapping[str, bytes] = layers
-        self._files_under = Counter(folder for path in layers for folder in _folders(path))
-        self._count = len(layers)
-        self._size = sum(map(len, layers.values()))
+        self._recount()
 
     def __getitem__(self, path: str) -> bytes:
         data = self._files.get(path)
@@ -107,7 +117,10 @@ class Workspace(MutableMapping[str, bytes]):
 
     def __setitem__(self, path: str, data: bytes | str) -> None:
         path = clean_path(path)
-        data = data.encode(errors="replace") if isinstance(data, str) else bytes(memoryview(data))
+        if type(data) is not bytes:
+            data = (
+                data.encode(errors="replace") if isinstance(data, str) else bytes(memoryview(data))
+            )
         if self._files.get(path) != data:
             self.check_room(path, len(data))
             self._change(path, data)
@@ -182,6 +195,12 @@ class Workspace(MutableMapping[str, bytes]):
         self._size += len(data or b"") - len(before or b"")
         self._unsaved.pop(path, None)
         self._unsaved[path] = data
+
+    def _recount(self) -> None:
+        """After the log's files have changed, as they do on another branch."""
+        self._files_under = Counter(folder for path in self._files for folder in _folders(path))
+        self._count = len(self._files)
+        self._size = sum(map(len, self._files.values()))
 
     def _mark_saved(self, changes: Changes) -> None:
         """The log has these now. A file that has changed again since is still unsaved."""

@@ -1,7 +1,7 @@
 """Turns a message's files into what a model can be given: a small image, text, or a line."""
 
 import re
-from base64 import b64decode, b64encode
+from base64 import b64encode
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, runtime_checkable
@@ -94,9 +94,7 @@ async def _read(reader: FileReader, model: Traits, message: Message, name: str) 
         return None
     unreadable = FilePart(key, left_out(name, "unreadable"), 0, flaw="unreadable")
     if found := re.search(_OTHER_PHOTOS, name):
-        photo = await _scaled(
-            reader, File(name, f"image/{found[1].lower()}", b64encode(data).decode())
-        )
+        photo = await _scaled(reader, File._of_bytes(name, f"image/{found[1].lower()}", data))
         is_usable = photo.media_type in SHOWN_TYPES or model.reads(photo.media_type)
         return _of_file(message, photo) if is_usable else unreadable
     if any(plugin.reads_files for plugin in agent.plugins):
@@ -119,9 +117,7 @@ async def _scaled(reader: FileReader, file: File) -> File:
     host = reader.host
     if not (isinstance(host, ScalesImages) and file.media_type.startswith("image/")):
         return file
-    try:
-        original = b64decode(file.data)
-    except ValueError:
+    if (original := file._as_bytes()) is None:
         return file
     data = await reader.call(host.scale_image, original, file.media_type)
     media_type = data and shown_media_type(data)

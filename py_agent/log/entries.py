@@ -1,8 +1,6 @@
 """The entries of a log, one class for each. `docs/log-format.md` describes their JSON."""
 
-from base64 import b64decode
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Annotated, Literal, TypeVar, dataclass_transform
 
 from py_agent.data.jsonio import JsonObject
@@ -32,6 +30,8 @@ class MessageEntry(Data):
     given: bool | None = None
     #: Its calls to tools that the request did not list.
     unoffered: list[str] | None = None
+    #: Once stored: for each file part, the hash of its bytes, or None if it still has its `data`.
+    blobs: list[str | None] | None = None
 
 
 @_entry
@@ -43,6 +43,41 @@ class QueuedEntry(Data):
     message: TaggedMessage
     #: For a `result`, the proposed call that it settles.
     call_id: str | None = None
+    blobs: list[str | None] | None = None
+
+
+@_entry
+class WithdrawnEntry(Data):
+    """Queued input is taken back."""
+
+    type: Literal["withdrawn"] = field(default="withdrawn", init=False)
+    message_id: str
+
+
+@_entry
+class AttachedEntry(Data):
+    """These files came with a message, so they go if it is withdrawn, or edited to have others."""
+
+    type: Literal["attached"] = field(default="attached", init=False)
+    message_id: str
+    paths: list[str]
+
+
+@_entry
+class BranchEntry(Data):
+    """What follows is on a new branch: in place of a prompt, or of the answer to it."""
+
+    type: Literal["branch"] = field(default="branch", init=False)
+    kind: Literal["edit", "regenerate"]
+    message_id: str
+
+
+@_entry
+class SwitchEntry(Data):
+    """What follows is on the latest branch through a message."""
+
+    type: Literal["switch"] = field(default="switch", init=False)
+    message_id: str
 
 
 @_entry
@@ -104,11 +139,11 @@ class StateEntry(Data):
 
 @_entry
 class FileEntry(Data):
-    """A file's new bytes or, with none, its deletion."""
+    """The hash of a file's new bytes or, with none, its deletion."""
 
     type: Literal["file"] = field(default="file", init=False)
     path: Annotated[str, FromString(clean_path)]
-    data: Annotated[bytes, FromString(partial(b64decode, validate=True))] | None = None
+    hash: str | None = None
 
 
 @_entry
@@ -120,6 +155,10 @@ class TitleEntry(Data):
 Entry = (
     MessageEntry
     | QueuedEntry
+    | WithdrawnEntry
+    | AttachedEntry
+    | BranchEntry
+    | SwitchEntry
     | StartedEntry
     | ApprovalEntry
     | DecisionEntry

@@ -1,45 +1,73 @@
 """A conversation as one document: JSON to import again, or Markdown to read."""
 
 import re
-from collections.abc import Iterator
-from typing import Any
+from base64 import b64encode
+from collections.abc import AsyncIterator, Iterator
 
 from py_agent.data import jsonio, secrets
-from py_agent.errors import StoreError
-from py_agent.files.workspace import Changes
 from py_agent.log import codec
-from py_agent.log.entries import Entry, FileEntry, StateEntry
+from py_agent.log.blobs import BlobCollector
+from py_agent.log.journal import Journal
 from py_agent.log.state import State, Thread
 from py_agent.messages import Message
 
-_FORMAT = "py-agent-conversation"
+FORMAT = "py-agent-conversation"
+#: A multiple of 3, so that the pieces' base64 can be joined.
+_PIECE_BYTES = 3 * 2**20
 
 
-def as_json(state: State, unsaved: Changes) -> str:
-    """The log, with only the latest of each file and plugin state."""
-    entries: list[Entry] = [
-        *(FileEntry(path, data) for path, data in {**state.files, **unsaved}.items()),
-        *(StateEntry(plugin, value) for plugin, value in state.plugins.items()),
-        *state.entries,
-    ]
-    log = [codec.HEADER, *(codec.to_json(entry, {}) for entry in entries)]
-    return jsonio.dumps(secrets.scrub({"format": _FORMAT, "title": state.title, "log": log}))
+class JsonExport:
+    """Every branch as it stands when this is made: the blobs, and then the entries."""
+
+    def __init__(self, journal: Journal) -> None:
+        found, tree = BlobCollector(), journal.tree
+        unsaved = [found.file_entry(*each) for each in journal.files._unsaved.items()]
+        self._entries = [*tree.entries, *unsaved]
+        self._storage = journal.storage
+        # Only the current branch's blobs can be dropped meanwhile, and these keep them.
+        self._at_hand = {**journal.storage.at_hand(), **found.blobs}
+        self._title = secrets.scrub(tree.totals.title)
+        self._hashes = sorted({*tree.blobs, *found.blobs})
+        #: How far `pieces` has got, from 0 to 1.
+        self.progress = 0.0
+
+    def text(self) -> str:
+        pieces = [self._head()]
+        for hash in self._hashes:
+            data = self._at_hand[hash] if hash in self._at_hand else self._storage.get_now(hash)
+            pieces += _blob(hash, data)
+        return "".join([*pieces, self._tail()])
+
+    async def pieces(self) -> AsyncIterator[str]:
+        """The same text, with one blob at a time in memory."""
+        yield self._head()
+        for number, hash in enumerate(self._hashes, 1):
+            blobs = self._at_hand if hash in self._at_hand else await self._storage.get([hash])
+            for piece in _blob(hash, blobs.get(hash)):
+                yield piece
+            self.progress = number / (len(self._hashes) + 1)
+        self.progress = 1.0
+        yield self._tail()
+
+    def _head(self) -> str:
+        return f'{{"format":"{FORMAT}","title":{jsonio.dumps(self._title)},"log":[\n{codec.HEADER}'
+
+    def _tail(self) -> str:
+        lines = (jsonio.dumps(secrets.scrub(codec.to_json(entry))) for entry in self._entries)
+        return "".join(f",\n{line}" for line in lines) + "\n]}\n"
 
 
-def log_in(text: str | bytes) -> list[Any]:
-    """The entries of a JSON export, still to be checked."""
-    try:
-        data = jsonio.loads((text if isinstance(text, str) else text.decode()).lstrip("\ufeff"))
-    except ValueError as error:
-        raise StoreError(f"This is not JSON ({error}). Import a JSON export.") from None
-    log = isinstance(data, dict) and data.get("format") == _FORMAT and data.get("log")
-    if not (log and isinstance(log, list)):
-        raise StoreError("This JSON is not a py-agent conversation. Import a JSON export.")
-    return log
+def _blob(hash: str, data: bytes | None) -> Iterator[str]:
+    if data is not None:
+        yield f',\n{{"type":"blob","hash":"{hash}","data":"'
+        for start in range(0, len(data), _PIECE_BYTES):
+            yield b64encode(data[start : start + _PIECE_BYTES]).decode()
+        yield '"}'
 
 
 def as_markdown(state: State) -> str:
-    blocks = [f"# {state.title or 'Conversation'}", *_thread(state, state.main)]
+    """The current branch."""
+    blocks = [f"# {state.totals.title or 'Conversation'}", *_thread(state, state.main)]
     text: str = secrets.scrub("\n\n".join(blocks) + "\n")
     return text
 

@@ -2,17 +2,19 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
 from py_agent.data import jsonio, secrets
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import StoreError
-from py_agent.files.workspace import Changes, Workspace
-from py_agent.log import codec
-from py_agent.log.entries import Entry, FileEntry, StateEntry
-from py_agent.log.state import State, title_after
-from py_agent.store import Store
+from py_agent.files.workspace import Workspace
+from py_agent.log.blobs import BlobCollector, Blobs
+from py_agent.log.entries import Entry, StateEntry
+from py_agent.log.state import State
+from py_agent.log.storage import Storage
+from py_agent.log.totals import title_after
+from py_agent.log.tree import hashes_needed, moves
 
 #: Told whether its batch was stored.
 Callback = Callable[[bool], None]
@@ -25,51 +27,40 @@ class Batch:
 
     def __init__(self) -> None:
         self.entries: list[Entry] = []
+        #: For entries that have hashes already, and for the branch that one of them moves to.
+        self.blobs: dict[str, bytes] = {}
         self.callbacks: list[Callback] = []
         self.error: StoreError | None = None
 
 
 class Journal:
-    """An open conversation's log: the fold over what is stored, and what waits to be.
+    """An open conversation's log: the fold over what is stored, and what waits to be."""
 
-    With no store, entries only change the state.
-    """
-
-    def __init__(self, id: str, shipped: Mapping[str, bytes]) -> None:
-        self.id = id
-        self.state = State()
+    def __init__(self, storage: Storage, shipped: Mapping[str, bytes]) -> None:
+        self.storage = storage
+        self.id = storage.id
+        self.tree = storage.tree
+        self.state = State(self.tree.totals)
+        self.shipped = shipped
         self.files = Workspace(shipped, self.state.files)
-        self.store: Store | None = None
         self.on_failure: Callable[[StoreError], None] | None = None
         #: What the next `save` writes.
         self.batch = Batch()
-        self._shipped = shipped
-        self._position = 0
+        #: Held while the storage is in use.
+        self.lock = asyncio.Lock()
         self._writing = Batch()
-        self._lock = asyncio.Lock()
         self._plugin_states: dict[str, JsonObject] = {}
+        storage.in_use = self.state.blobs
 
-    async def open(self, store: Store) -> None:
-        lines = await store.load(self.id)
-        subject = f"The conversation {self.id!r}"
-        codec.replay(map(jsonio.loads, lines), self.state, subject, self._shipped)
-        self.files = Workspace(self._shipped, self.state.files)
-        self.store, self._position = store, len(lines)
+    async def open(self) -> None:
+        await self.storage.read(self.shipped)
+        self._fold(await self.storage.get(hashes_needed(self.tree.leaf)))
 
-    async def import_log(self, store: Store, log: list[JsonObject]) -> None:
-        """Start this log as a copy of an export's."""
-        source = State()
-        codec.replay(log, source, "The export", self._shipped)
-        if await store.load(self.id):
-            raise StoreError(f"There is already a conversation {self.id!r}. Use another id.")
-        self.store = store
-        for path, data in source.files.items():
-            if data is not None:
-                self.files.check_room(path, len(data))
-            self.files._change(path, data)
-        self.batch.entries += [StateEntry(name, value) for name, value in source.plugins.items()]
-        self.batch.entries += source.entries
-        await self.commit(self.batch)
+    def start_with(self, entries: Iterable[Entry]) -> None:
+        """For a conversation that has no store to wait for."""
+        found = BlobCollector()
+        self._apply([found.stripped(entry) for entry in entries], found.blobs)
+        self.storage.hold(found.blobs)
 
     def plugin_state(self, plugin: str) -> JsonObject:
         """The fold's value, for the plugin to change in place. Each save logs any difference."""
@@ -92,16 +83,16 @@ class Journal:
 
     async def save(self) -> None:
         """Return once nothing is unsaved. Never cancel this: the store might write regardless."""
-        if not (self._lock.locked() or self._may_have_changed()):
+        if not (self.lock.locked() or self._may_have_changed()):
             return
-        async with self._lock:
+        async with self.lock:
             await self._write()
             while self.batch.entries or self.batch.callbacks:
                 await self._write()
 
     async def commit(self, batch: Batch) -> None:
         """Save for a caller outside the loop, who may be cancelled and wants to hear of failure."""
-        await (asyncio.shield(self.save()) if self.store else self.save())
+        await (asyncio.shield(self.save()) if self.storage.store else self.save())
         if batch.error:
             raise batch.error
 
@@ -112,35 +103,48 @@ class Journal:
     async def _write(self) -> None:
         batch = self._writing = self.batch
         self.batch = Batch()
-        files = dict(self.files._unsaved)
-        # Changes go first, so that no result is ever in the log without its effects.
-        entries: list[Entry] = [FileEntry(path, data) for path, data in files.items()]
-        entries += self._changed_states()
-        entries += batch.entries
+        files, found = dict(self.files._unsaved), BlobCollector()
         try:
-            if entries and self.store:
-                await self._append(self.store, entries, files)
+            # Changes go first, so that no result is ever in the log without its effects.
+            entries: list[Entry] = [found.file_entry(path, data) for path, data in files.items()]
+            entries += self._changed_states()
+            entries += map(found.stripped, batch.entries)
+            blobs, title = batch.blobs | found.blobs, self.tree.totals.title
+            for entry in entries:
+                title = title_after(entry, title)
+            if entries:
+                await self.storage.write(entries, blobs, title)
         except Exception as error:
             message = str(error) if isinstance(error, StoreError) else f"Could not save: {error!r}"
-            batch.error = StoreError(message)
+            batch.error, entries = StoreError(message), []
         else:
-            for entry in entries:
-                self.state.apply(entry)
             self.files._mark_saved(files)
+            self._apply(entries, blobs)
         self._writing = Batch()
         if batch.error and self.on_failure:
             self.on_failure(batch.error)
         for callback in batch.callbacks:
             callback(batch.error is None)
+        if entries:
+            await self.storage.drop_unused()
 
-    async def _append(self, store: Store, entries: list[Entry], files: Changes) -> None:
-        lines = [] if self._position else [jsonio.dumps(codec.HEADER)]
-        title = self.state.title
+    def _apply(self, entries: list[Entry], blobs: Blobs) -> None:
+        has_moved = any(map(moves, entries))
         for entry in entries:
-            lines.append(jsonio.dumps(codec.to_json(entry, files)))
-            title = title_after(entry, title)
-        await store.append(self.id, self._position, lines, title=title)
-        self._position += len(lines)
+            self.tree.add(entry)
+            if not has_moved:
+                self.state.apply(entry, blobs)
+        if has_moved:
+            self._fold({**self.state.blobs(), **blobs})
+
+    def _fold(self, blobs: Blobs) -> None:
+        self.state.rebuild(self.tree.leaf.path_entries(), blobs)
+        self.files._recount()
+        for plugin, value in self._plugin_states.items():
+            value.clear()
+            value.update(jsonio.round_trip(self.state.plugins.get(plugin, {})))
+        if lost := self.state.lost_files:
+            logging.getLogger("py_agent").warning("The store has lost %s.", ", ".join(lost))
 
     def _changed_states(self) -> list[StateEntry]:
         changed = []

@@ -1,12 +1,15 @@
-"""What a conversation is now: the fold over its log."""
+"""What a conversation is now: the fold over the entries on its current branch."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import assert_never
 
 from py_agent.data.jsonio import JsonObject
 from py_agent.log import entries
-from py_agent.log.entries import Entry, InboxKind, MessageEntry
-from py_agent.messages import AssistantMessage, Data, Message, ToolCall, Usage
+from py_agent.log.blobs import Blobs, hashes_in, whole_message
+from py_agent.log.entries import Entry, InboxKind, MessageEntry, QueuedEntry
+from py_agent.log.totals import Totals
+from py_agent.messages import AssistantMessage, Data, Message, ToolCall
 from py_agent.waiting.requests import Pending
 
 
@@ -46,6 +49,9 @@ class Thread:
 
     def __init__(self, under: str | None) -> None:
         self.under = under
+        self.clear()
+
+    def clear(self) -> None:
         self.agent = ""
         self.messages: list[Message] = []
         self.reply: AssistantMessage | None = None
@@ -58,63 +64,92 @@ class Thread:
 
 
 class State:
-    """All that is known of one conversation from its stored entries."""
+    """All that is known of one branch from its stored entries, and the `totals` of them all."""
 
-    def __init__(self) -> None:
+    def __init__(self, totals: Totals) -> None:
+        self.totals = totals
         self.main = Thread(None)
+        #: What differs from the shipped files, the latest change last. None is a deletion.
+        self.files: dict[str, bytes | None] = {}
+        self.rebuild((), {})
+
+    def rebuild(self, path: Iterable[Entry], blobs: Blobs) -> None:
+        """Become the fold over another branch, in place, since plugins keep their `ctx`."""
+        self.main.clear()
+        self.files.clear()
         self.threads: dict[str | None, Thread] = {None: self.main}
         self.inbox: dict[str, tuple[InboxKind, Message]] = {}
         self.approvals: dict[str, Approval] = {}
-        #: Every call that ever asked for approval.
+        #: Every call on this branch that asked for approval.
         self.asked: set[str] = set()
-        self.call_ids: set[str] = set()
-        self.started: set[str] = set()
         #: Calls to tools that their turn's request did not list.
         self.unoffered: set[str] = set()
-        self.usage = Usage()
-        self.title = ""
         self.contexts: dict[str, str] = {}
         self.plugins: dict[str, JsonObject] = {}
-        #: What differs from the shipped files, the latest change last. None is a deletion.
-        self.files: dict[str, bytes | None] = {}
-        #: Every entry that no later one replaces, for an export.
-        self.entries: list[Entry] = []
+        self._file_hashes: dict[str, str | None] = {}
+        self._message_blobs: dict[str, bytes] = {}
+        #: By path, the message that brought a file which nothing else has used.
+        self._attached: dict[str, str] = {}
+        for entry in path:
+            self.apply(entry, blobs)
 
-    def apply(self, entry: Entry) -> None:
-        """The only way in which a state changes."""
+    def apply(self, entry: Entry, blobs: Blobs) -> None:
+        """The only way in which a state changes. `totals` has seen the entry already."""
         match entry:
             case entries.MessageEntry():
-                self._add_message(self.threads[entry.under], entry)
-            case entries.StartedEntry():
-                self.started.add(entry.call_id)
+                thread = self.threads.get(entry.under) or Thread(entry.under)
+                self._add_message(thread, entry, self._take_message(entry, blobs))
             case entries.QueuedEntry():
-                self.inbox[entry.message.id] = entry.kind, entry.message
+                self.inbox[entry.message.id] = entry.kind, self._take_message(entry, blobs)
                 self.approvals.pop(entry.call_id or "", None)
+            case entries.WithdrawnEntry():
+                self.inbox.pop(entry.message_id, None)
+            case entries.AttachedEntry():
+                self._attached |= dict.fromkeys(entry.paths, entry.message_id)
+            case entries.BranchEntry():
+                # What the visitor had queued came after this point, so it stays on the old branch.
+                self.inbox = {id: each for id, each in self.inbox.items() if each[0] == "result"}
             case entries.ApprovalEntry():
                 self.asked.add(entry.call.id)
                 self.approvals[entry.call.id] = Approval(entry.call, entry.agent, entry.proposed)
+                self._take_decision(entry.call.id)
             case entries.DecisionEntry():
-                approval = self.approvals.get(entry.call_id)
-                if approval and approval.approved is None:
-                    approval.approved, approval.reason = entry.approved, entry.reason
+                self._take_decision(entry.call_id)
             case entries.AgentEntry():
                 self.threads.setdefault(entry.under, Thread(entry.under)).agent = entry.name
-            case entries.UsageEntry():
-                self.usage += entry.usage
             case entries.ContextEntry():
                 self.contexts[entry.plugin] = entry.text
-            case entries.TitleEntry():
-                self.title = entry.title
             case entries.StateEntry():
                 self.plugins[entry.plugin] = entry.value
-                return
             case entries.FileEntry():
                 self.files.pop(entry.path, None)
-                self.files[entry.path] = entry.data
-                return
+                self.files[entry.path] = blobs.get(entry.hash or "")
+                self._file_hashes[entry.path] = entry.hash
+                self._attached.pop(entry.path, None)
+            case (
+                entries.StartedEntry()
+                | entries.UsageEntry()
+                | entries.TitleEntry()
+                | entries.SwitchEntry()
+            ):
+                pass
             case _:
                 assert_never(entry)
-        self.entries.append(entry)
+
+    def blobs(self) -> Blobs:
+        """The bytes of this branch's files and messages."""
+        files = ((hash, self.files[path]) for path, hash in self._file_hashes.items())
+        return self._message_blobs | {h: data for h, data in files if h and data is not None}
+
+    @property
+    def lost_files(self) -> list[str]:
+        """Those that the log has, but whose bytes the store does not."""
+        return [
+            path for path, hash in self._file_hashes.items() if hash and self.files[path] is None
+        ]
+
+    def attached_by(self, message_id: str) -> list[str]:
+        return [path for path, id in self._attached.items() if id == message_id]
 
     @property
     def pending(self) -> list[Pending]:
@@ -150,16 +185,24 @@ class State:
         approval = self.approvals.get(call.id)
         return approval is not None and not approval.proposed and approval.approved is None
 
-    def _add_message(self, thread: Thread, entry: MessageEntry) -> None:
-        message = entry.message
+    def _take_decision(self, call_id: str) -> None:
+        approval, decision = self.approvals.get(call_id), self.totals.decisions.get(call_id)
+        if approval and decision:
+            approval.approved, approval.reason = decision.approved, decision.reason
+
+    def _take_message(self, entry: MessageEntry | QueuedEntry, blobs: Blobs) -> Message:
+        self._message_blobs |= {hash: blobs[hash] for hash in hashes_in(entry) if hash in blobs}
+        for path in getattr(entry.message, "attachments", None) or ():
+            if self._attached.get(path) != entry.message.id:
+                self._attached.pop(path, None)
+        return whole_message(entry, blobs)
+
+    def _add_message(self, thread: Thread, entry: MessageEntry, message: Message) -> None:
         thread.messages.append(message)
         if message._has_files or getattr(message, "left_out", None):
             thread.may_leave_out = True
         self.inbox.pop(message.id, None)
-        self.title = title_after(entry, self.title)
         if message.role == "assistant":
-            self.usage += message.usage
-            self.call_ids.update(call.id for call in message.tool_calls)
             self.unoffered.update(entry.unoffered or ())
             # Nothing says whether a call from elsewhere has run, so it is never ours to run.
             if not entry.given:
@@ -182,20 +225,3 @@ class State:
         if below := self.threads.get(call_id):
             for inner in list(below.open):
                 self._close(below, inner)
-
-
-def title_after(entry: Entry, title: str) -> str:
-    """A conversation is named after its first prompt, until it is renamed."""
-    if isinstance(entry, entries.TitleEntry):
-        return entry.title
-    if title or not isinstance(entry, MessageEntry) or entry.under:
-        return title
-    message = entry.message
-    if message.role == "user" and message.source is None:
-        return shorten(next((part.text for part in message.parts if part.type == "text"), ""), 60)
-    return ""
-
-
-def shorten(text: str, length: int) -> str:
-    line = " ".join(text.lstrip()[: length * 10].split())
-    return line if len(line) <= length else line[: length - 1].rstrip() + "…"

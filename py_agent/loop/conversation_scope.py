@@ -1,5 +1,6 @@
 """What lives as long as a conversation is open."""
 
+import asyncio
 from collections import defaultdict
 from typing import Any
 
@@ -30,6 +31,8 @@ class ConversationScope:
         self.prompt: dict[str, str] = {}
         self.plugin_names = name_plugins(team)
         self.plugin_locals: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+        #: While the branch is changing: set when that has ended.
+        self.moving: asyncio.Event | None = None
         self.run_tasks = TaskSet()
         #: A tool that ignores a cancel outlives its run.
         self.tool_tasks = TaskSet()

@@ -130,13 +130,13 @@ class Hooks:
                 ctx.append(message)
                 return
 
-    async def close(self, closed: set[str]) -> None:
+    async def close(self, closed: set[str], run: RunScope) -> None:
         """Agents may share a plugin, so each joins `closed`. A failure is logged."""
         for ctx, hook in self._each("close"):
             if ctx.name not in closed:
                 closed.add(ctx.name)
                 try:
-                    await self._run.call(hook)
+                    await run.call(hook)
                 except Exception as error:
                     log_failure(f"{ctx.name}.close", error)
 

@@ -39,7 +39,7 @@ async def prepare(run: RunScope, agent: AgentScope, call: ToolCall, tools: Tools
     approval, is_resumed = agent.state.approvals.get(call.id), agent.state.is_resumed(call)
     if approval and approval.proposed and call.id in agent.thread.open:
         return _PROPOSED
-    if call.id in agent.state.started:
+    if call.id in agent.state.totals.started:
         return INTERRUPTED
     if approval and not approval.approved:
         reason = f" Reason: {approval.reason}" if approval.reason else ""

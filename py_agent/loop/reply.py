@@ -64,7 +64,7 @@ async def get_reply(
 
 def _claim_call_id(run: RunScope, agent: AgentScope, id: str) -> bool:
     """At once, as a sub-agent beside this one may be given the same id."""
-    is_free = id not in agent.state.call_ids and id not in run.call_ids
+    is_free = id not in agent.state.totals.call_ids and id not in run.call_ids
     run.call_ids.add(id)
     return is_free
 

@@ -87,7 +87,7 @@ class RequestBuilder:
             output_schema=output.schema(agent.definition.output),
             conversation_id=agent.journal.id,
             host=self._host,
-            _is_stored=agent.journal.store is not None,
+            _is_stored=agent.journal.storage.store is not None,
         )
         if has_transforms:
             request = await agent.hooks.transform(request)

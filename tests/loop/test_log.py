@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
@@ -19,10 +20,12 @@ from py_agent import (
     Usage,
     tool,
 )
+from py_agent.log.entries import Entry
 from py_agent.providers import Call, Fail, Mock, Think
 from tests.support.runs import check_request, counted, finish, plugin, results, said, statuses
 
 SAMPLE = Path(__file__).with_name("log-v1.jsonl").read_text("utf-8").splitlines()
+SAMPLE_2 = Path(__file__).with_name("log-v2.jsonl").read_text("utf-8").splitlines()
 
 
 def rich_team():
@@ -80,8 +83,8 @@ async def carry_on(conversation):
         assert (await finish(conversation.resume())).outcome in ("success", "paused")
 
 
-async def rich_log():
-    store = MemoryStore()
+async def rich_log(store=None):
+    store = store or MemoryStore()
     async with await Conversation.open(rich_team()[0], store, "c") as conversation:
         run = conversation.send("Begin é🙂", attachments=[("a.png", b"\x89PNG")])
         await conversation.follow_up("And then?")
@@ -89,6 +92,20 @@ async def rich_log():
         await carry_on(conversation)
         await conversation.rename("A rich run")
         del conversation.files["a.png"]
+    return await store.load("c")
+
+
+async def branched_log():
+    """The rich log, and then the entries that only branches and withdrawals have."""
+    store = MemoryStore()
+    await rich_log(store)
+    async with await Conversation.open(rich_team()[0], store, "c") as conversation:
+        await conversation.steer("Not this.", attachments=[("b.png", b"\x89PNG b")])
+        await conversation.withdraw(conversation.queued[0].id)
+        prompt, reply = conversation.messages[-2:]
+        await conversation.regenerate()
+        await conversation.edit(prompt.id, "Or else?", attachments=[("c.png", b"\x89PNG c")])
+        await conversation.switch(reply.id)
     return await store.load("c")
 
 
@@ -118,7 +135,7 @@ async def test_a_log_cut_at_any_entry_loses_nothing_and_runs_no_tool_twice():
             e["call_id"] for e in logged("decision")
         }
         assert {pending.call_id for pending in conversation.pending} == undecided
-        files = {entry["path"]: "data" in entry for entry in logged("file")}
+        files = {entry["path"]: "hash" in entry for entry in logged("file")}
         assert set(conversation.files) == {path for path in files if files[path]}
         await carry_on(conversation)
         if kept:
@@ -143,17 +160,45 @@ async def test_the_frozen_version_1_log_still_reads():
     assert statuses(conversation.sub_messages("delegate_to_helper")) == ["ok"]
 
 
+@pytest.mark.parametrize("stored_as", ["log", "export"])
+async def test_the_frozen_version_2_samples_still_read(stored_as):
+    agent, export = rich_team()[0], Path(__file__).with_name("export-v2.json").read_bytes()
+    conversation, store = await opened(SAMPLE_2, agent)
+    if stored_as == "export":
+        conversation = await Conversation.restore(agent, store, export)
+    prompt, reply = conversation.messages[-2:]
+    assert (conversation.title, prompt.text, conversation.queued) == ("A rich run", "And then?", [])
+    assert conversation.messages[0].parts[2].data == "iVBORw=="
+    assert list(conversation.files) == ["guarded.txt", "inner.txt", "plain.txt", "proposed.txt"]
+    assert statuses(conversation.sub_messages("delegate_to_helper")) == ["ok"]
+    assert conversation.versions(reply.id).index(reply.id) == 0
+    await conversation.switch(conversation.versions(prompt.id)[1])
+    assert conversation.messages[-2].attachments == ("c.png",)
+    assert conversation.files["c.png"] == b"\x89PNG c"
+
+
 async def test_what_is_written_today_has_the_frozen_samples_fields():
     def shapes(lines):
         return {(entry["type"], *sorted(entry)) for entry in map(json.loads, lines)}
 
-    assert shapes(await rich_log()) == shapes(SAMPLE)
+    assert shapes(await branched_log()) == shapes(SAMPLE_2)
+    assert {shape[0] for shape in shapes(SAMPLE_2)} >= {each.type for each in get_args(Entry)}
+
+
+async def test_a_branched_log_cut_at_any_entry_can_be_continued():
+    for cut in range(1, len(SAMPLE_2)):
+        agent = rich_team()[0]
+        conversation, store = await opened(SAMPLE_2[:cut], agent)
+        await carry_on(conversation)
+        await finish(conversation.send("More."))
+        assert said(conversation.messages).count("More.") == 1
+        assert snapshot(await Conversation.open(agent, store, "c")) == snapshot(conversation)
 
 
 @pytest.mark.parametrize(
     ("lines", "message"),
     [
-        (['{"type":"log","version":2}', "anything"], "newer version"),
+        (['{"type":"log","version":3}', "anything"], "newer version"),
         (SAMPLE[1:], "damaged at entry 1"),
         ([*SAMPLE[:3], SAMPLE[3][:20]], "damaged at entry 4"),
         ([SAMPLE[0], "[]"], "damaged at entry 2"),

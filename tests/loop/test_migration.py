@@ -1,4 +1,4 @@
-"""What release 0.1 logged only as prose is read as data."""
+"""What release 0.1 stored opens whole, and goes on in today's format."""
 
 import json
 from pathlib import Path
@@ -7,6 +7,8 @@ import pytest
 
 from py_agent import Agent, Conversation, MemoryStore
 from py_agent.providers import Mock
+from tests.support.runs import finish
+from tests.support.stores import FourMethods, dies_after
 
 SAMPLE = Path(__file__).with_name("log-v1.jsonl").read_text("utf-8").splitlines()
 
@@ -61,3 +63,66 @@ async def test_a_stored_message_may_have_an_authors_own_status_and_stop():
     lines = [json.dumps({"type": "message", "message": m, "given": True}) for m in messages]
     reply, result = (await opened([SAMPLE[0], *lines])).messages
     assert (reply.stop, result.status) == ("end_turn", "done")
+
+
+def snapshot(c):
+    return c.messages, c.sub_messages("delegate_to_helper"), dict(c.files), c.usage, c.title
+
+
+async def test_the_frozen_version_1_export_imports_whole():
+    export = Path(__file__).with_name("export-v1.json").read_bytes()
+    copy = await Conversation.restore(Agent(Mock()), MemoryStore(), export)
+    assert snapshot(copy) == snapshot(await opened(SAMPLE))
+
+
+@pytest.mark.parametrize("kind", [MemoryStore, FourMethods])
+async def test_a_version_1_log_is_untouched_until_it_is_edited_into_a_branch(kind):
+    store, agent = kind(), Agent(Mock(default="New."))
+    await store.append("c", 0, SAMPLE, title="")
+    async with await Conversation.open(agent, store, "c") as conversation:
+        old = snapshot(conversation)
+    assert list(await store.load("c")) == SAMPLE
+
+    await (await Conversation.open(agent, store, "c")).edit(old[0][0].id, "Again")
+
+    conversation = await Conversation.open(agent, store, "c")
+    assert dict(conversation.files) == {"a.png": b"\x89PNG"}
+    assert conversation.messages[0].parts[1:] == old[0][0].parts[1:]
+    await conversation.edit(old[0][0].id, "Bare", attachments=[])
+    assert not conversation.files
+    await conversation.switch(old[0][0].id)
+    assert snapshot(conversation)[:3] == old[:3]
+    assert json.loads((await store.load("c"))[0])["version"] == (2 if kind is MemoryStore else 1)
+
+
+async def test_the_migration_leaves_out_versions_that_nothing_can_return_to():
+    files = [{"type": "file", "path": "a", "data": data} for data in ("MQ==", "Mg==", "Mw==")]
+    store = MemoryStore()
+    await store.append("c", 0, [SAMPLE[0], *map(json.dumps, files)], title="")
+    await (await Conversation.open(Agent(Mock()), store, "c")).rename("Migrated")
+    assert list(store._blobs["c"].values()) == [b"3"] and len(await store.load("c")) == 4
+
+
+async def test_a_crash_at_any_write_of_the_migration_leaves_the_old_log_or_the_new(monkeypatch):
+    old, agent, migrated = snapshot(await opened(SAMPLE)), Agent(Mock(default="New.")), []
+    for writes in range(10):
+        store = MemoryStore()
+        await store.append("c", 0, SAMPLE, title="")
+        with monkeypatch.context() as patch:
+            dies_after(writes, patch, store)
+            await finish((await Conversation.open(agent, store, "c")).send("More"))
+        migrated.append(list(await store.load("c")) != SAMPLE)
+        conversation = await Conversation.open(agent, store, "c")
+        assert conversation.messages[: len(old[0])] == old[0] and dict(conversation.files) == old[2]
+        assert migrated[-1] == ("More" in [message.text for message in conversation.messages])
+        await conversation.send("And more")
+        assert snapshot(await Conversation.open(agent, store, "c")) == snapshot(conversation)
+    assert migrated.count(False) > 3 and migrated[-1]
+
+
+async def test_in_todays_format_a_prompt_that_names_a_real_file_stays_text():
+    store, agent = MemoryStore(), Agent(Mock(default="ok"))
+    conversation = await Conversation.open(agent, store, "c")
+    conversation.files["a.txt"] = "a"
+    await conversation.send("[Attached: a.txt]")
+    assert (await Conversation.open(agent, store, "c")).messages[0].attachments is None

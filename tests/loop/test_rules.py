@@ -25,6 +25,7 @@ from hypothesis.stateful import (
 
 from py_agent import (
     Agent,
+    Busy,
     Conversation,
     Delta,
     Finish,
@@ -33,8 +34,10 @@ from py_agent import (
     Plugin,
     StoreError,
     ToolContext,
+    UsageError,
     tool,
 )
+from py_agent.log.state import State
 from py_agent.providers import Call, Fail, Mock, Think
 from tests.support.runs import check_events, check_request
 
@@ -128,6 +131,7 @@ class World(MemoryStore):
             is_approved = self.logged("decision", call_id=id, approved=True)
             self.expect(is_approved or not approval, "ran unapproved", number)
             ctx.progress(number)
+            ctx.files["last.txt"] = str(number)
             await self.dawdle()
             if self.chance(0.15):
                 raise ValueError("The tool failed.")
@@ -190,7 +194,7 @@ class Rules(RuleBasedStateMachine):
         self.loop = asyncio.new_event_loop()
         self.loop.set_exception_handler(lambda _, context: self.world.faults.append(context))
         self.conversation = None
-        self.runs, self.verbs, self.accepted = [], [], []
+        self.runs, self.verbs, self.accepted, self.withdrawn = [], [], [], []
 
     @initialize(
         number=st.integers(0, 2**32),
@@ -251,10 +255,51 @@ class Rules(RuleBasedStateMachine):
 
     async def gather_verbs(self):
         for answer in await asyncio.gather(*self.verbs, return_exceptions=True):
-            assert answer is None or isinstance(answer, StoreError)
+            assert answer is None or isinstance(answer, StoreError | Busy) or (
+                "another branch" in str(answer) and isinstance(answer, UsageError)
+            )
         self.verbs.clear()
 
-    @precondition(lambda self: not self.conversation.running)
+    @property
+    def is_idle(self):
+        return not (self.conversation.running or self.conversation._scope.moving)
+
+    def stored(self, role):
+        """The ids of the main history's messages on any branch."""
+        known = self.conversation._journal.tree.nodes
+        messages = (m for m in self.world.messages() if m["id"] in known and not m.get("source"))
+        return [message["id"] for message in messages if message["role"] == role]
+
+    @precondition(lambda self: self.is_idle and self.stored("user"))
+    @rule(verb=st.sampled_from(["edit", "regenerate"]), trips=TRIPS)
+    def branch(self, verb, trips):
+        ids = self.stored("user") + (self.stored("assistant") if verb == "regenerate" else [])
+        arguments = [self.world.random.choice(ids), *(["Edited."] if verb == "edit" else [])]
+        self.act(lambda: self.runs.append(getattr(self.conversation, verb)(*arguments)), trips)
+
+    @precondition(lambda self: self.is_idle and self.stored("user"))
+    @rule(trips=TRIPS)
+    def switch(self, trips):
+        id = self.world.random.choice(self.stored("user") + self.stored("assistant"))
+
+        async def switch():
+            await self.conversation.switch(id)
+            self.world.expect(id in [m.id for m in self.conversation.messages], "switched", id)
+
+        self.act(lambda: self.verbs.append(asyncio.ensure_future(switch())), trips)
+
+    @precondition(lambda self: self.conversation.queued)
+    @rule(trips=TRIPS)
+    def withdraw(self, trips):
+        queued = self.world.random.choice(self.conversation.queued)
+
+        async def withdraw():
+            if await self.conversation.withdraw(queued.id):
+                self.withdrawn.append(queued)
+
+        self.act(lambda: self.verbs.append(asyncio.ensure_future(withdraw())), trips)
+
+    @precondition(lambda self: self.is_idle)
     @rule(verb=st.sampled_from(["send", "send", "resume", "step"]), trips=TRIPS)
     def start(self, verb, trips):
         arguments = ["A prompt."] if verb == "send" else []
@@ -310,11 +355,11 @@ class Rules(RuleBasedStateMachine):
     def crash(self):
         """Whatever was not in the store at this moment is lost."""
         lines, log = list(self.world._logs.get("c", ())), list(self.world.log)
-        accepted, ran = list(self.accepted), self.world.ran.copy()
+        accepted, withdrawn, ran = list(self.accepted), list(self.withdrawn), self.world.ran.copy()
         self.act(self.conversation.abort, 0)
         self.settle()
         self.world._logs["c"], self.world.log = lines, log
-        self.accepted, self.world.ran = accepted, ran
+        self.accepted, self.withdrawn, self.world.ran = accepted, withdrawn, ran
         self.reopen()
 
     def teardown(self):
@@ -328,10 +373,39 @@ class Rules(RuleBasedStateMachine):
             self.loop.close()
 
     def drain(self):
-        """Left in peace, the conversation finishes, with each accepted input delivered once."""
+        """Left in peace, every branch finishes, and each accepted input is delivered once."""
         conversation, self.world.is_calm = self.conversation, True
         self.world.released.set()
         self.settle()
+        self.finish_branch()
+        for leaf in self.leaves():
+            if leaf.message_id:
+                self.wait(conversation.switch(leaf.message_id))
+                self.finish_branch()
+        delivered = [part.get("text") for m in self.world.messages() for part in m["parts"]]
+        # An answer that has no reply cannot be switched to, so it may still hold input.
+        stuck = [m.text for leaf in self.leaves() for _, m in self.state_at(leaf).inbox.values()]
+        withdrawn = [each.text for each in self.withdrawn]
+        assert all((delivered + stuck + withdrawn).count(text) == 1 for text in self.accepted)
+        assert not {each.id for each in self.withdrawn} & {m["id"] for m in self.world.messages()}
+        self.reopen()
+        imported = Conversation.restore(self.agents, MemoryStore(), conversation.export())
+        for copy in (self.conversation, self.wait(imported)):
+            assert copy.messages == conversation.messages
+            assert (copy.usage, dict(copy.files)) == (conversation.usage, dict(conversation.files))
+            assert all(copy.versions(m.id) == conversation.versions(m.id) for m in copy.messages)
+
+    def leaves(self):
+        root = self.conversation._journal.tree.leaf.path()[0]
+        return [node for node in root.subtree() if not node.children]
+
+    def state_at(self, leaf):
+        state = State(self.conversation._state.totals)
+        state.rebuild(leaf.path_entries(), {})
+        return state
+
+    def finish_branch(self):
+        conversation = self.conversation
         for _ in range(20):
             for pending in conversation.pending:
                 self.wait(conversation.decide(pending.call_id, approve=True))
@@ -340,13 +414,14 @@ class Rules(RuleBasedStateMachine):
                 self.settle()
         assert not (conversation.unfinished or conversation.pending or self.world.faults)
         texts = [message.text for message in conversation.messages]
-        assert all(texts.count(text) == 1 for text in self.accepted)
         for verb in ("steer", "follow_up"):
             numbers = [int(text.split()[1]) for text in texts if text.startswith(verb)]
             assert numbers == sorted(numbers)
-        self.reopen()
-        assert self.conversation.messages == conversation.messages
-        assert self.conversation.usage == conversation.usage
+        if written := conversation.files.get("last.txt"):
+            entries = conversation._journal.tree.leaf.path_entries()
+            parts = (part for e in entries if e.type == "message" for part in e.message.parts)
+            calls = [part.arguments for part in parts if part.type == "tool_call"]
+            assert {"number": int(written)} in calls, "a file came from another branch"
 
 
 @pytest.mark.timeout(0 if EXAMPLES > 1000 else 180)

@@ -87,6 +87,18 @@ async def a_conversation_comes_back_as_it_was(store):
     assert [each.title for each in await store.list()] == ["Hi"]
 
 
+async def every_branch_comes_back_with_its_files(store):
+    agent, large = Agent(Mock(default="ok")), bytes(range(256)) * 9000
+    async with await Conversation.open(agent, store, "chat") as first:
+        await first.send("One", attachments=[("a.bin", large), ("empty", b"")])
+        prompt = first.messages[0]
+        await first.edit(prompt.id, "Two", attachments=[("a.bin", b"small")])
+    async with await Conversation.open(agent, store, "chat") as second:
+        assert dict(second.files) == {"a.bin": b"small"}
+        await second.switch(prompt.id)
+        assert dict(second.files) == {"a.bin": large, "empty": b""}
+
+
 CHECKS = [
     an_unknown_id_has_no_lines_and_loading_does_not_make_it,
     lines_come_back_in_order,
@@ -97,4 +109,5 @@ CHECKS = [
     the_list_has_the_latest_title_and_the_latest_change_first,
     a_deleted_log_is_gone_and_its_id_is_free,
     a_conversation_comes_back_as_it_was,
+    every_branch_comes_back_with_its_files,
 ]

@@ -1,12 +1,14 @@
 """Conversations in IndexedDB."""
 
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Collection, Sequence
 from typing import TypeVar
 
 from pyodide.ffi import JsException, to_js
 
 from py_agent.data import jsonio
 from py_agent.errors import StoreError
+from py_agent.files.blob_store import BlobStore
+from py_agent.hosts.browser.blobs import Assembly, pieces
 from py_agent.hosts.browser.javascript import bridge
 from py_agent.store import Stored, written_elsewhere
 
@@ -17,11 +19,11 @@ class IndexedDBStore:
     """This app's own database; see web/src/worker/store.ts."""
 
     async def load(self, id: str) -> Sequence[str]:
-        return list(await _done(bridge.store.load(id)))
+        # Left in JavaScript, so that Python holds one line at a time.
+        return await _done(bridge.store.load(id))
 
     async def append(self, id: str, position: int, lines: Sequence[str], *, title: str) -> None:
-        if not await _done(bridge.store.append(id, position, to_js(list(lines)), title)):
-            raise written_elsewhere(id)
+        await _write(id, position, position, lines, title)
 
     async def list(self) -> Sequence[Stored]:
         rows = jsonio.loads(await _done(bridge.store.list()))
@@ -29,6 +31,44 @@ class IndexedDBStore:
 
     async def delete(self, id: str) -> None:
         await _done(bridge.store.delete(id))
+
+    def _blob_store(self) -> BlobStore:
+        return _IndexedDBBlobs()
+
+
+class _IndexedDBBlobs:
+    async def load_bare(self, id: str) -> Sequence[str]:
+        return await IndexedDBStore().load(id)
+
+    async def replace(self, id: str, position: int, lines: Sequence[str], *, title: str) -> None:
+        await _write(id, position, 0, lines, title)
+
+    async def put(self, id: str, hash: str, data: bytes) -> None:
+        for offset, piece in pieces(data):
+            await _done(bridge.store.put_piece(id, hash, offset, piece))
+
+    async def get(self, id: str, hash: str) -> bytes | None:
+        size = await _done(bridge.store.blob_size(id, hash))
+        if size is None:
+            return None
+        assembly = Assembly(size)
+        while assembly.filled < size:
+            piece = await _done(bridge.store.get_piece(id, hash, assembly.filled))
+            if piece is None:
+                return None
+            assembly.add(piece)
+        return assembly.finish()
+
+    def get_now(self, id: str, hash: str) -> bytes | None:
+        raise StoreError("IndexedDB cannot be read without waiting. Export from the page.")
+
+    async def prune(self, id: str, position: int, keep: Collection[str]) -> None:
+        await _done(bridge.store.prune(id, position, to_js(list(keep))))
+
+
+async def _write(id: str, length: int, start: int, lines: Sequence[str], title: str) -> None:
+    if not await _done(bridge.store.write(id, length, start, to_js(list(lines)), title)):
+        raise written_elsewhere(id)
 
 
 async def _done(promise: Awaitable[_T]) -> _T:

@@ -4,23 +4,33 @@ import asyncio
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
+from functools import partial
 from typing import TypeVar
 
 from py_agent.errors import StoreError
+from py_agent.files.blob_store import BlobStore, with_blobs
 from py_agent.store import Stored, written_elsewhere
 
 _T = TypeVar("_T")
 
-_VERSION = 1
+#: What each version of the layout adds.
 _TABLES = (
-    """CREATE TABLE conversations (
-        id TEXT PRIMARY KEY, title TEXT NOT NULL, updated REAL NOT NULL, length INTEGER NOT NULL
-    )""",
-    """CREATE TABLE entries (
-        id TEXT NOT NULL, position INTEGER NOT NULL, line TEXT NOT NULL, PRIMARY KEY (id, position)
-    )""",
+    (
+        """CREATE TABLE conversations (
+            id TEXT PRIMARY KEY, title TEXT NOT NULL, updated REAL NOT NULL, length INTEGER NOT NULL
+        )""",
+        """CREATE TABLE entries (
+            id TEXT NOT NULL, position INTEGER NOT NULL, line TEXT NOT NULL,
+            PRIMARY KEY (id, position)
+        )""",
+    ),
+    (
+        """CREATE TABLE blobs (
+            id TEXT NOT NULL, hash TEXT NOT NULL, data BLOB NOT NULL, PRIMARY KEY (id, hash)
+        )""",
+    ),
 )
 
 
@@ -33,20 +43,10 @@ class SQLiteStore:
         self.path = os.path.abspath(path)
 
     async def load(self, id: str) -> Sequence[str]:
-        query = "SELECT line FROM entries WHERE id = ? ORDER BY position"
-        return await self._transact(lambda db: [line for (line,) in db.execute(query, (id,))])
+        return await self._transact(lambda db: with_blobs(_lines(db, id), partial(_blob, db, id)))
 
     async def append(self, id: str, position: int, lines: Sequence[str], *, title: str) -> None:
-        def write(db: sqlite3.Connection) -> None:
-            row = db.execute("SELECT length FROM conversations WHERE id = ?", (id,)).fetchone()
-            if (row[0] if row else 0) != position:
-                raise written_elsewhere(id)
-            rows = ((id, place, line) for place, line in enumerate(lines, position))
-            db.executemany("INSERT INTO entries VALUES (?, ?, ?)", rows)
-            summary = id, title, time.time(), position + len(lines)
-            db.execute("REPLACE INTO conversations VALUES (?, ?, ?, ?)", summary)
-
-        await self._transact(write)
+        await self._transact(lambda db: _write(db, id, position, position, lines, title))
 
     async def list(self) -> Sequence[Stored]:
         # REPLACE gives a row the highest rowid, which no change of the clock can upset.
@@ -56,29 +56,91 @@ class SQLiteStore:
     async def delete(self, id: str) -> None:
         def remove(db: sqlite3.Connection) -> None:
             db.execute("DELETE FROM entries WHERE id = ?", (id,))
+            db.execute("DELETE FROM blobs WHERE id = ?", (id,))
             db.execute("DELETE FROM conversations WHERE id = ?", (id,))
 
         await self._transact(remove)
 
+    def _blob_store(self) -> BlobStore:
+        return _SQLiteBlobs(self)
+
     async def _transact(self, work: Callable[[sqlite3.Connection], _T]) -> _T:
-        def transact() -> _T:
+        return await asyncio.to_thread(self._transact_now, work)
+
+    def _transact_now(self, work: Callable[[sqlite3.Connection], _T]) -> _T:
+        try:
             with closing(sqlite3.connect(self.path, timeout=30, isolation_level=None)) as db, db:
                 db.execute("BEGIN IMMEDIATE")
                 self._prepare(db)
                 return work(db)
-
-        try:
-            return await asyncio.to_thread(transact)
         except (sqlite3.Error, UnicodeError) as error:
             raise StoreError(f"The store at {self.path} cannot be used: {error}.") from error
 
     def _prepare(self, db: sqlite3.Connection) -> None:
         (version,) = db.execute("PRAGMA user_version").fetchone()
-        if version > _VERSION:
+        if version > len(_TABLES):
             raise StoreError(
                 f"{self.path} is from a newer version of py-agent. Upgrade to open it."
             )
-        if not version:
-            for table in _TABLES:
+        for number, tables in enumerate(_TABLES[version:], version + 1):
+            for table in tables:
                 db.execute(table)
-            db.execute(f"PRAGMA user_version = {_VERSION}")
+            db.execute(f"PRAGMA user_version = {number}")
+
+
+class _SQLiteBlobs:
+    def __init__(self, store: SQLiteStore) -> None:
+        self._store = store
+
+    async def load_bare(self, id: str) -> Sequence[str]:
+        return await self._store._transact(lambda db: _lines(db, id))
+
+    async def replace(self, id: str, position: int, lines: Sequence[str], *, title: str) -> None:
+        await self._store._transact(lambda db: _write(db, id, position, 0, lines, title))
+
+    async def put(self, id: str, hash: str, data: bytes) -> None:
+        query = "INSERT OR IGNORE INTO blobs VALUES (?, ?, ?)"
+        await self._store._transact(lambda db: db.execute(query, (id, hash, data)).rowcount)
+
+    async def get(self, id: str, hash: str) -> bytes | None:
+        return await asyncio.to_thread(self.get_now, id, hash)
+
+    def get_now(self, id: str, hash: str) -> bytes | None:
+        return self._store._transact_now(lambda db: _blob(db, id, hash))
+
+    async def prune(self, id: str, position: int, keep: Collection[str]) -> None:
+        def remove(db: sqlite3.Connection) -> None:
+            if _length(db, id) == position:
+                rows = db.execute("SELECT hash FROM blobs WHERE id = ?", (id,))
+                unused = [(id, hash) for hash in {hash for (hash,) in rows}.difference(keep)]
+                db.executemany("DELETE FROM blobs WHERE id = ? AND hash = ?", unused)
+
+        await self._store._transact(remove)
+
+
+def _lines(db: sqlite3.Connection, id: str) -> list[str]:
+    query = "SELECT line FROM entries WHERE id = ? ORDER BY position"
+    return [line for (line,) in db.execute(query, (id,))]
+
+
+def _length(db: sqlite3.Connection, id: str) -> int:
+    row = db.execute("SELECT length FROM conversations WHERE id = ?", (id,)).fetchone()
+    return int(row[0]) if row else 0
+
+
+def _blob(db: sqlite3.Connection, id: str, hash: str) -> bytes | None:
+    row = db.execute("SELECT data FROM blobs WHERE id = ? AND hash = ?", (id, hash)).fetchone()
+    return bytes(row[0]) if row else None
+
+
+def _write(
+    db: sqlite3.Connection, id: str, length: int, start: int, lines: Sequence[str], title: str
+) -> None:
+    """Put the lines at `start`, in a log that must have `length` lines."""
+    if _length(db, id) != length:
+        raise written_elsewhere(id)
+    db.execute("DELETE FROM entries WHERE id = ? AND position >= ?", (id, start))
+    rows = ((id, place, line) for place, line in enumerate(lines, start))
+    db.executemany("INSERT INTO entries VALUES (?, ?, ?)", rows)
+    summary = id, title, time.time(), start + len(lines)
+    db.execute("REPLACE INTO conversations VALUES (?, ?, ?, ?)", summary)

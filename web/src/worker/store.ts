@@ -1,8 +1,9 @@
-// Conversations' logs in IndexedDB, for py_agent/hosts/browser/store.py.
-import { type DBSchema, type IDBPDatabase, openDB } from "idb";
+// Conversations' logs and blobs in IndexedDB, for py_agent/hosts/browser/store.py.
+import { type DBSchema, type IDBPDatabase, type IDBPTransaction, openDB } from "idb";
 import type { LogStore } from "../methods.ts";
 
-const VERSION = 1;
+const VERSION = 2;
+const NAMES = ["lines", "conversations", "blobs"] as const;
 
 interface Layout extends DBSchema {
   lines: { key: [id: string, position: number]; value: string };
@@ -10,73 +11,113 @@ interface Layout extends DBSchema {
     key: string;
     value: { id: string; title: string; updated: number; length: number };
   };
+  /** Not `Blob`s, which WebKit refuses to store in a private window. */
+  blobs: { key: [id: string, hash: string, offset: number]; value: Uint8Array<ArrayBuffer> };
 }
 
-const linesOf = (id: string) => IDBKeyRange.bound([id, 0], [id, Infinity]);
+type Transaction<Mode extends IDBTransactionMode> = IDBPTransaction<Layout, typeof NAMES, Mode>;
+
+/** Every key that starts like this. An array sorts after any string or number. */
+const under = (...start: string[]) => IDBKeyRange.bound(start, [...start, []]);
+
+export function openStore(name: string): LogStore {
+  const database = new Database(name);
+  const lengthOf = async (change: Transaction<"readwrite">, id: string) =>
+    (await change.objectStore("conversations").get(id))?.length ?? 0;
+  return {
+    load: (id) => database.read((look) => look.objectStore("lines").getAll(under(id))),
+
+    write: (id, length, start, lines, title) =>
+      database.change(async (change) => {
+        if ((await lengthOf(change, id)) !== length) return false;
+        const [stored, end] = [change.objectStore("lines"), start + lines.length];
+        const updated = (performance.timeOrigin + performance.now()) / 1000;
+        await Promise.all([
+          end < length && stored.delete(IDBKeyRange.bound([id, end], [id, length])),
+          ...lines.map((line, at) => stored.put(line, [id, start + at])),
+          change.objectStore("conversations").put({ id, title, updated, length: end }),
+        ]);
+        return true;
+      }),
+
+    list: () =>
+      database.read(async (look) => {
+        const all = await look.objectStore("conversations").getAll();
+        return JSON.stringify(all.sort((a, b) => b.updated - a.updated));
+      }),
+
+    delete: (id) =>
+      database.change(async (change) => {
+        await Promise.all([
+          change.objectStore("lines").delete(under(id)),
+          change.objectStore("blobs").delete(under(id)),
+          change.objectStore("conversations").delete(id),
+        ]);
+      }),
+
+    put_piece: (id, hash, offset, piece) =>
+      database.change(async (change) => {
+        await change.objectStore("blobs").put(piece, [id, hash, offset]);
+      }),
+
+    get_piece: (id, hash, offset) =>
+      database.read((look) => look.objectStore("blobs").get([id, hash, offset])),
+
+    blob_size: (id, hash) =>
+      database.read(async (look) => {
+        const last = await look.objectStore("blobs").openCursor(under(id, hash), "prev");
+        return last ? last.key[2] + last.value.length : undefined;
+      }),
+
+    prune: (id, length, keep) =>
+      database.change(async (change) => {
+        if ((await lengthOf(change, id)) !== length) return;
+        const [blobs, kept] = [change.objectStore("blobs"), new Set(keep)];
+        const unused = (await blobs.getAllKeys(under(id))).filter(([, hash]) => !kept.has(hash));
+        await Promise.all(unused.map((key) => blobs.delete(key)));
+      }),
+  };
+}
 
 /** Pyodide cannot raise a DOMException that has no stack, so Python would wait for ever. */
 function plainly(error: Error): never {
   throw Object.assign(new Error(error?.message), { name: error?.name });
 }
 
-export function openStore(name: string): LogStore {
-  const store = new Database(name);
-  return {
-    load: (id: string) => store.load(id).catch(plainly),
-    append: (...args: Parameters<Database["append"]>) => store.append(...args).catch(plainly),
-    list: () => store.list().catch(plainly),
-    delete: (id: string) => store.delete(id).catch(plainly),
-  };
-}
-
+/** One connection, which is made again if the browser or a newer page closes it. */
 class Database {
   private opened?: Promise<IDBPDatabase<Layout>>;
 
   constructor(private name: string) {}
 
-  async load(id: string): Promise<string[]> {
-    return (await this.database()).getAll("lines", linesOf(id));
+  read<T>(work: (look: Transaction<"readonly">) => Promise<T>) {
+    return this.transact("readonly", work).catch(plainly);
   }
 
-  /** False if the log does not have exactly `position` lines. */
-  async append(id: string, position: number, lines: string[], title: string): Promise<boolean> {
-    const change = (await this.database()).transaction(["lines", "conversations"], "readwrite");
-    const conversations = change.objectStore("conversations");
-    const write = async () => {
-      if (((await conversations.get(id))?.length ?? 0) !== position) return false;
-      const updated = (performance.timeOrigin + performance.now()) / 1000;
-      await Promise.all([
-        ...lines.map((line, at) => change.objectStore("lines").put(line, [id, position + at])),
-        conversations.put({ id, title, updated, length: position + lines.length }),
-      ]);
-      return true;
-    };
-    return (await Promise.all([write(), change.done]))[0];
+  change<T>(work: (change: Transaction<"readwrite">) => Promise<T>) {
+    return this.transact("readwrite", work).catch(plainly);
   }
 
-  async list(): Promise<string> {
-    const all = await (await this.database()).getAll("conversations");
-    return JSON.stringify(all.sort((a, b) => b.updated - a.updated));
+  private async transact<Mode extends IDBTransactionMode, T>(
+    mode: Mode,
+    work: (transaction: Transaction<Mode>) => Promise<T>,
+  ) {
+    const transaction = (await this.open()).transaction(NAMES, mode);
+    return (await Promise.all([work(transaction), transaction.done]))[0];
   }
 
-  async delete(id: string): Promise<void> {
-    const change = (await this.database()).transaction(["lines", "conversations"], "readwrite");
-    await Promise.all([
-      change.objectStore("lines").delete(linesOf(id)),
-      change.objectStore("conversations").delete(id),
-      change.done,
-    ]);
-  }
-
-  private async database() {
+  private async open() {
     const forget = () => {
       this.opened?.then((database) => database.close()).catch(() => {});
       this.opened = undefined;
     };
     this.opened ??= openDB<Layout>(this.name, VERSION, {
-      upgrade(database) {
-        database.createObjectStore("lines");
-        database.createObjectStore("conversations", { keyPath: "id" });
+      upgrade(database, oldVersion) {
+        if (oldVersion < 1) {
+          database.createObjectStore("lines");
+          database.createObjectStore("conversations", { keyPath: "id" });
+        }
+        database.createObjectStore("blobs");
       },
       blocking: forget,
       terminated: forget,

@@ -1,0 +1,65 @@
+"""Lets a conversation go on in memory when the browser cannot store it, and saves it later."""
+
+from collections.abc import Callable, Sequence
+
+from py_agent.errors import StoreError
+from py_agent.log.blobs import Blobs
+from py_agent.log.entries import Entry
+from py_agent.log.storage import Storage
+from py_agent.store import Store
+
+
+class OptionalStorage(Storage):
+    """No write fails. `report` is told of each new `problem`, and of None once that has passed."""
+
+    def __init__(
+        self, store: Store, id: str, problem: str | None, report: Callable[[str | None], None]
+    ) -> None:
+        """With a `problem`, the store is never used."""
+        super().__init__(None if problem else store, id)
+        self.problem = problem
+        self._report = report
+
+    async def write(self, entries: Sequence[Entry], blobs: Blobs, title: str) -> None:
+        if not self.problem:
+            try:
+                return await self._write_or_start_again(entries, blobs, title)
+            except StoreError as error:
+                self._must_rewrite = True
+                self._set_problem(f"{error} For now, this conversation is only in this tab.")
+        self.hold({hash: data for hash, data in blobs.items() if hash not in self.tree.blobs})
+        return None
+
+    async def save_again(self) -> None:
+        """After a failure, try to store all that is in memory. Hold the journal's lock for this."""
+        if self.problem and self.store:
+            try:
+                await self._write_or_start_again([], {}, self.tree.totals.title)
+            except StoreError:
+                return
+            self._set_problem(None)
+
+    async def _load(self) -> Sequence[str]:
+        try:
+            return await super()._load()
+        except StoreError as error:
+            self.problem = f"{error} This conversation will not be saved."
+            self.store = self._blob_store = None
+            return ()
+
+    async def _write_or_start_again(
+        self, entries: Sequence[Entry], blobs: Blobs, title: str
+    ) -> None:
+        try:
+            await super().write(entries, blobs, title)
+        except StoreError:
+            if not self._position or await super()._load():
+                raise
+            # The site's data has been cleared, so memory has the only copy.
+            self.hold(self.in_use())
+            self._position, self._must_rewrite = 0, True
+            await super().write(entries, blobs, title)
+
+    def _set_problem(self, problem: str | None) -> None:
+        self.problem = problem
+        self._report(problem)

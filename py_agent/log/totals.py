@@ -1,0 +1,66 @@
+"""What holds across all of a conversation's branches."""
+
+from typing import TypeGuard
+
+from py_agent.log import entries
+from py_agent.log.entries import DecisionEntry, Entry, MessageEntry, QueuedEntry
+from py_agent.messages import Usage
+
+
+class Totals:
+    """The fold over every entry, on whichever branch. Going back undoes none of this."""
+
+    def __init__(self) -> None:
+        self.title = ""
+        self.usage = Usage()
+        self.call_ids: set[str] = set()
+        #: Every call that ever asked for approval.
+        self.asked: set[str] = set()
+        self.decisions: dict[str, DecisionEntry] = {}
+        self.started: set[str] = set()
+        #: What came of each proposed call.
+        self.outcomes: dict[str, QueuedEntry] = {}
+        #: The id of every message that was ever queued.
+        self.queued: set[str] = set()
+
+    def apply(self, entry: Entry) -> None:
+        self.title = title_after(entry, self.title)
+        match entry:
+            case entries.MessageEntry(message=message) if message.role == "assistant":
+                self.usage += message.usage
+                self.call_ids.update(call.id for call in message.tool_calls)
+            case entries.StartedEntry():
+                self.started.add(entry.call_id)
+            case entries.UsageEntry():
+                self.usage += entry.usage
+            case entries.ApprovalEntry():
+                self.asked.add(entry.call.id)
+            case entries.DecisionEntry() if entry.call_id in self.asked:
+                self.decisions.setdefault(entry.call_id, entry)
+            case entries.WithdrawnEntry():
+                self.queued.add(entry.message_id)
+            case entries.QueuedEntry():
+                self.queued.add(entry.message.id)
+                if entry.call_id:
+                    self.outcomes.setdefault(entry.call_id, entry)
+
+
+def is_prompt(entry: Entry) -> TypeGuard[MessageEntry]:
+    """Whether it is a message of the visitor's own."""
+    if not isinstance(entry, MessageEntry) or entry.under:
+        return False
+    return entry.message.role == "user" and entry.message.source is None
+
+
+def title_after(entry: Entry, title: str) -> str:
+    """A conversation is named after its first prompt, until it is renamed."""
+    if isinstance(entry, entries.TitleEntry):
+        return entry.title
+    if title or not is_prompt(entry):
+        return title
+    return shorten(next((part.text for part in entry.message.parts if part.type == "text"), ""), 60)
+
+
+def shorten(text: str, length: int) -> str:
+    line = " ".join(text.lstrip()[: length * 10].split())
+    return line if len(line) <= length else line[: length - 1].rstrip() + "…"
