@@ -89,7 +89,7 @@ def test_indexeddb_keeps_the_store_contract(world, module_page):
     assert int(end["content"]) > 3
 
 
-def test_a_reload_in_mid_stream_keeps_finished_messages_and_queued_input(world, module_page):
+def test_a_reload_in_mid_stream_keeps_the_text_so_far_and_queued_input(world, module_page):
     page = module_page
     open_stored(page, world, "stream")
     world.stall.set()
@@ -100,8 +100,10 @@ def test_a_reload_in_mid_stream_keeps_finished_messages_and_queued_input(world, 
     open_stored(page, world, "stream")
 
     assert page.evaluate("conversation.state()")["unfinished"]
+    stopped = page.evaluate("conversation.messages()")[-1]
+    assert (stopped["stop"], stopped["agent"]) == ("aborted", "remote")
     page.evaluate("conversation.resume().result")
-    assert texts(page) == ["Tell me", "Whole", "And then?", "Whole"]
+    assert texts(page) == ["Tell me", "Half", "Whole", "And then?", "Whole"]
     assert world.backend.requests[-1].headers["authorization"] == f"Bearer {KEY}"
     assert KEY not in page.evaluate("conversation.export('json')")
 

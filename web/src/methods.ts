@@ -14,18 +14,18 @@ export interface RuntimeMethods {
     id: string | null | undefined,
     context: unknown,
     storage_problem: string | null | undefined,
-  ): { handle: number; id: string };
+  ): { handle: number; id: string; is_stored: boolean };
   list_stored(): StoredConversation[];
   delete_stored(id: string): void;
   import_stored(json: string): string;
 }
 
 export interface ConversationMethods {
-  send(prompt: string, agent: string | null | undefined): RunResult;
+  send(prompt: string, agent: string | null | undefined, id: string | null | undefined): RunResult;
   resume(): RunResult;
   step(): RunResult;
-  steer(text: string): void;
-  follow_up(text: string): void;
+  steer(text: string, id: string | null | undefined): void;
+  follow_up(text: string, id: string | null | undefined): void;
   decide(call_id: string, approve: boolean, reason: string | null | undefined): void;
   abort(): void;
   messages(call_id: string | null | undefined): Message[];
@@ -35,6 +35,8 @@ export interface ConversationMethods {
   set_model(model: string | null | undefined): void;
   rename(title: string): void;
   export(format: "json" | "markdown"): string;
+  keep_reply(json: string): void;
+  abandon(): void;
   close(): void;
 }
 

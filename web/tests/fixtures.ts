@@ -151,6 +151,7 @@ export function newChat(load?: (options: LoadOptions) => Promise<void>) {
       holdScroll: ignore,
       toggleBubble: () => true,
       storageName: () => "0",
+      slot: () => ({ number: 0, position: 0 }),
       onStart: ignore,
       onEvent: ignore,
       onConversation: ignore,

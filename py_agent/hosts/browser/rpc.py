@@ -14,6 +14,7 @@ from py_agent.errors import RunError, UsageError
 from py_agent.events import Event, Notice
 from py_agent.files.workspace import check_size
 from py_agent.hosts.browser.app import agents
+from py_agent.hosts.browser.interrupted_reply import announce_reply, keep_reply
 from py_agent.hosts.browser.javascript import JsFile, bridge
 from py_agent.hosts.browser.optional_store import OptionalStore
 from py_agent.hosts.browser.request_log import RequestLog
@@ -51,6 +52,8 @@ class Team(Data):
 class Opened(Data):
     handle: int
     id: str
+    #: False if it is only in memory.
+    is_stored: bool
 
 
 @dataclass
@@ -124,10 +127,12 @@ class RuntimeMethods:
                 self._store, storage_problem, lambda text: send(Notice(topic="storage", data=text))
             )
             conversation = await Conversation.open(agents(), store, id, context=context)
+        if store:
+            conversation.subscribe(partial(announce_reply, conversation, send))
         conversation.subscribe(send)
         forget = partial(self._open.pop, handle, None)
         self._open[handle] = ConversationMethods(conversation, store, forget)
-        return Opened(handle, conversation.id)
+        return Opened(handle, conversation.id, is_stored=bool(store and not store.problem))
 
     async def list_stored(self) -> list[Stored]:
         return list(await self._store.list())
@@ -151,10 +156,11 @@ class ConversationMethods:
         self._forget = forget
 
     async def send(
-        self, prompt: str, agent: str | None, *, attachments: Iterable[JsFile] = ()
+        self, prompt: str, agent: str | None, id: str | None, *, attachments: Iterable[JsFile] = ()
     ) -> RunResult[Any]:
         files = _read(attachments)
-        return await _result(self._conversation.send(prompt, agent=agent, attachments=files))
+        run = self._conversation.send(prompt, agent=agent, attachments=files, _id=id)
+        return await _result(run)
 
     async def resume(self) -> RunResult[Any]:
         return await _result(self._conversation.resume())
@@ -162,11 +168,13 @@ class ConversationMethods:
     async def step(self) -> RunResult[Any]:
         return await _result(self._conversation.step())
 
-    async def steer(self, text: str, *, attachments: Iterable[JsFile] = ()) -> None:
-        await self._conversation.steer(text, attachments=_read(attachments))
+    async def steer(self, text: str, id: str | None, *, attachments: Iterable[JsFile] = ()) -> None:
+        await self._conversation._post("steer", text, _read(attachments), id)
 
-    async def follow_up(self, text: str, *, attachments: Iterable[JsFile] = ()) -> None:
-        await self._conversation.follow_up(text, attachments=_read(attachments))
+    async def follow_up(
+        self, text: str, id: str | None, *, attachments: Iterable[JsFile] = ()
+    ) -> None:
+        await self._conversation._post("follow_up", text, _read(attachments), id)
 
     async def decide(self, call_id: str, approve: bool, reason: str | None) -> None:
         await self._conversation.decide(call_id, approve=approve, reason=reason)
@@ -205,6 +213,14 @@ class ConversationMethods:
 
     def export(self, format: Literal["json", "markdown"]) -> str:
         return self._conversation.export(format)
+
+    async def keep_reply(self, json: str) -> None:
+        await keep_reply(self._conversation, json)
+
+    async def abandon(self) -> None:
+        """Close without another write: the page has given up the lock."""
+        self._conversation._journal.store = None
+        await self.close()
 
     async def close(self) -> None:
         self._forget()

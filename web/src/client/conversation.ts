@@ -1,51 +1,52 @@
 // A conversation in the agent worker, as an object in the page.
 import type { Conversation } from "../api.ts";
 import type { AgentEvent, RunResult } from "../events.ts";
-import type { ConversationMethods } from "../methods.ts";
 import { failure } from "../protocol.ts";
-import type { Engine } from "./engine.ts";
-import type { PythonObject } from "./python.ts";
+import type { Link } from "./link.ts";
 import { RemoteRun } from "./run.ts";
+import type { Session } from "./session.ts";
 
 /** Told as soon as closing begins. */
 export type OnClose = (closing: Promise<void>) => void;
-type Attaching = { attachments?: Iterable<File> };
 
-function filesIn({ attachments = [] }: Attaching): File[] {
+interface InputOptions {
+  attachments?: Iterable<File>;
+  /** For the chat, which looks for the message after a reload. Not public. */
+  messageId?: string;
+}
+
+function filesIn({ attachments = [] }: InputOptions): File[] {
   const files = [...attachments];
   if (files.every((each) => each instanceof File)) return files;
   throw failure("usage", "attachments must be File objects.");
 }
 
 export class RemoteConversation implements Conversation {
-  #engine: Engine;
-  #handle: number;
-  #python: PythonObject<ConversationMethods>;
+  readonly id: string;
+  #session: Session;
+  #python: Link;
   #onClose: OnClose;
   #closing?: Promise<void>;
   #run?: RemoteRun;
   #listeners = new Set<(event: AgentEvent) => void>();
 
-  constructor(
-    engine: Engine,
-    handle: number,
-    readonly id: string,
-    onClose: OnClose,
-  ) {
-    this.#engine = engine;
-    this.#handle = handle;
-    this.#python = engine.pythonConversation(handle);
+  constructor(session: Session, link: Link, onClose: OnClose) {
+    this.id = link.id;
+    this.#session = session;
+    this.#python = link;
     this.#onClose = onClose;
-    engine.listeners.set(handle, (event) => this.#hear(event));
+    link.onEvent = (event) => this.#hear(event);
   }
 
   get running() {
     return Boolean(this.#run);
   }
 
-  send(prompt: string, options: Attaching & { agent?: string } = {}) {
+  send(prompt: string, options: InputOptions & { agent?: string } = {}) {
     const files = filesIn(options);
-    return this.#start(() => this.#python.call("send", [prompt, options.agent], files));
+    return this.#start(() =>
+      this.#python.call("send", [prompt, options.agent, options.messageId], files),
+    );
   }
 
   resume() {
@@ -56,12 +57,12 @@ export class RemoteConversation implements Conversation {
     return this.#start(() => this.#python.call("step", []));
   }
 
-  async steer(text: string, options: Attaching = {}) {
-    return this.#python.call("steer", [text], filesIn(options));
+  async steer(text: string, options: InputOptions = {}) {
+    return this.#python.call("steer", [text, options.messageId], filesIn(options));
   }
 
-  async followUp(text: string, options: Attaching = {}) {
-    return this.#python.call("follow_up", [text], filesIn(options));
+  async followUp(text: string, options: InputOptions = {}) {
+    return this.#python.call("follow_up", [text, options.messageId], filesIn(options));
   }
 
   decide(callId: string, decision: { approve: boolean; reason?: string }) {
@@ -93,8 +94,9 @@ export class RemoteConversation implements Conversation {
     return this.#python.call("read_file", [path]);
   }
 
-  setModel(model: string | null) {
-    return this.#python.call("set_model", [model]);
+  async setModel(model: string | null) {
+    await this.#python.call("set_model", [model]);
+    this.#python.model = model;
   }
 
   rename(title: string) {
@@ -107,19 +109,14 @@ export class RemoteConversation implements Conversation {
 
   close() {
     if (this.#closing) return this.#closing;
-    this.#closing = this.#python
-      .call("close", [])
-      .catch((error) => {
-        if (!this.#engine.closed.aborted) throw error;
-      })
-      .finally(() => this.#engine.listeners.delete(this.#handle));
+    this.#closing = this.#python.close();
     this.#onClose(this.#closing);
     return this.#closing;
   }
 
   /** For the inspector of `py-agent dev`. Not public. */
   [Symbol.for("py-agent.requests")]() {
-    return this.#engine.python.call("recent_requests", []);
+    return this.#session.call("recent_requests", []);
   }
 
   #start(call: () => Promise<RunResult>) {
@@ -128,7 +125,7 @@ export class RemoteConversation implements Conversation {
       if (this.#run === run) this.#run = undefined;
     });
     const run: RemoteRun = new RemoteRun(result, (agent, text) =>
-      this.#engine.python.call("partial_output", [agent, text]),
+      this.#session.call("partial_output", [agent, text]),
     );
     this.#run = run;
     return run;

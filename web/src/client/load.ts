@@ -1,66 +1,58 @@
 // `load()`, and the runtime that it resolves to.
 import type { ConversationOptions, LoadOptions, PageTool, PyAgentError, Runtime } from "../api.ts";
-import type { RuntimeMethods } from "../methods.ts";
-import { failure, messageOf, type Team } from "../protocol.ts";
+import { failure, type Team } from "../protocol.ts";
 import { type OnClose, RemoteConversation } from "./conversation.ts";
-import { Engine } from "./engine.ts";
+import { Link } from "./link.ts";
 import { removeStoredModel } from "./local-models.ts";
-import { hasLocks, lock } from "./locks.ts";
+import { hasLocks, NO_LOCKS } from "./locks.ts";
+import { Session } from "./session.ts";
 import { readManifest } from "./site.ts";
 import { listStoredModels } from "./stored-models.ts";
-
-const NO_LOCKS =
-  "Conversations cannot be saved here: the browser offers no Web Locks, which need HTTPS and permission to store data.";
+import { StreamingReply } from "./streaming-reply.ts";
 
 /** For the chat: what it needs to know of a runtime's agents. Not public. */
 export const teams = new WeakMap<Runtime, Team>();
 
 export async function load(options: LoadOptions = {}): Promise<Runtime> {
-  const engine = new Engine(await readManifest(), options);
+  const manifest = await readManifest();
   options.signal?.throwIfAborted();
-  options.signal?.addEventListener("abort", () => engine.close());
+  const session = new Session(manifest, options);
+  options.signal?.addEventListener("abort", () => session.close());
   try {
-    await engine.start();
-    const team = await engine.python.call("load_agents", []);
-    const runtime = new RemoteRuntime(engine, team.agents);
+    await session.visit.during(() => session.engine());
+    const { team } = session;
+    const runtime = new RemoteRuntime(session, team.agents);
     teams.set(runtime, team);
     return runtime;
-  } catch (thrown) {
-    const error = engine.closed.aborted ? engine.closed.reason : thrown;
-    engine.close();
-    if (!error?.kind || error.kind === "startup") await engine.forgetAssets();
-    if (error?.kind) throw error;
-    const reason = messageOf(error);
-    const advice = /Content.Security|CSP/i.test(reason)
-      ? " This page's Content-Security-Policy needs script-src 'wasm-unsafe-eval'."
-      : "";
-    throw failure("startup", `Python could not start: ${reason}${advice}`);
+  } catch (error) {
+    session.close();
+    throw error;
   }
 }
 
 class RemoteRuntime implements Runtime {
-  #engine: Engine;
+  #session: Session;
   #open = new Map<string, Promise<RemoteConversation>>();
   /** Each resolves when its conversation has closed and let go of its lock. */
   #closing = new Map<string, Promise<void>>();
 
   constructor(
-    engine: Engine,
+    session: Session,
     readonly agents: string[],
   ) {
-    this.#engine = engine;
+    this.#session = session;
   }
 
   get tools() {
-    return this.#engine.pageTools.tools;
+    return this.#session.tools;
   }
 
   set tools(tools: PageTool[]) {
-    this.#engine.pageTools.tools = tools;
+    this.#session.tools = tools;
   }
 
   async conversation({ id, context, wait = false }: ConversationOptions = {}) {
-    if (id === undefined) return this.#connect([null, context, null], () => {});
+    if (id === undefined) return this.#connect(undefined, context, () => {});
     if (typeof id !== "string" || !id) throw failure("usage", "id must be a string, not empty.");
     for (;;) {
       // Waiting is not part of opening, which other callers share and may have no patience for.
@@ -74,19 +66,20 @@ class RemoteRuntime implements Runtime {
   }
 
   conversations() {
-    return this.#engine.python.call("list_stored", []);
+    return this.#session.call("list_stored", []);
   }
 
   async deleteConversation(id: string) {
     await (await this.#open.get(id))?.close();
     await this.#closing.get(id);
     const release = await this.#lock(id, false);
-    await this.#engine.python.call("delete_stored", [id]).finally(release);
+    new StreamingReply(this.#session.storage, id).erase();
+    await this.#session.call("delete_stored", [id]).finally(release);
   }
 
   async importConversation(json: string) {
     if (!hasLocks()) throw failure("store", NO_LOCKS);
-    return this.#engine.python.call("import_stored", [json]);
+    return this.#session.call("import_stored", [json]);
   }
 
   storedModels() {
@@ -98,17 +91,11 @@ class RemoteRuntime implements Runtime {
   }
 
   close() {
-    this.#engine.close();
+    this.#session.close();
   }
 
-  /** Undefined where there are no locks to be had. */
-  async #lock(id: string, wait: boolean | AbortSignal) {
-    if (!hasLocks()) return undefined;
-    const name = JSON.stringify(["py-agent", this.#engine.manifest.id, id]);
-    return lock(name, wait, this.#engine.closed).catch((error) => {
-      if (error.kind === "store") return undefined;
-      throw error;
-    });
+  #lock(id: string, wait: boolean | AbortSignal) {
+    return this.#session.visit.during((left) => this.#session.lock(id, wait, left));
   }
 
   #share(id: string, context: unknown) {
@@ -123,23 +110,22 @@ class RemoteRuntime implements Runtime {
 
   async #openStored(id: string, context: unknown) {
     await this.#closing.get(id);
-    const release = await this.#lock(id, false);
-    const letGo: OnClose = (closing) => {
+    return this.#connect(id, context, (closing) => {
       this.#open.delete(id);
-      const released = closing.catch(() => {}).then(release);
-      this.#closing.set(id, released);
-      released.then(() => this.#closing.delete(id));
-    };
-    try {
-      return await this.#connect([id, context, release ? null : NO_LOCKS], letGo);
-    } catch (error) {
-      release?.();
-      throw error;
-    }
+      const closed = closing.catch(() => {});
+      this.#closing.set(id, closed);
+      closed.then(() => this.#closing.delete(id));
+    });
   }
 
-  async #connect(args: Parameters<RuntimeMethods["open"]>, onClose: OnClose) {
-    const { handle, id } = await this.#engine.python.call("open", args);
-    return new RemoteConversation(this.#engine, handle, id, onClose);
+  async #connect(id: string | undefined, context: unknown, onClose: OnClose) {
+    const link = new Link(this.#session, id, context);
+    try {
+      await link.open();
+    } catch (error) {
+      await link.close();
+      throw error;
+    }
+    return new RemoteConversation(this.#session, link, onClose);
   }
 }

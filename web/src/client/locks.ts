@@ -4,6 +4,9 @@ import { failure } from "../protocol.ts";
 /** After a reload, the page that is going away may hold its lock for a moment longer. */
 const GRACE_MS = 1000;
 
+export const NO_LOCKS =
+  "Conversations cannot be saved here: the browser offers no Web Locks, which need HTTPS and permission to store data.";
+
 export const hasLocks = () => Boolean(navigator.locks);
 
 /** Resolves to a function that lets go. The lock also goes when `closed` aborts. */

@@ -3,9 +3,9 @@ import { guard } from "lit/directives/guard.js";
 import { repeat } from "lit/directives/repeat.js";
 import { html, render } from "lit/html.js";
 import type { PyAgentChat } from "../api.ts";
+import { AppStorage } from "../client/storage.ts";
 import type { AgentEvent, Message } from "../events.ts";
 import { messageOf } from "../protocol.ts";
-import { AppStorage } from "../ui/browser/storage.ts";
 import styles from "./inspector.css";
 
 const MAX_EVENTS = 500;

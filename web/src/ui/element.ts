@@ -4,19 +4,21 @@ import type { PyAgentChat } from "../api.ts";
 import { load, teams } from "../client/load.ts";
 import { readManifest } from "../client/site.ts";
 import {
+  catchUp,
   endRuntime,
   lastConversationId,
   loadManifest,
   openConversation,
   startRuntime,
 } from "./actions/connection.ts";
-import { setGetApiKey, setPosition, setTools, setWords } from "./actions/page.ts";
+import { setGetApiKey, setTools, setWords } from "./actions/page.ts";
 import { finishSignIn } from "./actions/sign-in.ts";
 import { UnsentFiles } from "./browser/unsent-files.ts";
 import { FocusController } from "./controllers/focus.ts";
 import { persistDraft } from "./controllers/saved-draft.ts";
 import { ThreadController } from "./controllers/thread.ts";
 import { Formats } from "./format.ts";
+import { isBubble, Place } from "./places.ts";
 import { fetchHighlighterWhenIdle, fetchMarkdown, proseStyles } from "./prose/prose.ts";
 import { type ChatHost, ChatStore } from "./state/store.ts";
 import cards from "./styles/cards.css";
@@ -24,9 +26,6 @@ import frame from "./styles/frame.css";
 import { markdownHost } from "./views/markdown-host.ts";
 import { shell } from "./views/shell.ts";
 import { ENGLISH, translator } from "./words.ts";
-
-/** Each element on a page remembers a conversation of its own, by its position in this list. */
-const positions: (ChatElement | undefined)[] = [];
 
 /** Owns one store, draws it at most once a frame, and connects it to the page. */
 export class ChatElement extends LitElement implements PyAgentChat {
@@ -63,7 +62,8 @@ export class ChatElement extends LitElement implements PyAgentChat {
   #smallScreen = matchMedia("(max-width: 520px), (max-height: 480px)");
   /** Set while the element is in a document. */
   #attached?: AbortController;
-  #position = 0;
+  /** The last that it had. It is not in use while there is a `conversation-id`. */
+  #place?: Place;
   #wasStarted = false;
   /** `conversation-id` as last acted on. The visitor may since have gone to another conversation. */
   #attributeId: string | null = null;
@@ -118,7 +118,8 @@ export class ChatElement extends LitElement implements PyAgentChat {
     this.#attached = new AbortController();
     const { signal } = this.#attached;
     this.#chooseConversation();
-    persistDraft(this.#store, this.#unsentFiles, this.#storageName, signal);
+    persistDraft(this.#store, this.#unsentFiles, this.#storageNames, signal);
+    addEventListener("pageshow", (event) => this.#onPageShow(event), { signal });
     this.#smallScreen.addEventListener("change", () => this.requestUpdate(), { signal });
     for (const type of ["focusin", "pointerdown", "input"]) {
       this.renderRoot.addEventListener(type, () => startRuntime(this.#store), { signal });
@@ -138,7 +139,7 @@ export class ChatElement extends LitElement implements PyAgentChat {
       if (this.isConnected || !this.#attached) return;
       this.#attached.abort();
       this.#attached = undefined;
-      this.#leavePosition();
+      this.#place?.leave();
       endRuntime(this.#store);
     });
   }
@@ -184,7 +185,7 @@ export class ChatElement extends LitElement implements PyAgentChat {
   }
 
   get #isBubble() {
-    return this.getAttribute("mode") === "bubble";
+    return isBubble(this);
   }
 
   get #fillsScreen() {
@@ -193,7 +194,13 @@ export class ChatElement extends LitElement implements PyAgentChat {
 
   /** Tells what this element stores from what others on the page do. */
   get #storageName() {
-    return this.#attributeId ? `of-${this.#attributeId}` : String(this.#position);
+    return this.#attributeId ? `of-${this.#attributeId}` : String(this.#place?.name);
+  }
+
+  /** With the name that release 0.1 used, for a tab that was open across the upgrade. */
+  get #storageNames() {
+    if (this.#attributeId) return [this.#storageName];
+    return [this.#storageName, String(this.#place?.position)];
   }
 
   #host(): ChatHost {
@@ -205,6 +212,7 @@ export class ChatElement extends LitElement implements PyAgentChat {
       holdScroll: () => this.#thread.scroll?.hold(),
       toggleBubble: () => this.toggleAttribute("open"),
       storageName: () => this.#storageName,
+      slot: () => (this.#attributeId ? undefined : this.#place?.slot),
       onStart: () => {
         this.#wasStarted = true;
         fetchMarkdown(this.renderRoot, this.#markdown).then(() => this.requestUpdate());
@@ -223,23 +231,26 @@ export class ChatElement extends LitElement implements PyAgentChat {
 
   #chooseConversation() {
     const id = this.getAttribute("conversation-id");
-    this.#leavePosition();
-    if (!id) {
-      while (positions[this.#position]?.isConnected) this.#position++;
-      positions[this.#position] = this;
-    }
-    setPosition(this.#store, id ? undefined : this.#position);
-    if (id && id !== this.#attributeId) openConversation(this.#store, id);
+    const isNew = id !== this.#attributeId;
     this.#attributeId = id;
+    this.#place?.leave();
+    if (!id) this.#place = new Place(this, this.#place);
+    else if (isNew) openConversation(this.#store, id);
   }
 
-  #leavePosition() {
-    if (positions[this.#position] === this) positions[this.#position] = undefined;
+  #onPageShow({ persisted }: PageTransitionEvent) {
+    if (!persisted) return;
+    catchUp(this.#store);
+    if (this.#store.storage) this.#carryOn();
   }
 
   /** From the page before this one, which may have been a provider's. */
   async #carryOn() {
-    const openedOn = this.#store.storage?.get("sessionStorage", `open-${this.#storageName}`);
+    const { storage } = this.#store;
+    const [name, oldName] = this.#storageNames.map((each) => `open-${each}`) as [string, string?];
+    const openedOn =
+      storage?.get("sessionStorage", name) ?? (oldName && storage?.get("sessionStorage", oldName));
+    if (oldName) storage?.set("sessionStorage", oldName, null);
     // On a phone it would hide the page that the visitor has just gone to.
     const wouldHidePage = this.#smallScreen.matches && openedOn !== location.pathname;
     if (this.#isBubble && openedOn && !wouldHidePage) this.open = true;

@@ -1,6 +1,9 @@
 // Actions that start and end the runtime, and open a conversation in it.
 import type { Runtime } from "../../api.ts";
-import { AppStorage } from "../browser/storage.ts";
+import { AppStorage } from "../../client/storage.ts";
+import { readLastConversation, saveLastConversation } from "../browser/last-conversation.ts";
+import { newId } from "../ids.ts";
+import { lastingProblem } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 import { Transcript } from "../state/transcript.ts";
 import { builtInCards, teamCards } from "../tools/built-in.ts";
@@ -14,6 +17,7 @@ import { reportProblem } from "./problems.ts";
 import { refreshHistory, refreshSavedKeys, setConversationState } from "./refresh.ts";
 import { returnWaitingPrompts, startNextRun } from "./runs.ts";
 import { loadSubAgentThread, showTranscript } from "./thread.ts";
+import { returnUnstoredPrompts } from "./unconfirmed.ts";
 
 /** Reads the site's title and the like, which takes no Python. A failure can be tried again. */
 export function loadManifest(store: ChatStore) {
@@ -81,30 +85,41 @@ export function restartRuntime(store: ChatStore) {
  */
 export async function openConversation(store: ChatStore, id?: string) {
   if (id && id === store.state.conversationId) return;
-  if (store.state.conversation) returnWaitingPrompts(store);
+  if (!id || id !== (store.state.conversationId ?? lastConversationId(store))) {
+    returnWaitingPrompts(store);
+  }
   store.update({ sending: undefined });
   await replaceConversation(store, id);
 }
 
-/** The id that this tab, or else this browser, last used for the chat in this position. */
-export function lastConversationId({ storage, state }: ChatStore) {
-  const name = `conversation-${state.position}`;
-  return storage?.get("sessionStorage", name) ?? storage?.get("localStorage", name) ?? undefined;
+/** The id that this tab, or else this browser, last used for this chat. */
+export function lastConversationId({ storage, host }: ChatStore) {
+  const slot = host.slot();
+  return storage && slot && readLastConversation(storage, slot);
 }
 
-function saveConversationId({ storage, state }: ChatStore, id: string) {
-  if (state.position === undefined) return;
-  storage?.set("sessionStorage", `conversation-${state.position}`, id);
-  storage?.set("localStorage", `conversation-${state.position}`, id);
+function saveConversationId({ storage, host }: ChatStore, id: string) {
+  const slot = host.slot();
+  if (storage && slot) saveLastConversation(storage, slot, id);
 }
 
-/** `crypto.randomUUID` is missing on plain HTTP. */
-function newConversationId() {
-  const numbers = crypto.getRandomValues(new Uint32Array(3));
-  return `conv_${Array.from(numbers, (number) => number.toString(36)).join("")}`;
+/** The page is back from the back/forward cache. Other pages may have carried on meanwhile. */
+export function catchUp(store: ChatStore) {
+  const { manifest, conversationId, conversationState } = store.state;
+  if (manifest) restoreModel(store, manifest.models);
+  // WebKit cancels a page's downloads as it leaves.
+  if (lastingProblem(store.state)?.kind === "download") return restartRuntime(store);
+  if (!conversationId) return;
+  const id = lastConversationId(store) ?? conversationId;
+  // Closing a conversation that is not being saved would lose it.
+  if (id === conversationId && conversationState?.storageProblem) return;
+  store.update({ sending: undefined, needsRun: false });
+  replaceConversation(store, id);
+  refreshHistory(store);
+  refreshStoredModels(store);
 }
 
-function replaceConversation(store: ChatStore, id = newConversationId()) {
+function replaceConversation(store: ChatStore, id = newId("conv")) {
   const { connection } = store;
   const { runtime, conversation: previous, conversationId, cardFor } = store.state;
   if (id !== conversationId) showTranscript(store, new Transcript(cardFor));
@@ -164,6 +179,7 @@ async function connect(store: ChatStore, runtime: Runtime, id: string, signal: A
   store.update({ conversation, problem: undefined });
   setConversationState(store, state);
   showTranscript(store, transcript);
+  returnUnstoredPrompts(store, [...messages, ...state.queued]);
   if (modelError) {
     store.update({ model: null });
     reportProblem(store, "action", modelError);

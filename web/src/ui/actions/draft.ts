@@ -1,5 +1,5 @@
 // Actions on the draft, the prompt that is in the prompt box.
-import type { Prompt } from "../state/state.ts";
+import type { Prompt, SentPrompt } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 
 /** Records what the visitor has typed. */
@@ -29,6 +29,18 @@ export function addFiles(store: ChatStore, added: Iterable<File>) {
     draft: { ...draft, files },
     lostFiles: lostFiles.filter((name) => !files.some((file) => file.name === name)),
   });
+}
+
+/** The next page has what was not sent. */
+export function clearUnsent(store: ChatStore) {
+  store.update({ waiting: [], unconfirmed: [], lostFiles: [] });
+  replaceDraft(store, { text: "", files: [] });
+}
+
+export function restoreUnconfirmed(store: ChatStore, earlier: SentPrompt[]) {
+  const { unconfirmed } = store.state;
+  const added = earlier.filter(({ id }) => !unconfirmed.some((each) => each.id === id));
+  store.update({ unconfirmed: [...added, ...unconfirmed] });
 }
 
 /** After a reload: `names` were attached, and `files` are those that could be kept. */

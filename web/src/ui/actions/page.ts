@@ -15,7 +15,3 @@ export function setGetApiKey(store: ChatStore, getApiKey: GetApiKey | null) {
 export function setWords(store: ChatStore, words: Words) {
   store.update({ words: withoutDefaults(words) });
 }
-
-export function setPosition(store: ChatStore, position: number | undefined) {
-  store.update({ position });
-}

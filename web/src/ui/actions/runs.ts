@@ -1,12 +1,18 @@
 // Actions that hand the visitor's input to Python, and start and stop runs.
 import type { Conversation, Run } from "../../api.ts";
 import type { UserMessage } from "../../events.ts";
-import type { Prompt } from "../state/state.ts";
+import type { Prompt, SentPrompt } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 import { cancelAwaitedRequests } from "./awaited.ts";
 import { returnToDraft } from "./draft.ts";
 import { attempt, reportProblem } from "./problems.ts";
 import { refreshConversationState } from "./refresh.ts";
+import { confirmPrompt, failPrompt, trackPrompt } from "./unconfirmed.ts";
+
+const optionsOf = ({ id, files }: SentPrompt) => ({
+  attachments: files,
+  messageId: id,
+});
 
 /** Sends a prompt as soon as a conversation is open and idle. */
 export function sendWhenReady(store: ChatStore, prompt: Prompt) {
@@ -18,14 +24,15 @@ export function sendWhenReady(store: ChatStore, prompt: Prompt) {
 /** The prompt enters at the next turn or, with `afterRun`, when the run has ended. */
 export function sendDuringRun(store: ChatStore, prompt: Prompt, afterRun: boolean) {
   return deliver(store, async (conversation) => {
-    const options = { attachments: prompt.files };
+    const sent = trackPrompt(store, prompt);
     try {
-      if (afterRun) await conversation.followUp(prompt.text, options);
-      else await conversation.steer(prompt.text, options);
+      if (afterRun) await conversation.followUp(sent.text, optionsOf(sent));
+      else await conversation.steer(sent.text, optionsOf(sent));
     } catch (error) {
-      returnToDraft(store, prompt);
+      failPrompt(store, sent, error);
       throw error;
     }
+    confirmPrompt(store, sent.id);
   });
 }
 
@@ -52,9 +59,10 @@ export function startNextRun(store: ChatStore) {
   const [prompt, ...waiting] = store.state.waiting;
   store.update({ needsRun: false });
   if (prompt) {
-    store.update({ waiting, sending: prompt });
+    const sending = trackPrompt(store, prompt);
+    store.update({ waiting, sending });
     saveWaitingFiles(store);
-    watchRun(store, conversation.send(prompt.text, { attachments: prompt.files }), prompt);
+    watchRun(store, conversation.send(sending.text, optionsOf(sending)), sending);
   } else if (needsRun && conversationState?.unfinished) {
     resumeRun(store);
   }
@@ -81,6 +89,7 @@ export function returnWaitingPrompts(store: ChatStore) {
 
 /** A message has entered the history, so it is no longer drawn as queued or being sent. */
 export function markDelivered(store: ChatStore, message: UserMessage) {
+  confirmPrompt(store, message.id);
   const { conversationState } = store.state;
   const input = conversationState?.queued.find(({ id }) => id === message.id);
   if (conversationState && input) {
@@ -96,13 +105,14 @@ function saveWaitingFiles(store: ChatStore) {
 }
 
 /** A run's result rejects only if it could not start, or the runtime closed under it. */
-function watchRun(store: ChatStore, run: Run, prompt?: Prompt) {
+function watchRun(store: ChatStore, run: Run, prompt?: SentPrompt) {
   store.update({ problem: undefined });
-  run.result.catch((error) => {
-    if (prompt && prompt === store.state.sending) {
-      store.update({ sending: undefined });
-      returnToDraft(store, prompt);
-    }
-    reportProblem(store, "action", error);
-  });
+  run.result.then(
+    () => prompt && confirmPrompt(store, prompt.id),
+    (error) => {
+      if (prompt === store.state.sending) store.update({ sending: undefined });
+      if (prompt) failPrompt(store, prompt, error);
+      reportProblem(store, "action", error);
+    },
+  );
 }

@@ -1,5 +1,5 @@
 // Stores the visitor's own API keys, each under the origin that it was given for.
-import type { AppStorage, StorageArea } from "./storage.ts";
+import type { AppStorage, StorageArea } from "../../client/storage.ts";
 
 const AREAS: StorageArea[] = ["sessionStorage", "localStorage"];
 const KEYS = "keys-v1";

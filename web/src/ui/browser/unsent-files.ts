@@ -1,7 +1,7 @@
 // Keeps the files of prompts that wait for Python in IndexedDB, so that a reload does not lose them.
 import { type IDBPDatabase, openDB } from "idb";
 import { siteUrl } from "../../client/site.ts";
-import { AppStorage } from "./storage.ts";
+import { AppStorage } from "../../client/storage.ts";
 
 /** A conversation would refuse a larger file, so it is not worth copying. */
 const MAX_BYTES = 50 * 2 ** 20;

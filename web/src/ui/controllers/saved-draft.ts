@@ -1,46 +1,86 @@
-// Brings what was typed, but is not yet in a conversation, back to the prompt box after a reload.
+// Hands what was typed, but is not yet in a conversation, from one page to the next.
 import { siteUrl } from "../../client/site.ts";
-import { restoreFiles, returnToDraft } from "../actions/draft.ts";
-import { AppStorage } from "../browser/storage.ts";
+import { AppStorage } from "../../client/storage.ts";
+import { clearUnsent, restoreFiles, restoreUnconfirmed, returnToDraft } from "../actions/draft.ts";
 import { deleteExpiredFiles, takeUnsentFiles, type UnsentFiles } from "../browser/unsent-files.ts";
-import { type Prompt, unstoredPrompts } from "../state/state.ts";
+import type { Prompt, SentPrompt } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 
-/** Restores the draft saved under `name`, and saves it there whenever the page is hidden. */
-export async function persistDraft(
+const KINDS = ["draft", "attached", "unconfirmed"] as const;
+type Kind = (typeof KINDS)[number];
+
+const namesOf = ({ files }: Prompt) => files.map((file) => file.name);
+
+/**
+ * Restores the draft that is saved under one of `names`, and saves it under the first whenever the
+ * page is hidden.
+ */
+export function persistDraft(
   store: ChatStore,
   unsentFiles: UnsentFiles,
-  name: string,
+  names: string[],
   signal: AbortSignal,
 ) {
   // The site's id may not be known yet.
   const storage = new AppStorage(siteUrl(""));
-  const textKey = `draft-${name}`;
-  const filesKey = `attached-${name}`;
+  /** Set while the page is in the back/forward cache: the files that it had attached. */
+  let leftWith: File[] | undefined;
 
-  function save(prompts: Prompt[]) {
-    const texts = prompts.map(({ text }) => text).filter(Boolean);
-    const names = prompts.flatMap(({ files }) => files.map((file) => file.name));
-    storage.set("sessionStorage", textKey, texts.length ? texts.join("\n\n") : null);
-    const record = JSON.stringify([unsentFiles.key, names]);
-    storage.set("sessionStorage", filesKey, names.length ? record : null);
+  function write(kind: Kind, value: string | null) {
+    storage.set("sessionStorage", `${kind}-${names[0]}`, value);
   }
 
-  const text = storage.get("sessionStorage", textKey);
-  const record = storage.get("sessionStorage", filesKey);
-  save([]);
-  addEventListener("pagehide", () => save(unstoredPrompts(store.state)), { signal });
+  function take(kind: Kind) {
+    const keys = names.map((name) => `${kind}-${name}`);
+    const value = keys.map((key) => storage.get("sessionStorage", key)).find(Boolean);
+    for (const key of keys) storage.set("sessionStorage", key, null);
+    return value;
+  }
+
+  function save() {
+    const { waiting, draft, lostFiles, unconfirmed } = store.state;
+    const texts = [...waiting, draft].map(({ text }) => text).filter(Boolean);
+    const attached = [...lostFiles, ...[...waiting, draft].flatMap(namesOf)];
+    const sent = unconfirmed.map((prompt): SentPrompt => {
+      return { ...prompt, files: [], lostFiles: [...prompt.lostFiles, ...namesOf(prompt)] };
+    });
+    write("draft", texts.join("\n\n") || null);
+    write("attached", attached.length ? JSON.stringify([unsentFiles.key, attached]) : null);
+    write("unconfirmed", sent.length ? JSON.stringify(sent) : null);
+  }
+
+  async function restore(atHand: File[]) {
+    const [text, attached, unconfirmed] = KINDS.map(take);
+    if (text && !store.state.draft.text) returnToDraft(store, { text, files: [] });
+    if (unconfirmed) restoreUnconfirmed(store, JSON.parse(unconfirmed));
+    if (!attached) return;
+    const [key, wanted]: [number, string[]] = JSON.parse(attached);
+    const kept = await takeUnsentFiles(key);
+    const isMissing = (name: string) => wanted.includes(name) && !kept.some((f) => f.name === name);
+    restoreFiles(store, wanted, [...kept, ...atHand.filter(({ name }) => isMissing(name))]);
+  }
+
+  function onPageHide({ persisted }: PageTransitionEvent) {
+    save();
+    if (!persisted) return;
+    leftWith = [...store.state.waiting, store.state.draft].flatMap(({ files }) => files);
+    clearUnsent(store);
+  }
+
+  function onPageShow() {
+    if (leftWith) restore(leftWith);
+    leftWith = undefined;
+  }
+
   // A phone discards a hidden tab with no `pagehide`.
-  document.addEventListener(
-    "visibilitychange",
-    () => save(document.hidden ? unstoredPrompts(store.state) : []),
-    { signal },
-  );
-
-  if (text && !store.state.draft.text) returnToDraft(store, { text, files: [] });
-  if (record) {
-    const [key, names]: [number, string[]] = JSON.parse(record);
-    restoreFiles(store, names, await takeUnsentFiles(key));
+  function onVisibilityChange() {
+    if (leftWith) return;
+    if (document.hidden) save();
+    else for (const kind of KINDS) write(kind, null);
   }
-  deleteExpiredFiles();
+
+  addEventListener("pagehide", onPageHide, { signal });
+  addEventListener("pageshow", onPageShow, { signal });
+  document.addEventListener("visibilitychange", onVisibilityChange, { signal });
+  restore([]).then(deleteExpiredFiles);
 }

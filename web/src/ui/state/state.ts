@@ -23,6 +23,14 @@ export interface Prompt {
   files: File[];
 }
 
+/** A prompt that Python was given, and may or may not have stored. */
+export interface SentPrompt extends Prompt {
+  /** Its message's. */
+  id: string;
+  /** The names of attachments that stayed behind on an earlier page. */
+  lostFiles: string[];
+}
+
 export interface Problem {
   /** What failed, which decides what is offered. */
   source: "load" | "open" | "run" | "action";
@@ -46,8 +54,6 @@ export interface ChatState {
   tools: PageTool[];
   getApiKey: GetApiKey | null;
   words: Words;
-  /** The element's place among the page's chats. None with `conversation-id`. */
-  position?: number;
 
   // The runtime.
   manifest?: Manifest;
@@ -74,7 +80,9 @@ export interface ChatState {
   /** Not yet handed to Python, which is loading. */
   waiting: Prompt[];
   /** Handed over, but not yet in the history. */
-  sending?: Prompt;
+  sending?: SentPrompt;
+  /** Also steering and follow-ups. If no answer comes, the next opening looks for them. */
+  unconfirmed: SentPrompt[];
   /** Input may reach Python just as a run ends, and then needs another. */
   needsRun: boolean;
   /** The names of the attachments that did not survive a reload. */
@@ -120,6 +128,7 @@ export function initialState(): ChatState {
     requests: [],
     draft: { text: "", files: [] },
     waiting: [],
+    unconfirmed: [],
     needsRun: false,
     lostFiles: [],
     model: null,
@@ -145,10 +154,6 @@ export const awaitsVisitor = ({ requests }: ChatState) => requests.some(isAwaite
 /** The problem, apart from a failed action. */
 export const lastingProblem = ({ problem }: ChatState) =>
   problem?.source === "action" ? problem.previous : problem;
-
-/** The prompts that a reload would not find in the conversation, oldest first. */
-export const unstoredPrompts = ({ sending, waiting, draft }: ChatState) =>
-  sending ? [sending, ...waiting, draft] : [...waiting, draft];
 
 /** The visitor's input that Python holds for later, apart from what is drawn as `sending`. */
 export function queuedInput({ conversationState, sending }: ChatState) {

@@ -1,8 +1,9 @@
 // The store: one chat's state, and the outside world as its actions may use it.
 import type { LoadOptions, Runtime } from "../../api.ts";
+import type { AppStorage } from "../../client/storage.ts";
 import type { AgentEvent } from "../../events.ts";
 import type { Manifest, Team } from "../../protocol.ts";
-import type { AppStorage } from "../browser/storage.ts";
+import type { Slot } from "../browser/last-conversation.ts";
 import { type ChatState, initialState, type Sheet } from "./state.ts";
 
 export type FocusTarget =
@@ -28,6 +29,8 @@ export interface ChatHost {
   toggleBubble(): boolean;
   /** Tells what this element stores from what others on the page do. */
   storageName(): string;
+  /** Where it remembers its conversation. Undefined with `conversation-id`. */
+  slot(): Slot | undefined;
   onStart(): void;
   onEvent(event: AgentEvent): void;
   /** The conversation, or the lack of one, is new. */

@@ -1,0 +1,167 @@
+// Keeps a conversation open in the agent worker, under its lock, while the page comes and goes.
+import type { AgentEvent } from "../events.ts";
+import type { ConversationMethods } from "../methods.ts";
+import { failure, kindOf } from "../protocol.ts";
+import type { Engine } from "./engine.ts";
+import { NO_LOCKS } from "./locks.ts";
+import type { PythonObject } from "./python.ts";
+import type { Session } from "./session.ts";
+import { REPLY_FOLLOWS, StreamingReply } from "./streaming-reply.ts";
+
+interface Opened {
+  engine: Engine;
+  handle: number;
+  python: PythonObject<ConversationMethods>;
+}
+
+/** Lives until its conversation is closed. */
+export class Link {
+  /** Python names a conversation that is only in memory. */
+  id = "";
+  onEvent?: (event: AgentEvent) => void;
+  /** Python does not store it, so it is set again on reopening. */
+  model: string | null = null;
+  /** Whether the store has all of it. If not, the worker has the only copy. */
+  isStored = false;
+
+  #session: Session;
+  #storedId?: string;
+  #context: unknown;
+  #reply?: StreamingReply;
+  #opened?: Opened;
+  /** Resolves once it is open and locked. Calls wait for it, which keeps them in order. */
+  #ready?: Promise<Opened>;
+  #unlock?: () => void;
+  #isClosed = false;
+  /** Each fails a call that Python has not answered. */
+  #calls = new Set<(error: Error) => void>();
+
+  constructor(session: Session, id: string | undefined, context: unknown) {
+    this.#session = session;
+    this.#storedId = id;
+    this.#context = context;
+    if (id) this.#reply = new StreamingReply(session.storage, id);
+    session.links.add(this);
+  }
+
+  get isBusy() {
+    return this.#calls.size > 0;
+  }
+
+  get holdsOnlyCopy() {
+    return Boolean(this.#opened) && !this.isStored;
+  }
+
+  /** If this fails, the next call tries again. */
+  open() {
+    if (this.#isClosed && !this.#session.closed.aborted) {
+      const message = "This conversation is closed. Open it again, or start another.";
+      return Promise.reject(failure("usage", message));
+    }
+    this.#ready ??= this.#session.visit
+      .during((left) => this.#lockAndOpen(left))
+      .catch((error) => {
+        this.#ready = undefined;
+        throw error;
+      });
+    return this.#ready;
+  }
+
+  call: PythonObject<ConversationMethods>["call"] = async (...call) => {
+    const { python } = await this.open();
+    return this.#awaitAnswer(python.call(...call));
+  };
+
+  async close() {
+    this.#isClosed = true;
+    try {
+      await this.#ready?.catch(() => {});
+      if (this.#opened) await this.#awaitAnswer(this.#opened.python.call("close", []));
+    } catch (error) {
+      if (kindOf(error) !== "closed" && !this.#session.closed.aborted) throw error;
+    } finally {
+      this.#session.links.delete(this);
+      this.#forget();
+      this.#unlock?.();
+    }
+  }
+
+  /** The page is hidden, and may never run again. */
+  noteReply() {
+    if (this.isStored) this.#reply?.note();
+  }
+
+  /** The page is going into the cache, which lets go of the lock. Another page may now write. */
+  leave() {
+    if (!this.#unlock) return;
+    this.#unlock = this.#ready = undefined;
+    if (!this.isStored) return;
+    this.#reply?.handOver();
+    this.#abandon();
+  }
+
+  async #lockAndOpen(left: AbortSignal) {
+    const id = this.#storedId;
+    const unlock = id ? await this.#session.lock(id, false, left) : undefined;
+    try {
+      const opened = this.#opened ?? (await this.#openInPython(Boolean(unlock), left));
+      if (unlock) left.throwIfAborted();
+      this.#unlock = unlock;
+      return opened;
+    } catch (error) {
+      if (!this.holdsOnlyCopy) this.#abandon();
+      unlock?.();
+      throw error;
+    }
+  }
+
+  async #openInPython(isLocked: boolean, left: AbortSignal) {
+    const engine = await this.#session.engine();
+    const problem = this.#storedId && !isLocked ? NO_LOCKS : null;
+    const { handle, id, is_stored } = await this.#awaitAnswer(
+      engine.python.call("open", [this.#storedId, this.#context, problem]),
+    );
+    const python = engine.pythonConversation(handle);
+    const opened = { engine, handle, python };
+    [this.id, this.isStored, this.#opened] = [id, is_stored, opened];
+    engine.listeners.set(handle, (event) => this.#hear(event));
+    const reply = is_stored && this.#reply?.read();
+    if (reply) {
+      left.throwIfAborted();
+      await this.#awaitAnswer(python.call("keep_reply", [reply]));
+      left.throwIfAborted();
+      this.#reply?.erase();
+    }
+    if (this.model) await python.call("set_model", [this.model]);
+    return opened;
+  }
+
+  #awaitAnswer<T>(answer: Promise<T>) {
+    return new Promise<T>((resolve, reject) => {
+      this.#calls.add(reject);
+      answer.then(resolve, reject).finally(() => this.#calls.delete(reject));
+    });
+  }
+
+  #hear(event: AgentEvent) {
+    this.#reply?.follow(event);
+    if (event.type === "notice") {
+      if (event.topic === REPLY_FOLLOWS) return;
+      if (event.topic === "storage") this.isStored = !event.data;
+    }
+    this.onEvent?.(event);
+  }
+
+  #abandon() {
+    // It fails only if the worker has ended, which does as well.
+    this.#opened?.python.call("abandon", []).catch(() => {});
+    this.#forget();
+    for (const fail of this.#calls) fail(failure("closed", "The visitor left the page."));
+    this.#calls.clear();
+  }
+
+  #forget() {
+    this.#opened?.engine.listeners.delete(this.#opened.handle);
+    this.#opened = undefined;
+  }
+}

@@ -1,0 +1,67 @@
+// Notes the reply that is streaming when the page is hidden, so that the next page can log it.
+import type { AgentEvent } from "../events.ts";
+import type { AppStorage } from "./storage.ts";
+
+/** The topic of the notice that rpc.py sends before a reply, with the id of what it follows. */
+export const REPLY_FOLLOWS = "py-agent:reply-follows";
+
+interface Reply {
+  id: string;
+  after: string;
+  agent: string;
+  parts: Map<number, { type: string; text: string }>;
+}
+
+/** One stored conversation's. Only the holder of its lock may touch the note. */
+export class StreamingReply {
+  #storage: AppStorage;
+  #name: string;
+  #reply?: Reply;
+  #isNoted = false;
+
+  constructor(storage: AppStorage, conversationId: string) {
+    this.#storage = storage;
+    this.#name = `reply-${conversationId}`;
+  }
+
+  follow(event: AgentEvent) {
+    if (event.parent_call_id) return;
+    if (event.type === "notice" && event.topic === REPLY_FOLLOWS) {
+      const [id, after] = event.data as [string, string];
+      this.#reply = { id, after, agent: event.agent, parts: new Map() };
+    }
+    const reply = this.#reply;
+    if (!reply || !("message_id" in event) || event.message_id !== reply.id) return;
+    if (event.type === "part_delta" && event.kind !== "tool_call") {
+      const text = (reply.parts.get(event.index)?.text ?? "") + event.text;
+      reply.parts.set(event.index, { type: event.kind, text });
+    } else if (event.type === "message_end") {
+      this.#reply = undefined;
+      if (this.#isNoted) this.erase();
+    }
+  }
+
+  /** Not in session storage, so that it outlasts the tab. */
+  note() {
+    if (!this.#reply?.parts.size) return;
+    const json = JSON.stringify({ ...this.#reply, parts: [...this.#reply.parts.values()] });
+    this.#storage.set("localStorage", this.#name, json);
+    this.#isNoted = true;
+  }
+
+  /** The reply will never end. Its note is for whoever opens the conversation next. */
+  handOver() {
+    this.note();
+    this.#reply = undefined;
+    this.#isNoted = false;
+  }
+
+  read() {
+    return this.#storage.get("localStorage", this.#name);
+  }
+
+  erase() {
+    this.#storage.set("localStorage", this.#name, null);
+    this.#isNoted = false;
+  }
+}

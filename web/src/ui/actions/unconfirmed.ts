@@ -1,0 +1,33 @@
+// Actions that track a prompt from when Python is given it until it is known to be stored, or not.
+
+import { newId } from "../ids.ts";
+import { field } from "../json.ts";
+import type { Prompt, SentPrompt } from "../state/state.ts";
+import type { ChatStore } from "../state/store.ts";
+import { returnToDraft } from "./draft.ts";
+
+export function trackPrompt(store: ChatStore, prompt: Prompt): SentPrompt {
+  const sent = { ...prompt, id: newId("msg"), lostFiles: [] };
+  store.update({ unconfirmed: [...store.state.unconfirmed, sent] });
+  return sent;
+}
+
+export function confirmPrompt(store: ChatStore, id: string) {
+  store.update({ unconfirmed: store.state.unconfirmed.filter((each) => each.id !== id) });
+}
+
+/** A refused prompt goes back in the box. If the worker has gone, only the log can tell. */
+export function failPrompt(store: ChatStore, sent: SentPrompt, error: unknown) {
+  const kind = field(error, "kind");
+  if (kind === "closed" || kind === "internal" || !store.state.unconfirmed.includes(sent)) return;
+  confirmPrompt(store, sent.id);
+  returnToDraft(store, sent);
+}
+
+/** `stored` is what a conversation has, as it is opened. */
+export function returnUnstoredPrompts(store: ChatStore, stored: { id: string }[]) {
+  const lost = store.state.unconfirmed.filter(({ id }) => !stored.some((each) => each.id === id));
+  const lostFiles = [...lost.flatMap((prompt) => prompt.lostFiles), ...store.state.lostFiles];
+  store.update({ unconfirmed: [], lostFiles });
+  for (const prompt of lost.toReversed()) returnToDraft(store, prompt);
+}
