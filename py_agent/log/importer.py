@@ -1,7 +1,8 @@
 """Stores a JSON export as a new conversation, a piece at a time."""
 
 import codecs
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 
 from py_agent.data import jsonio
 from py_agent.data.json_array import ArraySplitter
@@ -25,7 +26,7 @@ _NOT_OURS = "This JSON is not a py-agent conversation. Import a JSON export."
 
 
 class Importer:
-    """Lives for one import: `begin`, `feed` each piece, and `finish`. On failure, `abandon`."""
+    """Lives for one import. Inside `importing`, `feed` it each piece of the export."""
 
     def __init__(self, store: Store, id: str, shipped: Mapping[str, bytes]) -> None:
         self.id = id
@@ -40,17 +41,14 @@ class Importer:
         self._has_written = False
 
     async def take_whole(self, export: str | bytes) -> None:
-        try:
-            await self.begin(len(export))
+        async with self.importing(len(export)):
             for start in range(0, len(export), _PIECE_BYTES):
                 piece = export[start : start + _PIECE_BYTES]
                 await self.feed(piece.encode(errors="replace") if isinstance(piece, str) else piece)
-            await self.finish()
-        except BaseException:
-            await self.abandon()
-            raise
 
-    async def begin(self, size: int) -> None:
+    @asynccontextmanager
+    async def importing(self, size: int) -> AsyncIterator[None]:
+        """Stores the conversation as the block ends. A failure leaves nothing behind."""
         if size > MAX_IMPORT_BYTES:
             raise StoreError(
                 f"This file has {size / 2**20:,.0f} MB; an import may have "
@@ -58,6 +56,15 @@ class Importer:
             )
         if await self._store.load(self.id):
             raise StoreError(f"There is already a conversation {self.id!r}. Use another id.")
+        try:
+            yield
+            self._check_whole()
+            self._check_files()
+            await self._storage.write(list(self._tree.entries), {}, self._tree.totals.title)
+        except BaseException:
+            if self._has_written:
+                await self._store.delete(self.id)
+            raise
 
     async def feed(self, piece: bytes) -> None:
         items = self._splitter.feed(piece)
@@ -76,15 +83,6 @@ class Importer:
             raise StoreError(f"An import may have {MAX_TEXT_BYTES >> 20} MB besides its files.")
         if not self._reader.count and len(rest) > 2**20:
             raise StoreError(_NOT_OURS)
-
-    async def finish(self) -> None:
-        self._check_whole()
-        self._check_files()
-        await self._storage.write(list(self._tree.entries), {}, self._tree.totals.title)
-
-    async def abandon(self) -> None:
-        if self._has_written:
-            await self._store.delete(self.id)
 
     async def _write_blobs(self, blobs: Blobs) -> None:
         """The log is begun first, so that what a crash leaves is listed, and can be deleted."""

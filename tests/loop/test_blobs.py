@@ -96,7 +96,12 @@ async def test_a_file_part_whose_data_is_not_plain_base64_comes_back_unchanged(d
 async def test_files_that_swap_their_bytes_or_get_old_ones_back_are_whole(kind):
     store, agent = kind(), Agent(Mock())
     c = await Conversation.open(agent, store, "c")
-    for files in ({"a": b"1", "b": b"2"}, {"a": b"2", "b": b"1"}, {"a": b"3", "b": b""}, {"a": b"1"}):
+    for files in (
+        {"a": b"1", "b": b"2"},
+        {"a": b"2", "b": b"1"},
+        {"a": b"3", "b": b""},
+        {"a": b"1"},
+    ):
         c.files.update(files)
         await c.rename("saved")
         assert dict((await Conversation.open(agent, store, "c")).files) == dict(c.files)

@@ -255,8 +255,10 @@ class Rules(RuleBasedStateMachine):
 
     async def gather_verbs(self):
         for answer in await asyncio.gather(*self.verbs, return_exceptions=True):
-            assert answer is None or isinstance(answer, StoreError | Busy) or (
-                "another branch" in str(answer) and isinstance(answer, UsageError)
+            assert (
+                answer is None
+                or isinstance(answer, StoreError | Busy)
+                or ("another branch" in str(answer) and isinstance(answer, UsageError))
             )
         self.verbs.clear()
 

@@ -87,6 +87,11 @@ export interface ConversationOptions {
   wait?: boolean | AbortSignal;
 }
 
+export interface TransferOptions {
+  /** Told how much is done, from 0 to 1. */
+  onProgress?: (share: number) => void;
+}
+
 export interface Runtime {
   /** Read before each turn, so it may be changed at any time. */
   tools: PageTool[];
@@ -97,8 +102,8 @@ export interface Runtime {
   conversations(): Promise<StoredConversation[]>;
   /** Closes it first if this runtime has it open. */
   deleteConversation(id: string): Promise<void>;
-  /** Stores what `export("json")` gave as a new conversation, and resolves to its id. */
-  importConversation(json: string): Promise<string>;
+  /** Stores a JSON export as a new conversation, and resolves to its id. */
+  importConversation(json: string | Blob, options?: TransferOptions): Promise<string>;
   /** The `Local` models that this browser keeps for the page's origin. */
   storedModels(): Promise<StoredModel[]>;
   /** Unloads it and frees its storage, once any reply from a `Local` model has ended. */
@@ -122,8 +127,18 @@ export interface Conversation {
   send(prompt: string, options?: { agent?: string; attachments?: Iterable<File> }): Run;
   resume(): Run;
   step(): Run;
+  /** Starts a branch with this prompt in place of an earlier one, by default with its files. */
+  edit(messageId: string, prompt: string, options?: { attachments?: Iterable<File> }): Run;
+  /** Starts a branch that answers again the prompt before this reply, by default the last. */
+  regenerate(messageId?: string): Run;
+  /** The ids of a message and its alternatives, oldest first. */
+  versions(messageId: string): Promise<string[]>;
+  /** Makes current the latest branch through a message. */
+  switch(messageId: string): Promise<void>;
   steer(text: string, options?: { attachments?: Iterable<File> }): Promise<void>;
   followUp(text: string, options?: { attachments?: Iterable<File> }): Promise<void>;
+  /** Takes queued input back. False if it has been delivered. */
+  withdraw(messageId: string): Promise<boolean>;
   decide(callId: string, decision: { approve: boolean; reason?: string }): Promise<void>;
   abort(): void;
   /** Returns a function that unsubscribes. */
@@ -134,10 +149,13 @@ export interface Conversation {
   /** The last system prompt, by named section. */
   promptSnapshot(): Promise<Record<string, string>>;
   readFile(path: string): Promise<Blob>;
+  deleteFile(path: string): Promise<void>;
   /** A `"provider:name"` to use in place of each agent's own model, or null. */
   setModel(model: string | null): Promise<void>;
   rename(title: string): Promise<void>;
   export(format?: "json" | "markdown"): Promise<string>;
+  /** The JSON export, which may be too large for a string. */
+  exportFile(options?: TransferOptions): Promise<Blob>;
   close(): Promise<void>;
 }
 

@@ -17,24 +17,35 @@ export interface RuntimeMethods {
   ): { handle: number; id: string; is_stored: boolean };
   list_stored(): StoredConversation[];
   delete_stored(id: string): void;
-  import_stored(json: string): string;
+  import_stored(listener: number): string;
 }
 
 export interface ConversationMethods {
   send(prompt: string, agent: string | null | undefined, id: string | null | undefined): RunResult;
   resume(): RunResult;
   step(): RunResult;
+  edit(id: string, prompt: string, keeps_files: boolean): RunResult;
+  regenerate(id: string | null | undefined): RunResult;
+  versions(id: string): string[];
+  forks(): { message_id: string; prompts: string[]; answers: string[]; effects: string[] }[];
+  switch(id: string): void;
+  withdraw(id: string): boolean;
   steer(text: string, id: string | null | undefined): void;
   follow_up(text: string, id: string | null | undefined): void;
   decide(call_id: string, approve: boolean, reason: string | null | undefined): void;
   abort(): void;
   messages(call_id: string | null | undefined): Message[];
+  light_messages(call_id: string | null | undefined): Message[];
+  preview(message_id: string, place: number): Blob;
   state(): ConversationState;
   prompt_snapshot(): Record<string, string>;
   read_file(path: string): Blob;
+  delete_file(path: string): void;
   set_model(model: string | null | undefined): void;
   rename(title: string): void;
-  export(format: "json" | "markdown"): string;
+  export_text(format: "markdown"): string;
+  export_file(listener: number): Blob;
+  save_again(): void;
   keep_reply(json: string): void;
   abandon(): void;
   close(): void;
@@ -49,9 +60,24 @@ export interface HttpExchange {
 
 export interface LogStore {
   load(id: string): Promise<string[]>;
-  append(id: string, at: number, lines: string[], title: string): Promise<boolean>;
   list(): Promise<string>;
   delete(id: string): Promise<void>;
+  put_piece(
+    id: string,
+    hash: string,
+    offset: number,
+    piece: Uint8Array<ArrayBuffer>,
+  ): Promise<void>;
+  get_piece(id: string, hash: string, offset: number): Promise<Uint8Array<ArrayBuffer> | undefined>;
+  blob_size(id: string, hash: string): Promise<number | undefined>;
+  prune(id: string, length: number, keep: string[]): Promise<void>;
+  write(
+    id: string,
+    length: number,
+    start: number,
+    lines: string[],
+    title: string,
+  ): Promise<boolean>;
 }
 
 export interface SandboxPort {

@@ -1,9 +1,7 @@
 """Moves large bytes between Python and JavaScript in pieces, so that no second copy is whole."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from io import BytesIO
-
-from pyodide.ffi import to_js
 
 from py_agent.hosts.browser.javascript import JsBlob, JsBytes, bridge
 
@@ -27,15 +25,21 @@ class Assembly:
         return self._stream.getvalue()
 
 
-def pieces(data: bytes) -> Iterator[tuple[int, JsBytes]]:
+def pieces(data: bytes) -> Iterator[tuple[int, bytes]]:
     """Each piece with its offset. Empty data has one."""
     for start in range(0, len(data) or 1, PIECE_BYTES):
-        yield start, to_js(data[start : start + PIECE_BYTES])
+        yield start, data[start : start + PIECE_BYTES]
+
+
+def join(parts: Sequence[bytes | JsBlob], media_type: str = "") -> JsBlob:
+    # Imported here, as CPython loads this module to generate the page's types.
+    from pyodide.ffi import to_js
+
+    return bridge.make_blob(to_js(parts), media_type)
 
 
 def to_blob(data: bytes, media_type: str = "") -> JsBlob:
-    parts = [bridge.make_blob(to_js([piece]), "") for _, piece in pieces(data)]
-    return bridge.make_blob(to_js(parts), media_type)
+    return join([join([piece]) for _, piece in pieces(data)], media_type)
 
 
 def from_blob(blob: JsBlob) -> bytes:

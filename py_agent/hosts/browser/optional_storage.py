@@ -39,12 +39,16 @@ class OptionalStorage(Storage):
                 return
             self._set_problem(None)
 
+    def give_up(self, problem: str) -> None:
+        """Never use the store again."""
+        self.problem = problem
+        self.store = self._blob_store = None
+
     async def _load(self) -> Sequence[str]:
         try:
             return await super()._load()
         except StoreError as error:
-            self.problem = f"{error} This conversation will not be saved."
-            self.store = self._blob_store = None
+            self.give_up(f"{error} This conversation will not be saved.")
             return ()
 
     async def _write_or_start_again(

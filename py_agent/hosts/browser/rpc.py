@@ -13,14 +13,21 @@ from py_agent.data.jsonio import JsonObject
 from py_agent.errors import RunError, UsageError
 from py_agent.events import Event, Notice
 from py_agent.files.workspace import check_size
+from py_agent.host import default_host
+from py_agent.hosts.browser import previews
 from py_agent.hosts.browser.app import agents
+from py_agent.hosts.browser.blobs import from_blob, to_blob
 from py_agent.hosts.browser.interrupted_reply import announce_reply, keep_reply
-from py_agent.hosts.browser.javascript import JsFile, bridge
-from py_agent.hosts.browser.optional_store import OptionalStore
+from py_agent.hosts.browser.javascript import JsBlob, JsFile, bridge
+from py_agent.hosts.browser.optional_storage import OptionalStorage
 from py_agent.hosts.browser.request_log import RequestLog
+from py_agent.hosts.browser.transfer import export_blob, import_blob
+from py_agent.log.export import JsonExport
+from py_agent.log.importer import Importer
 from py_agent.log.state import Queued
+from py_agent.log.versions import Fork, forks
 from py_agent.loop.team import tool_name
-from py_agent.messages import Data, Message, Usage
+from py_agent.messages import Data, Message, Usage, new_id
 from py_agent.replies.output import parse_partial
 from py_agent.run import Run, RunResult
 from py_agent.store import Store, Stored
@@ -64,10 +71,9 @@ class FileSize(Data):
 
 @dataclass
 class FileContent:
-    """Reaches the page as a `Blob`."""
+    """Reaches the page as it is, and not as JSON."""
 
-    data: bytes
-    media_type: str
+    blob: JsBlob
 
 
 @dataclass
@@ -121,38 +127,52 @@ class RuntimeMethods:
         handle = next(self._handles)
         send = partial(self._send_event, handle)
         if id is None:
-            store, conversation = None, Conversation(agents(), context=context)
+            storage, conversation = None, Conversation(agents(), context=context)
         else:
-            store = OptionalStore(
-                self._store, storage_problem, lambda text: send(Notice(topic="storage", data=text))
-            )
-            conversation = await Conversation.open(agents(), store, id, context=context)
-        if store:
+            report = partial(self._notify, handle, "storage")
+            storage = OptionalStorage(self._store, id, storage_problem, report)
+            conversation = await Conversation._open(agents(), storage, context, None)
             conversation.subscribe(partial(announce_reply, conversation, send))
         conversation.subscribe(send)
         forget = partial(self._open.pop, handle, None)
-        self._open[handle] = ConversationMethods(conversation, store, forget)
-        return Opened(handle, conversation.id, is_stored=bool(store and not store.problem))
+        self._open[handle] = ConversationMethods(conversation, storage, self._notify, forget)
+        return Opened(handle, conversation.id, is_stored=bool(storage and not storage.problem))
 
     async def list_stored(self) -> list[Stored]:
         return list(await self._store.list())
 
     async def delete_stored(self, id: str) -> None:
         await self._store.delete(id)
+        # That may have made room.
+        for conversation in list(self._open.values()):
+            await conversation.save_again()
 
-    async def import_stored(self, json: str) -> str:
-        async with await Conversation.restore(agents(), self._store, json) as conversation:
-            return conversation.id
+    async def import_stored(self, listener: int, *, attachments: Iterable[JsFile] = ()) -> str:
+        """`listener` is a handle of the page's choosing, to which the progress goes."""
+        [export] = attachments
+        shipped = default_host().shipped_files(())
+        importer = Importer(self._store, new_id("conv"), shipped)
+        await import_blob(importer, export, partial(self._notify, listener, "progress"))
+        return importer.id
+
+    def _notify(self, handle: int, topic: str, data: Any) -> None:
+        self._send_event(handle, Notice(topic=topic, data=data))
 
 
 class ConversationMethods:
     """Lives while the page has one conversation open. `attachments` travel beside the JSON."""
 
     def __init__(
-        self, conversation: Conversation, store: OptionalStore | None, forget: Callable[[], object]
+        self,
+        conversation: Conversation,
+        storage: OptionalStorage | None,
+        notify: Callable[[int, str, Any], None],
+        forget: Callable[[], object],
     ) -> None:
         self._conversation = conversation
-        self._store = store
+        self._journal = conversation._journal
+        self._storage = storage
+        self._notify = notify
         self._forget = forget
 
     async def send(
@@ -160,13 +180,34 @@ class ConversationMethods:
     ) -> RunResult[Any]:
         files = _read(attachments)
         run = self._conversation.send(prompt, agent=agent, attachments=files, _id=id)
-        return await _result(run)
+        return await self._result(run)
 
     async def resume(self) -> RunResult[Any]:
-        return await _result(self._conversation.resume())
+        return await self._result(self._conversation.resume())
 
     async def step(self) -> RunResult[Any]:
-        return await _result(self._conversation.step())
+        return await self._result(self._conversation.step())
+
+    async def edit(
+        self, id: str, prompt: str, keeps_files: bool, *, attachments: Iterable[JsFile] = ()
+    ) -> RunResult[Any]:
+        files = None if keeps_files else _read(attachments)
+        return await self._result(self._conversation.edit(id, prompt, attachments=files))
+
+    async def regenerate(self, id: str | None) -> RunResult[Any]:
+        return await self._result(self._conversation.regenerate(id))
+
+    def versions(self, id: str) -> list[str]:
+        return self._conversation.versions(id)
+
+    def forks(self) -> list[Fork]:
+        return forks(self._journal.tree)
+
+    async def switch(self, id: str) -> None:
+        await self._conversation.switch(id)
+
+    async def withdraw(self, id: str) -> bool:
+        return await self._conversation.withdraw(id)
 
     async def steer(self, text: str, id: str | None, *, attachments: Iterable[JsFile] = ()) -> None:
         await self._conversation._post("steer", text, _read(attachments), id)
@@ -185,6 +226,13 @@ class ConversationMethods:
     def messages(self, call_id: str | None) -> list[Message]:
         return self._conversation.sub_messages(call_id) if call_id else self._conversation.messages
 
+    def light_messages(self, call_id: str | None) -> list[Message]:
+        return list(map(previews.without_large_files, self.messages(call_id)))
+
+    async def preview(self, message_id: str, place: int) -> FileContent:
+        image = await previews.preview(self._journal.state, default_host(), message_id, place)
+        return FileContent(to_blob(*image))
+
     def state(self) -> ConversationState:
         conversation = self._conversation
         return ConversationState(
@@ -195,7 +243,7 @@ class ConversationMethods:
             queued=tuple(conversation.queued),
             unfinished=conversation.unfinished,
             files=tuple(FileSize(path, len(data)) for path, data in conversation.files.items()),
-            storageProblem=self._store.problem if self._store else None,
+            storageProblem=self._storage.problem if self._storage else None,
         )
 
     def prompt_snapshot(self) -> dict[str, str]:
@@ -203,7 +251,15 @@ class ConversationMethods:
 
     def read_file(self, path: str) -> FileContent:
         data = self._conversation.files.read_bytes(path)
-        return FileContent(data, mimetypes.guess_type(path)[0] or "")
+        return FileContent(to_blob(data, mimetypes.guess_type(path)[0] or ""))
+
+    async def delete_file(self, path: str) -> None:
+        await self._conversation._settled()
+        # Its error says which file was probably meant.
+        self._conversation.files.read_bytes(path)
+        del self._conversation.files[path]
+        await self._journal.commit(self._journal.batch)
+        await self.save_again()
 
     def set_model(self, model: str | None) -> None:
         self._conversation.model = model
@@ -211,32 +267,44 @@ class ConversationMethods:
     async def rename(self, title: str) -> None:
         await self._conversation.rename(title)
 
-    def export(self, format: Literal["json", "markdown"]) -> str:
+    def export_text(self, format: Literal["markdown"]) -> str:
         return self._conversation.export(format)
+
+    async def export_file(self, listener: int) -> FileContent:
+        on_progress = partial(self._notify, listener, "progress")
+        return FileContent(await export_blob(JsonExport(self._journal), on_progress))
+
+    async def save_again(self) -> None:
+        """Does nothing unless the store has failed."""
+        if self._storage and self._storage.problem:
+            async with self._journal.lock:
+                await self._storage.save_again()
 
     async def keep_reply(self, json: str) -> None:
         await keep_reply(self._conversation, json)
 
     async def abandon(self) -> None:
         """Close without another write: the page has given up the lock."""
-        self._conversation._journal.store = None
+        if self._storage:
+            self._storage.give_up("The visitor has left the page.")
         await self.close()
 
     async def close(self) -> None:
         self._forget()
         await self._conversation.close()
+        await self.save_again()
+
+    async def _result(self, run: Run[Any]) -> RunResult[Any]:
+        try:
+            result = await run
+        except RunError as error:
+            result = error.result
+        await self.save_again()
+        return result
 
 
 def _read(files: Iterable[JsFile]) -> Iterator[tuple[str, bytes]]:
     """One at a time, so that a limit refuses them before all are in memory."""
     for file in files:
         check_size(file.name, file.size)
-        yield file.name, bridge.read_blob(file).to_bytes()
-
-
-async def _result(run: Run[Any]) -> RunResult[Any]:
-    try:
-        return await run
-    except RunError as error:
-        failed: RunResult[Any] = error.result
-        return failed
+        yield file.name, from_blob(file)

@@ -45,7 +45,7 @@ class _IndexedDBBlobs:
 
     async def put(self, id: str, hash: str, data: bytes) -> None:
         for offset, piece in pieces(data):
-            await _done(bridge.store.put_piece(id, hash, offset, piece))
+            await _done(bridge.store.put_piece(id, hash, offset, to_js(piece)))
 
     async def get(self, id: str, hash: str) -> bytes | None:
         size = await _done(bridge.store.blob_size(id, hash))

@@ -13,7 +13,6 @@ from py_agent.data import jsonio, secrets
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import Busy, FileError, StoreError, UsageError
 from py_agent.events import Event
-from py_agent.hosts.browser.blobs import to_blob
 from py_agent.hosts.browser.callbacks import dispatch
 from py_agent.hosts.browser.event_loop import BurstLoop
 from py_agent.hosts.browser.javascript import JsBlob, JsFile, bridge, quote_big_integers
@@ -81,7 +80,7 @@ async def _answer(handle: int, name: str, json: str, attachments: list[JsFile]) 
     if inspect.isawaitable(value):
         value = await value
     if isinstance(value, FileContent):
-        return to_blob(value.data, value.media_type)
+        return value.blob
     return _for_javascript(_plain(value))
 
 

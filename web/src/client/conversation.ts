@@ -1,8 +1,9 @@
 // A conversation in the agent worker, as an object in the page.
-import type { Conversation } from "../api.ts";
+import type { Conversation, TransferOptions } from "../api.ts";
 import type { AgentEvent, RunResult } from "../events.ts";
 import { failure } from "../protocol.ts";
 import type { Link } from "./link.ts";
+import { askToKeepData } from "./persistence.ts";
 import { RemoteRun } from "./run.ts";
 import type { Session } from "./session.ts";
 
@@ -15,11 +16,8 @@ interface InputOptions {
   messageId?: string;
 }
 
-function filesIn({ attachments = [] }: InputOptions): File[] {
-  const files = [...attachments];
-  if (files.every((each) => each instanceof File)) return files;
-  throw failure("usage", "attachments must be File objects.");
-}
+/** For the chat: the methods in Python that the public API leaves out. */
+export const links = new WeakMap<Conversation, Link>();
 
 export class RemoteConversation implements Conversation {
   readonly id: string;
@@ -36,6 +34,7 @@ export class RemoteConversation implements Conversation {
     this.#python = link;
     this.#onClose = onClose;
     link.onEvent = (event) => this.#hear(event);
+    links.set(this, link);
   }
 
   get running() {
@@ -43,7 +42,7 @@ export class RemoteConversation implements Conversation {
   }
 
   send(prompt: string, options: InputOptions & { agent?: string } = {}) {
-    const files = filesIn(options);
+    const files = this.#filesIn(options);
     return this.#start(() =>
       this.#python.call("send", [prompt, options.agent, options.messageId], files),
     );
@@ -57,12 +56,35 @@ export class RemoteConversation implements Conversation {
     return this.#start(() => this.#python.call("step", []));
   }
 
+  edit(messageId: string, prompt: string, options: InputOptions = {}) {
+    const files = this.#filesIn({ attachments: options.attachments ?? [] });
+    return this.#start(() =>
+      this.#python.call("edit", [messageId, prompt, !options.attachments], files),
+    );
+  }
+
+  regenerate(messageId?: string) {
+    return this.#start(() => this.#python.call("regenerate", [messageId]));
+  }
+
+  versions(messageId: string) {
+    return this.#python.call("versions", [messageId]);
+  }
+
+  switch(messageId: string) {
+    return this.#python.call("switch", [messageId]);
+  }
+
   async steer(text: string, options: InputOptions = {}) {
-    return this.#python.call("steer", [text, options.messageId], filesIn(options));
+    return this.#python.call("steer", [text, options.messageId], this.#filesIn(options));
   }
 
   async followUp(text: string, options: InputOptions = {}) {
-    return this.#python.call("follow_up", [text, options.messageId], filesIn(options));
+    return this.#python.call("follow_up", [text, options.messageId], this.#filesIn(options));
+  }
+
+  withdraw(messageId: string) {
+    return this.#python.call("withdraw", [messageId]);
   }
 
   decide(callId: string, decision: { approve: boolean; reason?: string }) {
@@ -94,6 +116,10 @@ export class RemoteConversation implements Conversation {
     return this.#python.call("read_file", [path]);
   }
 
+  deleteFile(path: string) {
+    return this.#python.call("delete_file", [path]);
+  }
+
   async setModel(model: string | null) {
     await this.#python.call("set_model", [model]);
     this.#python.model = model;
@@ -103,8 +129,15 @@ export class RemoteConversation implements Conversation {
     return this.#python.call("rename", [title]);
   }
 
-  export(format: "json" | "markdown" = "json") {
-    return this.#python.call("export", [format]);
+  async export(format: "json" | "markdown" = "json") {
+    if (format === "json") return (await this.exportFile()).text();
+    return this.#python.call("export_text", [format]);
+  }
+
+  exportFile(options: TransferOptions = {}) {
+    return this.#session.withProgress(options, (listener) =>
+      this.#python.call("export_file", [listener]),
+    );
   }
 
   close() {
@@ -117,6 +150,15 @@ export class RemoteConversation implements Conversation {
   /** For the inspector of `py-agent dev`. Not public. */
   [Symbol.for("py-agent.requests")]() {
     return this.#session.call("recent_requests", []);
+  }
+
+  #filesIn({ attachments = [] }: InputOptions): File[] {
+    const files = [...attachments];
+    if (!files.every((each) => each instanceof File)) {
+      throw failure("usage", "attachments must be File objects.");
+    }
+    if (files.length && this.#python.isStored) askToKeepData();
+    return files;
   }
 
   #start(call: () => Promise<RunResult>) {

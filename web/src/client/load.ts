@@ -1,10 +1,18 @@
 // `load()`, and the runtime that it resolves to.
-import type { ConversationOptions, LoadOptions, PageTool, PyAgentError, Runtime } from "../api.ts";
+import type {
+  ConversationOptions,
+  LoadOptions,
+  PageTool,
+  PyAgentError,
+  Runtime,
+  TransferOptions,
+} from "../api.ts";
 import { failure, type Team } from "../protocol.ts";
 import { type OnClose, RemoteConversation } from "./conversation.ts";
 import { Link } from "./link.ts";
 import { removeStoredModel } from "./local-models.ts";
 import { hasLocks, NO_LOCKS } from "./locks.ts";
+import { askToKeepData } from "./persistence.ts";
 import { Session } from "./session.ts";
 import { readManifest } from "./site.ts";
 import { listStoredModels } from "./stored-models.ts";
@@ -77,9 +85,16 @@ class RemoteRuntime implements Runtime {
     await this.#session.call("delete_stored", [id]).finally(release);
   }
 
-  async importConversation(json: string) {
+  async importConversation(json: string | Blob, options: TransferOptions = {}) {
     if (!hasLocks()) throw failure("store", NO_LOCKS);
-    return this.#session.call("import_stored", [json]);
+    if (typeof json !== "string" && !(json instanceof Blob)) {
+      throw failure("usage", "An export is a string or a Blob.");
+    }
+    const id = await this.#session.withProgress(options, (listener) =>
+      this.#session.call("import_stored", [listener], [new File([json], "")]),
+    );
+    askToKeepData();
+    return id;
   }
 
   storedModels() {

@@ -1,5 +1,5 @@
 // A runtime's worker and locks, which it gives up while its page is in the back/forward cache.
-import type { LoadOptions, PageTool, PyAgentError } from "../api.ts";
+import type { LoadOptions, PageTool, PyAgentError, TransferOptions } from "../api.ts";
 import type { RuntimeMethods } from "../methods.ts";
 import { failure, type Manifest, messageOf, type Team } from "../protocol.ts";
 import { Engine } from "./engine.ts";
@@ -32,6 +32,8 @@ export class Session {
   #started?: Promise<Engine>;
   /** How many starts and calls of the runtime are under way. */
   #pending = 0;
+  /** Negative, so that it is no conversation's handle. */
+  #lastListener = 0;
 
   constructor(manifest: Manifest, options: LoadOptions) {
     this.#options = options;
@@ -88,6 +90,16 @@ export class Session {
     this.#pending++;
     return engine.python.call(...call).finally(() => this.#pending--);
   };
+
+  /** Makes a call that reports its progress to the handle that it is given. */
+  async withProgress<T>({ onProgress }: TransferOptions, call: (listener: number) => Promise<T>) {
+    const { listeners } = await this.visit.during(() => this.engine());
+    const handle = --this.#lastListener;
+    listeners.set(handle, (event) => {
+      if (event.type === "notice") onProgress?.(event.data as number);
+    });
+    return call(handle).finally(() => listeners.delete(handle));
+  }
 
   /** The lock goes when `left` aborts. Undefined where there are no locks to be had. */
   async lock(id: string, wait: boolean | AbortSignal, left: AbortSignal) {
