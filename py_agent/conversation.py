@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import tee
@@ -9,7 +10,7 @@ from typing import Any, Generic, Literal, Self
 
 from py_agent.agent import Agent, Output, check_model, find_agent, roster
 from py_agent.data import jsonio, secrets
-from py_agent.errors import Busy, UsageError
+from py_agent.errors import Busy, StoreError, UsageError
 from py_agent.events import ApprovalResolved, Event
 from py_agent.files.attachments import Attachment, as_list, attach, prompt_message
 from py_agent.files.workspace import Workspace
@@ -265,7 +266,9 @@ class Conversation(Generic[Output]):
         for path in self._state.attached_by(message_id):
             if path not in self.files._unsaved:
                 self.files.pop(path, None)
-        await journal.commit(journal.batch)
+        # The input is withdrawn whatever happens here, and the next save tries again.
+        with suppress(StoreError):
+            await journal.commit(journal.batch)
         return True
 
     async def decide(self, call_id: str, *, approve: bool, reason: str | None = None) -> None:

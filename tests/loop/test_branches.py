@@ -296,7 +296,8 @@ async def test_withdrawn_input_is_never_delivered_and_takes_its_files_along(open
     gate = Gate()
     agent = obedient(tools=[gate.tool])[0]
     c = await open_one(agent)
-    run = c.send("call wait", attachments=[("old.txt", b"o")])
+    c.files["old.txt"] = b"o"
+    run = c.send("call wait")
     await gate.reached.wait()
     await c.steer("no", attachments=[("new.png", PNG), ("old.txt", b"o")])
     await c.follow_up("yes")

@@ -387,9 +387,13 @@ class Rules(RuleBasedStateMachine):
         delivered = [part.get("text") for m in self.world.messages() for part in m["parts"]]
         # An answer that has no reply cannot be switched to, so it may still hold input.
         stuck = [m.text for leaf in self.leaves() for _, m in self.state_at(leaf).inbox.values()]
-        withdrawn = [each.text for each in self.withdrawn]
+        # A crash may come after a withdrawal is stored, and before its caller hears of that.
+        gone = {entry["message_id"] for entry in self.world.logged("withdrawn")}
+        assert {each.id for each in self.withdrawn} <= gone
+        queued = (entry["message"] for entry in self.world.logged("queued"))
+        withdrawn = [each["parts"][0]["text"] for each in queued if each["id"] in gone]
         assert all((delivered + stuck + withdrawn).count(text) == 1 for text in self.accepted)
-        assert not {each.id for each in self.withdrawn} & {m["id"] for m in self.world.messages()}
+        assert not gone & {m["id"] for m in self.world.messages()}
         self.reopen()
         imported = Conversation.restore(self.agents, MemoryStore(), conversation.export())
         for copy in (self.conversation, self.wait(imported)):

@@ -78,7 +78,7 @@ class Chat:
         if url:
             page.goto(url)
         self.page, self.element = page, page.locator(selector)
-        self.box = self.element.locator("textarea")
+        self.box = self.element.locator("[part~=input]")
         self.replies = self.part("assistant")
 
     def part(self, name):

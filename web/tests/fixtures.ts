@@ -1,6 +1,7 @@
 // Builds messages, events and a store whose Python is a fake.
 
 import type { Conversation, LoadOptions, Runtime } from "../src/api.ts";
+import type { ConversationCalls } from "../src/client/python.ts";
 import type {
   AgentEvent,
   AssistantMessage,
@@ -109,7 +110,8 @@ export class FakeConversation {
     this.#listener = listener;
   };
   state = async () => structuredClone(this.current);
-  messages = async (callId?: string) => this.history.get(callId) ?? [];
+  call = async (name: string, [callId]: [string | null]) =>
+    (name === "light_messages" && this.history.get(callId ?? undefined)) || [];
   send = (prompt: string) => this.#start("send", prompt);
   resume = () => this.#start("resume");
   steer = async (text: string) => void this.asked.push(["steer", text]);
@@ -148,6 +150,7 @@ export function newChat(load?: (options: LoadOptions) => Promise<void>) {
       drawNow: ignore,
       focus: (target) => focused.push(target),
       scrollToEnd: ignore,
+      keepScroll: ignore,
       holdScroll: ignore,
       toggleBubble: () => true,
       storageName: () => "0",
@@ -167,6 +170,7 @@ export function newChat(load?: (options: LoadOptions) => Promise<void>) {
         tools: [{ name: "ask_helper", kind: "delegate", agent: "helper" }],
         with_fallbacks: [],
       }),
+      pythonOf: () => python as unknown as ConversationCalls,
       saveUnsentFiles: ignore,
     },
   );

@@ -20,14 +20,14 @@ test("attachments come from the message's data, and their list for the model is 
   const attachments = ["Makefile", "LICENSE"];
   const { items } = transcriptOf(user([text("Look"), text("Any wording")], { attachments }));
 
-  assert.deepEqual(items, [{ kind: "user", text: "Look", attachments, images: [] }]);
+  assert.deepEqual(items, [{ kind: "user", id: "user", text: "Look", attachments, images: [] }]);
 });
 
 test("a prompt that only looks like a list of attachments is shown as typed", () => {
   const { items } = transcriptOf(user([text("[Attached: a.txt]")]));
 
   assert.deepEqual(items, [
-    { kind: "user", text: "[Attached: a.txt]", attachments: [], images: [] },
+    { kind: "user", id: "user", text: "[Attached: a.txt]", attachments: [], images: [] },
   ]);
 });
 

@@ -1,11 +1,14 @@
 // Calls the methods of py_agent/hosts/browser/rpc.py, through the channel to the agent worker.
 import type { Channel } from "../channel.ts";
+import type { ConversationMethods } from "../methods.ts";
 import type { WorkerApi } from "../protocol.ts";
 
 /** The handle of the runtime. Each open conversation has one of its own. */
 export const RUNTIME = 0;
 
 type Methods<T> = { [Name in keyof T]: (...args: never[]) => unknown };
+
+export type ConversationCalls = Pick<PythonObject<ConversationMethods>, "call">;
 
 export class PythonObject<T extends Methods<T>> {
   constructor(

@@ -1,7 +1,9 @@
 // <py-agent-chat>: its attributes, properties and events, and its life in the page.
 import { LitElement, unsafeCSS } from "lit";
 import type { PyAgentChat } from "../api.ts";
+import { links } from "../client/conversation.ts";
 import { load, teams } from "../client/load.ts";
+import type { ConversationCalls } from "../client/python.ts";
 import { readManifest } from "../client/site.ts";
 import {
   catchUp,
@@ -52,6 +54,7 @@ export class ChatElement extends LitElement implements PyAgentChat {
     readManifest,
     load,
     teamOf: (runtime) => teams.get(runtime),
+    pythonOf: (conversation) => links.get(conversation) as ConversationCalls,
     saveUnsentFiles: (files) => this.#unsentFiles.save(files),
   });
   #thread = new ThreadController(this, this.#store);
@@ -209,6 +212,7 @@ export class ChatElement extends LitElement implements PyAgentChat {
       drawNow: () => this.performUpdate(),
       focus: (target) => this.#focus.moveTo(target),
       scrollToEnd: () => this.#thread.scroll?.toEnd(),
+      keepScroll: () => this.#thread.scroll?.stopFollowing(),
       holdScroll: () => this.#thread.scroll?.hold(),
       toggleBubble: () => this.toggleAttribute("open"),
       storageName: () => this.#storageName,

@@ -16,7 +16,7 @@ import { restoreModel } from "./model.ts";
 import { reportProblem } from "./problems.ts";
 import { refreshHistory, refreshSavedKeys, setConversationState } from "./refresh.ts";
 import { returnWaitingPrompts, startNextRun } from "./runs.ts";
-import { loadSubAgentThread, showTranscript } from "./thread.ts";
+import { loadWaitingThreads, showTranscript } from "./thread.ts";
 import { returnUnstoredPrompts } from "./unconfirmed.ts";
 
 /** Reads the site's title and the like, which takes no Python. A failure can be tried again. */
@@ -122,7 +122,10 @@ export function catchUp(store: ChatStore) {
 function replaceConversation(store: ChatStore, id = newId("conv")) {
   const { connection } = store;
   const { runtime, conversation: previous, conversationId, cardFor } = store.state;
-  if (id !== conversationId) showTranscript(store, new Transcript(cardFor));
+  if (id !== conversationId) {
+    showTranscript(store, new Transcript(cardFor));
+    store.update({ editing: undefined });
+  }
   store.update({ conversationId: id });
   if (!runtime) return undefined;
   connection.opening?.abort();
@@ -142,7 +145,8 @@ function replaceConversation(store: ChatStore, id = newId("conv")) {
 
 function leaveConversation(store: ChatStore) {
   cancelAwaitedRequests(store);
-  store.update({ modelProgress: undefined, declinedDownloads: [] });
+  store.connection.held = undefined;
+  store.update({ modelProgress: undefined, declinedDownloads: [], stopping: false });
   setConversationState(store, undefined);
   if (!store.state.conversation) return;
   store.update({ conversation: null });
@@ -159,12 +163,14 @@ async function connect(store: ChatStore, runtime: Runtime, id: string, signal: A
   });
 
   const transcript = new Transcript(store.state.cardFor);
-  const [messages, state] = await Promise.all([conversation.messages(), conversation.state()]);
+  const python = store.services.pythonOf(conversation);
+  const [messages, forks, state] = await Promise.all([
+    python.call("light_messages", [null]),
+    python.call("forks", []),
+    conversation.state(),
+  ]);
   transcript.addHistory(messages);
-  // A sub-agent that may yet carry on needs its history before its next events come.
-  for (const call of transcript.calls.values()) {
-    if (call.status === "waiting") await loadSubAgentThread(conversation, transcript, call);
-  }
+  await loadWaitingThreads(store, conversation, transcript);
   let modelError: unknown;
   try {
     if (store.state.model) await conversation.setModel(store.state.model);
@@ -176,7 +182,7 @@ async function connect(store: ChatStore, runtime: Runtime, id: string, signal: A
   conversation.subscribe((event) => {
     if (conversation === store.state.conversation) receiveEvent(store, event);
   });
-  store.update({ conversation, problem: undefined });
+  store.update({ conversation, forks, problem: undefined });
   setConversationState(store, state);
   showTranscript(store, transcript);
   returnUnstoredPrompts(store, [...messages, ...state.queued]);

@@ -1,15 +1,44 @@
 // The action that takes each event of the open conversation.
-import type { AgentEvent, RunEnd } from "../../events.ts";
+import type { AgentEvent, Notice, RunEnd } from "../../events.ts";
+import { field } from "../json.ts";
 import type { ChatStore } from "../state/store.ts";
 import { announceEvent } from "./announce.ts";
 import { cancelAwaitedRequests } from "./awaited.ts";
+import { showBranch } from "./branches.ts";
 import { loadPreviews } from "./files.ts";
 import { forgetDeclinedKeys } from "./keys.ts";
 import { trackModelProgress } from "./local-models.ts";
+import { reportProblem } from "./problems.ts";
 import { refreshConversationState } from "./refresh.ts";
 import { markDelivered, returnWaitingPrompts, startNextRun } from "./runs.ts";
+import { withdrawInput } from "./withdraw.ts";
 
 export function receiveEvent(store: ChatStore, event: AgentEvent) {
+  const { held } = store.connection;
+  if (held) held.push(event);
+  else if (event.type === "notice" && event.topic === "branch") changeBranch(store, event);
+  else takeEvent(store, event);
+}
+
+/** The events that follow belong to the new branch, so they wait until it is drawn. */
+async function changeBranch(store: ChatStore, notice: Notice) {
+  const { connection } = store;
+  const { conversation } = store.state;
+  if (!conversation) return;
+  const held: AgentEvent[] = [];
+  connection.held = held;
+  try {
+    await showBranch(store, conversation, Number(field(notice.data, "messages")));
+  } catch (error) {
+    reportProblem(store, "action", error);
+  }
+  if (connection.held !== held) return;
+  connection.held = undefined;
+  store.host.onEvent(notice);
+  for (const event of held) receiveEvent(store, event);
+}
+
+function takeEvent(store: ChatStore, event: AgentEvent) {
   store.state.transcript.addEvent(event);
   store.notify();
   switch (event.type) {
@@ -17,8 +46,10 @@ export function receiveEvent(store: ChatStore, event: AgentEvent) {
       store.update({ problem: undefined, keyOrigin: undefined });
       break;
     case "message_end":
+      if (event.message.role === "tool") showResult(store, event.message.call_id);
       if (event.message.role !== "user") break;
       if (!event.parent_call_id) markDelivered(store, event.message);
+      loadPreviews(store, store.state.transcript.items.slice(-1));
       if (event.message.proposal) showResult(store, event.message.proposal.call_id);
       break;
     case "tool_end":
@@ -44,10 +75,10 @@ function showResult(store: ChatStore, callId: string) {
   if (call) loadPreviews(store, [call]);
 }
 
-function endRun(store: ChatStore, { outcome, error }: RunEnd) {
-  const { conversationState } = store.state;
+async function endRun(store: ChatStore, { outcome, error }: RunEnd) {
+  const { conversationState, stopping } = store.state;
   cancelAwaitedRequests(store);
-  store.update({ sending: undefined });
+  store.update({ sending: undefined, stopping: false });
   // What was true before a run says nothing of the time after it.
   if (conversationState) {
     store.update({ conversationState: { ...conversationState, unfinished: false } });
@@ -58,5 +89,7 @@ function endRun(store: ChatStore, { outcome, error }: RunEnd) {
     store.update({ problem: { source: "run", kind, message: error.message } });
   }
   if (outcome !== "success" && outcome !== "paused") returnWaitingPrompts(store);
-  refreshConversationState(store).then(() => startNextRun(store));
+  await refreshConversationState(store);
+  if (stopping) await withdrawInput(store);
+  startNextRun(store);
 }

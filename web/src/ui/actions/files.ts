@@ -1,8 +1,9 @@
-// Actions that read the conversation's files, to show or to download them.
+// Actions that show, download and delete the conversation's files.
 import { dataUrl, download } from "../browser/files.ts";
-import { type CallItem, filesOf, type Item, shownFilesOf } from "../state/items.ts";
+import { type CallItem, filesOf, type Image, type Item, shownFilesOf } from "../state/items.ts";
 import type { ChatStore } from "../state/store.ts";
 import { attempt } from "./problems.ts";
+import { refreshConversationState } from "./refresh.ts";
 
 const MAX_PREVIEW_BYTES = 10e6;
 const IMAGE_PATH = /\.(png|jpe?g|gif|webp|svg)$/i;
@@ -23,6 +24,18 @@ export function downloadFile(store: ChatStore, path: string) {
   if (conversation) attempt(store, async () => download(await conversation.readFile(path), path));
 }
 
+/** Asks to confirm a file's deletion. Without a path, takes that question away. */
+export function askToDeleteFile(store: ChatStore, path?: string) {
+  store.update({ sheet: { name: "files", selectedId: path } });
+  store.host.focus(path ? "delete" : "sheet");
+}
+
+export async function deleteFile(store: ChatStore, path: string) {
+  askToDeleteFile(store);
+  await attempt(store, () => store.state.conversation?.deleteFile(path));
+  await refreshConversationState(store);
+}
+
 /** Resolves to a `data:` URL. */
 export async function readImage(store: ChatStore, path: string) {
   const blob = await store.state.conversation?.readFile(path);
@@ -30,8 +43,12 @@ export async function readImage(store: ChatStore, path: string) {
   return dataUrl(blob);
 }
 
-/** Reads the images that these items' calls wrote, each once. */
+/** Reads these items' large images, and those that their calls wrote, each once. */
 export function loadPreviews(store: ChatStore, items: Item[]) {
+  for (const image of items.flatMap((item) => ("images" in item ? item.images : []))) {
+    // Its name is still shown.
+    if (image.url === undefined) loadImage(store, image).catch(() => {});
+  }
   for (const call of items) {
     if (call.kind !== "tool_call") continue;
     loadPreviews(store, call.thread ?? []);
@@ -45,6 +62,15 @@ export function loadPreviews(store: ChatStore, items: Item[]) {
       );
     }
   }
+}
+
+async function loadImage(store: ChatStore, image: Image) {
+  const { conversation } = store.state;
+  if (!conversation) return;
+  image.url = null;
+  const python = store.services.pythonOf(conversation);
+  image.url = await dataUrl(await python.call("preview", [image.messageId, image.place]));
+  store.notify();
 }
 
 /** Null hides an image that the browser cannot decode. */

@@ -1,7 +1,7 @@
 // Actions on stored conversations: switch, rename, export, import and delete.
-import type { Conversation } from "../../api.ts";
+import type { Conversation, TransferOptions } from "../../api.ts";
 import { download } from "../browser/files.ts";
-import type { Sheet } from "../state/state.ts";
+import type { ChatState, Sheet } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 import { openConversation } from "./connection.ts";
 import { attempt } from "./problems.ts";
@@ -39,16 +39,30 @@ export function exportConversation(
   format: keyof typeof EXTENSIONS,
 ) {
   const name = `${title.replaceAll("/", " ").slice(0, 60)}.${EXTENSIONS[format]}`;
-  return withConversation(store, id, async (conversation) =>
-    download(await conversation.export(format), name),
+  return transfer(store, "exporting", (options) =>
+    withConversation(store, id, async (conversation) => {
+      const whole =
+        format === "json" ? conversation.exportFile(options) : conversation.export(format);
+      download(await whole, name);
+    }),
   );
 }
 
 export function importConversation(store: ChatStore, file: File) {
-  return attempt(store, async () => {
-    const id = await store.state.runtime?.importConversation(await file.text());
-    if (id) switchConversation(store, id);
-  });
+  return transfer(store, "importing", (options) =>
+    attempt(store, async () => {
+      const id = await store.state.runtime?.importConversation(file, options);
+      // If the visitor has gone back to their conversation meanwhile, they stay there.
+      if (id && store.state.sheet) switchConversation(store, id);
+    }),
+  );
+}
+
+/** Tries to store a conversation that is only in memory. */
+export function saveAgain(store: ChatStore) {
+  const { conversation } = store.state;
+  if (conversation)
+    attempt(store, () => store.services.pythonOf(conversation).call("save_again", []));
 }
 
 export function deleteConversation(store: ChatStore, id: string) {
@@ -56,6 +70,19 @@ export function deleteConversation(store: ChatStore, id: string) {
     if (id === store.state.conversationId) await openConversation(store);
     await store.state.runtime?.deleteConversation(id);
   });
+}
+
+/** Shows the progress of an export or import. There is one at a time. */
+async function transfer(
+  store: ChatStore,
+  word: NonNullable<ChatState["transfer"]>["word"],
+  work: (options: TransferOptions) => Promise<unknown>,
+) {
+  if (store.state.transfer) return;
+  const onProgress = (share: number) => store.update({ transfer: { word, share } });
+  onProgress(0);
+  await work({ onProgress });
+  store.update({ transfer: undefined });
 }
 
 function updateSheet(store: ChatStore, changes: Partial<Sheet>) {

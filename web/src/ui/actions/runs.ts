@@ -1,7 +1,7 @@
 // Actions that hand the visitor's input to Python, and start and stop runs.
 import type { Conversation, Run } from "../../api.ts";
 import type { UserMessage } from "../../events.ts";
-import type { Prompt, SentPrompt } from "../state/state.ts";
+import { isRunning, type Prompt, type SentPrompt } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 import { cancelAwaitedRequests } from "./awaited.ts";
 import { returnToDraft } from "./draft.ts";
@@ -43,10 +43,11 @@ export async function deliver(
 ) {
   const { conversation } = store.state;
   if (!conversation) return;
+  const { stops } = store.connection;
   await attempt(store, async () => {
     await give(conversation);
     await refreshConversationState(store);
-    if (conversation !== store.state.conversation) return;
+    if (conversation !== store.state.conversation || stops !== store.connection.stops) return;
     store.update({ needsRun: true });
     startNextRun(store);
   });
@@ -74,7 +75,10 @@ export function resumeRun(store: ChatStore) {
   attempt(store, () => watchRun(store, conversation.resume()));
 }
 
+/** Queued input returns to the box when the run has ended, by which time all of it is stored. */
 export function stopRun(store: ChatStore) {
+  store.connection.stops++;
+  store.update({ stopping: isRunning(store.state) });
   returnWaitingPrompts(store);
   store.state.conversation?.abort();
   cancelAwaitedRequests(store);
@@ -105,7 +109,7 @@ function saveWaitingFiles(store: ChatStore) {
 }
 
 /** A run's result rejects only if it could not start, or the runtime closed under it. */
-function watchRun(store: ChatStore, run: Run, prompt?: SentPrompt) {
+export function watchRun(store: ChatStore, run: Run, prompt?: SentPrompt) {
   store.update({ problem: undefined });
   run.result.then(
     () => prompt && confirmPrompt(store, prompt.id),

@@ -47,19 +47,32 @@ export async function setExpanded(store: ChatStore, item: TextItem | CallItem, e
   const { conversation, transcript, cardFor } = store.state;
   if (!expanded || !conversation || item.kind !== "tool_call") return;
   if (!item.id || !cardFor(item.name).subAgent) return;
-  await loadSubAgentThread(conversation, transcript, item).catch(console.warn);
+  await loadSubAgentThread(store, conversation, transcript, item).catch(console.warn);
   if (transcript === store.state.transcript) loadPreviews(store, [item]);
   store.notify();
 }
 
+/** A sub-agent that may yet carry on needs its history before its next events come. */
+export async function loadWaitingThreads(
+  store: ChatStore,
+  conversation: Conversation,
+  transcript: Transcript,
+) {
+  for (const call of transcript.calls.values()) {
+    if (call.status === "waiting") await loadSubAgentThread(store, conversation, transcript, call);
+  }
+  store.notify();
+}
+
 /** The main history does not hold a sub-agent's messages. */
-export async function loadSubAgentThread(
+async function loadSubAgentThread(
+  store: ChatStore,
   conversation: Conversation,
   transcript: Transcript,
   call: CallItem,
 ) {
   if (call.thread) return;
-  const messages = await conversation.messages(call.id);
+  const messages = await store.services.pythonOf(conversation).call("light_messages", [call.id]);
   // Its events may have begun meanwhile.
   if (!call.thread) transcript.addHistory(messages, call);
 }

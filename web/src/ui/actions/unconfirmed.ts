@@ -6,8 +6,8 @@ import type { Prompt, SentPrompt } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 import { returnToDraft } from "./draft.ts";
 
-export function trackPrompt(store: ChatStore, prompt: Prompt): SentPrompt {
-  const sent = { ...prompt, id: newId("msg"), lostFiles: [] };
+export function trackPrompt(store: ChatStore, prompt: Prompt, id = newId("msg")): SentPrompt {
+  const sent = { ...prompt, id, lostFiles: [] };
   store.update({ unconfirmed: [...store.state.unconfirmed, sent] });
   return sent;
 }

@@ -2,8 +2,12 @@
 import type { LitElement, ReactiveController } from "lit";
 import type { ChatStore, FocusTarget } from "../state/store.ts";
 
+const PROMPT = ".foot textarea";
+
 const SELECTORS: Record<FocusTarget, string> = {
-  prompt: "textarea",
+  prompt: PROMPT,
+  editor: ".editor textarea",
+  arrow: "[data-pressed]",
   thread: ".scroller",
   launcher: ".launcher",
   modelName: "input.model",
@@ -11,10 +15,10 @@ const SELECTORS: Record<FocusTarget, string> = {
   rename: "[name=title]",
   delete: ".entry .row button",
   historyButton: ".header .history",
-  filesButton: ".header .file",
-  // The button goes with the last key.
-  storedModelsButton: ".header .processor, textarea",
-  keysButton: ".header .key, textarea",
+  // Each of these buttons goes with the last thing in its sheet.
+  filesButton: `.header .file, ${PROMPT}`,
+  storedModelsButton: `.header .processor, ${PROMPT}`,
+  keysButton: `.header .key, ${PROMPT}`,
 };
 
 /** Marks a request's field that takes the focus when it appears. */

@@ -1,17 +1,28 @@
 // The items that a thread is made of: prompts, replies, tool calls and notes.
-import type { FilePart, Status } from "../../events.ts";
+import type { Status } from "../../events.ts";
 import { field } from "../json.ts";
 import type { Word } from "../words.ts";
 
 /** More than this of one plain text would take too long to lay out. */
 export const MAX_SHOWN_CHARACTERS = 20_000;
 
+/** An image among a message's parts. */
+export interface Image {
+  name: string;
+  messageId: string;
+  place: number;
+  /** A large one has none until it is asked for, and null while it is read or if it cannot be. */
+  url?: string | null;
+}
+
 export interface UserItem {
   kind: "user";
+  /** Its message's, or empty if Python does not have it yet. */
+  id: string;
   text: string;
   /** The attached files' names. */
   attachments: string[];
-  images: FilePart[];
+  images: Image[];
 }
 
 export interface TextItem {
@@ -37,7 +48,7 @@ export interface CallItem {
   update?: unknown;
   content?: string;
   details?: unknown;
-  images: FilePart[];
+  images: Image[];
   /** By path, the URLs of the images that it wrote. Null while one is read, or if it cannot be. */
   previews: Map<string, string | null>;
   startedAt?: number;

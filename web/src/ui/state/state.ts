@@ -9,6 +9,7 @@ import type {
   StoredModel,
 } from "../../api.ts";
 import type { ConversationState, ModelProgress, StoredConversation } from "../../events.ts";
+import type { ConversationMethods } from "../../methods.ts";
 import type { Manifest, Team } from "../../protocol.ts";
 import type { SavedKey } from "../browser/saved-keys.ts";
 import { builtInCards } from "../tools/built-in.ts";
@@ -31,6 +32,11 @@ export interface SentPrompt extends Prompt {
   lostFiles: string[];
 }
 
+export type QueuedInput = ConversationState["queued"][number];
+
+/** A prompt that has other versions, or other answers. */
+export type Fork = ReturnType<ConversationMethods["forks"]>[number];
+
 export interface Problem {
   /** What failed, which decides what is offered. */
   source: "load" | "open" | "run" | "action";
@@ -40,11 +46,11 @@ export interface Problem {
   previous?: Problem;
 }
 
-/** The panel that slides over the chat. Only the history has more than a name. */
+/** The panel that slides over the chat. */
 export interface Sheet {
   name: "history" | "files" | "keys" | "storedModels";
   conversations?: StoredConversation[];
-  /** The conversation whose actions are shown, and the action that awaits confirmation. */
+  /** The conversation or file whose actions are shown, and the action that awaits confirmation. */
   selectedId?: string;
   step?: "rename" | "delete";
 }
@@ -72,7 +78,10 @@ export interface ChatState {
   /** Python's last answer to `conversation.state()`. */
   conversationState?: ConversationState;
   transcript: Transcript;
+  forks: Fork[];
   requests: VisitorRequest[];
+  /** The prompt that is being edited, and what is in its editor. */
+  editing?: { id: string; text: string };
 
   // A prompt goes from `draft` through `waiting` and `sending` into the transcript.
   /** What is in the prompt box. */
@@ -85,6 +94,8 @@ export interface ChatState {
   unconfirmed: SentPrompt[];
   /** Input may reach Python just as a run ends, and then needs another. */
   needsRun: boolean;
+  /** From Stop until the run has ended. */
+  stopping: boolean;
   /** The names of the attachments that did not survive a reload. */
   lostFiles: string[];
 
@@ -110,6 +121,10 @@ export interface ChatState {
   /** Whether the end of the thread is out of sight. */
   scrolledAway: boolean;
   sheet?: Sheet;
+  /** An export or import that is under way, and how much of it is done. */
+  transfer?: { word: "exporting" | "importing"; share: number };
+  /** The arrow between versions that was pressed last. */
+  pressedArrow?: string;
   dragging: boolean;
   /** What screen readers were last told. A new object is read out again. */
   announcements: { text: string }[];
@@ -125,11 +140,13 @@ export function initialState(): ChatState {
     cardFor,
     conversation: null,
     transcript: new Transcript(cardFor),
+    forks: [],
     requests: [],
     draft: { text: "", files: [] },
     waiting: [],
     unconfirmed: [],
     needsRun: false,
+    stopping: false,
     lostFiles: [],
     model: null,
     storedModels: [],
@@ -144,6 +161,8 @@ export function initialState(): ChatState {
 }
 
 export const isRunning = ({ conversation }: ChatState) => Boolean(conversation?.running);
+
+export const isIdle = ({ conversation }: ChatState) => conversation?.running === false;
 
 export const isLoading = ({ started, conversation, problem }: ChatState) =>
   started && !conversation && !problem;

@@ -1,5 +1,6 @@
 // The store: one chat's state, and the outside world as its actions may use it.
-import type { LoadOptions, Runtime } from "../../api.ts";
+import type { Conversation, LoadOptions, Runtime } from "../../api.ts";
+import type { ConversationCalls } from "../../client/python.ts";
 import type { AppStorage } from "../../client/storage.ts";
 import type { AgentEvent } from "../../events.ts";
 import type { Manifest, Team } from "../../protocol.ts";
@@ -8,6 +9,8 @@ import { type ChatState, initialState, type Sheet } from "./state.ts";
 
 export type FocusTarget =
   | "prompt"
+  | "editor"
+  | "arrow"
   | "thread"
   | "launcher"
   | "modelName"
@@ -23,6 +26,8 @@ export interface ChatHost {
   /** Takes effect after the next draw. */
   focus(target: FocusTarget): void;
   scrollToEnd(): void;
+  /** Stops following the end of the thread. */
+  keepScroll(): void;
   /** Keeps the reader's place while earlier items are drawn above. */
   holdScroll(): void;
   /** Opens or closes the bubble, and returns whether it is now open. */
@@ -42,10 +47,12 @@ export interface Services {
   readManifest(): Promise<Manifest>;
   load(options: LoadOptions): Promise<Runtime>;
   teamOf(runtime: Runtime): Team | undefined;
+  /** For the methods that the public API leaves out. */
+  pythonOf(conversation: Conversation): ConversationCalls;
   saveUnsentFiles(files: File[]): void;
 }
 
-/** What `actions/connection.ts` has under way. None of it is drawn. */
+/** What the actions have under way. None of it is drawn. */
 interface Connection {
   manifest?: Promise<void>;
   /** Aborting ends the worker. */
@@ -54,13 +61,17 @@ interface Connection {
   opening?: AbortController;
   /** Resolves when the last attempt to open a conversation has ended. */
   opened: Promise<void>;
+  /** Events that wait while another branch is read. */
+  held?: AgentEvent[];
+  /** How often the visitor has pressed Stop. */
+  stops: number;
 }
 
 /** Lives as long as its element. Views read `state`; only actions call `update` and `notify`. */
 export class ChatStore {
   /** Under the site's id, so it is set once the manifest has been read. */
   storage?: AppStorage;
-  readonly connection: Connection = { opened: Promise.resolve() };
+  readonly connection: Connection = { opened: Promise.resolve(), stops: 0 };
   #state = initialState();
 
   constructor(

@@ -2,7 +2,6 @@
 import type {
   AgentEvent,
   AssistantMessage,
-  FilePart,
   Message,
   Notice,
   Part,
@@ -18,6 +17,7 @@ import { field } from "../json.ts";
 import type { CardRegistry } from "../tools/registry.ts";
 import {
   type CallItem,
+  type Image,
   type Item,
   MAX_SHOWN_CHARACTERS,
   type NoteItem,
@@ -30,10 +30,17 @@ type ReplyItem = TextItem | CallItem;
 export const textOf = (parts: Part[]) =>
   parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n\n");
 
-const imagesOf = (parts: Part[]) =>
-  parts.filter(
-    (part): part is FilePart => part.type === "file" && part.media_type.startsWith("image/"),
-  );
+/** In base64. A larger image is drawn from a smaller copy. */
+const MAX_IMAGE_CHARACTERS = 1_000_000;
+
+function imagesOf({ id, parts }: Message): Image[] {
+  return parts.flatMap((part, place) => {
+    if (part.type !== "file" || !part.media_type.startsWith("image/")) return [];
+    const isSmall = part.data && part.data.length <= MAX_IMAGE_CHARACTERS;
+    const url = isSmall ? `data:${part.media_type};base64,${part.data}` : undefined;
+    return { name: part.name, messageId: id, place, url };
+  });
+}
 
 /** Says which attachment the model was not shown. */
 const leftOutNote = (report: unknown): NoteItem => ({
@@ -51,6 +58,8 @@ export class Transcript {
   #streaming = new Map<string, Map<number, ReplyItem>>();
   /** The models that have been named as standing in for a declined one. */
   #fallbacks = new Set<string>();
+  /** By id, how many items there were after each message of the main history. */
+  #ends = new Map<string, number>();
   #cardFor: CardRegistry;
 
   constructor(cardFor: CardRegistry) {
@@ -66,6 +75,23 @@ export class Transcript {
       if (message.role === "assistant") thread.push(...(message.left_out ?? []).map(leftOutNote));
       this.#addMessage(message, thread);
     }
+  }
+
+  /** Becomes another branch. Returns how many items it shares with this one, which are kept. */
+  changeHistory(messages: Message[]) {
+    const last = messages.findLastIndex(({ id }) => this.#ends.has(id));
+    const kept = this.#ends.get(messages[last]?.id ?? "") ?? 0;
+    const shared = new Set(messages.map(({ id }) => id));
+    for (const id of this.#ends.keys()) if (!shared.has(id)) this.#ends.delete(id);
+    this.#forgetCalls(this.items.splice(kept));
+    this.tasks = [];
+    for (const item of this.items) {
+      if (item.kind === "tool_call" && this.#cardFor(item.name).setsTasks) {
+        this.#setTasks(item.details, this.items);
+      }
+    }
+    this.addHistory(messages.slice(last + 1));
+    return kept;
   }
 
   addEvent(event: AgentEvent) {
@@ -103,6 +129,14 @@ export class Transcript {
         const call = this.calls.get(event.call_id);
         if (call) updateCall(call, event);
       }
+    }
+  }
+
+  #forgetCalls(items: Item[]) {
+    for (const item of items) {
+      if (item.kind !== "tool_call") continue;
+      this.calls.delete(item.id);
+      this.#forgetCalls(item.thread ?? []);
     }
   }
 
@@ -154,7 +188,7 @@ export class Transcript {
         break;
       case "tool": {
         const { call_id, name, status, details, parts } = message;
-        this.#setResult(call_id, { status, details, content: textOf(parts) }, parts);
+        this.#setResult(call_id, { status, details, content: textOf(parts) }, message);
         if (this.#cardFor(name).setsTasks) this.#setTasks(details, thread);
         break;
       }
@@ -163,12 +197,14 @@ export class Transcript {
         if (text && message.topic !== "compaction") thread.push({ kind: "note", text });
       }
     }
+    if (thread === this.items) this.#ends.set(message.id, thread.length);
   }
 
-  #addUserMessage({ parts, source, proposal, details, attachments }: UserMessage, thread: Item[]) {
+  #addUserMessage(message: UserMessage, thread: Item[]) {
+    const { id, parts, source, proposal, details, attachments } = message;
     if (proposal) {
       const { call_id, status, content } = proposal;
-      this.#setResult(call_id, { status, content, details }, parts);
+      this.#setResult(call_id, { status, content, details }, message);
     }
     // The visitor wrote neither a plugin's message nor a sub-agent's task.
     if (source || thread !== this.items) return;
@@ -177,9 +213,10 @@ export class Transcript {
     if (attachments?.length) texts.pop();
     thread.push({
       kind: "user",
+      id,
       text: textOf(texts),
       attachments: attachments ?? [],
-      images: imagesOf(parts),
+      images: imagesOf(message),
     });
   }
 
@@ -213,9 +250,9 @@ export class Transcript {
     if (stop === "length") thread.push({ kind: "note", word: "cutOff" });
   }
 
-  #setResult(callId: string, result: Partial<CallItem>, parts: Part[]) {
+  #setResult(callId: string, result: Partial<CallItem>, message: Message) {
     const call = this.calls.get(callId);
-    if (call) Object.assign(call, result, { images: imagesOf(parts) });
+    if (call) Object.assign(call, result, { images: imagesOf(message) });
   }
 
   /** A sub-agent's task list is not shown. */

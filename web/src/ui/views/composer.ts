@@ -10,6 +10,7 @@ import type { ChatStore } from "../state/store.ts";
 import { fileChip } from "./content.ts";
 import { button, iconButton, onFilesPicked, openFilePicker, singleClick } from "./controls.ts";
 import { icon } from "./icons.ts";
+import { isSendKey } from "./keyboard.ts";
 import { modelPicker } from "./model-picker.ts";
 import type { View } from "./view.ts";
 
@@ -59,9 +60,7 @@ function readBox(store: ChatStore, { target }: Event) {
 }
 
 function onKeyDown(store: ChatStore, event: KeyboardEvent) {
-  // Safari ends a composition before the Enter that confirms it, and marks that with 229.
-  const isComposing = event.isComposing || event.keyCode === 229;
-  if (event.key !== "Enter" || event.shiftKey || isComposing) return;
+  if (!isSendKey(event)) return;
   event.preventDefault();
   // A script may have filled the box, which fires no `input`.
   readBox(store, event);

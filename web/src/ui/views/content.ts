@@ -1,13 +1,12 @@
 // What messages and cards are made of: folds, long text, images and files.
 import { html } from "lit";
-import { guard } from "lit/directives/guard.js";
 import { when } from "lit/directives/when.js";
-import type { FilePart } from "../../events.ts";
 import { downloadFile } from "../actions/files.ts";
 import { setExpanded } from "../actions/thread.ts";
 import {
   type CallItem,
   type FileInfo,
+  type Image,
   MAX_SHOWN_CHARACTERS,
   type TextItem,
 } from "../state/items.ts";
@@ -41,12 +40,8 @@ export function clipped({ store, say, formats }: View, text: string) {
 export const verbatim = (view: View, text: string) =>
   html`<pre class="verbatim" tabindex="0" dir="auto">${clipped(view, text)}</pre>`;
 
-export const image = (part: FilePart) =>
-  guard(
-    [part],
-    () =>
-      html`<img part="image" alt=${part.name} src="data:${part.media_type};base64,${part.data}">`,
-  );
+export const image = ({ name, url }: Image) =>
+  url ? html`<img part="image" alt=${name} src=${url}>` : fileChip(name);
 
 export const fileChip = (name: string, action?: unknown) =>
   html`<span class="chip" part="file">${icon("file")}<bdi>${name}</bdi>${action}</span>`;

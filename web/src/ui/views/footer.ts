@@ -1,25 +1,34 @@
 // What stays below the thread: the task list, warnings, the prompt box and the status line.
 import { html, nothing } from "lit";
 import { when } from "lit/directives/when.js";
+import { saveAgain } from "../actions/history.ts";
 import { isLoading } from "../state/state.ts";
 import { composer } from "./composer.ts";
+import { button } from "./controls.ts";
+import { transferProgress } from "./history.ts";
 import { type Icon, icon } from "./icons.ts";
 import type { View } from "./view.ts";
 
 const TASK_ICONS: Record<string, Icon> = { done: "check", in_progress: "send", cancelled: "skip" };
 
 export function footer(view: View) {
-  const { state, say } = view;
+  const { state, store, say } = view;
   const { conversationState, lostFiles } = state;
   return html`${taskList(view)}
-    ${when(conversationState?.storageProblem, (reason) => warning(html`<b>${say("notSaved")}</b> ${reason}`))}
+    ${when(conversationState?.storageProblem, (reason) => warning(html`<b>${say("notSaved")}</b> ${reason} ${button(say("retry"), () => saveAgain(store))}`))}
     ${when(lostFiles.length, () => warning(say("reattach", { names: lostFiles.join(", ") })))}
     ${composer(view)}
-    <div class="status" part="status">${isLoading(state) ? loading(view) : usage(view)}</div>`;
+    <div class="status" part="status">${status(view)}</div>`;
 }
 
 const warning = (content: unknown) =>
   html`<p class="warning" part="note" role="status" dir="auto">${content}</p>`;
+
+function status(view: View) {
+  const { state } = view;
+  if (isLoading(state)) return loading(view);
+  return state.transfer && !state.sheet ? transferProgress(view) : usage(view);
+}
 
 function loading({ state: { progress }, say, formats }: View) {
   const share = progress ? progress.loaded / progress.total : 0;

@@ -33,7 +33,14 @@ export function historyList(view: View, sheet: Sheet) {
     )}
     <span class="gap"></span>
     <input type="file" accept=".json,application/json" hidden @change=${picked}>
-    ${button(say("import"), openFilePicker)}`;
+    ${state.transfer ? html`<div class="status">${transferProgress(view)}</div>` : button(say("import"), openFilePicker)}`;
+}
+
+export function transferProgress({ state, say, formats }: View) {
+  return when(state.transfer, ({ word, share }) => {
+    const text = say(word, { percent: formats.number(share, { style: "percent" }) });
+    return html`<progress aria-label=${text} value=${share}></progress><bdi>${text}</bdi>`;
+  });
 }
 
 function entry(view: View, sheet: Sheet, stored: StoredConversation) {

@@ -13,6 +13,7 @@ const PATHS = {
   copy: "M11 9h7a2 2 0 0 1 2 2v7a2 2 0 0 1-2 2h-7a2 2 0 0 1-2-2v-7a2 2 0 0 1 2-2M5 15a2 2 0 0 1-1-2V6a2 2 0 0 1 2-2h7a2 2 0 0 1 2 1",
   down: "M12 5v14m-6-6 6 6 6-6",
   download: "M12 4v11m-4-4 4 4 4-4M5 20h14",
+  edit: "m4 20 1-5L16 4l4 4L9 19zM13.5 6.5l4 4",
   file: "M13 3H8a2 2 0 0 0-2 2v14a2 2 0 0 0 2 2h9a2 2 0 0 0 2-2V9zv6h6",
   history: "M12 7v5l3 2m6-2a9 9 0 1 1-18 0 9 9 0 0 1 18 0",
   key: "m11 13 9-9m-3 3 3 3m-8 6a4 4 0 1 1-8 0 4 4 0 0 1 8 0",
@@ -20,11 +21,13 @@ const PATHS = {
   new: "M11 4H7a3 3 0 0 0-3 3v10a3 3 0 0 0 3 3h10a3 3 0 0 0 3-3v-4M10 14l1-4 7-7 3 3-7 7z",
   processor:
     "M8 6h8a2 2 0 0 1 2 2v8a2 2 0 0 1-2 2H8a2 2 0 0 1-2-2V8a2 2 0 0 1 2-2m2-3v3m4-3v3m-4 12v3m4-3v3M3 10h3m-3 4h3m12-4h3m-3 4h3",
+  regenerate: "M19.5 14a7.8 7.8 0 1 1-1.3-6.6L20 10m0-5v5h-5",
   send: "M12 19V5m-6 6 6-6 6 6",
   shield: "m12 3 7 3v6c0 4-3 7-7 9-4-2-7-5-7-9V6z",
   skip: "M7 12h10",
   spinner: "M20 12a8 8 0 1 1-8-8",
   stop: "M8 8h8v8H8z",
+  trash: "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13",
 };
 
 export type Icon = keyof typeof PATHS;

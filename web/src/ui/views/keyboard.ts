@@ -1,4 +1,5 @@
 // Handles the keys that apply anywhere in the chat.
+import { cancelEditing } from "../actions/branches.ts";
 import { closeSheet, toggleBubble } from "../actions/frame.ts";
 import type { View } from "./view.ts";
 
@@ -10,7 +11,14 @@ export function onKey({ store, isBubble, fillsScreen }: View, event: KeyboardEve
   if (event.key === "Tab" && fillsScreen) trapFocus(event);
   if (event.key !== "Escape") return;
   if (store.state.sheet) closeSheet(store);
+  else if ((event.target as Element).closest(".editor")) cancelEditing(store);
   else if (isBubble) toggleBubble(store);
+}
+
+export function isSendKey(event: KeyboardEvent) {
+  // Safari ends a composition before the Enter that confirms it, and marks that with 229.
+  const isComposing = event.isComposing || event.keyCode === 229;
+  return event.key === "Enter" && !event.shiftKey && !isComposing;
 }
 
 /** Keeps Tab from going to the page, which is out of sight. */

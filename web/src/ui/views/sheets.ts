@@ -1,5 +1,7 @@
 // The panel that slides over the chat, with past conversations, files, keys or models in it.
 import { html, nothing } from "lit";
+import { when } from "lit/directives/when.js";
+import { askToDeleteFile, deleteFile } from "../actions/files.ts";
 import { closeSheet } from "../actions/frame.ts";
 import { addKey, forgetKey } from "../actions/keys.ts";
 import type { Sheet } from "../state/state.ts";
@@ -32,8 +34,24 @@ export function sheetPanel(view: View, sheet: Sheet) {
     </div>`;
 }
 
-function fileList(view: View) {
-  return view.state.conversationState?.files.map((file) => downloadButton(view, file));
+function fileList(view: View, { selectedId }: Sheet) {
+  const { state, store, say } = view;
+  const files = state.conversationState?.files ?? [];
+  if (!files.length) return html`<p class="about quiet">${say("noFiles")}</p>`;
+  return files.map((file) => {
+    const { path } = file;
+    return html`<div class="entry">
+      ${downloadButton(view, file)}
+      ${iconButton("trash", say("deleteFile", { name: path }), () => askToDeleteFile(store, path))}
+      ${when(
+        path === selectedId,
+        () => html`<div class="row">
+          ${button(say("cancel"), () => askToDeleteFile(store))}
+          ${button(say("delete"), () => deleteFile(store, path), "danger")}
+        </div>`,
+      )}
+    </div>`;
+  });
 }
 
 function keyList({ state, store, say }: View) {

@@ -4,11 +4,13 @@ import { repeat } from "lit/directives/repeat.js";
 import { when } from "lit/directives/when.js";
 import { submit } from "../actions/composer.ts";
 import { showEarlierPage } from "../actions/thread.ts";
+import { withdrawInput } from "../actions/withdraw.ts";
 import { prose } from "../prose/prose.ts";
-import type { CallItem, Item, NoteItem, TextItem, UserItem } from "../state/items.ts";
+import type { Item, NoteItem, TextItem, UserItem } from "../state/items.ts";
 import {
   awaitsVisitor,
   type ChatState,
+  isIdle,
   isRunning,
   type Prompt,
   queuedInput,
@@ -17,27 +19,31 @@ import { clipped, fileChip, fold, image } from "./content.ts";
 import { button, copyFrom, iconButton } from "./controls.ts";
 import { modelProgress } from "./local-models.ts";
 import { toolCard } from "./tool-card.ts";
+import { answerButtons, editor, forkAt, promptButtons } from "./versions.ts";
 import type { View } from "./view.ts";
 
 export function thread(view: View) {
   const { state, store, say } = view;
   const { transcript, firstShown, sending, waiting } = state;
   const queued = [
-    ...queuedInput(state).map(({ prompt, attachments }) => userItem(prompt, attachments)),
-    ...waiting.map(promptItem),
+    ...queuedInput(state).map((input) => {
+      const takeBack = iconButton("close", say("withdraw"), () => withdrawInput(store, [input]));
+      return queuedMessage(view, userItem(input.prompt, input.attachments), takeBack);
+    }),
+    ...waiting.map((prompt) => queuedMessage(view, promptItem(prompt))),
   ];
   const isEmpty = !transcript.items.length && !queued.length && !sending;
   return html`${isEmpty && !state.problem ? welcome(view) : when(firstShown === 0, () => description(view))}
     ${when(firstShown > 0, () => button(say("earlier"), () => showEarlierPage(store), "earlier"))}
     ${itemList(view, transcript.items, firstShown)}
-    ${when(sending, (prompt) => userMessage(view, promptItem(prompt)))}
+    ${when(sending, (prompt) => userMessage(view, promptItem(prompt), html`<div class="under"></div>`))}
     ${when(state.modelProgress, (progress) => modelProgress(view, progress))}
     ${when(isWorkingUnseen(state), () => html`<div class="working" role="img" aria-label=${say("working")}><i></i><i></i><i></i></div>`)}
-    ${queued.map((item) => userMessage(view, item, true))}`;
+    ${queued}`;
 }
 
 function userItem(text: string, attachments: string[]): UserItem {
-  return { kind: "user", text, attachments, images: [] };
+  return { kind: "user", id: "", text, attachments, images: [] };
 }
 
 function promptItem({ text, files }: Prompt) {
@@ -82,35 +88,79 @@ function itemList(view: View, items: Item[], first = 0): unknown {
     items.slice(first),
     (item) => item,
     (item, index) => {
-      if (item.kind === "user") return userMessage(view, item);
-      if (item.kind === "note") return note(view, item);
-      const opensReply = items[first + index - 1]?.kind === "user";
-      const isOtherAgent = agents.length > 1 && item.agent !== agents[0];
-      const speaker = when(
-        opensReply && isOtherAgent,
-        () => html`<p class="speaker">${item.agent}</p>`,
-      );
-      return html`${speaker}${replyPart(view, item, isNested)}`;
+      const place = first + index;
+      const opensReply = items[place - 1]?.kind === "user";
+      const isOtherAgent = "agent" in item && agents.length > 1 && item.agent !== agents[0];
+      const speaker =
+        opensReply && isOtherAgent ? html`<p class="speaker">${item.agent}</p>` : nothing;
+      return html`${speaker}${itemView(view, item, isNested)}${isNested ? nothing : after(view, items, place)}`;
     },
   );
 }
 
-function replyPart(view: View, item: TextItem | CallItem, isNested: boolean) {
-  if (item.kind === "tool_call") {
-    return toolCard(view, item, isNested, (items) => itemList(view, items));
+function itemView(view: View, item: Item, isNested: boolean) {
+  switch (item.kind) {
+    case "user":
+      return userMessage(view, item, promptButtons(view, item));
+    case "note":
+      return note(view, item);
+    case "tool_call":
+      return toolCard(view, item, isNested, (items) => itemList(view, items));
+    case "thinking":
+      return thinking(view, item);
+    default:
+      return html`<div class="assistant" part=${isNested ? nothing : "message assistant"}>${prose(item.text, item.done, view.markdown)}</div>`;
   }
-  return item.kind === "thinking" ? thinking(view, item) : replyText(view, item, isNested);
 }
 
-function userMessage(view: View, { text, attachments, images }: UserItem, isQueued = false) {
+/** The buttons under the text that ends a reply, and under whatever ends an answer. */
+function after(view: View, items: Item[], place: number) {
+  const { state, store, say } = view;
+  const item = items[place];
+  const reply = item?.kind === "text" && item.model !== undefined ? item : undefined;
+  // Notes such as "Stopped" come below the buttons.
+  let next = place + 1;
+  while (items[next]?.kind === "note") next++;
+  const isLast = next === items.length;
+  const endsAnswer = item?.kind !== "note" && (isLast || items[next]?.kind === "user");
+  const prompt = endsAnswer ? promptBefore(items, place) : undefined;
+  const hasVersions = prompt && (forkAt(view, prompt)?.answers.length ?? 0) > 1;
+  // A request's card stays next to its call, unless the arrows have to come between them.
+  const isAwaiting = state.requests.length > 0 && !hasVersions;
+  const isWanted = isLast ? isIdle(state) && !isAwaiting : hasVersions;
+  if (!reply && !(prompt && isWanted)) return nothing;
+  return html`<div class="after">
+    ${when(reply, ({ text }) => iconButton("copy", say("copy"), ({ currentTarget }) => copyFrom(currentTarget, store, text)))}
+    ${when(prompt, (prompt) => answerButtons(view, prompt))}
+    <small>${reply?.model}</small>
+  </div>`;
+}
+
+function promptBefore(items: Item[], place: number) {
+  let at = place;
+  while (at >= 0 && items[at]?.kind !== "user") at--;
+  return items[at] as UserItem | undefined;
+}
+
+function userMessage(view: View, item: UserItem, below: unknown, style = "") {
+  const { id, text, attachments, images } = item;
+  const { editing } = view.state;
   const otherFiles = attachments.filter((name) => !images.some((each) => each.name === name));
   const files = [...images.map(image), ...otherFiles.map((name) => fileChip(name))];
-  return html`<div class="user ${isQueued ? "queued" : ""}" part="message user">
+  const words = when(
+    text,
+    () => html`<div class="words plain" part="user-text" dir="auto">${clipped(view, text)}</div>`,
+  );
+  return html`<div class="user ${style}" part="message user">
     <span class="unseen">${view.say("you")}</span>
     ${when(files.length, () => html`<div class="row">${files}</div>`)}
-    ${when(text, () => html`<div class="words plain" part="user-text" dir="auto">${clipped(view, text)}</div>`)}
-    ${when(isQueued, () => html`<small>${view.say("queued")}</small>`)}
+    ${editing?.id === id ? editor(view, item, editing.text) : html`${words}${below}`}
   </div>`;
+}
+
+function queuedMessage(view: View, item: UserItem, action?: unknown) {
+  const below = html`<div class="under"><small>${view.say("queued")}</small>${action}</div>`;
+  return userMessage(view, item, below, "queued");
 }
 
 function note(view: View, item: NoteItem) {
@@ -121,16 +171,4 @@ function note(view: View, item: NoteItem) {
 function thinking(view: View, item: TextItem) {
   const heading = html`<span class=${item.done ? "" : "pulse"}>${view.say(item.done ? "thought" : "thinking")}</span>`;
   return fold(view, item, "thinking", heading, () => prose(item.text, item.done, view.markdown));
-}
-
-function replyText({ store, say, markdown }: View, item: TextItem, isNested: boolean) {
-  const endsReply = !isNested && item.model !== undefined;
-  return html`<div class="assistant" part=${isNested ? nothing : "message assistant"}>${prose(item.text, item.done, markdown)}</div>
-    ${when(
-      endsReply,
-      () => html`<div class="after">
-        ${iconButton("copy", say("copy"), ({ currentTarget }) => copyFrom(currentTarget, store, item.text))}
-        <small>${item.model}</small>
-      </div>`,
-    )}`;
 }

@@ -1,0 +1,67 @@
+// Actions that edit a prompt, ask for another answer, and move between versions.
+import type { Conversation } from "../../api.ts";
+import type { UserItem } from "../state/items.ts";
+import type { ChatStore } from "../state/store.ts";
+import { loadPreviews } from "./files.ts";
+import { attempt } from "./problems.ts";
+import { setConversationState } from "./refresh.ts";
+import { watchRun } from "./runs.ts";
+import { loadWaitingThreads, showTranscript } from "./thread.ts";
+
+export function startEditing(store: ChatStore, { id, text }: UserItem) {
+  store.update({ editing: { id, text } });
+  store.host.keepScroll();
+  store.host.focus("editor");
+}
+
+export function typeEdit(store: ChatStore, text: string) {
+  const { editing } = store.state;
+  if (editing) store.update({ editing: { ...editing, text } });
+}
+
+export function cancelEditing(store: ChatStore) {
+  store.update({ editing: undefined });
+}
+
+/** The editor stays until the branch is stored, so a failure loses no text. */
+export function sendEdit(store: ChatStore) {
+  const { conversation, editing } = store.state;
+  if (!editing || !conversation || conversation.running) return;
+  store.host.scrollToEnd();
+  attempt(store, () => watchRun(store, conversation.edit(editing.id, editing.text.trim())));
+}
+
+export function regenerate(store: ChatStore, promptId: string) {
+  const { conversation } = store.state;
+  if (!conversation || conversation.running) return;
+  store.host.scrollToEnd();
+  attempt(store, () => watchRun(store, conversation.regenerate(promptId)));
+}
+
+/** `arrow` names the button that was pressed, whose successor takes the focus. */
+export function switchVersion(store: ChatStore, messageId: string, arrow: string) {
+  const { conversation } = store.state;
+  if (!conversation || conversation.running) return;
+  store.update({ pressedArrow: arrow });
+  store.host.keepScroll();
+  attempt(store, () => conversation.switch(messageId));
+}
+
+/** Draws the branch that has become current, as it was when it had `length` messages. */
+export async function showBranch(store: ChatStore, conversation: Conversation, length: number) {
+  const python = store.services.pythonOf(conversation);
+  const [messages, forks, state] = await Promise.all([
+    python.call("light_messages", [null]),
+    python.call("forks", []),
+    conversation.state(),
+  ]);
+  if (conversation !== store.state.conversation) return;
+  const { transcript, firstShown, pressedArrow } = store.state;
+  const kept = transcript.changeHistory(messages.slice(0, length));
+  store.update({ forks, editing: undefined, problem: undefined });
+  setConversationState(store, state);
+  if (kept < firstShown) showTranscript(store, transcript);
+  else loadPreviews(store, transcript.items.slice(kept));
+  if (pressedArrow && !conversation.running) store.host.focus("arrow");
+  await loadWaitingThreads(store, conversation, transcript);
+}

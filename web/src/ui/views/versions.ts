@@ -1,0 +1,79 @@
+// What lets the visitor branch: the editor, the buttons under a prompt and an answer, and arrows.
+import { html, nothing } from "lit";
+import { live } from "lit/directives/live.js";
+import { when } from "lit/directives/when.js";
+import {
+  cancelEditing,
+  regenerate,
+  sendEdit,
+  startEditing,
+  switchVersion,
+  typeEdit,
+} from "../actions/branches.ts";
+import type { UserItem } from "../state/items.ts";
+import { isIdle } from "../state/state.ts";
+import { button, iconButton, onSubmit, singleClick } from "./controls.ts";
+import { icon } from "./icons.ts";
+import { isSendKey } from "./keyboard.ts";
+import type { View } from "./view.ts";
+
+export const forkAt = ({ state }: View, { id }: UserItem) =>
+  state.forks.find(({ message_id }) => message_id === id);
+
+export function editor({ state, store, say }: View, { attachments }: UserItem, text: string) {
+  const canSend = isIdle(state) && Boolean(text.trim() || attachments.length);
+  const send = () => canSend && sendEdit(store);
+  const onKeyDown = (event: KeyboardEvent) => {
+    if (!isSendKey(event)) return;
+    event.preventDefault();
+    send();
+  };
+  return html`<form class="composer editor" part="editor" @submit=${onSubmit(send)}>
+    <div class="grow" data-text=${text.slice(0, 2000)}>
+      <textarea rows="1" dir="auto" enterkeyhint="send" aria-label=${say("edit")} .value=${live(text)}
+        @input=${({ target }: { target: HTMLTextAreaElement }) => typeEdit(store, target.value)}
+        @keydown=${onKeyDown}></textarea>
+    </div>
+    <div class="row end">
+      ${button(say("cancel"), () => cancelEditing(store))}
+      <button class="button primary" part="button" aria-disabled=${!canSend}>${say("send")}</button>
+    </div>
+  </form>`;
+}
+
+export function promptButtons(view: View, prompt: UserItem) {
+  const { state, store, say } = view;
+  const fork = forkAt(view, prompt);
+  const names = fork?.effects.join(", ");
+  return html`<div class="under">
+      ${when(isIdle(state), () => iconButton("edit", say("edit"), () => startEditing(store, prompt), "edit"))}
+      ${arrows(view, prompt, "prompts")}
+    </div>
+    ${when(names, (names) => html`<small part="note" dir="auto">${say("notUndone", { names })}</small>`)}`;
+}
+
+export function answerButtons(view: View, prompt: UserItem) {
+  const { state, store, say } = view;
+  const again = singleClick(() => regenerate(store, prompt.id));
+  return html`${when(isIdle(state), () => iconButton("regenerate", say("regenerate"), again, "regenerate"))}
+    ${arrows(view, prompt, "answers")}`;
+}
+
+function arrows(view: View, prompt: UserItem, of: "prompts" | "answers") {
+  const { state, store, say } = view;
+  const ids = forkAt(view, prompt)?.[of] ?? [];
+  if (ids.length < 2) return nothing;
+  const index = ids.indexOf(prompt.id);
+  const arrow = (step: "previous" | "next", id?: string) => {
+    // Every version of a prompt has the same place in the thread.
+    const name = [state.transcript.items.indexOf(prompt), of, step].join();
+    const label = say(`${step}Version`);
+    return html`<button type="button" class="icon ${step}" aria-label=${label} title=${label}
+      aria-disabled=${!id || !isIdle(state)} ?data-pressed=${name === state.pressedArrow}
+      @click=${() => id && switchVersion(store, id, name)}>${icon("chevron")}</button>`;
+  };
+  const values = { number: index + 1, count: ids.length };
+  return html`<span class="versions" part="versions" role="group" aria-label=${say("version", values)}>
+    ${arrow("previous", ids[index - 1])}<bdi dir="ltr" aria-hidden="true">${values.number} / ${values.count}</bdi>${arrow("next", ids[index + 1])}
+  </span>`;
+}
