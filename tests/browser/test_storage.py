@@ -244,11 +244,13 @@ def test_a_database_of_layout_1_still_opens(world, page):
     assert page.evaluate("conversation.state()")["storageProblem"] is None
 
 
-def test_a_full_store_is_said_plainly_and_the_chat_carries_on(world, context, page):
+def test_a_full_store_is_said_plainly_and_is_filled_in_once_it_has_room(world, context, page):
     page.goto(world.url + "api.html")
     quota = {"origin": world.origin, "quotaSize": 200_000}
-    context.new_cdp_session(page).send("Storage.overrideQuotaForOrigin", quota)
+    devtools = context.new_cdp_session(page)
+    devtools.send("Storage.overrideQuotaForOrigin", quota)
     page.evaluate("start({}, {id: 'full'})")
+    page.evaluate("() => { navigator.storage.persist = async () => { window.asked = true } }")
 
     result = page.evaluate("""() => {
         const noise = Array.from({length: 20}, () => crypto.getRandomValues(new Uint8Array(65536)));
@@ -260,6 +262,15 @@ def test_a_full_store_is_said_plainly_and_the_chat_carries_on(world, context, pa
     assert notice["topic"] == "storage" and "full" in notice["data"]
     assert page.evaluate("conversation.state()")["storageProblem"] == notice["data"]
     assert ask(page, "More")["text"] == "Heard: More"
+    assert page.evaluate("window.asked")
+
+    devtools.send("Storage.overrideQuotaForOrigin", {"origin": world.origin})
+    ask(page, "Room")
+
+    assert page.evaluate("conversation.state()")["storageProblem"] is None
+    open_stored(page, world, "full")
+    assert texts(page)[::2] == ["Keep", "More", "Room"]
+    assert page.evaluate("conversation.readFile('noise.bin').then((b) => b.size)") == 20 * 65536
 
 
 def test_on_plain_http_the_chat_says_so_and_works_in_memory(world, chromium_with):
