@@ -65,7 +65,7 @@ class Reader:
             ) from error
 
     def _read_header(self, header: Any) -> None:
-        if header["type"] != "log" or header["version"] < 1:
+        if header["type"] != "log" or type(header["version"]) is not int or header["version"] < 1:
             raise ValueError("it does not start with a version")
         if header["version"] > VERSION:
             raise StoreError(
