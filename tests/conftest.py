@@ -1,5 +1,6 @@
 """Fixtures for real servers and real browsers. Imports are late: this also loads in Pyodide."""
 
+import os
 import sys
 from contextlib import ExitStack
 
@@ -86,7 +87,7 @@ def webkit(tmp_path_factory):
 def pytest_generate_tests(metafunc):
     """Tests of any browser run in Chromium and Firefox; with `all_engines`, in WebKit too."""
     engines = ["chromium", "firefox"]
-    if metafunc.definition.get_closest_marker("all_engines"):
+    if metafunc.definition.get_closest_marker("all_engines") or os.environ.get("ALL_ENGINES"):
         engines.append("webkit")
     for name, scope in (("any_page", "function"), ("module_page", "module")):
         if name in metafunc.fixturenames:

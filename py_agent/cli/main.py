@@ -16,6 +16,7 @@ from py_agent.agent_file.script import Script
 from py_agent.cli import console
 from py_agent.cli.build import wheels
 from py_agent.cli.build.contents import gather
+from py_agent.cli.build.offline import offline_warnings
 from py_agent.cli.build.output import write_site
 from py_agent.cli.build.runtime import Runtime
 from py_agent.cli.build.site import TEMPLATES, folder_site, single_file_site
@@ -90,7 +91,8 @@ def build(
             raise UsageError(f"-o takes a folder, and writes index.html in it. {output} is a page.")
         runtime = Runtime.find()
         contents = gather(_existing(file), runtime)
-        for warning in contents.warnings:
+        offline = offline_warnings(contents.script, output, single_file=single_file)
+        for warning in (*contents.warnings, *offline):
             console.warn(warning)
         files = (single_file_site if single_file else folder_site)(contents, runtime)
         write_site(files, output)

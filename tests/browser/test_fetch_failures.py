@@ -77,6 +77,7 @@ def test_each_cause_is_told_apart(world, any_page):
     assert result_of(any_page, "gateway")["text"] == "cookie session=1"
 
 
+@pytest.mark.all_engines
 def test_the_pages_own_policy_is_named(world, any_page):
     policy = """<meta http-equiv="Content-Security-Policy" content="connect-src 'self'">"""
     (world.folder / "strict.html").write_text(API_PAGE.replace("<link", policy + "<link"))

@@ -10,6 +10,8 @@ from tests.support.browser import ask, start
 from tests.support.firefox import until
 from tests.support.puppet import agent_file, call, new_conversation, prompt
 
+pytestmark = pytest.mark.all_engines
+
 KEY = "visitor-key-5f1c9e0b77d2"
 
 AGENT = """
@@ -88,6 +90,8 @@ def test_no_request_gets_out_by_any_api_while_a_control_does(page, servers):
         if "timed out" not in content:
             break
     ways = set(json.loads(content))
+    if page.evaluate("navigator.vendor").startswith("Apple"):
+        ways.remove("font")  # In WebKit no worker can load one from another origin.
 
     def reached():
         return {request.path[1:] for request in control.requests}

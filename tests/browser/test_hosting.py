@@ -8,21 +8,11 @@ import pytest
 
 from py_agent.cli.build.site import TEMPLATES
 from tests.support.browser import ROOT, ask, start
-from tests.support.firefox import until
+from tests.support.chat import CONVERSE, ELEMENT
 from tests.support.puppet import agent_file, call
 from tests.support.wheels import make_wheel
 
 STARTER = (TEMPLATES / "agent.py.txt").read_text()
-
-# Drives the element as the host page's own script could, so that it works in both browsers.
-CONVERSE = """async (prompt) => {
-    const chat = document.querySelector("py-agent-chat");
-    for (let tries = 0; !chat.conversation; tries++) {
-        if (tries > 1200) throw new Error(`Not loaded: ${chat.shadowRoot?.textContent}`);
-        await new Promise((resolve) => setTimeout(resolve, 50));
-    }
-    return (await chat.conversation.send(prompt).result).text;
-}"""
 
 
 def documented_policy():
@@ -31,6 +21,7 @@ def documented_policy():
     )[1]
 
 
+@pytest.mark.all_engines
 def test_the_bundle_works_from_another_origin_with_wrong_types_and_the_documented_policy(
     site, servers, any_page
 ):
@@ -113,27 +104,21 @@ def test_a_single_file_works_from_disk(site, any_page):
     )
 
 
+def test_webkit_runs_a_single_file_that_is_served_and_says_so_of_one_on_disk(site, webkit):
+    site.build(STARTER, single_file=True)
+    with webkit.page() as page:
+        page.goto((site.folder / "index.html").as_uri())
+        page.wait_for_function(f"{ELEMENT}.shadowRoot.textContent.includes('from a file on disk')")
+
+        page.goto(site.url)
+
+        assert page.evaluate(CONVERSE, "Hello")
+
+
 def test_a_folder_site_that_is_opened_from_disk_says_what_to_do(site, page):
     page.goto((site.build(STARTER).folder / "index.html").as_uri())
 
     assert "serve its folder over HTTP" in page.inner_text("main")
-
-
-def test_an_offline_site_works_with_its_server_gone(site, any_page):
-    page = any_page
-    site.build(STARTER.replace("# title", "# offline = true\n# title"))
-    page.goto(site.url)
-    page.evaluate(CONVERSE, "Hello")
-    page.wait_for_function("() => Boolean(navigator.serviceWorker.controller)")
-    assert page.evaluate("navigator.serviceWorker.ready.then((r) => r.scope)") == site.url
-    count = "caches.open(`py-agent:${location}`).then((c) => c.keys()).then((keys) => keys.length)"
-    assets = json.loads((site.folder / "py-agent.json").read_text())["assets"]
-    until(lambda: page.evaluate(count) >= len(assets), "the assets to be kept")
-
-    site.intercept = lambda exchange: exchange.connection.shutdown(2) or True
-    page.goto(site.url + "index.html?again")
-
-    assert page.evaluate(CONVERSE, "42 km?") == "That is **26.1 miles**."
 
 
 @pytest.mark.parametrize(("line", "is_valid"), [("event.text", True), ("event.outcome", False)])

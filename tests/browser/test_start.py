@@ -54,6 +54,7 @@ def described(page, where):
     return json.loads(call(page, where)["content"])
 
 
+@pytest.mark.all_engines
 def test_a_snapshot_holds_nothing_private_and_each_restore_is_fresh(world, module_page):
     page = module_page
     start(page, world, which="{context: 'context-marker'}")

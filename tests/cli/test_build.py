@@ -285,3 +285,20 @@ def test_the_build_and_redaction_know_the_same_keys(folder, prefix):
     key = prefix + "4fJ8s0Qz7Lk2Xw9Rt6Yb3Nv1"
     assert "looks like an API key" in refusal(folder, {"agent.py": f"{AGENT}# {key}"})
     assert Redaction().tool_progress(None, None, f"Use {key}.") == "Use [redacted]."
+
+
+@pytest.mark.parametrize(
+    ("pages", "flags", "said"),
+    [
+        ({"site/index.html": "Home"}, ["-o", "site/agent"], "index.html will not work offline"),
+        ({"site/a.html": "<py-agent-chat>"}, ["-o", "site/b/agent"], "a.html will not work"),
+        ({}, ["--single-file"], "does nothing with --single-file"),
+        ({"notes.html": "Notes"}, ["-o", "site"], None),
+    ],
+)
+def test_a_layout_that_cannot_work_offline_gets_a_warning(folder, pages, flags, said):
+    write(folder, {"agent.py": block("[tool.py-agent]", "offline = true") + AGENT, **pages})
+
+    output = " ".join(run("build", "agent.py", *flags).output.split())
+
+    assert said in output if said else "offline" not in output

@@ -39,6 +39,7 @@ def engines_fetched(site):
     return {found[1] for found in names if found}
 
 
+@pytest.mark.all_engines
 def test_it_replies_in_each_browser(build, any_page):
     start(any_page, build(padding=18_000_000))
 
@@ -113,6 +114,21 @@ def test_a_redeployed_model_takes_the_place_of_the_old_one(build, page, make_mod
 
     assert ask(page, "Hi")["text"] == "New"
     assert [each["stored"] for each in page.evaluate("runtime.storedModels()")] == [len(model)]
+
+
+def test_wrong_weights_are_not_kept_and_removed_ones_ask_for_a_reload(build, page):
+    site = build(padding=1000)
+    [part] = site.folder.glob("assets/model-*")
+    right = part.read_bytes()
+    part.write_bytes(right[:-1] + bytes([right[-1] ^ 1]))
+    start(page, site)
+
+    assert "is not the file that was expected" in ask(page, "Hi")["error"]["message"]
+    assert page.evaluate("runtime.storedModels()") == []
+
+    site.remove(part.name.rpartition("-")[0])
+
+    assert page.evaluate("conversation.send('Hi').result.catch(({kind}) => kind)") == "outdated"
 
 
 def test_it_works_where_there_is_no_cache_storage(build, page):

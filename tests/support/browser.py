@@ -1,5 +1,6 @@
 """Builds real sites and serves them from a plain static host, under a sub-path."""
 
+import json
 import mimetypes
 import os
 import shutil
@@ -32,6 +33,10 @@ const collect = inTime(async (run) => {
   return { ...(await run.result), events };
 });
 </script>"""
+
+#: Every key in Cache Storage.
+STORED_URLS = """async () => (await Promise.all((await caches.keys()).map(async (name) =>
+    (await (await caches.open(name)).keys()).map(({url}) => url)))).flat()"""
 
 #: The tests start Python hundreds of times, and seldom run it for long enough to repay optimising.
 FRUGAL = not os.environ.get("STOCK_BROWSERS")
@@ -89,6 +94,21 @@ class Site:
         """Put a file of the host's own at a path from the root, and return its URL."""
         _write(self.root / path, content)
         return f"{self.origin}/{path}"
+
+    def path_of(self, stem):
+        """The path in the bundle of the asset or chunk whose name is `stem` and a hash."""
+        [path] = [p for p in self._manifest()["files"] if p.rpartition("-")[0] == f"assets/{stem}"]
+        return path
+
+    def remove(self, stem):
+        """Give a file another hash, as a redeploy does."""
+        old, manifest = self.path_of(stem), self.folder / "py-agent.json"
+        new = old.replace(".", "0.")
+        (self.folder / old).rename(self.folder / new)
+        manifest.write_text(manifest.read_text().replace(old, new))
+
+    def _manifest(self):
+        return json.loads((self.folder / "py-agent.json").read_text())
 
     def _answer(self, exchange):
         if self.intercept(exchange):

@@ -53,6 +53,16 @@ agent = Agent(model, name="front", instructions="Be brief.", tools=[pay, publish
 
 ELEMENT = "document.querySelector('py-agent-chat')"
 
+#: Drives the element as the host page's own script could, so that it works in every browser.
+CONVERSE = """async (prompt) => {
+    const chat = document.querySelector("py-agent-chat");
+    for (let tries = 0; !chat.conversation; tries++) {
+        if (tries > 1200) throw new Error(`Not loaded: ${chat.shadowRoot?.textContent}`);
+        await new Promise((resolve) => setTimeout(resolve, 50));
+    }
+    return (await chat.conversation.send(prompt).result).text;
+}"""
+
 #: The page tool `hold` runs until `release(result)`; `report(update)` is its progress.
 HOLD = f"""{ELEMENT}.tools = [{{
   name: "hold", description: "Wait.", inputSchema: {{ type: "object" }},

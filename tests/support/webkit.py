@@ -6,6 +6,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 from base64 import b64decode
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,7 +17,7 @@ import pytest
 from tests.support.browser import FRUGAL
 from tests.support.firefox import until
 
-_CAPABILITIES = {"timeouts": {"script": 120_000, "pageLoad": 120_000}}
+_SHELL = Path(__file__).with_name("webkit_shell.py")
 
 
 def find_webkit():
@@ -31,12 +32,15 @@ def _free_port():
 
 
 class WebKit:
-    """One browser session. Like a private window, it keeps sites' data in memory until it ends."""
+    """One browser session. Its pages share one profile."""
 
-    def __init__(self, client):
-        self._client = client
+    def __init__(self, client, profile, group):
+        self._client, self._group = client, group
         until(self._is_listening, "WebKit's driver to start")
-        session = self.send("POST", "session", capabilities={"alwaysMatch": _CAPABILITIES})
+        shell = {"binary": sys.executable, "args": ["-P", str(_SHELL), str(profile)]}
+        timeouts = {"script": 120_000, "pageLoad": 120_000}
+        wanted = {"webkitgtk:browserOptions": shell, "timeouts": timeouts}
+        session = self.send("POST", "session", capabilities={"alwaysMatch": wanted})
         client.base_url = client.base_url.join(f"session/{session['sessionId']}")
         self._first_window = self._window = self.send("GET", "window")
 
@@ -65,7 +69,7 @@ class WebKit:
             try:
                 url = f"http://127.0.0.1:{port}"
                 with httpx.Client(base_url=url, timeout=130, trust_env=False) as client:
-                    yield cls(client)
+                    yield cls(client, profile, process.pid)
             finally:
                 os.killpg(process.pid, signal.SIGTERM)
 
@@ -90,6 +94,16 @@ class WebKit:
         finally:
             self.switch_to(window)
             self.send("DELETE", "window")
+
+    def busy_workers(self):
+        """How many of its web workers are using a core, or waiting for one."""
+        count = 0
+        for path in Path("/proc").glob("[0-9]*/task/*/stat"):
+            with suppress(OSError):
+                name, _, rest = path.read_text().rpartition(")")
+                state, _, group, *_ = rest.split()
+                count += "WebCore: Worker" in name and state == "R" and int(group) == self._group
+        return count
 
     def _is_listening(self):
         with suppress(httpx.TransportError):

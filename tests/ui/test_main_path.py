@@ -2,6 +2,8 @@
 
 import threading
 
+import pytest
+
 from tests.support import chat_server
 from tests.support.chat import ELEMENT
 
@@ -23,6 +25,7 @@ def text_of(part):
     return f"({ROOT}.querySelector('[part~={part}]')?.innerText ?? '')"
 
 
+@pytest.mark.all_engines
 def test_a_visitor_types_sees_a_tool_and_a_stream_and_stops_it(site, servers, any_page):
     page, hung_up = any_page, threading.Event()
 

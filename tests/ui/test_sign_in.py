@@ -11,6 +11,7 @@ from py_agent.cli.build.contents import gather
 from py_agent.cli.build.runtime import Runtime
 from py_agent.cli.build.site import folder_site
 from py_agent.cli.server import SiteServer
+from tests.support.browser import STORED_URLS
 from tests.support.chat import ELEMENT, Chat, host_page
 from tests.support.firefox import until
 from tests.support.oauth_server import CLIENT_ID, OAuthProvider
@@ -262,10 +263,7 @@ def test_an_offline_sites_service_worker_keeps_no_code(build, site, page):
     sign_in(chat)
 
     expect(chat.replies).to_have_text(REPLY)
-    kept = page.evaluate(
-        "async name => (await (await caches.open(name)).keys()).map(request => request.url)",
-        f"py-agent-pages:{site.url}",
-    )
+    kept = page.evaluate(STORED_URLS)
     assert f"{site.url}sign-in.html" in kept
     assert provider.codes[0] not in str(kept)
 

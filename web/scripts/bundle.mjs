@@ -57,6 +57,8 @@ const squeeze = {
 const page = {
   ...common,
   plugins: [squeeze],
+  // Too old to run the chat, but they must parse it to get as far as saying so.
+  target: ["chrome91", "firefox90", "safari15"],
   format: "esm",
   outdir: `${out}/page`,
   define: {
@@ -71,6 +73,13 @@ await build({
   splitting: true,
   chunkNames: "assets/[name]-[hash]",
 });
+// src/client/chunks.ts needs each chunk's URL, to download it again after a wrong answer.
+const IMPORTER = /(?<=[\w$]\()\(\)=>import\(("\.\/assets\/[^"]+")\)(?=\))/g;
+const entryPath = `${out}/page/py-agent.js`;
+const entry = readFileSync(entryPath, "utf8").replace(IMPORTER, "new URL($1,import.meta.url).href");
+if (entry.includes('import("')) throw new Error("Load each chunk with importChunk.");
+writeFileSync(entryPath, entry);
+
 await build({ ...page, entryPoints: { inline: "src/index.ts", dev: "src/dev/main.ts" } });
 await build({ ...page, entryPoints: { offline: "src/offline/main.ts" }, format: "iife" });
 

@@ -67,6 +67,7 @@ export interface PyAgentError extends Error {
   kind:
     | "download"
     | "outdated"
+    | "unsupported"
     | "startup"
     | "agent_file"
     | "locked"

@@ -5,6 +5,12 @@ import type { RuntimeMethods, WorkerBridge } from "./methods.ts";
 export interface Asset {
   path: string;
   size: number;
+  adler32: number;
+}
+
+/** An asset that has yet to be downloaded. Its path is relative to the manifest. */
+export interface RemoteAsset extends Asset {
+  manifestUrl: string;
 }
 
 /** A provider that gives a key to a visitor who signs in. */
@@ -33,6 +39,8 @@ export interface Manifest {
   offline: boolean;
   dev: boolean;
   assets: Record<string, Asset>;
+  /** The path of every file in the built folder. A single file has no list. */
+  files?: string[];
   /** If the agent uses `Local`: the script that runs one, and each shipped model's parts. */
   local: { script: string; models: Record<string, Asset[]> } | null;
 }
@@ -52,10 +60,10 @@ export interface BootAssets {
 
 export interface WorkerStart extends BootAssets {
   files?: Blob;
-  /** The modules that nothing imports at start: at hand, or the URL to get them from. */
-  deferred: Blob | string;
+  /** The modules that nothing imports at start: at hand, or where to get them. */
+  deferred: Blob | RemoteAsset;
   /** The detector of text encodings, likewise. */
-  chardet: Blob | string;
+  chardet: Blob | RemoteAsset;
   database: string;
   pageUrl: string;
   /** Whether the page gave a `getApiKey`. */
@@ -89,6 +97,9 @@ export type PageApi = {
   /** A JSON array of events, each with its conversation's handle. */
   events(json: string): void;
   crashed(message: string): void;
+  /** A redeploy has removed an asset that the worker needs. */
+  outdated(): void;
+  isBlockedByPolicy(origin: string): Promise<boolean>;
   askVisitor: WorkerBridge["ask_visitor"];
   tools(): string;
   runTool(id: number, name: string, json: string): Promise<string>;
@@ -105,6 +116,9 @@ export type PageApi = {
 export function failure(kind: PyAgentError["kind"], message: string): PyAgentError {
   return Object.assign(new Error(message), { name: "PyAgentError", kind });
 }
+
+export const outdated = () =>
+  failure("outdated", "This site has been updated. Reload the page to go on.");
 
 /** Undefined for anything but one of py-agent's own errors. */
 export function kindOf(error: unknown): PyAgentError["kind"] | undefined {

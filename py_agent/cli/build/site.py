@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import zlib
 from base64 import b64encode
 from collections.abc import Mapping
 from html import escape
@@ -17,6 +18,7 @@ from py_agent.cli.build.target import LOCAL_ASSETS
 from py_agent.errors import UsageError
 
 TEMPLATES = Path(__file__).parents[1] / "templates"
+_SERVICE_WORKER = "py-agent-offline.js"
 _MOST_EMBEDDED_BYTES = 200_000_000
 _ENTRY = '<script type="module" src="py-agent.js"></script>'
 _DEV_ENTRY = '<script type="module" src="dev.js"></script>'
@@ -46,13 +48,20 @@ def folder_site(contents: Contents, runtime: Runtime, *, dev: bool = False) -> d
         # Every agent file is served from the same address, but has conversations of its own.
         own = hashlib.sha256(bytes(contents.script.path)).hexdigest()[:16]
         manifest |= {"dev": True, "offline": False, "id": f"dev:{own}"}
-    elif manifest["offline"]:
-        # A browser installs the worker again only if its bytes change.
-        stamp = hashlib.sha256(b"".join(pages.values()) + json.dumps(manifest).encode()).hexdigest()
-        head = f"// {stamp}\nconst PAGES = {json.dumps([*pages, BUILD_MARKER])};\n"
-        files["py-agent-offline.js"] = head.encode() + runtime.read("offline.js")
-    files[BUILD_MARKER] = json.dumps(manifest | {"files": sorted(files)}, indent=1).encode()
+    manifest["files"] = sorted([*files, _SERVICE_WORKER] if manifest["offline"] else files)
+    if manifest["offline"]:
+        files[_SERVICE_WORKER] = _service_worker(runtime, manifest, pages)
+    files[BUILD_MARKER] = json.dumps(manifest, indent=1).encode()
     return files
+
+
+def _service_worker(
+    runtime: Runtime, manifest: Mapping[str, Any], pages: Mapping[str, bytes]
+) -> bytes:
+    """Each version of a site has its own, as a browser installs one only if its bytes change."""
+    digest = hashlib.sha256(b"".join(pages.values()) + json.dumps(manifest).encode())
+    version = {"id": digest.hexdigest()[:16], "pages": [*pages], "manifest": manifest}
+    return f"const VERSION = {json.dumps(version)};\n".encode() + runtime.read("offline.js")
 
 
 def single_file_site(contents: Contents, runtime: Runtime) -> dict[str, bytes]:
@@ -109,7 +118,7 @@ def _local_manifest(contents: Contents, runtime: Runtime) -> dict[str, Any] | No
     if not contents.local:
         return None
     models = {
-        name: [{"path": path, "size": len(data)} for path, data in parts]
+        name: [_describe(path, data) for path, data in parts]
         for name, parts in contents.local.files.items()
     }
     return {"script": runtime.local["script"], "models": models}
@@ -131,10 +140,13 @@ def _manifest(
         "offline": settings.offline,
         "dev": False,
         "local": _local_manifest(contents, runtime),
-        "assets": {
-            role: {"path": path, "size": len(data)} for role, (path, data) in assets.items()
-        },
+        "assets": {role: _describe(path, data) for role, (path, data) in assets.items()},
     }
+
+
+def _describe(path: str, data: bytes) -> dict[str, Any]:
+    """`Asset` in web/src/protocol.ts."""
+    return {"path": path, "size": len(data), "adler32": zlib.adler32(data)}
 
 
 def _notices(contents: Contents, runtime: Runtime) -> str:

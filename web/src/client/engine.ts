@@ -7,20 +7,32 @@ import type { ConversationMethods, RuntimeMethods } from "../methods.ts";
 import {
   type BootAssets,
   failure,
+  kindOf,
   type Manifest,
   messageOf,
+  outdated,
   type PageApi,
   type WorkerApi,
 } from "../protocol.ts";
+import { isBlockedByPolicy } from "../worker/diagnose.ts";
+import { Assets } from "./assets.ts";
 import { LocalModels } from "./local-models.ts";
-import { keepOffline } from "./offline.ts";
+import { holdOfflineWork, keepOffline } from "./offline.ts";
 import { PageTools } from "./page-tools.ts";
 import { PythonObject, RUNTIME } from "./python.ts";
 import { Sandboxes } from "./sandboxes.ts";
-import { Assets } from "./site.ts";
+import { hostManifest, refreshEntry } from "./site.ts";
 
 /** How long a visitor may do nothing before the time is used for background work. */
 const QUIET_MS = 500;
+
+/** WebKit lets no worker of a page on file:// read a Blob. */
+function explainFromDisk(error: unknown): never {
+  if (location.protocol !== "file:" || !/NotReadableError|I\/O read/.test(messageOf(error)))
+    throw error;
+  const advice = "Open it in Chrome or Firefox, or serve it over HTTP.";
+  throw failure("unsupported", `This browser cannot run the chat from a file on disk. ${advice}`);
+}
 
 export class Engine {
   readonly pageTools: PageTools;
@@ -55,6 +67,7 @@ export class Engine {
   }
 
   async start() {
+    holdOfflineWork();
     const [assets, manifest] = [this.#assets, this.manifest];
     const roles = ["worker", "wasm", "base", "own", "app", "files"].filter((role) =>
       assets.has(role),
@@ -68,23 +81,25 @@ export class Engine {
     const [[, wasm, base, own, app, files], snapshot, deferred] = await Promise.all([
       Promise.all(roles.map((role) => assets.get(role, count))),
       assets.snapshot(),
-      assets.atHand("deferred"),
+      assets.atHandOrRemote("deferred"),
       assets.get("worker").then(async (packed) => {
         this.#script = await inflate(packed);
         this.#worker = this.#spawn(this.#pageApi(), this.closed, (error) => this.close(error));
       }),
     ]);
     this.closed.throwIfAborted();
-    const { restored } = await this.#worker.call("start", {
-      ...({ runtime: assets.runtime, wasm, base, own, app, snapshot } as BootAssets),
-      files,
-      deferred: deferred ?? assets.url("deferred"),
-      chardet: (await assets.atHand("chardet")) ?? assets.url("chardet"),
-      database: `py-agent:${manifest.id}`,
-      hasKeys: Boolean(this.#options.getApiKey),
-      pageUrl: location.href,
-      dev: manifest.dev,
-    });
+    const { restored } = await this.#worker
+      .call("start", {
+        ...({ runtime: assets.runtime, wasm, base, own, app, snapshot } as BootAssets),
+        files,
+        deferred,
+        chardet: await assets.atHandOrRemote("chardet"),
+        database: `py-agent:${manifest.id}`,
+        hasKeys: Boolean(this.#options.getApiKey),
+        pageUrl: location.href,
+        dev: manifest.dev,
+      })
+      .catch(explainFromDisk);
     this.#hasStarted = true;
     if (restored) this.#snapshot = snapshot;
     this.#expectQuiet();
@@ -92,8 +107,9 @@ export class Engine {
   }
 
   /** After a failed start, so that damaged copies cannot fail the next one too. */
-  forgetAssets(): Promise<void> {
-    return this.#assets.prune(true);
+  async forgetAssets() {
+    // With no network, an offline site could not replace them.
+    if (!this.manifest.offline || (await hostManifest())) await this.#assets.forget();
   }
 
   /** The runtime's methods in Python. */
@@ -131,21 +147,41 @@ export class Engine {
 
   #pageApi(): PageApi {
     const askers = { key: this.#options.getApiKey };
-    const localModels = new LocalModels(this.manifest, this.#assets, this.#options, this.closed);
+    // For what a run is waiting for. Only a reload can get it, so the run must not carry on without.
+    const closeIfOutdated = (error: unknown): never => {
+      if (kindOf(error) === "outdated") this.close(error as Error);
+      throw error;
+    };
+    const localModels = new LocalModels(
+      this.manifest,
+      this.#assets,
+      this.#options,
+      this.closed,
+      closeIfOutdated,
+    );
     const toPython = (id: number) => (json: string) => this.#worker.tell("dispatch", id, json);
     return {
       events: (json) => {
         for (const { handle, event } of JSON.parse(json)) this.#receive(handle, event);
       },
       crashed: (message) => this.close(failure("internal", `Python has crashed: ${message}`)),
+      outdated: () => {
+        this.close(outdated());
+        refreshEntry();
+      },
+      isBlockedByPolicy,
       askVisitor: async (kind, json) => String((await askers[kind]?.(JSON.parse(json))) ?? ""),
       tools: () => this.pageTools.describe(),
       runTool: (id, name, json) => this.pageTools.run(id, name, json, toPython(id)),
       abortTool: (id) => this.pageTools.abort(id),
       runLocalModel: (id, json) => localModels.run(id, json, toPython(id)),
       abortLocalModel: (id) => localModels.abort(id),
-      asset: (role) => this.#assets.get(role),
-      openSandbox: (...args) => this.#sandboxes.open(...args),
+      asset: (role) => this.#assets.get(role).catch(closeIfOutdated),
+      openSandbox: (id, ...args) =>
+        this.#sandboxes.open(id, ...args).catch((error) => {
+          if (this.#sandboxes.isNeeded(id)) closeIfOutdated(error);
+          throw error;
+        }),
       needSandbox: (id) => this.#sandboxes.need(id),
       closeSandbox: (id) => this.#sandboxes.close(id),
     };

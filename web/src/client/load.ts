@@ -7,14 +7,15 @@ import type {
   Runtime,
   TransferOptions,
 } from "../api.ts";
-import { failure, type Team } from "../protocol.ts";
+import { failure, kindOf, type Manifest, type Team } from "../protocol.ts";
+import { whyUnsupported } from "../unsupported/features.ts";
 import { type OnClose, RemoteConversation } from "./conversation.ts";
 import { Link } from "./link.ts";
 import { removeStoredModel } from "./local-models.ts";
 import { hasLocks, NO_LOCKS } from "./locks.ts";
 import { askToKeepData } from "./persistence.ts";
 import { Session } from "./session.ts";
-import { readManifest } from "./site.ts";
+import { isSameVersion, readManifest, storedManifest } from "./site.ts";
 import { listStoredModels } from "./stored-models.ts";
 import { StreamingReply } from "./streaming-reply.ts";
 
@@ -22,7 +23,20 @@ import { StreamingReply } from "./streaming-reply.ts";
 export const teams = new WeakMap<Runtime, Team>();
 
 export async function load(options: LoadOptions = {}): Promise<Runtime> {
+  const reason = whyUnsupported();
+  if (reason) throw failure("unsupported", reason);
   const manifest = await readManifest();
+  try {
+    return await loadVersion(manifest, options);
+  } catch (error) {
+    // An offline site whose new version cannot be downloaded goes on with the stored one.
+    const stored = manifest.offline && kindOf(error) === "download" && (await storedManifest());
+    if (!stored || stored.release !== RELEASE || isSameVersion(stored, manifest)) throw error;
+    return loadVersion(stored, options);
+  }
+}
+
+async function loadVersion(manifest: Manifest, options: LoadOptions): Promise<Runtime> {
   options.signal?.throwIfAborted();
   const session = new Session(manifest, options);
   options.signal?.addEventListener("abort", () => session.close());

@@ -1,28 +1,23 @@
 // One runtime's way to the tab's `Local` model. The code that runs one loads on first use.
 import type { LoadOptions } from "../api.ts";
 import type { Report, Site } from "../local/job.ts";
-import { type Manifest, messageOf } from "../protocol.ts";
-import { type Assets, embeddedFile, siteUrl } from "./site.ts";
+import { type Manifest, messageOf, outdated } from "../protocol.ts";
+import type { Assets } from "./assets.ts";
+import { importChunk } from "./chunks.ts";
+import { embeddedFile, siteUrl, wasRemoved } from "./site.ts";
 import { cacheNameOf } from "./stored-models.ts";
 
 type Runner = typeof import("../local/main.ts");
 
 /** Shared by the runtimes in a tab, as is the model that it has loaded. */
 let runner: Runner | undefined;
-let scriptUrl: string | undefined;
+let embeddedUrl: string | undefined;
 
 async function loadRunner(path: string): Promise<Runner> {
-  const embedded = !scriptUrl && embeddedFile(path);
-  if (embedded) scriptUrl = URL.createObjectURL(embedded.slice(0, undefined, "text/javascript"));
-  scriptUrl ??= siteUrl(path);
-  try {
-    runner = (await import(scriptUrl)) as Runner;
-    return runner;
-  } catch (error) {
-    // A browser remembers a failed import of one URL until the page is reloaded.
-    scriptUrl = `${siteUrl(path)}?${Date.now()}`;
-    throw error;
-  }
+  const embedded = !embeddedUrl && embeddedFile(path);
+  if (embedded) embeddedUrl = URL.createObjectURL(embedded.slice(0, undefined, "text/javascript"));
+  runner = (await (embeddedUrl ? import(embeddedUrl) : importChunk(siteUrl(path)))) as Runner;
+  return runner;
 }
 
 export async function removeStoredModel(id: string) {
@@ -39,12 +34,17 @@ export class LocalModels {
     assets: Assets,
     { confirmDownload }: LoadOptions,
     private closed: AbortSignal,
+    /** Sees each failure to get a file of the site, and throws it. */
+    private onMissing: (error: unknown) => never,
   ) {
     this.#site = {
       models: manifest.local?.models ?? {},
       url: siteUrl,
       embedded: embeddedFile,
-      asset: (role, onBytes, signal) => assets.get(role, onBytes, signal),
+      asset: (role, onBytes, signal) => assets.get(role, onBytes, signal).catch(onMissing),
+      throwIfRemoved: async (url) => {
+        if (await wasRemoved(url)) onMissing(outdated());
+      },
       missingBytes: async (role) => ((await assets.atHand(role)) ? 0 : assets.size(role)),
       confirm: async (request) => (confirmDownload ? confirmDownload(request) : true),
     };
@@ -63,7 +63,8 @@ export class LocalModels {
     const signal = AbortSignal.any([stop.signal, this.closed]);
     this.#running.set(id, stop);
     try {
-      await (await loadRunner(local.script)).run(this.#site, JSON.parse(json), report, signal);
+      const loaded = await loadRunner(local.script).catch(this.onMissing);
+      await loaded.run(this.#site, JSON.parse(json), report, signal);
     } catch (error) {
       report({ failure: { kind: "network", message: messageOf(error) } });
     } finally {

@@ -1,23 +1,64 @@
-// With `offline = true`: stores every asset, and installs the service worker for the pages.
-import type { Manifest } from "../protocol.ts";
-import { type Assets, siteUrl } from "./site.ts";
+// With `offline = true`: stores every asset, and then has the service worker store the pages.
+import { deleteVersions, neededAssets, pageCacheName } from "../offline/caches.ts";
+import { type Manifest, messageOf } from "../protocol.ts";
+import { Assets } from "./assets.ts";
+import { isSameVersion, siteUrl, storedManifest } from "./site.ts";
 
-export async function keepOffline(manifest: Manifest, assets: Assets) {
-  if (location.protocol === "file:") return;
-  // A page outside the bundle's folder is not the bundle's to serve.
-  if (!navigator.serviceWorker || !location.href.startsWith(siteUrl("."))) return;
+/** Longer than a chat that loads when the page is idle waits before it starts. */
+const UNOPENED_MS = 2000;
+
+let hasRuntime = false;
+let isPlanned = false;
+
+/** For a chat that may never be opened. */
+export function keepOfflineLater(manifest: Manifest): Manifest {
+  if (isPlanned) return manifest;
+  isPlanned = true;
+  setTimeout(() => {
+    if (!hasRuntime) keepOffline(manifest).catch(console.warn);
+  }, UNOPENED_MS);
+  return manifest;
+}
+
+/** A runtime calls `keepOffline` itself, once that cannot delay its first reply. */
+export function holdOfflineWork() {
+  hasRuntime = true;
+}
+
+export async function keepOffline(manifest: Manifest, assets?: Assets) {
+  const folder = siteUrl(".");
+  if (location.protocol === "file:" || !navigator.serviceWorker) return;
   const script = siteUrl("py-agent-offline.js");
-  if (!manifest.offline) {
+  if (!location.href.startsWith(folder)) {
+    // A service worker serves only the pages in its own folder.
+    if (manifest.offline) console.warn(`py-agent: only pages under ${folder} work offline.`);
+  } else if (manifest.offline) {
+    assets ??= new Assets(manifest, new AbortController().signal);
+    await store(manifest, assets, script).catch((error) => {
+      throw new Error(`py-agent: this version is not stored for offline use: ${messageOf(error)}`);
+    });
+  } else {
     const registration = await navigator.serviceWorker.getRegistration();
     if (registration?.active?.scriptURL !== script) return;
     await registration.unregister();
-    await caches.delete(`py-agent-pages:${siteUrl(".")}`);
-    return;
+    await caches.delete(pageCacheName(folder));
+    await deleteVersions(folder);
   }
-  // The engine of a `Local` model comes with the model, once the visitor has agreed.
-  const roles = Object.keys(manifest.assets).filter((role) => !role.startsWith("wllama"));
-  await Promise.all(roles.map((role) => assets.get(role)));
-  await navigator.serviceWorker.register(script);
+}
+
+async function store(manifest: Manifest, assets: Assets, script: string) {
+  const { roles, areStored } = await neededAssets(siteUrl("."), manifest);
+  const isCurrent = isSameVersion(await storedManifest(), manifest);
+  if (!areStored || !isCurrent) await Promise.all(roles.map((role) => assets.store(role)));
+  const registration = await navigator.serviceWorker.register(script);
+  // The browser's own check for a new worker came before the assets were here.
+  if (!registration.installing) await registration.update().catch(() => {});
+  const next = registration.installing ?? registration.waiting;
+  while (next && next.state !== "activated") {
+    if (next.state === "redundant") throw new Error("a file is missing, or storage is full.");
+    await new Promise((changed) => next.addEventListener("statechange", changed, { once: true }));
+  }
   const loaded = performance.getEntriesByType("resource").map((entry) => entry.name);
-  (await navigator.serviceWorker.ready).active?.postMessage([location.href, ...loaded]);
+  registration.active?.postMessage([location.href, ...loaded]);
+  await assets.prune();
 }

@@ -1,8 +1,8 @@
 // Decides when each sandbox starts: ahead of need, but never so that it slows anything down.
 import { inflate } from "../boot/pack.ts";
 import type { BootAssets, SandboxStart } from "../protocol.ts";
+import type { Assets } from "./assets.ts";
 import { openFrame } from "./frame.ts";
-import type { Assets } from "./site.ts";
 
 /** A conversation that closes sooner than this never starts a sandbox that it did not use. */
 const SETTLE_MS = 150;
@@ -61,6 +61,10 @@ export class Sandboxes {
     if (!sandbox) return;
     sandbox.isNeeded = true;
     sandbox.start();
+  }
+
+  isNeeded(id: number): boolean {
+    return this.#all.get(id)?.isNeeded ?? false;
   }
 
   close(id: number) {

@@ -1,4 +1,6 @@
 // Gets a model's files and the engine's: from the page, from storage, or, with consent, by download.
+import { holdsAsset } from "../boot/checksum.ts";
+import type { Asset } from "../protocol.ts";
 import { describe, download } from "./download.ts";
 import { Failure, type Job, type Progress, type Site } from "./job.ts";
 import { noRoomFor, Pieces, type Plan, type RemoteFile } from "./pieces.ts";
@@ -96,13 +98,41 @@ export class ModelFiles {
     }
     loaded = engineBytes;
     for (const file of plan.files.flat()) {
-      await download(this.#pieces, plan, file, (bytes) => report(loaded + bytes), signal);
+      await this.#download(site, plan, file, (bytes) => report(loaded + bytes), signal);
       loaded += file.size;
     }
     const files = await this.#stored(plan);
     // A browser that is short of space may take back what it has just stored.
     if (sizeOf(files) < plan.size) throw noRoomFor(plan);
     return files;
+  }
+
+  async #download(
+    site: Site,
+    plan: Plan,
+    file: RemoteFile,
+    onLoaded: (bytes: number) => void,
+    signal: AbortSignal,
+  ) {
+    if ((await this.#pieces.of(file)).size === file.size) return;
+    const part = Object.values(site.models)
+      .flat()
+      .find(({ path }) => site.url(path) === file.url);
+    try {
+      await download(this.#pieces, plan, file, onLoaded, signal);
+      if (part) await this.#check(file, part);
+    } catch (error) {
+      if (part && !signal.aborted) await site.throwIfRemoved(file.url);
+      throw error;
+    }
+  }
+
+  /** Wrong weights would load without complaint, and be kept for good. */
+  async #check(file: RemoteFile, part: Asset) {
+    const stored = await this.#pieces.of(file);
+    if (stored.size < file.size || (await holdsAsset(stored, part))) return;
+    await this.#pieces.clear();
+    throw new Failure("network", `${file.url} is not the file that was expected.`);
   }
 
   async #missingBytes(plan: Plan) {

@@ -27,6 +27,8 @@ export interface Site {
   /** A file that a single-file build holds. */
   embedded(path: string): Blob | undefined;
   asset(role: string, onBytes?: (count: number) => void, signal?: AbortSignal): Promise<Blob>;
+  /** For a file of the site that could not be downloaded, which a redeploy may have removed. */
+  throwIfRemoved(url: string): Promise<void>;
   /** How much of an asset has yet to be downloaded. */
   missingBytes(role: string): Promise<number>;
   confirm(request: DownloadRequest): Promise<boolean>;

@@ -1,7 +1,8 @@
 // The little of OAuth that cannot wait for its script to load.
+import { importChunk } from "../client/chunks.ts";
 import { siteUrl } from "../client/site.ts";
 
-export const loadOAuth = () => import("./oauth-chunk.ts");
+export const loadOAuth = () => importChunk(() => import("./oauth-chunk.ts"));
 
 /** PKCE needs Web Crypto, and no server sends a visitor back to a file. */
 export const canSignIn = () => isSecureContext && location.protocol.startsWith("http");

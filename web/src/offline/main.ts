@@ -1,8 +1,12 @@
-// The service worker of an offline site: the network first, and then what it saw last.
-// The page keeps the large assets itself (client/site.ts), so they pass through here untouched.
+// The service worker of an offline site: the network first, and then the stored version.
+// It installs only once all of its version is stored, so until then the one before goes on serving.
+// The page keeps the large assets itself (client/assets.ts), so they pass through here untouched.
+import { isFresh } from "../boot/fresh.ts";
+import { pageCacheName } from "./caches.ts";
+import { keyOf, Version } from "./version.ts";
 
-/** The site's pages and scripts. py_agent/cli/build/site.py puts the list in front of this script. */
-declare const PAGES: string[];
+/** How long the host has to begin its answer, when there is a stored one. */
+const PATIENCE_MS = 10_000;
 
 interface Extendable extends Event {
   waitUntil(work: Promise<unknown>): void;
@@ -18,34 +22,71 @@ const worker = self as unknown as {
   addEventListener(type: string, listener: (event: Extendable) => void): void;
 };
 const { scope } = worker.registration;
-const pages = () => caches.open(`py-agent-pages:${scope}`);
-const isOurs = (url: string) => url.startsWith(scope) && !/\/assets\/[^/]*\.bin$/.test(url);
-const keyOf = (url: string) => url.replace(/[?#].*/, "").replace(/\/index\.html$/, "/");
+const version = new Version(scope);
+const isOurs = (url: string) =>
+  url.startsWith(scope) && !/\/assets\/[^/]*\.bin$/.test(keyOf(url)) && !isFresh(url);
+const isOfVersion = (url: string) => version.keys.includes(keyOf(url));
 
+function findStored(url: string) {
+  const cacheName = isOfVersion(url) ? version.cacheName : pageCacheName(scope);
+  return caches.match(keyOf(url), { cacheName }).catch(() => undefined);
+}
+
+/** For the author's own files. */
 async function fetchAndKeep(request: Request): Promise<Response> {
   const response = await fetch(request);
   const isStream = response.headers.get("content-type")?.includes("event-stream");
   if (response.status === 200 && !isStream) {
     // A response that was redirected cannot answer a navigation, so only its content is kept.
     const copy = new Response(await response.clone().blob(), { headers: response.headers });
-    await (await pages()).put(keyOf(request.url), copy).catch(() => {});
+    const cache = await caches.open(pageCacheName(scope));
+    await cache.put(keyOf(request.url), copy).catch(() => {});
   }
   return response;
 }
 
-const refresh = (url: string) => fetchAndKeep(new Request(url, { cache: "no-cache" }));
+/** With no network, the HTTP cache must not answer with a newer script than the stored manifest. */
+function fetchOwn(request: Request): Promise<Response> {
+  const mayBeCached = request.cache === "default" && !request.url.startsWith(`${scope}assets/`);
+  return mayBeCached ? fetch(request, { cache: "no-cache" }) : fetch(request);
+}
+
+async function answer(request: Request): Promise<Response> {
+  const isOwn = isOfVersion(request.url);
+  const fromHost = (isOwn ? fetchOwn : fetchAndKeep)(request).catch(() => undefined);
+  const stored = await findStored(request.url);
+  // What the author's script fetches may be an API's answer, whose errors and delays are its own.
+  if (!stored || !(isOwn || request.destination)) {
+    return (await fromHost) ?? stored ?? Response.error();
+  }
+  const late = new Promise<undefined>((resolve) => setTimeout(resolve, PATIENCE_MS));
+  const response = await Promise.race([fromHost, late]);
+  const chosen = response && response.status < 500 ? response : stored;
+  return isOwn && request.destination === "script" ? uncached(chosen) : chosen;
+}
+
+/** Chromium would reuse a script from memory, unseen here, with another version's manifest. */
+function uncached({ body, status, headers: given }: Response): Response {
+  const headers = new Headers(given);
+  headers.set("cache-control", "no-store");
+  return new Response(body, { status, headers });
+}
 
 worker.addEventListener("install", (event) => {
-  const urls = PAGES.map((path) => new URL(path, scope).href);
-  event.waitUntil(Promise.all(urls.map(refresh)).then(() => worker.skipWaiting()));
+  event.waitUntil(version.store().then(() => worker.skipWaiting()));
 });
 
-worker.addEventListener("activate", (event) => event.waitUntil(worker.clients.claim()));
+worker.addEventListener("activate", (event) => {
+  event.waitUntil(version.replaceOthers().then(() => worker.clients.claim()));
+});
 
 // What the page had loaded before this worker was there to see it.
 worker.addEventListener("message", (event) => {
-  const keep = async (url: string) => (await (await pages()).match(keyOf(url))) ?? refresh(url);
-  event.waitUntil(Promise.allSettled(event.data.filter(isOurs).map(keep)));
+  const keep = async (url: string) =>
+    (await findStored(url)) ?? fetchAndKeep(new Request(url, { cache: "no-cache" }));
+  const authors = event.data.filter((url) => isOurs(url) && !isOfVersion(url));
+  // The version too, in case something has emptied the caches since it was installed.
+  event.waitUntil(Promise.allSettled([version.store(), ...authors.map(keep)]));
 });
 
 worker.addEventListener("fetch", (event) => {
@@ -53,11 +94,5 @@ worker.addEventListener("fetch", (event) => {
   // A range is asked for by a model's download, which the page keeps itself.
   const isSpecial = request.headers.has("authorization") || request.headers.has("range");
   if (request.method !== "GET" || isSpecial || !isOurs(request.url)) return;
-  event.respondWith(
-    fetchAndKeep(request).catch(
-      async () => (await (await pages()).match(keyOf(request.url))) ?? Response.error(),
-    ),
-  );
+  event.respondWith(answer(request));
 });
-
-export {};

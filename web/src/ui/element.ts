@@ -3,6 +3,7 @@ import { LitElement, unsafeCSS } from "lit";
 import type { PyAgentChat } from "../api.ts";
 import { links } from "../client/conversation.ts";
 import { load, teams } from "../client/load.ts";
+import { keepOfflineLater } from "../client/offline.ts";
 import type { ConversationCalls } from "../client/python.ts";
 import { readManifest } from "../client/site.ts";
 import {
@@ -51,7 +52,7 @@ export class ChatElement extends LitElement implements PyAgentChat {
 
   #unsentFiles = new UnsentFiles();
   #store: ChatStore = new ChatStore(this.#host(), {
-    readManifest,
+    readManifest: () => readManifest().then(keepOfflineLater),
     load,
     teamOf: (runtime) => teams.get(runtime),
     pythonOf: (conversation) => links.get(conversation) as ConversationCalls,

@@ -6,17 +6,27 @@ const PROBE_MS = 3000;
 
 const blockedByPolicy = new Set<string>();
 
-export function noteViolations() {
-  addEventListener("securitypolicyviolation", (event) => {
-    const origin = URL.parse(event.blockedURI)?.origin;
-    if (origin && event.disposition === "enforce") blockedByPolicy.add(origin);
-  });
+function noteViolation(event: SecurityPolicyViolationEvent) {
+  const origin = URL.parse(event.blockedURI)?.origin;
+  if (origin && event.disposition === "enforce") blockedByPolicy.add(origin);
+}
+
+export const noteViolations = () => addEventListener("securitypolicyviolation", noteViolation);
+
+/** A violation is reported in a later task than the failure. */
+const nextTasks = () => new Promise((resolve) => setTimeout(resolve, 30));
+
+/** For the page to call, as WebKit tells a worker of no violation. */
+export async function isBlockedByPolicy(origin: string): Promise<boolean> {
+  noteViolations();
+  await Promise.race([answers(new URL(origin)), nextTasks()]);
+  await nextTasks();
+  return blockedByPolicy.has(origin);
 }
 
 export async function diagnose(url: URL, page: URL, mayProbe: boolean): Promise<string> {
   const isLoopback = LOOPBACK.test(url.hostname);
-  // The violation is reported in a later task than the failure.
-  await new Promise((resolve) => setTimeout(resolve, 30));
+  await nextTasks();
   if (blockedByPolicy.has(url.origin)) return "csp";
   if (page.protocol === "https:" && url.protocol === "http:" && !isLoopback) return "mixed_content";
   if (!navigator.onLine && !isLoopback) return "offline";

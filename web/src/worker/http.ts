@@ -22,7 +22,12 @@ function isValid(url: string, init: RequestInit): boolean {
   }
 }
 
-export function openHttp(json: string, body: Uint8Array<ArrayBuffer> | undefined, page: string) {
+export function openHttp(
+  json: string,
+  body: Uint8Array<ArrayBuffer> | undefined,
+  page: string,
+  isBlockedInPage: (origin: string) => Promise<boolean>,
+) {
   const spec: Spec = JSON.parse(json);
   const stop = new AbortController();
   let reader: ReadableStreamDefaultReader<Uint8Array<ArrayBuffer>> | undefined;
@@ -46,7 +51,10 @@ export function openHttp(json: string, body: Uint8Array<ArrayBuffer> | undefined
       // The browser's own message would quote the header, which may be a key.
       if (!isValid(spec.url, init)) return { cause: "invalid" };
       // A probe follows redirects, which a tool's restricted fetch must never do.
-      return { cause: await diagnose(new URL(spec.url), new URL(page), spec.cookies) };
+      const url = new URL(spec.url);
+      const cause = await diagnose(url, new URL(page), spec.cookies);
+      const mayBePolicy = cause === "unreachable" && spec.cookies;
+      return { cause: mayBePolicy && (await isBlockedInPage(url.origin)) ? "csp" : cause };
     }
   }
 

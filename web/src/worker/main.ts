@@ -1,11 +1,20 @@
 // The agent worker: starts Python and gives it the page, the network, the store and sandboxes.
 
 import type { PyAgentError } from "../api.ts";
+import { downloadBlocking } from "../boot/blocking-download.ts";
 import { inflate, unpack } from "../boot/pack.ts";
 import { makeSnapshot, startPython, writeFiles } from "../boot/python.ts";
 import { Channel } from "../channel.ts";
 import type { WorkerBridge } from "../methods.ts";
-import { failure, messageOf, type PageApi, type WorkerApi, type WorkerStart } from "../protocol.ts";
+import {
+  failure,
+  kindOf,
+  messageOf,
+  type PageApi,
+  type RemoteAsset,
+  type WorkerApi,
+  type WorkerStart,
+} from "../protocol.ts";
 import { Batcher } from "./batcher.ts";
 import { openHttp } from "./http.ts";
 import { scaleImage } from "./images.ts";
@@ -29,8 +38,8 @@ interface Python {
 }
 
 let python: Python;
-let deferred: Blob | string;
-let chardet: Blob | string;
+let deferred: Blob | RemoteAsset;
+let chardet: Blob | RemoteAsset;
 
 const page = new Channel<PageApi>(self as never, {
   start,
@@ -66,14 +75,14 @@ function guarded(enter: () => void) {
 const read = (blob: Blob) => new Uint8Array(new FileReaderSync().readAsArrayBuffer(blob));
 
 /** An import cannot await, so if the modules have not arrived yet they are fetched blocking. */
-function readArchive(source: Blob | string) {
+function readArchive(source: Blob | RemoteAsset) {
   if (source instanceof Blob) return read(source);
-  const request = new XMLHttpRequest();
-  request.open("GET", source, false);
-  request.responseType = "arraybuffer";
-  request.send();
-  if (request.status !== 200) throw new Error(`${source} answered ${request.status}`);
-  return new Uint8Array(request.response as ArrayBuffer);
+  try {
+    return downloadBlocking(source);
+  } catch (error) {
+    if (kindOf(error) === "outdated") page.tell("outdated");
+    throw error;
+  }
 }
 
 async function start(given: WorkerStart) {
@@ -101,7 +110,8 @@ async function start(given: WorkerStart) {
     tick_after: (seconds) => ticker.after(seconds),
     send_events: (json) => events.add(json),
     has_keys: given.hasKeys,
-    http: (json, body) => openHttp(json, body, given.pageUrl),
+    http: (json, body) =>
+      openHttp(json, body, given.pageUrl, (origin) => page.call("isBlockedByPolicy", origin)),
     store: openStore(given.database),
     ask_visitor: (kind, json) => callPage("askVisitor", kind, json),
     asset: async (role) => read(await page.call("asset", role)),

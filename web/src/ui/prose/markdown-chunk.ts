@@ -3,6 +3,7 @@ import { Markdown } from "./markdown.ts";
 import { fetchHighlighter, highlighted, type MarkdownHost } from "./nodes.ts";
 
 export { default as styles } from "../styles/prose.css";
+export { setHighlighterSource } from "./nodes.ts";
 export { Markdown };
 
 /** V8 compiles a pattern again for text beyond Latin-1, hence the dash. */

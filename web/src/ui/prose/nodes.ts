@@ -95,13 +95,21 @@ function prepareImage(span: HTMLElement, { say, file }: MarkdownHost) {
   }
 }
 
-let highlighter: typeof import("./highlight.ts") | undefined;
+type Highlighter = typeof import("./highlight.ts");
+
+let importHighlighter: () => Promise<Highlighter>;
+let highlighter: Highlighter | undefined;
 let fetching: Promise<unknown> | undefined;
 /** The languages that have been used, and whose grammars are therefore compiled. */
 const compiled = new Set<string>();
 
+/** From py-agent.js. Code that this chunk shared with it would become a third script to wait for. */
+export function setHighlighterSource(source: typeof importHighlighter) {
+  importHighlighter = source;
+}
+
 export function fetchHighlighter() {
-  fetching ??= import("./highlight.ts").then((module) => (highlighter = module), console.warn);
+  fetching ??= importHighlighter().then((module) => (highlighter = module), console.warn);
   return fetching;
 }
 

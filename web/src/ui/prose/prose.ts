@@ -1,5 +1,6 @@
 // Markdown in a template: drawn within a budget a frame, and as plain text until its chunk is here.
 import { Directive, directive } from "lit/directive.js";
+import { importChunk } from "../../client/chunks.ts";
 import type { Markdown } from "./markdown.ts";
 import type { MarkdownHost } from "./nodes.ts";
 
@@ -15,9 +16,10 @@ export const proseStyles = () => (sheet ??= new CSSStyleSheet());
 
 /** Never rejects. */
 export function fetchMarkdown(root: ParentNode, host: MarkdownHost) {
-  fetching ??= import("./markdown-chunk.ts").then(
+  fetching ??= importChunk(() => import("./markdown-chunk.ts")).then(
     (module) => {
       proseStyles().replaceSync(module.styles);
+      module.setHighlighterSource(() => importChunk(() => import("./highlight.ts")));
       chunk = module;
       module.warmUp(root.firstElementChild ?? root, host).catch(console.warn);
     },

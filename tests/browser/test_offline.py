@@ -1,0 +1,153 @@
+"""A site with `offline = true`: what it stores, when it moves to a new version, what it serves."""
+
+import json
+from contextlib import contextmanager
+
+import pytest
+
+from tests.support.browser import ROOT, STORED_URLS
+from tests.support.chat import CONVERSE, ELEMENT
+from tests.support.firefox import until
+from tests.support.puppet import agent_file, prompt
+
+AGENT = """
+@tool
+def version() -> str:
+    return "VERSION"
+
+def reply(request):
+    last = request.messages[-1]
+    if last.role == "tool":
+        return last.text
+    return "VERSION" if last.text == "Version?" else obey(request)
+
+agent = Agent(Mock(reply), tools=[version])
+"""
+BUBBLE = """<!doctype html><meta charset="utf-8"><link rel="icon" href="data:,">
+<script type="module" src="py-agent.js"></script><py-agent-chat mode="bubble"></py-agent-chat>"""
+STORED_TITLE = """async () => navigator.serviceWorker.controller &&
+    (await (await caches.match("py-agent.json"))?.json())?.title
+"""
+IS_SETTLED = """navigator.serviceWorker.ready.then(({ active, installing, waiting }) =>
+    active.state === "activated" && !installing && !waiting)"""
+HAS_VERSION = "caches.keys().then((names) => names.some((name) => name.includes('-version:')))"
+
+
+def deploy(site, version, offline="true"):
+    block = f'[tool.py-agent]\noffline = {offline}\ntitle = "{version}"'
+    site.build(agent_file(AGENT.replace("VERSION", version), block))
+    (site.folder / "bubble.html").write_text(BUBBLE)
+    return site
+
+
+def wait_until_stored(page, site, version):
+    """With nothing left of any other version."""
+    app = site.url + site.path_of("app")
+
+    def is_stored():
+        urls = page.evaluate(STORED_URLS)
+        apps = [url for url in urls if "/assets/app-" in url]
+        has_page = site.url + "bubble.html" in urls
+        return page.evaluate(STORED_TITLE) == version and apps == [app] and has_page
+
+    until(lambda: page.evaluate(HAS_VERSION), "a version to be stored")
+    until(is_stored, f"{version} to be stored")
+    until(lambda: page.evaluate(IS_SETTLED), "its service worker to take over")
+
+
+def visit_without_opening(page, site, version):
+    page.goto(site.url + "bubble.html")
+    wait_until_stored(page, site, version)
+    assert page.evaluate(f"{ELEMENT}.conversation") is None
+
+
+def running_version(page, url, question="Version?"):
+    page.goto(url)
+    page.evaluate(f"{ELEMENT}.open = true")
+    return page.evaluate(CONVERSE, question)
+
+
+def hang_up(exchange):
+    exchange.connection.shutdown(2)
+    return True
+
+
+def answer(status, where=""):
+    return lambda exchange: where in exchange.path and not exchange.reply("Sorry", status=status)
+
+
+@contextmanager
+def host(site, intercept):
+    site.intercept = intercept
+    yield
+    site.intercept = lambda exchange: False
+
+
+@pytest.mark.all_engines
+def test_a_bubble_that_is_never_opened_stores_the_site_and_each_redeploy(site, any_page):
+    page = any_page
+    site.headers["cache-control"] = "no-store"
+    visit_without_opening(page, deploy(site, "one"), "one")
+    visit_without_opening(page, deploy(site, "two"), "two")
+
+    with host(site, answer(503)):
+        page.goto(site.url + "bubble.html")
+        page.wait_for_function(f"{ELEMENT}?.shadowRoot?.textContent.includes('two')")
+    with host(site, hang_up):
+        # A sandboxed tool takes the assets that load late.
+        by_tool = prompt(("version", {}))
+        assert running_version(page, site.url + "index.html?again", by_tool) == "two"
+
+
+def test_the_stored_version_stands_in_until_all_of_the_next_is_stored(site, page):
+    site.headers["cache-control"] = "max-age=600"
+    visit_without_opening(page, deploy(site, "one"), "one")
+    with host(deploy(site, "two"), answer(503, "/assets/")):
+        assert running_version(page, site.url) == "one"
+
+    # A new release too, so that its script would refuse the stored manifest.
+    release = json.loads((site.folder / "py-agent.json").read_text())["release"]
+    for name in ("py-agent.js", "py-agent.json", "py-agent-offline.js"):
+        path = site.folder / name
+        path.write_bytes(path.read_bytes().replace(release.encode(), b"later"))
+
+    # The page runs the new version, and prunes its assets, but one script cannot be had.
+    with (
+        host(site, answer(404, "/highlight-")),
+        page.expect_console_message(lambda message: "not stored for offline" in message.text),
+    ):
+        page.evaluate("fetch('py-agent.js', {cache: 'reload'})")
+        assert running_version(page, site.url) == "two"
+
+    with host(site, hang_up):
+        assert running_version(page, site.url) == "one"
+
+
+def test_the_released_service_worker_is_replaced_and_the_authors_pages_are_kept(site, page):
+    deploy(site, "one")
+    (site.folder / "about.html").write_text("About us")
+    released = (ROOT / "tests/released/service-worker-0.1.txt").read_text()
+    pages = json.dumps(["py-agent.js", "index.html", "py-agent.json"])
+    (site.folder / "py-agent-offline.js").write_text(f"const PAGES = {pages};\n{released}")
+    page.goto(site.url + "about.html")
+    page.evaluate("navigator.serviceWorker.register('py-agent-offline.js').then(() => {})")
+    page.wait_for_function("navigator.serviceWorker.controller")
+    page.reload()
+
+    assert running_version(page, deploy(site, "two").url + "bubble.html") == "two"
+    wait_until_stored(page, site, "two")
+
+    # The released worker would pass this answer on.
+    with host(site, answer(500)):
+        page.goto(site.url + "about.html")
+        assert page.inner_text("body") == "About us"
+
+
+def test_turning_it_off_removes_the_service_worker_and_its_pages(site, page):
+    visit_without_opening(page, deploy(site, "one"), "one")
+    deploy(site, "two", offline="false")
+
+    page.reload()
+
+    until(lambda: all(url.endswith(".bin") for url in page.evaluate(STORED_URLS)), "no pages")
+    assert page.evaluate("navigator.serviceWorker.getRegistration()") is None

@@ -1,0 +1,148 @@
+// A built site's assets, from the page, from Cache Storage or from the network.
+import { holdsAsset } from "../boot/checksum.ts";
+import { INFLATED } from "../boot/pack.ts";
+import { assetCacheName } from "../offline/caches.ts";
+import { type Asset, failure, type Manifest, type RemoteAsset } from "../protocol.ts";
+import { download } from "./download.ts";
+import { downloadFailure, embeddedFile, manifestUrl, siteUrl, storedManifest } from "./site.ts";
+
+/** Cache Storage is only ever a short cut: where it is missing or full, everything still works. */
+export class Assets {
+  #cache = (async () => caches.open(assetCacheName(siteUrl("."))))().catch(() => undefined);
+  #blobs = new Map<string, Promise<Blob>>();
+  #keeping = new Map<string, Promise<void>>();
+  /** Names the exact runtime. */
+  readonly runtime: string;
+  #manifest: Manifest;
+  #signal: AbortSignal;
+
+  constructor(manifest: Manifest, signal: AbortSignal) {
+    this.#manifest = manifest;
+    this.#signal = signal;
+    const hashes = ["wasm", "base", "own", "worker"].map((role) =>
+      this.#asset(role).path.slice(-20, -4),
+    );
+    this.runtime = hashes.join("");
+  }
+
+  has(role: string): boolean {
+    return Object.hasOwn(this.#manifest.assets, role);
+  }
+
+  url(role: string): string {
+    return siteUrl(this.#asset(role).path);
+  }
+
+  size(role: string): number {
+    return this.#asset(role).size;
+  }
+
+  get(role: string, onBytes?: (count: number) => void, stop = this.#signal): Promise<Blob> {
+    let blob = this.#blobs.get(role);
+    if (!blob) {
+      blob = this.atHand(role).then((found) => {
+        if (found) onBytes?.(this.size(role));
+        return found ?? this.#download(role, stop, onBytes);
+      });
+      this.#blobs.set(role, blob);
+      blob.catch(() => this.#blobs.delete(role));
+    }
+    return blob;
+  }
+
+  /** The asset, if getting it takes no network. */
+  async atHand(role: string): Promise<Blob | undefined> {
+    const inPage = embeddedFile(role);
+    if (inPage) return inPage;
+    const blob = await this.#recall(this.url(role));
+    if (!blob || blob.type === INFLATED) return blob;
+    return (await holdsAsset(blob, this.#asset(role)).catch(() => false)) ? blob : undefined;
+  }
+
+  /** The asset if it is at hand, and otherwise what the worker needs to download it. */
+  async atHandOrRemote(role: string): Promise<Blob | RemoteAsset> {
+    return (await this.atHand(role)) ?? { ...this.#asset(role), manifestUrl: manifestUrl() };
+  }
+
+  /** Resolves once the asset is in Cache Storage, or has been refused there. */
+  async store(role: string) {
+    const blob = await this.get(role);
+    await this.#keeping.get(role);
+    if (!(await this.#recall(this.url(role)))) await this.#keep(this.url(role), blob);
+  }
+
+  snapshot(): Promise<Blob | undefined> {
+    return this.#recall(this.#snapshotUrl());
+  }
+
+  /** Whether a snapshot would still be there on the next visit. */
+  async canKeep(): Promise<boolean> {
+    return !siteUrl(".").startsWith("file:") && Boolean(await this.#cache);
+  }
+
+  /** In place of the compressed one, which would take longer to unpack than this takes to read. */
+  keepInflated(role: string, blob: Blob): Promise<void> {
+    return this.#keep(this.url(role), blob);
+  }
+
+  keepSnapshot(blob: Blob): Promise<void> {
+    return this.#keep(this.#snapshotUrl(), blob);
+  }
+
+  /** Drops what earlier deploys left, apart from the version that is stored for offline use. */
+  async prune() {
+    const stored = Object.values((await storedManifest())?.assets ?? {});
+    const kept = [...this.#urls(), ...stored.map(({ path }) => siteUrl(path))];
+    await this.#drop((url) => !kept.includes(url));
+  }
+
+  /** Drops this version's copies, which may be damaged. */
+  forget(): Promise<void> {
+    return this.#drop((url) => this.#urls().includes(url));
+  }
+
+  #urls() {
+    const roles = Object.keys(this.#manifest.assets);
+    return [this.#snapshotUrl(), ...roles.map((role) => this.url(role))];
+  }
+
+  async #drop(isUnwanted: (url: string) => boolean) {
+    const cache = await this.#cache;
+    for (const { url } of (await cache?.keys().catch(() => [])) ?? []) {
+      if (isUnwanted(url)) await cache?.delete(url).catch(() => {});
+    }
+  }
+
+  #asset(role: string): Asset {
+    if (!this.has(role)) throw failure("internal", `This site has no asset called ${role}.`);
+    return this.#manifest.assets[role] as Asset;
+  }
+
+  #snapshotUrl() {
+    return siteUrl(`assets/snapshot-${this.runtime}`);
+  }
+
+  async #recall(url: string): Promise<Blob | undefined> {
+    try {
+      return await (await (await this.#cache)?.match(url))?.blob();
+    } catch {
+      return undefined;
+    }
+  }
+
+  async #keep(url: string, blob: Blob) {
+    await (await this.#cache)?.put(url, new Response(blob)).catch(() => {});
+  }
+
+  async #download(role: string, stop: AbortSignal, onBytes?: (count: number) => void) {
+    const url = this.url(role);
+    const signal = AbortSignal.any([this.#signal, stop]);
+    const isRight = (blob: Blob) => holdsAsset(blob, this.#asset(role));
+    const blob = await download(url, { signal, onBytes, isRight }).catch(async (error) => {
+      signal.throwIfAborted();
+      throw await downloadFailure(url, error);
+    });
+    this.#keeping.set(role, this.#keep(url, blob));
+    return blob;
+  }
+}

@@ -1,0 +1,45 @@
+// Imports a script that loads on first use, getting past a wrong answer for it.
+import { download, Stalled, unlessStalled } from "./download.ts";
+import { downloadFailure } from "./site.ts";
+
+/** By URL. A failure is left out, so that it can be tried again. */
+const modules = new Map<string, Promise<object>>();
+/** A browser remembers a failed import of one URL until the page is reloaded. */
+const tried = new Set<string>();
+
+/**
+ * Takes a URL, or `() => import("./name.ts")`. scripts/bundle.mjs turns the latter into the
+ * chunk's URL, except in a single-file build, which has the code in it.
+ */
+export function importChunk<T extends object>(source: string | (() => Promise<T>)): Promise<T> {
+  if (typeof source !== "string") return source();
+  let module = modules.get(source);
+  if (!module) {
+    module = importOrRepair(source).catch(async (error) => {
+      modules.delete(source);
+      throw await downloadFailure(source, error);
+    });
+    modules.set(source, module);
+  }
+  return module as Promise<T>;
+}
+
+async function importOrRepair(url: string) {
+  try {
+    if (!tried.has(url)) return await importModule(url);
+  } catch (error) {
+    if (error instanceof Stalled) throw error;
+  } finally {
+    tried.add(url);
+  }
+  // Repairs the HTTP cache for the next visit, and names the cause if the server is at fault.
+  await download(url, { cache: "reload", isRight: () => true });
+  return importModule(`${url}?retry=${Date.now()}`);
+}
+
+async function importModule(url: string): Promise<object> {
+  const module = await unlessStalled(() => import(url));
+  // An empty answer is a valid module.
+  if (!Object.keys(module).length) throw new Error("the server sent something else");
+  return module;
+}
