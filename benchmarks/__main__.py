@@ -3,10 +3,13 @@
 import argparse
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
 from benchmarks import prepare
+from benchmarks.files import FilesBench
 from benchmarks.measures import CONTENDERS, OURS, PLAIN, STOCK, Bench
 from benchmarks.report import local_report, report
 
@@ -16,15 +19,20 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--quick", action="store_true", help="only py-agent and its two baselines")
     parser.add_argument("--local", action="store_true", help="only Local, beside wllama itself")
+    parser.add_argument("--files", action="store_true", help="only what large files cost")
     options = parser.parse_args()
     names = [OURS, STOCK, PLAIN] if options.quick else list(CONTENDERS)
 
-    prepare.alternatives()
+    prepare.page()
     command = ["node", str(prepare.HERE / "server.mjs"), str(prepare.WWW)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout
             site_url, model_url = server.stdout.readline().split()
+            if options.files:
+                print(_files(site_url, options.rounds))
+                return
+            prepare.alternatives()
             prepare.ours(model_url)
             with sync_playwright() as playwright:
                 bench = Bench(playwright.chromium, site_url, model_url)
@@ -44,6 +52,15 @@ def main() -> None:
         finally:
             server.terminate()
     print(report(bench.samples))
+
+
+def _files(site_url: str, rounds: int) -> str:
+    prepare.files_agent()
+    with sync_playwright() as playwright, tempfile.TemporaryDirectory(dir=prepare.WORK) as folder:
+        bench = FilesBench(playwright.chromium, site_url, Path(folder))
+        for _ in range(rounds):
+            bench.round()
+    return bench.report()
 
 
 main()

@@ -37,6 +37,13 @@ new PerformanceObserver((list) => {
 }).observe({type: "longtask"});"""
 
 
+def wait_for_snapshot(page: Page, folder: str) -> None:
+    deadline = time.monotonic() + 60
+    while not page.evaluate(_HAS_SNAPSHOT, folder):
+        assert time.monotonic() < deadline, "No snapshot was made"
+        page.wait_for_timeout(200)
+
+
 @dataclass
 class Bench:
     chromium: BrowserType
@@ -57,7 +64,7 @@ class Bench:
                 self._note(f"{visit} visit", name, took)
                 self._note(f"{visit} bytes", name, counted["siteAtFirstRequest"] or counted["site"])
                 if name == OURS:
-                    self._wait_for_snapshot(page, "ours")
+                    wait_for_snapshot(page, "ours")
                 if visit == "first":
                     page.close()
             if name == OURS:
@@ -72,7 +79,7 @@ class Bench:
         with self._profile() as profile:
             page, _ = self._visit(profile, "ours", "probes", None)
             self._note("heap ready", OURS, self._heap(page)[0])
-            self._wait_for_snapshot(page, "probes")
+            wait_for_snapshot(page, "probes")
             page.close()
             page, _ = self._visit(profile, "ours", "probes", None)
             self._note("heap ready", OURS, self._heap(page)[0])
@@ -91,7 +98,7 @@ class Bench:
             for name, page in pages.items():
                 page.goto(f"{self.site_url}/index.html")
                 page.evaluate(start, name == OURS)
-            self._wait_for_snapshot(pages[OURS], "local")
+            wait_for_snapshot(pages[OURS], "local")
             for number in range(16):
                 for name in (OURS, WLLAMA) if number % 2 else (WLLAMA, OURS):
                     reply = pages[name].evaluate("timed()")
@@ -145,7 +152,7 @@ class Bench:
 
     def _element(self, profile: BrowserContext, rounds: int) -> None:
         page, _ = self._visit(profile, "ours", "ours", None)
-        self._wait_for_snapshot(page, "ours")
+        wait_for_snapshot(page, "ours")
         id = page.evaluate("""async () => {
             await bench.fresh(true);
             for (let n = 0; n < 500; n++) await conversation.send("markdown 60").result;
@@ -198,12 +205,6 @@ class Bench:
         self._counted()
         given = {"module": module, "argument": argument, "url": self.model_url, "prompt": prompt}
         return page, page.evaluate("(given) => bench.visit(given)", given)
-
-    def _wait_for_snapshot(self, page: Page, folder: str) -> None:
-        deadline = time.monotonic() + 60
-        while not page.evaluate(_HAS_SNAPSHOT, folder):
-            assert time.monotonic() < deadline, "No snapshot was made"
-            page.wait_for_timeout(200)
 
     def _counted(self) -> dict[str, Any]:
         with urllib.request.urlopen(f"{self.site_url}/counted") as response:

@@ -32,12 +32,15 @@ _INSTALLS = {
 }
 
 
-def alternatives() -> None:
-    shutil.copytree(ROOT / "web/node_modules/pyodide", WWW / "pyodide", dirs_exist_ok=True)
+def page() -> None:
     shutil.copytree(HERE / "contenders", WWW / "contenders", dirs_exist_ok=True)
     shutil.copy(HERE / "page.js", WWW)
     head = '<!doctype html><link rel="icon" href="data:,">'
     (WWW / "index.html").write_text(f'{head}<script type="module" src="page.js"></script>')
+
+
+def alternatives() -> None:
+    shutil.copytree(ROOT / "web/node_modules/pyodide", WWW / "pyodide", dirs_exist_ok=True)
     if not (HERE / "node_modules").exists():
         subprocess.run(["npm", "ci", "--ignore-scripts", "--silent"], cwd=HERE, check=True)
     bundle = [str(ROOT / "web/node_modules/.bin/esbuild"), "contenders/ai.js", "contenders/pi.js"]
@@ -67,6 +70,13 @@ def ours(model_url: str) -> None:
         text = (HERE / "contenders" / name).read_text().replace("MODEL_URL", model_url)
         (source / name).write_text(block + text)
         write_site(folder_site(gather(source / name, runtime), runtime), WWW / folder)
+
+
+def files_agent() -> None:
+    source, runtime = WORK / "source", Runtime.find()
+    source.mkdir(exist_ok=True)
+    shutil.copy(HERE / "contenders" / "files_agent.py", source)
+    write_site(folder_site(gather(source / "files_agent.py", runtime), runtime), WWW / "files")
 
 
 def local_model() -> None:

@@ -121,7 +121,7 @@ class Workspace(MutableMapping[str, bytes]):
             data = (
                 data.encode(errors="replace") if isinstance(data, str) else bytes(memoryview(data))
             )
-        if self._files.get(path) != data:
+        if not self._holds(path, data):
             self.check_room(path, len(data))
             self._change(path, data)
 
@@ -185,6 +185,9 @@ class Workspace(MutableMapping[str, bytes]):
         for folder in _folders(path):
             if folder in self._files:
                 raise FileError(f"{folder!r} is a file, so it cannot hold {path!r}.")
+
+    def _holds(self, path: str, data: bytes) -> bool:
+        return self._files.get(path) == data
 
     def _change(self, path: str, data: bytes | None) -> None:
         before = self._files.get(path)

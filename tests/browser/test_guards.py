@@ -184,7 +184,9 @@ BAD_MESSAGES = {
         "result": {"content": "x", "details": None, "status": "ok", "files": []}}))""",
     "a forged status": """bridge.send(json.dumps({"type": "result", "id": 1, "dropped": [],
         "result": {"content": "x", "details": None, "status": "blocked", "files": []}}))""",
-    "a broken file": """bridge.send('{"type": "files", "parcel": [["a", "%%", true]]}')""",
+    "a file with no bytes": """bridge.send('{"type": "files", "pieces": [["a", 1, 1]]}')""",
+    "a vast file": """bridge.send('{"type": "files", "pieces": [["a", 210000000, 0]]}')""",
+    "too many bytes": "bridge.send_bytes(js.Uint8Array.new(33 * 2**20))",
     "too deep": "bridge.send('[' * 100_000)",
     "too large": "bridge.send('x' * (33 * 2**20))",
     "a flood": """for _ in range(50_000): bridge.send('{"type":"progress","id":1,"update":0}')""",
@@ -214,9 +216,8 @@ def test_the_other_sandbox_and_the_files_outlive_bad_messages(page):
 
 
 def test_a_forged_path_cannot_leave_the_workspace(page):
-    forged = (
-        """bridge.send('{"type": "files", "parcel": [["../../app/agent.py", "eA==", true]]}')"""
-    )
+    forged = """bridge.send_bytes(to_js(b"x"))
+bridge.send('{"type": "files", "pieces": [["../../app/agent.py", 1, 1]]}')"""
 
     end = call(page, "inside", code=forged)
 

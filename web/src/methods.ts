@@ -83,7 +83,9 @@ export interface LogStore {
 export interface SandboxPort {
   need(): void;
   expect(updates: number): void;
+  take_bytes(): Uint8Array<ArrayBuffer>;
   send(text: string): void;
+  send_blobs(text: string, blobs: Blob[]): void;
   close(): void;
 }
 
@@ -102,6 +104,7 @@ export interface WorkerBridge {
   resolve(url: string): string;
   http(json: string, body: Uint8Array<ArrayBuffer> | undefined): HttpExchange;
   read_blob(blob: Blob): Uint8Array<ArrayBuffer>;
+  free(bytes: Uint8Array<ArrayBuffer>): void;
   make_blob(parts: (Uint8Array<ArrayBuffer> | Blob)[], media_type: string): Blob;
   scale_image(
     data: Uint8Array<ArrayBuffer>,
@@ -120,6 +123,8 @@ export interface WorkerBridge {
 export interface SandboxBridge {
   deferred_modules(): Uint8Array<ArrayBuffer>;
   send(text: string): void;
+  send_bytes(bytes: Uint8Array<ArrayBuffer>): void;
+  back_file(path: string, blob: Blob, offset: number, size: number): void;
   run_javascript(
     code: string,
     print: (arg0: string) => void,

@@ -12,17 +12,29 @@ class Assembly:
     """Bytes of a known size, filled in order. A wasm heap never shrinks, so nothing is joined."""
 
     def __init__(self, size: int) -> None:
+        self._size = size
         self._stream = BytesIO(bytes(size))
 
     @property
     def filled(self) -> int:
         return self._stream.tell()
 
-    def add(self, piece: JsBytes) -> None:
-        self._stream.write(piece.to_bytes())
+    @property
+    def missing(self) -> int:
+        return self._size - self.filled
+
+    def add(self, piece: bytes | memoryview) -> None:
+        self._stream.write(piece)
 
     def finish(self) -> bytes:
         return self._stream.getvalue()
+
+
+def take(piece: JsBytes) -> bytes:
+    """Uses the piece up. JavaScript would let many pile up before it collected any."""
+    data = piece.to_bytes()
+    bridge.free(piece)
+    return data
 
 
 def pieces(data: bytes) -> Iterator[tuple[int, bytes]]:
@@ -39,11 +51,17 @@ def join(parts: Sequence[bytes | JsBlob], media_type: str = "") -> JsBlob:
 
 
 def to_blob(data: bytes, media_type: str = "") -> JsBlob:
+    if len(data) <= PIECE_BYTES:
+        return join([data], media_type)
     return join([join([piece]) for _, piece in pieces(data)], media_type)
+
+
+def read_piece(blob: JsBlob, start: int) -> bytes:
+    return take(bridge.read_blob(blob.slice(start, start + PIECE_BYTES)))
 
 
 def from_blob(blob: JsBlob) -> bytes:
     assembly = Assembly(blob.size)
     for start in range(0, blob.size, PIECE_BYTES):
-        assembly.add(bridge.read_blob(blob.slice(start, start + PIECE_BYTES)))
+        assembly.add(read_piece(blob, start))
     return assembly.finish()

@@ -8,7 +8,7 @@ from pyodide.ffi import JsException, to_js
 from py_agent.data import jsonio
 from py_agent.errors import StoreError
 from py_agent.files.blob_store import BlobStore
-from py_agent.hosts.browser.blobs import Assembly, pieces
+from py_agent.hosts.browser.blobs import Assembly, pieces, take
 from py_agent.hosts.browser.javascript import bridge
 from py_agent.store import Stored, written_elsewhere
 
@@ -52,11 +52,11 @@ class _IndexedDBBlobs:
         if size is None:
             return None
         assembly = Assembly(size)
-        while assembly.filled < size:
+        while assembly.missing > 0:
             piece = await _done(bridge.store.get_piece(id, hash, assembly.filled))
             if piece is None:
                 return None
-            assembly.add(piece)
+            assembly.add(take(piece))
         return assembly.finish()
 
     def get_now(self, id: str, hash: str) -> bytes | None:

@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import Callable
 
-from py_agent.hosts.browser.blobs import PIECE_BYTES, join
-from py_agent.hosts.browser.javascript import JsBlob, bridge
+from py_agent.hosts.browser.blobs import PIECE_BYTES, join, read_piece
+from py_agent.hosts.browser.javascript import JsBlob
 from py_agent.log.export import JsonExport
 from py_agent.log.importer import Importer
 
@@ -30,6 +30,6 @@ async def import_blob(importer: Importer, blob: JsBlob, on_progress: OnProgress)
     async with importer.importing(blob.size):
         for start in range(0, blob.size, PIECE_BYTES):
             on_progress(start / blob.size)
-            await importer.feed(bridge.read_blob(blob.slice(start, start + PIECE_BYTES)).to_bytes())
+            await importer.feed(read_piece(blob, start))
             await asyncio.sleep(_PAUSE_SECONDS)
     on_progress(1)

@@ -75,7 +75,7 @@ export async function runJavaScript(
     const given = data && (verb === "write" ? textOf(data) : vm.getArrayBuffer(data).value.slice());
     const answer = file(verb, vm.getString(path), given);
     if (typeof answer === "string") return vm.newString(answer);
-    if (answer instanceof Uint8Array) return vm.newArrayBuffer(answer.slice().buffer);
+    if (answer instanceof Uint8Array) return vm.newArrayBuffer(answer.buffer);
     if (answer) throw new Error(answer.error);
     return vm.undefined;
   });

@@ -1,7 +1,9 @@
 // A sandbox's worker: starts Python and joins it to the one port that leads out.
 import { compiled, startPython } from "../boot/python.ts";
+import { readBlob } from "../bytes.ts";
 import type { SandboxBridge } from "../methods.ts";
 import { messageOf, type SandboxStart } from "../protocol.ts";
+import { backFile } from "./blob-files.ts";
 import { type FileCall, runJavaScript } from "./javascript.ts";
 import { capFileSystem, capMemory } from "./limits.ts";
 
@@ -13,7 +15,9 @@ self.onmessage = async ({ data, ports }: MessageEvent<SandboxStart>) => {
   try {
     const bridge: SandboxBridge = {
       send: (text) => port.postMessage(text),
-      deferred_modules: () => new Uint8Array(new FileReaderSync().readAsArrayBuffer(data.deferred)),
+      send_bytes: ({ buffer }) => port.postMessage(buffer, [buffer]),
+      back_file: (...args) => backFile(pyodide.FS, ...args),
+      deferred_modules: () => readBlob(data.deferred),
       run_javascript: (code, print, file) =>
         runJavaScript(code, print, file as FileCall, data.quickjs as Blob, data.memory),
     };
@@ -40,7 +44,8 @@ self.onmessage = async ({ data, ports }: MessageEvent<SandboxStart>) => {
     const receive = pyodide.pyimport("py_agent.hosts.browser.sandbox.guest.main").serve(data.kind);
     port.onmessage = (event) => {
       try {
-        receive(event.data);
+        if (typeof event.data === "string") receive(event.data);
+        else receive(event.data.text, event.data.blobs);
       } catch (error) {
         crashed(error);
       }

@@ -4,6 +4,7 @@ import type { PyAgentError } from "../api.ts";
 import { downloadBlocking } from "../boot/blocking-download.ts";
 import { inflate, unpack } from "../boot/pack.ts";
 import { makeSnapshot, startPython, writeFiles } from "../boot/python.ts";
+import { free, makeBlob, readBlob } from "../bytes.ts";
 import { Channel } from "../channel.ts";
 import type { WorkerBridge } from "../methods.ts";
 import {
@@ -72,11 +73,9 @@ function guarded(enter: () => void) {
   }
 }
 
-const read = (blob: Blob) => new Uint8Array(new FileReaderSync().readAsArrayBuffer(blob));
-
 /** An import cannot await, so if the modules have not arrived yet they are fetched blocking. */
 function readArchive(source: Blob | RemoteAsset) {
-  if (source instanceof Blob) return read(source);
+  if (source instanceof Blob) return readBlob(source);
   try {
     return downloadBlocking(source);
   } catch (error) {
@@ -102,8 +101,9 @@ async function start(given: WorkerStart) {
     deferred_modules: () => readArchive(deferred),
     chardet: () => readArchive(chardet),
     schema_problems: schemaProblems,
-    read_blob: read,
-    make_blob: (parts, type) => new Blob(parts, { type }),
+    read_blob: readBlob,
+    free,
+    make_blob: makeBlob,
     scale_image: scaleImage,
     resolve: (url) => URL.parse(url, given.pageUrl)?.href ?? "",
     tick_soon: () => ticker.soon(),
@@ -114,7 +114,7 @@ async function start(given: WorkerStart) {
       openHttp(json, body, given.pageUrl, (origin) => page.call("isBlockedByPolicy", origin)),
     store: openStore(given.database),
     ask_visitor: (kind, json) => callPage("askVisitor", kind, json),
-    asset: async (role) => read(await page.call("asset", role)),
+    asset: async (role) => readBlob(await page.call("asset", role)),
     page_tools: () => callPage("tools"),
     run_tool: (id, name, json) => callPage("runTool", id, name, json),
     abort_tool: (id) => page.tell("abortTool", id),

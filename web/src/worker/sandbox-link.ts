@@ -34,8 +34,9 @@ class Allowance {
 
 export class SandboxLink implements SandboxPort {
   private port: MessagePort | null;
+  private bytes = new ArrayBuffer(0);
   private messages = new Allowance(2000, 1000);
-  private characters = new Allowance(320 * 2 ** 20, 8 * 2 ** 20);
+  private volume = new Allowance(320 * 2 ** 20, 8 * 2 ** 20);
 
   constructor(
     private page: Channel<PageApi>,
@@ -59,13 +60,23 @@ export class SandboxLink implements SandboxPort {
 
   expect(updates: number) {
     this.messages.grant(updates);
-    this.characters.grant(updates * LONGEST_UPDATE);
+    this.volume.grant(updates * LONGEST_UPDATE);
   }
 
   send(text: string) {
     // Whatever is asked of a sandbox may be answered, however quickly the questions come.
     this.messages.spend(-3);
     this.port?.postMessage(text);
+  }
+
+  send_blobs(text: string, blobs: Blob[]) {
+    this.port?.postMessage({ text, blobs });
+  }
+
+  take_bytes() {
+    const { bytes } = this;
+    this.bytes = new ArrayBuffer(0);
+    return new Uint8Array(bytes);
   }
 
   close() {
@@ -77,11 +88,16 @@ export class SandboxLink implements SandboxPort {
   }
 
   private receive(data: unknown) {
-    if (typeof data !== "string") this.fail("sent a message that is not text");
-    else if (data.length > LONGEST_MESSAGE) this.fail("sent a message of over 32 MB");
-    else if (!this.messages.spend(1) || !this.characters.spend(data.length)) {
+    const isText = typeof data === "string";
+    if (!isText && !(data instanceof ArrayBuffer)) {
+      return this.fail("sent a message that is neither text nor bytes");
+    }
+    const size = isText ? data.length : data.byteLength;
+    if (size > LONGEST_MESSAGE) this.fail("sent a message of over 32 MB");
+    else if (!this.messages.spend(1) || !this.volume.spend(size)) {
       this.fail("sent too much too quickly");
-    } else this.onMessage(data, false);
+    } else if (isText) this.onMessage(data, false);
+    else this.bytes = data;
   }
 
   private fail(reason: string) {

@@ -1,5 +1,6 @@
 // Conversations' logs and blobs in IndexedDB, for py_agent/hosts/browser/store.py.
 import { type DBSchema, type IDBPDatabase, type IDBPTransaction, openDB } from "idb";
+import { free } from "../bytes.ts";
 import type { LogStore } from "../methods.ts";
 
 const VERSION = 2;
@@ -58,6 +59,7 @@ export function openStore(name: string): LogStore {
     put_piece: (id, hash, offset, piece) =>
       database.change(async (change) => {
         await change.objectStore("blobs").put(piece, [id, hash, offset]);
+        free(piece);
       }),
 
     get_piece: (id, hash, offset) =>

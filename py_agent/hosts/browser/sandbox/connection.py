@@ -3,6 +3,7 @@
 To the sandbox:    call, cancel, files, fetched
 From the sandbox:  ready, progress, fetch, files, result, cancelled, lost
 
+Each is JSON. `files` comes with `Blob`s on the way in, and after its bytes on the way out.
 What comes from a sandbox is untrusted: anything unexpected ends it.
 """
 
@@ -12,12 +13,14 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any
 
+from pyodide.ffi import to_js
+
 from py_agent.data import jsonio
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import FileError, SandboxLost
 from py_agent.files.workspace import Workspace
 from py_agent.guards.progress import ProgressLimit
-from py_agent.hosts.browser import callbacks
+from py_agent.hosts.browser import blobs, callbacks
 from py_agent.hosts.browser.javascript import SandboxKind, bridge
 from py_agent.hosts.browser.sandbox import file_sync
 from py_agent.limits import Limits
@@ -51,7 +54,7 @@ class Connection:
         self._cancelling: dict[int, asyncio.TimerHandle] = {}
         self._arrivals = file_sync.Arrivals()
         #: What the sandbox has of the files. None marks one that it must not keep.
-        self._synced: dict[str, bytes | None] = {}
+        self._synced: dict[str, file_sync.Version | None] = {}
         self._number = callbacks.register(self._receive)
         self._port = bridge.open_sandbox(self._number, kind, memory)
 
@@ -103,21 +106,27 @@ class Connection:
                 call.answer.set_exception(SandboxLost(self.loss))
         self._calls.clear()
         self._synced.clear()
-        self._arrivals.take()
+        self._arrivals = file_sync.Arrivals()
         self._changed.set()
 
     def _send(self, type: str, **fields: Any) -> None:
         self._port.send(jsonio.dumps({"type": type, **fields}))
 
     def _push(self, files: Workspace) -> None:
-        changes: dict[str, bytes | None] = {p: None for p in self._synced if p not in files}
-        changes |= {
-            path: data for path, data in files.items() if self._synced.get(path) is not data
+        deleted = [path for path in self._synced if path not in files]
+        written = {
+            path: file_sync.version_of(data)
+            for path, data in files.items()
+            if not (known := self._synced.get(path)) or known.data is not data
         }
-        for parcel in file_sync.cut(changes):
-            self._send("files", parcel=parcel)
-        if changes:
-            self._synced = dict(files.items())
+        if deleted or written:
+            file_sync.make_blobs(written.values())
+            spans = [(path, each.offset, len(each.data)) for path, each in written.items()]
+            text = jsonio.dumps({"type": "files", "deleted": deleted, "written": spans})
+            self._port.send_blobs(text, to_js([version.blob for version in written.values()]))
+            self._synced |= written
+            for path in deleted:
+                del self._synced[path]
 
     def _receive(self, text: str, ended: bool) -> None:
         if ended:
@@ -135,8 +144,8 @@ class Connection:
                 self._changed.set()
             case {"type": "lost", "reason": str(reason)}:
                 self.end(reason[:4000].rstrip("."))
-            case {"type": "files", "parcel": list(parcel)} if self._calls or self._cancelling:
-                self._arrivals.add(parcel)
+            case {"type": "files", "pieces": list(pieces)} if self._calls or self._cancelling:
+                self._arrivals.add(pieces, blobs.take(self._port.take_bytes()))
             case {"type": "result" | "cancelled", "id": int(id)} if id in self._cancelling:
                 self._cancelling.pop(id).cancel()
                 # Calls share one folder, so these changes may be the work of one that goes on.
@@ -152,8 +161,8 @@ class Connection:
             case {"type": "result", "id": int(id), "result": dict(fields), "dropped": [*dropped]}:
                 self._synced |= {path: None for path in dropped if path in self._synced}
                 result = _result(**fields)
+                result = self._commit(self._calls[id].ctx.files, result)
                 call = self._calls.pop(id)
-                result = self._commit(call.ctx.files, result)
                 if not call.answer.done():
                     call.answer.set_result(result)
             case _:
@@ -168,7 +177,7 @@ class Connection:
                     self._synced.pop(path, None)
                 else:
                     files[path] = data
-                    self._synced[path] = files[path]
+                    self._synced[path] = file_sync.version_of(files[path])
             except FileError as error:
                 self._synced[path] = None
                 refusals.append(f"Not saved: {error}")

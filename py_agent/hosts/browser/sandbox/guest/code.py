@@ -7,6 +7,7 @@ import re
 import sys
 import traceback
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from itertools import count
 from types import ModuleType
 from typing import Any
@@ -113,7 +114,8 @@ async def _javascript(code: str, output: Output, ctx: ToolContext) -> tuple[str,
                 case "readBytes":
                     return to_js(ctx.files.read_bytes(path))
                 case "delete":
-                    ctx.files.pop(path, None)
+                    with suppress(KeyError):
+                        del ctx.files[path]
                 case _:
                     ctx.files.write(path, data if verb == "write" else data.to_bytes())
         except (ToolError, OSError) as error:

@@ -2,11 +2,12 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Mapping, MutableMapping
+from collections.abc import Iterator, MutableMapping
 from pathlib import Path
 
 from py_agent.errors import FileError
 from py_agent.files.workspace import MAX_FILES, MAX_TOTAL_BYTES, Workspace, check_size
+from py_agent.hosts.browser.javascript import JsBlob, sandbox_bridge
 
 ROOT = "/workspace"
 
@@ -18,15 +19,6 @@ def _walk(folder: str = ROOT) -> Iterator[tuple[str, os.stat_result]]:
                 yield entry.path[len(ROOT) + 1 :], entry.stat()
             elif entry.is_dir(follow_symlinks=False) and entry.name != "__pycache__":
                 yield from _walk(entry.path)
-
-
-def _enter() -> None:
-    """Code may have left the folder, or removed it."""
-    try:
-        os.chdir(ROOT)
-    except OSError:
-        os.mkdir(ROOT)
-        os.chdir(ROOT)
 
 
 class _Disk(MutableMapping[str, bytes]):
@@ -78,6 +70,10 @@ class _DiskWorkspace(Workspace):
             if folder in self._files:
                 raise FileError(f"{folder!r} is a file, so it cannot hold {path!r}.")
 
+    def _holds(self, path: str, data: bytes) -> bool:
+        is_same_size = path in self._files and Path(ROOT, path).stat().st_size == len(data)
+        return is_same_size and super()._holds(path, data)
+
     def _change(self, path: str, data: bytes | None) -> None:
         if data is None:
             del self._files[path]
@@ -91,25 +87,34 @@ class Folder:
     def __init__(self) -> None:
         self._known: dict[str, tuple[int, int]] = {}
         self._disk = _Disk()
-        self.apply({})
+        self.enter()
 
     def workspace(self) -> Workspace:
         return _DiskWorkspace()
 
-    def apply(self, changes: Mapping[str, bytes | None]) -> None:
-        _enter()
-        for path, data in changes.items():
-            del self._disk[path]
-            self._known.pop(path, None)
-            if data is not None:
-                self._disk[path] = data
-                self._mark(path)
+    def enter(self) -> None:
+        """Code may have left the folder, or removed it."""
+        try:
+            os.chdir(ROOT)
+        except OSError:
+            os.mkdir(ROOT)
+            os.chdir(ROOT)
 
-    def take_changes(self) -> tuple[dict[str, bytes | None], dict[str, str]]:
-        """What changed, and what was dropped for being too much, with the reason."""
-        _enter()
+    def remove(self, path: str) -> None:
+        del self._disk[path]
+        self._known.pop(path, None)
+
+    def add(self, path: str, blob: JsBlob, offset: int, size: int) -> None:
+        self.remove(path)
+        self._disk[path] = b""
+        sandbox_bridge.back_file(f"{ROOT}/{path}", blob, offset, size)
+        self._mark(path)
+
+    def take_changes(self) -> tuple[dict[str, int | None], dict[str, str]]:
+        """The new sizes, with None for a deletion, and why any file was dropped as too much."""
+        self.enter()
         present = dict(_walk())
-        changes: dict[str, bytes | None] = dict.fromkeys(self._known.keys() - present.keys())
+        changes: dict[str, int | None] = dict.fromkeys(self._known.keys() - present.keys())
         for path in changes:
             del self._known[path]
         refusals, total = {}, 0
@@ -124,12 +129,11 @@ class Folder:
                         f"{path!r} is past the limit of {MAX_TOTAL_BYTES >> 20} MB "
                         f"or {MAX_FILES:,} files for a conversation."
                     )
-                changes[path] = self._disk[path]
+                changes[path] = stat.st_size
                 self._mark(path)
             except FileError as error:
                 refusals[path] = f"Not saved: {error}"
-                del self._disk[path]
-                self._known.pop(path, None)
+                self.remove(path)
         return changes, refusals
 
     def _is_changed(self, path: str, stat: os.stat_result) -> bool:

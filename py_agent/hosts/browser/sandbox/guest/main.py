@@ -2,18 +2,20 @@
 
 import asyncio
 from base64 import b64decode, b64encode
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 from itertools import count
 from typing import Any
+
+from pyodide.ffi import to_js
 
 from py_agent.data import jsonio
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import SandboxLost, ToolError
 from py_agent.guards.progress import ProgressLimit
-from py_agent.hosts.browser.javascript import sandbox_bridge
+from py_agent.hosts.browser.javascript import JsBlob, sandbox_bridge
 from py_agent.hosts.browser.sandbox import file_sync
-from py_agent.hosts.browser.sandbox.guest.folder import Folder
+from py_agent.hosts.browser.sandbox.guest.folder import ROOT, Folder
 from py_agent.tool import Response, ToolContext, ToolResult, describe_failure
 
 Runner = Callable[[JsonObject, ToolContext], Awaitable[ToolResult]]
@@ -24,7 +26,7 @@ _LONGEST_UPDATE = 2**16
 _FETCHES_AT_ONCE = 16
 
 
-def serve(kind: str) -> Callable[[str], None]:
+def serve(kind: str) -> Callable[..., None]:
     """Get ready, and return what takes the port's messages."""
     if kind == "tools":
         from py_agent.hosts.browser.sandbox.guest.tools import start
@@ -52,18 +54,21 @@ class _Guest:
     def __init__(self, run: Runner) -> None:
         self._run = run
         self._folder = Folder()
-        self._arrivals = file_sync.Arrivals()
         self._calls: dict[int, asyncio.Task[None]] = {}
         self._fetches: dict[int, asyncio.Future[JsonObject]] = {}
         self._fetch_numbers = count()
         self._fetch_slots = asyncio.Semaphore(_FETCHES_AT_ONCE)
 
-    def receive(self, text: str) -> None:
+    def receive(self, text: str, blobs: Sequence[JsBlob] = ()) -> None:
         match jsonio.loads(text):
-            case {"type": "files", "parcel": parcel}:
-                self._arrivals.add(parcel)
+            case {"type": "files", "deleted": deleted, "written": written}:
+                self._folder.enter()
+                for path in deleted:
+                    self._folder.remove(path)
+                for (path, offset, size), blob in zip(written, blobs, strict=True):
+                    self._folder.add(path, blob, offset, size)
             case {"type": "call", "id": id, "job": job, "context": context, "updates": updates}:
-                self._folder.apply(self._arrivals.take())
+                self._folder.enter()
                 # In Pyodide's loop each callback is a browser task, and `create_task` adds one.
                 answer = self._answer(id, job, context, updates)
                 self._calls[id] = asyncio.Task(answer, loop=asyncio.get_event_loop())
@@ -96,8 +101,9 @@ class _Guest:
 
     def _finish(self, id: int, result: ToolResult) -> None:
         changes, refusals = self._folder.take_changes()
-        for parcel in file_sync.cut(changes):
-            _send("files", parcel=parcel)
+        for pieces, content in file_sync.cut(ROOT, changes):
+            sandbox_bridge.send_bytes(to_js(content))
+            _send("files", pieces=pieces)
         fields = {
             "content": "\n".join([result.content, *list(refusals.values())[:5]]),
             "details": result.details,
