@@ -39,6 +39,8 @@ agents = [
     Agent(OpenAIChat("m", base_url="{server}/v1"), name="remote"),
 ]
 """
+pytestmark = pytest.mark.all_engines
+
 KEY = "visitor-key-5f1c9e0b77d2"
 
 

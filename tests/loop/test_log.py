@@ -200,6 +200,7 @@ async def test_a_branched_log_cut_at_any_entry_can_be_continued():
     [
         (['{"type":"log","version":3}', "anything"], "newer version"),
         (SAMPLE[1:], "damaged at entry 1"),
+        (['{"type":"log","version":1.5}'], "damaged at entry 1"),
         ([*SAMPLE[:3], SAMPLE[3][:20]], "damaged at entry 4"),
         ([SAMPLE[0], "[]"], "damaged at entry 2"),
         ([SAMPLE[0], '{"type":"mystery"}'], "damaged at entry 2"),

@@ -47,6 +47,17 @@ def test_axe_finds_nothing(chat, scheme):
     expect(chat.replies.locator(".hljs-string")).to_be_attached()
     assert violations(chat.page) == []
 
+    chat.button("Files").click()
+    chat.button("Delete a.txt").click()
+    assert violations(chat.page) == []
+
+    chat.part("sheet").press("Escape")
+    chat.idle().button("Answer again").click()
+    expect(chat.idle().part("versions")).to_be_visible()
+    chat.button("Edit message").click()
+    expect(chat.part("editor")).to_be_visible()
+    assert violations(chat.page) == []
+
     chat.button("Past conversations").click()
     chat.element.get_by_role("button", name="Actions for").first.click()
     expect(chat.button("Rename")).to_be_visible()

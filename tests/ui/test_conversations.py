@@ -2,6 +2,7 @@
 
 import json
 import re
+from random import Random
 
 import pytest
 from playwright.sync_api import expect
@@ -47,6 +48,27 @@ def test_an_export_can_be_imported_and_a_wrong_file_is_refused(chat):
 
     expect(chat.replies).to_have_text("Heard: To export")
     expect(chat.part("error")).to_have_count(0)
+
+
+def test_a_large_export_and_its_import_show_how_far_they_are(chat):
+    file = {"name": "large.bin", "mimeType": "text/plain", "buffer": bytes(12_000_000)}
+    chat.part("composer").locator("[type=file]").set_input_files(file)
+    chat.ask("Large")
+    chat.element.evaluate("""({ shadowRoot }) => {
+        window.shown = [];
+        const note = () => shown.push(shadowRoot.querySelector("progress")?.ariaLabel ?? "");
+        new MutationObserver(note).observe(shadowRoot, { subtree: true, attributes: true });
+    }""")
+
+    with chat.page.expect_download() as exported:
+        act(chat, "Large", "Export JSON")
+    expect(chat.button("Import")).to_be_visible()
+    chat.part("sheet").locator("input[type=file]").set_input_files(exported.value.path())
+
+    expect(chat.part("sheet")).to_have_count(0)
+    expect(chat.element.get_by_role("progressbar")).to_have_count(0)
+    shown = " ".join(chat.page.evaluate("shown"))
+    assert re.search(r"Exporting… [1-9]\d?%.*Importing… [1-9]\d?%", shown)
 
 
 def test_a_long_history_is_drawn_from_its_end_as_the_reader_goes_back(chat):
@@ -176,6 +198,26 @@ def test_a_damaged_log_is_reported_and_a_new_conversation_offered(chat):
     expect(chat.part("error")).to_contain_text("This conversation cannot be opened")
     chat.part("error").get_by_role("button", name="New conversation").click()
     chat.ask("Afresh")
+
+
+def test_a_chat_outlasts_cleared_site_data_and_a_full_store(chat_site, context, page):
+    chat = Chat(page, chat_site.url)
+    chat.ask("Before")
+    devtools, site = context.new_cdp_session(page), {"origin": chat_site.origin}
+    devtools.send("Storage.overrideQuotaForOrigin", site | {"quotaSize": 200_000})
+    devtools.send("Storage.clearDataForOrigin", site | {"storageTypes": "all"})
+    noise = {"name": "noise.bin", "mimeType": "text/plain", "buffer": Random(0).randbytes(10**6)}
+    chat.part("composer").locator("[type=file]").set_input_files(noise)
+    chat.send("After")
+    expect(chat.replies).to_have_count(2)
+    expect(chat.idle().part("note")).to_contain_text("This chat is not being saved.")
+
+    devtools.send("Storage.overrideQuotaForOrigin", site)
+    chat.button("Try again").click()
+
+    expect(chat.part("note")).to_have_count(0)
+    page.reload()
+    expect(chat.part("user-text")).to_have_text(["Before", "After"])
 
 
 def test_with_no_storage_it_says_so_and_carries_on(chat_site, page):

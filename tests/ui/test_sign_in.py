@@ -303,19 +303,40 @@ def test_the_dev_server_signs_in(build, site, page):
         server.shutdown()
 
 
+def press(page, part):
+    button = f"{ELEMENT}?.shadowRoot?.querySelector('[part~={part}]')"
+    page.wait_for_function(f"Boolean({button})")
+    page.evaluate(f"{button}.click()")
+
+
 @pytest.mark.parametrize("route", ["popup", "isolated popup", "redirect"])
-def test_firefox_signs_in(build, site, firefox, route):
+@pytest.mark.parametrize("engine", ["firefox", "webkit"])
+def test_the_other_engines_sign_in(build, site, request, engine, route):
     provider = build(setting='suggestions = ["Hi"]')
     provider.has_consent = True
     site.headers = ISOLATED if route == "isolated popup" else {}
-    with firefox.page() as page:
+    with request.getfixturevalue(engine).page() as page:
         page.goto(site.url)
         if route == "redirect":
             page.evaluate(f"() => {{ {BLOCK_POPUPS} }}")
 
-        for part in ("suggestion", "sign-in"):
-            button = f"{ELEMENT}.shadowRoot?.querySelector('[part~={part}]')"
-            page.wait_for_function(f"Boolean({button})")
-            page.evaluate(f"{button}.click()")
+        press(page, "suggestion")
+        press(page, "sign-in")
 
         assert until(lambda: provider.asked, "the model to be asked") == [["Hi"]]
+
+
+def test_webkit_refuses_an_answer_with_another_state(build, site, webkit):
+    provider = build(setting='suggestions = ["Hi"]')
+    with webkit.page() as page:
+        page.goto(site.url)
+        page.evaluate(f"() => {{ {BLOCK_POPUPS} }}")
+        press(page, "suggestion")
+        press(page, "sign-in")
+        link = "[...document.links].find((link) => link.text === 'Mix up')"
+        page.wait_for_function(f"Boolean({link})")
+
+        page.goto(page.evaluate(f"{link}.href"))
+
+        page.wait_for_function(f"{ELEMENT}.shadowRoot?.textContent.includes('its state is wrong')")
+        assert provider.exchanges == 0

@@ -123,3 +123,15 @@ test("files of the wrong shape in a result are ignored", () => {
 
   assert.deepEqual([...calls.values()].flatMap(filesOf), [{ path: "a.txt", size: 1 }]);
 });
+
+test("another branch keeps the items that it shares, and forgets the other's calls", () => {
+  const shared = [user([text("One")]), reply([text("Heard")])];
+  const transcript = transcriptOf(...shared, reply([call("c", "pay")], { id: "left" }));
+  const [first] = transcript.items;
+
+  const kept = transcript.changeHistory([...shared, user([text("Two")], { id: "taken" })]);
+
+  assert.deepEqual([kept, texts(transcript)], [2, ["One", "Heard", "Two"]]);
+  assert.equal(transcript.items[0], first);
+  assert.equal(transcript.calls.size, 0);
+});
