@@ -227,6 +227,7 @@ def test_javascript_loses_no_value_error_or_data(page, code, status, shown):
 
 
 # The allocations stop by themselves at 400 MB, should the cap ever fail.
+@pytest.mark.all_engines
 @pytest.mark.parametrize(
     ("run", "code", "cause"),
     [
@@ -248,6 +249,7 @@ def test_after_a_limit_the_model_is_told_and_the_files_are_intact(strict, run, c
     assert after["content"] == "(False, 'safe')"
 
 
+@pytest.mark.all_engines
 def test_the_file_system_has_a_quota(page):
     fill = """
 import os

@@ -39,6 +39,7 @@ def test_a_visitor_types_sees_a_tool_and_a_stream_and_stops_it(site, servers, an
             hung_up.set()
 
     page.goto(site.build(AGENT.format(url=servers(model).url)).url)
+    page.wait_for_function(f"Boolean({ROOT}?.querySelector('textarea'))")
     was_loaded = page.evaluate(f"""() => {{
         const box = {ROOT}.querySelector("textarea");
         box.value = "How far is 42 km?";

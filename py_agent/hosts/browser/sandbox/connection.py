@@ -120,10 +120,9 @@ class Connection:
             if not (known := self._synced.get(path)) or known.data is not data
         }
         if deleted or written:
-            file_sync.make_blobs(written.values())
-            spans = [(path, each.offset, len(each.data)) for path, each in written.items()]
+            shared, spans = file_sync.as_blobs(written)
             text = jsonio.dumps({"type": "files", "deleted": deleted, "written": spans})
-            self._port.send_blobs(text, to_js([version.blob for version in written.values()]))
+            self._port.send_blobs(text, to_js(shared))
             self._synced |= written
             for path in deleted:
                 del self._synced[path]

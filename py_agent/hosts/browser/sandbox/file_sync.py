@@ -17,6 +17,8 @@ DETECTOR_URL = "asset:chardet"
 
 #: A path, its file's size (None deletes it), and how many of the parcel's bytes come next in it.
 Piece = tuple[str, int | None, int]
+#: A path, which of the message's `Blob`s holds its file, and the file's offset and size there.
+Span = tuple[str, int, int, int]
 
 
 class Version:
@@ -36,7 +38,18 @@ def version_of(data: bytes) -> Version:
     return _versions.setdefault(id(data), Version(data))
 
 
-def make_blobs(versions: Iterable[Version]) -> None:
+def as_blobs(files: Mapping[str, Version]) -> tuple[list[JsBlob | None], list[Span]]:
+    """Lists each `Blob` once, as WebKit would deliver one that is repeated as several."""
+    _make_blobs(files.values())
+    blobs = {id(each.blob): each.blob for each in files.values()}
+    places = {key: place for place, key in enumerate(blobs)}
+    spans = [
+        (path, places[id(each.blob)], each.offset, len(each.data)) for path, each in files.items()
+    ]
+    return list(blobs.values()), spans
+
+
+def _make_blobs(versions: Iterable[Version]) -> None:
     """Small files share a `Blob`, because each read of one is a trip to another process."""
     groups: list[list[Version]] = []
     filled = 0

@@ -65,8 +65,8 @@ class _Guest:
                 self._folder.enter()
                 for path in deleted:
                     self._folder.remove(path)
-                for (path, offset, size), blob in zip(written, blobs, strict=True):
-                    self._folder.add(path, blob, offset, size)
+                for path, place, offset, size in written:
+                    self._folder.add(path, blobs[place], offset, size)
             case {"type": "call", "id": id, "job": job, "context": context, "updates": updates}:
                 self._folder.enter()
                 # In Pyodide's loop each callback is a browser task, and `create_task` adds one.
