@@ -16,13 +16,14 @@ from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import Path
 
+import deflate
 from uv import find_uv_bin
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
 from py_agent.cli.build.imports import imported  # noqa: E402
-from py_agent.cli.build.pack import compress, hashed_name, module_archive, pack, zipped  # noqa: E402
+from py_agent.cli.build.pack import hashed_name, joined, module_archive, zipped  # noqa: E402
 from py_agent.cli.build.target import LOCAL_MODULES, SITE_PACKAGES, STDLIB, UV_FLAGS  # noqa: E402
 from scripts import notices  # noqa: E402
 
@@ -129,6 +130,11 @@ def unzipped(path: Path) -> dict[str, bytes]:
         return {name: archive.read(name) for name in archive.namelist() if name[-1] != "/"}
 
 
+def compress(data: bytes) -> bytes:
+    """As gzip. libdeflate's is about 4% smaller than zlib's best."""
+    return bytes(deflate.gzip_compress(data, 12))
+
+
 def install_npm() -> None:
     run("npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund")
 
@@ -164,7 +170,7 @@ def detector_sources() -> dict[str, bytes]:
 
 
 def compile_libraries() -> None:
-    (WORK / "wasm.bin").write_bytes(compress((PYODIDE / "pyodide.asm.wasm").read_bytes(), 9))
+    (WORK / "wasm.bin").write_bytes(compress((PYODIDE / "pyodide.asm.wasm").read_bytes()))
     (WORK / "lib.zip").write_bytes(zipped(library_sources()))
     run("node", "scripts/pyodide.mjs", "compile_archive", "lib.zip")
 
@@ -184,7 +190,7 @@ def compile_own() -> None:
         copy = WORK / "own" / path.removeprefix(f"{SITE_PACKAGES}/")
         copy.parent.mkdir(parents=True, exist_ok=True)
         copy.write_bytes(data)
-    (WORK / "own.bin").write_bytes(pack(files, 9))
+    (WORK / "own.bin").write_bytes(compress(joined(files)))
 
 
 def library_imports() -> list[str]:
@@ -216,7 +222,8 @@ def pack_libraries() -> None:
     base["lib/deferred.txt"] = "\n".join(modules).encode()
     (WORK / "deferred.bin").write_bytes(module_archive(deferred))
     (WORK / "chardet.bin").write_bytes(module_archive(detector_sources()))
-    (WORK / "base.bin").write_bytes(pack({f"/{path}": data for path, data in base.items()}, 9))
+    rooted = {f"/{path}": data for path, data in base.items()}
+    (WORK / "base.bin").write_bytes(compress(joined(rooted)))
 
 
 def module_name(path: str) -> str:
@@ -226,7 +233,7 @@ def module_name(path: str) -> str:
 
 def compress_wllama() -> None:
     for role, path in WLLAMA.items():
-        (WORK / f"{role}.bin").write_bytes(compress(path.read_bytes(), 9))
+        (WORK / f"{role}.bin").write_bytes(compress(path.read_bytes()))
 
 
 def bundle() -> None:
@@ -247,9 +254,9 @@ def local_files() -> dict[str, tuple[str, bytes]]:
 def assemble() -> None:
     web = WORK / "web"
     assets = {
-        "worker": compress((web / "worker.js").read_bytes(), 9),
-        "sandbox": compress((web / "sandbox.js").read_bytes(), 9),
-        "quickjs": compress(QUICKJS.read_bytes(), 9),
+        "worker": compress((web / "worker.js").read_bytes()),
+        "sandbox": compress((web / "sandbox.js").read_bytes()),
+        "quickjs": compress(QUICKJS.read_bytes()),
     }
     for role in ("wasm", "base", "own", "deferred", "chardet"):
         assets[role] = (WORK / f"{role}.bin").read_bytes()

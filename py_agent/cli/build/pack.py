@@ -9,16 +9,16 @@ import zipfile
 from collections.abc import Mapping
 
 
-def compress(data: bytes, level: int = 6) -> bytes:
+def pack(files: Mapping[str, bytes]) -> bytes:
     """Compressed at build time, because many static hosts compress nothing but text."""
-    return gzip.compress(data, level, mtime=0)
+    return gzip.compress(joined(files), 6, mtime=0)
 
 
-def pack(files: Mapping[str, bytes], level: int = 6) -> bytes:
-    """For `web/src/boot/pack.ts`. Gzips a line of JSON with paths and sizes, then their bytes."""
+def joined(files: Mapping[str, bytes]) -> bytes:
+    """For `web/src/boot/pack.ts`: a line of JSON with paths and sizes, and then their bytes."""
     paths = sorted(files)
     index = json.dumps([[path, len(files[path])] for path in paths], separators=(",", ":"))
-    return compress(b"".join([index.encode(), b"\n", *(files[path] for path in paths)]), level)
+    return b"".join([index.encode(), b"\n", *(files[path] for path in paths)])
 
 
 def zipped(files: Mapping[str, bytes]) -> bytes:
