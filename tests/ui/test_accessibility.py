@@ -52,7 +52,8 @@ def test_axe_finds_nothing(chat, scheme):
     assert violations(chat.page) == []
 
     chat.part("sheet").press("Escape")
-    chat.idle().button("Answer again").click()
+    chat.idle().button("Edit message").click()
+    chat.part("editor").locator("textarea").press("Enter")
     expect(chat.idle().part("versions")).to_be_visible()
     chat.button("Edit message").click()
     expect(chat.part("editor")).to_be_visible()

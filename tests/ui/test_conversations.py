@@ -51,8 +51,11 @@ def test_an_export_can_be_imported_and_a_wrong_file_is_refused(chat):
 
 
 def test_a_large_export_and_its_import_show_how_far_they_are(chat):
-    file = {"name": "large.bin", "mimeType": "text/plain", "buffer": bytes(12_000_000)}
-    chat.part("composer").locator("[type=file]").set_input_files(file)
+    files = [
+        {"name": f"{n}.bin", "mimeType": "text/plain", "buffer": bytes([n]) * 1_000_000}
+        for n in range(8)
+    ]
+    chat.part("composer").locator("[type=file]").set_input_files(files)
     chat.ask("Large")
     chat.element.evaluate("""({ shadowRoot }) => {
         window.shown = [];
@@ -62,7 +65,7 @@ def test_a_large_export_and_its_import_show_how_far_they_are(chat):
 
     with chat.page.expect_download() as exported:
         act(chat, "Large", "Export JSON")
-    expect(chat.button("Import")).to_be_visible()
+    expect(chat.button("Import a conversation")).to_be_visible()
     chat.part("sheet").locator("input[type=file]").set_input_files(exported.value.path())
 
     expect(chat.part("sheet")).to_have_count(0)

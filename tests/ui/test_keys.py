@@ -126,6 +126,7 @@ def test_a_chosen_model_lasts_and_never_gets_another_origins_key(chat, origins):
     expect(chat.replies).to_have_text("large with A")
 
     chat.idle().part("model").select_option("two:*")
+    expect(chat.element.get_by_label("Model name")).to_be_focused()
     chat.send("Again")
     expect(chat.element.get_by_label("Model name")).to_be_focused()
     chat.element.get_by_label("Model name").fill("typed")

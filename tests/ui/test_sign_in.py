@@ -338,5 +338,5 @@ def test_webkit_refuses_an_answer_with_another_state(build, site, webkit):
 
         page.goto(page.evaluate(f"{link}.href"))
 
-        page.wait_for_function(f"{ELEMENT}.shadowRoot?.textContent.includes('its state is wrong')")
+        page.wait_for_function(f"{ELEMENT}?.shadowRoot?.textContent.includes('its state is wrong')")
         assert provider.exchanges == 0

@@ -9,11 +9,11 @@ import { readManifest } from "../client/site.ts";
 import {
   catchUp,
   endRuntime,
-  lastConversationId,
   loadManifest,
   openConversation,
   startRuntime,
 } from "./actions/connection.ts";
+import { lastConversationId } from "./actions/last-conversation.ts";
 import { setGetApiKey, setTools, setWords } from "./actions/page.ts";
 import { finishSignIn } from "./actions/sign-in.ts";
 import { UnsentFiles } from "./browser/unsent-files.ts";
@@ -33,12 +33,14 @@ import { ENGLISH, translator } from "./words.ts";
 /** Owns one store, draws it at most once a frame, and connects it to the page. */
 export class ChatElement extends LitElement implements PyAgentChat {
   /** Lit takes up the values that a page set before the element was defined. */
-  static properties = {
-    tools: { attribute: false },
-    getApiKey: { attribute: false },
-    words: { attribute: false },
-    open: { attribute: false },
-  };
+  static get properties() {
+    return {
+      tools: { attribute: false },
+      getApiKey: { attribute: false },
+      words: { attribute: false },
+      open: { attribute: false },
+    };
+  }
 
   /** Not Lit's properties, which it would reflect a frame late. These take effect at once. */
   static get observedAttributes() {

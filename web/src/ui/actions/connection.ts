@@ -1,7 +1,6 @@
 // Actions that start and end the runtime, and open a conversation in it.
 import type { Runtime } from "../../api.ts";
 import { AppStorage } from "../../client/storage.ts";
-import { readLastConversation, saveLastConversation } from "../browser/last-conversation.ts";
 import { newId } from "../ids.ts";
 import { lastingProblem } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
@@ -11,6 +10,7 @@ import { cardRegistry } from "../tools/registry.ts";
 import { cancelAwaitedRequests } from "./awaited.ts";
 import { receiveEvent } from "./events.ts";
 import { findKey } from "./keys.ts";
+import { lastConversationId, saveConversationId } from "./last-conversation.ts";
 import { confirmDownload, refreshStoredModels } from "./local-models.ts";
 import { restoreModel } from "./model.ts";
 import { reportProblem } from "./problems.ts";
@@ -92,17 +92,6 @@ export async function openConversation(store: ChatStore, id?: string) {
   await replaceConversation(store, id);
 }
 
-/** The id that this tab, or else this browser, last used for this chat. */
-export function lastConversationId({ storage, host }: ChatStore) {
-  const slot = host.slot();
-  return storage && slot && readLastConversation(storage, slot);
-}
-
-function saveConversationId({ storage, host }: ChatStore, id: string) {
-  const slot = host.slot();
-  if (storage && slot) saveLastConversation(storage, slot, id);
-}
-
 /** The page is back from the back/forward cache. Other pages may have carried on meanwhile. */
 export function catchUp(store: ChatStore) {
   const { manifest, conversationId, conversationState } = store.state;
@@ -155,7 +144,7 @@ function leaveConversation(store: ChatStore) {
 
 async function connect(store: ChatStore, runtime: Runtime, id: string, signal: AbortSignal) {
   signal.throwIfAborted();
-  saveConversationId(store, id);
+  saveConversationId(store);
   const conversation = await runtime.conversation({ id }).catch((error) => {
     if (error.kind !== "locked" || signal.aborted) throw error;
     reportProblem(store, "open", error);

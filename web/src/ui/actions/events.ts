@@ -7,6 +7,7 @@ import { cancelAwaitedRequests } from "./awaited.ts";
 import { showBranch } from "./branches.ts";
 import { loadPreviews } from "./files.ts";
 import { forgetDeclinedKeys } from "./keys.ts";
+import { saveConversationId } from "./last-conversation.ts";
 import { trackModelProgress } from "./local-models.ts";
 import { reportProblem } from "./problems.ts";
 import { refreshConversationState } from "./refresh.ts";
@@ -44,6 +45,8 @@ function takeEvent(store: ChatStore, event: AgentEvent) {
   switch (event.type) {
     case "run_start":
       store.update({ problem: undefined, keyOrigin: undefined });
+      // Again, in case the site's data has been cleared. The run saves the conversation anew.
+      saveConversationId(store);
       break;
     case "message_end":
       if (event.message.role === "tool") showResult(store, event.message.call_id);
