@@ -28,18 +28,28 @@ def built_runtime():
     subprocess.run([sys.executable, ROOT / "scripts/build_runtime.py"], check=True)
 
 
-@pytest.fixture
-def site(built_runtime, servers, tmp_path):
-    from tests.support.browser import Site
+@pytest.fixture(scope="session")
+def memory_snapshot(built_runtime, tmp_path_factory):
+    from tests.support.snapshot import find_or_make
 
-    return Site(tmp_path, servers)
+    return find_or_make(tmp_path_factory.mktemp("snapshot"))
+
+
+def _site(request, folder, serve):
+    from tests.support.browser import FRUGAL, Site
+
+    is_return = FRUGAL and not request.node.get_closest_marker("first_visit")
+    return Site(folder, serve, request.getfixturevalue("memory_snapshot") if is_return else None)
+
+
+@pytest.fixture
+def site(request, built_runtime, servers, tmp_path):
+    return _site(request, tmp_path, servers)
 
 
 @pytest.fixture(scope="module")
-def module_site(built_runtime, module_servers, tmp_path_factory):
-    from tests.support.browser import Site
-
-    return Site(tmp_path_factory.mktemp("site"), module_servers)
+def module_site(request, built_runtime, module_servers, tmp_path_factory):
+    return _site(request, tmp_path_factory.mktemp("site"), module_servers)
 
 
 # For one module at a time: while Playwright is open, async tests cannot run.

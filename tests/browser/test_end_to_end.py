@@ -10,6 +10,8 @@ import pytest
 from tests.support import chat_server
 from tests.support.browser import ask, start, tool_ends
 
+pytestmark = pytest.mark.first_visit
+
 AGENT = '''
 import sys
 from py_agent import Agent, tool

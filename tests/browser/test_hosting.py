@@ -12,6 +12,8 @@ from tests.support.chat import CONVERSE, ELEMENT
 from tests.support.puppet import agent_file, call
 from tests.support.wheels import make_wheel
 
+pytestmark = pytest.mark.first_visit
+
 STARTER = (TEMPLATES / "agent.py.txt").read_text()
 
 

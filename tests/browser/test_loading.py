@@ -12,6 +12,8 @@ from tests.support.chat import CONVERSE, ELEMENT, Chat, host_page
 from tests.support.puppet import agent_file, call, prompt
 from tests.support.wheels import make_wheel
 
+pytestmark = pytest.mark.first_visit
+
 AGENT = """
 from pyodide.code import run_js
 

@@ -10,6 +10,8 @@ from tests.support.chat import CONVERSE, ELEMENT
 from tests.support.firefox import until
 from tests.support.puppet import agent_file, prompt
 
+pytestmark = pytest.mark.first_visit
+
 AGENT = """
 @tool
 def version() -> str:

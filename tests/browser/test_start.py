@@ -10,6 +10,8 @@ from tests.support.browser import ROOT, ask, start, tool_ends
 from tests.support.firefox import until
 from tests.support.puppet import agent_file, call
 
+pytestmark = pytest.mark.first_visit
+
 AGENT = """
 import importlib, random, sys, uuid
 

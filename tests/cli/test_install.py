@@ -10,6 +10,8 @@ from uv import find_uv_bin
 
 from tests.support.browser import API_PAGE, ROOT, ask, start
 
+pytestmark = pytest.mark.first_visit
+
 
 def uv(*arguments):
     subprocess.run([find_uv_bin(), "--quiet", *arguments], check=True)

@@ -34,6 +34,15 @@ const collect = inTime(async (run) => {
 });
 </script>"""
 
+#: Goes before py-agent.js, so that the snapshot comes from the server and not from Cache Storage.
+_FETCH_SNAPSHOT = b"""if (window.Cache) {
+  const { match } = Cache.prototype;
+  Cache.prototype.match = function (url) {
+    return /\\/assets\\/snapshot-/.test(url) ? fetch(url) : match.call(this, url);
+  };
+}
+"""
+
 #: Every key in Cache Storage.
 STORED_URLS = """async () => (await Promise.all((await caches.keys()).map(async (name) =>
     (await (await caches.open(name)).keys()).map(({url}) => url)))).flat()"""
@@ -66,7 +75,8 @@ def launch_options(*flags):
 class Site:
     """One origin. `root` is its whole file tree, and `folder` the bundle, at `url`."""
 
-    def __init__(self, folder, serve):
+    def __init__(self, folder, serve, snapshot=None):
+        self._snapshot = snapshot
         self.root, self.source = folder / "www", folder / "source"
         self.folder = self.root / SUB_PATH
         #: Added to every answer.
@@ -111,6 +121,9 @@ class Site:
         return json.loads((self.folder / "py-agent.json").read_text())
 
     def _answer(self, exchange):
+        if self._snapshot and "/assets/snapshot-" in exchange.path:
+            exchange.reply(self._snapshot, content_type="application/octet-stream")
+            return
         if self.intercept(exchange):
             return
         path = self.root / unquote(urlsplit(exchange.path).path).lstrip("/")
@@ -119,7 +132,10 @@ class Site:
             exchange.reply("Not found", status=404, content_type="text/plain", cors=False)
             return
         kind = mimetypes.guess_type(path)[0] or "application/octet-stream"
-        exchange.reply(path.read_bytes(), content_type=kind, headers=self.headers, cors=False)
+        body = path.read_bytes()
+        if self._snapshot and path.name == "py-agent.js":
+            body = _FETCH_SNAPSHOT + body
+        exchange.reply(body, content_type=kind, headers=self.headers, cors=False)
 
 
 def _write(path, data):

@@ -7,6 +7,8 @@ import pytest
 from tests.support import chat_server
 from tests.support.chat import ELEMENT
 
+pytestmark = pytest.mark.first_visit
+
 AGENT = '''
 from py_agent import Agent, tool
 from py_agent.providers import OpenAIChat
