@@ -25,11 +25,12 @@ _PHOTOS, _PHOTO_BYTES = 20, 6_000_000
 #: Each measure's label, its unit, what divides it to give that, and its target.
 _ROWS = {
     "stored": ("Stored after a run that rewrites a 5 MB file 50 times", "MB", 1e6, 20),
-    "reopen": ("Memory to reopen a conversation with 50 versions of that file", "MB", 1e6, 40),
-    "csv": ("Memory to attach a 45 MB CSV and read it, relative to the file", "×", 1, 5),
+    "reopen": ("Memory held by a reopened conversation with 50 versions of it", "MB", 1e6, 40),
+    "reopening": ("Peak memory to reopen it", "MB", 1e6, None),
+    "csv": ("Peak memory to attach a 45 MB CSV and read it, relative to the file", "×", 1, 5),
     "call": ("The next call of an unrelated tool, relative to one with no files", "×", 1, 2),
     "export": ("The export of 20 photos of 6 MB, relative to the photos", "×", 1, 1.4),
-    "import": ("Memory to import that export", "MB", 1e6, None),
+    "import": ("Peak memory to import that export", "MB", 1e6, None),
 }
 
 
@@ -103,7 +104,8 @@ class FilesBench:
             tab.memory.settle()
             tab.call("open", "many runs")
             tab.page.wait_for_timeout(1000)
-            self._note("reopen", tab.memory.peak_growth())
+            self._note("reopen", tab.memory.growth())
+            self._note("reopening", tab.memory.peak_growth())
             assert tab.call("digest", "data.bin") == digest
             assert tab.call("storedBytes") > 50 * _VERSION_BYTES
 

@@ -51,7 +51,11 @@ class Memory:
                 return
         raise TimeoutError("The browser's memory did not settle.")
 
+    def growth(self) -> int:
+        return self._now() - self._samples[0]
+
     def peak_growth(self) -> int:
+        """This ends the measurement."""
         samples, self._samples = self._samples, []
         return max(*samples, self._now()) - samples[0]
 

@@ -22,13 +22,8 @@ async def get(url: str, ctx: ToolContext):
 def pay(amount: int) -> str:
     return f"Paid {amount}"
 
-@tool(timeout=1)
-def spin():
-    while True:
-        pass
-
 agents = [
-    Agent(puppet, tools=[get, pay, spin], plugins=[Code()]),
+    Agent(puppet, tools=[get, pay], plugins=[Code(timeout=1)]),
     Agent(OpenAIChat("m", base_url="{api}/v1"), name="keyed"),
     Agent(OpenAIChat("m", base_url="{api}/moved"), name="moved"),
 ]
@@ -128,9 +123,11 @@ def test_a_tool_runs_only_if_offered_valid_and_approved(page):
     page.wait_for_function(f"!conversation.running && {paid}")
 
 
-def test_an_endless_loop_that_timed_out_gives_its_core_back(page, webkit):
-    assert call(page, "run_python", code="6 * 7")["content"] == "42"
+@pytest.mark.parametrize(
+    ("tool", "endless"), [("run_python", "while True: pass"), ("run_javascript", "for (;;) {}")]
+)
+def test_an_endless_loop_that_timed_out_gives_its_core_back(page, webkit, tool, endless):
+    assert "timed out" in call(page, tool, code=endless)["content"]
 
-    assert "timed out" in call(page, "spin")["content"]
-
-    until(lambda: webkit.busy_workers() == 0, "every worker to be idle")
+    # A busy thread may be caught in a pause, so it takes many looks in a row.
+    until(lambda: not any(webkit.busy_workers() for _ in range(30)), "idle workers", seconds=30)

@@ -67,6 +67,8 @@ export async function runJavaScript(
   // Nothing is disposed of: the whole engine is dropped when the call ends.
   const vm = quickjs.newContext();
   vm.runtime.setMaxStackSize(STACK_BYTES);
+  // For the same reason as `keepStoppable` in limits.ts.
+  vm.runtime.setInterruptHandler(() => false);
   // Text leaves the engine as JSON, because a plain string would end at its first NUL.
   const textOf = (json: QuickJSHandle): string => JSON.parse(vm.getString(json));
   const printer = vm.newFunction("print", (text) => void print(textOf(text)));

@@ -1,4 +1,4 @@
-// Caps on what code in a sandbox can allocate.
+// Caps on what code in a sandbox can use.
 import type { PyodideAPI } from "pyodide";
 
 const MEMORY_SECTION = 5;
@@ -72,4 +72,15 @@ export function capFileSystem(fileSystem: PyodideAPI["FS"]) {
     grow(node, length);
     doTruncate(stream, node, length);
   };
+}
+
+/**
+ * WebKit ends a worker only while it runs JavaScript, so an endless loop in wasm would keep its core
+ * until the tab closed. With a buffer to watch, Python calls JavaScript now and then.
+ */
+export function keepStoppable(pyodide: PyodideAPI) {
+  const { userAgent } = navigator;
+  if (userAgent.includes("AppleWebKit") && !userAgent.includes("Chrome/")) {
+    pyodide.setInterruptBuffer(new Uint8Array(1));
+  }
 }

@@ -5,7 +5,7 @@ import type { SandboxBridge } from "../methods.ts";
 import { messageOf, type SandboxStart } from "../protocol.ts";
 import { backFile } from "./blob-files.ts";
 import { type FileCall, runJavaScript } from "./javascript.ts";
-import { capFileSystem, capMemory } from "./limits.ts";
+import { capFileSystem, capMemory, keepStoppable } from "./limits.ts";
 
 self.onmessage = async ({ data, ports }: MessageEvent<SandboxStart>) => {
   self.onmessage = null;
@@ -28,6 +28,7 @@ self.onmessage = async ({ data, ports }: MessageEvent<SandboxStart>) => {
     });
     self.postMessage(compiled); // For the frame to hold, in case it lingers.
     capFileSystem(pyodide.FS);
+    keepStoppable(pyodide);
     // A conversation's files have no modes, and a chmod must not hide them from the next sync.
     Object.assign(pyodide.FS, { ignorePermissions: true });
     (pyodide as unknown as { _api: { on_fatal: unknown } })._api.on_fatal = crashed;
