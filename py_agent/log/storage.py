@@ -28,6 +28,8 @@ class Storage:
         self._blob_store = blob_store_of(store)
         #: The blobs that the store cannot give back.
         self._held: dict[str, bytes] = {}
+        #: The blobs that the store has given back, and so is known to have.
+        self._fetched: set[str] = set()
         self._position = 0
         self._version = 0
         #: Whether the next write replaces the stored lines, which are old or out of date.
@@ -54,7 +56,7 @@ class Storage:
 
     async def write(self, entries: Sequence[Entry], blobs: Blobs, title: str) -> None:
         """Store all of the entries or none. The caller then adds them to the tree."""
-        new = {hash: data for hash, data in blobs.items() if hash not in self.tree.blobs}
+        new = self._unstored(blobs)
         if self._must_rewrite:
             await self._rewrite(entries, new, title)
         elif self.store:
@@ -82,6 +84,8 @@ class Storage:
             data = at_hand.get(hash)
             if data is None and self._blob_store:
                 data = await self._blob_store.get(self.id, hash)
+                if data is not None:
+                    self._fetched.add(hash)
             if data is not None:
                 found[hash] = data
         return found
@@ -92,6 +96,11 @@ class Storage:
 
     def at_hand(self) -> Blobs:
         return {**self._held, **self.in_use()}
+
+    def _unstored(self, blobs: Blobs) -> Blobs:
+        """Those that the store may lack. It can lose one that only another branch uses."""
+        known = {*self._fetched, *self.at_hand()} if blobs else set()
+        return {h: data for h, data in blobs.items() if h not in self.tree.blobs or h not in known}
 
     async def _load(self) -> Sequence[str]:
         if self._blob_store:

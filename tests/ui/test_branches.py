@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.chat import Chat, script
@@ -198,3 +199,70 @@ def test_the_visitor_deletes_a_file(chat):
 
     expect(chat.part("sheet").locator("[part=file]")).to_have_count(1)
     assert files(chat) == ["a.txt"]
+
+
+def test_input_that_outlasts_its_run_is_not_sent_after_a_newer_prompt(chat):
+    chat.play([("hold", {})], [{"fail": "bad_request"}])
+    expect(chat.part("tool")).to_be_visible()
+    chat.send("older", "Alt+Enter")
+    expect(chat.button("Take back")).to_have_count(1)
+    chat.page.evaluate("release('x')")
+    expect(chat.part("error")).to_be_visible()
+
+    chat.ask("newer")
+
+    expect(chat.box).to_have_value("older")
+    assert "older" not in json.dumps(chat.messages())
+
+
+def test_an_edit_in_progress_is_not_lost_to_another_pencil(chat):
+    chat.ask("one")
+    chat.ask("two")
+
+    chat.button("Edit message").first.click()
+
+    expect(chat.part("editor")).to_be_visible()
+    expect(chat.button("Edit message")).to_have_count(0)
+
+
+@pytest.fixture
+def cleared(chat_site, context, page):
+    """A chat whose site's data was cleared while a.txt was only on another branch."""
+    chat = Chat(page, chat_site.url)
+    chat.ask("zero")
+    attach(chat, "a.txt", b"precious")
+    chat.ask("one")
+    edit(chat, "other", prompt=0)
+    expect(chat.replies).to_have_text(["Heard: other"])
+    chat.idle()
+    everything = {"origin": chat_site.origin, "storageTypes": "all"}
+    context.new_cdp_session(page).send("Storage.clearDataForOrigin", everything)
+    return chat
+
+
+def test_a_file_that_was_cleared_from_another_branch_can_be_attached_again(cleared):
+    cleared.ask("two")
+    attach(cleared, "a.txt", b"precious")
+    cleared.ask("three")
+
+    cleared.page.reload()
+
+    assert files(cleared.idle()) == ["a.txt"]
+
+
+def test_leaving_a_conversation_after_data_was_cleared_saves_it(cleared):
+    cleared.anew().ask("new")
+
+    cleared.button("Past conversations").click()
+    cleared.part("sheet").get_by_text("zero").click()
+
+    expect(cleared.replies).to_have_text(["Heard: other"])
+
+
+def test_changing_version_after_data_was_cleared_outlasts_a_reload(cleared):
+    cleared.button("Previous version").click()
+    expect(cleared.part("user-text")).to_have_text(["zero", "one"])
+
+    cleared.page.reload()
+
+    expect(cleared.part("user-text")).to_have_text(["zero", "one"])

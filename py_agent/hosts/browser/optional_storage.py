@@ -1,6 +1,7 @@
 """Lets a conversation go on in memory when the browser cannot store it, and saves it later."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from py_agent.errors import StoreError
 from py_agent.log.blobs import Blobs
@@ -27,7 +28,7 @@ class OptionalStorage(Storage):
             except StoreError as error:
                 self._must_rewrite = True
                 self._set_problem(f"{error} For now, this conversation is only in this tab.")
-        self.hold({hash: data for hash, data in blobs.items() if hash not in self.tree.blobs})
+        self.hold(self._unstored(blobs))
         return None
 
     async def save_again(self) -> None:
@@ -38,6 +39,13 @@ class OptionalStorage(Storage):
             except StoreError:
                 return
             self._set_problem(None)
+
+    async def save_if_cleared(self) -> None:
+        """Before closing, as only a write would notice that the site's data has been cleared."""
+        if self.store and self._position and not self.problem:
+            with suppress(StoreError):
+                if all(each.id != self.id for each in await self.store.list()):
+                    await self._start_again([], {}, self.tree.totals.title)
 
     def give_up(self, problem: str) -> None:
         """Never use the store again."""
@@ -59,10 +67,14 @@ class OptionalStorage(Storage):
         except StoreError:
             if not self._position or await super()._load():
                 raise
-            # The site's data has been cleared, so memory has the only copy.
-            self.hold(self.in_use())
-            self._position, self._must_rewrite = 0, True
-            await super().write(entries, blobs, title)
+            await self._start_again(entries, blobs, title)
+
+    async def _start_again(self, entries: Sequence[Entry], blobs: Blobs, title: str) -> None:
+        """The site's data has been cleared, so memory has the only copy."""
+        self.hold(self.in_use())
+        self._fetched.clear()
+        self._position, self._must_rewrite = 0, True
+        await super().write(entries, blobs, title)
 
     def _set_problem(self, problem: str | None) -> None:
         self.problem = problem

@@ -293,6 +293,8 @@ class ConversationMethods:
         self._forget()
         await self._conversation.close()
         await self.save_again()
+        if self._storage:
+            await self._storage.save_if_cleared()
 
     async def _result(self, run: Run[Any]) -> RunResult[Any]:
         try:

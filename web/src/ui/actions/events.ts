@@ -16,8 +16,11 @@ import { withdrawInput } from "./withdraw.ts";
 
 export function receiveEvent(store: ChatStore, event: AgentEvent) {
   const { held } = store.connection;
+  const isBranch = event.type === "notice" && event.topic === "branch";
+  // Again, in case the site's data has been cleared. Both of these save the conversation anew.
+  if (isBranch || event.type === "run_start") saveConversationId(store);
   if (held) held.push(event);
-  else if (event.type === "notice" && event.topic === "branch") changeBranch(store, event);
+  else if (isBranch) changeBranch(store, event);
   else takeEvent(store, event);
 }
 
@@ -45,8 +48,6 @@ function takeEvent(store: ChatStore, event: AgentEvent) {
   switch (event.type) {
     case "run_start":
       store.update({ problem: undefined, keyOrigin: undefined });
-      // Again, in case the site's data has been cleared. The run saves the conversation anew.
-      saveConversationId(store);
       break;
     case "message_end":
       if (event.message.role === "tool") showResult(store, event.message.call_id);

@@ -1,13 +1,14 @@
 // Actions that hand the visitor's input to Python, and start and stop runs.
 import type { Conversation, Run } from "../../api.ts";
 import type { UserMessage } from "../../events.ts";
-import { isRunning, type Prompt, type SentPrompt } from "../state/state.ts";
+import { isIdle, isRunning, type Prompt, queuedInput, type SentPrompt } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 import { cancelAwaitedRequests } from "./awaited.ts";
 import { returnToDraft } from "./draft.ts";
 import { attempt, reportProblem } from "./problems.ts";
 import { refreshConversationState } from "./refresh.ts";
 import { confirmPrompt, failPrompt, trackPrompt } from "./unconfirmed.ts";
+import { withdrawInput } from "./withdraw.ts";
 
 const optionsOf = ({ id, files }: SentPrompt) => ({
   attachments: files,
@@ -55,6 +56,19 @@ export async function deliver(
 
 /** If the conversation is idle, sends the first waiting prompt, or else carries on with new input. */
 export function startNextRun(store: ChatStore) {
+  const { state, connection } = store;
+  if (!isIdle(state) || connection.isWithdrawing) return;
+  // What was to follow a run that never finished would be sent after this newer prompt.
+  const overtaken = queuedInput(state).filter(({ kind }) => kind === "follow_up");
+  if (!state.waiting.length || !overtaken.length) return startRun(store);
+  connection.isWithdrawing = true;
+  withdrawInput(store, overtaken).then(() => {
+    connection.isWithdrawing = false;
+    startRun(store);
+  });
+}
+
+function startRun(store: ChatStore) {
   const { conversation, conversationState, needsRun } = store.state;
   if (!conversation || conversation.running) return;
   const [prompt, ...waiting] = store.state.waiting;

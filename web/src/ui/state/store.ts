@@ -63,6 +63,8 @@ interface Connection {
   opened: Promise<void>;
   /** Events that wait while another branch is read. */
   held?: AgentEvent[];
+  /** Set while a prompt waits for queued input to return to the box. */
+  isWithdrawing?: boolean;
   /** How often the visitor has pressed Stop. */
   stops: number;
 }

@@ -46,7 +46,7 @@ export function promptButtons(view: View, prompt: UserItem) {
   const fork = forkAt(view, prompt);
   const names = fork?.effects.join(", ");
   return html`<div class="under">
-      ${when(isIdle(state), () => iconButton("edit", say("edit"), () => startEditing(store, prompt), "edit"))}
+      ${when(isIdle(state) && !state.editing, () => iconButton("edit", say("edit"), () => startEditing(store, prompt), "edit"))}
       ${arrows(view, prompt, "prompts")}
     </div>
     ${when(names, (names) => html`<small part="note" dir="auto">${say("notUndone", { names })}</small>`)}`;
