@@ -95,7 +95,8 @@ def build(
         for warning in (*contents.warnings, *offline):
             console.warn(warning)
         files = (single_file_site if single_file else folder_site)(contents, runtime)
-        write_site(files, output)
+        for warning in write_site(files, output):
+            console.warn(warning)
         size = sum(map(len, files.values())) / 1e6
         how = (
             f"Open {output / 'index.html'} in a browser."

@@ -125,6 +125,18 @@ def test_the_stored_version_stands_in_until_all_of_the_next_is_stored(site, page
         assert running_version(page, site.url) == "one"
 
 
+def test_the_authors_own_home_page_is_stored_again_when_it_changes(site, page):
+    site.headers["cache-control"] = "no-store"
+    visit_without_opening(page, deploy(site, "one"), "one")
+    site.add("index.html", "New prices")
+    page.goto(site.url)
+
+    with host(site, hang_up):
+        page.goto(site.url)
+
+    assert page.inner_text("body") == "New prices"
+
+
 def test_the_released_service_worker_is_replaced_and_the_authors_pages_are_kept(site, page):
     deploy(site, "one")
     (site.folder / "about.html").write_text("About us")

@@ -213,6 +213,18 @@ def test_a_rebuild_removes_only_its_own_stale_files(folder):
     assert (folder / "dist/CNAME").exists() and (folder / "dist/assets/logo.png").exists()
 
 
+def test_a_rebuild_keeps_the_authors_own_home_page(folder):
+    write(folder, {"agent.py": AGENT})
+    run("build", "agent.py")
+    write(folder, {"dist/index.html": "mine"})
+
+    assert "is your own page" in " ".join(run("build", "agent.py").output.split())
+    assert run("build", "agent.py", "--single-file").exit_code == 1
+
+    assert (folder / "dist/index.html").read_text() == "mine"
+    assert (folder / "dist/py-agent.js").exists()
+
+
 def test_a_recordings_prompts_become_the_suggestions(folder):
     run("new", ".")
     command = [

@@ -17,7 +17,7 @@ def offline_warnings(script: Script, output: Path, *, single_file: bool) -> Iter
     elif page := next(_pages_around(output.resolve()), None):
         yield (
             f"offline = true covers only the pages in {output}, so {page} will not work offline. "
-            "Build into the top folder of the site, and then add your pages to it."
+            "Build into a new folder, and then copy your pages into it, your index.html too."
         )
 
 

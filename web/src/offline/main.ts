@@ -27,9 +27,10 @@ const isOurs = (url: string) =>
   url.startsWith(scope) && !/\/assets\/[^/]*\.bin$/.test(keyOf(url)) && !isFresh(url);
 const isOfVersion = (url: string) => version.keys.includes(keyOf(url));
 
+const cacheNameOf = (url: string) => (isOfVersion(url) ? version.cacheName : pageCacheName(scope));
+
 function findStored(url: string) {
-  const cacheName = isOfVersion(url) ? version.cacheName : pageCacheName(scope);
-  return caches.match(keyOf(url), { cacheName }).catch(() => undefined);
+  return caches.match(keyOf(url), { cacheName: cacheNameOf(url) }).catch(() => undefined);
 }
 
 /** For the author's own files. */
@@ -39,7 +40,7 @@ async function fetchAndKeep(request: Request): Promise<Response> {
   if (response.status === 200 && !isStream) {
     // A response that was redirected cannot answer a navigation, so only its content is kept.
     const copy = new Response(await response.clone().blob(), { headers: response.headers });
-    const cache = await caches.open(pageCacheName(scope));
+    const cache = await caches.open(cacheNameOf(request.url));
     await cache.put(keyOf(request.url), copy).catch(() => {});
   }
   return response;
@@ -53,7 +54,9 @@ function fetchOwn(request: Request): Promise<Response> {
 
 async function answer(request: Request): Promise<Response> {
   const isOwn = isOfVersion(request.url);
-  const fromHost = (isOwn ? fetchOwn : fetchAndKeep)(request).catch(() => undefined);
+  // The author may have replaced the home page, which then changes while the version does not.
+  const isFixed = isOwn && keyOf(request.url) !== scope;
+  const fromHost = (isFixed ? fetchOwn : fetchAndKeep)(request).catch(() => undefined);
   const stored = await findStored(request.url);
   // What the author's script fetches may be an API's answer, whose errors and delays are its own.
   if (!stored || !(isOwn || request.destination)) {

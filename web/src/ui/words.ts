@@ -100,6 +100,7 @@ export const ENGLISH = {
   files: "Files",
   noFiles: "No files.",
   deleteFile: "Delete {name}",
+  deleteFileDetail: "Earlier messages keep their copy until the conversation is deleted.",
   keys: "API keys",
   key: "API key",
   keyTitle: "Enter your API key",

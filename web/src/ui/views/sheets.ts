@@ -46,6 +46,7 @@ function fileList(view: View, { selectedId }: Sheet) {
       ${when(
         path === selectedId,
         () => html`<div class="row">
+          <small>${say("deleteFileDetail")}</small>
           ${button(say("cancel"), () => askToDeleteFile(store))}
           ${button(say("delete"), () => deleteFile(store, path), "danger")}
         </div>`,

@@ -38,7 +38,10 @@ export function toolCard(
   if (replacement !== undefined) return replacement;
 
   const isStreaming = !call.arguments && isRunning(state);
-  const status = isStreaming ? "running" : call.status;
+  // No event ends a call whose worker has gone.
+  const isAbandoned = call.status === "running" && state.problem?.source === "load";
+  const settled = isAbandoned ? "interrupted" : call.status;
+  const status = isStreaming ? "running" : settled;
   const items = call.thread ?? [];
   const thread = () => html`<div class="nested">${drawThread(items)}</div>`;
   const resultRepeatsOutput = call.content?.includes(call.output.trim());
