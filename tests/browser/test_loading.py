@@ -176,6 +176,7 @@ def test_an_asset_that_a_redeploy_removed_asks_for_a_reload(site, page):
 
     expect(chat.part("error")).to_contain_text("This site has been updated")
     expect(chat.button("Reload")).to_be_visible()
+    expect(chat.part("tool")).to_contain_text("Interrupted")
     assert page.evaluate(send, [0, prompt(("decode", {}))])["kind"] == "outdated"
 
     (site.folder / site.path_of("sandbox")).rename(sandbox)
