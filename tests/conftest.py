@@ -94,14 +94,29 @@ def webkit(tmp_path_factory):
         yield browser
 
 
+_PAGES = {"any_page": "function", "module_page": "module"}
+
+
 def pytest_generate_tests(metafunc):
-    """Tests of any browser run in Chromium and Firefox; with `all_engines`, in WebKit too."""
-    engines = ["chromium", "firefox"]
-    if metafunc.definition.get_closest_marker("all_engines") or os.environ.get("ALL_ENGINES"):
-        engines.append("webkit")
-    for name, scope in (("any_page", "function"), ("module_page", "module")):
+    for name, scope in _PAGES.items():
         if name in metafunc.fixturenames:
+            engines = ["chromium", "firefox", "webkit"]
             metafunc.parametrize(name, engines, indirect=True, scope=scope)
+
+
+def _is_routine(item):
+    given = item.callspec.params if hasattr(item, "callspec") else {}
+    if all(given.get(name, "chromium") == "chromium" for name in _PAGES):
+        return not item.get_closest_marker("exhaustive")
+    marker = item.get_closest_marker("all_engines")
+    return marker and marker.args != (False,)
+
+
+def pytest_collection_modifyitems(config, items):
+    """Each start of Python in a browser takes seconds, so only EXHAUSTIVE=1 runs every case."""
+    if not os.environ.get("EXHAUSTIVE"):
+        config.hook.pytest_deselected(items=[item for item in items if not _is_routine(item)])
+        items[:] = filter(_is_routine, items)
 
 
 @pytest.fixture

@@ -115,6 +115,7 @@ def test_a_single_file_has_the_detector(site, page):
     assert read_everywhere(page, "shift_jis") == [TEXTS["shift_jis"]] * 3
 
 
+@pytest.mark.first_visit
 @pytest.mark.parametrize("reloads", [False, True])
 def test_an_offline_site_keeps_the_detector(site, page, reloads):
     site.headers["cache-control"] = "no-store"

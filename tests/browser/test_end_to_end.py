@@ -34,7 +34,6 @@ def converting(exchange):
         chat_server.call(exchange, "convert", {"km": 42})
 
 
-@pytest.mark.all_engines
 def test_a_question_is_answered_with_a_sandboxed_tool(site, servers, any_page):
     start(any_page, site.build(AGENT.format(url=servers(converting).url)))
 
@@ -56,7 +55,6 @@ def test_the_page_asks_no_other_host(site, servers, context, page):
     assert [url for url in asked if not url.startswith((site.url, model.url, "blob:"))] == []
 
 
-@pytest.mark.all_engines
 def test_abort_closes_the_stream_and_keeps_the_partial_text(site, servers, any_page):
     hung_up = threading.Event()
 

@@ -193,7 +193,14 @@ BAD_MESSAGES = {
 }
 
 
-@pytest.mark.parametrize("kind", BAD_MESSAGES)
+# Python refuses the others in the same way in any browser.
+SENT_DIFFERENTLY = {"not text", "too many bytes", "a flood"}
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [pytest.param(k, marks=pytest.mark.all_engines(k in SENT_DIFFERENTLY)) for k in BAD_MESSAGES],
+)
 def test_a_bad_bridge_message_ends_that_sandbox_and_nothing_else(page, kind):
     new_conversation(page)
 

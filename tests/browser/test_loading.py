@@ -56,7 +56,6 @@ def same_length(data):
     return data[:middle] + bytes(64) + data[middle + 64 :]
 
 
-@pytest.mark.all_engines
 def test_wrong_answers_that_were_cached_as_immutable_are_replaced(world, any_page):
     page = any_page
     wrong = {

@@ -294,6 +294,7 @@ def test_a_large_file_arrives_whole_and_one_too_large_is_refused(page):
     assert page.evaluate("conversation.readFile('big.bin').then((b) => b.size)") == 256 * 30_000
 
 
+@pytest.mark.all_engines
 def test_fetch_reaches_a_listed_origin_without_cookies(page, world):
     page.evaluate("document.cookie = 'session=secret; path=/'")
 
@@ -302,6 +303,7 @@ def test_fetch_reaches_a_listed_origin_without_cookies(page, world):
     assert json.loads(end["content"]) == [200, {"cookie": None, "got": '{"a":1}'}]
 
 
+@pytest.mark.all_engines
 def test_fetch_refuses_everything_else(page, world):
     port = world.api.url.rpartition(":")[2]
     look_alikes = [

@@ -36,7 +36,9 @@ def from_git(folder):
 
 
 @pytest.mark.timeout(400)
-@pytest.mark.parametrize("source", [from_wheel, from_git])
+@pytest.mark.parametrize(
+    "source", [from_wheel, pytest.param(from_git, marks=pytest.mark.exhaustive)]
+)
 def test_an_installed_package_builds_a_working_site_without_node(source, site, tmp_path, page):
     venv = tmp_path / "venv"
     uv("venv", "--python", sys.executable, venv)

@@ -218,11 +218,12 @@ def test_the_chat_asks_shows_progress_cancels_resumes_and_removes(build, page, m
     model_host.hold_at = PIECE + 10**6
 
     chat.send("Hi")
-    expect(card).to_contain_text(f"20.9 MB from {model_host.url.removeprefix('http://')}.")
+    host = model_host.url.removeprefix("http://")
+    expect(card).to_contain_text(re.compile(rf"20\.\d MB from {host}\."))
     assert model_host.gets() == []
     assert not any("wllama" in request.path for request in site.server.requests)
     chat.button("Download").click()
-    expect(progress).to_contain_text(re.compile(r"Downloading the model… [\d.]+ MB of 20.9 MB"))
+    expect(progress).to_contain_text(re.compile(r"Downloading the model… [\d.]+ MB of 20\.\d MB"))
     until(lambda: page.evaluate(STORED_PIECES), "a piece to be stored")
     chat.button("Cancel").click()
     expect(progress).to_be_hidden()

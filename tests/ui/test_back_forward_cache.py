@@ -48,6 +48,16 @@ async function start(id, options) {
 }
 </script>"""
 
+#: Chromium drops a cached page that receives over 1 MB while it is away.
+HOLD_DOWNLOADS = """{
+  const returned = new Promise((resolve) => addEventListener("pageshow", resolve));
+  const { fetch } = window;
+  window.fetch = async (url, options) => {
+    if (String(url).includes("/assets/")) await returned;
+    return fetch(url, options);
+  };
+}"""
+
 
 @pytest.fixture(scope="module")
 def cache_site(module_site):
@@ -136,6 +146,8 @@ def test_a_queued_message_that_the_next_page_sent_is_not_sent_again(cache_site, 
     tag = '<py-agent-chat conversation-id="queued" load="interaction"></py-agent-chat>'
     a, b = two_pages(cache_site, "queued", tag)
     go(tab, a)
+    if isinstance(tab, ChromiumTab):
+        tab.evaluate(HOLD_DOWNLOADS)
     tab.evaluate(f"send('once'), void setTimeout(() => location.assign('{b}'))")
     arrive(tab, b)
     wait(tab, "box().value === 'once'")

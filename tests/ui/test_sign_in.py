@@ -309,7 +309,16 @@ def press(page, part):
     page.evaluate(f"{button}.click()")
 
 
-@pytest.mark.parametrize("route", ["popup", "isolated popup", "redirect"])
+@pytest.mark.parametrize(
+    "route",
+    [
+        "popup",
+        *(
+            pytest.param(each, marks=pytest.mark.exhaustive)
+            for each in ("isolated popup", "redirect")
+        ),
+    ],
+)
 @pytest.mark.parametrize("engine", ["firefox", "webkit"])
 def test_the_other_engines_sign_in(build, site, request, engine, route):
     provider = build(setting='suggestions = ["Hi"]')

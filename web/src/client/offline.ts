@@ -51,14 +51,20 @@ async function store(manifest: Manifest, assets: Assets, script: string) {
   const isCurrent = isSameVersion(await storedManifest(), manifest);
   if (!areStored || !isCurrent) await Promise.all(roles.map((role) => assets.store(role)));
   const registration = await navigator.serviceWorker.register(script);
-  // The browser's own check for a new worker came before the assets were here.
-  if (!registration.installing) await registration.update().catch(() => {});
-  const next = registration.installing ?? registration.waiting;
-  while (next && next.state !== "activated") {
-    if (next.state === "redundant") throw new Error("a file is missing, or storage is full.");
-    await new Promise((changed) => next.addEventListener("statechange", changed, { once: true }));
-  }
+  // The browser's own attempt at a new worker may have begun before the assets were here.
+  await takesOver(registration);
+  await registration.update().catch(() => {});
+  if (!(await takesOver(registration))) throw new Error("a file is missing, or storage is full.");
   const loaded = performance.getEntriesByType("resource").map((entry) => entry.name);
   registration.active?.postMessage([location.href, ...loaded]);
   await assets.prune();
+}
+
+/** Waits for a worker that is being installed. False if that fails. */
+async function takesOver({ installing, waiting }: ServiceWorkerRegistration) {
+  const next = installing ?? waiting;
+  while (next && next.state !== "activated" && next.state !== "redundant") {
+    await new Promise((changed) => next.addEventListener("statechange", changed, { once: true }));
+  }
+  return next?.state !== "redundant";
 }
