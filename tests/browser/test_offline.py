@@ -128,7 +128,7 @@ def test_the_stored_version_stands_in_until_all_of_the_next_is_stored(site, page
 def test_the_authors_own_home_page_is_stored_again_when_it_changes(site, page):
     site.headers["cache-control"] = "no-store"
     visit_without_opening(page, deploy(site, "one"), "one")
-    site.add("index.html", "New prices")
+    (site.folder / "index.html").write_text("New prices")
     page.goto(site.url)
 
     with host(site, hang_up):
