@@ -39,7 +39,8 @@ export function toolCard(
 
   const isStreaming = !call.arguments && isRunning(state);
   // No event ends a call whose worker has gone.
-  const isAbandoned = call.status === "running" && state.problem?.source === "load";
+  const hasWorkerGone = state.problem?.source === "load" || state.problem?.kind === "outdated";
+  const isAbandoned = call.status === "running" && hasWorkerGone;
   const settled = isAbandoned ? "interrupted" : call.status;
   const status = isStreaming ? "running" : settled;
   const items = call.thread ?? [];
