@@ -46,11 +46,16 @@ KEY = "visitor-key-5f1c9e0b77d2"
 
 @pytest.fixture(scope="module")
 def world(module_site, module_servers):
-    module_site.stall = threading.Event()
+    module_site.stall, module_site.cut = threading.Event(), threading.Event()
 
     def answer(exchange):
         if exchange.path == "/charge":
             exchange.reply({})
+        elif module_site.cut.is_set():
+            if len(module_site.backend.requests) == 1:
+                chat_server.delta(exchange, content="Half")
+            else:
+                exchange.wait_for_hangup()
         elif module_site.stall.is_set():
             chat_server.delta(exchange, content="Half")
             exchange.wait_for_hangup()
@@ -97,9 +102,9 @@ def test_a_reload_in_mid_stream_keeps_the_text_so_far_and_queued_input(world, mo
     world.stall.set()
     until_event(page, "'Tell me', {agent: 'remote'}", "part_delta")
     page.evaluate("conversation.followUp('And then?')")
-    world.stall.clear()
 
     open_stored(page, world, "stream")
+    world.stall.clear()
 
     assert page.evaluate("conversation.state()")["unfinished"]
     stopped = page.evaluate("conversation.messages()")[-1]
@@ -108,6 +113,18 @@ def test_a_reload_in_mid_stream_keeps_the_text_so_far_and_queued_input(world, mo
     assert texts(page) == ["Tell me", "Half", "Whole", "And then?", "Whole"]
     assert world.backend.requests[-1].headers["authorization"] == f"Bearer {KEY}"
     assert KEY not in page.evaluate("conversation.export('json')")
+
+
+def test_a_reload_keeps_the_text_when_leaving_the_page_has_broken_the_stream(world, module_page):
+    open_stored(module_page, world, "cut")
+    world.backend.requests.clear()
+    world.cut.set()
+    until_event(module_page, "'Tell me', {agent: 'remote'}", "retry")
+
+    open_stored(module_page, world, "cut")
+    world.cut.clear()
+
+    assert texts(module_page) == ["Tell me", "Half"]
 
 
 def test_a_reload_in_mid_tool_never_runs_it_twice(world, module_page):

@@ -16,6 +16,11 @@ interface Reply {
 export class StreamingReply {
   #storage: AppStorage;
   #name: string;
+  #attempt?: Reply;
+  /**
+   * The last attempt that had text, even if it failed: WebKit breaks the stream as soon as it
+   * starts to leave the page, which may be long before `pagehide`.
+   */
   #reply?: Reply;
   #isNoted = false;
 
@@ -28,22 +33,23 @@ export class StreamingReply {
     if (event.parent_call_id) return;
     if (event.type === "notice" && event.topic === REPLY_FOLLOWS) {
       const [id, after] = event.data as [string, string];
-      this.#reply = { id, after, agent: event.agent, parts: new Map() };
+      this.#attempt = { id, after, agent: event.agent, parts: new Map() };
     }
-    const reply = this.#reply;
-    if (!reply || !("message_id" in event) || event.message_id !== reply.id) return;
+    if (event.type === "run_end") this.#end();
+    const attempt = this.#attempt;
+    if (!attempt || !("message_id" in event) || event.message_id !== attempt.id) return;
     if (event.type === "part_delta" && event.kind !== "tool_call") {
-      const text = (reply.parts.get(event.index)?.text ?? "") + event.text;
-      reply.parts.set(event.index, { type: event.kind, text });
-    } else if (event.type === "message_end") {
-      this.#reply = undefined;
-      if (this.#isNoted) this.erase();
+      const text = (attempt.parts.get(event.index)?.text ?? "") + event.text;
+      attempt.parts.set(event.index, { type: event.kind, text });
+      this.#reply = attempt;
+    } else if (event.type === "message_end" && !event.discarded) {
+      this.#end();
     }
   }
 
   /** Not in session storage, so that it outlasts the tab. */
   note() {
-    if (!this.#reply?.parts.size) return;
+    if (!this.#reply) return;
     const json = JSON.stringify({ ...this.#reply, parts: [...this.#reply.parts.values()] });
     this.#storage.set("localStorage", this.#name, json);
     this.#isNoted = true;
@@ -52,7 +58,7 @@ export class StreamingReply {
   /** The reply will never end. Its note is for whoever opens the conversation next. */
   handOver() {
     this.note();
-    this.#reply = undefined;
+    this.#attempt = this.#reply = undefined;
     this.#isNoted = false;
   }
 
@@ -63,5 +69,10 @@ export class StreamingReply {
   erase() {
     this.#storage.set("localStorage", this.#name, null);
     this.#isNoted = false;
+  }
+
+  #end() {
+    this.#attempt = this.#reply = undefined;
+    if (this.#isNoted) this.erase();
   }
 }
