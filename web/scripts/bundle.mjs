@@ -1,6 +1,7 @@
 // Bundles the page's, the worker's and the sandbox's scripts into the folder given.
 import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join, relative, resolve } from "node:path";
 import { build, transform } from "esbuild";
 
 const out = process.argv[2];
@@ -48,15 +49,37 @@ const squeeze = {
       contents: readFileSync(path, "utf8").replace(/^ +/gm, ""),
       loader: "ts",
     }));
-    // One CommonJS file would give py-agent.js a chunk of shims to wait for before it could run.
-    onLoad({ filter: /highlight\.js[\\/]lib[\\/]core\.js$/ }, ({ path }) => ({
-      contents: readFileSync(path, "utf8").replace("module.exports =", "export default"),
+  },
+};
+// `import source from "worker:./main.ts"` gives that script's text, to start a worker from.
+const workerSource = {
+  name: "worker-source",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^worker:/ }, ({ path, resolveDir }) => ({
+      path: relative(".", join(resolveDir, path.slice("worker:".length))),
+      namespace: "worker",
     }));
+    onLoad({ filter: /./, namespace: "worker" }, async ({ path }) => {
+      const { outputFiles } = await build({
+        ...common,
+        entryPoints: [`./${path}`],
+        format: "iife",
+        write: false,
+        plugins: [commonEntities],
+      });
+      return { contents: outputFiles[0].text, loader: "text" };
+    });
+  },
+};
+const commonEntities = {
+  name: "common-entities",
+  setup({ onResolve }) {
+    onResolve({ filter: /^entities$/ }, () => ({ path: resolve("src/markdown/entities.ts") }));
   },
 };
 const page = {
   ...common,
-  plugins: [squeeze],
+  plugins: [squeeze, workerSource],
   // Too old to run the chat, but they must parse it to get as far as saying so.
   target: ["chrome91", "firefox90", "safari15"],
   format: "esm",

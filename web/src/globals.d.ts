@@ -15,3 +15,13 @@ declare class FileReaderSync {
 declare module "pyodide/pyodide.asm.mjs" {
   export default function createModule(settings: unknown): Promise<unknown>;
 }
+
+/** The text of that script, bundled by scripts/bundle.mjs to run in a worker. */
+declare module "worker:*" {
+  const source: string;
+  export default source;
+}
+
+declare module "markdown-it-footnote" {
+  export default function footnotes(markdown: unknown): void;
+}

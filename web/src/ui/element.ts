@@ -22,7 +22,7 @@ import { persistDraft } from "./controllers/saved-draft.ts";
 import { ThreadController } from "./controllers/thread.ts";
 import { Formats } from "./format.ts";
 import { isBubble, Place } from "./places.ts";
-import { fetchHighlighterWhenIdle, fetchMarkdown, proseStyles } from "./prose/prose.ts";
+import { fetchMarkdown, proseStyles } from "./prose/prose.ts";
 import { type ChatHost, ChatStore } from "./state/store.ts";
 import cards from "./styles/cards.css";
 import frame from "./styles/frame.css";
@@ -49,7 +49,7 @@ export class ChatElement extends LitElement implements PyAgentChat {
   }
 
   static get styles() {
-    return [unsafeCSS(frame + cards), proseStyles()];
+    return [unsafeCSS(frame + cards), ...proseStyles()];
   }
 
   #unsentFiles = new UnsentFiles();
@@ -225,10 +225,7 @@ export class ChatElement extends LitElement implements PyAgentChat {
         fetchMarkdown(this.renderRoot, this.#markdown).then(() => this.requestUpdate());
       },
       onEvent: (event) => this.#fire("py-agent-event", event),
-      onConversation: () => {
-        if (this.conversation && !this.conversation.running) fetchHighlighterWhenIdle();
-        this.#fire("py-agent-conversation", this.conversation);
-      },
+      onConversation: () => this.#fire("py-agent-conversation", this.conversation),
     };
   }
 

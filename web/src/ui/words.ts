@@ -39,6 +39,8 @@ export const ENGLISH = {
   copied: "Copied",
   copyFailed: "The browser does not let this page copy. Select the text and copy it yourself.",
   clipped: "{count} more characters are not shown.",
+  footnote: "Footnote {label}",
+  footnoteBack: "Back from footnote {label}",
   loadImage: "Load image from {host}",
   download: "Download {name}",
   input: "Input",

@@ -8,7 +8,7 @@ import type { Transcript } from "../state/transcript.ts";
 import { ScrollFollower } from "./scroll.ts";
 
 export class ThreadController implements ReactiveController {
-  readonly markdownQueue = new RenderQueue();
+  readonly markdownQueue = new RenderQueue(() => this.#element.requestUpdate());
   /** Set after the first draw. */
   scroll?: ScrollFollower;
   #drawn?: Transcript;

@@ -1,27 +1,40 @@
 // Markdown in a template: drawn within a budget a frame, and as plain text until its chunk is here.
 import { Directive, directive } from "lit/directive.js";
 import { importChunk } from "../../client/chunks.ts";
-import type { Markdown } from "./markdown.ts";
-import type { MarkdownHost } from "./nodes.ts";
+import type { Source } from "../../markdown/protocol.ts";
+import type { MarkdownHost } from "./elements.ts";
+import type { Budget, Markdown } from "./markdown.ts";
 
-/** Laying the nodes out and painting them takes several times as long. */
-const BUDGET_MS = 2;
+/** How much is drawn in one frame, in characters or their like. Layout is most of the cost. */
+const FRAME_BUDGET = 6000;
+/** Text that has waited this long for the parser is shown plain in the meantime. */
+const PATIENCE_MS = 500;
 
-let chunk: typeof import("./markdown-chunk.ts") | undefined;
+let newMarkdown: ((host: MarkdownHost, wake: () => void) => Markdown) | undefined;
 let fetching: Promise<unknown> | undefined;
-let sheet: CSSStyleSheet | undefined;
+let sheets: [markdown: CSSStyleSheet, maths: CSSStyleSheet] | undefined;
 
-/** The styles for rendered Markdown, which are empty until the chunk has come. */
-export const proseStyles = () => (sheet ??= new CSSStyleSheet());
+/** The styles for rendered Markdown, which are empty until their chunks have come. */
+export const proseStyles = () => (sheets ??= [new CSSStyleSheet(), new CSSStyleSheet()]);
+
+const EXTRAS = {
+  highlight: () => importChunk(() => import("./highlight-chunk.ts")),
+  entities: () => importChunk(() => import("./entities-chunk.ts")),
+  async maths() {
+    const module = await importChunk(() => import("./maths-chunk.ts"));
+    proseStyles()[1].replaceSync(module.styles);
+    return module;
+  },
+};
 
 /** Never rejects. */
 export function fetchMarkdown(root: ParentNode, host: MarkdownHost) {
   fetching ??= importChunk(() => import("./markdown-chunk.ts")).then(
-    (module) => {
-      proseStyles().replaceSync(module.styles);
-      module.setHighlighterSource(() => importChunk(() => import("./highlight.ts")));
-      chunk = module;
-      module.warmUp(root.firstElementChild ?? root, host).catch(console.warn);
+    ({ styles, Markdown, Parser, warmUp }) => {
+      proseStyles()[0].replaceSync(styles);
+      const parser = new Parser(EXTRAS);
+      newMarkdown = (host, wake) => new Markdown(parser, host, wake);
+      warmUp(root.firstElementChild ?? root, parser, host).catch(console.warn);
     },
     (error) => {
       fetching = undefined;
@@ -31,60 +44,80 @@ export function fetchMarkdown(root: ParentNode, host: MarkdownHost) {
   return fetching;
 }
 
-/** Evaluating it in the middle of a reply would hold up a frame. */
-export function fetchHighlighterWhenIdle() {
-  if (chunk && typeof requestIdleCallback === "function")
-    requestIdleCallback(chunk.warmUpHighlighter);
-}
-
 export interface ProseHost extends MarkdownHost {
   queue: RenderQueue;
 }
 
 /** The Markdown that one element has yet to draw. */
-export class RenderQueue extends Set<Prose> {
+export class RenderQueue {
+  #waiting = new Set<Prose>();
+
+  constructor(readonly requestDraw: () => void) {}
+
+  add(prose: Prose) {
+    this.#waiting.add(prose);
+  }
+
+  clear() {
+    this.#waiting.clear();
+  }
+
   /** The latest first, as it is the one in sight. Returns whether any is left. */
   work() {
-    const deadline = performance.now() + BUDGET_MS;
-    for (const prose of [...this].reverse()) {
-      do {
-        if (!prose.step()) this.delete(prose);
-        if (performance.now() > deadline) return this.size > 0;
-      } while (this.has(prose));
+    const budget = { left: FRAME_BUDGET };
+    for (const prose of [...this.#waiting].reverse()) {
+      if (!prose.step(budget)) this.#waiting.delete(prose);
     }
-    return false;
+    return this.#waiting.size > 0;
   }
 }
 
 class Prose extends Directive {
-  private root = document.createElement("div");
-  private text = "";
-  private done = false;
-  private host!: MarkdownHost;
-  private markdown?: Markdown;
-  private hasFailed = false;
+  #root = document.createElement("div");
+  #source: Source = { text: "", done: false };
+  #host!: ProseHost;
+  #markdown?: Markdown;
+  #began = 0;
 
   render(text: string, done: boolean, host: ProseHost) {
-    const canImprove = chunk && !this.markdown && !this.hasFailed;
-    if (text !== this.text || done !== this.done || canImprove) host.queue.add(this);
-    Object.assign(this, { text, done, host });
-    return this.root;
+    const isNew = text !== this.#source.text || done !== this.#source.done;
+    if (isNew) this.#source = { text, done };
+    if (isNew || (newMarkdown && !this.#markdown)) host.queue.add(this);
+    this.#host = host;
+    return this.#root;
   }
 
-  step() {
-    if (chunk && !this.hasFailed) {
-      try {
-        if (!this.markdown) this.root.className = "prose";
-        this.markdown ??= new chunk.Markdown(this.root, this.host);
-        return this.markdown.step(this.text, this.done);
-      } catch (error) {
-        // Nesting some thousands deep overflows the parser's stack.
-        this.hasFailed = true;
-        console.warn(error);
-      }
+  /** Returns whether there is more to do. */
+  step(budget: Budget) {
+    if (!this.#markdown) {
+      this.#markdown = newMarkdown?.(this.#host, () => this.#wake());
+      this.#began = performance.now();
     }
-    Object.assign(this.root, { className: "plain", dir: "auto", textContent: this.text });
-    return false;
+    const markdown = this.#markdown;
+    if (!markdown || markdown.error) {
+      this.#showPlain();
+      return false;
+    }
+    const hasMore = markdown.step(this.#source, budget);
+    if (!markdown.isParsed) {
+      if (performance.now() - this.#began > PATIENCE_MS) this.#showPlain();
+    } else if (markdown.root.parentNode !== this.#root) {
+      this.#root.replaceChildren(markdown.root);
+    }
+    return hasMore;
+  }
+
+  #wake() {
+    this.#host.queue.add(this);
+    this.#host.queue.requestDraw();
+  }
+
+  #showPlain() {
+    const { text } = this.#source;
+    if (this.#root.querySelector(":scope > .plain")?.textContent === text) return;
+    const plain = Object.assign(document.createElement("div"), { className: "plain", dir: "auto" });
+    plain.append(text);
+    this.#root.replaceChildren(plain);
   }
 }
 

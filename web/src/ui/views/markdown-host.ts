@@ -13,7 +13,7 @@ export function markdownHost(store: ChatStore, queue: RenderQueue): ProseHost {
     file(link) {
       const path = findLinkedFile(store, link);
       if (!path) return undefined;
-      return { url: () => readImage(store, path), download: () => downloadFile(store, path) };
+      return { path, url: () => readImage(store, path), download: () => downloadFile(store, path) };
     },
   };
 }

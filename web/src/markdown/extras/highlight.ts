@@ -1,4 +1,4 @@
-// Colours code. A chunk of its own, fetched when a reply first has some.
+// Adds syntax highlighting to the worker.
 import hljs from "highlight.js/lib/core";
 import bash from "highlight.js/lib/languages/bash";
 import c from "highlight.js/lib/languages/c";
@@ -15,6 +15,7 @@ import sql from "highlight.js/lib/languages/sql";
 import typescript from "highlight.js/lib/languages/typescript";
 import xml from "highlight.js/lib/languages/xml";
 import yaml from "highlight.js/lib/languages/yaml";
+import type { Span } from "../extras.ts";
 
 const programs = { bash, c, go, java, javascript, python, rust, sql, typescript };
 for (const [name, grammar] of Object.entries({ ...programs, css, diff, ini, json, xml, yaml })) {
@@ -23,7 +24,19 @@ for (const [name, grammar] of Object.entries({ ...programs, css, diff, ini, json
 hljs.registerAliases(["shell", "console"], { languageName: "bash" });
 hljs.registerAliases(["cpp", "c++"], { languageName: "c" });
 
-/** HTML, or undefined for a language that is not known. */
-export function highlight(code: string, language: string) {
-  return hljs.getLanguage(language) && hljs.highlight(code, { language }).value;
+/** The tree that highlight.js builds before it writes HTML. */
+type Scope = string | { scope?: string; children: Scope[] };
+
+function spansOf(node: Scope, className?: string): Span[] {
+  if (typeof node === "string") return [[node, className]];
+  const name = node.scope?.match(/^[\w-]+(?=\.|$)/)?.[0];
+  return node.children.flatMap((child) => spansOf(child, name ? `hljs-${name}` : className));
 }
+
+function highlight(code: string, language: string) {
+  if (!hljs.getLanguage(language)) return undefined;
+  const { _emitter, errorRaised } = hljs.highlight(code, { language });
+  return errorRaised ? undefined : spansOf((_emitter as unknown as { root: Scope }).root);
+}
+
+globalThis.extras = { ...globalThis.extras, highlight };

@@ -1,0 +1,42 @@
+// Parses the whole of a reply each time, so the result never depends on how its text arrived.
+import MarkdownIt from "markdown-it";
+import cjkFriendly from "markdown-it-cjk-friendly";
+import footnotes from "markdown-it-footnote";
+import { takeMissing } from "./extras.ts";
+import { linksPlugin } from "./links.ts";
+import { mathsPlugin } from "./maths.ts";
+import type { Parsed, Source, Tree } from "./protocol.ts";
+import { forgetUnused } from "./remembered.ts";
+import { treesOf } from "./tree.ts";
+import { unfinishedPlugin, withoutHalfMark } from "./unfinished.ts";
+
+/** A section ends with the block that takes its JSON past this many characters. */
+const SECTION = 8000;
+
+const markdown = new MarkdownIt({ html: true, linkify: true })
+  .use(cjkFriendly)
+  .use(footnotes)
+  .use(linksPlugin)
+  .use(mathsPlugin)
+  .use(unfinishedPlugin)
+  // The first would take `^[a-z]` for a note, and the second drops a note that nothing refers to.
+  .disable(["footnote_inline", "footnote_tail"]);
+
+export function parse({ text, done }: Source): Parsed {
+  const tokens = markdown.parse(done ? text : withoutHalfMark(text), { done });
+  const sections = sectionsOf(treesOf(tokens));
+  forgetUnused();
+  return { sections, missing: takeMissing() };
+}
+
+function sectionsOf(blocks: Tree[]) {
+  const sections: string[] = [];
+  for (const block of blocks) {
+    if (typeof block !== "string") block[1].dir ??= "auto";
+    const json = JSON.stringify(block);
+    const last = sections.at(-1);
+    if (last && last.length < SECTION) sections[sections.length - 1] = `${last},${json}`;
+    else sections.push(json);
+  }
+  return sections.map((json) => `["div",{},[${json}]]`);
+}

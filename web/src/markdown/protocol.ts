@@ -1,0 +1,24 @@
+// What the page and the Markdown worker send each other.
+
+/** Text, or an element. `ui/prose/elements.ts` decides which tags and attributes are drawn. */
+export type Tree = string | Branch;
+export type Branch = [tag: string, attributes: Attributes, children: Tree[]];
+export type Attributes = Record<string, string>;
+
+/** The libraries that are downloaded only once a reply needs them. */
+export type ExtraName = "highlight" | "maths" | "entities";
+
+export interface Source {
+  text: string;
+  /** False while more may come. */
+  done: boolean;
+}
+
+export interface Parsed {
+  /** Runs of blocks, each a `Branch` in JSON, so that one comparison finds an unchanged one. */
+  sections: string[];
+  /** The extras that it had to do without. */
+  missing: ExtraName[];
+}
+
+export type Answer = Parsed | { error: string };

@@ -1,0 +1,101 @@
+// Makes the elements of a parsed reply, which can run no script and fetch nothing unasked.
+import type { Attributes, Branch } from "../../markdown/protocol.ts";
+import type { Say } from "../words.ts";
+
+/** What rendered text may ask of the chat around it. */
+export interface MarkdownHost {
+  say: Say;
+  copy(text: string, button: HTMLElement): void;
+  /** One of the conversation's files, if the link names one. */
+  file(link: string): { path: string; url(): Promise<string>; download(): void } | undefined;
+}
+
+const HTML_TAGS =
+  /^(blockquote|br|code|del|div|em|h[1-6r]|li|ol|p|pre|span|strong|sup|table|tbody|td|th|thead|tr|ul)$/;
+const MATHML_TAGS = /^(m[a-z]+|none|semantics)$/;
+const MATHML = "http://www.w3.org/1998/Math/MathML";
+/** MathML has too many attributes to list. Only these kinds can run or fetch anything. */
+const ACTIVE_ATTRIBUTES = /^(on|href|src|xlink)/i;
+
+/** Two branches with one key can be drawn in the same element. */
+export function keyOf([tag, attributes]: Branch, host: MarkdownHost) {
+  // A link changes when the file that it names comes to exist.
+  const link = attributes.href ?? attributes.src;
+  return JSON.stringify([tag, attributes, link && host.file(link)?.path]);
+}
+
+/** Whether `elementFor` fills the element itself. */
+export const isLeaf = ([tag]: Branch) => tag === "copy" || tag === "img";
+
+export function elementFor([tag, attributes]: Branch, host: MarkdownHost): Element {
+  if (tag === "a") return link(attributes, host);
+  if (tag === "img") return image(attributes, host);
+  if (tag === "copy") return copyButton(host);
+  if (tag === "jump") return footnoteButton(attributes, host);
+  const element = MATHML_TAGS.test(tag)
+    ? document.createElementNS(MATHML, tag)
+    : document.createElement(HTML_TAGS.test(tag) ? tag : "span");
+  for (const [name, value] of Object.entries(attributes)) {
+    // A CSP refuses the attribute, but not the property.
+    if (name === "style") element.style.cssText = value;
+    else if (!ACTIVE_ATTRIBUTES.test(name)) element.setAttribute(name, value);
+  }
+  return element;
+}
+
+function make<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  properties: Partial<HTMLElementTagNameMap[Tag]> = {},
+) {
+  return Object.assign(document.createElement(tag), properties);
+}
+
+function link({ href = "" }: Attributes, host: MarkdownHost) {
+  const file = host.file(href);
+  if (file) return make("button", { className: "link", onclick: file.download });
+  const anchor = make("a", { href, rel: "noopener noreferrer" });
+  if (!/^(https?|mailto|tel):$/.test(anchor.protocol)) return make("span");
+  if (anchor.origin !== location.origin) anchor.target = "_blank";
+  return Object.assign(anchor, { title: anchor.href });
+}
+
+function image({ src = "", alt = "" }: Attributes, { say, file }: MarkdownHost) {
+  const frame = make("span", { textContent: alt });
+  const show = (src: string) =>
+    frame.replaceChildren(make("img", { alt, referrerPolicy: "no-referrer", src }));
+  const own = file(src);
+  const { protocol, host, href } = make("a", { href: src });
+  if (own) own.url().then(show, console.warn);
+  else if (src.startsWith("data:image/")) show(src);
+  else if (/^https?:$/.test(protocol)) {
+    const textContent = say("loadImage", { host }) + (alt && `: ${alt}`);
+    const button = make("button", { className: "button", title: href, textContent });
+    button.onclick = (event) => {
+      event.preventDefault();
+      show(href);
+    };
+    frame.replaceChildren(button);
+  }
+  return frame;
+}
+
+function copyButton({ say, copy }: MarkdownHost) {
+  const button = make("button", { textContent: say("copy") });
+  button.onclick = () => {
+    const code = button.closest(".code")?.querySelector("pre")?.textContent ?? "";
+    copy(code.replace(/\n$/, ""), button);
+  };
+  return button;
+}
+
+/** Goes from a mark to its note, or back. A link to a fragment would not look in a shadow root. */
+function footnoteButton({ name = "", to = "" }: Attributes, { say }: MarkdownHost) {
+  const [kind, label = ""] = name.split(" ");
+  const ariaLabel = say(kind === "mark" ? "footnote" : "footnoteBack", { label });
+  const button = make("button", { className: "link jump", name, ariaLabel });
+  button.onclick = () => {
+    const all = button.closest(".prose")?.querySelectorAll<HTMLButtonElement>(".jump") ?? [];
+    [...all].find((each) => each.name === to)?.focus();
+  };
+  return button;
+}
