@@ -37,6 +37,7 @@ from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.branches import Move, agent_at, close_plugins
 from py_agent.loop.conversation_scope import ConversationScope
 from py_agent.loop.models import Models
+from py_agent.loop.permission import SENT_INSTEAD
 from py_agent.loop.run_scope import Ended
 from py_agent.messages import Message, Usage, UserMessage, new_id
 from py_agent.model import Model
@@ -185,7 +186,7 @@ class Conversation(Generic[Output]):
         first = self._start_run(definition)
         for approval in self._state.approvals.values():
             if not approval.proposed:
-                self._add_decision(approval, False, "They sent a new message instead.")
+                self._add_decision(approval, False, SENT_INSTEAD)
         if agent is not None:
             self._journal.add(AgentEntry(definition.name))
         earlier = self._state.queued("steer", "prompt", "result")

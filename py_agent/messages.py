@@ -24,9 +24,9 @@ def new_id(prefix: str) -> str:
     return f"{prefix}_{os.urandom(9).hex()}"
 
 
-def optional() -> Any:
+def optional(*, compare: bool = True) -> Any:
     """A field that the JSON leaves out while it is None."""
-    return field(default=None, kw_only=True, metadata={"optional": True})
+    return field(default=None, kw_only=True, compare=compare, metadata={"optional": True})
 
 
 @cache
@@ -190,6 +190,7 @@ class ProposalOutcome(Data):
     call_id: str
     status: Annotated[Status, _ANY_WORD]
     content: str
+    seconds: float | None = optional(compare=False)
 
 
 @dataclass(frozen=True)
@@ -230,6 +231,8 @@ class ToolMessage(_Message):
     status: Annotated[Status, _ANY_WORD] = "ok"
     #: For the UI. Never sent to a model.
     details: Any = None
+    #: How long the tool ran, if it did.
+    seconds: float | None = optional(compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -24,6 +24,7 @@ class Settings(BaseModel):
 
     title: str = ""
     description: str = ""
+    greeting: str = ""
     suggestions: list[str] = []
     include: list[str] = []
     files: list[str] = []

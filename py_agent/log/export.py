@@ -65,6 +65,14 @@ def _blob(hash: str, data: bytes | None) -> Iterator[str]:
         yield '"}'
 
 
+_UNFINISHED = {
+    "aborted": "This reply was stopped.",
+    "error": "This reply broke off.",
+    "length": "This reply was cut off.",
+    "refusal": "This reply was refused or filtered.",
+}
+
+
 def as_markdown(state: State) -> str:
     """The current branch."""
     blocks = [f"# {state.totals.title or 'Conversation'}", *_thread(state, state.main)]
@@ -91,6 +99,8 @@ def _thread(state: State, thread: Thread) -> Iterator[str]:
                 below = state.threads.get(part.id)
                 if below and thread is state.main:
                     yield re.sub("(?m)^", "> ", "\n\n".join(_thread(state, below)))
+        if message.role == "assistant" and message.stop in _UNFINISHED:
+            yield f"*{_UNFINISHED[message.stop]}*"
 
 
 def _speaker(message: Message) -> str:

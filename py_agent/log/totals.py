@@ -58,7 +58,11 @@ def title_after(entry: Entry, title: str) -> str:
         return entry.title
     if title or not is_prompt(entry):
         return title
-    return shorten(next((part.text for part in entry.message.parts if part.type == "text"), ""), 60)
+    texts = [part.text for part in entry.message.parts if part.type == "text"]
+    # The last text lists the attachments for the model.
+    if names := getattr(entry.message, "attachments", None):
+        texts[-1:] = [", ".join(names)]
+    return shorten(texts[0] if texts else "", 60)
 
 
 def shorten(text: str, length: int) -> str:

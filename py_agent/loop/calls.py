@@ -1,6 +1,7 @@
 """Answers tool calls. Each is one coroutine of three steps: prepare, execute, finish."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 
 from py_agent.events import Handoff, ToolEnd, ToolStart
@@ -31,12 +32,12 @@ async def answer_calls(
         if plan is None:
             return
         if isinstance(plan, Delegate):
-            result = await plan.answer(call)
+            result, seconds = await _delegate(agent, call, plan)
         elif isinstance(plan, Tool):
-            result = await execute(conversation, run, agent, call, plan)
+            result, seconds = await execute(conversation, run, agent, call, plan)
         else:
-            result = plan
-        await finish(run, agent, call, plan, result)
+            result, seconds = plan, None
+        await finish(run, agent, call, plan, result, seconds)
         await group.let_others_go()  # Calls that end together share one write.
         await agent.journal.save()
 
@@ -100,8 +101,17 @@ def _mark_started(run: RunScope, agent: AgentScope, call: ToolCall, plan: Plan) 
     return plan
 
 
+async def _delegate(
+    agent: AgentScope, call: ToolCall, plan: Delegate
+) -> tuple[ToolResult, float | None]:
+    """The time of a sub-agent that began in an earlier run is not known."""
+    is_resumed, began = call.id in agent.state.threads, time.perf_counter()
+    result = await plan.answer(call)
+    return result, None if is_resumed else time.perf_counter() - began
+
+
 async def finish(
-    run: RunScope, agent: AgentScope, call: ToolCall, plan: Plan, result: ToolResult
+    run: RunScope, agent: AgentScope, call: ToolCall, plan: Plan, result: ToolResult, seconds: float | None
 ) -> None:
     """Show the result to the plugins, and log it. Its `tool_end` comes once it is stored."""
     sub_agent = agent.state.threads.get(call.id)
@@ -117,23 +127,23 @@ async def finish(
     if isinstance(plan, Transfer) and result.status == "ok":
         agent.record(AgentEntry(plan.target.name, agent.thread.under), Handoff(to=plan.target.name))
     agent.journal.then(lambda stored: agent.emit(_end(call, result if stored else INTERRUPTED)))
-    _log_result(agent, call, result)
+    _log_result(agent, call, result, None if seconds is None else round(seconds, 3))
 
 
-def _log_result(agent: AgentScope, call: ToolCall, result: ToolResult) -> None:
+def _log_result(agent: AgentScope, call: ToolCall, result: ToolResult, seconds: float | None) -> None:
     approval, status, details = agent.state.approvals.get(call.id), result.status, result.details
     extras: list[Part] = list(result.files)
     if approval and approval.approved and approval.reason:
         extras.insert(0, Text(f"\n[The user approved this call, and said: {approval.reason}]"))
     if call.id in agent.thread.open:
         parts: tuple[Part, ...] = Text(result.content), *extras
-        answer = ToolMessage(parts, call_id=call.id, name=call.name, status=status, details=details)
+        answer = ToolMessage(parts, call_id=call.id, name=call.name, status=status, details=details, seconds=seconds)
         agent.add_message(answer)
     elif approval:
         # A proposed call was answered long ago, so what came of it enters as a message.
         heading = f"The outcome of your proposed call to {call.name} ({call.id}) is {status}:"
         parts = Text(f"{heading}\n{result.content}"), *extras
-        outcome = ProposalOutcome(call.id, status, result.content)
+        outcome = ProposalOutcome(call.id, status, result.content, seconds=seconds)
         message = UserMessage(parts, source="approval", proposal=outcome, details=details)
         agent.journal.add(QueuedEntry("result", message, call.id))
 

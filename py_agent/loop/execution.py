@@ -1,6 +1,7 @@
 """A call's second step: runs its tool, with a timeout, and passes on its progress."""
 
 import asyncio
+import time
 from collections import deque
 from contextlib import suppress
 from functools import partial
@@ -30,8 +31,11 @@ async def execute(
     agent: AgentScope,
     call: ToolCall,
     tool: Tool[..., Any],
-) -> ToolResult:
-    """The tool has a task of its own, so that one which ignores a cancel holds nobody up."""
+) -> tuple[ToolResult, float | None]:
+    """Returns the result, and the seconds that the tool took if it ended by itself.
+
+    The tool has a task of its own, so that one which ignores a cancel holds nobody up.
+    """
     sandbox = conversation.sandbox if tool.sandbox and tool in agent.definition.tools else None
     seconds = tool.timeout or run.limits.tool_seconds
     updates = _Updates(run, agent, call)
@@ -45,8 +49,11 @@ async def execute(
 
     # The first counts: the tool's own, or else why it was given up.
     results: list[ToolResult] = []
+    took: float | None = None
 
     async def run_tool() -> None:
+        nonlocal took
+        began = time.perf_counter()
         try:
             run.check()
             arguments = jsonio.round_trip(call.arguments)
@@ -60,6 +67,8 @@ async def execute(
             if isinstance(error, GeneratorExit) and results:
                 raise  # The call was given up long ago, and its task is being collected.
             results.append(ToolResult._of_error(tool.name, error))
+        if len(results) == 1 and results[0] is not INTERRUPTED:
+            took = time.perf_counter() - began
 
     try:
         async with run.waiting() as wait:
@@ -79,7 +88,7 @@ async def execute(
         results.append(INTERRUPTED)
     progress.close()
     await updates.finish()
-    return results[0] if results else INTERRUPTED
+    return (results[0] if results else INTERRUPTED), took
 
 
 class _Updates:

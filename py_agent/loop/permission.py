@@ -20,6 +20,9 @@ Tools = dict[str, Tool[..., Any]]
 #: The tool to run, or the result to give instead, or None to leave the call open.
 Plan = Tool[..., Any] | ToolResult | None
 
+#: The reason of a denial that the visitor gave by sending a message.
+SENT_INSTEAD = "They sent a new message instead."
+
 _PROPOSED = ToolResult(
     "awaiting_user_approval: this call has not run. If the user approves it, its result will "
     "arrive in a later message. Do not call it again.",
@@ -42,8 +45,7 @@ async def prepare(run: RunScope, agent: AgentScope, call: ToolCall, tools: Tools
     if call.id in agent.state.totals.started:
         return INTERRUPTED
     if approval and not approval.approved:
-        reason = f" Reason: {approval.reason}" if approval.reason else ""
-        return ToolResult(f"The user denied this call.{reason}", status="blocked")
+        return _denied(approval.reason)
     if is_resumed and run.stopped:
         return None
     if not is_resumed and (refusal := too_late(run, agent) or _unfit(run, agent, call, tools)):
@@ -114,6 +116,13 @@ async def _ask_permission(
     event = ApprovalRequested(call_id=call.id, name=call.name, arguments=call.arguments)
     agent.record(ApprovalEntry(call, agent.name, proposed=needed == "propose"), event)
     return _PROPOSED if needed == "propose" else None
+
+
+def _denied(reason: str | None) -> ToolResult:
+    text = "The user denied this call." + (f" Reason: {reason}" if reason else "")
+    by_message = reason == SENT_INSTEAD
+    denial = {"reason": None if by_message else reason, "by_message": by_message}
+    return ToolResult(text, {"denial": denial}, status="blocked")
 
 
 def _skipped(why: str) -> ToolResult:

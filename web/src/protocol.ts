@@ -29,7 +29,11 @@ export interface Manifest {
   id: string;
   title: string;
   description: string;
+  /** Markdown. */
+  greeting?: string;
   suggestions: string[];
+  /** Whether the site ships a recording, and so may be a demo that takes no files. */
+  hasRecording?: boolean;
   /** What the visitor may choose from: "provider:name", or "provider:*" for any of its models. */
   models: string[];
   /** By the origin that the key is for. */

@@ -96,6 +96,7 @@ export class FakeConversation {
     queued: [],
     unfinished: false,
     files: [],
+    shippedFiles: [],
     storageProblem: null,
   };
   run = Promise.withResolvers<never>();
@@ -169,6 +170,8 @@ export function newChat(load?: (options: LoadOptions) => Promise<void>) {
         agents: [],
         tools: [{ name: "ask_helper", kind: "delegate", agent: "helper" }],
         with_fallbacks: [],
+        with_output: [],
+        takes_files: true,
       }),
       pythonOf: () => python as unknown as ConversationCalls,
       saveUnsentFiles: ignore,

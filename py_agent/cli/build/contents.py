@@ -39,7 +39,7 @@ class Contents:
     script: Script
     #: Compressed, by role.
     assets: Mapping[str, bytes]
-    suggestions: Sequence[str]
+    recorded_prompts: Sequence[str]
     licences: Sequence[str]
     warnings: Sequence[str]
     local: LocalModels | None
@@ -77,7 +77,7 @@ def gather(path: Path, runtime: Runtime) -> Contents:
     return Contents(
         script,
         assets,
-        script.settings.suggestions or recorded,
+        recorded,
         [each.licence() for each in (*dependencies, *for_code)],
         [
             *_warnings(script.path.name, modules, dependencies, runtime),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from io import BytesIO
 
+from py_agent.errors import FileError
 from py_agent.hosts.browser.javascript import JsBlob, JsBytes, bridge
 
 PIECE_BYTES = 2**20
@@ -57,7 +58,18 @@ def to_blob(data: bytes, media_type: str = "") -> JsBlob:
 
 
 def read_piece(blob: JsBlob, start: int) -> bytes:
-    return take(bridge.read_blob(blob.slice(start, start + PIECE_BYTES)))
+    from pyodide.ffi import JsException
+
+    try:
+        piece = take(bridge.read_blob(blob.slice(start, start + PIECE_BYTES)))
+    except JsException:
+        piece = None
+    if piece is None or len(piece) < min(PIECE_BYTES, blob.size - start):
+        raise FileError(
+            f"Cannot read {getattr(blob, 'name', '') or 'the file'}. It may be a folder, or have "
+            "been changed or moved since it was picked."
+        )
+    return piece
 
 
 def from_blob(blob: JsBlob) -> bytes:

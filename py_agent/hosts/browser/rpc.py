@@ -1,7 +1,9 @@
 """The methods that the page can call. `web/src/methods.ts` is generated from these classes."""
 
+import json
 import mimetypes
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
@@ -9,6 +11,7 @@ from typing import Any, Literal
 
 from py_agent.agent import roster
 from py_agent.conversation import Conversation
+from py_agent.data import jsonio
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import RunError, UsageError
 from py_agent.events import Event, Notice
@@ -28,7 +31,7 @@ from py_agent.log.state import Queued
 from py_agent.log.versions import Fork, forks
 from py_agent.loop.team import tool_name
 from py_agent.messages import Data, Message, Usage, new_id
-from py_agent.replies.output import parse_partial
+from py_agent.replies.output import parse, parse_partial
 from py_agent.run import Run, RunResult
 from py_agent.store import Store, Stored
 from py_agent.waiting.requests import Pending
@@ -53,6 +56,10 @@ class Team(Data):
     tools: tuple[TeamTool, ...]
     #: The agents that have another model to go on to.
     with_fallbacks: tuple[str, ...]
+    #: The agents whose answer is structured.
+    with_output: tuple[str, ...]
+    #: Whether an attachment can make any difference to a reply.
+    takes_files: bool
 
 
 @dataclass
@@ -88,6 +95,8 @@ class ConversationState(Data):
     #: Whether `resume()` has something to continue.
     unfinished: bool
     files: tuple[FileSize, ...]
+    #: The paths of those that came with the site, and are as they came.
+    shippedFiles: tuple[str, ...]
     #: Why a conversation with an id is not being saved, or null.
     storageProblem: str | None
 
@@ -115,7 +124,10 @@ class RuntimeMethods:
             if bridge.dev:
                 object.__setattr__(agent, "plugins", (*agent.plugins, self._requests))
         with_fallbacks = tuple(name for name, agent in team.items() if agent.fallbacks)
-        return Team(tuple(team), tuple(tools), with_fallbacks)
+        with_output = tuple(name for name, agent in team.items() if agent.output is not None)
+        models = [model for agent in team.values() for model in (agent.model, *agent.fallbacks)]
+        takes_files = any(getattr(model, "_takes_files", True) for model in models)
+        return Team(tuple(team), tuple(tools), with_fallbacks, with_output, takes_files)
 
     def partial_output(self, agent: str, text: str) -> Any:
         return None if roster(agents())[agent].output is None else parse_partial(text)
@@ -233,8 +245,16 @@ class ConversationMethods:
         image = await previews.preview(self._journal.state, default_host(), message_id, place)
         return FileContent(to_blob(*image))
 
+    def shown_output(self, agent: str, text: str, is_whole: bool) -> Any:
+        """A structured answer for the chat, or None. Numbers are text, so that none is rounded."""
+        value = parse_partial(text)
+        if is_whole:
+            with suppress(ValueError):
+                value = jsonio.round_trip(parse(roster(agents())[agent].output, text))
+        return json.loads(jsonio.dumps(value), parse_int=str, parse_float=str)
+
     def state(self) -> ConversationState:
-        conversation = self._conversation
+        conversation, changed = self._conversation, self._journal.state.files
         return ConversationState(
             title=conversation.title,
             agent=conversation.active_agent,
@@ -243,6 +263,7 @@ class ConversationMethods:
             queued=tuple(conversation.queued),
             unfinished=conversation.unfinished,
             files=tuple(FileSize(path, len(data)) for path, data in conversation.files.items()),
+            shippedFiles=tuple(path for path in self._journal.shipped if path not in changed),
             storageProblem=self._storage.problem if self._storage else None,
         )
 

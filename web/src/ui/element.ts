@@ -13,13 +13,16 @@ import {
   openConversation,
   startRuntime,
 } from "./actions/connection.ts";
+import { toggleBubble } from "./actions/frame.ts";
 import { lastConversationId } from "./actions/last-conversation.ts";
 import { setGetApiKey, setTools, setWords } from "./actions/page.ts";
 import { finishSignIn } from "./actions/sign-in.ts";
 import { UnsentFiles } from "./browser/unsent-files.ts";
+import { BackButtonController } from "./controllers/back-button.ts";
 import { FocusController } from "./controllers/focus.ts";
 import { persistDraft } from "./controllers/saved-draft.ts";
 import { ThreadController } from "./controllers/thread.ts";
+import { TopLayerController } from "./controllers/top-layer.ts";
 import { Formats } from "./format.ts";
 import { isBubble, Place } from "./places.ts";
 import { fetchMarkdown, proseStyles } from "./prose/prose.ts";
@@ -62,6 +65,10 @@ export class ChatElement extends LitElement implements PyAgentChat {
   });
   #thread = new ThreadController(this, this.#store);
   #focus = new FocusController(this, this.#store);
+  #backButton = new BackButtonController(this, {
+    fillsScreen: () => this.#fillsScreen,
+    close: () => toggleBubble(this.#store),
+  });
   #markdown = markdownHost(this.#store, this.#thread.markdownQueue);
   #formats = new Formats("");
   /** Where frame.css has a bubble fill the screen. */
@@ -76,6 +83,7 @@ export class ChatElement extends LitElement implements PyAgentChat {
 
   constructor() {
     super();
+    new TopLayerController(this);
     // Lit would wait for a connection to make the shadow root, and to take up early values, which
     // would then overwrite any that the page had set since.
     this.performUpdate();
@@ -217,16 +225,23 @@ export class ChatElement extends LitElement implements PyAgentChat {
       scrollToEnd: () => this.#thread.scroll?.toEnd(),
       keepScroll: () => this.#thread.scroll?.stopFollowing(),
       holdScroll: () => this.#thread.scroll?.hold(),
-      toggleBubble: () => this.toggleAttribute("open"),
+      toggleBubble: () => {
+        if (this.open) this.#backButton.dropEntry();
+        return this.toggleAttribute("open");
+      },
       storageName: () => this.#storageName,
       slot: () => (this.#attributeId ? undefined : this.#place?.slot),
       onStart: () => {
         this.#wasStarted = true;
-        fetchMarkdown(this.renderRoot, this.#markdown).then(() => this.requestUpdate());
+        this.#fetchMarkdown();
       },
       onEvent: (event) => this.#fire("py-agent-event", event),
       onConversation: () => this.#fire("py-agent-conversation", this.conversation),
     };
+  }
+
+  #fetchMarkdown() {
+    fetchMarkdown(this.renderRoot, this.#markdown).then(() => this.requestUpdate());
   }
 
   #fire(type: string, detail: unknown) {
@@ -250,7 +265,9 @@ export class ChatElement extends LitElement implements PyAgentChat {
 
   /** From the page before this one, which may have been a provider's. */
   async #carryOn() {
-    const { storage } = this.#store;
+    const { storage, state } = this.#store;
+    // A bubble fetches it when it opens.
+    if (state.manifest?.greeting && !this.#isBubble) this.#fetchMarkdown();
     const [name, oldName] = this.#storageNames.map((each) => `open-${each}`) as [string, string?];
     const openedOn =
       storage?.get("sessionStorage", name) ?? (oldName && storage?.get("sessionStorage", oldName));

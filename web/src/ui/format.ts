@@ -24,8 +24,9 @@ export class Formats {
     return this.number(usd, { style: "currency", currency: "USD", maximumFractionDigits });
   }
 
-  duration(ms: number) {
-    return ms < 1000 ? this.#unit(Math.ceil(ms), "millisecond") : this.#unit(ms / 1000, "second");
+  duration(seconds: number) {
+    if (seconds >= 1) return this.#unit(seconds, "second");
+    return this.#unit(Math.max(1, Math.round(seconds * 1000)), "millisecond");
   }
 
   size(bytes: number) {

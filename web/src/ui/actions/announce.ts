@@ -1,7 +1,7 @@
 // Actions that tell screen readers what has happened.
 import type { AgentEvent } from "../../events.ts";
 import type { ChatStore } from "../state/store.ts";
-import { textOf } from "../state/transcript.ts";
+import { textOf, UNFINISHED } from "../state/transcript.ts";
 import { translator } from "../words.ts";
 
 const MAX_CHARACTERS = 4000;
@@ -25,5 +25,7 @@ export function announceEvent(store: ChatStore, event: AgentEvent) {
     if (event.discarded || event.parent_call_id) return;
     const text = textOf(event.message.parts).slice(0, MAX_CHARACTERS);
     if (text) announce(store, text.replace(MARKDOWN_MARKS, ""));
+    const word = event.message.role === "assistant" && UNFINISHED[event.message.stop];
+    if (word) announce(store, translator(store.state.words)(word));
   }
 }

@@ -1,5 +1,5 @@
 // Actions by which the visitor sends a prompt and attaches files.
-import { isRunning, lastingProblem } from "../state/state.ts";
+import { isRunning, lastingProblem, takesFiles } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 import { restartRuntime, startRuntime } from "./connection.ts";
 import { addFiles, replaceDraft } from "./draft.ts";
@@ -26,17 +26,24 @@ export function submit(store: ChatStore, { suggestion, afterRun = false }: Submi
     else startRuntime(store);
     sendWhenReady(store, prompt);
   }
-  store.update({ lostFiles: [] });
+  store.update({ lostFiles: [], unreadableFiles: [], isSuggesting: false });
   replaceDraft(store, { text: suggestion ? draft.text : "", files: [] });
   store.host.scrollToEnd();
 }
 
 export function attachFiles(store: ChatStore, files: Iterable<File>) {
-  addFiles(store, files);
+  if (!takesFiles(store.state)) return;
+  addFiles(store, [...files]);
   startRuntime(store);
   focusPrompt(store);
 }
 
 export function focusPrompt(store: ChatStore) {
   store.host.focus("prompt");
+}
+
+export function toggleSuggestions(store: ChatStore) {
+  const isSuggesting = !store.state.isSuggesting;
+  store.update({ isSuggesting });
+  if (isSuggesting) store.host.focus("suggestion");
 }

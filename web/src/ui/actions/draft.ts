@@ -1,6 +1,8 @@
 // Actions on the draft, the prompt that is in the prompt box.
+import { isReadable } from "../browser/files.ts";
 import type { Prompt, SentPrompt } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
+import { dismissFailedAction } from "./problems.ts";
 
 /** Records what the visitor has typed. */
 export function typeDraft(store: ChatStore, text: string) {
@@ -20,15 +22,29 @@ export function returnToDraft(store: ChatStore, { text, files }: Prompt) {
     text: [text, draft.text].filter(Boolean).join("\n\n"),
     files: [...files, ...draft.files],
   });
+  removeUnreadable(store, files);
 }
 
-export function addFiles(store: ChatStore, added: Iterable<File>) {
+async function removeUnreadable(store: ChatStore, files: File[]) {
+  const results = await Promise.all(files.map(isReadable));
+  const unreadable = files.filter((_, index) => !results[index]);
+  if (!unreadable.length) return;
+  for (const file of unreadable) removeFile(store, file);
+  // If they have just failed to be sent, the warning takes the error's place.
+  dismissFailedAction(store);
+  const names = [...store.state.unreadableFiles, ...unreadable.map(({ name }) => name)];
+  store.update({ unreadableFiles: names });
+}
+
+export function addFiles(store: ChatStore, added: File[]) {
   const { draft, lostFiles } = store.state;
   const files = [...draft.files, ...added];
   store.update({
     draft: { ...draft, files },
     lostFiles: lostFiles.filter((name) => !files.some((file) => file.name === name)),
+    unreadableFiles: [],
   });
+  removeUnreadable(store, added);
 }
 
 /** The next page has what was not sent. */

@@ -9,6 +9,7 @@ import { loadPreviews } from "./files.ts";
 import { forgetDeclinedKeys } from "./keys.ts";
 import { saveConversationId } from "./last-conversation.ts";
 import { trackModelProgress } from "./local-models.ts";
+import { readNewOutputs } from "./output.ts";
 import { reportProblem } from "./problems.ts";
 import { refreshConversationState } from "./refresh.ts";
 import { markDelivered, returnWaitingPrompts, startNextRun } from "./runs.ts";
@@ -69,6 +70,7 @@ function takeEvent(store: ChatStore, event: AgentEvent) {
     case "run_end":
       endRun(store, event);
   }
+  if (event.type === "part_delta" || event.type === "message_end") readNewOutputs(store, event);
   trackModelProgress(store, event);
   announceEvent(store, event);
   store.host.onEvent(event);
@@ -82,7 +84,7 @@ function showResult(store: ChatStore, callId: string) {
 async function endRun(store: ChatStore, { outcome, error }: RunEnd) {
   const { conversationState, stopping } = store.state;
   cancelAwaitedRequests(store);
-  store.update({ sending: undefined, stopping: false });
+  store.update({ sending: undefined, stopping: false, leavingFor: undefined });
   // What was true before a run says nothing of the time after it.
   if (conversationState) {
     store.update({ conversationState: { ...conversationState, unfinished: false } });

@@ -1,7 +1,9 @@
 // Actions that show, download and delete the conversation's files.
 import { dataUrl, download } from "../browser/files.ts";
+import { fileNamedBy } from "../file-links.ts";
 import { type CallItem, filesOf, type Image, type Item, shownFilesOf } from "../state/items.ts";
 import type { ChatStore } from "../state/store.ts";
+import { readOutputs } from "./output.ts";
 import { attempt } from "./problems.ts";
 import { refreshConversationState } from "./refresh.ts";
 
@@ -10,13 +12,11 @@ const IMAGE_PATH = /\.(png|jpe?g|gif|webp|svg)$/i;
 
 /** The path of the conversation's file that a link in a reply names, if there is one. */
 export function findLinkedFile({ state }: ChatStore, link: string) {
-  if (/^https?:/.test(link)) return undefined;
-  const target = link.replace(/^(sandbox:\/*|\.\/)/, "");
+  if (/^(https?|mailto|tel|data):/i.test(link)) return undefined;
   // A reply can come before the state that lists the file it names.
   const written = [...state.transcript.calls.values()].flatMap(filesOf);
-  return [...(state.conversationState?.files ?? []), ...written]
-    .map(({ path }) => path)
-    .find((path) => path === target || encodeURI(path.toWellFormed()) === target);
+  const paths = [...(state.conversationState?.files ?? []), ...written].map(({ path }) => path);
+  return fileNamedBy(link, paths);
 }
 
 export function downloadFile(store: ChatStore, path: string) {
@@ -43,8 +43,9 @@ export async function readImage(store: ChatStore, path: string) {
   return dataUrl(blob);
 }
 
-/** Reads these items' large images, and those that their calls wrote, each once. */
+/** Reads these items' structured answers, large images and the images that their calls wrote. */
 export function loadPreviews(store: ChatStore, items: Item[]) {
+  readOutputs(store, items);
   for (const image of items.flatMap((item) => ("images" in item ? item.images : []))) {
     // Its name is still shown.
     if (image.url === undefined) loadImage(store, image).catch(() => {});

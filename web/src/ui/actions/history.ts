@@ -1,7 +1,7 @@
 // Actions on stored conversations: switch, rename, export, import and delete.
 import type { Conversation, TransferOptions } from "../../api.ts";
 import { download } from "../browser/files.ts";
-import type { ChatState, Sheet } from "../state/state.ts";
+import { type ChatState, isRunning, type Sheet } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 import { openConversation } from "./connection.ts";
 import { attempt } from "./problems.ts";
@@ -11,9 +11,21 @@ const EXTENSIONS = { json: "json", markdown: "md" };
 
 /** The visitor's own choice, so it moves the focus. Without an id, a new conversation. */
 export function switchConversation(store: ChatStore, id?: string) {
-  store.update({ sheet: undefined });
+  const wouldStopRun = isRunning(store.state) && id !== store.state.conversationId;
+  store.update({ sheet: undefined, leavingFor: { id } });
+  if (wouldStopRun) store.host.focus("stay");
+  else confirmLeaving(store);
+}
+
+export function confirmLeaving(store: ChatStore) {
+  const { leavingFor } = store.state;
+  cancelLeaving(store);
+  if (leavingFor) openConversation(store, leavingFor.id);
+}
+
+export function cancelLeaving(store: ChatStore) {
+  store.update({ leavingFor: undefined });
   store.host.focus("prompt");
-  openConversation(store, id);
 }
 
 /** Shows one conversation's actions, or hides them if they are shown. */

@@ -1,4 +1,4 @@
-// Hands files to the visitor, never as something that could run in the page's origin.
+// Takes files from the visitor, and hands them over, never as something that could run in the page.
 
 export function download(data: Blob | string, path: string) {
   const href = URL.createObjectURL(new Blob([data], { type: "application/octet-stream" }));
@@ -14,4 +14,14 @@ export function dataUrl(blob: Blob) {
     reader.onerror = () => reject(reader.error);
     reader.readAsDataURL(blob);
   });
+}
+
+/** False for a folder, and for a file that has changed or gone since it was picked. */
+export async function isReadable(file: File) {
+  try {
+    const end = await (file.size ? file.slice(-1) : file).arrayBuffer();
+    return end.byteLength === Math.min(file.size, 1);
+  } catch {
+    return false;
+  }
 }

@@ -8,6 +8,8 @@ const SELECTORS: Record<FocusTarget, string> = {
   prompt: PROMPT,
   editor: ".editor textarea",
   arrow: "[data-pressed]",
+  stay: ".leaving button",
+  suggestion: ".foot .suggestions button",
   thread: ".scroller",
   launcher: ".launcher",
   modelName: "input.model",

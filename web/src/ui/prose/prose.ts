@@ -77,7 +77,7 @@ class Prose extends Directive {
   #source: Source = { text: "", done: false };
   #host!: ProseHost;
   #markdown?: Markdown;
-  #began = 0;
+  #began?: number;
 
   render(text: string, done: boolean, host: ProseHost) {
     const isNew = text !== this.#source.text || done !== this.#source.done;
@@ -89,22 +89,18 @@ class Prose extends Directive {
 
   /** Returns whether there is more to do. */
   step(budget: Budget) {
-    if (!this.#markdown) {
-      this.#markdown = newMarkdown?.(this.#host, () => this.#wake());
-      this.#began = performance.now();
-    }
+    this.#began ??= performance.now();
+    this.#markdown ??= newMarkdown?.(this.#host, () => this.#wake());
     const markdown = this.#markdown;
-    if (!markdown || markdown.error) {
+    const hasMore = markdown && !markdown.error && markdown.step(this.#source, budget);
+    if (markdown?.isParsed && !markdown.error) {
+      if (markdown.root.parentNode !== this.#root) this.#root.replaceChildren(markdown.root);
+    } else if (markdown?.error || performance.now() - this.#began > PATIENCE_MS) {
       this.#showPlain();
-      return false;
+    } else {
+      return true;
     }
-    const hasMore = markdown.step(this.#source, budget);
-    if (!markdown.isParsed) {
-      if (performance.now() - this.#began > PATIENCE_MS) this.#showPlain();
-    } else if (markdown.root.parentNode !== this.#root) {
-      this.#root.replaceChildren(markdown.root);
-    }
-    return hasMore;
+    return Boolean(hasMore);
   }
 
   #wake() {

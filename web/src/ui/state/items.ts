@@ -33,6 +33,9 @@ export interface TextItem {
   expanded?: boolean;
   /** Set on the text that ends a reply. */
   model?: string;
+  /** A structured answer, and the text that it was read from. `value` is null if that has none. */
+  output?: { text: string; done: boolean; value: unknown };
+  isReadingOutput?: boolean;
 }
 
 export interface CallItem {
@@ -51,16 +54,22 @@ export interface CallItem {
   images: Image[];
   /** By path, the URLs of the images that it wrote. Null while one is read, or if it cannot be. */
   previews: Map<string, string | null>;
-  startedAt?: number;
-  durationMs?: number;
+  seconds?: number | null;
   expanded?: boolean;
   /** A sub-agent's items, once they are known. */
   thread?: Item[];
 }
 
+export interface PhraseItem {
+  kind: "note";
+  word: Word;
+  values?: Record<string, string>;
+  /** Fills `{wait}`, in the page's language. */
+  waitSeconds?: number;
+}
+
 /** One of the chat's own phrases, or a text from Python. */
-export type NoteItem =
-  { kind: "note"; word: Word; values?: Record<string, string> } | { kind: "note"; text: string };
+export type NoteItem = PhraseItem | { kind: "note"; text: string };
 
 export type Item = UserItem | TextItem | CallItem | NoteItem;
 

@@ -15,6 +15,7 @@ import type { SavedKey } from "../browser/saved-keys.ts";
 import { builtInCards } from "../tools/built-in.ts";
 import { type CardRegistry, cardRegistry } from "../tools/registry.ts";
 import type { Words } from "../words.ts";
+import { MAX_SHOWN_CHARACTERS, type TextItem } from "./items.ts";
 import { isAwaited, type VisitorRequest } from "./requests.ts";
 import { Transcript } from "./transcript.ts";
 
@@ -98,6 +99,8 @@ export interface ChatState {
   stopping: boolean;
   /** The names of the attachments that did not survive a reload. */
   lostFiles: string[];
+  /** The names of those that were removed, because they could not be read. */
+  unreadableFiles: string[];
 
   // Models and keys.
   model: string | null;
@@ -125,6 +128,10 @@ export interface ChatState {
   transfer?: { word: "exporting" | "importing"; share: number };
   /** The arrow between versions that was pressed last. */
   pressedArrow?: string;
+  /** The conversation that the visitor asked for during a run. With no id, a new one. */
+  leavingFor?: { id?: string };
+  /** Whether the suggestions are shown above the prompt box. */
+  isSuggesting: boolean;
   dragging: boolean;
   /** What screen readers were last told. A new object is read out again. */
   announcements: { text: string }[];
@@ -148,6 +155,7 @@ export function initialState(): ChatState {
     needsRun: false,
     stopping: false,
     lostFiles: [],
+    unreadableFiles: [],
     model: null,
     storedModels: [],
     declinedDownloads: [],
@@ -155,6 +163,7 @@ export function initialState(): ChatState {
     firstShown: 0,
     firstWanted: 0,
     scrolledAway: false,
+    isSuggesting: false,
     dragging: false,
     announcements: [],
   };
@@ -169,6 +178,20 @@ export const isLoading = ({ started, conversation, problem }: ChatState) =>
 
 /** Whether code in the page is waiting for the visitor to answer a request. */
 export const awaitsVisitor = ({ requests }: ChatState) => requests.some(isAwaited);
+
+/** Until Python can tell, a site with a recording is taken to have no other model. */
+export const takesFiles = ({ team, manifest, model }: ChatState) =>
+  Boolean(model) || (team?.takes_files ?? !manifest?.hasRecording);
+
+/** Whether a text may be a structured answer, and is short enough to draw as fields. */
+export const mayBeOutput = ({ team }: ChatState, { agent, text }: TextItem) =>
+  Boolean(team?.with_output.includes(agent)) && text.length <= MAX_SHOWN_CHARACTERS;
+
+export const isEmpty = (state: ChatState) =>
+  !state.transcript.items.length &&
+  !state.sending &&
+  !state.waiting.length &&
+  !queuedInput(state).length;
 
 /** The problem, apart from a failed action. */
 export const lastingProblem = ({ problem }: ChatState) =>

@@ -11,6 +11,8 @@ export type FocusTarget =
   | "prompt"
   | "editor"
   | "arrow"
+  | "stay"
+  | "suggestion"
   | "thread"
   | "launcher"
   | "modelName"

@@ -15,6 +15,7 @@ import type {
 } from "../../events.ts";
 import { field } from "../json.ts";
 import type { CardRegistry } from "../tools/registry.ts";
+import type { Word } from "../words.ts";
 import {
   type CallItem,
   type Image,
@@ -26,6 +27,14 @@ import {
 } from "./items.ts";
 
 type ReplyItem = TextItem | CallItem;
+
+/** By its `stop`, the note under a reply that is not a whole answer. */
+export const UNFINISHED: Partial<Record<string, Word>> = {
+  aborted: "stopped",
+  error: "brokeOff",
+  length: "cutOff",
+  refusal: "refused",
+};
 
 export const textOf = (parts: Part[]) =>
   parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n\n");
@@ -140,10 +149,11 @@ export class Transcript {
     }
   }
 
-  #addRetry({ error: { kind, message }, model }: Retry, thread: Item[]) {
+  #addRetry({ error: { kind, message }, model, wait }: Retry, thread: Item[]) {
     if (kind !== "declined") {
       const error = message.slice(0, 300).replace(/[^.!?]$/, "$&.");
-      thread.push({ kind: "note", word: "retrying", values: { error, model } });
+      const word = wait ? "retryingAfter" : "retrying";
+      thread.push({ kind: "note", word, values: { error, model }, waitSeconds: wait });
     } else if (!this.#fallbacks.has(model)) {
       // The visitor's choice comes again at every turn.
       this.#fallbacks.add(model);
@@ -187,8 +197,8 @@ export class Transcript {
         this.#addReply(message, thread, streamed);
         break;
       case "tool": {
-        const { call_id, name, status, details, parts } = message;
-        this.#setResult(call_id, { status, details, content: textOf(parts) }, message);
+        const { call_id, name, status, details, parts, seconds } = message;
+        this.#setResult(call_id, { status, details, seconds, content: textOf(parts) }, message);
         if (this.#cardFor(name).setsTasks) this.#setTasks(details, thread);
         break;
       }
@@ -203,9 +213,10 @@ export class Transcript {
   #addUserMessage(message: UserMessage, thread: Item[]) {
     const { id, parts, source, proposal, details, attachments } = message;
     if (proposal) {
-      const { call_id, status, content } = proposal;
-      this.#setResult(call_id, { status, content, details }, message);
+      const { call_id, status, content, seconds } = proposal;
+      this.#setResult(call_id, { status, content, details, seconds }, message);
     }
+    if (source === "output") thread.push({ kind: "note", word: "badOutput" });
     // The visitor wrote neither a plugin's message nor a sub-agent's task.
     if (source || thread !== this.items) return;
     const texts = parts.filter((part) => part.type === "text");
@@ -246,8 +257,8 @@ export class Transcript {
       }
     }
     if (lastText && stop !== "tool_use") lastText.model = model;
-    if (stop === "aborted") thread.push({ kind: "note", word: "stopped" });
-    if (stop === "length") thread.push({ kind: "note", word: "cutOff" });
+    const word = UNFINISHED[stop];
+    if (word) thread.push({ kind: "note", word });
   }
 
   #setResult(callId: string, result: Partial<CallItem>, message: Message) {
@@ -282,7 +293,6 @@ function emptyItem(kind: PartKind, agent: string, name = ""): ReplyItem {
 function updateCall(call: CallItem, event: ToolStart | ToolProgress | ToolEnd) {
   if (event.type === "tool_start") {
     call.status = "running";
-    call.startedAt = performance.now();
     call.content = undefined;
     // A plugin may have changed them.
     call.arguments = event.arguments;
@@ -295,6 +305,5 @@ function updateCall(call: CallItem, event: ToolStart | ToolProgress | ToolEnd) {
     call.status = event.status;
     call.content = event.content;
     call.details = event.details;
-    if (call.startedAt !== undefined) call.durationMs = performance.now() - call.startedAt;
   }
 }

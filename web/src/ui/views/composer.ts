@@ -2,15 +2,15 @@
 import { html } from "lit";
 import { live } from "lit/directives/live.js";
 import { when } from "lit/directives/when.js";
-import { attachFiles, focusPrompt, submit } from "../actions/composer.ts";
+import { attachFiles, focusPrompt, submit, toggleSuggestions } from "../actions/composer.ts";
 import { removeFile, typeDraft } from "../actions/draft.ts";
 import { stopRun } from "../actions/runs.ts";
-import { isRunning } from "../state/state.ts";
+import { isEmpty, isRunning, takesFiles } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 import { fileChip } from "./content.ts";
 import { button, iconButton, onFilesPicked, openFilePicker, singleClick } from "./controls.ts";
 import { icon } from "./icons.ts";
-import { isSendKey } from "./keyboard.ts";
+import { enterKeyHint, isSendKey } from "./keyboard.ts";
 import { modelPicker } from "./model-picker.ts";
 import type { View } from "./view.ts";
 
@@ -33,10 +33,14 @@ export function composer(view: View) {
   const send = press(() => submit(store));
   const sendAfter = press(() => submit(store, { afterRun: true }));
   const stop = press(() => stopRun(store));
+  const waiting = running ? [] : (state.conversationState?.pending ?? []);
+  const denied = new Set(waiting.filter(({ proposed }) => !proposed).map(({ name }) => name));
+  const canSuggest = state.manifest?.suggestions.length && !isEmpty(state);
   return html`<div class="composer" part="composer">
+    <small id="caution" part="caution" dir="auto" ?hidden=${!denied.size}>${when(denied.size, () => say("sendDenies", { names: [...denied].join(", ") }))}</small>
     ${when(chips.length, () => html`<div class="row">${chips}</div>`)}
     <div class="grow" data-text=${text.slice(0, 2000)}>
-      <textarea part="input" rows="1" dir=${text ? "auto" : "inherit"} enterkeyhint="send" aria-label=${say("prompt")}
+      <textarea part="input" rows="1" dir=${text ? "auto" : "inherit"} enterkeyhint=${enterKeyHint()} aria-describedby="caution" aria-label=${say("prompt")}
         placeholder=${say(running ? "placeholderRunning" : "placeholder")} .value=${live(text)}
         @input=${(event: Event) => readBox(store, event)}
         @keydown=${(event: KeyboardEvent) => onKeyDown(store, event)}
@@ -44,7 +48,8 @@ export function composer(view: View) {
     </div>
     <div class="tools">
       <input type="file" multiple hidden @change=${onFilesPicked((picked) => attachFiles(store, picked))}>
-      ${iconButton("attach", say("attach"), openFilePicker)}
+      ${when(takesFiles(state), () => iconButton("attach", say("attach"), openFilePicker, "attach"))}
+      ${when(canSuggest, () => suggestionsButton(view))}
       ${modelPicker(view)}
       <span class="gap"></span>
       ${when(running && canSend, () => button(say("queue"), sendAfter))}
@@ -53,6 +58,12 @@ export function composer(view: View) {
         ?hidden=${canStop && !canSend} aria-disabled=${!canSend} @click=${send}>${icon("send")}</button>
     </div>
   </div>`;
+}
+
+function suggestionsButton({ state, store, say }: View) {
+  const label = say("suggestions");
+  return html`<button class="icon" part="suggest" aria-label=${label} title=${label}
+    aria-expanded=${state.isSuggesting} @click=${() => toggleSuggestions(store)}>${icon("bulb")}</button>`;
 }
 
 function readBox(store: ChatStore, { target }: Event) {

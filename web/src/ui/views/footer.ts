@@ -1,28 +1,42 @@
 // What stays below the thread: the task list, warnings, the prompt box and the status line.
 import { html, nothing } from "lit";
 import { when } from "lit/directives/when.js";
-import { saveAgain } from "../actions/history.ts";
+import { cancelLeaving, confirmLeaving, saveAgain } from "../actions/history.ts";
 import { isLoading } from "../state/state.ts";
 import { composer } from "./composer.ts";
-import { button } from "./controls.ts";
+import { button, singleClick } from "./controls.ts";
 import { transferProgress } from "./history.ts";
 import { type Icon, icon } from "./icons.ts";
+import { suggestions } from "./suggestions.ts";
 import type { View } from "./view.ts";
 
 const TASK_ICONS: Record<string, Icon> = { done: "check", in_progress: "send", cancelled: "skip" };
 
 export function footer(view: View) {
   const { state, store, say } = view;
-  const { conversationState, lostFiles } = state;
+  const { conversationState, lostFiles, unreadableFiles } = state;
   return html`${taskList(view)}
     ${when(conversationState?.storageProblem, (reason) => warning(html`<b>${say("notSaved")}</b> ${reason} ${button(say("retry"), () => saveAgain(store))}`))}
     ${when(lostFiles.length, () => warning(say("reattach", { names: lostFiles.join(", ") })))}
+    ${when(unreadableFiles.length, () => warning(say("unreadable", { names: unreadableFiles.join(", ") })))}
+    ${when(state.leavingFor, () => leaving(view))}
+    ${when(state.isSuggesting, () => suggestions(view))}
     ${composer(view)}
     <div class="status" part="status">${status(view)}</div>`;
 }
 
 const warning = (content: unknown) =>
   html`<p class="warning" part="note" role="status" dir="auto">${content}</p>`;
+
+function leaving({ store, say }: View) {
+  return html`<div class="card leaving row" part="leave-prompt" role="alert">
+    <bdi class="gap">${say("leaveWarning")}</bdi>
+    <div class="row">
+      ${button(say("stay"), singleClick(() => cancelLeaving(store)))}
+      ${button(say("leave"), singleClick(() => confirmLeaving(store)), "primary")}
+    </div>
+  </div>`;
+}
 
 function status(view: View) {
   const { state } = view;

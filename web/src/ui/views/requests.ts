@@ -28,7 +28,7 @@ interface RequestCard {
   besideButtons?: unknown;
   answerLabel: Word;
   declineLabel: Word;
-  /** Whether Enter in a field answers. Otherwise only the button does. */
+  /** Whether Enter in a field answers. Otherwise it declines. */
   answersOnEnter?: boolean;
 }
 
@@ -58,6 +58,7 @@ function frame({ store, say }: View, request: VisitorRequest, card: RequestCard)
     });
   const submitted = onSubmit((fields) => {
     if (card.answersOnEnter) answerRequest(store, request, fields);
+    else declineRequest(store, request, fields);
   });
   const answerButton = card.answersOnEnter
     ? submitButton(say(card.answerLabel))

@@ -4,6 +4,7 @@ import { when } from "lit/directives/when.js";
 import { askToDeleteFile, deleteFile } from "../actions/files.ts";
 import { closeSheet } from "../actions/frame.ts";
 import { addKey, forgetKey } from "../actions/keys.ts";
+import type { FileInfo } from "../state/items.ts";
 import type { Sheet } from "../state/state.ts";
 import { downloadButton } from "./content.ts";
 import { button, iconButton } from "./controls.ts";
@@ -38,7 +39,8 @@ function fileList(view: View, { selectedId }: Sheet) {
   const { state, store, say } = view;
   const files = state.conversationState?.files ?? [];
   if (!files.length) return html`<p class="about quiet">${say("noFiles")}</p>`;
-  return files.map((file) => {
+  const shipped = new Set(state.conversationState?.shippedFiles);
+  const entry = (file: FileInfo) => {
     const { path } = file;
     return html`<div class="entry">
       ${downloadButton(view, file)}
@@ -52,7 +54,10 @@ function fileList(view: View, { selectedId }: Sheet) {
         </div>`,
       )}
     </div>`;
-  });
+  };
+  return html`${files.filter(({ path }) => !shipped.has(path)).map(entry)}
+    ${when(shipped.size, () => html`<h3>${say("shippedFiles")}</h3>`)}
+    ${files.filter(({ path }) => shipped.has(path)).map(entry)}`;
 }
 
 function keyList({ state, store, say }: View) {

@@ -6,6 +6,7 @@ import { attachFiles } from "../actions/composer.ts";
 import { openSheet, setDragging, toggleBubble } from "../actions/frame.ts";
 import { switchConversation } from "../actions/history.ts";
 import { showLatest } from "../actions/thread.ts";
+import { takesFiles } from "../state/state.ts";
 import { iconButton } from "./controls.ts";
 import { footer } from "./footer.ts";
 import { icon } from "./icons.ts";
@@ -24,11 +25,15 @@ export function shell(view: View) {
   const drag = (event: DragEvent) => {
     if (!event.dataTransfer?.types.includes("Files")) return;
     event.preventDefault();
+    if (!takesFiles(state)) {
+      event.dataTransfer.dropEffect = "none";
+      return;
+    }
     setDragging(store, event.type === "dragover");
     if (event.type === "drop") attachFiles(store, event.dataTransfer.files);
   };
   return html`<div class="root ${isBubble ? "bubble" : "inline"}" @keydown=${key} @keyup=${key} @keypress=${key}>
-    <div class="panel" part="panel" role=${isBubble ? "dialog" : "group"} aria-label=${title || say("title")}
+    <div class="panel" part="panel" tabindex="-1" role=${isBubble ? "dialog" : "group"} aria-label=${title || say("title")}
       aria-modal=${view.fillsScreen ? "true" : nothing} ?hidden=${!view.isShown} @dragover=${drag} @dragleave=${drag} @drop=${drag}>
       <div class="header" part="header" ?inert=${isCovered}>${header(view, title)}</div>
       <div class="middle" ?inert=${isCovered}>

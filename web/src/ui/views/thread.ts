@@ -2,22 +2,25 @@
 import { html, nothing } from "lit";
 import { repeat } from "lit/directives/repeat.js";
 import { when } from "lit/directives/when.js";
-import { submit } from "../actions/composer.ts";
 import { showEarlierPage } from "../actions/thread.ts";
 import { withdrawInput } from "../actions/withdraw.ts";
 import { prose } from "../prose/prose.ts";
-import type { Item, NoteItem, TextItem, UserItem } from "../state/items.ts";
+import type { Item, NoteItem, PhraseItem, TextItem, UserItem } from "../state/items.ts";
 import {
   awaitsVisitor,
   type ChatState,
+  isEmpty,
   isIdle,
   isRunning,
+  mayBeOutput,
   type Prompt,
   queuedInput,
 } from "../state/state.ts";
 import { clipped, fileChip, fold, image } from "./content.ts";
 import { button, copyFrom, iconButton } from "./controls.ts";
 import { modelProgress } from "./local-models.ts";
+import { outputFields } from "./output.ts";
+import { suggestions } from "./suggestions.ts";
 import { toolCard } from "./tool-card.ts";
 import { answerButtons, editor, forkAt, promptButtons } from "./versions.ts";
 import type { View } from "./view.ts";
@@ -32,8 +35,7 @@ export function thread(view: View) {
     }),
     ...waiting.map((prompt) => queuedMessage(view, promptItem(prompt))),
   ];
-  const isEmpty = !transcript.items.length && !queued.length && !sending;
-  return html`${isEmpty && !state.problem ? welcome(view) : when(firstShown === 0, () => description(view))}
+  return html`${when(firstShown === 0, () => opening(view))}
     ${when(firstShown > 0, () => button(say("earlier"), () => showEarlierPage(store), "earlier"))}
     ${itemList(view, transcript.items, firstShown)}
     ${when(sending, (prompt) => userMessage(view, promptItem(prompt), html`<div class="under"></div>`))}
@@ -67,17 +69,22 @@ function description({ state }: View) {
   );
 }
 
-function welcome(view: View) {
-  const { state, store, say } = view;
-  if (!state.manifest) return nothing;
-  const suggestions = state.manifest.suggestions.map(
-    (suggestion) =>
-      html`<button class="button" part="suggestion" dir="auto" @click=${() => submit(store, { suggestion })}>${suggestion}</button>`,
-  );
+/** What comes before the first message. */
+function opening(view: View) {
+  const { state, say } = view;
+  const { manifest } = state;
+  if (!manifest) return nothing;
+  const isWelcoming = isEmpty(state) && !state.problem;
+  if (manifest.greeting) {
+    // A closed bubble has not downloaded the parser.
+    const text = when(view.isShown, () => prose(manifest.greeting ?? "", true, view.markdown));
+    return html`${description(view)}<div class="assistant" part="message greeting">${text}</div>
+      ${when(isWelcoming, () => html`<div class="openers" part="welcome">${suggestions(view)}</div>`)}`;
+  }
+  if (!isWelcoming) return description(view);
   return html`<div class="welcome" part="welcome">
-    <p class="greeting" dir="auto">${say("welcome")}</p>
-    ${description(view)}
-    <div class="suggestions">${suggestions}</div>
+    <p class="headline" dir="auto">${say("welcome")}</p>
+    ${description(view)}${suggestions(view)}
   </div>`;
 }
 
@@ -109,8 +116,18 @@ function itemView(view: View, item: Item, isNested: boolean) {
     case "thinking":
       return thinking(view, item);
     default:
-      return html`<div class="assistant" part=${isNested ? nothing : "message assistant"}>${prose(item.text, item.done, view.markdown)}</div>`;
+      return html`<div class="assistant" part=${isNested ? nothing : "message assistant"}>${replyText(view, item)}</div>`;
   }
+}
+
+function replyText(view: View, item: TextItem) {
+  const { text, done, output } = item;
+  if (mayBeOutput(view.state, item)) {
+    if (output && output.value !== null) return outputFields(view, output.value);
+    // Its first fields are about to be read.
+    if (!output?.done && /^\s*[{[`"]/.test(text)) return nothing;
+  }
+  return prose(text, done, view.markdown);
 }
 
 /** The buttons under the text that ends a reply, and under whatever ends an answer. */
@@ -164,8 +181,12 @@ function queuedMessage(view: View, item: UserItem, action?: unknown) {
 }
 
 function note(view: View, item: NoteItem) {
-  const text = "word" in item ? view.say(item.word, item.values) : item.text;
+  const text = "word" in item ? phrase(view, item) : item.text;
   return html`<p class="remark plain" part="note" dir="auto">${clipped(view, text)}</p>`;
+}
+
+function phrase({ say, formats }: View, { word, values, waitSeconds }: PhraseItem) {
+  return say(word, waitSeconds ? { ...values, wait: formats.duration(waitSeconds) } : values);
 }
 
 function thinking(view: View, item: TextItem) {

@@ -8,7 +8,7 @@ import { isRunning } from "../state/state.ts";
 import type { ToolCard } from "../tools/registry.ts";
 import type { Word } from "../words.ts";
 import { argumentsHint, callArguments } from "./arguments.ts";
-import { downloadButton, fold, image, verbatim } from "./content.ts";
+import { clipped, downloadButton, fold, image, verbatim } from "./content.ts";
 import { type Icon, icon } from "./icons.ts";
 import type { View } from "./view.ts";
 
@@ -54,6 +54,7 @@ export function toolCard(
     ${when(!threadEndsWithResult, () => section(view, "result", call.content))}`;
   return html`<div class="card">
       ${fold(view, call, "tool", heading(view, card, call, status), body)}
+      ${when(status === "blocked" && field(call.details, "denial"), (denial) => denialNote(view, denial))}
       ${when(status === "running", () => progress(view, call))}
       ${when(status === "running" && !call.expanded && items.length, () => html`<div class="body">${thread()}</div>`)}
     </div>
@@ -61,13 +62,21 @@ export function toolCard(
 }
 
 function heading({ say, formats }: View, card: ToolCard, call: CallItem, status: Status) {
+  const { seconds } = call;
   const isDone = status === "ok";
   const statusIcon = isDone && card.subAgent ? "agent" : STATUS_ICONS[status];
   return html`<span class="state ${status}">${icon(statusIcon ?? "skip")}</span>
     <bdi class="name">${card.subAgent ?? call.name}</bdi>
     <span class="hint" dir="auto">${argumentsHint(card, call.arguments)}</span>
     <small class=${isDone ? "unseen" : status}>${say(status)}</small>
-    ${when(isDone && call.durationMs, (ms) => html`<small dir="auto">${formats.duration(ms)}</small>`)}`;
+    ${when(isDone && typeof seconds === "number", () => html`<small dir="auto">${formats.duration(seconds ?? 0)}</small>`)}`;
+}
+
+function denialNote(view: View, denial: unknown) {
+  const reason = field(denial, "reason");
+  let text = view.say(field(denial, "by_message") ? "deniedByMessage" : "denied");
+  if (typeof reason === "string" && reason) text = view.say("deniedWithReason", { reason });
+  return html`<p class="body remark plain" part="denial" dir="auto">${clipped(view, text)}</p>`;
 }
 
 function section(view: View, title: Word, text?: string) {

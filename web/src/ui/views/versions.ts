@@ -14,7 +14,7 @@ import type { UserItem } from "../state/items.ts";
 import { isIdle } from "../state/state.ts";
 import { button, iconButton, onSubmit, singleClick } from "./controls.ts";
 import { icon } from "./icons.ts";
-import { isSendKey } from "./keyboard.ts";
+import { enterKeyHint, isSendKey } from "./keyboard.ts";
 import type { View } from "./view.ts";
 
 export const forkAt = ({ state }: View, { id }: UserItem) =>
@@ -30,7 +30,7 @@ export function editor({ state, store, say }: View, { attachments }: UserItem, t
   };
   return html`<form class="composer editor" part="editor" @submit=${onSubmit(send)}>
     <div class="grow" data-text=${text.slice(0, 2000)}>
-      <textarea rows="1" dir="auto" enterkeyhint="send" aria-label=${say("edit")} .value=${live(text)}
+      <textarea rows="1" dir="auto" enterkeyhint=${enterKeyHint()} aria-label=${say("edit")} .value=${live(text)}
         @input=${({ target }: { target: HTMLTextAreaElement }) => typeEdit(store, target.value)}
         @keydown=${onKeyDown}></textarea>
     </div>
