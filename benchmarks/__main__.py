@@ -20,6 +20,7 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="only py-agent and its two baselines")
     parser.add_argument("--local", action="store_true", help="only Local, beside wllama itself")
     parser.add_argument("--files", action="store_true", help="only what large files cost")
+    parser.add_argument("--chat", action="store_true", help="only how the chat keeps up")
     options = parser.parse_args()
     names = [OURS, STOCK, PLAIN] if options.quick else list(CONTENDERS)
 
@@ -32,7 +33,8 @@ def main() -> None:
             if options.files:
                 print(_files(site_url, options.rounds))
                 return
-            prepare.alternatives()
+            if not options.chat:
+                prepare.alternatives()
             prepare.ours(model_url)
             with sync_playwright() as playwright:
                 bench = Bench(playwright.chromium, site_url, model_url)
@@ -42,16 +44,30 @@ def main() -> None:
                         bench.local_model()
                     print(local_report(bench.samples))
                     return
-                for number in range(options.rounds):
-                    # Each round starts with another, so that none always follows the same one.
-                    for name in names[number % len(names) :] + names[: number % len(names)]:
-                        print(f"Round {number + 1} of {options.rounds}: {name}", file=sys.stderr)
-                        bench.contender(name)
+                if not options.chat:
+                    _compare(bench, names, options.rounds)
+                if not (options.quick or options.chat):
+                    with bench.surviving("The heap"):
+                        bench.heap()
+                    with bench.surviving("Search"):
+                        bench.search()
                 if not options.quick:
-                    bench.inside(options.rounds)
+                    with bench.surviving("The chat"):
+                        bench.element(options.rounds)
         finally:
             server.terminate()
     print(report(bench.samples))
+    if bench.failures:
+        sys.exit("\n".join(bench.failures))
+
+
+def _compare(bench: Bench, names: list[str], rounds: int) -> None:
+    for number in range(rounds):
+        # Each round starts with another, so that none always follows the same one.
+        for name in names[number % len(names) :] + names[: number % len(names)]:
+            print(f"Round {number + 1} of {rounds}: {name}", file=sys.stderr)
+            with bench.surviving(name):
+                bench.contender(name)
 
 
 def _files(site_url: str, rounds: int) -> str:

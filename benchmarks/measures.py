@@ -3,6 +3,7 @@
 import json
 import tempfile
 import time
+import traceback
 import urllib.request
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from typing import Any
 
 from playwright.sync_api import BrowserContext, BrowserType, Page
 
+from benchmarks import chat
 from tests.support.browser import launch_options
 
 OURS, PLAIN, STOCK = "py-agent", "plain fetch", "stock Pyodide"
@@ -31,10 +33,6 @@ _HAS_SNAPSHOT = """async (folder) => {
     const cache = await caches.open(`py-agent:${location.origin}/${folder}/`);
     return (await cache.keys()).some(({url}) => url.includes("snapshot-"));
 }"""
-_WATCH_TASKS = """window.longest = 0;
-new PerformanceObserver((list) => {
-    for (const task of list.getEntries()) longest = Math.max(longest, task.duration);
-}).observe({type: "longtask"});"""
 
 
 def wait_for_snapshot(page: Page, folder: str) -> None:
@@ -53,6 +51,7 @@ class Bench:
     samples: dict[str, dict[str, list[float]]] = field(
         default_factory=lambda: defaultdict(lambda: defaultdict(list))
     )
+    failures: list[str] = field(default_factory=list)
 
     def contender(self, name: str) -> None:
         """A first visit, a return visit, and then the work of a page that is running."""
@@ -74,8 +73,7 @@ class Bench:
             if name != STOCK:
                 self._work(page, name)
 
-    def inside(self, rounds: int) -> None:
-        """What only py-agent has: its heap, its search and its element."""
+    def heap(self) -> None:
         with self._profile() as profile:
             page, _ = self._visit(profile, "ours", "probes", None)
             self._note("heap ready", OURS, self._heap(page)[0])
@@ -84,8 +82,37 @@ class Bench:
             page, _ = self._visit(profile, "ours", "probes", None)
             self._note("heap ready", OURS, self._heap(page)[0])
             self._memory(page)
-            self._search(self._visit(profile, "ours", "search", None)[0])
-            self._element(profile, rounds)
+
+    def search(self) -> None:
+        with self._profile() as profile:
+            page, _ = self._visit(profile, "ours", "search", None)
+            wait_for_snapshot(page, "search")
+            self._search(page)
+
+    def element(self, rounds: int) -> None:
+        url = f"{self.site_url}/ours/index.html"
+        with self._profile() as profile:
+            page, _ = self._visit(profile, "ours", "ours", None)
+            wait_for_snapshot(page, "ours")
+            history_id = chat.store_history(page)
+            page.close()
+            for number in range(rounds):
+                with self.surviving("A long reply"):
+                    lag, task = chat.long_reply(profile, url, f"reply {number}")
+                    self._note("drawing lag", OURS, lag)
+                    self._note("task while streaming", OURS, task)
+                with self.surviving("A long history"):
+                    task = chat.long_history(profile, url, f"history {number}", history_id)
+                    self._note("task while opening", OURS, task)
+
+    @contextmanager
+    def surviving(self, what: str) -> Iterator[None]:
+        """A failure in the block is noted, and the other measurements go on."""
+        try:
+            yield
+        except Exception as error:
+            traceback.print_exc()
+            self.failures.append(f"{what} failed: {error!r:.200}")
 
     def local_model(self) -> None:
         """The two take many short turns, as a shared machine's speed drifts within seconds."""
@@ -110,10 +137,10 @@ class Bench:
     def _work(self, page: Page, name: str) -> None:
         def timed(measure: str, prompt: str, stored: bool = False) -> None:
             # The first call starts the conversation's sandbox, which is timed as "first tool".
-            page.evaluate(
-                "(stored) => bench.fresh(stored).then(() => bench.ask('turns 1'))", stored
-            )
-            self._note(measure, name, page.evaluate("(prompt) => bench.ask(prompt)", prompt))
+            fresh = "(stored) => bench.fresh(stored).then(() => bench.ask('turns 1'))"
+            with self.surviving(f"{name}: {measure}"):
+                page.evaluate(fresh, stored)
+                self._note(measure, name, page.evaluate("(prompt) => bench.ask(prompt)", prompt))
 
         page.evaluate("bench.ask('deltas 2000').then(() => bench.ask('turns 50'))")
         timed("deltas", "deltas 20000")
@@ -149,35 +176,6 @@ class Bench:
         self._note("index", OURS, page.evaluate(search))
         self._note("search", OURS, page.evaluate(search))
         page.close()
-
-    def _element(self, profile: BrowserContext, rounds: int) -> None:
-        page, _ = self._visit(profile, "ours", "ours", None)
-        wait_for_snapshot(page, "ours")
-        id = page.evaluate("""async () => {
-            await bench.fresh(true);
-            for (let n = 0; n < 500; n++) await conversation.send("markdown 60").result;
-            await conversation.close();
-            return conversation.id;
-        }""")
-        page.close()
-        chat = "document.querySelector('py-agent-chat')"
-        opening = f"{chat}.setAttribute('conversation-id', '{id}')"
-        for number in range(rounds):
-            for measure, act, messages in (
-                ("task while streaming", f"{chat}.conversation.send('markdown 20000').result", 2),
-                ("task while opening", opening, 1000),
-            ):
-                with profile.new_page() as page:
-                    page.goto(f"{self.site_url}/ours/index.html")
-                    page.evaluate(f"{chat}.setAttribute('conversation-id', '{measure} {number}')")
-                    page.wait_for_function(f"() => {chat}.conversation")
-                    page.wait_for_timeout(3000)  # A visitor reads and types first.
-                    page.evaluate(f"async () => {{ {_WATCH_TASKS} await {act} }}")
-                    # Looking for the text is a long task itself, so the reading comes before that.
-                    page.wait_for_timeout(10_000 if messages == 2 else 3000)
-                    self._note(measure, OURS, page.evaluate("longest"))
-                    assert "THE END" in page.locator("[part~=assistant]").last.inner_text()
-                    assert len(page.evaluate(f"{chat}.conversation.messages()")) == messages
 
     def _heap(self, page: Page) -> list[int]:
         text = page.evaluate("""async () => {

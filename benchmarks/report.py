@@ -1,6 +1,7 @@
 """Turns samples into Markdown tables and a chart."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from math import isnan, nan
 from statistics import median
 
 from benchmarks.measures import OURS, PLAIN, STOCK, WLLAMA
@@ -17,7 +18,10 @@ _TIMES = {
 
 
 def report(samples: Samples) -> str:
-    sections = [_comparison(samples), _targets(samples), _chart(samples)]
+    """Whatever was not measured is left out."""
+    sections = [_targets(samples)]
+    if samples.get("first bytes"):
+        sections = [_comparison(samples), *sections, _chart(samples)]
     return "\n\n".join("\n".join(lines) for lines in sections)
 
 
@@ -38,7 +42,7 @@ def _comparison(samples: Samples) -> Iterator[str]:
     yield f"| Seconds: median (range) | MB | {' | '.join(_TIMES.values())} |"
     yield "|---" * (len(_TIMES) + 2) + "|"
     for name, sizes in samples["first bytes"].items():
-        cells = [_spread(samples[measure].get(name, ())) for measure in _TIMES]
+        cells = [_spread(samples.get(measure, {}).get(name, ())) for measure in _TIMES]
         yield f"| {name} | {median(sizes) / 1e6:.2f} | {' | '.join(cells)} |"
 
 
@@ -50,10 +54,10 @@ def _spread(times: Sequence[float]) -> str:
 
 def _targets(samples: Samples) -> Iterator[str]:
     def of(measure: str, name: str = OURS) -> float:
-        return median(samples[measure][name])
+        return median(samples.get(measure, {}).get(name) or [nan])
 
     def worst(measure: str) -> float:
-        return max(samples[measure][OURS])
+        return max(samples.get(measure, {}).get(OURS) or [nan])
 
     stock, again = of("first visit", STOCK), of("return visit", STOCK)
     rows: list[tuple[str, float, float | None, str]] = [
@@ -74,7 +78,7 @@ def _targets(samples: Samples) -> Iterator[str]:
         ),
     ]
     for measure, limit in (("deltas", 3), ("arguments", 3), ("turns", 2)):
-        title, others = _TIMES[measure], set(samples[measure]) - {OURS, PLAIN}
+        title, others = _TIMES[measure], set(samples.get(measure, {})) - {OURS, PLAIN}
         rows.append(
             (f"{title}, relative to plain fetch", of(measure) / of(measure, PLAIN), limit, "×")
         )
@@ -98,20 +102,15 @@ def _targets(samples: Samples) -> Iterator[str]:
             "×",
         ),
     ]
-    if "heap ready" in samples:
-        rows += [
-            (
-                "Longest main-thread task over 50 ms, while streaming Markdown",
-                worst("task while streaming"),
-                0,
-                "ms",
-            ),
-            (
-                "Longest main-thread task over 50 ms, while opening 1,000 messages",
-                worst("task while opening"),
-                0,
-                "ms",
-            ),
+    rows += [
+        ("Wait for the end of a 100 KB reply, after its run", worst("drawing lag"), 1000, "ms"),
+        ("Longest task's CPU time, while it streams", worst("task while streaming"), 50, "ms"),
+        (
+            "Longest task's CPU time, while opening 1,000 messages",
+            worst("task while opening"),
+            50,
+            "ms",
+        ),
             ("Worker heap size when ready", worst("heap ready") / 1e6, 64, "MB"),
             ("Worker heap growth over 1,000 runs", worst("heap growth") / 1e6, 0, "MB"),
             (
@@ -126,6 +125,8 @@ def _targets(samples: Samples) -> Iterator[str]:
     yield "| Measurement | Result | Target (at most) | Met |"
     yield "|---|---|---|---|"
     for title, value, most, unit in rows:
+        if isnan(value):
+            continue
         shown = f"{value:.2f}" if unit in ("×", "MB") else f"{value:,.0f}"
         verdict = "| " if most is None else f"{most:g} {unit} | {'yes' if value <= most else 'NO'}"
         yield f"| {title} | {shown} {unit} | {verdict} |"
@@ -135,6 +136,8 @@ def _chart(samples: Samples, width: int = 50) -> Iterator[str]:
     yield "```text"
     yield "█ up to the fastest round, ░ up to the slowest"
     for measure, title in _TIMES.items():
+        if not samples.get(measure):
+            continue
         yield f"\n{title}"
         scale = width / max(max(times) for times in samples[measure].values())
         for name, times in sorted(samples[measure].items(), key=lambda row: median(row[1])):

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from py_agent.cli.build.site import TEMPLATES
-from tests.support.browser import ROOT, ask, start
+from tests.support.browser import documented_policy, ROOT, ask, start
 from tests.support.chat import CONVERSE, ELEMENT
 from tests.support.puppet import agent_file, call
 from tests.support.wheels import make_wheel
@@ -15,12 +15,6 @@ from tests.support.wheels import make_wheel
 pytestmark = pytest.mark.first_visit
 
 STARTER = (TEMPLATES / "agent.py.txt").read_text()
-
-
-def documented_policy():
-    return re.search(
-        r"(?m)^Content-Security-Policy: (.*)$", (ROOT / "docs/embedding.md").read_text()
-    )[1]
 
 
 @pytest.mark.all_engines

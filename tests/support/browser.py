@@ -3,6 +3,7 @@
 import json
 import mimetypes
 import os
+import re
 import shutil
 import textwrap
 from pathlib import Path
@@ -156,3 +157,11 @@ def ask(page, prompt):
 
 def tool_ends(result):
     return [event for event in result["events"] if event["type"] == "tool_end"]
+
+
+def documented_policy():
+    return re.search(
+        r"(?m)^Content-Security-Policy: (.*)$", (ROOT / "docs/embedding.md").read_text()
+    )[1]
+
+

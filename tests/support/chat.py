@@ -118,6 +118,8 @@ class Chat:
 
     def anew(self):
         self.page.keyboard.press("Escape")
+        self.element.evaluate("chat => chat.conversation?.abort()")
+        self.until("chat => !chat.conversation?.running")
         self.button("New conversation").click()
         self.box.fill("")
         return self.idle()

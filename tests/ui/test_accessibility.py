@@ -11,7 +11,11 @@ RICH = """### Heading
 
 A [link](/a), `code` and ![a picture](/b.png).
 
-- [x] done
+- [x] done, as $a^2$ shows[^1]
+
+$$\\frac{a}{b}$$
+
+[^1]: A note.
 
 | a | b |
 |---|---|

@@ -1,12 +1,17 @@
 """Replies are Markdown, which can run nothing and fetch nothing, however it is cut up."""
 
+import os
 import queue
+import re
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support import chat_server
-from tests.support.chat import Chat
+from tests.support.browser import documented_policy
+from tests.support.chat import AGENT, CONVERSE, ELEMENT, Chat, host_page, script
+from tests.support.firefox import until
+from tests.support.markdown_samples import Sample
 
 
 def reply(chat, text):
@@ -86,20 +91,85 @@ def test_a_very_long_block_is_still_one_block(chat, text, whole, each):
     assert " ".join(shown.locator(f"{whole} {each}").all_text_contents()).split() == NUMBERS
 
 
-def test_a_list_too_long_for_one_element_keeps_its_numbering(chat):
+def test_a_long_list_is_one_list_with_room_for_its_numbers(chat):
     shown = reply(chat, "1. an item of the list\n" * 1000 + "\n# After")
 
     expect(shown.get_by_role("heading")).to_have_text("After")
-    lists = shown.locator("ol").evaluate_all("all => all.map((l) => [l.start, l.children.length])")
-    assert len(lists) > 1
-    assert [start + n for start, count in lists for n in range(count)] == list(range(1, 1001))
+    expect(shown.locator("ol")).to_have_count(1)
+    room, needed = shown.locator("ol").evaluate("""(list) => {
+        const number = Object.assign(document.createElement("span"), { textContent: "1000." });
+        list.lastChild.append(number);
+        return [list.firstChild.offsetLeft - list.offsetLeft, number.offsetWidth];
+    }""")
+    assert room > needed
 
 
 def test_a_long_list_item_keeps_its_code_whole(chat):
-    shown = reply(chat, "1. Run:\n   ```\n" + "   a line of code\n" * 200 + "   ```\n2. Rest")
+    shown = reply(chat, "1. Run:\n   ```\n" + "   a line of my long code\n" * 400 + "   ```\n2. Rest")
 
     expect(shown.locator("li").last).to_have_text("Rest")
-    expect(shown.locator("li pre")).to_have_text("a line of code\n" * 200)
+    selected = shown.locator("li pre").evaluate("""(code) => {
+        getSelection().selectAllChildren(code);
+        return getSelection().toString();
+    }""")
+    assert selected.strip() == ("a line of my long code\n" * 400).strip()
+
+
+def test_a_link_to_this_site_opens_in_the_same_tab(chat):
+    links = reply(chat, "[here](/page) [there](https://example.com/)").get_by_role("link")
+
+    expect(links).to_have_count(2)
+    assert links.evaluate_all("all => all.map((link) => link.target)") == ["", "_blank"]
+
+
+def test_a_link_to_a_file_downloads_it(chat):
+    write = ("write_file", {"path": "my report.csv", "content": "a,b"})
+    chat.play([write], ["[Get it](sandbox:/mnt/data/my%20report.csv)"])
+
+    with chat.page.expect_download() as download:
+        chat.button("Get it").click()
+
+    assert download.value.path().read_text() == "a,b"
+
+
+def test_a_footnote_leads_to_its_note_and_back(chat):
+    reply(chat, "Claim[^1].\n\n" + "Filler.\n\n" * 60 + "[^1]: Source.")
+
+    chat.button("Footnote 1").click()
+    expect(chat.replies.get_by_text("Source.")).to_be_in_viewport()
+    chat.page.keyboard.press("Enter")
+    expect(chat.button("Footnote 1")).to_be_in_viewport()
+
+
+def test_each_library_is_downloaded_only_when_a_reply_needs_it(chat_site, page):
+    asked = []
+    page.on("request", lambda request: asked.extend(re.findall(r"/(\w+)-chunk", request.url)))
+    chat = Chat(page, chat_site.url)
+    expect(reply(chat, "**$5** &amp; $10\n```\nx\n```").locator("strong")).to_be_visible()
+    assert asked == ["markdown"]
+
+    chat.idle().play(["&copy; $\\frac{a}{b}$"])
+
+    expect(chat.replies.locator("math mfrac")).to_be_visible()
+    expect(chat.replies.last).to_contain_text("©")
+    assert sorted(asked) == ["entities", "markdown", "maths"]
+
+
+@pytest.mark.all_engines
+def test_maths_and_code_are_drawn_under_the_documented_policy(site, any_page):
+    site.headers["content-security-policy"] = documented_policy()
+    any_page.goto(host_page(site.build(AGENT), "<py-agent-chat></py-agent-chat>"))
+
+    any_page.evaluate(CONVERSE, script(["$$\\color{red}\\frac{a}{b}$$\n\n```python\npass\n```"]))
+
+    find = f"{ELEMENT}.shadowRoot.querySelector"
+    until(lambda: any_page.evaluate(f"!!({find}('mfrac') && {find}('.hljs-keyword'))"), "both")
+    above, below, colour = any_page.evaluate(f"""(() => {{
+        const [a, b] = [...{find}("mfrac").children].map((each) => each.getBoundingClientRect());
+        return [a.top, b.top, getComputedStyle({find}("mfrac")).color];
+    }})()""")
+    assert above < below
+    assert colour == "rgb(255, 0, 0)"
 
 
 def test_a_link_may_be_defined_far_below_its_use(chat):
@@ -116,28 +186,6 @@ def test_a_huge_prompt_is_clipped_and_says_so(chat):
     chat.send("word " * 5000 + "end")
 
     expect(chat.part("user-text")).to_contain_text("5,003 more characters are not shown.")
-
-
-DOCUMENT = """Title
-=====
-Some **bold** and `code`,\r
-and a [link](/a).
-
-1. one
-
-2. two
-   - nested
-
-| a | b |
-|---|---|
-| 1 | 2 |
-
-```text
-x
-
-y
-```
-Last."""
 
 
 @pytest.fixture
@@ -158,35 +206,58 @@ def fed(site, servers, page):
     return Chat(page, site.url), pieces
 
 
-def test_a_long_list_keeps_its_numbering_when_drawing_keeps_up_with_it(fed):
+#: Keeps what is copied, and counts the deltas that have arrived.
+WATCH = """() => {
+    navigator.clipboard.writeText = async (text) => void copied.push(text);
+    Object.assign(window, { copied: [], received: 0 });
+    addEventListener("py-agent-event", ({ detail }) => {
+        if (detail.type === "part_delta") received += [...detail.text].length;
+    });
+}"""
+ARE_ALIKE = """(chat) => {
+    const [slowly, atOnce] = chat.shadowRoot.querySelectorAll("[part~=assistant] .prose");
+    const isWhole = atOnce?.textContent.endsWith("End") && !atOnce.querySelector(".maths .plain");
+    return isWhole && slowly.isEqualNode(atOnce);
+}"""
+
+
+def test_any_markdown_in_any_deltas_ends_up_as_if_it_came_whole_and_copies_exactly(fed, page):
     chat, pieces = fed
-    chat.send("Count")
-    for count in range(10, 810, 10):
-        pieces.put("1. an item of the list\n" * 10)
-        expect(chat.replies.locator("li")).to_have_count(count)
-    pieces.put(None)
+    page.evaluate(WATCH)
+    for seed in range(int(os.environ.get("MARKDOWN_EXAMPLES", 6))):
+        sample, sent = Sample(seed), 0
+        page.evaluate("copied = []; received = 0")
+        chat.anew().send("Slowly")
+        for delta in sample.deltas():
+            pieces.put(delta)
+            sent += len(delta)
+            page.wait_for_function(f"received === {sent}")
+        pieces.put("\n\nEnd")
+        pieces.put(None)
+        chat.idle().send("At once")
+        pieces.put(f"{sample.text}\n\nEnd")
+        pieces.put(None)
 
-    lists = chat.replies.locator("ol")
-    assert lists.count() > 1
-    assert lists.last.evaluate("list => list.start + list.children.length") == 801
+        chat.until(ARE_ALIKE)
+        chat.replies.first.locator(".bar button").evaluate_all("all => all.map((b) => b.click())")
+        assert page.evaluate("copied") == sample.code, seed
 
 
-def test_text_that_comes_a_character_at_a_time_ends_up_as_if_it_came_whole(fed, page):
+def test_code_can_be_copied_and_text_stays_selected_while_it_streams(fed, page):
     chat, pieces = fed
-    page.evaluate("n = 0; addEventListener('py-agent-event', (e) => n += !!e.detail.text)")
-    chat.send("Slowly")
-    for count, character in enumerate(DOCUMENT, 1):
-        pieces.put(character)
-        page.wait_for_function(f"n === {count}")
-    pieces.put(None)
-    expect(chat.part("usage")).to_be_visible()
+    page.evaluate(WATCH)
+    chat.send("Write")
+    pieces.put("```\nfirst")
+    chat.replies.get_by_role("button", name="Copy").hover()
+    page.mouse.down()
+    pieces.put(" line")
+    expect(chat.replies).to_contain_text("first line")
+    page.mouse.up()
+    assert page.evaluate("copied") == ["first line"]
 
-    chat.idle().send("At once")
-    pieces.put(DOCUMENT)
+    pieces.put("\n```\n\nSome words")
+    chat.replies.get_by_text("Some words").select_text()
+    pieces.put(" and more")
+    expect(chat.replies).to_contain_text("Some words and more")
+    assert page.evaluate("getSelection().toString()").startswith("Some words")
     pieces.put(None)
-
-    expect(chat.part("usage")).to_have_text("34 tokens")
-    expect(chat.replies.last).to_contain_text("Last.")
-    slowly, at_once = (each.locator(".prose").inner_html() for each in chat.replies.all())
-    assert slowly == at_once
-    assert "<h1" in slowly

@@ -368,3 +368,17 @@ def test_it_follows_the_stream_unless_the_reader_has_scrolled_up(chat):
 
     chat.button("Go to the latest message").click()
     chat.until(f"{gap} < 2")
+
+
+def test_the_box_warns_that_sending_denies_and_the_card_says_why_it_was_denied(chat):
+    chat.play([("pay", {"amount": 1})])
+    expect(chat.part("caution")).to_contain_text("Sending a message will deny pay.")
+    chat.ask("yes, go ahead")
+    expect(chat.part("caution")).to_be_hidden()
+
+    chat.play([("pay", {"amount": 2})])
+    chat.part("approval").get_by_role("textbox").fill("Too <much>")
+    chat.page.keyboard.press("Enter")
+
+    reasons = ["Denied, because you sent a message instead.", "You denied this: Too <much>"]
+    expect(chat.part("denial")).to_have_text(reasons)
