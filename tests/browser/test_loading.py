@@ -174,7 +174,7 @@ def test_an_asset_that_a_redeploy_removed_asks_for_a_reload(site, page):
     chat.send(prompt(("add", {"a": 1})))
 
     expect(chat.part("error")).to_contain_text("This site has been updated")
-    expect(chat.button("Reload")).to_be_visible()
+    expect(chat.part("error").get_by_role("button")).to_have_text(["Reload"])
     expect(chat.part("tool")).to_contain_text("Interrupted")
     assert page.evaluate(send, [0, prompt(("decode", {}))])["kind"] == "outdated"
 

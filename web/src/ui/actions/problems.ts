@@ -7,11 +7,11 @@ import type { ChatStore } from "../state/store.ts";
 export function reportProblem(store: ChatStore, source: Problem["source"], error: unknown) {
   const kind = String(field(error, "kind"));
   if (kind === "closed") return;
-  // Once Python has crashed, only loading it again can help.
-  const hasCrashed = kind === "internal";
+  // After a crash or a redeploy, only loading Python again can help.
+  const hasWorkerGone = kind === "internal" || kind === "outdated";
   store.update({
     problem: {
-      source: hasCrashed ? "load" : source,
+      source: hasWorkerGone ? "load" : source,
       kind,
       message: messageOf(error),
       previous: lastingProblem(store.state),

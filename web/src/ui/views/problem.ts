@@ -17,6 +17,7 @@ const HEADING_BY_KIND: Record<string, Word> = {
   agent_file: "agentFailed",
   locked: "locked",
   limit_reached: "limitReached",
+  outdated: "actionFailed",
 };
 
 const HEADING_BY_SOURCE: Record<Problem["source"], Word> = {

@@ -4,7 +4,7 @@ import { when } from "lit/directives/when.js";
 import { setPreview } from "../actions/files.ts";
 import { field } from "../json.ts";
 import { type CallItem, type FileInfo, type Item, shownFilesOf } from "../state/items.ts";
-import { isRunning } from "../state/state.ts";
+import { isRunning, lastingProblem } from "../state/state.ts";
 import type { ToolCard } from "../tools/registry.ts";
 import type { Word } from "../words.ts";
 import { argumentsHint, callArguments } from "./arguments.ts";
@@ -39,8 +39,7 @@ export function toolCard(
 
   const isStreaming = !call.arguments && isRunning(state);
   // No event ends a call whose worker has gone.
-  const hasWorkerGone = state.problem?.source === "load" || state.problem?.kind === "outdated";
-  const isAbandoned = call.status === "running" && hasWorkerGone;
+  const isAbandoned = call.status === "running" && lastingProblem(state)?.source === "load";
   const settled = isAbandoned ? "interrupted" : call.status;
   const status = isStreaming ? "running" : settled;
   const items = call.thread ?? [];
