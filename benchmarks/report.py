@@ -111,17 +111,17 @@ def _targets(samples: Samples) -> Iterator[str]:
             50,
             "ms",
         ),
-            ("Worker heap size when ready", worst("heap ready") / 1e6, 64, "MB"),
-            ("Worker heap growth over 1,000 runs", worst("heap growth") / 1e6, 0, "MB"),
-            (
-                "Growth in live Python container objects over 1,000 runs",
-                worst("object growth"),
-                None,
-                "objects",
-            ),
-            ("Searching 1,000 pages", of("search"), 200, "ms"),
-            ("The first search of 1,000 pages, which builds the index", of("index"), None, "ms"),
-        ]
+        ("Worker heap size when ready", worst("heap ready") / 1e6, 64, "MB"),
+        ("Worker heap growth over 1,000 runs", worst("heap growth") / 1e6, 0, "MB"),
+        (
+            "Growth in live Python container objects over 1,000 runs",
+            worst("object growth"),
+            None,
+            "objects",
+        ),
+        ("Searching 1,000 pages", of("search"), 200, "ms"),
+        ("The first search of 1,000 pages, which builds the index", of("index"), None, "ms"),
+    ]
     yield "| Measurement | Result | Target (at most) | Met |"
     yield "|---|---|---|---|"
     for title, value, most, unit in rows:

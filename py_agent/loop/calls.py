@@ -111,7 +111,12 @@ async def _delegate(
 
 
 async def finish(
-    run: RunScope, agent: AgentScope, call: ToolCall, plan: Plan, result: ToolResult, seconds: float | None
+    run: RunScope,
+    agent: AgentScope,
+    call: ToolCall,
+    plan: Plan,
+    result: ToolResult,
+    seconds: float | None,
 ) -> None:
     """Show the result to the plugins, and log it. Its `tool_end` comes once it is stored."""
     sub_agent = agent.state.threads.get(call.id)
@@ -130,14 +135,18 @@ async def finish(
     _log_result(agent, call, result, None if seconds is None else round(seconds, 3))
 
 
-def _log_result(agent: AgentScope, call: ToolCall, result: ToolResult, seconds: float | None) -> None:
+def _log_result(
+    agent: AgentScope, call: ToolCall, result: ToolResult, seconds: float | None
+) -> None:
     approval, status, details = agent.state.approvals.get(call.id), result.status, result.details
     extras: list[Part] = list(result.files)
     if approval and approval.approved and approval.reason:
         extras.insert(0, Text(f"\n[The user approved this call, and said: {approval.reason}]"))
     if call.id in agent.thread.open:
         parts: tuple[Part, ...] = Text(result.content), *extras
-        answer = ToolMessage(parts, call_id=call.id, name=call.name, status=status, details=details, seconds=seconds)
+        answer = ToolMessage(
+            parts, call_id=call.id, name=call.name, status=status, details=details, seconds=seconds
+        )
         agent.add_message(answer)
     elif approval:
         # A proposed call was answered long ago, so what came of it enters as a message.

@@ -1,13 +1,12 @@
 """The bundle on real hosts: other origins, strict policies, redeploys, no network."""
 
 import json
-import re
 import subprocess
 
 import pytest
 
 from py_agent.cli.build.site import TEMPLATES
-from tests.support.browser import documented_policy, ROOT, ask, start
+from tests.support.browser import ROOT, ask, documented_policy, start
 from tests.support.chat import CONVERSE, ELEMENT
 from tests.support.puppet import agent_file, call
 from tests.support.wheels import make_wheel

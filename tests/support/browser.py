@@ -163,5 +163,3 @@ def documented_policy():
     return re.search(
         r"(?m)^Content-Security-Policy: (.*)$", (ROOT / "docs/embedding.md").read_text()
     )[1]
-
-

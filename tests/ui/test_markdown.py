@@ -105,7 +105,9 @@ def test_a_long_list_is_one_list_with_room_for_its_numbers(chat):
 
 
 def test_a_long_list_item_keeps_its_code_whole(chat):
-    shown = reply(chat, "1. Run:\n   ```\n" + "   a line of my long code\n" * 400 + "   ```\n2. Rest")
+    shown = reply(
+        chat, "1. Run:\n   ```\n" + "   a line of my long code\n" * 400 + "   ```\n2. Rest"
+    )
 
     expect(shown.locator("li").last).to_have_text("Rest")
     selected = shown.locator("li pre").evaluate("""(code) => {

@@ -59,6 +59,7 @@ export interface ProposalOutcome {
   call_id: string;
   status: Status;
   content: string;
+  seconds?: number;
 }
 
 export interface ErrorInfo {
@@ -133,6 +134,8 @@ export interface ToolMessage {
   status: Status;
   /** For the UI. Never sent to a model. */
   details: unknown;
+  /** How long the tool ran, if it did. */
+  seconds?: number;
 }
 
 export interface Note {
@@ -367,6 +370,8 @@ export interface ConversationState {
   /** Whether `resume()` has something to continue. */
   unfinished: boolean;
   files: { path: string; size: number }[];
+  /** The paths of those that came with the site, and are as they came. */
+  shippedFiles: string[];
   /** Why a conversation with an id is not being saved, or null. */
   storageProblem: string | null;
 }

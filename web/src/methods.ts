@@ -7,6 +7,8 @@ export interface RuntimeMethods {
     agents: string[];
     tools: { name: string; kind: "handoff" | "delegate"; agent: string }[];
     with_fallbacks: string[];
+    with_output: string[];
+    takes_files: boolean;
   };
   partial_output(agent: string, text: string): unknown;
   recent_requests(): Record<string, unknown>[];
@@ -37,6 +39,7 @@ export interface ConversationMethods {
   messages(call_id: string | null | undefined): Message[];
   light_messages(call_id: string | null | undefined): Message[];
   preview(message_id: string, place: number): Blob;
+  shown_output(agent: string, text: string, is_whole: boolean): unknown;
   state(): ConversationState;
   prompt_snapshot(): Record<string, string>;
   read_file(path: string): Blob;

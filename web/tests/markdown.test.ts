@@ -36,13 +36,18 @@ test("text that only looks like markup stays as it was written", () => {
     "Open main.py and README.md",
     "2 * 3 * 4 and snake_case_name",
   ];
-  for (const text of plain) assert.deepEqual(find(trees(text), "p"), [["p", { dir: "auto" }, [text]]]);
+  for (const text of plain)
+    assert.deepEqual(find(trees(text), "p"), [["p", { dir: "auto" }, [text]]]);
   assert.deepEqual(texts("**$5** or **$**", "strong"), ["$5", "$"]);
   assert.deepEqual(texts("As in \\[1\\] and \\(see above\\)", "p"), ["As in [1] and (see above)"]);
 });
 
 test("emphasis works beside Chinese, Japanese and Korean punctuation", () => {
-  assert.deepEqual(texts("**注意：**请看**「重要」**です。**(참고)**는", "strong"), ["注意：", "「重要」", "(참고)"]);
+  assert.deepEqual(texts("**注意：**请看**「重要」**です。**(참고)**는", "strong"), [
+    "注意：",
+    "「重要」",
+    "(참고)",
+  ]);
 });
 
 test("a bare address ends where the sentence goes on", () => {
@@ -56,12 +61,27 @@ test("a bare address ends where the sentence goes on", () => {
     "**https://example.com/a%20b**": "https://example.com/a%20b",
     "Write to a@example.com.": "a@example.com",
   };
-  for (const [text, link] of Object.entries(links)) assert.deepEqual(texts(text, "a"), [link], text);
+  for (const [text, link] of Object.entries(links))
+    assert.deepEqual(texts(text, "a"), [link], text);
 });
 
 test("maths is typeset in each of its delimiters", () => {
-  const inline = ["$x^2$", "\\(a_1 * b_1 * c\\)", "$n$th", "$2x$", "$ \\pi $", "设$x$为", "($a + b$)"];
-  const display = ["$$x$$", "a $$x^2$$ b", "\\[x^2\\]", "So:\n$$\na\n=\n- b\n$$", "1. \\[\n   x\n   \\]"];
+  const inline = [
+    "$x^2$",
+    "\\(a_1 * b_1 * c\\)",
+    "$n$th",
+    "$2x$",
+    "$ \\pi $",
+    "设$x$为",
+    "($a + b$)",
+  ];
+  const display = [
+    "$$x$$",
+    "a $$x^2$$ b",
+    "\\[x^2\\]",
+    "So:\n$$\na\n=\n- b\n$$",
+    "1. \\[\n   x\n   \\]",
+  ];
   for (const text of [...inline, ...display]) {
     const found = find(trees(text), "math").map(([, attributes]) => attributes.display);
     assert.deepEqual(found, [display.includes(text) ? "block" : undefined], text);

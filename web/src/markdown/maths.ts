@@ -55,7 +55,10 @@ function blockMaths(state: StateBlock, first: number, end: number, silent: boole
   if (!closer) return false;
   for (let last = first; last < Math.min(end, first + MAX_BLOCK_LINES); last++) {
     if (state.isEmpty(last)) return false;
-    const line = state.src.slice(last === first ? start + 2 : state.bMarks[last], state.eMarks[last]);
+    const line = state.src.slice(
+      last === first ? start + 2 : state.bMarks[last],
+      state.eMarks[last],
+    );
     const at = line.indexOf(closer);
     if (at < 0) continue;
     if (line.slice(at + 2).trim()) return false;

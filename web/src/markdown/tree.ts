@@ -19,7 +19,8 @@ export function treesOf(tokens: Token[], depth = 0): Tree[] {
     if (token.hidden) continue;
     if (token.nesting === 1) open.push(opened(token));
     else if (token.nesting === -1) add(closed(open.pop() as Branch));
-    else if (token.type === "inline") treesOf(token.children ?? [], depth + open.length).forEach(add);
+    else if (token.type === "inline")
+      treesOf(token.children ?? [], depth + open.length).forEach(add);
     else add(leaf(token));
   }
   return (open[0] as Branch)[2];
@@ -107,7 +108,11 @@ function leaf(token: Token): Tree {
     case "code_block":
       return codeBlock(content, token.info);
     case "image":
-      return ["img", { src: attribute(token, "src"), alt: textOf(treesOf(token.children ?? [])) }, []];
+      return [
+        "img",
+        { src: attribute(token, "src"), alt: textOf(treesOf(token.children ?? [])) },
+        [],
+      ];
     case "html_block":
     case "html_inline":
       if (/^<br\s*\/?>\s*$/i.test(content)) return ["br", {}, []];
@@ -128,6 +133,8 @@ function formula({ content, markup, meta }: Token): Branch {
   const isDisplay = Boolean(meta?.isDisplay);
   const maths = extra("maths");
   const typeset = maths && remembered(`$${isDisplay}${content}`, () => maths(content, isDisplay));
-  const frame: Attributes = isDisplay ? { class: "maths display", tabindex: "0" } : { class: "maths" };
+  const frame: Attributes = isDisplay
+    ? { class: "maths display", tabindex: "0" }
+    : { class: "maths" };
   return ["span", { ...frame, dir: "ltr" }, [typeset ?? ["span", { class: "plain" }, [markup]]]];
 }

@@ -135,7 +135,13 @@ function replaceConversation(store: ChatStore, id = newId("conv")) {
 function leaveConversation(store: ChatStore) {
   cancelAwaitedRequests(store);
   store.connection.held = undefined;
-  store.update({ modelProgress: undefined, declinedDownloads: [], stopping: false, leavingFor: undefined, isSuggesting: false });
+  store.update({
+    modelProgress: undefined,
+    declinedDownloads: [],
+    stopping: false,
+    leavingFor: undefined,
+    isSuggesting: false,
+  });
   setConversationState(store, undefined);
   if (!store.state.conversation) return;
   store.update({ conversation: null });

@@ -24,7 +24,8 @@ export function readOutputs(store: ChatStore, items: Item[]) {
 async function readOutput(store: ChatStore, item: TextItem) {
   const { conversation } = store.state;
   const { agent, text, done, output } = item;
-  if (!conversation || item.isReadingOutput || (output?.text === text && output.done === done)) return;
+  if (!conversation || item.isReadingOutput || (output?.text === text && output.done === done))
+    return;
   item.isReadingOutput = true;
   const python = store.services.pythonOf(conversation);
   // Its text is then shown as it is.

@@ -32,8 +32,15 @@ function leaving({ store, say }: View) {
   return html`<div class="card leaving row" part="leave-prompt" role="alert">
     <bdi class="gap">${say("leaveWarning")}</bdi>
     <div class="row">
-      ${button(say("stay"), singleClick(() => cancelLeaving(store)))}
-      ${button(say("leave"), singleClick(() => confirmLeaving(store)), "primary")}
+      ${button(
+        say("stay"),
+        singleClick(() => cancelLeaving(store)),
+      )}
+      ${button(
+        say("leave"),
+        singleClick(() => confirmLeaving(store)),
+        "primary",
+      )}
     </div>
   </div>`;
 }
