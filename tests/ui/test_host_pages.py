@@ -9,9 +9,9 @@ BUBBLE = '<py-agent-chat mode="bubble"></py-agent-chat>'
 VIEWPORT = '<meta name="viewport" content="width=device-width, initial-scale=1">'
 WIDE = """| Plan | What you get | Who it suits | Price |
 |---|---|---|---|
-| Basic | One project, with nightly backups and help by email within two days | People who work alone | $5 |
+| Basic | One project, with nightly backups and help by email in a day | People on their own | $5 |
 
-$$a_1 + a_2 + a_3 + a_4 + a_5 + a_6 + a_7 + a_8 + a_9 + b_1 + b_2 + b_3 + b_4 = \\sum_{i=1}^{n} c_i$$
+$$a_1 + a_2 + a_3 + a_4 + a_5 + a_6 + a_7 + a_8 + a_9 + b_1 + b_2 + b_3 = \\sum_{i=1}^{n} c_i$$
 
 https://example.com/a-very-long-address-that-has-no-place-at-which-to-break-in-two"""
 #: What reaches past the screen, unless it is in something that scrolls sideways.

@@ -55,7 +55,8 @@ class Troubled:
             yield chunk
 
 INVOICE = '{"number": 12345678901234567891, "lines": [{"item_name": "<b>Tea</b>", "paid": true}]}'
-clerk = Agent(Mock(['{"number": "none"}', f"```json\\\\n{INVOICE}\\\\n```"]), name="clerk", output=Invoice)
+replies = ['{"number": "none"}', f"```json\\\\n{INVOICE}\\\\n```"]
+clerk = Agent(Mock(replies), name="clerk", output=Invoice)
 agent = Agent(Troubled(), tools=[work], handoffs=[clerk])
 '''
 
