@@ -79,7 +79,7 @@ export const textOf = (trees: Tree[]): string =>
 /** A narrow screen then scrolls the table, and does not squeeze it to a word a line. */
 function setLeastWidth(attributes: Attributes, children: Tree[]) {
   const { length } = textOf(children);
-  if (length > 60) attributes.class = "long";
+  if (length > 48) attributes.class = "long";
   else if (length > 16) attributes.class = "medium";
 }
 
