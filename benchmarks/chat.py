@@ -7,14 +7,16 @@ from contextlib import contextmanager
 from playwright.sync_api import BrowserContext, Page
 
 _CHAT = "document.querySelector('py-agent-chat')"
-#: Resolves a frame after the last reply's last words are in the page. Reading all is too slow.
+#: Resolves a frame after the last reply has all its sections and its last words.
 _UNTIL_DRAWN = """async (chat) => {
     const frame = () => new Promise(requestAnimationFrame);
     const deadline = performance.now() + 60_000;
     for (;;) {
         const replies = chat.shadowRoot.querySelectorAll(".assistant .prose");
-        const end = replies[replies.length - 1]?.lastChild?.lastChild;
-        const isDrawn = end?.nodeName === "P" && end.textContent === "THE END";
+        const sections = [...(replies[replies.length - 1]?.children ?? [])];
+        const end = sections.at(-1)?.lastChild;
+        const isEnd = end?.nodeName === "P" && end.textContent === "THE END";
+        const isDrawn = isEnd && sections.every((section) => section.firstChild);
         await frame();
         if (isDrawn) return;
         if (performance.now() > deadline) throw new Error("The reply's end was not drawn.");

@@ -135,7 +135,8 @@ def test_a_link_to_a_file_downloads_it(chat):
 
 
 def test_a_footnote_leads_to_its_note_and_back(chat):
-    reply(chat, "Claim[^1].\n\n" + "Filler.\n\n" * 60 + "[^1]: Source.")
+    reply(chat, "Claim[^1].\n\n" + "Filler.\n\n" * 1500 + "[^1]: Source.")
+    expect(chat.replies.locator("p")).to_have_count(1502)
 
     chat.button("Footnote 1").click()
     expect(chat.replies.get_by_text("Source.")).to_be_in_viewport()

@@ -9,7 +9,7 @@ import { textOf } from "../src/markdown/tree.ts";
 import { fileNamedBy } from "../src/ui/file-links.ts";
 
 function trees(text: string, done = true): Tree[] {
-  return parse({ text, done }).sections.map((json) => JSON.parse(json));
+  return parse({ text, done }).sections.flatMap((json) => JSON.parse(json));
 }
 
 function find(all: Tree[], tag: string): Branch[] {

@@ -38,5 +38,5 @@ function sectionsOf(blocks: Tree[]) {
     if (last && last.length < SECTION) sections[sections.length - 1] = `${last},${json}`;
     else sections.push(json);
   }
-  return sections.map((json) => `["div",{},[${json}]]`);
+  return sections.map((json) => `[${json}]`);
 }

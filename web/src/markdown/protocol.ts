@@ -15,7 +15,7 @@ export interface Source {
 }
 
 export interface Parsed {
-  /** Runs of blocks, each a `Branch` in JSON, so that one comparison finds an unchanged one. */
+  /** Runs of blocks, each a `Tree[]` in JSON, so that one comparison finds an unchanged one. */
   sections: string[];
   /** The extras that it had to do without. */
   missing: ExtraName[];

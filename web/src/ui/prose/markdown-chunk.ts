@@ -22,8 +22,8 @@ export async function warmUp(parent: ParentNode, parser: Parser, host: MarkdownH
     stage.remove();
   };
   for (const text of SAMPLES) {
-    const tree = JSON.parse((await parser.parse({ text, done: true })).sections.join());
-    await layOut("prose unseen", (stage) => [...patch(stage, null, tree, host)]);
+    const trees = JSON.parse((await parser.parse({ text, done: true })).sections.join());
+    await layOut("prose unseen", (stage) => [...patch(stage, trees, host)]);
   }
   for (const name of AROUND_A_REPLY) {
     const small = Object.assign(document.createElement("small"), { textContent: "b" });

@@ -11,6 +11,12 @@ export interface Budget {
 
 /** While text streams, the worker rests as long as it worked, up to this. */
 const MAX_REST_MS = 100;
+/** This many at the end of a text are always laid out. */
+const SECTIONS_IN_SIGHT = 3;
+/** In characters of JSON. A larger one would take too long to lay out in one frame. */
+const MAX_LAZY_SECTION = 20_000;
+/** The share of a section's cost that is in making its nodes. The rest is layout. */
+const NODES_SHARE = 0.35;
 
 /** Lives as long as its text is in the thread. */
 export class Markdown {
@@ -21,6 +27,7 @@ export class Markdown {
   error?: unknown;
   #source?: Source;
   #isParsing = false;
+  #restEnd = 0;
   #steps?: Steps;
   /** The JSON of each section that is completely drawn. */
   #drawn: (string | undefined)[] = [];
@@ -45,7 +52,7 @@ export class Markdown {
   }
 
   async #parse(source: Source) {
-    if (this.#isParsing) return;
+    if (this.#isParsing || (!source.done && performance.now() < this.#restEnd)) return;
     this.#isParsing = true;
     this.#source = source;
     try {
@@ -54,8 +61,8 @@ export class Markdown {
       this.isParsed = true;
       this.#steps = this.#draw(sections, source.done);
       for (const name of missing) this.#request(name);
-      const rest = Math.min(performance.now() - began, MAX_REST_MS);
-      if (!source.done) await new Promise((resolve) => setTimeout(resolve, rest));
+      const ended = performance.now();
+      this.#restEnd = ended + Math.min(ended - began, MAX_REST_MS);
     } catch (error) {
       this.error = error;
     }
@@ -72,14 +79,37 @@ export class Markdown {
   }
 
   *#draw(sections: string[], done: boolean): Steps {
-    for (const [index, json] of sections.entries()) {
+    const { root } = this;
+    while (root.children.length < sections.length) root.append(document.createElement("div"));
+    while (root.children.length > sections.length) root.lastChild?.remove();
+    this.#drawn.length = sections.length;
+    const all = sections.map((json, index) => {
+      const element = root.children.item(index) as Element;
+      const isLazy = canBeLazy(json, sections.length - 1 - index);
+      element.className = isLazy ? "lazy" : "";
+      return { json, index, element, isLazy };
+    });
+    all.sort((a, b) => Number(a.isLazy) - Number(b.isLazy));
+
+    for (const { json, index, element, isLazy } of all) {
       // At the end, a link may name a file that has been written since it was drawn.
       if (json === this.#drawn[index] && !(done && /"(href|src)":"(?!http)/.test(json))) continue;
       this.#drawn[index] = undefined;
-      yield* patch(this.root, this.root.children.item(index), JSON.parse(json), this.host);
+      const share = isLazy ? NODES_SHARE : 1;
+      for (const cost of patch(element, JSON.parse(json), this.host)) yield cost * share;
       this.#drawn[index] = json;
     }
-    this.#drawn.length = sections.length;
-    while (this.root.children.length > sections.length) this.root.lastChild?.remove();
   }
+}
+
+/**
+ * Whether the browser may put off a section's layout until it is scrolled to. Its height is a guess
+ * until then, so the browser must be able to keep the reader's place when that changes.
+ */
+function canBeLazy(json: string, sectionsAfter: number) {
+  return (
+    sectionsAfter >= SECTIONS_IN_SIGHT &&
+    json.length <= MAX_LAZY_SECTION &&
+    CSS.supports("overflow-anchor", "auto")
+  );
 }

@@ -7,20 +7,32 @@ export type Steps = Generator<number, void>;
 
 const ELEMENT_COST = 12;
 const CHECK_COST = 1;
-/** A long text is added this many characters at a time. */
-const TEXT_PIECE = 2000;
+/** A long text is several nodes, as Chromium takes long to add to a long one. */
+const TEXT_PIECE = /.{1,2000}/gsu;
 
 const keys = new WeakMap<Node, string>();
 
+/** Makes the parent's children match the trees. */
+export function* patch(parent: Element, trees: Tree[], host: MarkdownHost): Steps {
+  const children = trees.flatMap(inPieces);
+  let child = parent.firstChild;
+  for (const tree of children) {
+    const next = child?.nextSibling ?? null;
+    yield* patchNode(parent, child, tree, host);
+    child = next;
+  }
+  while (parent.childNodes.length > children.length) parent.lastChild?.remove();
+}
+
 /** Draws the tree in `node`, or in its place. With no node, it is added at the parent's end. */
-export function* patch(parent: Element, node: Node | null, tree: Tree, host: MarkdownHost): Steps {
+function* patchNode(parent: Element, node: Node | null, tree: Tree, host: MarkdownHost): Steps {
   const place = <T extends Node>(made: T) => {
     if (node) parent.replaceChild(made, node);
     else parent.append(made);
     return made;
   };
   if (typeof tree === "string") {
-    yield* patchText(node instanceof Text ? node : place(new Text()), tree);
+    yield patchText(node instanceof Text ? node : place(new Text()), tree);
     return;
   }
   const key = keyOf(tree, host);
@@ -28,22 +40,16 @@ export function* patch(parent: Element, node: Node | null, tree: Tree, host: Mar
   const element = isKept ? node : place(elementFor(tree, host));
   keys.set(element, key);
   yield isKept ? CHECK_COST : ELEMENT_COST;
-  if (isLeaf(tree)) return;
-
-  let child = element.firstChild;
-  for (const each of tree[2]) {
-    const next = child?.nextSibling ?? null;
-    yield* patch(element, child, each, host);
-    child = next;
-  }
-  while (element.childNodes.length > tree[2].length) element.lastChild?.remove();
+  if (!isLeaf(tree)) yield* patch(element, tree[2], host);
 }
 
-function* patchText(node: Text, text: string): Steps {
+const inPieces = (tree: Tree): Tree[] =>
+  typeof tree === "string" ? (tree.match(TEXT_PIECE) ?? []) : [tree];
+
+/** Returns how many characters it added. */
+function patchText(node: Text, text: string) {
   if (!text.startsWith(node.data)) node.data = "";
-  while (node.length < text.length) {
-    const piece = text.slice(node.length, node.length + TEXT_PIECE);
-    node.appendData(piece);
-    yield piece.length;
-  }
+  const added = text.slice(node.length);
+  if (added) node.appendData(added);
+  return added.length;
 }
