@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -15,6 +16,8 @@ from py_agent.signature.parameters import describe_problems, json_schema
 # Not every bracket: prose has its own, as in "{name}" or a link.
 _OPENING = re.compile(r"""\{\s*["'}]|\[\s*(?:[-\d"'{\[\]]|true|false|null)""")
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\[\]{}]')
+_OPENING_FENCE = re.compile(r"(?i)```(json)?\s*\Z")
+_CLOSING_FENCE = re.compile(r"\s*```")
 _MOST_VALUES = 100
 # In a sentence, these may be a citation, a range, a tick box or a mention of the notation.
 _MAY_BE_PROSE = r"\[\s*(?:\d+(?:\s*[,–-]\s*\d+)*)?\s*\]|\{\s*\}"
@@ -84,6 +87,26 @@ def parse_partial(text: str) -> Any:
         return None
 
 
+def split_answer(text: str) -> tuple[str, str, str] | None:
+    """What comes before a reply's JSON, that JSON, and what follows, without the fence around it.
+
+    None unless there is exactly one value that has its lines to itself.
+    """
+    if _is_json(text):
+        return "", text, ""
+    found = []
+    with suppress(ValueError):
+        for start, end in _outermost_values(text):
+            before, value, after = text[:start].rstrip(" "), text[start:end], text[end:]
+            opening, closing = _OPENING_FENCE.search(before), _CLOSING_FENCE.match(after)
+            if opening and closing:
+                before, after = before[: opening.start()], after[closing.end() :]
+            is_alone = before[-1:] in ("", "\n") and not after.partition("\n")[0].strip()
+            if is_alone and before.count("```") % 2 == 0 and _is_json(value):
+                found.append((before.strip(), value, after.strip()))
+    return found[0] if len(found) == 1 else None
+
+
 def _candidates(text: str) -> list[tuple[str, bool]]:
     """Each piece that may be the answer, and whether it may as well be part of a sentence.
 
@@ -96,7 +119,7 @@ def _candidates(text: str) -> list[tuple[str, bool]]:
     prose = text.rpartition("</think>")[2].strip()
     for start, end in _outermost_values(prose):
         value, before = prose[start:end], prose[max(0, start - 30) : start]
-        if value == prose or re.search(r"(?i)```(json)?\s*\Z", before):
+        if value == prose or _OPENING_FENCE.search(before):
             found.append((value, False))
         elif value[0] == "[" and re.search(r"[A-Za-z0-9_)\]]\Z", before):
             continue  # An index, as in row["name"].

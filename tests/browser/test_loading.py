@@ -63,7 +63,7 @@ def test_wrong_answers_that_were_cached_as_immutable_are_replaced(world, any_pag
         "base": lambda data: b"<html>Our home page",
         "own": None,
         "markdown-chunk": lambda data: b" " * len(data),
-        "highlight": lambda data: data[:5000],
+        "highlight-chunk": lambda data: data[:5000],
     }
     wrong = {world.path_of(stem): spoil for stem, spoil in wrong.items()}
 

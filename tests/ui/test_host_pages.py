@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.chat import Chat, host_page, script
+from tests.support.chat import HOLD, Chat, host_page, script
 
 BUBBLE = '<py-agent-chat mode="bubble"></py-agent-chat>'
 VIEWPORT = '<meta name="viewport" content="width=device-width, initial-scale=1">'
@@ -13,10 +13,12 @@ WIDE = """| Plan | What you get | Who it suits | Price |
 
 $$a_1 + a_2 + a_3 + a_4 + a_5 + a_6 + a_7 + a_8 + a_9 + b_1 + b_2 + b_3 = \\sum_{i=1}^{n} c_i$$
 
+So $P(\\text{the patient has the disease} \\mid \\text{the test was positive})$ is small.
+
 https://example.com/a-very-long-address-that-has-no-place-at-which-to-break-in-two"""
 #: What reaches past the screen, unless it is in something that scrolls sideways.
 STICKING_OUT = """(chat) => [...chat.shadowRoot.querySelectorAll(".panel *")]
-    .filter((each) => !each.parentElement.closest(".table, pre, .display, .unseen"))
+    .filter((each) => !each.parentElement.closest(".table, pre, .display, .wide, .unseen"))
     .filter((each) => each.getBoundingClientRect().right > innerWidth + 0.5)
     .map((each) => each.outerHTML.slice(0, 80))"""
 
@@ -40,9 +42,22 @@ def test_enter_makes_a_new_line_and_nothing_sticks_out(phone):
     phone.button("Send").tap()
 
     expect(phone.part("approval")).to_be_visible()
-    expect(phone.replies.locator("math")).to_be_visible()
+    expect(phone.replies.locator("math")).to_have_count(2)
     assert phone.element.evaluate(STICKING_OUT) == []
     assert phone.replies.get_by_role("cell").nth(1).bounding_box()["width"] > 200
+
+
+def test_send_stays_on_the_screen_beside_the_buttons_of_a_run(phone):
+    phone.page.evaluate(HOLD)
+    phone.element.evaluate("chat => chat.words = { queue: 'Erst danach senden' }")
+    phone.box.fill(script([("hold", {})]))
+    phone.button("Send").tap()
+    expect(phone.button("Stop")).to_be_visible()
+
+    phone.box.fill("More")
+
+    expect(phone.button("Erst danach senden")).to_be_visible()
+    assert phone.element.evaluate(STICKING_OUT) == []
 
 
 def test_back_closes_a_full_screen_chat_and_closing_it_leaves_no_step_behind(phone):
@@ -72,10 +87,9 @@ def test_the_bubble_stays_in_the_windows_corner_inside_a_transformed_ancestor(ch
     assert chat.part("launcher").bounding_box() == corner
 
 
-def test_a_page_that_sets_the_stacking_order_can_cover_the_bubble(chat_site, page):
-    cover = '<div id="cover" style="position: fixed; inset: 0; z-index: 6"></div>'
-    body = f'<div style="--py-agent-z-index: 5">{BUBBLE}</div>{cover}'
-    box = Chat(page, host_page(chat_site, body)).part("launcher").bounding_box()
+def test_the_pages_banner_can_cover_the_bubble(chat_site, page):
+    cover = '<div id="cover" style="position: fixed; inset: 0; z-index: 2147483647"></div>'
+    box = Chat(page, host_page(chat_site, BUBBLE + cover)).part("launcher").bounding_box()
 
     assert page.evaluate("({x, y}) => document.elementFromPoint(x + 28, y + 28).id", box) == "cover"
 

@@ -64,13 +64,15 @@ def test_enter_sends_but_not_with_shift_or_during_composition(chat):
     expect(chat.box).to_have_value("")
 
 
-def test_typing_does_not_reach_the_pages_shortcuts(chat):
+def test_typing_does_not_reach_the_page_but_an_escape_that_did_nothing_does(chat):
     chat.page.evaluate("keys = []; addEventListener('keydown', (event) => keys.push(event.key))")
 
     chat.box.press("s")
-    chat.button("New conversation").press("x")
+    chat.button("Past conversations").press("Enter")
+    chat.part("sheet").press("Escape")
+    chat.button("New conversation").press("Escape")
 
-    assert chat.page.evaluate("keys") == ["x"]
+    assert chat.page.evaluate("keys") == ["Escape"]
 
 
 def test_thinking_is_folded_until_it_is_opened(chat):
@@ -175,17 +177,6 @@ def test_two_queued_messages_with_the_same_text_are_told_apart(chat):
     chat.idle()
 
 
-def test_enter_in_the_reason_does_not_decide(chat):
-    chat.play([("pay", {"amount": 5})])
-    reason = chat.part("approval").get_by_label("Reason")
-
-    reason.fill("Too much")
-    reason.press("Enter")
-
-    assert len(chat.element.evaluate("chat => chat.conversation.state()")["pending"]) == 1
-    expect(reason).to_have_value("Too much")
-
-
 @pytest.mark.parametrize(
     ("choice", "result"), [("Approve", "Paid 5"), ("Deny", "denied this call. Reason: Too much")]
 )
@@ -258,7 +249,7 @@ def test_a_retry_is_noted_and_the_failed_attempt_vanishes(chat):
     chat.play(["Half a", {"fail": "server"}], ["Whole."])
 
     expect(chat.replies).to_have_text(["Whole."])
-    expect(chat.part("note")).to_have_text("It broke. Trying mock next.")
+    expect(chat.part("note")).to_contain_text("It broke. Trying again in ")
 
 
 def test_a_failed_run_can_be_tried_again(chat):

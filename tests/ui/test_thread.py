@@ -55,7 +55,7 @@ class Troubled:
             yield chunk
 
 INVOICE = '{"number": 12345678901234567891, "lines": [{"item_name": "<b>Tea</b>", "paid": true}]}'
-replies = ['{"number": "none"}', f"```json\\\\n{INVOICE}\\\\n```"]
+replies = ['{"number": "none"}', f"Check it.\\n```json\\\\n{INVOICE}\\\\n```"]
 clerk = Agent(Mock(replies), name="clerk", output=Invoice)
 agent = Agent(Troubled(), tools=[work], handoffs=[clerk])
 '''
@@ -116,6 +116,7 @@ def test_a_structured_answer_is_shown_as_fields(chat):
         fields = chat.part("output").last
         expect(fields.locator("dt")).to_have_text(["Number", "Lines", "Item name", "Paid"])
         expect(fields).to_contain_text(re.compile(r"12345678901234567891.*<b>Tea</b>.*Yes", re.S))
+        expect(chat.replies.last.locator("p")).to_have_text("Check it.")
         expect(chat.part("note")).to_have_text("That answer was not in the right form")
         reloaded(chat)
 

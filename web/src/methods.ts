@@ -39,7 +39,10 @@ export interface ConversationMethods {
   messages(call_id: string | null | undefined): Message[];
   light_messages(call_id: string | null | undefined): Message[];
   preview(message_id: string, place: number): Blob;
-  shown_output(agent: string, text: string, is_whole: boolean): unknown;
+  shown_output(
+    text: string,
+    is_whole: boolean,
+  ): { before: string; value: unknown; after: string } | null | undefined;
   state(): ConversationState;
   prompt_snapshot(): Record<string, string>;
   read_file(path: string): Blob;

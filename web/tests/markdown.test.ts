@@ -35,6 +35,9 @@ test("text that only looks like markup stays as it was written", () => {
     "Match ^[a-z]+$ or ^[0-9]+$",
     "Open main.py and README.md",
     "2 * 3 * 4 and snake_case_name",
+    "Pay $20 (or 18$).",
+    "Tea is $ 5 and cake is $ 6",
+    "Call handlers[i](new Foo.bar)",
   ];
   for (const text of plain)
     assert.deepEqual(find(trees(text), "p"), [["p", { dir: "auto" }, [text]]]);
@@ -54,6 +57,8 @@ test("a bare address ends where the sentence goes on", () => {
   const links = {
     "请看https://example.com/a了解更多。": "https://example.com/a",
     "见 https://example.com，然后": "https://example.com",
+    "https://baike.baidu.com/item/北京 is": "https://baike.baidu.com/item/北京",
+    "见https://example.com/docs/了解更多。": "https://example.com/docs/",
     "https://example.com/です": "https://example.com/",
     "见https://zh.wikipedia.org/wiki/北京。好": "https://zh.wikipedia.org/wiki/北京",
     "(see https://example.com/a_(b)_c).": "https://example.com/a_(b)_c",
@@ -74,9 +79,12 @@ test("maths is typeset in each of its delimiters", () => {
     "$ \\pi $",
     "设$x$为",
     "($a + b$)",
+    ...["\\(x + yz\\)", "\\(O(n log n)\\)", "H$_2$O", "10$^{-3}$", "5$\\times$", "$\\mu$m"],
+    ...["$\\pm$0.3", "25$^\\circ$C", "$2 + ab$", "$ a = b $", "$[0, 1)$", "$+$"],
   ];
   const display = [
     "$$x$$",
+    ...["\\[ x + y \\]", "\\[a < b\\]", "So $$c = \\$5$$", "$$\na =\n\n- b\n$$", "$$\nx\n- y\n$$."],
     "a $$x^2$$ b",
     "\\[x^2\\]",
     "So:\n$$\na\n=\n- b\n$$",
@@ -87,6 +95,29 @@ test("maths is typeset in each of its delimiters", () => {
     assert.deepEqual(found, [display.includes(text) ? "block" : undefined], text);
   }
   assert.deepEqual(texts("It costs $5, so $x = 5$ and `$y$`", "math"), ["x=5"]);
+});
+
+test("a per cent sign in maths does not hide what follows", () => {
+  assert.deepEqual(texts("$$5% + 3\\% = x$$", "math"), ["5%+3%=x"]);
+});
+
+test("a row with too many bars loses no text", () => {
+  const rows = ["| $P(A|B)$ | `a|b` |", "|$5|$10|", "| a | b | c |"];
+  const table = ["| $|x|$ | h |", "|---|---|", ...rows].join("\n");
+
+  assert.deepEqual(texts(table, "th"), ["|x|", "h"]);
+  assert.deepEqual(texts(table, "td"), ["P(A|B)", "a|b", "$5", "$10", "a", "b | c"]);
+  assert.deepEqual(texts(`~~~\n${table}\n~~~`, "pre"), [`${table}\n`]);
+});
+
+test("numbered sources are shown, and are not taken for links' addresses", () => {
+  const text = "As in [1][2] and [this][3].\n\n[1]: Smith\n[2]: https://example.com/\n[3]: /a";
+
+  assert.deepEqual(texts(text, "p"), [
+    "As in [1][2] and this.",
+    "[1]: Smith",
+    "[2]: https://example.com/",
+  ]);
 });
 
 test("maths that is not valid, or would fetch something, is shown as it was written", () => {
@@ -122,7 +153,17 @@ test("an unfinished last line is closed, or its marks are held back", () => {
 });
 
 test("a link finds a file however it is spelt, and leaves the site's pages alone", () => {
-  const paths = ["report.csv", "out/report.csv", "my report (1).csv", "100%.txt", "é.txt"];
+  const paths = [
+    "report.csv",
+    "out/report.csv",
+    "my report (1).csv",
+    "100%.txt",
+    "é.txt",
+    "out/报告.txt",
+    "a/two.txt",
+    "b/two.txt",
+    "index.html",
+  ];
   const named = {
     "sandbox:/mnt/data/report.csv": "report.csv",
     "sandbox:/mnt/data/out/report.csv": "out/report.csv",
@@ -133,7 +174,13 @@ test("a link finds a file however it is spelt, and leaves the site's pages alone
     "./report.csv?download=1": "report.csv",
     "100%.txt": "100%.txt",
     "e\u0301.txt": "é.txt",
-    "/docs/report.csv": undefined,
+    "my report (1).csv": "my report (1).csv",
+    "sandbox:/mnt/data/报告.txt": "out/报告.txt",
+    "computer:///mnt/user-data/outputs/report.csv": "report.csv",
+    "~/Report.csv": "report.csv",
+    "/mnt/data/index.html": "index.html",
+    "two.txt": undefined,
+    "/docs/index.html": undefined,
   };
   for (const [spelling, path] of Object.entries(named)) {
     const [[, { href = "" }]] = find(trees(`[a](${spelling})`), "a") as [Branch];

@@ -23,7 +23,7 @@ test("sizes, durations and costs take a unit and precision to suit them", () => 
     ["0 kB", "0.1 kB", "1.5 kB", "2.5 MB"],
   );
   assert.deepEqual(
-    [0.0002, 1.5].map((ms) => formats.duration(ms)),
+    [0.0002, 1.5].map((seconds) => formats.duration(seconds)),
     ["1 ms", "1.5 sec"],
   );
   assert.deepEqual(

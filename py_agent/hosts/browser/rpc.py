@@ -3,7 +3,6 @@
 import json
 import mimetypes
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
@@ -31,7 +30,7 @@ from py_agent.log.state import Queued
 from py_agent.log.versions import Fork, forks
 from py_agent.loop.team import tool_name
 from py_agent.messages import Data, Message, Usage, new_id
-from py_agent.replies.output import parse, parse_partial
+from py_agent.replies.output import parse_partial, split_answer
 from py_agent.run import Run, RunResult
 from py_agent.store import Store, Stored
 from py_agent.waiting.requests import Pending
@@ -60,6 +59,16 @@ class Team(Data):
     with_output: tuple[str, ...]
     #: Whether an attachment can make any difference to a reply.
     takes_files: bool
+
+
+@dataclass
+class ShownOutput(Data):
+    """A structured answer for the chat, and the words around it."""
+
+    before: str
+    #: Numbers are text and objects are `{"fields": pairs}`, which JavaScript cannot round or sort.
+    value: Any
+    after: str
 
 
 @dataclass
@@ -245,13 +254,19 @@ class ConversationMethods:
         image = await previews.preview(self._journal.state, default_host(), message_id, place)
         return FileContent(to_blob(*image))
 
-    def shown_output(self, agent: str, text: str, is_whole: bool) -> Any:
-        """A structured answer for the chat, or None. Numbers are text, so that none is rounded."""
-        value = parse_partial(text)
+    def shown_output(self, text: str, is_whole: bool) -> ShownOutput | None:
         if is_whole:
-            with suppress(ValueError):
-                value = jsonio.round_trip(parse(roster(agents())[agent].output, text))
-        return json.loads(jsonio.dumps(value), parse_int=str, parse_float=str)
+            pieces = split_answer(text)
+        else:
+            value = parse_partial(text)
+            pieces = ("", jsonio.dumps(value), "") if isinstance(value, dict | list) else None
+        if pieces is None:
+            return None
+        before, answer, after = pieces
+        value = json.loads(
+            answer, parse_int=str, parse_float=str, object_pairs_hook=lambda own: {"fields": own}
+        )
+        return ShownOutput(before, value, after)
 
     def state(self) -> ConversationState:
         conversation, changed = self._conversation, self._journal.state.files

@@ -7,21 +7,29 @@ const CJK = new RegExp(`[${CJK_LETTERS}${CJK_MARKS}]+`, "gu");
 const CJK_MARK = new RegExp(`[${CJK_MARKS}].*`, "u");
 /** Where such letters are part of an address: an article's title, or a query's value. */
 const BEFORE_TITLE = /(\/wiki\/|=)$/;
+/** Where they are, if they are not followed by their own punctuation. */
+const BEFORE_NAME = /[^/]\/[\w-]+\/$/;
 const blank = (text: string) => " ".repeat(text.length);
 
 /** No space parts an address from Chinese, Japanese or Korean, so spaces stand in for those. */
 function withoutCjk(text: string) {
   return text.replace(CJK, (run, at: number) => {
-    const isTitle = BEFORE_TITLE.test(text.slice(Math.max(0, at - 6), at));
-    return isTitle ? run.replace(CJK_MARK, blank) : blank(run);
+    const before = text.slice(Math.max(0, at - 30), at);
+    if (BEFORE_TITLE.test(before)) return run.replace(CJK_MARK, blank);
+    return BEFORE_NAME.test(before) && !CJK_MARK.test(run) ? run : blank(run);
   });
 }
 
 /** Browsers take longer ones, but servers seldom do. */
 const MAX_BARE_URL = 8000;
 const AFTER_WWW = "http://www.";
+const NAME = String.raw`(?:[^()"<\n]|\(\w*\)){1,300}`;
+const EXTENSIONS = "csv|tsv|txt|md|json|html|pdf|png|jpe?g|svg|xlsx?|docx?|pptx|zip|py";
 /** A file's path, in which Markdown allows no space. */
-const PATH_WITH_SPACES = /(?:sandbox:|file:|\/mnt\/|\.\/)(?:[^()"\n]|\(\w*\)){1,300}\.\w+(?=\))/y;
+const PATH_WITH_SPACES = new RegExp(
+  String.raw`(?:(?:sandbox:|file:|/mnt/|\./)${NAME}\.\w+|${NAME}\.(?:${EXTENSIONS}))(?=\))`,
+  "y",
+);
 
 export function linksPlugin(markdown: MarkdownIt) {
   // The page decides which addresses become links.

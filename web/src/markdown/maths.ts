@@ -6,27 +6,59 @@ const BLOCK_CLOSERS: Record<string, string> = { $$: "$$", "\\[": "\\]" };
 
 /** TeX's own syntax, or an equation. */
 const TEX = /\\[a-zA-Z]|[\^_{=]/;
-/** A word after a space, or text in a script that has no spaces. */
-const WORDS = /\s[a-zA-Z]{2}|[^\p{ASCII}\p{Script=Greek}]{2}/u;
+/** A script or a command, which may be joined to a word, as in "H$_2$O" and "$\mu$m". */
+const JOINABLE = /^[_^\\]/;
+const FUNCTION_NAMES = /\b(log|ln|exp|sin|cos|tan|max|min|mod|lim|det|gcd)\b/g;
+/** A word after a space, short ones with no operator between, or text in a script that has no spaces. */
+const WORDS = /\s[a-z]{3}|[a-z]{2} [a-z]{2}|\w [a-z]{2} \w|[^\p{ASCII}\p{Script=Greek}]{2}/iu;
+/** What ends the text between two prices, as in "$5 (or $" and "**$5** or **$". */
+const BEFORE_PRICE = /[([*"“,;:/–—-]$/;
+/** Code, or a paragraph that begins as a heading or a sentence does. */
+const MARKDOWN = /`|\n\s*\n\s*(#|\p{L}{2,}[ ,:]\s*\p{L}{2})/u;
 
-const isFormula = (tex: string) => TEX.test(tex) || (/[\p{L}\d]/u.test(tex) && !WORDS.test(tex));
+const hasWords = (tex: string) => WORDS.test(tex.replace(FUNCTION_NAMES, "f"));
+const isFormula = (tex: string) => TEX.test(tex) || (/[\p{L}\d]/u.test(tex) && !hasWords(tex));
+const count = (text: string, pattern: RegExp) => text.split(pattern).length;
 
-/** Between single dollars, which also mark prices, more is asked of it. */
-function isDollarFormula(tex: string) {
-  if (tex !== tex.trim()) return /^ (.*(\\[a-zA-Z]|[\^_]).*|[a-zA-Z]) $/.test(tex);
-  // As in "**$5** or **$**", where the second dollar only follows a mark.
-  if (/[([*"“,;:/–—-]$/.test(tex)) return TEX.test(tex) && !/\*\*$/.test(tex);
-  return /^\d/.test(tex) ? isFormula(tex) : TEX.test(tex) || !/\s\p{L}{3}/u.test(tex);
+/** Markdown also escapes brackets in this way, as in "\[1\]" and "\[x\]". */
+function isBracketFormula(tex: string) {
+  const isCitation = /^[\d\s,;]*$/.test(tex);
+  return TEX.test(tex) || (/[\s+<>(]/.test(tex) && !isCitation && isFormula(tex));
 }
 
-/** Each pattern's group is the TeX. A backtick would belong to a code span. */
-const INLINE_FORMS = [
-  { pattern: /(?<!\$)\$\$([^$`]{1,4000})\$\$(?!\$)/y, isDisplay: true, accepts: isFormula },
-  { pattern: /\\\[([^`]{1,4000}?)\\\]/y, isDisplay: true, accepts: (tex: string) => TEX.test(tex) },
+/** Between single dollars, which also mark prices and shell variables, more is asked of it. */
+function isDollarFormula(tex: string, before: string, after: string) {
+  const isJoined = /\w/.test(before) || /^(?!(s|st|nd|rd|th)\b)[a-zA-Z\d{(]/.test(after);
+  if (isJoined) return JOINABLE.test(tex) && tex === tex.trim() && !hasWords(tex);
+  if (tex !== tex.trim()) {
+    const isPadded = tex.startsWith(" ") && tex.endsWith(" ");
+    const isPlainly = /\\[a-zA-Z]|[\^_]|^ [a-zA-Z] $/.test(tex);
+    return isPadded && (isPlainly || (tex.includes("=") && !hasWords(tex)));
+  }
+  if (BEFORE_PRICE.test(tex)) return TEX.test(tex) && !tex.endsWith("**");
+  if (TEX.test(tex)) return true;
+  const isBalanced = count(tex, /[([]/) === count(tex, /[)\]]/);
+  return isBalanced && !hasWords(tex);
+}
+
+interface Form {
+  /** Its group is the TeX. A backtick would belong to a code span. */
+  pattern: RegExp;
+  isDisplay: boolean;
+  /** Also given the characters on either side. */
+  accepts(tex: string, before: string, after: string): boolean;
+}
+
+const INLINE_FORMS: Form[] = [
+  {
+    pattern: /(?<!\$)\$\$((?:\\[^`]|[^$`\\]){1,4000})\$\$(?!\$)/y,
+    isDisplay: true,
+    accepts: isFormula,
+  },
+  { pattern: /\\\[([^`]{1,4000}?)\\\]/y, isDisplay: true, accepts: isBracketFormula },
   { pattern: /\\\(([^`]{1,4000}?)\\\)/y, isDisplay: false, accepts: isFormula },
   {
-    // Only an ending such as the one in "$n$th" may follow it directly.
-    pattern: /(?<![\w$])\$((?:\\.|[^$`\\\n]){1,1000})\$(?=(?:s|st|nd|rd|th)\b|[^a-zA-Z\d${(]|$)/y,
+    pattern: /(?<!\$)\$((?:\\.|[^$`\\\n]){1,1000})\$(?!\$)/y,
     isDisplay: false,
     accepts: isDollarFormula,
   },
@@ -37,7 +69,9 @@ function inlineMaths(state: StateInline, silent: boolean) {
   for (const { pattern, isDisplay, accepts } of INLINE_FORMS) {
     pattern.lastIndex = state.pos;
     const [source, tex] = pattern.exec(state.src) ?? [];
-    if (!source || !tex || pattern.lastIndex > state.posMax || !accepts(tex)) continue;
+    const end = pattern.lastIndex;
+    if (!source || !tex || end > state.posMax) continue;
+    if (!accepts(tex, state.src.charAt(state.pos - 1), state.src.slice(end, end + 3))) continue;
     if (!silent) {
       const token = state.push("maths", "", 0);
       Object.assign(token, { content: tex, markup: source, meta: { isDisplay } });
@@ -53,22 +87,25 @@ function blockMaths(state: StateBlock, first: number, end: number, silent: boole
   const start = (state.bMarks[first] ?? 0) + (state.tShift[first] ?? 0);
   const closer = BLOCK_CLOSERS[state.src.slice(start, start + 2)];
   if (!closer) return false;
+  let hasBlankLine = false;
   for (let last = first; last < Math.min(end, first + MAX_BLOCK_LINES); last++) {
-    if (state.isEmpty(last)) return false;
+    hasBlankLine ||= state.isEmpty(last);
     const line = state.src.slice(
       last === first ? start + 2 : state.bMarks[last],
       state.eMarks[last],
     );
     const at = line.indexOf(closer);
     if (at < 0) continue;
-    if (line.slice(at + 2).trim()) return false;
+    const punctuation = line.slice(at + 2).trim();
+    if (!/^[.,;]?$/.test(punctuation)) return false;
     const source = state.getLines(first, last + 1, state.blkIndent, false).trim();
-    const tex = source.slice(2, -2);
-    // As in "\[1\]", which is how Markdown escapes "[1]".
-    if (last === first && !(closer === "$$" ? isFormula(tex) : TEX.test(tex))) return false;
+    const tex = source.slice(2, source.lastIndexOf(closer));
+    if (last === first && !(closer === "$$" ? isFormula : isBracketFormula)(tex)) return false;
+    // The opening may have been a stray one, and the rest ordinary Markdown.
+    if (hasBlankLine && (MARKDOWN.test(tex) || !TEX.test(tex))) return false;
     if (silent) return true;
-    const token = state.push("maths", "", 0);
-    Object.assign(token, { content: tex, markup: source, meta: { isDisplay: true } });
+    const [token, content] = [state.push("maths", "", 0), tex + punctuation];
+    Object.assign(token, { content, markup: source, meta: { isDisplay: true } });
     token.map = [first, last + 1];
     state.line = last + 1;
     return true;

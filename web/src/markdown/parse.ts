@@ -7,6 +7,8 @@ import { linksPlugin } from "./links.ts";
 import { mathsPlugin } from "./maths.ts";
 import type { Parsed, Source, Tree } from "./protocol.ts";
 import { forgetUnused } from "./remembered.ts";
+import { sourcesPlugin } from "./sources.ts";
+import { tablesPlugin } from "./tables.ts";
 import { treesOf } from "./tree.ts";
 import { unfinishedPlugin, withoutHalfMark } from "./unfinished.ts";
 
@@ -18,6 +20,8 @@ const markdown = new MarkdownIt({ html: true, linkify: true })
   .use(footnotes)
   .use(linksPlugin)
   .use(mathsPlugin)
+  .use(sourcesPlugin)
+  .use(tablesPlugin)
   .use(unfinishedPlugin)
   // The first would take `^[a-z]` for a note, and the second drops a note that nothing refers to.
   .disable(["footnote_inline", "footnote_tail"]);

@@ -7,6 +7,8 @@ import { remembered } from "./remembered.ts";
 
 /** At 100 levels markdown-it starts to drop text. */
 const MAX_DEPTH = 90;
+/** In characters. A longer one may not fit across a phone, so it can be scrolled. */
+const MAX_NARROW_FORMULA = 24;
 const TASK = /^\[([ xX])\] /;
 
 /** Throws if they are nested too deeply. */
@@ -133,8 +135,10 @@ function formula({ content, markup, meta }: Token): Branch {
   const isDisplay = Boolean(meta?.isDisplay);
   const maths = extra("maths");
   const typeset = maths && remembered(`$${isDisplay}${content}`, () => maths(content, isDisplay));
-  const frame: Attributes = isDisplay
-    ? { class: "maths display", tabindex: "0" }
+  const isWide = typeset && textOf([typeset]).length > MAX_NARROW_FORMULA;
+  const scrolling = isDisplay ? "display" : isWide && "wide";
+  const frame: Attributes = scrolling
+    ? { class: `maths ${scrolling}`, tabindex: "0" }
     : { class: "maths" };
   return ["span", { ...frame, dir: "ltr" }, [typeset ?? ["span", { class: "plain" }, [markup]]]];
 }

@@ -8,7 +8,7 @@ export function withoutHalfMark(text: string) {
 }
 
 /** Closes the code or bold that the last line has opened, and hides half of a link's address. */
-export function closeMarks(text: string) {
+function closeMarks(text: string) {
   const start = text.lastIndexOf("\n") + 1;
   let line = text.slice(start);
   if (line.split("`").length % 2 === 0) line = line.endsWith("`") ? line.slice(0, -1) : `${line}\``;

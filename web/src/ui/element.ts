@@ -25,7 +25,7 @@ import { ThreadController } from "./controllers/thread.ts";
 import { TopLayerController } from "./controllers/top-layer.ts";
 import { Formats } from "./format.ts";
 import { isBubble, Place } from "./places.ts";
-import { fetchMarkdown, proseStyles } from "./prose/prose.ts";
+import { fetchMarkdown, proseStyles } from "./prose/load.ts";
 import { type ChatHost, ChatStore } from "./state/store.ts";
 import cards from "./styles/cards.css";
 import frame from "./styles/frame.css";

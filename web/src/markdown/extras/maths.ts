@@ -36,7 +36,9 @@ function treesOf({ text, type, attributes, classes, style, children }: TemmlNode
 function maths(tex: string, displayMode: boolean) {
   try {
     const options = { displayMode, throwOnError: true, maxSize: MAX_SIZE, wrap: "tex" as const };
-    const root: TemmlNode = temml.__renderToMathMLTree(tex, options);
+    // A model means "per cent". TeX would drop the rest of the line, as a comment.
+    const escaped = tex.replace(/\\.|%/gs, (found) => (found === "%" ? "\\%" : found));
+    const root: TemmlNode = temml.__renderToMathMLTree(escaped, options);
     return root.type === "math" ? (treesOf(root)[0] as Branch) : undefined;
   } catch {
     return undefined;

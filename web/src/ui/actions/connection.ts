@@ -141,6 +141,7 @@ function leaveConversation(store: ChatStore) {
     stopping: false,
     leavingFor: undefined,
     isSuggesting: false,
+    unreadableFiles: [],
   });
   setConversationState(store, undefined);
   if (!store.state.conversation) return;

@@ -12,7 +12,7 @@ const IMAGE_PATH = /\.(png|jpe?g|gif|webp|svg)$/i;
 
 /** The path of the conversation's file that a link in a reply names, if there is one. */
 export function findLinkedFile({ state }: ChatStore, link: string) {
-  if (/^(https?|mailto|tel|data):/i.test(link)) return undefined;
+  if (/^((https?|mailto|tel|data):|\/\/|#)/i.test(link)) return undefined;
   // A reply can come before the state that lists the file it names.
   const written = [...state.transcript.calls.values()].flatMap(filesOf);
   const paths = [...(state.conversationState?.files ?? []), ...written].map(({ path }) => path);

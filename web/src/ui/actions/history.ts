@@ -11,10 +11,14 @@ const EXTENSIONS = { json: "json", markdown: "md" };
 
 /** The visitor's own choice, so it moves the focus. Without an id, a new conversation. */
 export function switchConversation(store: ChatStore, id?: string) {
-  const wouldStopRun = isRunning(store.state) && id !== store.state.conversationId;
-  store.update({ sheet: undefined, leavingFor: { id } });
-  if (wouldStopRun) store.host.focus("stay");
-  else confirmLeaving(store);
+  store.update({ sheet: undefined });
+  if (isRunning(store.state) && id !== store.state.conversationId) {
+    store.update({ leavingFor: { id } });
+    store.host.focus("stay");
+  } else {
+    store.host.focus("prompt");
+    openConversation(store, id);
+  }
 }
 
 export function confirmLeaving(store: ChatStore) {

@@ -1,6 +1,6 @@
 // Actions that have Python read a structured answer out of a reply's text.
 import type { MessageEnd, PartDelta } from "../../events.ts";
-import type { Item, TextItem } from "../state/items.ts";
+import { type Item, isShort, type TextItem } from "../state/items.ts";
 import { mayBeOutput } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 
@@ -16,21 +16,22 @@ export function readNewOutputs(store: ChatStore, { parent_call_id }: PartDelta |
 
 export function readOutputs(store: ChatStore, items: Item[]) {
   for (const item of items) {
-    if (item.kind === "text" && mayBeOutput(store.state, item)) readOutput(store, item);
+    if (item.kind === "text" && mayBeOutput(store.state, item) && isShort(item))
+      readOutput(store, item);
   }
 }
 
 /** One reading at a time, each of the latest text. */
 async function readOutput(store: ChatStore, item: TextItem) {
   const { conversation } = store.state;
-  const { agent, text, done, output } = item;
+  const { text, done, output } = item;
   if (!conversation || item.isReadingOutput || (output?.text === text && output.done === done))
     return;
   item.isReadingOutput = true;
   const python = store.services.pythonOf(conversation);
   // Its text is then shown as it is.
-  const value = await python.call("shown_output", [agent, text, done]).catch(() => null);
-  Object.assign(item, { output: { text, done, value }, isReadingOutput: false });
+  const shown = await python.call("shown_output", [text, done]).catch(() => null);
+  Object.assign(item, { output: { text, done, shown }, isReadingOutput: false });
   store.notify();
-  readOutput(store, item);
+  readOutputs(store, [item]);
 }

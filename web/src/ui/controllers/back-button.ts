@@ -35,7 +35,8 @@ export class BackButtonController implements ReactiveController {
     this.#hasEntry = fillsScreen;
     // After a reload it is there already. A router's own state is carried over.
     if (fillsScreen && !history.state?.[MARK]) {
-      history.pushState({ ...history.state, [MARK]: true }, "");
+      const own = typeof history.state === "object" ? history.state : {};
+      history.pushState({ ...own, [MARK]: true }, "");
     }
   }
 

@@ -1,7 +1,7 @@
 // Spreads the drawing of a long thread over frames, and keeps the reader's place in it.
 import type { LitElement, ReactiveController } from "lit";
 import { setScrolledAway, showEarlierPage, showMoreItems } from "../actions/thread.ts";
-import { RenderQueue } from "../prose/prose.ts";
+import { RenderQueue } from "../prose/queue.ts";
 import { isRunning } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 import type { Transcript } from "../state/transcript.ts";

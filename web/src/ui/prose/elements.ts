@@ -73,6 +73,9 @@ function image({ src = "", alt = "" }: Attributes, { say, file }: MarkdownHost) 
     button.onclick = (event) => {
       event.preventDefault();
       show(href);
+      // The button has gone, and the focus must stay in the chat.
+      frame.tabIndex = -1;
+      frame.focus();
     };
     frame.replaceChildren(button);
   }

@@ -1,5 +1,7 @@
 // The items that a thread is made of: prompts, replies, tool calls and notes.
+
 import type { Status } from "../../events.ts";
+import type { ShownOutput } from "../../methods.ts";
 import { field } from "../json.ts";
 import type { Word } from "../words.ts";
 
@@ -33,8 +35,8 @@ export interface TextItem {
   expanded?: boolean;
   /** Set on the text that ends a reply. */
   model?: string;
-  /** A structured answer, and the text that it was read from. `value` is null if that has none. */
-  output?: { text: string; done: boolean; value: unknown };
+  /** A structured answer, and the text that it was read from. `shown` is null if that has none. */
+  output?: { text: string; done: boolean; shown: ShownOutput | null };
   isReadingOutput?: boolean;
 }
 
@@ -97,3 +99,6 @@ export function filesOf({ details }: CallItem): FileInfo[] {
 
 /** Those of a call's files that are offered under its card. */
 export const shownFilesOf = (call: CallItem) => filesOf(call).slice(0, MAX_SHOWN_FILES);
+
+/** Whether a structured answer is short enough to draw as fields. */
+export const isShort = ({ text }: TextItem) => text.length <= MAX_SHOWN_CHARACTERS;

@@ -15,7 +15,7 @@ import type { SavedKey } from "../browser/saved-keys.ts";
 import { builtInCards } from "../tools/built-in.ts";
 import { type CardRegistry, cardRegistry } from "../tools/registry.ts";
 import type { Words } from "../words.ts";
-import { MAX_SHOWN_CHARACTERS, type TextItem } from "./items.ts";
+import type { TextItem } from "./items.ts";
 import { isAwaited, type VisitorRequest } from "./requests.ts";
 import { Transcript } from "./transcript.ts";
 
@@ -183,9 +183,9 @@ export const awaitsVisitor = ({ requests }: ChatState) => requests.some(isAwaite
 export const takesFiles = ({ team, manifest, model }: ChatState) =>
   Boolean(model) || (team?.takes_files ?? !manifest?.hasRecording);
 
-/** Whether a text may be a structured answer, and is short enough to draw as fields. */
-export const mayBeOutput = ({ team }: ChatState, { agent, text }: TextItem) =>
-  Boolean(team?.with_output.includes(agent)) && text.length <= MAX_SHOWN_CHARACTERS;
+/** Whether a text may be a structured answer. */
+export const mayBeOutput = ({ team }: ChatState, { agent }: TextItem) =>
+  Boolean(team?.with_output.includes(agent));
 
 export const isEmpty = (state: ChatState) =>
   !state.transcript.items.length &&

@@ -47,15 +47,18 @@ export function composer(view: View) {
         @paste=${(event: ClipboardEvent) => onPaste(store, event)}></textarea>
     </div>
     <div class="tools">
-      <input type="file" multiple hidden @change=${onFilesPicked((picked) => attachFiles(store, picked))}>
-      ${when(takesFiles(state), () => iconButton("attach", say("attach"), openFilePicker, "attach"))}
-      ${when(canSuggest, () => suggestionsButton(view))}
-      ${modelPicker(view)}
-      <span class="gap"></span>
-      ${when(running && canSend, () => button(say("queue"), sendAfter))}
-      ${when(canStop, () => iconButton("stop", say("stop"), stop, "stop"))}
-      <button class="icon send" part="send" aria-label=${say("send")} title=${say("send")}
-        ?hidden=${canStop && !canSend} aria-disabled=${!canSend} @click=${send}>${icon("send")}</button>
+      <div class="choices">
+        <input type="file" multiple hidden @change=${onFilesPicked((picked) => attachFiles(store, picked))}>
+        ${when(takesFiles(state), () => iconButton("attach", say("attach"), openFilePicker, "attach"))}
+        ${when(canSuggest, () => suggestionsButton(view))}
+        ${modelPicker(view)}
+      </div>
+      <div class="row">
+        ${when(running && canSend, () => button(say("queue"), sendAfter))}
+        ${when(canStop, () => iconButton("stop", say("stop"), stop, "stop"))}
+        <button class="icon send" part="send" aria-label=${say("send")} title=${say("send")}
+          ?hidden=${canStop && !canSend} aria-disabled=${!canSend} @click=${send}>${icon("send")}</button>
+      </div>
     </div>
   </div>`;
 }

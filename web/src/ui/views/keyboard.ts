@@ -5,18 +5,29 @@ import { closeSheet, toggleBubble } from "../actions/frame.ts";
 import { cancelLeaving } from "../actions/history.ts";
 import type { View } from "./view.ts";
 
-export function onKey({ store, isBubble, isShown, fillsScreen }: View, event: KeyboardEvent) {
-  if (!isShown) return;
-  // The page cannot tell what has the focus in here, so its one-key shortcuts would fire.
-  if (!event.ctrlKey && !event.metaKey && event.key !== "Tab") event.stopPropagation();
-  if (event.type !== "keydown" || event.isComposing) return;
-  if (event.key === "Tab" && fillsScreen) trapFocus(event);
-  if (event.key !== "Escape") return;
+export function onKey(view: View, event: KeyboardEvent) {
+  if (!view.isShown) return;
+  const isPress = event.type === "keydown" && !event.isComposing;
+  if (isPress && event.key === "Tab" && view.fillsScreen) trapFocus(event);
+  const hasEscaped = isPress && event.key === "Escape" && leaveInnermost(view, event);
+  if (hasEscaped || !isForPage(event)) event.stopPropagation();
+}
+
+/** The page cannot tell what has the focus in here, so any other key would fire its shortcuts. */
+function isForPage({ key, ctrlKey, metaKey, target }: KeyboardEvent) {
+  if (key === "Escape") return !(target as Element).matches("input,textarea,select");
+  return ctrlKey || metaKey || key === "Tab";
+}
+
+/** Returns whether there was anything to leave. */
+function leaveInnermost({ store, isBubble }: View, { target }: KeyboardEvent) {
   if (store.state.sheet) closeSheet(store);
   else if (store.state.leavingFor) cancelLeaving(store);
   else if (store.state.isSuggesting) toggleSuggestions(store);
-  else if ((event.target as Element).closest(".editor")) cancelEditing(store);
+  else if ((target as Element).closest(".editor")) cancelEditing(store);
   else if (isBubble) toggleBubble(store);
+  else return false;
+  return true;
 }
 
 /** An on-screen keyboard has no Shift+Enter, so there Enter makes a new line. */

@@ -1,22 +1,39 @@
 // A structured answer, as labelled fields and lists.
-import { html } from "lit";
+import { html, nothing } from "lit";
 import { guard } from "lit/directives/guard.js";
+import { when } from "lit/directives/when.js";
+import { field } from "../json.ts";
+import { prose } from "../prose/prose.ts";
+import { isShort, type TextItem } from "../state/items.ts";
 import type { Say } from "../words.ts";
 import type { View } from "./view.ts";
 
 const NOTHING = "—";
+const JSON_START = /^\s*(\{|\[\s*["[{])/;
 
-export const outputFields = ({ say, state }: View, value: unknown) =>
-  html`<div class="output" part="output">${guard([value, state.words], () => valueView(say, value))}</div>`;
+export function structuredAnswer({ say, state, markdown }: View, item: TextItem) {
+  const { text, done, output } = item;
+  if (isShort(item) && output?.shown) {
+    const { before, value, after } = output.shown;
+    const words = (text: string) => when(text, () => prose(text, true, markdown));
+    const fields = guard([value, state.words], () => valueView(say, value));
+    return html`${words(before)}<div class="output" part="output">${fields}</div>${words(after)}`;
+  }
+  // Its first fields are about to be read.
+  if (isShort(item) && !output?.done && /^\s*[{[`]/.test(text)) return nothing;
+  // Markdown would take the stars and backslashes out of JSON.
+  return prose(JSON_START.test(text) ? `~~~~~~json\n${text}` : text, done, markdown);
+}
 
 /** "due_date" and "dueDate" both become "Due date". Any other name is data, and stays as it is. */
 function labelOf(name: string) {
-  if (!/^[a-z][a-z\d]*([A-Z][a-z\d]+|_[a-z\d]+)*$/.test(name)) return name;
+  if (!/^[a-z]([a-z\d]+([A-Z][a-z\d]+)*|)(_[a-z\d]+)*$/.test(name)) return name;
   const words = name.replace(/_|(?=[A-Z])/g, " ").toLowerCase();
   return words.charAt(0).toUpperCase() + words.slice(1);
 }
 
-const isNested = (value: unknown) => value instanceof Object && Object.keys(value).length > 0;
+const fieldsOf = (value: unknown) => (field(value, "fields") ?? []) as [string, unknown][];
+const isNested = (value: unknown) => (Array.isArray(value) ? value : fieldsOf(value)).length > 0;
 
 function valueView(say: Say, value: unknown): unknown {
   if (typeof value === "boolean") return say(value ? "yes" : "no");
@@ -26,7 +43,7 @@ function valueView(say: Say, value: unknown): unknown {
     const style = value.some(isNested) ? "records" : "";
     return html`<ul class=${style}>${value.map((each) => html`<li>${valueView(say, each)}</li>`)}</ul>`;
   }
-  return html`<dl>${Object.entries(value as object).map(
+  return html`<dl>${fieldsOf(value).map(
     ([name, each]) => html`<div class=${isNested(each) ? "group" : ""}>
       <dt><bdi>${labelOf(name)}</bdi></dt><dd>${valueView(say, each)}</dd>
     </div>`,

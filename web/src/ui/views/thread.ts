@@ -19,7 +19,7 @@ import {
 import { clipped, fileChip, fold, image } from "./content.ts";
 import { button, copyFrom, iconButton } from "./controls.ts";
 import { modelProgress } from "./local-models.ts";
-import { outputFields } from "./output.ts";
+import { structuredAnswer } from "./output.ts";
 import { suggestions } from "./suggestions.ts";
 import { toolCard } from "./tool-card.ts";
 import { answerButtons, editor, forkAt, promptButtons } from "./versions.ts";
@@ -121,13 +121,8 @@ function itemView(view: View, item: Item, isNested: boolean) {
 }
 
 function replyText(view: View, item: TextItem) {
-  const { text, done, output } = item;
-  if (mayBeOutput(view.state, item)) {
-    if (output && output.value !== null) return outputFields(view, output.value);
-    // Its first fields are about to be read.
-    if (!output?.done && /^\s*[{[`"]/.test(text)) return nothing;
-  }
-  return prose(text, done, view.markdown);
+  if (mayBeOutput(view.state, item)) return structuredAnswer(view, item);
+  return prose(item.text, item.done, view.markdown);
 }
 
 /** The buttons under the text that ends a reply, and under whatever ends an answer. */

@@ -1,0 +1,39 @@
+// Downloads the chunks that draw Markdown, once for all the chats on a page.
+import { importChunk } from "../../client/chunks.ts";
+import type { MarkdownHost } from "./elements.ts";
+import type { Markdown } from "./markdown.ts";
+
+/** Set once the chunk has come. */
+export let newMarkdown: ((host: MarkdownHost, wake: () => void) => Markdown) | undefined;
+let fetching: Promise<unknown> | undefined;
+let sheets: [markdown: CSSStyleSheet, maths: CSSStyleSheet] | undefined;
+
+/** The styles for rendered Markdown, which are empty until their chunks have come. */
+export const proseStyles = () => (sheets ??= [new CSSStyleSheet(), new CSSStyleSheet()]);
+
+const EXTRAS = {
+  highlight: () => importChunk(() => import("./highlight-chunk.ts")),
+  entities: () => importChunk(() => import("./entities-chunk.ts")),
+  async maths() {
+    const module = await importChunk(() => import("./maths-chunk.ts"));
+    proseStyles()[1].replaceSync(module.styles);
+    return module;
+  },
+};
+
+/** Never rejects. */
+export function fetchMarkdown(root: ParentNode, host: MarkdownHost) {
+  fetching ??= importChunk(() => import("./markdown-chunk.ts")).then(
+    ({ styles, Markdown, Parser, warmUp }) => {
+      proseStyles()[0].replaceSync(styles);
+      const parser = new Parser(EXTRAS);
+      newMarkdown = (host, wake) => new Markdown(parser, host, wake);
+      warmUp(root.firstElementChild ?? root, parser, host).catch(console.warn);
+    },
+    (error) => {
+      fetching = undefined;
+      console.warn("py-agent: replies are shown as plain text.", error);
+    },
+  );
+  return fetching;
+}
