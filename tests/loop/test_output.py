@@ -5,6 +5,7 @@ from pydantic import BaseModel
 
 from py_agent import Agent, Conversation, UsageError
 from py_agent.providers import Call, Mock
+from py_agent.replies.output import split_answer
 from tests.support.runs import finish
 
 
@@ -126,3 +127,20 @@ async def test_a_long_answer_is_read_a_few_hundred_times_at_most():
     run = Conversation(Agent(Mock([str(list(range(5000)))]), output=list[int])).send("go")
     lengths = [len(value) async for value in run.partial_outputs()]
     assert 100 < len(lengths) < 500 and lengths[-1] == 5000
+
+
+@pytest.mark.parametrize(
+    ("text", "pieces"),
+    [
+        (OSLO, ("", OSLO, "")),
+        (f"Take care.\n```json\n{OSLO}\n```\nAsk again.", ("Take care.", OSLO, "Ask again.")),
+        (f"Here:\n{OSLO}", ("Here:", OSLO, "")),
+        ('"Aspirin" is ambiguous.', None),
+        ("[1] says that I cannot.", None),
+        (f"```python\nx = \\\n{OSLO}\n```", None),
+        (f"{OSLO}\nor\n{OSLO}", None),
+        (OSLO[:-1], None),
+    ],
+)
+def test_an_answer_is_split_from_its_words_and_none_of_them_is_lost(text, pieces):
+    assert split_answer(text) == pieces

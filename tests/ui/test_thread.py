@@ -55,7 +55,7 @@ class Troubled:
             yield chunk
 
 INVOICE = '{"number": 12345678901234567891, "lines": [{"item_name": "<b>Tea</b>", "paid": true}]}'
-replies = ['{"number": "none"}', f"Check it.\\n```json\\\\n{INVOICE}\\\\n```"]
+replies = ['{"number": "none"}', f"Check it.\\n```json\\n{INVOICE}\\n```"]
 clerk = Agent(Mock(replies), name="clerk", output=Invoice)
 agent = Agent(Troubled(), tools=[work], handoffs=[clerk])
 '''

@@ -184,6 +184,6 @@ test("a link finds a file however it is spelt, and leaves the site's pages alone
   };
   for (const [spelling, path] of Object.entries(named)) {
     const [[, { href = "" }]] = find(trees(`[a](${spelling})`), "a") as [Branch];
-    assert.equal(fileNamedBy(href, paths), path, spelling);
+    assert.equal(fileNamedBy(href, [...paths, ...paths]), path, spelling);
   }
 });

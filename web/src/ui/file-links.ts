@@ -35,7 +35,7 @@ export function fileNamedBy(link: string, paths: string[]) {
     const names = namesIn(spelling.replace(/^[a-z]+:/i, ""));
     if (paths.includes(names.join("/"))) return names.join("/");
     if (PAGE.test(link) || !names.length) continue;
-    const [best, next] = paths
+    const [best, next] = [...new Set(paths)]
       .map((path) => ({ path, score: likeness(names, namesIn(path)) }))
       .sort((a, b) => b.score - a.score);
     if (best?.score && best.score !== next?.score) return best.path;

@@ -1,7 +1,7 @@
 // The items that a thread is made of: prompts, replies, tool calls and notes.
 
 import type { Status } from "../../events.ts";
-import type { ShownOutput } from "../../methods.ts";
+import type { ConversationMethods } from "../../methods.ts";
 import { field } from "../json.ts";
 import type { Word } from "../words.ts";
 
@@ -36,7 +36,7 @@ export interface TextItem {
   /** Set on the text that ends a reply. */
   model?: string;
   /** A structured answer, and the text that it was read from. `shown` is null if that has none. */
-  output?: { text: string; done: boolean; shown: ShownOutput | null };
+  output?: { text: string; done: boolean; shown: ReturnType<ConversationMethods["shown_output"]> };
   isReadingOutput?: boolean;
 }
 
