@@ -36,6 +36,8 @@ test("text that only looks like markup stays as it was written", () => {
     "Open main.py and README.md",
     "2 * 3 * 4 and snake_case_name",
     "Pay $20 (or 18$).",
+    "It is $5/user_month and 6$ more",
+    "2*3*4 and width*height*depth, or 2**10 and x**2",
     "Tea is $ 5 and cake is $ 6",
     "Call handlers[i](new Foo.bar)",
   ];

@@ -15,6 +15,7 @@ const WORDS = /\s[a-z]{3}|[a-z]{2} [a-z]{2}|\w [a-z]{2} \w|[^\p{ASCII}\p{Script=
 const BEFORE_PRICE = /[([*"“,;:/–—-]$/;
 /** Code, or a paragraph that begins as a heading or a sentence does. */
 const MARKDOWN = /`|\n\s*\n\s*(#|\p{L}{2,}[ ,:]\s*\p{L}{2})/u;
+const OPERATOR_STARS = /(?<=[a-z\d])(\*(?=[a-z\d])|\*\*(?=\d))/iy;
 
 const hasWords = (tex: string) => WORDS.test(tex.replace(FUNCTION_NAMES, "f"));
 const isFormula = (tex: string) => TEX.test(tex) || (/[\p{L}\d]/u.test(tex) && !hasWords(tex));
@@ -36,7 +37,8 @@ function isDollarFormula(tex: string, before: string, after: string) {
     return isPadded && (isPlainly || (tex.includes("=") && !hasWords(tex)));
   }
   if (BEFORE_PRICE.test(tex)) return TEX.test(tex) && !tex.endsWith("**");
-  if (TEX.test(tex)) return true;
+  // An underscore may be a name's, as in "$5 a user_month and 6$".
+  if (TEX.test(tex)) return /[\\^{]/.test(tex) || !/\s[a-z]{3,}\s/.test(tex);
   const isBalanced = count(tex, /[([]/) === count(tex, /[)\]]/);
   return isBalanced && !hasWords(tex);
 }
@@ -113,7 +115,18 @@ function blockMaths(state: StateBlock, first: number, end: number, silent: boole
   return false;
 }
 
+/** The stars of "2*3*4" and "2**10", which CommonMark takes for emphasis. */
+function arithmetic(state: StateInline, silent: boolean) {
+  OPERATOR_STARS.lastIndex = state.pos;
+  const [stars] = OPERATOR_STARS.exec(state.src) ?? [];
+  if (!stars) return false;
+  if (!silent) state.pending += stars;
+  state.pos += stars.length;
+  return true;
+}
+
 export function mathsPlugin(markdown: MarkdownIt) {
+  markdown.inline.ruler.before("emphasis", "arithmetic", arithmetic);
   markdown.inline.ruler.before("escape", "maths", inlineMaths);
   const alt = ["paragraph", "reference", "blockquote", "list"];
   markdown.block.ruler.after("fence", "maths", blockMaths, { alt });
