@@ -16,7 +16,7 @@ const SECTIONS_IN_SIGHT = 3;
 /** In characters of JSON. A larger one would take too long to lay out in one frame. */
 const MAX_LAZY_SECTION = 20_000;
 /** The share of a section's cost that is in making its nodes. The rest is layout. */
-const NODES_SHARE = 0.35;
+const NODES_SHARE = 0.25;
 
 /** Lives as long as its text is in the thread. */
 export class Markdown {

@@ -2,7 +2,7 @@
 import type { Budget } from "./markdown.ts";
 
 /** How much is drawn in one frame, in characters or their like. Layout is most of the cost. */
-const FRAME_BUDGET = 6000;
+const FRAME_BUDGET = 5000;
 
 interface Drawing {
   /** Returns whether there is more to do. */
