@@ -6,7 +6,8 @@ from contextlib import contextmanager
 
 from playwright.sync_api import BrowserContext, Page
 
-_CHAT = "document.querySelector('py-agent-chat')"
+from tests.support.chat import ELEMENT
+
 #: Resolves a frame after the last reply has all its sections and its last words.
 _UNTIL_DRAWN = """async (chat) => {
     const frame = () => new Promise(requestAnimationFrame);
@@ -40,9 +41,9 @@ def long_reply(profile: BrowserContext, url: str, id: str) -> tuple[float, float
     tasks: list[float] = []
     with _open_chat(profile, url, id) as page, _tracing(page, tasks):
         lag = page.evaluate(f"""async () => {{
-            await {_CHAT}.conversation.send("markdown 20000").result;
+            await {ELEMENT}.conversation.send("markdown 20000").result;
             const ended = performance.now();
-            await ({_UNTIL_DRAWN})({_CHAT});
+            await ({_UNTIL_DRAWN})({ELEMENT});
             return performance.now() - ended;
         }}""")
         page.wait_for_timeout(2000)  # Highlighting may still be on its way.
@@ -54,10 +55,10 @@ def long_history(profile: BrowserContext, url: str, id: str, history_id: str) ->
     tasks: list[float] = []
     with _open_chat(profile, url, id) as page:
         with _tracing(page, tasks):
-            page.evaluate(f"{_CHAT}.setAttribute('conversation-id', '{history_id}')")
-            page.evaluate(f"({_UNTIL_DRAWN})({_CHAT})")
+            page.evaluate(f"{ELEMENT}.setAttribute('conversation-id', '{history_id}')")
+            page.evaluate(f"({_UNTIL_DRAWN})({ELEMENT})")
             page.wait_for_timeout(2000)
-        assert len(page.evaluate(f"{_CHAT}.conversation.messages()")) == 1000
+        assert len(page.evaluate(f"{ELEMENT}.conversation.messages()")) == 1000
     return max(tasks)
 
 
@@ -65,8 +66,8 @@ def long_history(profile: BrowserContext, url: str, id: str, history_id: str) ->
 def _open_chat(profile: BrowserContext, url: str, id: str) -> Iterator[Page]:
     with profile.new_page() as page:
         page.goto(url)
-        page.evaluate(f"{_CHAT}.setAttribute('conversation-id', '{id}')")
-        page.wait_for_function(f"() => {_CHAT}.conversation")
+        page.evaluate(f"{ELEMENT}.setAttribute('conversation-id', '{id}')")
+        page.wait_for_function(f"() => {ELEMENT}.conversation")
         page.wait_for_timeout(3000)  # A visitor reads and types first.
         yield page
 

@@ -52,6 +52,7 @@ agent = Agent(model, name="front", instructions="Be brief.", tools=[pay, publish
 '''
 
 ELEMENT = "document.querySelector('py-agent-chat')"
+BUBBLE = '<py-agent-chat mode="bubble"></py-agent-chat>'
 
 #: Drives the element as the host page's own script could, so that it works in every browser.
 CONVERSE = """async (prompt) => {

@@ -3,9 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.chat import HOLD, Chat, host_page, script
+from tests.support.chat import BUBBLE, HOLD, Chat, host_page, script
 
-BUBBLE = '<py-agent-chat mode="bubble"></py-agent-chat>'
 VIEWPORT = '<meta name="viewport" content="width=device-width, initial-scale=1">'
 WIDE = """| Plan | What you get | Who it suits | Price |
 |---|---|---|---|

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.support import chat_server
 from tests.support.browser import start
-from tests.support.chat import AGENT, HOLD, Chat, host_page, script
+from tests.support.chat import AGENT, BUBBLE, HOLD, Chat, host_page, script
 
 #: Freezes the moment after Send. While `cut` is "calls", the worker gets none. While it is
 #: "answers", the page gets none, and `unheard` has their text.
@@ -26,7 +26,6 @@ window.Worker = class extends Worker {
   }
 }"""
 
-BUBBLE = '<py-agent-chat mode="bubble"></py-agent-chat>'
 INLINE = '<py-agent-chat id="inline"></py-agent-chat>'
 
 

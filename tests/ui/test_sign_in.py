@@ -12,7 +12,7 @@ from py_agent.cli.build.runtime import Runtime
 from py_agent.cli.build.site import folder_site
 from py_agent.cli.server import SiteServer
 from tests.support.browser import STORED_URLS
-from tests.support.chat import ELEMENT, Chat, host_page
+from tests.support.chat import BUBBLE, ELEMENT, Chat, host_page
 from tests.support.firefox import until
 from tests.support.oauth_server import CLIENT_ID, OAuthProvider
 
@@ -31,7 +31,6 @@ agent = Agent("{name}:m")
 HOSTS = {"openrouter": r"https://openrouter\.ai", "huggingface": r"https://\w*\.?huggingface\.co"}
 #: The model repeats the key.
 REPLY = "Hello, [redacted]"
-BUBBLE = '<py-agent-chat mode="bubble"></py-agent-chat>'
 BLOCK_POPUPS = "window.open = () => null"
 STORED = "[JSON.stringify(sessionStorage), JSON.stringify(localStorage)]"
 ISOLATED = {

@@ -58,6 +58,7 @@ def to_blob(data: bytes, media_type: str = "") -> JsBlob:
 
 
 def read_piece(blob: JsBlob, start: int) -> bytes:
+    # Not at the top, as CPython imports this module to generate methods.ts.
     from pyodide.ffi import JsException
 
     try:

@@ -1,10 +1,10 @@
 // Gets a model's files and the engine's: from the page, from storage, or, with consent, by download.
 import { holdsAsset } from "../boot/checksum.ts";
 import type { Asset } from "../protocol.ts";
+import { Queue } from "../queue.ts";
 import { describe, download } from "./download.ts";
 import { Failure, type Job, type Progress, type Site } from "./job.ts";
 import { noRoomFor, Pieces, type Plan, type RemoteFile } from "./pieces.ts";
-import { Queue } from "./queue.ts";
 
 /** One model's files. It lives until the model is removed, or the tab closes. */
 export class ModelFiles {

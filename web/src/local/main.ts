@@ -1,9 +1,9 @@
 // The tab's `Local` model: one is loaded at a time, and it answers one request at a time.
 import { messageOf } from "../protocol.ts";
+import { Queue } from "../queue.ts";
 import { Engine } from "./engine.ts";
 import { idOf, ModelFiles } from "./files.ts";
 import { Failure, type Job, type Progress, type Report, type Site } from "./job.ts";
-import { Queue } from "./queue.ts";
 
 const PROGRESS_MS = 100;
 

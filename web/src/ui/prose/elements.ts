@@ -43,7 +43,7 @@ export function elementFor([tag, attributes]: Branch, host: MarkdownHost): Eleme
   return element;
 }
 
-function make<Tag extends keyof HTMLElementTagNameMap>(
+export function make<Tag extends keyof HTMLElementTagNameMap>(
   tag: Tag,
   properties: Partial<HTMLElementTagNameMap[Tag]> = {},
 ) {

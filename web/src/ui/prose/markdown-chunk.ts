@@ -1,5 +1,5 @@
 // The chunk that draws Markdown, which warms up ahead of need so that a reply's first frames are short.
-import type { MarkdownHost } from "./elements.ts";
+import { type MarkdownHost, make } from "./elements.ts";
 import type { Parser } from "./parser.ts";
 import { patch } from "./patch.ts";
 
@@ -15,7 +15,7 @@ const AROUND_A_REPLY = ["after", "button", "status", "speaker", "remark"];
 export async function warmUp(parent: ParentNode, parser: Parser, host: MarkdownHost) {
   const layOut = async (className: string, fill: (stage: HTMLElement) => unknown) => {
     await new Promise((next) => setTimeout(next));
-    const stage = Object.assign(document.createElement("div"), { className });
+    const stage = make("div", { className });
     fill(stage);
     parent.append(stage);
     stage.getBoundingClientRect();
@@ -26,7 +26,7 @@ export async function warmUp(parent: ParentNode, parser: Parser, host: MarkdownH
     await layOut("prose unseen", (stage) => [...patch(stage, trees, host)]);
   }
   for (const name of AROUND_A_REPLY) {
-    const small = Object.assign(document.createElement("small"), { textContent: "b" });
+    const small = make("small", { textContent: "b" });
     await layOut(`${name} unseen`, (stage) => stage.append("a", small));
   }
 }

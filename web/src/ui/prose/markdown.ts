@@ -1,6 +1,6 @@
 // One growing Markdown text: has it parsed whenever it changes, and draws the latest result.
 import type { ExtraName, Source } from "../../markdown/protocol.ts";
-import type { MarkdownHost } from "./elements.ts";
+import { type MarkdownHost, make } from "./elements.ts";
 import type { Parser } from "./parser.ts";
 import { patch, type Steps } from "./patch.ts";
 
@@ -20,7 +20,7 @@ const NODES_SHARE = 0.25;
 
 /** Lives as long as its text is in the thread. */
 export class Markdown {
-  readonly root = Object.assign(document.createElement("div"), { className: "prose" });
+  readonly root = make("div", { className: "prose" });
   /** Whether a first result has come. */
   isParsed = false;
   /** Set if the text cannot be parsed. */
@@ -80,7 +80,7 @@ export class Markdown {
 
   *#draw(sections: string[], done: boolean): Steps {
     const { root } = this;
-    while (root.children.length < sections.length) root.append(document.createElement("div"));
+    while (root.children.length < sections.length) root.append(make("div"));
     while (root.children.length > sections.length) root.lastChild?.remove();
     this.#drawn.length = sections.length;
     const all = sections.map((json, index) => {

@@ -1,19 +1,19 @@
 // Runs the Markdown worker, which all the chats on a page share.
 import source from "worker:../../markdown/main.ts";
 import type { Answer, ExtraName, Parsed, Source } from "../../markdown/protocol.ts";
+import { Queue } from "../../queue.ts";
 
 /** A text that takes longer is given up on, so that the others can be parsed. */
 const TIMEOUT_MS = 10_000;
 /** The worker ends after this long with nothing to do, which frees its memory. */
 const IDLE_MS = 60_000;
 
-export type ExtraImporters = Record<ExtraName, () => Promise<{ default: string }>>;
+type ExtraImporters = Record<ExtraName, () => Promise<{ default: string }>>;
 
 export class Parser {
   #worker?: Worker;
   #idle?: ReturnType<typeof setTimeout>;
-  /** Settles when the last text that was given has been parsed. */
-  #queue: Promise<unknown> = Promise.resolve();
+  #queue = new Queue();
   #downloads = new Map<ExtraName, Promise<void>>();
   /** The scripts of the extras that have come, and how many of them the worker has. */
   #extras: string[] = [];
@@ -26,9 +26,7 @@ export class Parser {
   }
 
   parse(source: Source): Promise<Parsed> {
-    const parsed = this.#queue.then(() => this.#ask(source));
-    this.#queue = parsed.catch(() => {});
-    return parsed;
+    return this.#queue.inTurn(() => this.#ask(source));
   }
 
   /** Resolves once texts are parsed with this extra. After a failure, the next call tries again. */
