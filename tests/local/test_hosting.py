@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import ROOT, ask, start
+from tests.support.browser import ask, documented_policy, start
 from tests.support.chat import Chat, host_page
 from tests.support.puppet import agent_file
 
@@ -49,8 +49,7 @@ def test_it_replies_in_each_browser(build, any_page):
 @pytest.mark.parametrize("has_jspi", [True, False])
 def test_it_needs_no_other_host_and_no_more_than_the_manuals_csp(build, page, has_jspi):
     site, asked = build(), []
-    manual = (ROOT / "docs/embedding.md").read_text()
-    site.headers["content-security-policy"] = re.search("Content-Security-Policy: (.*)", manual)[1]
+    site.headers["content-security-policy"] = documented_policy()
     page.context.on("request", lambda request: asked.append(request.url))
     if not has_jspi:
         page.add_init_script("delete WebAssembly.Suspending")
