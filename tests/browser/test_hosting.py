@@ -103,7 +103,7 @@ def test_webkit_runs_a_single_file_that_is_served_and_says_so_of_one_on_disk(sit
     site.build(STARTER, single_file=True)
     with webkit.page() as page:
         page.goto((site.folder / "index.html").as_uri())
-        page.wait_for_function(f"{ELEMENT}.shadowRoot.textContent.includes('from a file on disk')")
+        page.wait_for_function(f"{ELEMENT}.shadowRoot?.textContent.includes('from a file on disk')")
 
         page.goto(site.url)
 
