@@ -42,6 +42,16 @@ FIND = """async () => {
     return key && {cache, key, bytes: new Uint8Array(await (await cache.match(key)).arrayBuffer())};
 }"""
 
+FIRST_MODULE_TRAPS = """{
+    const { instantiate } = WebAssembly;
+    let faulty;
+    WebAssembly.instantiate = async (module, imports) => {
+        if (imports) faulty ??= module;
+        if (module === faulty) throw new WebAssembly.RuntimeError("Out of bounds");
+        return instantiate(module, imports);
+    };
+}"""
+
 
 @pytest.fixture(scope="module")
 def world(module_site):
@@ -103,6 +113,18 @@ def test_with_a_bad_snapshot_the_page_starts_plainly(world, module_page, spoil):
     assert not described(page, "worker")["restored"]
     page.evaluate(f"({FIND})().then((found) => found?.cache.delete(found.key))")
     page.goto(world.url + "api.html")
+
+
+def test_a_start_that_traps_is_made_again_from_newly_compiled_code(world, page):
+    page.add_init_script(f"""{{
+        const {{ createObjectURL }} = URL;
+        URL.createObjectURL = (script) =>
+            createObjectURL(new Blob([{json.dumps(FIRST_MODULE_TRAPS)}, script], script));
+    }}""")
+
+    start(page, world)
+
+    assert ask(page, "Hi")["text"] == "Heard: Hi"
 
 
 def test_where_nothing_can_be_stored_the_page_starts_plainly(world, module_page):

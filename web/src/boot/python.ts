@@ -55,7 +55,8 @@ async function compile(bytes: Uint8Array<ArrayBuffer>) {
 }
 
 export async function startPython(assets: BootAssets, options: Options) {
-  const wasm = inflateBytes(assets.wasm).then(options.changeWasm).then(compile);
+  const compilePython = () => inflateBytes(assets.wasm).then(options.changeWasm).then(compile);
+  let wasm = compilePython();
   const base = unpackRuntime(assets);
   const app = unpack(assets.app);
   const start = async (snapshot?: Promise<Uint8Array>) => {
@@ -64,14 +65,16 @@ export async function startPython(assets: BootAssets, options: Options) {
     pyodide.pyimport("py_agent.hosts.browser.startup").begin(options.bridge);
     return { pyodide, restored: Boolean(snapshot) };
   };
-  if (assets.snapshot) {
-    try {
-      return await start(unseal(assets.snapshot, assets.runtime));
-    } catch (error) {
-      console.warn(`py-agent: starting without the snapshot, as ${messageOf(error)}`);
-    }
+  try {
+    return await start(assets.snapshot && unseal(assets.snapshot, assets.runtime));
+  } catch (error) {
+    // WebKit has been seen to trap, rarely, in a start that works every other time.
+    const hasTrapped = error instanceof WebAssembly.RuntimeError;
+    if (!hasTrapped && !assets.snapshot) throw error;
+    if (hasTrapped) wasm = compilePython();
+    console.warn(`py-agent: starting again, with no snapshot, as ${messageOf(error)}`);
+    return start();
   }
-  return start();
 }
 
 /** A Python that has imported py-agent and seen nothing else: no agent file, key or page. */
