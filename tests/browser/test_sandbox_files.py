@@ -71,6 +71,13 @@ def outside(page, code):
     return value(call(page, "outside", code=code))
 
 
+def test_a_large_file_can_be_read_from_its_end_as_a_zip_is(page):
+    outside(page, "ctx.files.update({str(n): DATA * 2 + bytes([n]) for n in range(8)})")
+    code = "[f.seek(-1, 2) and f.read()[0] for f in (open(str(n), 'rb') for n in range(8))]"
+
+    assert inside(page, code) == list(range(8))
+
+
 def test_a_file_is_listed_replaced_and_deleted_without_being_read(page):
     outside(page, "ctx.files.update(replaced=DATA, reopened=DATA, deleted=DATA)")
     code = """
@@ -86,6 +93,8 @@ seen
 
 
 def test_a_sandbox_keeps_only_the_pieces_that_it_has_read_twice(page):
+    if "Firefox/" in page.evaluate("navigator.userAgent"):
+        pytest.skip("In Firefox a file is read in one piece")
     code = """
 def read(at):
     try:

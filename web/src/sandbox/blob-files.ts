@@ -2,7 +2,9 @@
 import type { PyodideAPI } from "pyodide";
 import { free, readBlob } from "../bytes.ts";
 
-const PIECE_BYTES = 2 ** 20;
+// In Firefox 153, reading a slice from far into a large blob often never returns. A zip file is read
+// from its end first, so there a piece is larger than any file.
+const PIECE_BYTES = navigator.userAgent.includes("Firefox/") ? 2 ** 30 : 2 ** 20;
 const EIO = 29;
 
 type Bytes = Uint8Array<ArrayBuffer>;
