@@ -37,6 +37,7 @@ class Agent(Generic[Output]):
     output: Any
     limits: Limits
     tool_mode: Literal["parallel", "sequential"]
+    send_attachments: bool
     _sources: tuple[str, ...]
 
     def __init__(
@@ -54,6 +55,7 @@ class Agent(Generic[Output]):
         output: "TypeForm[Output] | None" = None,
         limits: Limits | None = None,
         tool_mode: Literal["parallel", "sequential"] = "parallel",
+        send_attachments: bool = True,
     ) -> None:
         if not _one("name", name, str, "a string").strip():
             raise UsageError("An agent's name cannot be empty.")
@@ -75,9 +77,20 @@ class Agent(Generic[Output]):
             output=output,
             limits=Limits() if limits is None else _one("limits", limits, Limits, "a Limits"),
             tool_mode=tool_mode,
+            send_attachments=_one("send_attachments", send_attachments, bool, "True or False"),
             _sources=_modules_running(),
         )
+        # A function may be listed both here and for code. A name must still mean one function.
         by_name(self.tools, name)
+        by_name(
+            {(each.name, _identity(each._function)): each for each in self._authors_tools}.values(),
+            name,
+        )
+
+    @property
+    def _authors_tools(self) -> list[Tool[..., Any]]:
+        """Its own, and those that its plugins hold for code to call."""
+        return [*self.tools, *(tool for plugin in self.plugins for tool in plugin._inner_tools)]
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"An Agent is immutable. Make another with a different {name}.")
@@ -155,6 +168,11 @@ def check_model(model: Any) -> "Model | str":
         f'A model is a Model or "provider:name", as in "anthropic:claude-sonnet-5-5", '
         f"not {model!r:.60}."
     )
+
+
+def _identity(function: Callable[..., Any]) -> tuple[int, int]:
+    """Each look at a method makes a new object, and not every callable can be hashed."""
+    return id(getattr(function, "__func__", function)), id(getattr(function, "__self__", None))
 
 
 def _one(argument: str, value: Any, kind: Any, wanted: str) -> Any:

@@ -128,7 +128,14 @@ class Conversation(Generic[Output]):
     @property
     def pending(self) -> list[Pending]:
         """The calls that wait for `decide`."""
-        return self._state.pending
+        state = self._state
+        # A call from code can be approved only while that code is still waiting for it.
+        return [
+            each
+            for each in state.pending
+            if each.call_id in self._scope.undecided
+            or not state.is_codes(state.thread_of(each.call_id))
+        ]
 
     @property
     def queued(self) -> list[Queued]:
@@ -157,7 +164,7 @@ class Conversation(Generic[Output]):
         self._scope.models.choose(None if model is None else check_model(model))
 
     def sub_messages(self, call_id: str) -> list[Message]:
-        """The history of the sub-agent that a call started; empty for any other call."""
+        """The history of the sub-agent that a call started, or the calls that its code made."""
         thread = self._state.threads.get(call_id)
         return list(thread.messages) if thread else []
 
@@ -394,17 +401,24 @@ class Conversation(Generic[Output]):
         if len(self._state.inbox) + len(self._journal.unsaved(QueuedEntry)) >= most:
             raise Busy(f"The inbox is full: it holds {most} messages. Let the agent catch up.")
         entry = QueuedEntry(kind, self._message(text, attachments, id))
-        await self._journal.commit(self._journal.add(entry))
+        batch = self._journal.add(entry)
+        if kind == "steer":
+            # As `send` does for a paused run. Code would otherwise hold the message up.
+            for call_id in self._scope.undecided.keys() & self._state.approvals.keys():
+                self._add_decision(self._state.approvals[call_id], False, SENT_INSTEAD)
+        await self._journal.commit(batch)
 
     def _add_decision(self, approval: Approval, approved: bool, reason: str | None) -> Batch:
         call, unsaved = approval.call, self._journal.unsaved(DecisionEntry)
         if approval.approved is not None or any(each.call_id == call.id for each in unsaved):
             return Batch()
-        threads = self._state.threads.values()
-        thread = next((each for each in threads if call.id in each.open), self._state.main)
+        thread = self._state.thread_of(call.id)
         caller = AgentScope(self._scope, self._scope.agent_named(approval.agent), thread)
         event = ApprovalResolved(call_id=call.id, name=call.name, approved=approved, reason=reason)
-        return caller.record(DecisionEntry(call.id, approved, reason), event)
+        batch = caller.record(DecisionEntry(call.id, approved, reason), event)
+        if waiting := self._scope.undecided.get(call.id):
+            self._journal.then(lambda is_stored: waiting.set() if is_stored else None)
+        return batch
 
     async def _close(self) -> None:
         scope = self._scope

@@ -59,6 +59,15 @@ class CodeSandbox(Sandbox, Protocol):
         """Run model-written code. Raises `ToolError`, or `SandboxLost` if the sandbox ends."""
 
 
+class DocumentReader(Protocol):
+    """One conversation's. A host may offer one from a method `document_reader()`."""
+
+    async def read(self, data: bytes, job: JsonObject, ctx: ToolContext) -> JsonObject:
+        """Call `py_agent.documents.reading.read`. Raises `ToolError` if that could not be done."""
+
+    async def close(self) -> None: ...
+
+
 class Host(Protocol):
     #: The page's origin, or None where there is no page.
     origin: str | None

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from py_agent.host import Host
     from py_agent.messages import AssistantMessage, Message, ToolCall
     from py_agent.model import Model, Request, Traits
-    from py_agent.tool import ToolResult
+    from py_agent.tool import Tool, ToolResult
 
 _T = TypeVar("_T")
 #: What a method returns, whether it is async or not. None changes nothing.
@@ -76,6 +76,8 @@ class Plugin:
     #: Whether its tools let the model read the conversation's files. If no plugin's do, the text
     #: of an attached file is put in the request.
     reads_files: bool = False
+    #: The author's tools that it holds, which run in the tool sandbox like the agent's own.
+    _inner_tools: "Sequence[Tool[..., Any]]" = ()
 
     def tools(self, ctx: PluginContext) -> Answer[Sequence[Callable[..., Any]]]:
         """Tools for this turn. They run beside the loop, not in a sandbox."""

@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import update_wrapper
 from types import MethodType
@@ -17,6 +18,7 @@ from typing import (
     get_args,
     overload,
 )
+from urllib.parse import urlencode, urlsplit
 
 from py_agent.data import jsonio, secrets
 from py_agent.data.failures import log_failure
@@ -46,6 +48,8 @@ class ToolResult:
     details: Any = None
     files: Sequence[File] = field(default=(), kw_only=True)
     status: Status = field(default="ok", kw_only=True)
+    #: Whether `content` was made from a value that is not text. `replace` forgets it.
+    _is_json: bool = field(default=False, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         try:
@@ -55,6 +59,7 @@ class ToolResult:
             raise ToolError(f"The tool's result cannot be turned into JSON: {error}") from None
         text = content if isinstance(content, str) else jsonio.dumps(content)
         object.__setattr__(self, "content", text)
+        object.__setattr__(self, "_is_json", not isinstance(content, str))
         object.__setattr__(self, "details", details)
         object.__setattr__(self, "files", tuple(self.files))
         if self.status not in _STATUSES or not all(map(_is_file, self.files)):
@@ -122,8 +127,16 @@ class Fetch(Protocol):
     ) -> Response: ...
 
 
+#: For HTTP clients that are not handed a `ctx`.
+running_tools_fetch: ContextVar[Fetch] = ContextVar("fetch")
+
+
 class ToolContext:
     """Handed to a tool's parameter of this type, which the model never sees."""
+
+    #: For a tool that runs code: the tools that the code may call, and the way to call one.
+    _inner_tools: "Sequence[Tool[..., Any]]" = ()
+    _call_tool: Callable[[str, JsonObject], Awaitable[Any]] | None = None
 
     def __init__(
         self, *, files: Workspace, context: Any, progress: Callable[[Any], None], fetch: Fetch
@@ -143,17 +156,32 @@ class ToolContext:
         url: str,
         *,
         method: str = "GET",
+        params: Mapping[str, Any] | None = None,
         headers: Mapping[str, str] | None = None,
         body: bytes | str | None = None,
         json: Any = None,
     ) -> Response:
         """Make a request, with no cookies, to an origin in the tool's `network=`."""
+        if params:
+            url = _with_query(str(url), params)
         headers = {name.lower(): value for name, value in (headers or {}).items()}
         if json is not None:
             body = jsonio.dumps(json)
             headers.setdefault("content-type", "application/json")
         data = body.encode() if isinstance(body, str) else body
         return await self._fetch(method.upper(), url, headers, data)
+
+
+def _with_query(url: str, params: Mapping[str, Any]) -> str:
+    """After any query that it has. A list repeats its name, and None is left out."""
+    pairs = [
+        (name, str(item).lower() if isinstance(item, bool) else item)
+        for name, value in params.items()
+        for item in (value if isinstance(value, list | tuple) else [value])
+        if item is not None
+    ]
+    parts = urlsplit(url)
+    return parts._replace(query="&".join(filter(None, [parts.query, urlencode(pairs)]))).geturl()
 
 
 class _Done:
@@ -196,6 +224,8 @@ class Tool(Generic[P, R]):
     """A function that a model may call. Make one with `@tool` or `Tool.from_schema`."""
 
     _as_method: Signature | None = None
+    #: The tools that the code which this one runs may call.
+    _inner_tools: "Sequence[Tool[..., Any]]" = ()
 
     def __init__(
         self,
@@ -271,6 +301,14 @@ class Tool(Generic[P, R]):
                 f"tools=[Shop().{self.name}]."
             )
 
+    def _stub(self) -> str:
+        """The tool as a Python function, for a model that is to call it from code."""
+        from py_agent.signature.stubs import stub
+
+        parameters = self._parameters
+        returns = parameters.returns if isinstance(parameters, Signature) else {}
+        return stub(self.name, parameters.description, parameters.schema, returns)
+
     def _options(self) -> dict[str, Any]:
         names = "name", "approval", "timeout", "network", "sandbox"
         return {name: getattr(self, name) for name in names}
@@ -278,6 +316,7 @@ class Tool(Generic[P, R]):
     def _start(self, arguments: JsonObject, ctx: ToolContext) -> Any:
         """Validate and call, here and now. An async tool's result is still to be awaited."""
         args, kwargs = self._parameters.bind(self._parameters.validate(arguments), ctx)
+        running_tools_fetch.set(ctx._fetch)
         value = self._function(*args, **kwargs)
         return list(value) if inspect.isgenerator(value) else value
 

@@ -1,4 +1,4 @@
-"""What a plugin needs to treat files, JSON, streams and secrets as the loop does."""
+"""What a plugin needs to treat files, JSON, streams, secrets and time as the loop does."""
 
 from collections.abc import AsyncGenerator, AsyncIterable, Mapping
 from typing import Any
@@ -7,6 +7,7 @@ from py_agent.data import jsonio, secrets
 from py_agent.files.text import DecodedText, decode_file
 from py_agent.files.workspace import clean_path, shown_media_type
 from py_agent.net.sse import SseParser
+from py_agent.waiting.clocks import time_limit
 
 __all__ = [
     "DecodedText",
@@ -15,6 +16,7 @@ __all__ = [
     "hide_credentials",
     "parse_json",
     "server_events",
+    "time_limit",
     "viewable_type",
 ]
 

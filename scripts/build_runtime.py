@@ -6,6 +6,7 @@ Each stage is skipped while its inputs are unchanged.
 import ast
 import hashlib
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -22,9 +23,17 @@ from uv import find_uv_bin
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
+from py_agent.cli.build import target  # noqa: E402
 from py_agent.cli.build.imports import imported  # noqa: E402
-from py_agent.cli.build.pack import hashed_name, joined, module_archive, zipped  # noqa: E402
-from py_agent.cli.build.target import LOCAL_MODULES, SITE_PACKAGES, STDLIB, UV_FLAGS  # noqa: E402
+from py_agent.cli.build.pack import (  # noqa: E402
+    hashed_name,
+    joined,
+    module_archive,
+    own_sources,
+    package_archive,
+    zipped,
+)
+from py_agent.cli.build.target import SITE_PACKAGES, STDLIB, UV_FLAGS  # noqa: E402
 from scripts import notices  # noqa: E402
 
 WEB = ROOT / "web"
@@ -38,6 +47,11 @@ WLLAMA = {
     "wllama-compat-script": WEB / "node_modules/@wllama/wllama-compat/wasm/wllama.js",
 }
 NOT_FOR_BROWSERS = ("__main__.py", "cli/", "hosts/native/http.py", "runtime/")
+IN_SOME_SITES = (*target.LOCAL_MODULES, *target.DOCUMENT_MODULES, *target.HTTP_CLIENT_MODULES)
+#: Only the sandbox for model-written code has these, as the asset `interpreter`.
+INTERPRETER = r"/guest/(code|index|installer|output|own_files|tool_functions|notebook/.*)\.pyc$"
+#: The packages that read documents, by the asset that they are in.
+READERS = {"pypdf": ("pypdf",), "openpyxl": ("openpyxl", "et_xmlfile")}
 #: Plugins for mypy and Hypothesis, and the source of what the wasm has under another name.
 NEVER_IMPORTED = (
     *("pydantic.mypy", "pydantic.v1.mypy", "pydantic.v1._hypothesis_plugin"),
@@ -67,13 +81,14 @@ def main() -> None:
     with one_at_a_time():
         (WORK / "imports.txt").write_text("\n".join(library_imports()))
         stage("Installing Pyodide and the web libraries", npm, install_npm, PYODIDE)
-        stage("Fetching wheels for the browser", pins, install_wheels, WORK / "wheels")
+        stage("Fetching wheels for the browser", pins, install_wheels, WORK / "readers")
         stage("Compiling libraries to bytecode", npm + pins, compile_libraries, WORK / "wasm.bin")
         stage("Compiling py_agent to bytecode", own, compile_own, WORK / "own.bin")
         stage("Packing the libraries that it imports", needs, pack_libraries, WORK / "base.bin")
         stage("Compressing the engine for Local", npm, compress_wllama, WORK / "wllama.bin")
         stage("Bundling the scripts", web, bundle, WORK / "web")
-        stage("Assembling the runtime", [*web, ROOT / "NOTICES.md"], assemble, OUT / "runtime.json")
+        rest = [ROOT / "NOTICES.md", *files_under(ROOT / "py_agent/documents").values()]
+        stage("Assembling the runtime", [*web, *rest], assemble, OUT / "runtime.json")
 
 
 @contextmanager
@@ -121,7 +136,7 @@ def browser_sources() -> dict[str, Path]:
         f"py_agent/{name}": path
         for name, path in files_under(ROOT / "py_agent").items()
         if name.endswith((".py", ".pyi")) and not name.startswith(NOT_FOR_BROWSERS)
-        if not any(fnmatch(name, pattern) for pattern in LOCAL_MODULES)
+        if not any(fnmatch(name, pattern) for pattern in IN_SOME_SITES)
     }
 
 
@@ -140,7 +155,7 @@ def install_npm() -> None:
 
 
 def install_wheels() -> None:
-    for name, folder in (("browser", "wheels"), ("compiler", "compiler")):
+    for name, folder in (("browser", "wheels"), ("compiler", "compiler"), ("documents", "readers")):
         shutil.rmtree(WORK / folder, ignore_errors=True)
         run(
             find_uv_bin(),
@@ -190,6 +205,8 @@ def compile_own() -> None:
         copy = WORK / "own" / path.removeprefix(f"{SITE_PACKAGES}/")
         copy.parent.mkdir(parents=True, exist_ok=True)
         copy.write_bytes(data)
+    interpreter = {path: files.pop(path) for path in list(files) if re.search(INTERPRETER, path)}
+    (WORK / "interpreter.bin").write_bytes(compress(joined(interpreter)))
     (WORK / "own.bin").write_bytes(compress(joined(files)))
 
 
@@ -251,6 +268,24 @@ def local_files() -> dict[str, tuple[str, bytes]]:
     return files
 
 
+def document_files() -> dict[str, tuple[str, bytes]]:
+    """What only a site that reads documents has: each file's name and bytes."""
+    installed = files_under(WORK / "readers")
+    sources = {"documents": own_sources(target.DOCUMENT_MODULES)}
+    for name, packages in READERS.items():
+        sources[name] = {
+            f"{SITE_PACKAGES}/{path}": file.read_bytes()
+            for path, file in installed.items()
+            if path.partition("/")[0] in packages
+        }
+    files = {}
+    for name, each in sources.items():
+        archive = package_archive(each)
+        files[f"reader:{name}"] = hashed_name(f"reader-{name}", archive), archive
+    files["notices"] = "NOTICES-documents.txt", notices.of_wheels(WORK / "readers").encode()
+    return files
+
+
 def assemble() -> None:
     web = WORK / "web"
     assets = {
@@ -258,7 +293,7 @@ def assemble() -> None:
         "sandbox": compress((web / "sandbox.js").read_bytes()),
         "quickjs": compress(QUICKJS.read_bytes()),
     }
-    for role in ("wasm", "base", "own", "deferred", "chardet"):
+    for role in ("wasm", "base", "own", "interpreter", "deferred", "chardet"):
         assets[role] = (WORK / f"{role}.bin").read_bytes()
     names = {role: hashed_name(role, data) for role, data in assets.items()}
     files = {names[role]: data for role, data in assets.items()}
@@ -268,10 +303,13 @@ def assemble() -> None:
     index = json.loads((web / "build.json").read_text())
     # An author who depends on the detector gets a copy that can be imported from the start.
     packages = {name: version for name, version in sorted(wheels) if name != DETECTOR}
-    local = local_files()
-    files |= dict(local.values())
+    local, documents = local_files(), document_files()
+    files |= dict([*local.values(), *documents.values()])
+    files["pyodide-lock.json"] = (PYODIDE / "pyodide-lock.json").read_bytes()
+    index["pyodide"] = json.loads((PYODIDE / "package.json").read_text())["version"]
     index |= {"assets": names, "packages": packages}
     index["local"] = {role: name for role, (name, _) in local.items()}
+    index["documents"] = {role: name for role, (name, _) in documents.items()}
     files["runtime.json"] = json.dumps(index, indent=1).encode()
 
     for name, data in files.items():

@@ -6,5 +6,6 @@ pin=(.venv/bin/uv pip compile --quiet --generate-hashes --no-header --no-annotat
 wasm=(--only-binary :all: --python-version 3.14 --python-platform wasm32-pyemscripten_2026_0)
 # lazy-loader imports packaging only in `load`, which py_agent does not call.
 "${pin[@]}" "${wasm[@]}" requirements/browser.in --no-emit-package packaging -o requirements/browser.txt
+"${pin[@]}" "${wasm[@]}" requirements/documents.in -o requirements/documents.txt
 "${pin[@]}" "${wasm[@]}" requirements/compiler.in -o requirements/compiler.txt
 "${pin[@]}" --universal --python-version 3.11 pyproject.toml --group dev -o requirements/dev.txt

@@ -14,8 +14,11 @@ def collect(root: Path, wheels: Path) -> str:
         if path and not package.get("dev") and not re.search("@types/|@wllama/", path):
             name = f"{path.rpartition('node_modules/')[2]} {package['version']}"
             sections.append(_section(f"{name} ({package.get('license')})", root / "web" / path))
-    sections += [_section(info.stem, info) for info in sorted(wheels.glob("*.dist-info"))]
-    return _RULE.join(sections)
+    return _RULE.join([*sections, of_wheels(wheels)])
+
+
+def of_wheels(folder: Path) -> str:
+    return _RULE.join(_section(info.stem, info) for info in sorted(folder.glob("*.dist-info")))
 
 
 def of_engine(root: Path) -> str:

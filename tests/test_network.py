@@ -27,6 +27,13 @@ async def test_a_listed_origin_is_reached(servers):
     assert (sent.headers["x-own"], sent.headers["content-type"]) == ("yes", "application/json")
 
 
+async def test_params_join_the_query(servers):
+    api = servers(lambda exchange: exchange.reply(""))
+    params = {"q": "thé & co", "tag": ["a", "b"], "all": True, "page": 2, "after": None}
+    await fetch(f"{api.url}/p?key=1#top", [api.url], params=params)
+    assert api.requests[0].path == "/p?key=1&q=th%C3%A9+%26+co&tag=a&tag=b&all=true&page=2"
+
+
 @pytest.mark.parametrize(
     ("content_type", "encoding"),
     [

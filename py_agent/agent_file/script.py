@@ -30,6 +30,7 @@ class Settings(BaseModel):
     files: list[str] = []
     code_packages: list[str] = Field(default=[], alias="code-packages")
     indexes: list[str] = []
+    pyodide_packages: str = Field(default="", alias="pyodide-packages")
     models: list[str] = []
     client_ids: dict[str, str] = Field(default={}, alias="client-ids")
     offline: bool = False

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping, MutableMapping
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from itertools import chain
 
 from py_agent.errors import FileError
@@ -12,6 +12,8 @@ from py_agent.files.text import decode_text
 MAX_FILE_BYTES = 50 * 2**20
 MAX_TOTAL_BYTES = 200 * 2**20
 MAX_FILES = 10_000
+#: Where models expect a conversation's files to be, from the hosted notebooks that they know.
+NOTEBOOK_FOLDER = "/mnt/data"
 
 #: By path, a file's new bytes, or None for its deletion.
 Changes = Mapping[str, bytes | None]
@@ -35,6 +37,7 @@ def shown_media_type(data: bytes) -> str | None:
 def clean_path(path: str) -> str:
     """The one spelling of a path. Raises `FileError` if it leaves the workspace."""
     text = unicodedata.normalize("NFC", str(path)).replace("\\", "/")
+    text = text.removeprefix(f"{NOTEBOOK_FOLDER}/")
     names = [name for name in text.split("/") if name not in ("", ".")]
     if text.startswith("/") or re.match("[A-Za-z]:/", text) or ".." in names:
         raise FileError(f"{text!r} is outside the conversation's files. Use a relative path.")
@@ -43,12 +46,31 @@ def clean_path(path: str) -> str:
     return "/".join(names)
 
 
+def look_alike(wanted: str, paths: Iterable[str]) -> str | None:
+    """The one path that differs only in its kinds of space or its Unicode form.
+
+    A model copies the narrow space in the name of a Mac's screenshot as a plain one.
+    """
+    shape = _shape(wanted)
+    found = [path for path in paths if _shape(path) == shape]
+    return found[0] if len(found) == 1 else None
+
+
+def _shape(path: str) -> str:
+    # NFKC makes a plain space of each kind that has a width. These have none.
+    return re.sub(
+        "[\u00ad\u200b-\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]",
+        "",
+        unicodedata.normalize("NFKC", path),
+    )
+
+
 def _folders(path: str) -> list[str]:
     return [path[: slash.start()] for slash in re.finditer("/", path)]
 
 
 def _name(path: str) -> str:
-    return path.rpartition("/")[2].casefold()
+    return _shape(path).rpartition("/")[2].casefold()
 
 
 def _megabytes(size: int) -> str:
@@ -147,13 +169,19 @@ class Workspace(MutableMapping[str, bytes]):
         """The paths: what was written last, and then the shipped ones."""
         return list(self._files)[::-1]
 
+    def find(self, path: str) -> str:
+        """The path of the file that is meant, if only its spaces or its Unicode form differ."""
+        if (path := clean_path(path)) in self._files:
+            return path
+        if found := look_alike(path, self):
+            return found
+        alike = next((other for other in self if _name(other) == _name(path)), None)
+        hint = f" Did you mean {alike!r}?" if alike else ""
+        raise FileError(f"There is no file {path!r}.{hint}")
+
     def read_bytes(self, path: str) -> bytes:
-        """Like `files[path]`, with an error that a model can act on."""
-        if (path := clean_path(path)) not in self._files:
-            alike = next((other for other in self if _name(other) == _name(path)), None)
-            hint = f" Did you mean {alike!r}?" if alike else ""
-            raise FileError(f"There is no file {path!r}.{hint}")
-        return self[path]
+        """Like `files[path]`, but it uses `find`, whose error a model can act on."""
+        return self[self.find(path)]
 
     def read_text(self, path: str) -> str:
         """The file as text, whatever its encoding and line ends."""

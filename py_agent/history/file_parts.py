@@ -69,8 +69,11 @@ async def file_parts(reader: FileReader, model: Traits, message: Message) -> lis
     known: dict[object, list[FilePart]] = message.memo(FilePart, dict)
     key = reader.agent.name, model.reads("image/heic")
     if key not in known:
+        is_held_back = not reader.agent.send_attachments and getattr(message, "attachments", None)
         found = [
-            _of_file(message, await _scaled(reader, part), place)
+            _held_back(message, part.name, place)
+            if is_held_back
+            else _of_file(message, await _scaled(reader, part), place)
             for place, part in enumerate(message.parts)
             if part.type == "file"
         ]
@@ -94,6 +97,8 @@ async def _read(reader: FileReader, model: Traits, message: Message, name: str) 
         return None
     unreadable = FilePart(key, left_out(name, "unreadable"), 0, flaw="unreadable")
     if found := re.search(_OTHER_PHOTOS, name):
+        if not agent.send_attachments:
+            return None
         photo = await _scaled(reader, File._of_bytes(name, f"image/{found[1].lower()}", data))
         is_usable = photo.media_type in SHOWN_TYPES or model.reads(photo.media_type)
         return _of_file(message, photo) if is_usable else unreadable
@@ -111,6 +116,11 @@ async def _read(reader: FileReader, model: Traits, message: Message, name: str) 
         text += f"{decoded.note}\n"
     size = len(jsonio.dumps(text).encode())
     return FilePart(key, Text(text), size, flaw="truncated" if is_long else None)
+
+
+def _held_back(message: Message, name: str, place: int) -> FilePart:
+    line = Text(f"\n[{name} is not shown here. It is among the conversation's files.]")
+    return FilePart((message.id, name), line, 0, place)
 
 
 async def _scaled(reader: FileReader, file: File) -> File:

@@ -45,7 +45,7 @@ class Approval:
 
 
 class Thread:
-    """One history: the conversation's own, or a sub-agent's `under` its parent's call."""
+    """One history: the conversation's own or, `under` a call, a sub-agent's or that of its code."""
 
     def __init__(self, under: str | None) -> None:
         self.under = under
@@ -163,6 +163,14 @@ class State:
         """Whether the visitor has had a say in the call, or its sub-agent has begun."""
         return call.id in self.approvals or call.id in self.threads
 
+    def is_codes(self, thread: Thread) -> bool:
+        """Whether it holds the calls that code made. A sub-agent's call is never marked started."""
+        return thread.under in self.totals.started
+
+    def thread_of(self, call_id: str) -> Thread:
+        """The history in which a call is open. The main one for a proposed call."""
+        return next((each for each in self.threads.values() if call_id in each.open), self.main)
+
     def queued(self, *kinds: InboxKind) -> list[Message]:
         return [message for kind, message in self.inbox.values() if kind in kinds]
 
@@ -181,7 +189,7 @@ class State:
 
     def _waits(self, call: ToolCall) -> bool:
         if below := self.threads.get(call.id):
-            return bool(below.open) and not self.ready(below)
+            return bool(below.open) and not self.is_codes(below) and not self.ready(below)
         approval = self.approvals.get(call.id)
         return approval is not None and not approval.proposed and approval.approved is None
 
@@ -205,7 +213,9 @@ class State:
         if message.role == "assistant":
             self.unoffered.update(entry.unoffered or ())
             # Nothing says whether a call from elsewhere has run, so it is never ours to run.
-            if not entry.given:
+            if self.is_codes(thread):
+                thread.open |= {call.id: call for call in message.tool_calls}
+            elif not entry.given:
                 for call_id in list(thread.open):
                     self._close(thread, call_id)
                 if message.stop not in ("error", "aborted"):

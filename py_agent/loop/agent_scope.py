@@ -1,6 +1,7 @@
 """What lives while one agent is at work on one history, and its plugins' view of that."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -44,6 +45,12 @@ class AgentScope:
     @property
     def model(self) -> Model:
         return self._conversation.models.get(self.choice)
+
+    def working_on(self, thread: Thread) -> "AgentScope":
+        """For the calls that its code makes. Its plugins keep their `ctx` for its own history."""
+        scope = copy(self)
+        scope.thread = thread
+        return scope
 
     def emit(
         self, event: Event, *, observers: Iterable[Listener] = (), deliver: bool = True

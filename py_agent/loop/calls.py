@@ -4,15 +4,16 @@ import asyncio
 import time
 from collections.abc import Sequence
 
-from py_agent.events import Handoff, ToolEnd, ToolStart
-from py_agent.log.entries import AgentEntry, QueuedEntry, StartedEntry
+from py_agent.events import ToolStart
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.conversation_scope import ConversationScope
-from py_agent.loop.execution import INTERRUPTED, execute
-from py_agent.loop.permission import Plan, Tools, prepare, too_late, working_copy
-from py_agent.loop.run_scope import Ended, RunScope
-from py_agent.loop.team import Delegate, Transfer
-from py_agent.messages import Part, ProposalOutcome, Text, ToolCall, ToolMessage, UserMessage
+from py_agent.loop.execution import execute
+from py_agent.loop.inner_calls import InnerCalls
+from py_agent.loop.permission import Plan, Tools, mark_started, prepare, working_copy
+from py_agent.loop.results import finish
+from py_agent.loop.run_scope import RunScope
+from py_agent.loop.team import Delegate
+from py_agent.messages import ToolCall
 from py_agent.tool import Tool, ToolResult
 
 
@@ -33,6 +34,10 @@ async def answer_calls(
             return
         if isinstance(plan, Delegate):
             result, seconds = await _delegate(agent, call, plan)
+        elif isinstance(plan, Tool) and plan._inner_tools:
+            inner = InnerCalls(conversation, run, agent, call, plan._inner_tools)
+            result, seconds = await execute(conversation, run, agent, call, plan, inner.call)
+            await inner.close()
         elif isinstance(plan, Tool):
             result, seconds = await execute(conversation, run, agent, call, plan)
         else:
@@ -71,7 +76,7 @@ class _Group:
         run, agent, place = self._run, self._agent, len(self._prepared)
         self._prepared.append((call, plan))
         if len(self._prepared) == self._size:
-            self._prepared = [(c, _mark_started(run, agent, c, p)) for c, p in self._prepared]
+            self._prepared = [(c, mark_started(run, agent, c, p)) for c, p in self._prepared]
             await agent.journal.save()
             for each, plan in self._prepared:
                 if plan is not None:
@@ -86,21 +91,6 @@ class _Group:
             await asyncio.sleep(0)
 
 
-def _mark_started(run: RunScope, agent: AgentScope, call: ToolCall, plan: Plan) -> Plan:
-    """Preparing the other calls took time, in which the run may have been stopped or steered."""
-    if not isinstance(plan, Tool):
-        return plan
-    if agent.state.is_resumed(call):
-        if run.stopped:
-            return None
-    elif refusal := too_late(run, agent):
-        return refusal
-    # A handoff or a sub-agent has no effect outside the log, so it is safe to take up again.
-    if not isinstance(plan, Transfer | Delegate):
-        agent.journal.add(StartedEntry(call.id))
-    return plan
-
-
 async def _delegate(
     agent: AgentScope, call: ToolCall, plan: Delegate
 ) -> tuple[ToolResult, float | None]:
@@ -108,55 +98,3 @@ async def _delegate(
     is_resumed, began = call.id in agent.state.threads, time.perf_counter()
     result = await plan.answer(call)
     return result, None if is_resumed else time.perf_counter() - began
-
-
-async def finish(
-    run: RunScope,
-    agent: AgentScope,
-    call: ToolCall,
-    plan: Plan,
-    result: ToolResult,
-    seconds: float | None,
-) -> None:
-    """Show the result to the plugins, and log it. Its `tool_end` comes once it is stored."""
-    sub_agent = agent.state.threads.get(call.id)
-    is_paused = result.status == "awaiting_user_approval"
-    if sub_agent and (is_paused or (sub_agent.open and run.stopped)):
-        agent.emit(_end(call, result))  # The call stays open, to carry on in a later run.
-        return
-    if isinstance(plan, Tool) or not (is_paused or result.status == "skipped"):
-        try:
-            result = await agent.hooks.after_tool(call, result)
-        except Ended:
-            result = INTERRUPTED
-    if isinstance(plan, Transfer) and result.status == "ok":
-        agent.record(AgentEntry(plan.target.name, agent.thread.under), Handoff(to=plan.target.name))
-    agent.journal.then(lambda stored: agent.emit(_end(call, result if stored else INTERRUPTED)))
-    _log_result(agent, call, result, None if seconds is None else round(seconds, 3))
-
-
-def _log_result(
-    agent: AgentScope, call: ToolCall, result: ToolResult, seconds: float | None
-) -> None:
-    approval, status, details = agent.state.approvals.get(call.id), result.status, result.details
-    extras: list[Part] = list(result.files)
-    if approval and approval.approved and approval.reason:
-        extras.insert(0, Text(f"\n[The user approved this call, and said: {approval.reason}]"))
-    if call.id in agent.thread.open:
-        parts: tuple[Part, ...] = Text(result.content), *extras
-        answer = ToolMessage(
-            parts, call_id=call.id, name=call.name, status=status, details=details, seconds=seconds
-        )
-        agent.add_message(answer)
-    elif approval:
-        # A proposed call was answered long ago, so what came of it enters as a message.
-        heading = f"The outcome of your proposed call to {call.name} ({call.id}) is {status}:"
-        parts = Text(f"{heading}\n{result.content}"), *extras
-        outcome = ProposalOutcome(call.id, status, result.content, seconds=seconds)
-        message = UserMessage(parts, source="approval", proposal=outcome, details=details)
-        agent.journal.add(QueuedEntry("result", message, call.id))
-
-
-def _end(call: ToolCall, result: ToolResult) -> ToolEnd:
-    status, content, details = result.status, result.content, result.details
-    return ToolEnd(call_id=call.id, name=call.name, status=status, content=content, details=details)

@@ -33,10 +33,14 @@ class ConversationScope:
         self.plugin_locals: defaultdict[str, dict[str, Any]] = defaultdict(dict)
         #: While the branch is changing: set when that has ended.
         self.moving: asyncio.Event | None = None
+        #: By id, the calls from code that wait for a decision. Each event is set by one.
+        self.undecided: dict[str, asyncio.Event] = {}
         self.run_tasks = TaskSet()
         #: A tool that ignores a cancel outlives its run.
         self.tool_tasks = TaskSet()
-        needs_sandbox = any(tool.sandbox for agent in team.values() for tool in agent.tools)
+        needs_sandbox = any(
+            tool.sandbox for agent in team.values() for tool in agent._authors_tools
+        )
         self.sandbox = host.tool_sandbox() if needs_sandbox else None
         self._default = next(iter(team.values()))
         self.run = RunScope(self._default.limits)

@@ -3,11 +3,13 @@
 import asyncio
 import time
 from collections import deque
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from py_agent.data import jsonio, secrets
+from py_agent.data.jsonio import JsonObject
 from py_agent.events import ToolProgress
 from py_agent.guards.fetch import restricted_fetch
 from py_agent.guards.progress import ProgressLimit
@@ -31,12 +33,15 @@ async def execute(
     agent: AgentScope,
     call: ToolCall,
     tool: Tool[..., Any],
+    call_tool: Callable[[str, JsonObject], Awaitable[Any]] | None = None,
 ) -> tuple[ToolResult, float | None]:
     """Returns the result, and the seconds that the tool took if it ended by itself.
 
-    The tool has a task of its own, so that one which ignores a cancel holds nobody up.
+    The tool has a task of its own, so that one which ignores a cancel holds nobody up. If it runs
+    code, `call_tool` answers the calls that the code makes.
     """
-    sandbox = conversation.sandbox if tool.sandbox and tool in agent.definition.tools else None
+    is_sandboxed = tool.sandbox and tool in agent.definition._authors_tools
+    sandbox = conversation.sandbox if is_sandboxed else None
     seconds = tool.timeout or run.limits.tool_seconds
     updates = _Updates(run, agent, call)
     progress = ProgressLimit(updates.add, run.limits.progress_updates)
@@ -46,6 +51,7 @@ async def execute(
         progress=progress,
         fetch=restricted_fetch(conversation.host, tool.network),
     )
+    ctx._inner_tools, ctx._call_tool = tool._inner_tools, call_tool
 
     # The first counts: the tool's own, or else why it was given up.
     results: list[ToolResult] = []

@@ -8,11 +8,11 @@ from py_agent.data.failures import log_failure
 from py_agent.events import ApprovalRequested
 from py_agent.guards.approval import needs_approval
 from py_agent.guards.arguments import validated
-from py_agent.log.entries import ApprovalEntry
+from py_agent.log.entries import ApprovalEntry, StartedEntry
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.execution import INTERRUPTED
 from py_agent.loop.run_scope import Ended, RunScope
-from py_agent.loop.team import Transfer
+from py_agent.loop.team import Delegate, Transfer
 from py_agent.messages import ToolCall
 from py_agent.tool import Tool, ToolResult
 
@@ -23,6 +23,7 @@ Plan = Tool[..., Any] | ToolResult | None
 #: The reason of a denial that the visitor gave by sending a message.
 SENT_INSTEAD = "They sent a new message instead."
 
+CODE_ENDED = ToolResult("This call was skipped: the code that made it has ended.", status="skipped")
 _PROPOSED = ToolResult(
     "awaiting_user_approval: this call has not run. If the user approves it, its result will "
     "arrive in a later message. Do not call it again.",
@@ -68,6 +69,21 @@ async def prepare(run: RunScope, agent: AgentScope, call: ToolCall, tools: Tools
         return ToolResult(f"A check before this call failed: {error!r}", status="blocked")
 
 
+def mark_started(run: RunScope, agent: AgentScope, call: ToolCall, plan: Plan) -> Plan:
+    """Preparing the other calls took time, in which the run may have been stopped or steered."""
+    if not isinstance(plan, Tool):
+        return plan
+    if agent.state.is_resumed(call):
+        if run.stopped:
+            return None
+    elif refusal := too_late(run, agent):
+        return refusal
+    # A handoff or a sub-agent has no effect outside the log, so it is safe to take up again.
+    if not isinstance(plan, Transfer | Delegate):
+        agent.journal.add(StartedEntry(call.id))
+    return plan
+
+
 def too_late(run: RunScope, agent: AgentScope) -> ToolResult | None:
     """Why a new call that has not started never should."""
     if run.stopped:
@@ -80,6 +96,8 @@ def too_late(run: RunScope, agent: AgentScope) -> ToolResult | None:
 def _unfit(run: RunScope, agent: AgentScope, call: ToolCall, tools: Tools) -> ToolResult | None:
     """Why a new call may not run, given the reply that it is part of."""
     reply, limits = agent.thread.reply, run.limits
+    if agent.state.is_codes(agent.thread):
+        return _over_budget(run)
     assert reply
     if reply.stop == "length" and call.id == getattr(reply.parts[-1], "id", None):
         return _error("The reply was cut off in this call, so it did not run.")
@@ -87,12 +105,19 @@ def _unfit(run: RunScope, agent: AgentScope, call: ToolCall, tools: Tools) -> To
         return _skipped("the reply was a refusal")
     if not any(call.id == each.id for each in reply.tool_calls[: limits.calls_per_turn]):
         return _skipped(f"a turn may make {limits.calls_per_turn} calls")
-    if limits.tool_calls is not None and run.tool_calls >= limits.tool_calls:
-        return _skipped(f"the run may make {limits.tool_calls} calls")
+    if refusal := _over_budget(run):
+        return refusal
     if isinstance(tools.get(call.name), Transfer):
         first = next(c for c in reply.tool_calls if isinstance(tools.get(c.name), Transfer))
         if call.id != first.id:
             return _skipped("only the first handoff of a turn counts")
+    return None
+
+
+def _over_budget(run: RunScope) -> ToolResult | None:
+    most = run.limits.tool_calls
+    if most is not None and run.tool_calls >= most:
+        return _skipped(f"the run may make {most} calls")
     return None
 
 
@@ -114,8 +139,10 @@ async def _ask_permission(
     if not needed:
         return tool
     event = ApprovalRequested(call_id=call.id, name=call.name, arguments=call.arguments)
-    agent.record(ApprovalEntry(call, agent.name, proposed=needed == "propose"), event)
-    return _PROPOSED if needed == "propose" else None
+    # Code needs the result to go on, so it waits even for a call that the model would only propose.
+    is_proposed = needed == "propose" and not agent.state.is_codes(agent.thread)
+    agent.record(ApprovalEntry(call, agent.name, proposed=is_proposed), event)
+    return _PROPOSED if is_proposed else None
 
 
 def _denied(reason: str | None) -> ToolResult:

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal
@@ -10,9 +11,15 @@ from py_agent.errors import SandboxLost, UsageError
 from py_agent.host import CodeSandbox
 from py_agent.plugin import Plugin, PluginContext
 from py_agent.tool import Approval, Tool, ToolContext, ToolResult, tool
+from py_agent.toolkit import time_limit
 
 _LOST = "Variables and imports from earlier calls are gone"
 _MOST_FILES_LISTED = 50
+_ABOUT_TOOLS = (
+    "Code in run_python can await these functions, with no import. They take and return JSON "
+    "values, and raise ToolError if a call fails or is denied. Loop over them, or use "
+    "asyncio.gather, and print only what you need."
+)
 
 
 @tool
@@ -20,8 +27,9 @@ def run_python(code: str, ctx: ToolContext) -> None:
     """Run Python. Gives what it prints, and the value of its last expression.
 
     Variables last between calls, and top-level await works. The working directory holds the
-    conversation's files. The user sees images that you save there (PNG, JPEG or SVG), and can
-    download other files. There is no network, input(), thread or subprocess.
+    conversation's files, also at /mnt/data. The user sees images that you save there (PNG, JPEG
+    or SVG), and can download other files. As in a notebook, the user sees each figure, and each
+    table that you display() or end with. There is no network, input(), thread or subprocess.
     """
 
 
@@ -45,7 +53,10 @@ class _Interpreter:
 
 
 class Code(Plugin):
-    """`memory` is in MB. `index` lets the code install from one package index."""
+    """`memory` is in MB. `index` lets the code install from one package index.
+
+    Python code can await each of `tools` by its name.
+    """
 
     reads_files = True
 
@@ -56,28 +67,35 @@ class Code(Plugin):
         memory: int = 512,
         index: str | None = None,
         approval: Approval = False,
+        tools: Sequence[Callable[..., Any]] = (),
     ) -> None:
+        if not isinstance(tools, list | tuple) or not all(map(callable, tools)):
+            raise UsageError(f"Code's tools takes a list of functions, not {tools!r:.60}.")
         if not (timeout > 0 and 64 <= memory <= 2048):
             raise UsageError("Code needs a timeout above 0 s, and 64 to 2048 MB of memory.")
         self._timeout = timeout
         self._memory = memory
         self._index = index
         self._approval = approval
+        self._inner_tools = [each if isinstance(each, Tool) else tool(each) for each in tools]
 
     def tools(self, ctx: PluginContext) -> list[Tool[..., Any]]:
         # The clock is this plugin's own, as it must not run while a call waits for its turn.
         options: dict[str, Any] = {"approval": self._approval, "timeout": math.inf}
-        return [
-            run_python.running(partial(self._run, ctx, "python"), **options),
-            run_javascript.running(partial(self._run, ctx, "javascript"), **options),
-        ]
+        python = run_python.running(partial(self._run, ctx, "python"), **options)
+        python._inner_tools = self._inner_tools
+        return [python, run_javascript.running(partial(self._run, ctx, "javascript"), **options)]
 
     def instructions(self, ctx: PluginContext) -> str:
         bundled = self._interpreter(ctx).sandbox.packages
-        return (
+        text = (
             f"run_python can import: {', '.join(['the standard library', *bundled])}. "
             f"Code gets {self._timeout:g} s and {self._memory} MB a call."
         )
+        if not self._inner_tools:
+            return text
+        stubs = "\n\n".join(each._stub() for each in self._inner_tools)
+        return f"{text}\n{_ABOUT_TOOLS}\n```python\n{stubs}\n```"
 
     async def close(self, ctx: PluginContext) -> None:
         if interpreter := ctx.local.pop("interpreter", None):
@@ -105,12 +123,13 @@ class Code(Plugin):
                 notes.append(f"[Python has been restarted. {_LOST}.]")
             before, interpreter.is_intact = dict(ctx.files.items()), False
             try:
-                async with asyncio.timeout(self._timeout):
+                async with time_limit(self._timeout):
                     result = await interpreter.sandbox.run(language, code, ctx)
             except (TimeoutError, SandboxLost) as error:
                 plugin.state["has_variables"] = False
                 cause = str(error) or f"The code timed out after {self._timeout:g} s."
-                text = f"{cause} {_LOST}. The files are as they were before this call."
+                text = f"{cause} {_LOST}. The files are as they were before this call"
+                text += ", or at its last call of a function." if ctx._inner_tools else "."
                 return ToolResult(text, status="error")
             interpreter.is_intact = True
             kept = plugin.state.get("has_variables") and not notes
@@ -119,4 +138,15 @@ class Code(Plugin):
         files = [{"path": path, "size": size} for path, size in written[:_MOST_FILES_LISTED]]
         saved = [f"[Saved: {', '.join(path for path, _ in written[:_MOST_FILES_LISTED])}]"]
         content = "\n".join([*notes, result.content, *(saved if written else [])])
-        return replace(result, content=content, details={"files": files} if files else None)
+        details = {"files": files, "displays": _displays(result.details)}
+        return replace(
+            result,
+            content=content,
+            details={name: value for name, value in details.items() if value} or None,
+            files=[each for each in result.files if plugin.model.reads(each.media_type)],
+        )
+
+
+def _displays(details: Any) -> Any:
+    """The one detail that a sandbox may set. The chat checks its shape."""
+    return details.get("displays") if isinstance(details, dict) else None

@@ -1,4 +1,4 @@
-"""Resolves the types of a tool's parameters, and of nothing else in its signature."""
+"""Resolves the types in a tool's signature, one at a time and only when they are needed."""
 
 import ast
 import inspect
@@ -10,13 +10,17 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 _PLAIN = (str, int, float, bool, list, dict, tuple, set, NoneType, Any, Union, UnionType)
 
 
-def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+def signature_of(function: Callable[..., Any]) -> inspect.Signature:
     if sys.version_info >= (3, 14):
         from annotationlib import Format
 
         # Otherwise it evaluates every annotation, and a name that only a type checker sees fails.
-        return inspect.signature(function, annotation_format=Format.FORWARDREF).parameters
-    return inspect.signature(function).parameters
+        return inspect.signature(function, annotation_format=Format.FORWARDREF)
+    return inspect.signature(function)
+
+
+def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    return signature_of(function).parameters
 
 
 def resolve(annotation: Any, module: dict[str, Any], local: Mapping[str, Any]) -> Any:

@@ -18,6 +18,7 @@ from py_agent.signature.hints import (
     may_be_defined_later,
     parameters_of,
     resolve,
+    signature_of,
 )
 
 if TYPE_CHECKING:
@@ -121,6 +122,14 @@ class Signature:
             _describe(schema, name, self._docs[1].get(name, ""))
         return schema
 
+    @cached_property
+    def returns(self) -> JsonObject:
+        """The schema of the result, or an empty one if the annotation gives none."""
+        try:
+            return json_schema(self._resolved(signature_of(self._annotated).return_annotation))
+        except Exception:
+            return {}
+
     def validate(self, arguments: JsonObject) -> dict[str, Any]:
         try:
             values = self._model.model_validate_json(jsonio.dumps(arguments))
@@ -154,15 +163,15 @@ class Signature:
         )
 
     def _resolved_hints(self) -> dict[str, Any]:
+        return {name: self._resolved(each.annotation) for name, each in self._parameters.items()}
+
+    def _resolved(self, annotation: Any) -> Any:
         home = sys.modules.get(getattr(self._annotated, "__module__", None) or "")
         module = getattr(self._annotated, "__globals__", vars(home) if home else {})
         local = self._local_types
         if self._context_type.__name__ not in module:
             local = local | {self._context_type.__name__: self._context_type}
-        return {
-            name: resolve(parameter.annotation, module, local)
-            for name, parameter in self._parameters.items()
-        }
+        return resolve(annotation, module, local)
 
     @property
     def _is_in_class(self) -> bool:

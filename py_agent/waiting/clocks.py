@@ -3,8 +3,8 @@
 import asyncio
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from typing import Self
 
@@ -103,6 +103,19 @@ class Watchdog(Clock):
 def waiting_for_visitor() -> AbstractContextManager[None]:
     """Stops the run's clock, the tool's and the model's for as long as this block waits."""
     return _paused(_running.get())
+
+
+def downloading() -> AbstractContextManager[None]:
+    """Likewise while a part of the site is on its way, which is no fault of the call's."""
+    return _paused(_running.get())
+
+
+@asynccontextmanager
+async def time_limit(seconds: float) -> AsyncIterator[None]:
+    """Like `asyncio.timeout`, but it stops for the visitor and for the site's own downloads."""
+    async with asyncio.timeout(None) as wait:
+        with Countdown(seconds, lambda: wait.reschedule(0)):
+            yield
 
 
 def before_asking_model() -> AbstractContextManager[None]:

@@ -16,6 +16,7 @@ KEY = "visitor-key-5f1c9e0b77d2"
 
 AGENT = """
 import asyncio, gc, os
+from typing import Literal
 import js
 from py_agent.hosts.browser.javascript import bridge
 from py_agent.providers import OpenAIChat
@@ -27,8 +28,16 @@ async def run(code: str, ctx: ToolContext):
 
 inside = tool(name="inside", timeout=20, network="{granted}")(run)
 outside = tool(name="outside", sandbox=False)(run)
+
+@tool(network="{granted}")
+async def listed(word: Literal["a", "b"], ctx: ToolContext) -> list:
+    status = (await ctx.fetch("{granted}/listed", params={"word": word})).status
+    ctx.files.write("reply.txt", ctx.files.read_text("note.txt").upper())
+    return [status, js.location.origin]
+
 agents = [
     Agent(puppet, tools=[inside, outside], plugins=[Code(), Files()]),
+    Agent(puppet, name="caller", tools=[inside, outside], plugins=[Code(tools=[listed]), Files()]),
     Agent(OpenAIChat("m", base_url="{model}/v1"), name="keyed"),
 ]
 """
@@ -234,6 +243,7 @@ bridge.send('{"type": "files", "pieces": [["../../app/agent.py", 1, 1]]}')"""
 
 def test_model_written_code_cannot_use_a_tools_grant(page, world):
     url = f"{world.granted.url}/data"
+    world.granted.requests.clear()
     call(page, "inside", code=f"(await ctx.fetch('{url}?tool')).status")
     through_the_bridge = f"""
 import gc, js
@@ -248,3 +258,62 @@ await ctx.fetch("{url}?code")
     assert end["content"].startswith("False") and "has no network" in end["content"]
     assert "'fetch' is not defined" in by_javascript["content"]
     assert {request.path for request in world.granted.requests} == {"/data?tool"}
+
+
+def as_caller(page):
+    new_conversation(page, "{context: {user: 'secret-context'}}")
+    page.evaluate("collect(conversation.send('Hello', {agent: 'caller'}))")
+    return page
+
+
+def test_a_listed_tool_runs_in_its_own_sandbox_and_shares_the_files(page, world):
+    code = "open('note.txt', 'w').write('hi')\nawait listed('a'), open('reply.txt').read()"
+
+    end = call(as_caller(page), "run_python", code=code)
+
+    assert end["content"].startswith("([200, 'null'], 'HI')")
+    assert world.granted.requests[-1].path == "/listed?word=a"
+
+
+def test_listing_a_tool_gives_code_nothing_else(page, world):
+    world.granted.requests.clear()
+    code = f"""
+import asyncio, gc
+def find(kind):
+    return [each for each in gc.get_objects() if type(each).__name__ == kind][-1]
+open("note.txt", "w").close()
+link = find("Link")
+attempts = await asyncio.gather(
+    listed("b"),
+    link.fetch("GET", "{world.granted.url}/direct", {{}}, None),
+    listed("../other"),
+    link.call_tool("listed", {{"word": "a", "ctx": 1}}),
+    *(link.call_tool(name, {{"code": "1"}}) for name in ("inside", "outside", "run_python")),
+    link.call_tool("write_file", {{"path": "x", "content": ""}}),
+    return_exceptions=True,
+)
+print([isinstance(each, ToolError) for each in attempts], find("ToolContext").context)
+"""
+
+    end = call(as_caller(page), "run_python", code=code)
+
+    assert end["content"].startswith(f"{[False, *[True] * 7]} None")
+    assert [request.path for request in world.granted.requests] == ["/listed?word=b"]
+
+
+@pytest.mark.all_engines(False)
+@pytest.mark.parametrize(
+    ("name", "request_"),
+    [
+        ("run_python", "call_tool('listed', {'word': 'a'})"),
+        ("inside", "call_tool('listed', {'word': 'a'})"),
+        ("run_python", "download('app')"),
+    ],
+)
+def test_a_request_that_was_not_granted_ends_the_sandbox(page, name, request_):
+    new_conversation(page)
+    find = "import gc\nlink = [it for it in gc.get_objects() if type(it).__name__ == 'Link'][-1]"
+
+    end = call(page, name, code=f"{find}\nawait link.{request_}")
+
+    assert "breaks the protocol" in end["content"]

@@ -57,8 +57,8 @@ async def run_pytest():
 agent = Agent(Mock([Call("run_pytest"), "Done"]), tools=[run_pytest])
 """
 
-# The state machine starts an event loop of its own for each example.
-LEFT_OUT = {"test_rules.py"}
+# The state machine starts an event loop of its own for each example. The others need matplotlib.
+LEFT_OUT = {"test_rules.py", "test_documents.py", "test_notebook.py"}
 
 
 def test_the_loops_tests_pass_in_pyodide(site, page, tmp_path):

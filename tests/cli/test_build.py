@@ -168,6 +168,35 @@ def test_a_dependency_with_no_wasm_wheel_is_named(folder):
     assert "pyagentnative cannot be bundled" in message and "`indexes`" in message
 
 
+def test_an_async_client_with_its_origin_listed_gets_no_warning(folder):
+    source = "import httpx\nhttpx.AsyncClient\ntool(network='https://a.example')\n"
+    write(folder, {"agent.py": block('dependencies = ["httpx"]') + source + AGENT})
+
+    assert "httpx" not in run("build", "agent.py").stderr
+    assert any("/http_clients/" in path for path in packed(folder / "dist"))
+
+
+@pytest.mark.parametrize(
+    ("source", "has_readers"),
+    [
+        ("", False),
+        ("from py_agent.plugins import Files\nFiles(documents=False)\n", False),
+        ("from py_agent.plugins import Files as F\nF()\n", True),
+        ("from py_agent import plugins\nclass Own(plugins.Files): ...\n", True),
+    ],
+)
+def test_only_a_site_that_reads_documents_has_the_readers(folder, source, has_readers):
+    write(folder, {"agent.py": source + AGENT})
+
+    run("build", "agent.py")
+
+    site = folder / "dist"
+    assert ("reader:pypdf" in manifest(site)["assets"]) == has_readers
+    assert ("pypdf-" in (site / "NOTICES.txt").read_text()) == has_readers
+    shipped = packed(site) | packed(site, "own")
+    assert not any("py_agent/documents/" in path or "/http_clients/" in path for path in shipped)
+
+
 def test_a_file_that_the_code_names_but_does_not_ship_is_warned_of(folder):
     names = ["prompt.md", "data/a.csv", "listed.md", ".env"]
     source = block("[tool.py-agent]", 'include = ["listed.md"]') + AGENT
@@ -256,7 +285,13 @@ def test_the_starter_passes_its_own_test_and_is_never_overwritten(folder):
 
 @pytest.mark.parametrize(
     ("source", "says"),
-    [("import zoneinfo\n" + AGENT, '"tzdata"'), ("helper = 1\n", "must define `agent")],
+    [
+        ("import zoneinfo\n" + AGENT, '"tzdata"'),
+        ("helper = 1\n", "must define `agent"),
+        ("import requests\n" + AGENT, "blocking requests with requests"),
+        ("import httpx as h\nh.get\n" + AGENT, "blocking requests with httpx"),
+        ("from httpx import AsyncClient\n" + AGENT, "no tool lists an origin"),
+    ],
 )
 def test_what_will_probably_fail_in_the_page_is_warned_of(folder, source, says):
     write(folder, {"agent.py": source})

@@ -200,7 +200,7 @@ async def test_a_query_is_only_ever_words(caller, query):
 
 async def test_the_plugin_keeps_nothing_of_a_conversation_that_was_never_closed(monkeypatch):
     plugin, indexes = Files(), weakref.WeakSet()
-    monkeypatch.setattr(Index, "_follow", lambda index, files: indexes.add(index))
+    monkeypatch.setattr(Index, "_follow", lambda index, *_: indexes.add(index))
     caller = Caller(plugin)
     await caller.call("search_files", query="tent")
     assert len(indexes) == 1

@@ -4,6 +4,8 @@ import json
 
 from playwright.sync_api import expect
 
+from tests.support.browser import ROOT
+
 AGENT = '''
 # /// script
 # [tool.py-agent]
@@ -71,6 +73,21 @@ HOLD = f"""{ELEMENT}.tools = [{{
     Object.assign(window, {{ release: done, report: progress }});
   }}),
 }}]"""
+
+DROP = """([name, bytes]) => {
+  const dataTransfer = new DataTransfer();
+  dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+  const root = document.querySelector("py-agent-chat").shadowRoot;
+  const drop = new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true });
+  root.querySelector("[part=panel]").dispatchEvent(drop);
+}"""
+
+
+def violations(page):
+    if not page.evaluate("Boolean(window.axe)"):
+        page.add_script_tag(path=ROOT / "web/node_modules/axe-core/axe.min.js")
+    found = page.evaluate("axe.run().then((result) => result.violations)")
+    return [(each["id"], [node["html"] for node in each["nodes"]]) for each in found]
 
 
 def script(*replies):

@@ -38,7 +38,8 @@ def calls(page, *wanted):
     result = ask(page, prompt(*wanted))
     assert result["outcome"] == "success", result["error"]
     order = [e["call_id"] for e in result["events"] if e["type"] == "tool_start"]
-    ends = sorted(tool_ends(result), key=lambda end: order.index(end["call_id"]))
+    own = [end for end in tool_ends(result) if not end.get("parent_call_id")]
+    ends = sorted(own, key=lambda end: order.index(end["call_id"]))
     for end in ends:
         own = [e for e in result["events"] if e.get("call_id") == end["call_id"]]
         end["updates"] = [e["update"] for e in own if e["type"] == "tool_progress"]

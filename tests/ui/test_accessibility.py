@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import ROOT
+from tests.support.chat import violations
 
 RICH = """### Heading
 
@@ -25,13 +26,6 @@ $$\\frac{a}{b}$$
 def f(a=1):  # why
     return "text"
 ```"""
-
-
-def violations(page):
-    if not page.evaluate("Boolean(window.axe)"):
-        page.add_script_tag(path=ROOT / "web/node_modules/axe-core/axe.min.js")
-    found = page.evaluate("axe.run().then((result) => result.violations)")
-    return [(each["id"], [node["html"] for node in each["nodes"]]) for each in found]
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])

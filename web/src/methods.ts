@@ -106,7 +106,6 @@ export interface WorkerBridge {
   send_events(json: string): void;
   deferred_modules(): Uint8Array<ArrayBuffer>;
   chardet(): Uint8Array<ArrayBuffer>;
-  asset(role: string): Promise<Uint8Array<ArrayBuffer>>;
   resolve(url: string): string;
   http(json: string, body: Uint8Array<ArrayBuffer> | undefined): HttpExchange;
   read_blob(blob: Blob): Uint8Array<ArrayBuffer>;
@@ -122,7 +121,8 @@ export interface WorkerBridge {
   abort_tool(callback: number): void;
   run_local_model(callback: number, json: string): void;
   abort_local_model(callback: number): void;
-  open_sandbox(callback: number, kind: "tools" | "code", memory: number): SandboxPort;
+  open_sandbox(callback: number, kind: "tools" | "code" | "documents", memory: number): SandboxPort;
+  asset(role: string, callback: number): Promise<Blob>;
   ask_visitor(kind: "key", json: string): Promise<string>;
 }
 

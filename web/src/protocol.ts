@@ -58,6 +58,7 @@ export interface BootAssets {
   base: Blob;
   /** py_agent itself. */
   own: Blob;
+  /** The author's files, or what runs model-written code. */
   app?: Blob;
   snapshot?: Blob;
 }
@@ -75,8 +76,10 @@ export interface WorkerStart extends BootAssets {
   dev: boolean;
 }
 
+export type SandboxKind = Parameters<WorkerBridge["open_sandbox"]>[1];
+
 export interface SandboxStart extends BootAssets {
-  kind: "tools" | "code";
+  kind: SandboxKind;
   deferred: Blob;
   /** A cap on Python's heap and on JavaScript's, in bytes; 0 for none. */
   memory: number;
@@ -93,7 +96,7 @@ export type WorkerApi = {
   chardet(blob: Blob): void;
   /** Calls a method in methods.ts. Its arguments are JSON, and so is its answer, unless a file. */
   python(handle: number, name: string, json: string, attachments: File[]): Promise<string | Blob>;
-  /** For a callback in Python: a page tool's progress, or a report from a `Local` model. */
+  /** For a callback in Python: the progress of a page tool or a download, or a report from a `Local` model. */
   dispatch(id: number, json: string): void;
 };
 
@@ -110,9 +113,9 @@ export type PageApi = {
   abortTool(id: number): void;
   runLocalModel(id: number, json: string): Promise<void>;
   abortLocalModel(id: number): void;
-  asset(role: string): Promise<Blob>;
+  asset: WorkerBridge["asset"];
   /** Rejects, with the reason, if the sandbox cannot start. */
-  openSandbox(id: number, kind: "tools" | "code", memory: number, port: MessagePort): Promise<void>;
+  openSandbox(id: number, kind: SandboxKind, memory: number, port: MessagePort): Promise<void>;
   closeSandbox(id: number): void;
   needSandbox(id: number): void;
 };

@@ -17,14 +17,16 @@ from pathlib import Path
 from packaging.version import Version
 
 from py_agent.agent_file.script import Script, read_source
-from py_agent.cli.build import imports, wheels
+from py_agent.cli.build import imports, on_demand, wheels
+from py_agent.cli.build.documents import reads_documents
+from py_agent.cli.build.http_clients import has_http_client, http_warnings
 from py_agent.cli.build.key_check import refuse_keys
 from py_agent.cli.build.local_models import LocalModels, find_local_models, local_sources
 from py_agent.cli.build.model_names import check_providers
-from py_agent.cli.build.pack import pack
+from py_agent.cli.build.pack import own_sources, pack
 from py_agent.cli.build.runtime import Runtime
 from py_agent.cli.build.sign_in import sign_ins
-from py_agent.cli.build.target import SITE_PACKAGES, STDLIB
+from py_agent.cli.build.target import HTTP_CLIENT_MODULES, STDLIB
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import UsageError
 from py_agent.files.text import decode_unicode
@@ -44,6 +46,7 @@ class Contents:
     warnings: Sequence[str]
     local: LocalModels | None
     sign_ins: Mapping[str, JsonObject]
+    reads_documents: bool
 
 
 def gather(path: Path, runtime: Runtime) -> Contents:
@@ -59,18 +62,29 @@ def gather(path: Path, runtime: Runtime) -> Contents:
     for name, data in (own | files).items():
         refuse_keys(name, data)
 
-    dependencies = wheels.for_browser(script.dependencies, script, runtime.packages)
+    dependencies = wheels.for_browser(script.dependencies, script, runtime)
     # A package that builds on py-agent may register a provider of its own.
     if not any(b"py_agent" in data for each in dependencies for data in each.files.values()):
         check_providers(modules, script.settings.models)
-    for_code = wheels.for_browser(script.settings.code_packages, script, runtime.packages)
+    for_code = wheels.for_browser(script.settings.code_packages, script, runtime)
     app = {f"/app/{name}": data for name, data in own.items()}
-    app["/app/.py-agent.json"] = _notes(script, for_code, _reads_text(own, dependencies))
-    app |= {f"{SITE_PACKAGES}/{p}": d for each in dependencies for p, d in each.files.items()}
+    has_readers = reads_documents(modules.values(), _extensions(dependencies))
+    # For `py_agent/hosts/browser/app.py`.
+    notes = {
+        "entry": script.path.name,
+        "packages": on_demand.table(for_code),
+        "reads_text": _reads_text(own, dependencies),
+        "reads_documents": has_readers,
+        "has_http_client": has_http_client(dependencies),
+    }
+    app["/app/.py-agent.json"] = json.dumps(notes).encode()
+    app |= {path: data for each in dependencies for path, data in each.installed().items()}
+    if notes["has_http_client"]:
+        app |= own_sources(HTTP_CLIENT_MODULES)
     imported = [*modules.values(), *_entry_points(dependencies)]
     app |= _library_modules(runtime, imported) | local_sources(imported, is_used=bool(local))
 
-    assets = {"app": pack(app)} | {f"package:{each.name}": each.wheel() for each in for_code}
+    assets = {"app": pack(app)} | on_demand.assets(for_code)
     if files:
         assets["files"] = pack(files)
     recorded = [p for name in included for p in recorded_prompts(decode_unicode(own[name]))]
@@ -82,10 +96,12 @@ def gather(path: Path, runtime: Runtime) -> Contents:
         [
             *_warnings(script.path.name, modules, dependencies, runtime),
             *_left_behind(folder, modules, [*own, *files, *models]),
+            *http_warnings(modules),
             *(local.warnings if local else ()),
         ],
         local,
         sign_ins(script.settings, [*own.values(), *_extensions(dependencies)]),
+        has_readers,
     )
 
 
@@ -158,21 +174,6 @@ def _extensions(dependencies: Iterable[wheels.Package]) -> Iterator[bytes]:
     for package in dependencies:
         if any(b"py_agent" in data for data in package.files.values()):
             yield from package.files.values()
-
-
-def _notes(script: Script, packages: Sequence[wheels.Package], reads_text: bool) -> bytes:
-    """What `py_agent/hosts/browser/app.py` reads."""
-    names = {package.name for package in packages}
-    table = {
-        package.name: {
-            "wheel": package.wheel_name,
-            "modules": package.modules,
-            "requires": [name for name in package.requires if name in names],
-        }
-        for package in packages
-    }
-    notes = {"entry": script.path.name, "packages": table, "reads_text": reads_text}
-    return json.dumps(notes).encode()
 
 
 def _warnings(

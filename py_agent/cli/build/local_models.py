@@ -7,8 +7,8 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from py_agent.cli.build.model_names import calls_to_py_agent, constants_in, local_source, strings
-from py_agent.cli.build.pack import hashed_name
-from py_agent.cli.build.target import LOCAL_MODULES, SITE_PACKAGES
+from py_agent.cli.build.pack import hashed_name, own_sources
+from py_agent.cli.build.target import LOCAL_MODULES
 from py_agent.errors import UsageError
 
 #: Under the 20 MB of jsDelivr and the 25 MiB of Cloudflare Pages.
@@ -16,7 +16,6 @@ PART_BYTES = 16 * 2**20
 #: The most that wllama can read from one file.
 _MOST_FILE_BYTES = 2**31 - 1
 _PREFIX = "local:"
-_PACKAGE = Path(__file__).parents[2]
 
 #: One GGUF file in parts: each one's path in the site, and its bytes.
 Parts = Sequence[tuple[str, bytes]]
@@ -62,11 +61,7 @@ def local_sources(modules: Iterable[ast.AST], is_used: bool) -> dict[str, bytes]
     """`Local`'s own Python, by its paths in the browser, if these modules could import it."""
     if not (is_used or any(_imports_local(tree, star=True) for tree in modules)):
         return {}
-    paths = [path for pattern in LOCAL_MODULES for path in _PACKAGE.glob(pattern)]
-    return {
-        f"{SITE_PACKAGES}/py_agent/{path.relative_to(_PACKAGE).as_posix()}": path.read_bytes()
-        for path in paths
-    }
+    return own_sources(LOCAL_MODULES)
 
 
 def _texts(tree: ast.AST) -> Iterator[tuple[int, str]]:

@@ -19,6 +19,10 @@ class Runtime:
     chunks: Sequence[str]
     #: For a site that uses `Local`: its engine's assets by role, its `script` and its `notices`.
     local: Mapping[str, str]
+    #: For a site that reads documents: the readers' assets by role, and their `notices`.
+    documents: Mapping[str, str]
+    #: Pyodide's version.
+    pyodide: str
     #: The versions of the Python packages in it.
     packages: Mapping[str, str]
 

@@ -99,6 +99,8 @@ def _assets(contents: Contents, runtime: Runtime) -> dict[str, tuple[str, bytes]
     paths = dict(runtime.assets)
     if contents.local:
         paths |= {role: runtime.local[role] for role in LOCAL_ASSETS}
+    if contents.reads_documents:
+        paths |= {role: path for role, path in runtime.documents.items() if role != "notices"}
     assets = {role: (path, runtime.read(path)) for role, path in paths.items()}
     for role, data in contents.assets.items():
         assets[role] = hashed_name(role.replace(":", "-"), data), data
@@ -153,5 +155,7 @@ def _describe(path: str, data: bytes) -> dict[str, Any]:
 
 def _notices(contents: Contents, runtime: Runtime) -> str:
     own = ["NOTICES.txt", runtime.local["notices"]] if contents.local else ["NOTICES.txt"]
+    if contents.reads_documents:
+        own.append(runtime.documents["notices"])
     texts = [*(runtime.read(name).decode() for name in own), *contents.licences]
     return ("\n\n" + "=" * 78 + "\n").join(texts)

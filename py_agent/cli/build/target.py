@@ -3,6 +3,8 @@
 PYTHON = "3.14"
 STDLIB = f"/lib/python{PYTHON}"
 SITE_PACKAGES = f"{STDLIB}/site-packages"
+#: Where Pyodide's loader puts them, and its `dlopen` looks.
+SHARED_LIBRARIES = "/usr/lib"
 
 #: Makes uv resolve for the browser, markers included, from any host.
 UV_FLAGS = (
@@ -14,3 +16,6 @@ UV_FLAGS = (
 #: `Local`'s code under py_agent/, and its engine's assets. Only a site that uses it has them.
 LOCAL_MODULES = ("providers/local/*.py", "hosts/browser/local_model.py")
 LOCAL_ASSETS = ("wllama", "wllama-compat", "wllama-compat-script")
+#: Likewise for a site that reads documents, and for one that has httpx or requests.
+DOCUMENT_MODULES = ("documents/*.py",)
+HTTP_CLIENT_MODULES = ("hosts/browser/http_clients/*.py",)

@@ -1,61 +1,48 @@
-"""Resolves an agent's dependencies with uv: for the browser, or for `py-agent run`."""
+"""Gets an agent's dependencies: for the browser, or for `py-agent run`."""
 
 import hashlib
-import io
-import os
 import re
-import subprocess
 import sys
 import tempfile
 import zipfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import metadata
-from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
-from uv import find_uv_bin
 
 from py_agent.agent_file.script import Script
-from py_agent.cli.build.target import UV_FLAGS
+from py_agent.cli.build.distribution import Distribution
+from py_agent.cli.build.resolver import Resolver, is_pyodides
+from py_agent.cli.build.runtime import Runtime
+from py_agent.cli.build.target import SHARED_LIBRARIES, SITE_PACKAGES
+from py_agent.cli.build.uv import UvError, cache_folder, pip
 from py_agent.errors import UsageError
-
-_NO_WHEEL = """\
-{subject} cannot be bundled for the browser, which needs a pure-Python wheel or one built for \
-wasm32 (Pyodide).
-
-{reason}
-
-Check the name and version. If it has no such wheel: list an index that has one, or a folder of \
-wheels made with `pyodide build`, under `indexes` in [tool.py-agent]; or use a pure-Python package \
-in its place."""
 
 
 @dataclass(frozen=True)
 class Package:
+    """A Python package, or a shared library."""
+
     name: str
     version: str
-    tag: str
-    #: By their paths in site-packages.
+    #: By their paths in `folder`.
     files: Mapping[str, bytes]
+    #: What it cannot do without. That leaves out its extras.
     requires: Sequence[str]
+    folder: str = SITE_PACKAGES
 
     @property
     def modules(self) -> list[str]:
-        tops = {re.split(r"[/.]", p)[0] for p in self.files if p.endswith((".py", ".so"))}
-        return sorted(name for name in tops if name.isidentifier())
+        if self.folder != SITE_PACKAGES:
+            return []
+        paths = [p for p in self.files if p.endswith((".py", ".so")) and ".libs/" not in p]
+        return sorted(filter(str.isidentifier, {re.split(r"[/.]", path)[0] for path in paths}))
 
-    @property
-    def wheel_name(self) -> str:
-        return f"{self.name.replace('-', '_')}-{self.version}-{self.tag}.whl"
-
-    def wheel(self) -> bytes:
-        buffer = io.BytesIO()
-        with zipfile.ZipFile(buffer, "w") as archive:
-            for path in sorted(self.files):
-                archive.writestr(zipfile.ZipInfo(path), self.files[path], zipfile.ZIP_DEFLATED)
-        return buffer.getvalue()
+    def installed(self) -> dict[str, bytes]:
+        """Its files, by their paths in the browser."""
+        return {f"{self.folder}/{path}": data for path, data in self.files.items()}
 
     def licence(self) -> str:
         pattern = r"\.dist-info/(licenses/|LICEN[SC]E|COPYING|NOTICE)"
@@ -63,32 +50,39 @@ class Package:
         return "\n\n".join([f"{self.name} {self.version}", *texts])
 
 
-def for_browser(wanted: Sequence[str], script: Script, bundled: Mapping[str, str]) -> list[Package]:
+def for_browser(wanted: Sequence[str], script: Script, runtime: Runtime) -> list[Package]:
     """The packages and all that they need, apart from those that every site has already."""
     requirements = _requirements(wanted)
     if not requirements:
         return []
-    with tempfile.TemporaryDirectory() as folder:
-        pins, target = Path(folder, "pins.txt"), Path(folder, "site")
-        pins.write_text("".join(f"{name}=={version}\n" for name, version in bundled.items()))
-        if reason := _install(requirements, script, target, *UV_FLAGS, "--constraints", str(pins)):
-            named = [r.name for r in requirements if canonicalize_name(r.name) in reason.lower()]
-            subject = " or ".join(named) or "A dependency"
-            raise UsageError(_NO_WHEEL.format(subject=subject, reason=reason))
-        found = [_package(each) for each in metadata.distributions(path=[str(target)])]
-    have = set(map(canonicalize_name, bundled))
-    return sorted((each for each in found if each.name not in have), key=lambda each: each.name)
+    distribution = Distribution(script, runtime)
+    pins = Resolver(script, distribution, runtime.packages).resolve(requirements)
+    pyodides = [name for name, pin in pins.items() if is_pyodides(pin)]
+    sources = [str(distribution.file(n)) if n in pyodides else pin for n, pin in pins.items()]
+    packages = [
+        replace(each, requires=distribution.needs(each.name) + list(each.requires))
+        if each.name in pyodides
+        else each
+        for each in _install(sources, script)
+    ]
+    packages += (_library(distribution, name) for name in distribution.libraries_for(pyodides))
+    return sorted(packages, key=lambda each: each.name)
 
 
 def make_importable(script: Script) -> None:
     """Put whichever dependencies this Python lacks into a cache folder, and that on its path."""
-    missing = [each for each in _requirements(script.dependencies) if not _is_installed(each)]
+    missing = [str(each) for each in _requirements(script.dependencies) if not _is_installed(each)]
     if not missing:
         return
-    digest = hashlib.sha256(repr([sys.version, *map(str, missing)]).encode()).hexdigest()[:16]
-    target = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "py-agent", digest)
-    if reason := _install(missing, script, target):
-        raise UsageError(f"The dependencies of {script.path.name} cannot be installed.\n\n{reason}")
+    target = (
+        cache_folder() / hashlib.sha256(repr([sys.version, *missing]).encode()).hexdigest()[:16]
+    )
+    try:
+        pip(script, "install", ["--target", str(target), "--", *missing], for_browser=False)
+    except UvError as error:
+        raise UsageError(
+            f"The dependencies of {script.path.name} cannot be installed.\n\n{error}"
+        ) from None
     sys.path.append(str(target))
 
 
@@ -112,34 +106,16 @@ def _requirements(lines: Sequence[str]) -> list[Requirement]:
     return [each for each in parsed if canonicalize_name(each.name) != "py-agent"]
 
 
-def _install(
-    requirements: Sequence[Requirement], script: Script, target: Path, *flags: str
-) -> str | None:
-    """Returns uv's explanation if it fails."""
-    command = [find_uv_bin(), "pip", "install", "--quiet", "--color=never", *flags]
-    command += ["--python", sys.executable, "--target", str(target)]
-    with tempfile.TemporaryDirectory() as scratch:
-        for number, index in enumerate(script.settings.indexes):
-            if "://" not in index:
-                index = _as_index(script.path.parent / index, Path(scratch, str(number)), flags)
-            command.append(f"--index={index}")
-        command += ["--", *map(str, requirements)]
-        done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
-    return done.stderr.strip() if done.returncode else None
-
-
-def _as_index(folder: Path, index: Path, flags: Sequence[str]) -> str:
-    """Not --find-links, with which a stranger's package of the same name on PyPI could win."""
-    if not folder.is_dir():
-        raise UsageError(f"indexes: {folder} is neither a URL nor a folder of wheels.")
-    index.mkdir()
-    for wheel in folder.glob("*.whl"):
-        if flags or "wasm32" not in wheel.name:
-            project = index / canonicalize_name(wheel.name.partition("-")[0])
-            project.mkdir(exist_ok=True)
-            with (project / "index.html").open("a") as page:
-                page.write(f'<a href="{wheel.resolve().as_uri()}"></a>')
-    return index.as_uri()
+def _install(sources: Sequence[str], script: Script) -> list[Package]:
+    if not sources:
+        return []
+    with tempfile.TemporaryDirectory() as target:
+        arguments = ["--no-deps", "--target", target, "--", *sources]
+        try:
+            pip(script, "install", arguments, for_browser=True)
+        except UvError as error:
+            raise UsageError(f"A dependency cannot be bundled for the browser.\n{error}") from None
+        return [_package(each) for each in metadata.distributions(path=[target])]
 
 
 def _package(installed: metadata.Distribution) -> Package:
@@ -152,8 +128,15 @@ def _package(installed: metadata.Distribution) -> Package:
     }
     record = next(path for path in files if path.endswith(".dist-info/RECORD"))
     files[record] = "".join(f"{path},,\n" for path in sorted(files)).encode()
-    tag = re.findall(r"(?m)^Tag: (\S+)", installed.read_text("WHEEL") or "")[-1]
-    requires = {canonicalize_name(Requirement(line).name) for line in installed.requires or ()}
-    return Package(
-        canonicalize_name(installed.name), installed.version, tag, files, sorted(requires)
-    )
+    requirements = map(Requirement, installed.requires or ())
+    requires = {canonicalize_name(r.name) for r in requirements if "extra" not in str(r.marker)}
+    return Package(canonicalize_name(installed.name), installed.version, files, sorted(requires))
+
+
+def _library(distribution: Distribution, name: str) -> Package:
+    with zipfile.ZipFile(distribution.file(name)) as archive:
+        files = {
+            each.filename: archive.read(each) for each in archive.filelist if not each.is_dir()
+        }
+    version = distribution.entries[name].version
+    return Package(name, version, files, distribution.needs(name), SHARED_LIBRARIES)

@@ -12,12 +12,16 @@ from py_agent.data import jsonio
 
 @cache
 def app() -> dict[str, Any]:
-    """What `py_agent/cli/build/contents.py` noted: the agent file's name, and the code packages."""
+    """What `py_agent/cli/build/contents.py` noted: the agent file's name, and what the site has."""
     noted: dict[str, Any] = jsonio.loads(Path("/app/.py-agent.json").read_bytes())
     return noted
 
 
 @cache
 def agents() -> list[Agent]:
+    if app()["has_http_client"]:
+        from py_agent.hosts.browser.http_clients import transports
+
+        transports.install()
     os.chdir("/app")
     return load_agents(Path("/app", app()["entry"]))

@@ -22,6 +22,8 @@ class BurstLoop(WebLoop):  # type: ignore[misc]
     def __init__(self, after_burst: Callable[[], None]) -> None:
         super().__init__()
         self._after_burst = after_burst
+        #: Whether callbacks run on a stack that JSPI can suspend. That costs a task a burst.
+        self.may_block = False
         self._ready: deque[asyncio.Handle] = deque()
         self._timers: list[asyncio.TimerHandle] = []
         self._cancelled = 0
@@ -66,7 +68,18 @@ class BurstLoop(WebLoop):  # type: ignore[misc]
             self._is_awake = True
             bridge.tick_soon()
 
+    def go_on_without_this_burst(self) -> None:
+        """For a callback that is about to suspend its stack."""
+        self._is_awake = False
+        self.wake()
+
     def tick(self, has_rung: bool) -> None:
+        if self.may_block:
+            super().call_later(0, self._burst, has_rung)
+        else:
+            self._burst(has_rung)
+
+    def _burst(self, has_rung: bool) -> None:
         self._is_awake = True
         self._install_running_loop()
         started = self.time()

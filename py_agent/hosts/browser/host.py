@@ -11,7 +11,7 @@ from pyodide.ffi import JsException, to_js
 from py_agent.data import jsonio
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ProviderError, UsageError
-from py_agent.host import CodeSandbox, HttpRequest, HttpResponse, ToolSandbox
+from py_agent.host import CodeSandbox, DocumentReader, HttpRequest, HttpResponse, ToolSandbox
 from py_agent.hosts.browser import http, page_tools
 from py_agent.hosts.browser.javascript import bridge
 from py_agent.model import Progress
@@ -60,6 +60,11 @@ class BrowserHost:
         from py_agent.hosts.browser.sandbox.kinds import BrowserCodeSandbox
 
         return BrowserCodeSandbox(self, memory, index)
+
+    def document_reader(self) -> DocumentReader:
+        from py_agent.hosts.browser.sandbox.documents import BrowserDocumentReader
+
+        return BrowserDocumentReader(self)
 
     async def page_tools(self) -> Sequence[Tool[..., Any]]:
         return await page_tools.page_tools()

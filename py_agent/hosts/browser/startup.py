@@ -28,6 +28,8 @@ def begin(offered: Any) -> None:
     importlib.invalidate_caches()
     # A sandbox's working directory holds what a model wrote, which a tool must never import.
     sys.path[:] = filter(None, sys.path)
+    # Pyodide's matplotlib would otherwise pick a backend that needs a page.
+    os.environ["MPLBACKEND"] = "agg"
     sys.meta_path.append(_Deferred())
     text.install_detector = partial(install_detector, _download_detector)
 

@@ -9,7 +9,7 @@ from typing import Any
 from py_agent.data import secrets
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import UsageError
-from py_agent.host import CodeSandbox, HttpRequest, HttpResponse, ToolSandbox
+from py_agent.host import CodeSandbox, DocumentReader, HttpRequest, HttpResponse, ToolSandbox
 from py_agent.hosts.native import schemas
 from py_agent.hosts.native.sandbox import InProcess
 from py_agent.providers.registry import key_variables, providers
@@ -47,6 +47,9 @@ class NativeHost:
         return InProcess()
 
     def code_sandbox(self, *, memory: int, index: str | None) -> CodeSandbox:
+        return InProcess()
+
+    def document_reader(self) -> DocumentReader:
         return InProcess()
 
     async def page_tools(self) -> Sequence[Tool[..., Any]]:

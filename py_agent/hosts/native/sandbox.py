@@ -53,6 +53,12 @@ class InProcess:
             "Try this agent with `py-agent dev`."
         )
 
+    async def read(self, data: bytes, job: JsonObject, ctx: ToolContext) -> JsonObject:
+        from py_agent.documents.reading import read
+
+        answer: JsonObject = jsonio.round_trip(await _in_thread(lambda: read(data, **job)))
+        return answer
+
 
 async def _in_thread(function: Callable[[], Any]) -> Any:
     """Not `asyncio.to_thread`: a tool that never returns would keep the process from exiting."""

@@ -1,147 +1,82 @@
-"""Ranked search over passages, on SQLite's FTS5, which CPython and Pyodide both have."""
+"""What `search_files` gives the model: the best passages, and what could not be searched."""
 
-import re
-import sqlite3
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
+import time
+from collections.abc import Iterator
 
-from py_agent.toolkit import decode_file
+from py_agent.plugins.files.documents import Document, Documents, is_document
+from py_agent.plugins.files.index import MOST_INDEXED_BYTES, Index, Passage
+from py_agent.tool import ToolContext, ToolResult
 
-MOST_INDEXED_BYTES = 4 * 2**20
-_PASSAGE = 1200
-_MOST_WORDS = 32
-
-# These scripts put no spaces between words, so each character is indexed as one.
-_UNSPACED = re.compile("([\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\u0e00-\u0e7f])")
-_COLOUR = re.compile("\x1b\\[[0-9;]*m")
-_ONLY_SHAPE_A_QUESTION = frozenset(
-    "a an and are can do does for how i in is it me my of on or the to what when where which "  # noqa: SIM905
-    "who why with you be should that there this was will would".split()
-)
+#: No further document is begun after this long. The next search carries on from there.
+_READ_SECONDS = 30
+_MOST_NAMED = 5
 
 
-@dataclass(frozen=True)
-class Passage:
-    path: str
-    line: int
-    heading: str
-    text: str
-
-
-class Index:
-    """Follows one conversation's files, reading again only those that have changed."""
-
-    def __init__(self) -> None:
-        self.partly_read: set[str] = set()
-        self._seen: dict[str, tuple[bytes, range]] = {}
-        self._passages: dict[int, Passage] = {}
-        self._next_row = 1
-
-    def search(self, files: Mapping[str, bytes], query: str, limit: int) -> list[Passage]:
-        self._follow(files)
-        words = _words(query)
-        terms = [word for word in words if word not in _ONLY_SHAPE_A_QUESTION] or words
-        # Neighbouring words count again as a phrase, which lifts passages that keep them together.
-        terms += [
-            f"{first} {second}"
-            for first, second in pairwise(words)
-            if {first, second} <= set(terms)
-        ]
-        if not terms:
-            return []
-        rows = self._table.execute(
-            "SELECT rowid FROM t WHERE t MATCH ? ORDER BY bm25(t, 2, 3, 1) LIMIT ?",
-            (" OR ".join(f'"{term}"' for term in terms), limit),
-        )
-        return [self._passages[row] for (row,) in rows]
-
-    def close(self) -> None:
-        if "_table" in vars(self):
-            self._table.close()
-
-    # A conversation need not be closed, and any thread may be the one to collect it.
-    __del__ = close
-
-    @cached_property
-    def _table(self) -> sqlite3.Connection:
-        table = sqlite3.connect(":memory:", check_same_thread=False)
-        table.execute(
-            "CREATE VIRTUAL TABLE t USING fts5(path, heading, text, "
-            "tokenize='porter unicode61 remove_diacritics 2')"
-        )
-        return table
-
-    def _follow(self, files: Mapping[str, bytes]) -> None:
-        current = dict(files.items())
-        with self._table:
-            for path, (data, rows) in list(self._seen.items()):
-                if current.get(path) is not data:
-                    self._table.executemany("DELETE FROM t WHERE rowid = ?", zip(rows))
-                    for row in rows:
-                        del self._passages[row]
-                    del self._seen[path]
-                    self.partly_read.discard(path)
-        for path, data in current.items():
-            if path not in self._seen:
-                # One transaction each: a file that cannot be read must not undo the others.
-                with self._table:
-                    self._add(path, data)
-
-    def _add(self, path: str, data: bytes) -> None:
-        decoded = decode_file(data)
-        text = decoded.text if decoded else ""
-        if len(text) > MOST_INDEXED_BYTES:
-            self.partly_read.add(path)
-        found = dict(enumerate(_passages(path, text[:MOST_INDEXED_BYTES]), self._next_row))
-        self._table.executemany(
-            "INSERT INTO t(rowid, path, heading, text) VALUES (?, ?, ?, ?)",
-            [(row, *map(_spaced, (p.path, p.heading, p.text))) for row, p in found.items()],
-        )
-        self._passages |= found
-        self._seen[path] = data, range(self._next_row, self._next_row + len(found))
-        self._next_row += len(found)
-
-
-def _spaced(text: str) -> str:
-    text = _COLOUR.sub(" ", text)
-    return text if text.isascii() else _UNSPACED.sub(r" \1 ", text)
-
-
-def _words(query: str) -> list[str]:
-    return re.findall(r"[^\s!-/:-@\[-`{-~\x00\ud800-\udfff]+", _spaced(query[:2000].lower()))[
-        :_MOST_WORDS
+async def search(
+    index: Index, documents: Documents | None, ctx: ToolContext, query: str, limit: int
+) -> ToolResult:
+    read = await _read_documents(documents, ctx) if documents else {}
+    texts = {
+        path: [(each.label(at), each.parts[at].text) for at in sorted(each.parts)]
+        for path, each in read.items()
+    }
+    hits = index.search(ctx.files, texts, query, limit)
+    blocks = [f"{_place(hit)}\n{hit.text}" for hit in hits] or ["Nothing matches. Try other words."]
+    gaps = [f"{path} ({gap})" for path, each in read.items() for gap in _gaps(each)]
+    notes = [
+        _note(
+            f"Only the first {MOST_INDEXED_BYTES >> 20} MB were searched of",
+            sorted(index.partly_read),
+        ),
+        _note("Not searched, or not all", gaps),
+        _note("Not searched, as they are not text", sorted(index.binary)),
     ]
+    found = [
+        {"path": hit.path, "line": hit.line, "heading": hit.heading}
+        | ({"part": hit.part} if hit.part else {})
+        for hit in hits
+    ]
+    return ToolResult("\n\n---\n\n".join([*blocks, *filter(None, notes)]), {"hits": found})
 
 
-def _passages(path: str, text: str) -> Iterator[Passage]:
-    """Cuts at Markdown headings, then at blank lines, and within a line only if it must."""
-    headings: dict[int, str] = {}
-    lines: list[str] = []
-    first = size = 0
-    is_fenced = has_body = False
+async def _read_documents(documents: Documents, ctx: ToolContext) -> dict[str, Document]:
+    deadline, read = time.monotonic() + _READ_SECONDS, {}
+    for path in ctx.files.latest_first():
+        if path in ctx.files and is_document(path, ctx.files[path]):
+            read[path] = documents.known(ctx, path)
+            if time.monotonic() < deadline:
+                read[path] = await documents.load(ctx, path, None, MOST_INDEXED_BYTES)
+    return read
 
-    def flush() -> Iterator[Passage]:
-        body, trail = "\n".join(lines).rstrip(), " > ".join(headings.values())[:300]
-        for start in range(0, len(body), 2 * _PASSAGE):
-            line = first + body.count("\n", 0, min(start, 2 * _PASSAGE))
-            yield Passage(path, line, trail, body[start : start + 2 * _PASSAGE])
-        lines.clear()
 
-    for number, line in enumerate(text.split("\n"), 1):
-        is_fenced ^= line.startswith(("```", "~~~"))
-        heading = None if is_fenced else re.match(r"(#{1,6}) +(.*)", line)
-        is_full = size + len(line) > (_PASSAGE * 3 // 2 if line.strip() else _PASSAGE // 2)
-        if has_body and (heading or is_full):
-            yield from flush()
-            size, has_body = 0, False
-        if heading:
-            level = len(heading[1])
-            headings = {n: h for n, h in headings.items() if n < level} | {level: heading[2]}
-        if lines or line.strip():
-            first = first if lines else number
-            lines.append(line)
-            size += len(line) + 1
-            has_body |= bool(line.strip()) and not heading
-    yield from flush()
+def _place(hit: Passage) -> str:
+    return f"{hit.path}, {hit.part}, line {hit.line}" if hit.part else f"{hit.path}:{hit.line}"
+
+
+def _gaps(document: Document) -> Iterator[str]:
+    if document.problem:
+        yield document.problem
+        return
+    size = sum(len(part.text) for part in document.parts.values())
+    if not document.unit:
+        yield "not read yet: search again"
+    elif document.unread and size < MOST_INDEXED_BYTES:
+        yield f"from {document.label(document.unread[0])} on, not read yet: search again"
+    for flaw, words in (
+        ("scanned", "no text, only pictures, as in a scan"),
+        ("damaged", "damaged"),
+        ("cut", "too long to read to its end"),
+    ):
+        labels = [document.label(at) for at, part in document.parts.items() if part.flaw == flaw]
+        if labels:
+            is_all = len(labels) == len(document.names)
+            yield words if is_all else f"{_some(labels)}: {words}"
+
+
+def _note(heading: str, items: list[str]) -> str:
+    return f"[{heading}: {_some(items)}]" if items else ""
+
+
+def _some(items: list[str]) -> str:
+    more = f" and {len(items) - _MOST_NAMED:,} more" if items[_MOST_NAMED:] else ""
+    return ", ".join(items[:_MOST_NAMED]) + more

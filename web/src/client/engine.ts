@@ -25,6 +25,7 @@ import { hostManifest, refreshEntry } from "./site.ts";
 
 /** How long a visitor may do nothing before the time is used for background work. */
 const QUIET_MS = 500;
+const REPORT_EVERY_MS = 200;
 
 /** WebKit lets no worker of a page on file:// read a Blob. */
 function explainFromDisk(error: unknown): never {
@@ -176,7 +177,7 @@ export class Engine {
       abortTool: (id) => this.pageTools.abort(id),
       runLocalModel: (id, json) => localModels.run(id, json, toPython(id)),
       abortLocalModel: (id) => localModels.abort(id),
-      asset: (role) => this.#assets.get(role).catch(closeIfOutdated),
+      asset: (role, id) => this.#download(role, toPython(id)).catch(closeIfOutdated),
       openSandbox: (id, ...args) =>
         this.#sandboxes.open(id, ...args).catch((error) => {
           if (this.#sandboxes.isNeeded(id)) closeIfOutdated(error);
@@ -185,6 +186,22 @@ export class Engine {
       needSandbox: (id) => this.#sandboxes.need(id),
       closeSandbox: (id) => this.#sandboxes.close(id),
     };
+  }
+
+  /** Reports the bytes so far and in all, unless the asset is at hand. */
+  async #download(role: string, report: (text: string) => void) {
+    const total = this.#assets.size(role);
+    const found = await this.#assets.atHand(role);
+    if (found) return found;
+    let [loaded, reportedAt] = [0, 0];
+    const count = (bytes: number) => {
+      loaded += bytes;
+      if (bytes && performance.now() - reportedAt < REPORT_EVERY_MS) return;
+      reportedAt = performance.now();
+      report(`${loaded} ${total}`);
+    };
+    count(0);
+    return this.#assets.get(role, count);
   }
 
   #receive(handle: number, event: AgentEvent) {

@@ -43,14 +43,14 @@ export class Sandboxes {
     this.#spare.then(() => setTimeout(() => this.#startAhead(id), SETTLE_MS));
     await due.promise;
     if (end.signal.aborted) return port.close();
-    const role = kind === "tools" ? "app" : "quickjs";
-    const [script, deferred, extra, boot] = await Promise.all([
+    const [script, deferred, app, quickjs, boot] = await Promise.all([
       this.#assets.get("sandbox").then(inflate),
       this.#assets.get("deferred"),
-      this.#assets.get(role),
+      kind === "documents" ? undefined : this.#assets.get(kind === "tools" ? "app" : "interpreter"),
+      kind === "code" ? this.#assets.get("quickjs") : undefined,
       this.#bootAssets(),
     ]);
-    const start = { ...boot, kind, memory, deferred, [role]: extra };
+    const start = { ...boot, kind, memory, deferred, app, quickjs };
     await openFrame(script, start, port, end.signal, this.#closed);
   }
 

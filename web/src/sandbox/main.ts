@@ -23,7 +23,7 @@ self.onmessage = async ({ data, ports }: MessageEvent<SandboxStart>) => {
     };
     const { pyodide } = await startPython(data, {
       bridge,
-      jsglobals: data.kind === "code" ? {} : globalThis,
+      jsglobals: data.kind === "tools" ? globalThis : {},
       changeWasm: data.memory ? (wasm) => capMemory(wasm, data.memory) : undefined,
     });
     self.postMessage(compiled); // For the frame to hold, in case it lingers.

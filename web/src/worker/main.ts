@@ -114,7 +114,7 @@ async function start(given: WorkerStart) {
       openHttp(json, body, given.pageUrl, (origin) => page.call("isBlockedByPolicy", origin)),
     store: openStore(given.database),
     ask_visitor: (kind, json) => callPage("askVisitor", kind, json),
-    asset: async (role) => readBlob(await page.call("asset", role)),
+    asset: (role, id) => page.call("asset", role, id),
     page_tools: () => callPage("tools"),
     run_tool: (id, name, json) => callPage("runTool", id, name, json),
     abort_tool: (id) => page.tell("abortTool", id),

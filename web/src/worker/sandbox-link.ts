@@ -1,7 +1,7 @@
 // The agent worker's end of a sandbox's port. It bounds what gets as far as Python.
 import type { Channel } from "../channel.ts";
 import type { SandboxPort } from "../methods.ts";
-import { messageOf, type PageApi } from "../protocol.ts";
+import { messageOf, type PageApi, type SandboxKind } from "../protocol.ts";
 
 const LONGEST_MESSAGE = 32 * 2 ** 20;
 const LONGEST_UPDATE = 2 ** 16;
@@ -41,7 +41,7 @@ export class SandboxLink implements SandboxPort {
   constructor(
     private page: Channel<PageApi>,
     private id: number,
-    kind: "tools" | "code",
+    kind: SandboxKind,
     memory: number,
     private onMessage: (text: string, ended: boolean) => void,
   ) {

@@ -1,14 +1,16 @@
 """One running sandbox, and the protocol that every sandbox speaks.
 
-To the sandbox:    call, cancel, files, fetched
-From the sandbox:  ready, progress, fetch, files, result, cancelled, lost
+To the sandbox:    call, cancel, files, answer
+From the sandbox:  ready, progress, files, dropped, result, cancelled, lost
+Its requests, each of which gets an `answer`:  fetch, download, tool
 
 Each is JSON. `files` comes with `Blob`s on the way in, and after its bytes on the way out.
 What comes from a sandbox is untrusted: anything unexpected ends it.
 """
 
 import asyncio
-from base64 import b64decode, b64encode
+from collections.abc import Awaitable, Collection
+from contextvars import Context, copy_context
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any
@@ -22,34 +24,36 @@ from py_agent.files.workspace import Workspace
 from py_agent.guards.progress import ProgressLimit
 from py_agent.hosts.browser import blobs, callbacks
 from py_agent.hosts.browser.javascript import SandboxKind, bridge
-from py_agent.hosts.browser.sandbox import file_sync
+from py_agent.hosts.browser.sandbox import file_sync, requests
 from py_agent.limits import Limits
 from py_agent.messages import File
-from py_agent.tool import Fetch, Response, ToolContext, ToolResult, describe_failure
+from py_agent.tool import ToolContext, ToolResult, describe_failure
 
 #: How long a cancelled call has to say that it stopped.
 _GRACE = 0.3
 # A sandbox keeps itself to fewer, but does not say when it gives up on one.
-_FETCHES_AT_ONCE = 256
+_REQUESTS_AT_ONCE = 256
 
 
 @dataclass
 class _Call:
     ctx: ToolContext
-    fetch: Fetch
     answer: asyncio.Future[ToolResult]
-    fetches: set[asyncio.Task[None]] = field(default_factory=set)
+    #: Has the call's clocks, which its requests may stop.
+    variables: Context = field(default_factory=copy_context)
+    requests: set[asyncio.Task[None]] = field(default_factory=set)
 
 
 class Connection:
-    """The agent worker's end of one sandbox, until that ends."""
+    """The agent worker's end of one sandbox, until that ends. It may download `assets`."""
 
-    def __init__(self, kind: SandboxKind, memory: int = 0) -> None:
+    def __init__(self, kind: SandboxKind, memory: int, assets: Collection[str]) -> None:
         #: Why the sandbox ended, once it has.
         self.loss: str | None = None
         self._is_ready = self._is_needed = False
         self._changed = asyncio.Event()
         self._ids = count(1)
+        self._downloads = requests.Downloads(assets)
         self._calls: dict[int, _Call] = {}
         self._cancelling: dict[int, asyncio.TimerHandle] = {}
         self._arrivals = file_sync.Arrivals()
@@ -71,11 +75,11 @@ class Connection:
             self._changed.clear()
             await self._changed.wait()
 
-    async def call(self, job: JsonObject, ctx: ToolContext, fetch: Fetch) -> ToolResult:
+    async def call(self, job: JsonObject, ctx: ToolContext) -> ToolResult:
         if self.loss is not None:
             raise SandboxLost(self.loss)
         id = next(self._ids)
-        call = self._calls[id] = _Call(ctx, fetch, asyncio.get_running_loop().create_future())
+        call = self._calls[id] = _Call(ctx, asyncio.get_running_loop().create_future())
         self._push(ctx.files)
         self._port.expect(sum(_allowance(each.ctx) for each in self._calls.values()))
         self._send("call", id=id, job=job, context=ctx.context, updates=_allowance(ctx))
@@ -90,7 +94,7 @@ class Connection:
             raise
         finally:
             self._calls.pop(id, None)
-            for task in call.fetches:
+            for task in call.requests:
                 task.cancel()
 
     def end(self, reason: str) -> None:
@@ -151,23 +155,33 @@ class Connection:
                 if not self._calls:
                     self._synced |= dict.fromkeys(self._arrivals.take())
                 self._changed.set()
-            case {"type": "progress" | "fetch", "id": int(id)} if id in self._cancelling:
+            case {"type": "progress" | "fetch" | "download", "id": int(id)} if (
+                id in self._cancelling
+            ):
                 pass
             case {"type": "progress", "id": int(id), "update": update}:
                 self._calls[id].ctx.progress(update)
-            case {"type": "fetch", "id": int(id), "request": dict(request)}:
-                self._start_fetch(self._calls[id], **request)
+            case {"type": "fetch" | "download" | "tool", "id": int(id), "request": dict(request)}:
+                self._take_request(self._calls[id], message["type"], **request)
+            case {"type": "dropped", "id": int(id), "paths": [*dropped]} if id in self._calls:
+                self._note_dropped(dropped)
             case {"type": "result", "id": int(id), "result": dict(fields), "dropped": [*dropped]}:
-                self._synced |= {path: None for path in dropped if path in self._synced}
+                self._note_dropped(dropped)
                 result = _result(**fields)
-                result = self._commit(self._calls[id].ctx.files, result)
+                if refusals := self._commit(self._calls[id].ctx.files):
+                    content = "\n".join([result.content, *refusals])
+                    result = replace(result, content=content, status="error")
                 call = self._calls.pop(id)
                 if not call.answer.done():
                     call.answer.set_result(result)
             case _:
                 raise ValueError("unexpected message")
 
-    def _commit(self, files: Workspace, result: ToolResult) -> ToolResult:
+    def _note_dropped(self, paths: list[str]) -> None:
+        self._synced |= {path: None for path in paths if path in self._synced}
+
+    def _commit(self, files: Workspace) -> list[str]:
+        """Saves the changes that have arrived. Returns why any could not be."""
         refusals = []
         for path, data in self._arrivals.take().items():
             try:
@@ -180,35 +194,40 @@ class Connection:
             except FileError as error:
                 self._synced[path] = None
                 refusals.append(f"Not saved: {error}")
-        if refusals:
-            return replace(
-                result, content="\n".join([result.content, *refusals[:5]]), status="error"
-            )
-        return result
+        return refusals[:5]
 
-    def _start_fetch(
-        self, call: _Call, number: int, method: str, url: str, headers: Any, body: str | None
+    def _take_request(self, call: _Call, kind: str, number: int, **request: Any) -> None:
+        if len(call.requests) > _REQUESTS_AT_ONCE:
+            raise ValueError("too many requests")
+        if kind == "fetch":
+            work = requests.fetch(call.ctx, **request)
+        elif kind == "download":
+            work = self._downloads.start(call.ctx, **request)
+        elif refusals := self._commit(call.ctx.files):
+            self._push(call.ctx.files)
+            self._send("answer", number=number, answer={"error": "\n".join(refusals)})
+            return
+        else:
+            work = requests.call_tool(call.ctx, **request)
+        answer = self._answer(call, number, work, may_change_files=kind == "tool")
+        task = asyncio.get_event_loop().create_task(answer, context=call.variables.copy())
+        call.requests.add(task)
+        task.add_done_callback(call.requests.discard)
+
+    async def _answer(
+        self, call: _Call, number: int, work: Awaitable[JsonObject], *, may_change_files: bool
     ) -> None:
-        texts = [method, url, *dict(headers), *dict(headers).values()]
-        if not all(isinstance(text, str) for text in texts) or len(call.fetches) > _FETCHES_AT_ONCE:
-            raise ValueError("not a request")
-        content = None if body is None else b64decode(body, validate=True)
-
-        async def relay() -> None:
-            try:
-                if url == file_sync.DETECTOR_URL:
-                    response = Response(200, {}, (await bridge.asset("chardet")).to_bytes())
-                else:
-                    response = await call.fetch(method, url, dict(headers), content)
-                answer: JsonObject = {"status": response.status, "headers": response.headers}
-                answer["body"] = b64encode(response.content).decode()
-            except Exception as error:
-                answer = {"error": describe_failure(error)}
-            call.fetches.discard(task)
-            self._send("fetched", number=number, answer=answer)
-
-        task = asyncio.ensure_future(relay())
-        call.fetches.add(task)
+        try:
+            answer = await work
+        except Exception as error:
+            answer = {"error": describe_failure(error)}
+        if may_change_files:
+            self._push(call.ctx.files)
+        if blob := answer.pop("blob", None):
+            text = jsonio.dumps({"type": "answer", "number": number, "answer": answer})
+            self._port.send_blobs(text, to_js([blob]))
+        else:
+            self._send("answer", number=number, answer=answer)
 
 
 def _allowance(ctx: ToolContext) -> int:
@@ -217,8 +236,12 @@ def _allowance(ctx: ToolContext) -> int:
     return limit.allowance if isinstance(limit, ProgressLimit) else Limits.progress_updates
 
 
-def _result(content: str, details: Any, status: Any, files: list[list[str]]) -> ToolResult:
+def _result(
+    content: str, details: Any, status: Any, files: list[list[str]], is_json: bool = False
+) -> ToolResult:
     texts = [content, *(text for file in files for text in file)]
     if status not in ("ok", "error") or not all(isinstance(text, str) for text in texts):
         raise ValueError("not a result")
-    return ToolResult(content, details, status=status, files=[File(*file) for file in files])
+    result = ToolResult(content, details, status=status, files=[File(*file) for file in files])
+    object.__setattr__(result, "_is_json", is_json is True)
+    return result

@@ -1,7 +1,8 @@
-"""A conversation's two sandboxes, each started ahead of need and again after it ends."""
+"""A conversation's sandboxes for tools and code, each started ahead of need and after it ends."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import partial
 from typing import Any
 
 from py_agent.data.jsonio import JsonObject
@@ -11,16 +12,16 @@ from py_agent.hosts.browser.app import app
 from py_agent.hosts.browser.javascript import SandboxKind
 from py_agent.hosts.browser.sandbox.connection import Connection
 from py_agent.hosts.browser.sandbox.packages import PackageSource
+from py_agent.signature.stubs import python_name
 from py_agent.tool import Tool, ToolContext, ToolResult
 
 _LONGEST_START = 300
 
 
-class _Restarting:
-    def __init__(self, kind: SandboxKind, memory: int = 0) -> None:
-        self._kind = kind
-        self._memory = memory
-        self._connection = Connection(kind, memory)
+class Restarting:
+    def __init__(self, kind: SandboxKind, memory: int = 0, assets: Collection[str] = ()) -> None:
+        self._connect = partial(Connection, kind, memory, assets)
+        self._connection = self._connect()
         self._is_closed = False
 
     async def ready(self) -> None:
@@ -28,7 +29,7 @@ class _Restarting:
             async with asyncio.timeout(_LONGEST_START):
                 await self._connection.settle()
                 if self._connection.loss is not None and not self._is_closed:
-                    self._connection = Connection(self._kind, self._memory)
+                    self._connection = self._connect()
                 # Another call that was waiting may be the one that replaced it.
                 await self._connection.settle()
         except TimeoutError:
@@ -41,7 +42,7 @@ class _Restarting:
         self._connection.end("was closed")
 
 
-class BrowserToolSandbox(_Restarting):
+class BrowserToolSandbox(Restarting):
     def __init__(self) -> None:
         super().__init__("tools")
 
@@ -49,12 +50,12 @@ class BrowserToolSandbox(_Restarting):
         self, agent: str, tool: Tool[..., Any], arguments: JsonObject, ctx: ToolContext
     ) -> ToolResult:
         job = {"agent": agent, "tool": tool.name, "arguments": arguments}
-        return await self._connection.call(job, ctx, ctx._fetch)
+        return await self._connection.call(job, ctx)
 
 
-class BrowserCodeSandbox(_Restarting):
+class BrowserCodeSandbox(Restarting):
     def __init__(self, host: Host, memory: int, index: str | None) -> None:
-        super().__init__("code", memory)
+        super().__init__("code", memory, [f"package:{name}" for name in app()["packages"]])
         self._source = PackageSource(host, index)
         modules = {name for each in app()["packages"].values() for name in each["modules"]}
         self.packages: Sequence[str] = sorted(name for name in modules if name[0] != "_")
@@ -66,13 +67,21 @@ class BrowserCodeSandbox(_Restarting):
             "packages": app()["packages"],
             "importable": self.packages,
             "index": self._source.index,
+            "tools": {
+                python_name(tool.name): {
+                    "name": tool.name,
+                    "parameters": list(tool._parameters.schema.get("properties", ())),
+                }
+                for tool in ctx._inner_tools
+            },
         }
         # Model-written code gets neither the app's context nor any tool's network.
         bare = ToolContext(
             files=ctx.files, context=None, progress=ctx._progress, fetch=self._source.fetch
         )
+        bare._call_tool = ctx._call_tool
         try:
-            return await self._connection.call(job, bare, bare._fetch)
+            return await self._connection.call(job, bare)
         except asyncio.CancelledError:
             # Half-run code may have left anything behind, in memory or in files.
             self._connection.end("was stopped")

@@ -1,4 +1,4 @@
-"""All that model-written code can fetch: bundled wheels and, if allowed, one package index."""
+"""All that model-written code can fetch: one package index, if the author allows it."""
 
 import re
 from collections.abc import Mapping
@@ -7,8 +7,6 @@ from urllib.parse import urldefrag, urljoin
 from py_agent.errors import ToolError
 from py_agent.guards.fetch import restricted_fetch
 from py_agent.host import Host
-from py_agent.hosts.browser.app import app
-from py_agent.hosts.browser.javascript import bridge
 from py_agent.net.origins import origin_of
 from py_agent.tool import Response
 
@@ -16,7 +14,7 @@ _ACCEPT = {"accept": "application/vnd.pypi.simple.v1+json, text/html;q=0.5"}
 
 
 class PackageSource:
-    """Serves `bundle:NAME`, the index's page for a project, and the files that those pages list."""
+    """Serves the index's page for a project, and the files that those pages list."""
 
     def __init__(self, host: Host, index: str | None) -> None:
         self.index = index and host.resolve(index).rstrip("/")
@@ -26,9 +24,6 @@ class PackageSource:
     async def fetch(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None
     ) -> Response:
-        name = url.removeprefix("bundle:")
-        if name != url and name in app()["packages"]:
-            return Response(200, {}, (await bridge.asset(f"package:{name}")).to_bytes())
         url = urldefrag(url).url
         project = rf"{re.escape(self.index or '')}/[a-z0-9][a-z0-9-]{{0,80}}/"
         is_page = bool(self.index and re.fullmatch(project, url))

@@ -1,7 +1,15 @@
 // Actions that show, download and delete the conversation's files.
 import { dataUrl, download } from "../browser/files.ts";
 import { fileNamedBy } from "../file-links.ts";
-import { type CallItem, filesOf, type Image, type Item, shownFilesOf } from "../state/items.ts";
+import {
+  type CallItem,
+  filesOf,
+  type Image,
+  type Item,
+  isHtml,
+  MAX_HTML_CHARACTERS,
+  shownFilesOf,
+} from "../state/items.ts";
 import type { ChatStore } from "../state/store.ts";
 import { readOutputs } from "./output.ts";
 import { attempt } from "./problems.ts";
@@ -43,7 +51,11 @@ export async function readImage(store: ChatStore, path: string) {
   return dataUrl(blob);
 }
 
-/** Reads these items' structured answers, large images and the images that their calls wrote. */
+async function readText({ state }: ChatStore, path: string) {
+  return (await state.conversation?.readFile(path))?.text() ?? null;
+}
+
+/** Reads these items' structured answers, large images and the files that their calls wrote. */
 export function loadPreviews(store: ChatStore, items: Item[]) {
   readOutputs(store, items);
   for (const image of items.flatMap((item) => ("images" in item ? item.images : []))) {
@@ -54,10 +66,12 @@ export function loadPreviews(store: ChatStore, items: Item[]) {
     if (call.kind !== "tool_call") continue;
     loadPreviews(store, call.thread ?? []);
     for (const { path, size } of shownFilesOf(call)) {
-      if (!IMAGE_PATH.test(path) || size > MAX_PREVIEW_BYTES || call.previews.has(path)) continue;
+      const isImage = IMAGE_PATH.test(path) && size <= MAX_PREVIEW_BYTES;
+      const isPage = isHtml(path) && size <= MAX_HTML_CHARACTERS;
+      if (!(isImage || isPage) || call.previews.has(path)) continue;
       call.previews.set(path, null);
-      readImage(store, path).then(
-        (url) => setPreview(store, call, path, url),
+      (isImage ? readImage : readText)(store, path).then(
+        (content) => setPreview(store, call, path, content),
         // Its download is still offered.
         () => {},
       );
@@ -75,7 +89,7 @@ async function loadImage(store: ChatStore, image: Image) {
 }
 
 /** Null hides an image that the browser cannot decode. */
-export function setPreview(store: ChatStore, call: CallItem, path: string, url: string | null) {
-  call.previews.set(path, url);
+export function setPreview(store: ChatStore, call: CallItem, path: string, content: string | null) {
+  call.previews.set(path, content);
   store.notify();
 }

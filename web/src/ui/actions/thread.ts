@@ -46,8 +46,9 @@ export async function setExpanded(store: ChatStore, item: TextItem | CallItem, e
   store.notify();
   const { conversation, transcript, cardFor } = store.state;
   if (!expanded || !conversation || item.kind !== "tool_call") return;
-  if (!item.id || !cardFor(item.name).subAgent) return;
-  await loadSubAgentThread(store, conversation, transcript, item).catch(console.warn);
+  const { subAgent, makesCalls } = cardFor(item.name);
+  if (!item.id || !(subAgent || makesCalls)) return;
+  await loadThread(store, conversation, transcript, item).catch(console.warn);
   if (transcript === store.state.transcript) loadPreviews(store, [item]);
   store.notify();
 }
@@ -59,13 +60,13 @@ export async function loadWaitingThreads(
   transcript: Transcript,
 ) {
   for (const call of transcript.calls.values()) {
-    if (call.status === "waiting") await loadSubAgentThread(store, conversation, transcript, call);
+    if (call.status === "waiting") await loadThread(store, conversation, transcript, call);
   }
   store.notify();
 }
 
-/** The main history does not hold a sub-agent's messages. */
-async function loadSubAgentThread(
+/** The main history holds neither a sub-agent's messages nor the calls that code made. */
+async function loadThread(
   store: ChatStore,
   conversation: Conversation,
   transcript: Transcript,

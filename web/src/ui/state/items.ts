@@ -54,11 +54,11 @@ export interface CallItem {
   content?: string;
   details?: unknown;
   images: Image[];
-  /** By path, the URLs of the images that it wrote. Null while one is read, or if it cannot be. */
+  /** By path, the images that it wrote, as URLs, and the HTML. Null until read, or if unreadable. */
   previews: Map<string, string | null>;
   seconds?: number | null;
   expanded?: boolean;
-  /** A sub-agent's items, once they are known. */
+  /** A sub-agent's items, or the calls that its code made, once they are known. */
   thread?: Item[];
 }
 
@@ -80,6 +80,12 @@ export interface FileInfo {
   size: number;
 }
 
+/** Something that code showed. The text is untrusted. */
+export interface Display {
+  type: "html" | "markdown";
+  text: string;
+}
+
 export interface Task {
   title: string;
   state: "pending" | "in_progress" | "done" | "cancelled";
@@ -87,6 +93,7 @@ export interface Task {
 }
 
 const MAX_SHOWN_FILES = 20;
+export const MAX_HTML_CHARACTERS = 1e6;
 
 /** The files that a call says it wrote. */
 export function filesOf({ details }: CallItem): FileInfo[] {
@@ -99,6 +106,18 @@ export function filesOf({ details }: CallItem): FileInfo[] {
 
 /** Those of a call's files that are offered under its card. */
 export const shownFilesOf = (call: CallItem) => filesOf(call).slice(0, MAX_SHOWN_FILES);
+
+export const isHtml = (path: string) => /\.html?$/i.test(path);
+
+export function displaysOf({ details }: CallItem): Display[] {
+  const displays = field(details, "displays");
+  if (!Array.isArray(displays)) return [];
+  return displays.slice(0, MAX_SHOWN_FILES).filter((each) => {
+    const [type, text] = [field(each, "type"), field(each, "text")];
+    const fits = typeof text === "string" && text.length <= MAX_HTML_CHARACTERS;
+    return fits && (type === "html" || type === "markdown");
+  });
+}
 
 /** Whether a structured answer is short enough to draw as fields. */
 export const isShort = ({ text }: TextItem) => text.length <= MAX_SHOWN_CHARACTERS;

@@ -6,6 +6,7 @@ import type { CardSource, ToolCard } from "./registry.ts";
 
 const python: ToolCard = {
   code: { argument: "code", language: "python" },
+  makesCalls: true,
   hintLine: (lines) => lines.find((line) => /^(?!import |from )\S/.test(line)),
 };
 

@@ -12,6 +12,8 @@ export interface ToolCard {
   code?: { argument: string; language: string };
   /** The agent that does the call's work. The card has its name, and its thread as the result. */
   subAgent?: string;
+  /** Whether its code may call other tools, whose cards are then its thread. */
+  makesCalls?: boolean;
   /** Whether the result's `details.tasks` is the conversation's task list. */
   setsTasks?: boolean;
 }

@@ -112,7 +112,7 @@ function itemView(view: View, item: Item, isNested: boolean) {
     case "note":
       return note(view, item);
     case "tool_call":
-      return toolCard(view, item, isNested, (items) => itemList(view, items));
+      return toolCard(view, item, isNested, (items, first) => itemList(view, items, first));
     case "thinking":
       return thinking(view, item);
     default:

@@ -3,16 +3,27 @@ import { html, nothing } from "lit";
 import { when } from "lit/directives/when.js";
 import { setPreview } from "../actions/files.ts";
 import { field } from "../json.ts";
-import { type CallItem, type FileInfo, type Item, shownFilesOf } from "../state/items.ts";
+import {
+  type CallItem,
+  displaysOf,
+  type FileInfo,
+  type Item,
+  isHtml,
+  shownFilesOf,
+} from "../state/items.ts";
 import { isRunning, lastingProblem } from "../state/state.ts";
 import type { ToolCard } from "../tools/registry.ts";
 import type { Word } from "../words.ts";
 import { argumentsHint, callArguments } from "./arguments.ts";
 import { clipped, downloadButton, fold, image, verbatim } from "./content.ts";
+import { display } from "./displays.ts";
 import { type Icon, icon } from "./icons.ts";
 import type { View } from "./view.ts";
 
 type Status = CallItem["status"];
+
+/** How many of the calls that running code has made show while its card is folded. */
+const LATEST_CALLS = 5;
 
 const STATUS_ICONS: Partial<Record<Status, Icon>> = {
   waiting: "circle",
@@ -28,7 +39,7 @@ export function toolCard(
   view: View,
   call: CallItem,
   isNested: boolean,
-  drawThread: (items: Item[]) => unknown,
+  drawThread: (items: Item[], first: number) => unknown,
 ) {
   const { state, say } = view;
   // Its request for approval stands in for it.
@@ -43,19 +54,20 @@ export function toolCard(
   const settled = isAbandoned ? "interrupted" : call.status;
   const status = isStreaming ? "running" : settled;
   const items = call.thread ?? [];
-  const thread = () => html`<div class="nested">${drawThread(items)}</div>`;
+  const thread = (first = 0) => html`<div class="nested">${drawThread(items, first)}</div>`;
+  const firstWhileFolded = card.makesCalls ? Math.max(0, items.length - LATEST_CALLS) : 0;
   const resultRepeatsOutput = call.content?.includes(call.output.trim());
   const threadEndsWithResult = card.subAgent && status === "ok";
   const body = () => html`${callArguments(view, card, call.arguments)}
     ${section(view, "input", call.text)}
-    ${when(items.length, thread)}
+    ${when(items.length, () => thread())}
     ${when(!resultRepeatsOutput, () => section(view, "output", call.output))}
     ${when(!threadEndsWithResult, () => section(view, "result", call.content))}`;
   return html`<div class="card">
       ${fold(view, call, "tool", heading(view, card, call, status), body)}
       ${when(status === "blocked" && field(call.details, "denial"), (denial) => denialNote(view, denial))}
       ${when(status === "running", () => progress(view, call))}
-      ${when(status === "running" && !call.expanded && items.length, () => html`<div class="body">${thread()}</div>`)}
+      ${when(status === "running" && !call.expanded && items.length, () => html`<div class="body">${thread(firstWhileFolded)}</div>`)}
     </div>
     ${outputFiles(view, call)}`;
 }
@@ -100,24 +112,27 @@ function progress({ say }: View, { update, output, expanded }: CallItem) {
   </div>`;
 }
 
-/** The images and files that a call and its sub-agent made, which show even while it is folded. */
+/** What a call and those under it made or displayed, which shows even while it is folded. */
 function outputFiles(view: View, call: CallItem): unknown {
   const files = shownFilesOf(call);
+  const displays = displaysOf(call);
   const images = call.images.filter(({ name }) => !files.some(({ path }) => path === name));
   const isThreadHidden = !call.expanded && call.status !== "running";
   const hiddenItems = isThreadHidden ? (call.thread ?? []) : [];
   const hiddenCalls = hiddenItems.filter((item) => item.kind === "tool_call");
   return html`${hiddenCalls.map((each) => outputFiles(view, each))}${when(
-    files.length + images.length,
+    files.length + images.length + displays.length,
     () => html`<div class="products">
+      ${displays.map((each) => display(view, each))}
       ${images.map(image)}${files.map((file) => preview(view, call, file))}
-      <div class="row">${files.map((file) => downloadButton(view, file))}</div>
+      ${when(files.length, () => html`<div class="row">${files.map((file) => downloadButton(view, file))}</div>`)}
     </div>`,
   )}`;
 }
 
-function preview({ store }: View, call: CallItem, { path }: FileInfo) {
-  const url = call.previews.get(path);
-  if (!url) return nothing;
-  return html`<img part="image" alt=${path} src=${url} @error=${() => setPreview(store, call, path, null)}>`;
+function preview(view: View, call: CallItem, { path }: FileInfo) {
+  const content = call.previews.get(path);
+  if (!content) return nothing;
+  if (isHtml(path)) return display(view, { type: "html", text: content });
+  return html`<img part="image" alt=${path} src=${content} @error=${() => setPreview(view.store, call, path, null)}>`;
 }

@@ -2,12 +2,11 @@
 
 import ast
 import linecache
-import os
 import re
 import sys
 import traceback
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 from types import ModuleType
 from typing import Any
@@ -19,65 +18,115 @@ from py_agent.data import jsonio
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import SandboxLost, ToolError
 from py_agent.hosts.browser.javascript import sandbox_bridge
-from py_agent.hosts.browser.sandbox.guest import installer
 from py_agent.hosts.browser.sandbox.guest.detector import Detector
 from py_agent.hosts.browser.sandbox.guest.folder import ROOT
+from py_agent.hosts.browser.sandbox.guest.index import connect_micropip
+from py_agent.hosts.browser.sandbox.guest.installer import Installer, imported_by, with_own_imports
+from py_agent.hosts.browser.sandbox.guest.link import Link
+from py_agent.hosts.browser.sandbox.guest.main import Runner
+from py_agent.hosts.browser.sandbox.guest.notebook.notebook import Notebook, without_magics
+from py_agent.hosts.browser.sandbox.guest.notebook.stray_files import StrayFiles
 from py_agent.hosts.browser.sandbox.guest.output import Output, Terminal, shortened
 from py_agent.hosts.browser.sandbox.guest.own_files import OpenFiles, OwnModules
+from py_agent.hosts.browser.sandbox.guest.tool_functions import tool_functions
 from py_agent.tool import ToolContext, ToolResult
 
+#: Where no file of the code's own is expected.
+_SYSTEM_FOLDERS = (ROOT, "/lib", "/usr", "/dev", "/proc")
 
-def start() -> Callable[[JsonObject, ToolContext], Awaitable[ToolResult]]:
-    os.environ["MPLBACKEND"] = "agg"
-    sys.path.append(ROOT)
-    sys.modules["__main__"] = main = ModuleType("__main__")
-    cells, terminal, files, modules = count(1), Terminal(), OpenFiles(), OwnModules()
-    detector = Detector()
 
-    async def run(job: JsonObject, ctx: ToolContext) -> ToolResult:
+def start() -> Runner:
+    return _Interpreter().run
+
+
+class _Interpreter:
+    """What lasts from one call to the next."""
+
+    def __init__(self) -> None:
+        sys.path.append(ROOT)
+        sys.modules["__main__"] = main = ModuleType("__main__")
+        self._namespace = vars(main)
+        self._cells = count(1)
+        self._terminal = Terminal()
+        self._files = OpenFiles()
+        self._modules = OwnModules()
+        self._detector = Detector()
+        self._installer = Installer()
+        self._notebook = Notebook(ROOT)
+        self._stray_files = StrayFiles("/", _SYSTEM_FOLDERS)
+
+    async def run(self, job: JsonObject, ctx: ToolContext, link: Link) -> ToolResult:
+        self._link = link
         output = Output(ctx)
         try:
             if job["language"] == "python":
-                modules.forget_if_edited(installer.imported_by(job["code"]))
-                with terminal.showing(output):
-                    ending, failed = await _python(job, f"<code {next(cells)}>", vars(main), ctx)
-                files.flush()
-                modules.note()
+                with self._terminal.showing(output):
+                    ending = await self._python(job, ctx)
             else:
                 if re.search(r"\bread\b", job["code"]):
-                    await detector.download(ctx)
-                ending, failed = await _javascript(job["code"], output, ctx)
+                    await self._detector.download(ctx)
+                ending = await _javascript(job["code"], output, ctx)
         finally:
             output.report()
-        text = "\n".join(filter(None, [output.text().rstrip("\n"), shortened(ending)]))
-        return ToolResult(text or "(no output)", status="error" if failed else "ok")
+        text = "\n".join(filter(None, [output.text().rstrip("\n"), ending.content]))
+        return replace(ending, content=text or "(no output)")
 
-    return run
+    async def _python(self, job: JsonObject, ctx: ToolContext) -> ToolResult:
+        """The result, but for what the code printed."""
+        job["code"] = without_magics(job["code"])
+        self._modules.forget_if_edited(imported_by(job["code"]))
+        imported = with_own_imports(imported_by(job["code"]))
+        self._notebook.begin(ctx.files, imported)
+        self._namespace |= tool_functions(job["tools"], self._call_tool)
+        try:
+            text, failed = await self._evaluate(job, ctx, imported)
+            figures = self._notebook.show_open_figures()
+        except MemoryError:
+            self._namespace.clear()
+            raise SandboxLost("ran out of memory") from None
+        self._files.flush()
+        self._modules.note()
+        outputs = self._notebook.outputs
+        return ToolResult(
+            "\n".join(filter(None, [shortened(text), figures, self._stray_files.report()])),
+            {"displays": outputs.displays} if outputs.displays else None,
+            files=outputs.images,
+            status="error" if failed else "ok",
+        )
 
+    async def _evaluate(
+        self, job: JsonObject, ctx: ToolContext, imported: set[str]
+    ) -> tuple[str, bool]:
+        """The last expression's text, or a traceback and True."""
+        code, name = job["code"], f"<code {next(self._cells)}>"
+        linecache.cache[name] = (len(code), None, code.splitlines(keepends=True), name)
+        try:
+            flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+            runner = CodeRunner(code, filename=name, flags=flags, quiet_trailing_semicolon=False)
+            _AwaitInsteadOfRun().visit(runner.ast)
+            runner.compile()
+            if job["index"] and "micropip" in code:
+                connect_micropip(job["index"], ctx)
+            await self._installer.prepare(job, self._link, imported)
+            await self._detector.offer(ctx, is_likely="py_agent" in imported)
+            value = await runner.run_async(self._namespace)
+            return "" if value is None else self._notebook.show(value), False
+        except MemoryError:
+            raise
+        except BaseException as error:
+            if isinstance(error, SystemExit) and not error.code:
+                return "", False
+            report = _own_traceback(error)
+            # A library may put its own words round a failed import.
+            for cause in (error, error.__cause__, error.__context__):
+                if isinstance(cause, ModuleNotFoundError):
+                    advice = await self._installer.explain_missing(cause.name or "", job)
+                    return f"{report}\n{advice}", True
+            return report, True
 
-async def _python(
-    job: JsonObject, name: str, namespace: dict[str, Any], ctx: ToolContext
-) -> tuple[str, bool]:
-    code = job["code"]
-    linecache.cache[name] = (len(code), None, code.splitlines(keepends=True), name)
-    try:
-        flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-        runner = CodeRunner(code, filename=name, flags=flags, quiet_trailing_semicolon=False)
-        _AwaitInsteadOfRun().visit(runner.ast)
-        runner.compile()
-        await installer.install_imports(job, ctx)
-        value = await runner.run_async(namespace)
-        return "" if value is None else repr(value), False
-    except MemoryError:
-        namespace.clear()
-        raise SandboxLost("ran out of memory") from None
-    except BaseException as error:
-        if isinstance(error, SystemExit) and not error.code:
-            return "", False
-        report = _own_traceback(error)
-        if isinstance(error, ModuleNotFoundError):
-            report += "\n" + await installer.explain_missing(error.name or "", job, ctx)
-        return report, True
+    async def _call_tool(self, name: str, arguments: JsonObject) -> Any:
+        self._files.flush()
+        return await self._link.call_tool(name, arguments)
 
 
 class _AwaitInsteadOfRun(ast.NodeTransformer):
@@ -103,7 +152,7 @@ def _own_traceback(error: BaseException) -> str:
     return "".join(report.format()).rstrip()
 
 
-async def _javascript(code: str, output: Output, ctx: ToolContext) -> tuple[str, bool]:
+async def _javascript(code: str, output: Output, ctx: ToolContext) -> ToolResult:
     def file(verb: str, path: str, data: Any = None) -> Any:
         try:
             match verb:
@@ -125,4 +174,6 @@ async def _javascript(code: str, output: Output, ctx: ToolContext) -> tuple[str,
     ending = jsonio.loads(await sandbox_bridge.run_javascript(code, output.write, file))
     if ending.get("outOfMemory"):
         raise SandboxLost("ran out of memory")
-    return (ending["error"], True) if "error" in ending else (ending["value"] or "", False)
+    if "error" in ending:
+        return ToolResult(shortened(ending["error"]), status="error")
+    return ToolResult(shortened(ending["value"] or ""))

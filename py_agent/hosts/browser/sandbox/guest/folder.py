@@ -6,7 +6,13 @@ from collections.abc import Iterator, MutableMapping
 from pathlib import Path
 
 from py_agent.errors import FileError
-from py_agent.files.workspace import MAX_FILES, MAX_TOTAL_BYTES, Workspace, check_size
+from py_agent.files.workspace import (
+    MAX_FILES,
+    MAX_TOTAL_BYTES,
+    NOTEBOOK_FOLDER,
+    Workspace,
+    check_size,
+)
 from py_agent.hosts.browser.javascript import JsBlob, sandbox_bridge
 
 ROOT = "/workspace"
@@ -88,17 +94,16 @@ class Folder:
         self._known: dict[str, tuple[int, int]] = {}
         self._disk = _Disk()
         self.enter()
+        os.makedirs(os.path.dirname(NOTEBOOK_FOLDER), exist_ok=True)
+        os.symlink(ROOT, NOTEBOOK_FOLDER)
 
     def workspace(self) -> Workspace:
         return _DiskWorkspace()
 
     def enter(self) -> None:
         """Code may have left the folder, or removed it."""
-        try:
-            os.chdir(ROOT)
-        except OSError:
-            os.mkdir(ROOT)
-            os.chdir(ROOT)
+        os.makedirs(ROOT, exist_ok=True)
+        os.chdir(ROOT)
 
     def remove(self, path: str) -> None:
         del self._disk[path]
@@ -112,7 +117,7 @@ class Folder:
 
     def take_changes(self) -> tuple[dict[str, int | None], dict[str, str]]:
         """The new sizes, with None for a deletion, and why any file was dropped as too much."""
-        self.enter()
+        os.makedirs(ROOT, exist_ok=True)
         present = dict(_walk())
         changes: dict[str, int | None] = dict.fromkeys(self._known.keys() - present.keys())
         for path in changes:

@@ -1,43 +1,110 @@
-"""Installs packages for model-written Python with micropip, when it first imports them."""
+"""Installs the site's `code-packages` for model-written Python, each when it is first imported."""
 
 import ast
+import asyncio
 import importlib
+import re
+import sys
+from collections.abc import Iterable, Sequence, Set
+from importlib.machinery import ModuleSpec, PathFinder
+from itertools import chain
 from pathlib import Path
-from typing import Any
+
+from pyodide.ffi import can_run_sync, run_sync
 
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ToolError
+from py_agent.hosts.browser.javascript import JsBlob
 from py_agent.hosts.browser.sandbox.guest.folder import ROOT
-from py_agent.tool import ToolContext
-
-_installed: set[str] = set()
+from py_agent.hosts.browser.sandbox.guest.link import Link, installed, unpack
 
 
-async def install_imports(job: JsonObject, ctx: ToolContext) -> None:
-    importlib.invalidate_caches()
-    if job["index"] and "micropip" in job["code"]:
-        _micropip(job, ctx)
-    modules = sorted(imported_by(job["code"]))
-    for module in modules:
-        own = Path(ROOT, f"{module}.py")
-        needed = imported_by(own.read_bytes()) if own.is_file() else set()
-        if module == "zoneinfo":
-            needed.add("tzdata")
-        modules += sorted(needed.difference(modules))
-        await _install_bundled(module, job, ctx)
+class Installer:
+    """Python's last finder of modules, for as long as the sandbox lives.
 
+    An import cannot await. With JSPI it can still wait for a download. Without, whatever the code
+    might come to import is downloaded before it runs, and unpacked only if it does.
+    """
 
-async def explain_missing(module: str, job: JsonObject, ctx: ToolContext) -> str:
-    """For an import that failed: one that the code's text did not show may be bundled yet."""
-    if await _install_bundled(module.partition(".")[0], job, ctx):
-        return f"{module} has now been installed. Run the code again."
-    available = ", ".join(["the standard library", *job["importable"]])
-    if job["index"]:
-        return (
-            f"Available: {available}. To install another package first: "
-            '`import micropip; await micropip.install("name")`.'
+    def __init__(self) -> None:
+        #: By name, each package's `modules`, what it `requires` and what it `may_import`.
+        self._packages: JsonObject = {}
+        self._downloaded: dict[str, JsBlob] = {}
+        self._link: Link | None = None
+        sys.meta_path.append(self)
+
+    async def prepare(self, job: JsonObject, link: Link, imported: Set[str]) -> None:
+        """Await this before a call's code runs."""
+        self._packages, self._link = job["packages"], link
+        importlib.invalidate_caches()
+        if not can_run_sync():
+            words = {*re.findall(r"\w+", job["code"]), *imported}
+            names = self._providing(words | {"tzdata"} if "zoneinfo" in words else words)
+            lazy = [self._packages[name]["may_import"] for name in self._with_needs(names)]
+            await self._download(chain(names, *lazy))
+
+    async def explain_missing(self, module: str, job: JsonObject) -> str:
+        """For an import that failed. Without JSPI, one that nothing foretold may be bundled yet."""
+        if names := self._with_needs(self._providing([module.partition(".")[0]])):
+            await self._download(names)
+            return f"{module} has now been installed. Run the code again."
+        available = ", ".join(["the standard library", *job["importable"]])
+        if job["index"]:
+            return (
+                f"Available: {available}. To install another package first: "
+                '`import micropip; await micropip.install("name")`.'
+            )
+        return f"Available: {available}. Nothing else can be installed, and there is no network."
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: object = None
+    ) -> ModuleSpec | None:
+        names = self._with_needs(self._providing([name]))
+        if not self._downloaded.keys() >= set(names):
+            if not can_run_sync():
+                return None
+            try:
+                run_sync(self._download(names))
+            except ToolError as error:
+                raise ImportError(f"{name} could not be downloaded: {error}", name=name) from None
+        for each in names:
+            # Another task may have unpacked it during the wait.
+            if archive := self._downloaded.pop(each, None):
+                unpack(_role(each), archive)
+        return PathFinder.find_spec(name, path) if names else None
+
+    async def _download(self, names: Iterable[str]) -> None:
+        async def download(name: str) -> None:
+            assert self._link
+            self._downloaded[name] = await self._link.download(_role(name))
+
+        await asyncio.gather(
+            *(download(n) for n in self._with_needs(names) if n not in self._downloaded)
         )
-    return f"Available: {available}. Nothing else can be installed, and there is no network."
+
+    def _providing(self, modules: Iterable[str]) -> list[str]:
+        wanted = set(modules)
+        return [name for name, each in self._packages.items() if wanted & set(each["modules"])]
+
+    def _with_needs(self, names: Iterable[str]) -> list[str]:
+        """These and all that they require, apart from what is installed."""
+        found = list(dict.fromkeys(names))
+        for name in found:
+            found += [each for each in self._packages[name]["requires"] if each not in found]
+        return [name for name in found if _role(name) not in installed]
+
+
+def _role(name: str) -> str:
+    return f"package:{name}"
+
+
+def with_own_imports(modules: set[str]) -> set[str]:
+    """Also what those import that are among the conversation's files."""
+    found = sorted(modules)
+    for module in found:
+        if (own := Path(ROOT, f"{module}.py")).is_file():
+            found += sorted(imported_by(own.read_bytes()).difference(found))
+    return set(found)
 
 
 def imported_by(code: str | bytes) -> set[str]:
@@ -52,47 +119,3 @@ def imported_by(code: str | bytes) -> set[str]:
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
             names.add(node.module)
     return {name.partition(".")[0] for name in names}
-
-
-async def _install_bundled(module: str, job: JsonObject, ctx: ToolContext) -> bool:
-    """True if anything was installed."""
-    packages = job["packages"]
-    wanted = [name for name, package in packages.items() if module in package["modules"]]
-    for name in wanted:
-        wanted += [other for other in packages[name]["requires"] if other not in wanted]
-    missing = [name for name in wanted if name not in _installed]
-    for name in missing:
-        ctx.progress({"output": f"Installing {name}...\n"})
-        wheel = Path("/tmp", packages[name]["wheel"])
-        wheel.write_bytes((await ctx.fetch(f"bundle:{name}")).content)
-        await _micropip(job, ctx).install(f"emfs:{wheel}", deps=False)
-        wheel.unlink()
-        _installed.add(name)
-    return bool(missing)
-
-
-def _micropip(job: JsonObject, ctx: ToolContext) -> Any:
-    """micropip, with its downloads going through the port on behalf of this call."""
-    import micropip
-    from micropip._compat import compatibility_layer as layer
-
-    async def get(url: str) -> Any:
-        response = await ctx.fetch(url)
-        if not response.ok:
-            raise ToolError(f"The package index answered {response.status} for {url}.")
-        return response
-
-    async def fetch_bytes(url: str, kwargs: object) -> bytes:
-        if url.startswith("emfs:"):
-            return Path(url.removeprefix("emfs:")).read_bytes()
-        return bytes((await get(url)).content)
-
-    async def fetch_string_and_headers(url: str, kwargs: object) -> tuple[str, dict[str, str]]:
-        response = await get(url)
-        return response.text, dict(response.headers)
-
-    layer.fetch_bytes = staticmethod(fetch_bytes)
-    layer.fetch_string_and_headers = staticmethod(fetch_string_and_headers)
-    if job["index"]:
-        micropip.set_index_urls(job["index"])
-    return micropip

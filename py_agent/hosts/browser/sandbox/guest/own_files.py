@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
+from py_agent.files.workspace import look_alike
 from py_agent.hosts.browser.sandbox.guest.folder import ROOT
 
 
@@ -23,7 +24,12 @@ class OpenFiles:
 
         @wraps(usual)
         def noting(*args: Any, **options: Any) -> Any:
-            file = usual(*args, **options)
+            try:
+                file = usual(*args, **options)
+            except FileNotFoundError:
+                if not args or not (alike := _look_alike(args[0])):
+                    raise
+                file = usual(alike, *args[1:], **options)
             self._files.add(file)
             return file
 
@@ -59,6 +65,15 @@ class OwnModules:
             for path, _ in self._sources.values():
                 linecache.cache.pop(path, None)
             self._sources.clear()
+
+
+def _look_alike(path: object) -> Path | None:
+    """The file whose name a model would copy as this one's."""
+    wanted = Path(path) if isinstance(path, str | Path) else None
+    if not (wanted and wanted.parent.is_dir() and wanted.resolve().is_relative_to(ROOT)):
+        return None
+    name = look_alike(wanted.name, [each.name for each in wanted.parent.iterdir()])
+    return wanted.with_name(name) if name else None
 
 
 def _read(path: str) -> bytes | None:

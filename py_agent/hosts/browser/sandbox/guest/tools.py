@@ -2,7 +2,6 @@
 
 import os
 import traceback
-from collections.abc import Awaitable, Callable
 from typing import Any
 
 from py_agent.agent import roster
@@ -10,23 +9,27 @@ from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ToolError
 from py_agent.hosts.browser.app import agents, app
 from py_agent.hosts.browser.sandbox.guest.detector import Detector
+from py_agent.hosts.browser.sandbox.guest.link import Link
+from py_agent.hosts.browser.sandbox.guest.main import Runner
 from py_agent.signature.parameters import Signature
 from py_agent.tool import Tool, ToolContext, ToolResult, describe_failure
 
-_HTTP_CLIENTS = {"requests", "httpx", "httpx2", "urllib3", "aiohttp", "http", "socket", "ssl"}
+_NEED_SOCKETS = {"urllib3", "httpcore", "aiohttp", "http", "socket", "ssl"}
 _USE_FETCH = (
-    "A sandboxed tool has no network of its own. Give it a `ctx: ToolContext` parameter, use "
-    '`await ctx.fetch(url)`, and list the origin: @tool(network=["https://api.example.com"]).'
+    "A sandboxed tool has no sockets. Use httpx, requests or `await ctx.fetch(url)`, and list the "
+    'origin: @tool(network=["https://api.example.com"]).'
 )
 
 
-def start() -> Callable[[JsonObject, ToolContext], Awaitable[ToolResult]]:
+def start() -> Runner:
     tools = {
-        (agent.name, tool.name): tool for agent in roster(agents()).values() for tool in agent.tools
+        (agent.name, tool.name): tool
+        for agent in roster(agents()).values()
+        for tool in agent._authors_tools
     }
     detector = Detector()
 
-    async def run(job: JsonObject, ctx: ToolContext) -> ToolResult:
+    async def run(job: JsonObject, ctx: ToolContext, link: Link) -> ToolResult:
         tool = tools.get((job["agent"], job["tool"]))
         if tool is None:
             raise ToolError(
@@ -56,6 +59,8 @@ def _advice(error: Exception) -> str | None:
     """For what works under CPython and not here."""
     if _wanted_the_network(error):
         return _USE_FETCH
+    if isinstance(error, ModuleNotFoundError) and error.name in ("httpx", "requests"):
+        return f'Add "{error.name}" to `dependencies` in the script block, or use ctx.fetch.'
     name = error.filename if isinstance(error, FileNotFoundError) else None
     if isinstance(name, str) and os.path.isfile(f"/app/{name}"):
         return (
@@ -70,7 +75,7 @@ def _wanted_the_network(error: Exception) -> bool:
     if isinstance(error, ImportError):
         modules.append(error.name or "")
     return any(
-        name.partition(".")[0] in _HTTP_CLIENTS
+        name.partition(".")[0] in _NEED_SOCKETS
         or name.startswith(("urllib.request", "pyodide.http"))
         for name in modules
     )

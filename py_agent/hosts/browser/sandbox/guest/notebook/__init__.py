@@ -1,0 +1,1 @@
+"""A notebook's habits, for model-written Python. Nothing here needs Pyodide."""

@@ -1,0 +1,116 @@
+"""What one call's code shows, besides what it prints: images, HTML and Markdown."""
+
+import re
+from base64 import b64decode, b64encode
+from contextlib import suppress
+from itertools import count
+from typing import Any
+
+from py_agent.data.jsonio import JsonObject
+from py_agent.files.workspace import Workspace, shown_media_type
+from py_agent.messages import File
+
+MOST_OUTPUTS = 20
+_MOST_IMAGES_FOR_MODEL = 8
+_LONGEST_MARKUP = 200_000
+_LONGEST_SUMMARY = 2000
+
+#: Best first. Images lead, as HTML is shown without its scripts and styles.
+_METHODS = {
+    "image/png": "_repr_png_",
+    "image/jpeg": "_repr_jpeg_",
+    "image/svg+xml": "_repr_svg_",
+    "text/html": "_repr_html_",
+    "text/markdown": "_repr_markdown_",
+    "text/latex": "_repr_latex_",
+    "application/json": "_repr_json_",
+}
+_EXTENSIONS = {"image/png": "png", "image/jpeg": "jpg", "image/svg+xml": "svg"}
+
+
+class Outputs:
+    """Lives for one call. Each method returns the text that the model reads instead."""
+
+    def __init__(self, files: Workspace) -> None:
+        #: For the chat, each with a `type` and its `text`. Images reach it as saved files.
+        self.displays: list[JsonObject] = []
+        #: For a model with vision.
+        self.images: list[File] = []
+        self._files = files
+        self._count = 0
+
+    def add(self, value: Any) -> str:
+        kind, data = _richest_form(value)
+        if kind is None:
+            return repr(value)
+        if kind in _EXTENSIONS:
+            return self.add_image(kind, data.encode() if isinstance(data, str) else data, "image")
+        plain = repr(value)
+        if re.search(r" at 0x[0-9a-fA-F]+>$", plain):
+            plain = _without_tags(data) if kind == "text/html" else str(data)
+        if kind == "application/json":
+            return plain
+        if problem := self._problem(len(data)):
+            return f"{plain}\n{problem}"
+        if kind == "text/html":
+            self.displays.append({"type": "html", "text": data})
+            if re.search(r"(?i)<(script|iframe)", data):
+                return f"{plain}\n[The user sees this HTML without its scripts and frames.]"
+        else:
+            self.displays.append({"type": "markdown", "text": data})
+        return plain
+
+    def add_image(self, kind: str, data: bytes, stem: str, saved_as: str | None = None) -> str:
+        """Saves it among the conversation's files, unless the code has done so."""
+        if problem := self._problem():
+            return problem
+        names = (f"{stem}-{number}.{_EXTENSIONS[kind]}" for number in count(1))
+        path = saved_as or next(name for name in names if name not in self._files)
+        if not saved_as:
+            self._files.write(path, data)
+        if (shown := shown_media_type(data)) and len(self.images) < _MOST_IMAGES_FOR_MODEL:
+            self.images.append(File(path, shown, b64encode(data).decode()))
+        return f"[Shown to the user: {path}]"
+
+    def _problem(self, characters: int = 0) -> str | None:
+        if characters > _LONGEST_MARKUP:
+            return f"[Not shown to the user: it has over {_LONGEST_MARKUP:,} characters.]"
+        self._count += 1
+        if self._count > MOST_OUTPUTS:
+            return f"[Not shown to the user: a call may show {MOST_OUTPUTS} things.]"
+        return None
+
+
+def _richest_form(value: Any) -> tuple[str | None, Any]:
+    if isinstance(value, type):
+        return None, None
+    bundle = _ask(value, "_repr_mimebundle_", include=None, exclude=None)
+    for kind, method in _METHODS.items():
+        data = bundle.get(kind) if isinstance(bundle, dict) else None
+        if data is None:
+            data = _ask(value, method)
+        if kind in ("image/png", "image/jpeg") and isinstance(data, str):
+            with suppress(ValueError):
+                data = b64decode(data)
+        wanted = {"image": (str, bytes), "text": str}.get(kind.partition("/")[0], (dict, list))
+        if data and isinstance(data, wanted):  # type: ignore[arg-type]
+            return kind, data
+    return None, None
+
+
+def _ask(value: Any, method: str, **options: Any) -> Any:
+    """None if it has no such form. A library may offer one that needs a package which is absent."""
+    if not hasattr(type(value), method):
+        return None
+    try:
+        data = getattr(value, method)(**options)
+    except Exception:
+        return None
+    # The second of a pair is metadata.
+    return data[0] if isinstance(data, tuple) and data else data
+
+
+def _without_tags(html: str) -> str:
+    start = html[: 50 * _LONGEST_SUMMARY]
+    text = re.sub(r"(?is)<(style|script).*?(</\1>|$)|<[^<>]*>", " ", start)
+    return " ".join(text.split())[:_LONGEST_SUMMARY]

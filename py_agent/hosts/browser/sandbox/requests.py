@@ -1,0 +1,97 @@
+"""Answers what a sandbox asks for during a call. Each checks its request, which is untrusted."""
+
+import asyncio
+from base64 import b64decode, b64encode
+from collections.abc import Awaitable, Collection
+from contextlib import nullcontext
+from typing import Any
+
+from pyodide.ffi import JsException
+
+from py_agent.data.jsonio import JsonObject
+from py_agent.errors import ToolError
+from py_agent.hosts.browser import callbacks
+from py_agent.hosts.browser.javascript import JsBlob, bridge
+from py_agent.hosts.browser.sandbox.file_sync import DETECTOR_URL
+from py_agent.tool import Response, ToolContext
+from py_agent.waiting.clocks import downloading
+
+
+def fetch(
+    ctx: ToolContext, method: str, url: str, headers: Any, body: str | None
+) -> Awaitable[JsonObject]:
+    if not all(
+        isinstance(each, str) for each in (method, url, *dict(headers), *dict(headers).values())
+    ):
+        raise ValueError("not a request")
+    return _fetch(
+        ctx, method, url, dict(headers), None if body is None else b64decode(body, validate=True)
+    )
+
+
+async def _fetch(
+    ctx: ToolContext, method: str, url: str, headers: dict[str, str], body: bytes | None
+) -> JsonObject:
+    if url == DETECTOR_URL:
+        response = Response(200, {}, bridge.read_blob(await bridge.asset("chardet", 0)).to_bytes())
+    else:
+        response = await ctx._fetch(method, url, headers, body)
+    content = b64encode(response.content).decode()
+    return {"status": response.status, "headers": response.headers, "body": content}
+
+
+def call_tool(ctx: ToolContext, name: str, arguments: JsonObject) -> Awaitable[JsonObject]:
+    if not (ctx._call_tool and isinstance(name, str) and isinstance(arguments, dict)):
+        raise ValueError("not a call that this sandbox may make")
+    return _as_answer(ctx._call_tool(name, arguments))
+
+
+async def _as_answer(value: Awaitable[Any]) -> JsonObject:
+    return {"value": await value}
+
+
+class Downloads:
+    """The assets that one sandbox may have, by role, and the progress of those on the way."""
+
+    def __init__(self, roles: Collection[str]) -> None:
+        self._roles = roles
+        self._asked: set[str] = set()
+        #: By role, the bytes so far and in all.
+        self._progress: dict[str, tuple[int, int]] = {}
+        self._active = 0
+
+    def start(self, ctx: ToolContext, role: str) -> Awaitable[JsonObject]:
+        if role not in self._roles:
+            raise ValueError("not an asset that this sandbox may have")
+        return self._download(ctx, role)
+
+    async def _download(self, ctx: ToolContext, role: str) -> JsonObject:
+        def heard(text: str, is_last: bool) -> None:
+            loaded, total = map(int, text.split())
+            self._progress[role] = loaded, total
+            self._report(ctx)
+
+        # Only once for each, or code could keep its clock stopped for good.
+        pause = nullcontext() if role in self._asked else downloading()
+        self._asked.add(role)
+        self._active += 1
+        listener = callbacks.register(heard)
+        try:
+            with pause:
+                blob: JsBlob = await asyncio.shield(bridge.asset(role, listener))
+        except JsException as error:
+            self._asked.discard(role)
+            raise ToolError(error.message) from None
+        finally:
+            callbacks.unregister(listener)
+            self._active -= 1
+            if not self._active and self._progress:
+                self._progress.clear()
+                ctx.progress({"message": ""})
+        return {"blob": blob}
+
+    def _report(self, ctx: ToolContext) -> None:
+        loaded, total = map(sum, zip(*self._progress.values(), strict=True))
+        largest = sorted(self._progress, key=lambda role: -self._progress[role][1])
+        names = ", ".join(role.partition(":")[2] for role in largest[:3])
+        ctx.progress({"progress": loaded, "total": total, "message": f"Downloading {names}"})

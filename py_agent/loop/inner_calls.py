@@ -1,0 +1,135 @@
+"""Answers the calls that model-written code makes, by the same three steps as the model's own."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from py_agent.data import jsonio, secrets
+from py_agent.data.jsonio import JsonObject
+from py_agent.errors import ToolError
+from py_agent.events import ToolStart
+from py_agent.log.entries import AgentEntry
+from py_agent.loop.agent_scope import AgentScope
+from py_agent.loop.conversation_scope import ConversationScope
+from py_agent.loop.execution import INTERRUPTED, execute
+from py_agent.loop.permission import CODE_ENDED, Plan, mark_started, prepare, working_copy
+from py_agent.loop.results import finish
+from py_agent.loop.run_scope import Ended, RunScope
+from py_agent.messages import AssistantMessage, ToolCall, new_id
+from py_agent.tool import Tool, ToolResult
+from py_agent.waiting.clocks import waiting_for_visitor
+from py_agent.waiting.tasks import TaskSet
+
+MOST_CALLS = 1000
+
+
+class InnerCalls:
+    """Lives while one call runs code. Its calls are logged in a history under that call."""
+
+    def __init__(
+        self,
+        conversation: ConversationScope,
+        run: RunScope,
+        agent: AgentScope,
+        outer: ToolCall,
+        tools: Sequence[Tool[..., Any]],
+    ) -> None:
+        self._conversation = conversation
+        self._run = run
+        self._outer_agent = agent
+        self._outer = outer
+        self._tools = {tool.name: tool for tool in tools}
+        self._count = 0
+        self._is_over = False
+        self._preparing = asyncio.Lock()
+        is_sequential = agent.definition.tool_mode == "sequential"
+        self._slots = asyncio.Semaphore(1 if is_sequential else MOST_CALLS)
+        self._answers = TaskSet()
+        #: What may be cancelled when the code ends: no write to the store is among them.
+        self._waits = TaskSet()
+
+    async def call(self, name: str, arguments: JsonObject) -> Any:
+        """The tool's value. Raises `ToolError` for any other outcome."""
+        self._count += 1
+        if self._count > MOST_CALLS:
+            raise ToolError(f"One run of code may make {MOST_CALLS:,} calls.")
+        if name not in self._tools:
+            raise ToolError(f"Code may call only these tools: {', '.join(self._tools)}.")
+        call = ToolCall(new_id("call"), name, secrets.scrub(arguments))
+        result, is_json = await asyncio.shield(self._answers.start(self._answer(call)))
+        if result.status != "ok":
+            raise ToolError(result.content)
+        if is_json:
+            # A plugin may have put plain text in its place.
+            with suppress(ValueError):
+                return jsonio.loads(result.content)
+        return result.content
+
+    async def close(self) -> None:
+        """Interrupts what the code has left running, and waits until that is in the log."""
+        self._is_over = True
+        for wait in self._waits:
+            wait.cancel()
+        if self._answers:
+            await asyncio.wait(self._answers)
+
+    async def _answer(self, call: ToolCall) -> tuple[ToolResult, bool]:
+        run, journal = self._run, self._conversation.journal
+        async with self._slots:
+            async with self._preparing:
+                if self._is_over or not (agent := await self._log(call)):
+                    return CODE_ENDED, False
+                call = working_copy(agent, call)
+                plan = await prepare(run, agent, call, self._tools)
+            if plan is None and await self._is_decided(call):
+                call = working_copy(agent, call)
+                plan = await prepare(run, agent, call, self._tools)
+            plan = None if self._is_over else mark_started(run, agent, call, plan)
+            await journal.save()
+            agent.emit(ToolStart(call_id=call.id, name=call.name, arguments=call.arguments))
+            result, seconds = await self._execute(agent, call, plan)
+            final = await finish(run, agent, call, plan, result, seconds)
+            await journal.save()
+            return final, result._is_json
+
+    async def _log(self, call: ToolCall) -> AgentScope | None:
+        """The agent as it works on the code's history, unless the store has failed."""
+        outer, threads = self._outer_agent, self._outer_agent.state.threads
+        if self._outer.id not in threads:
+            outer.journal.add(AgentEntry(outer.name, under=self._outer.id))
+            await outer.journal.save()
+        if self._outer.id not in threads:
+            return None
+        agent = outer.working_on(threads[self._outer.id])
+        agent.add_message(AssistantMessage((call,), stop="tool_use", agent=agent.name))
+        await agent.journal.save()
+        return agent if call.id in agent.thread.open else None
+
+    async def _is_decided(self, call: ToolCall) -> bool:
+        """Waits for the visitor. False if the code or the run ends first."""
+        conversation = self._conversation
+        decided = conversation.undecided[call.id] = asyncio.Event()
+
+        async def wait() -> None:
+            with suppress(Ended), waiting_for_visitor():
+                await self._run.call(decided.wait)
+
+        try:
+            await conversation.journal.save()
+            if not self._is_over:
+                await asyncio.wait([self._waits.start(wait())])
+        finally:
+            del conversation.undecided[call.id]
+        return decided.is_set()
+
+    async def _execute(
+        self, agent: AgentScope, call: ToolCall, plan: Plan
+    ) -> tuple[ToolResult, float | None]:
+        if isinstance(plan, ToolResult):
+            return plan, None
+        if plan is None or self._is_over:
+            return CODE_ENDED, None
+        task = self._waits.start(execute(self._conversation, self._run, agent, call, plan))
+        await asyncio.wait([task])
+        return (INTERRUPTED, None) if task.cancelled() else task.result()

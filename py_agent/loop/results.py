@@ -1,0 +1,74 @@
+"""A call's third step: shows its result to the plugins, and logs it."""
+
+from py_agent.events import Handoff, ToolEnd
+from py_agent.log.entries import AgentEntry, QueuedEntry
+from py_agent.loop.agent_scope import AgentScope
+from py_agent.loop.execution import INTERRUPTED
+from py_agent.loop.permission import CODE_ENDED, Plan
+from py_agent.loop.run_scope import Ended, RunScope
+from py_agent.loop.team import Transfer
+from py_agent.messages import Part, ProposalOutcome, Text, ToolCall, ToolMessage, UserMessage
+from py_agent.tool import Tool, ToolResult
+
+
+async def finish(
+    run: RunScope,
+    agent: AgentScope,
+    call: ToolCall,
+    plan: Plan,
+    result: ToolResult,
+    seconds: float | None,
+) -> ToolResult:
+    """Returns the result as the plugins left it. Its `tool_end` comes once it is stored."""
+    sub_agent = agent.state.threads.get(call.id)
+    if sub_agent and agent.state.is_codes(sub_agent):
+        _close_inner_calls(agent.working_on(sub_agent))
+        sub_agent = None
+    is_paused = result.status == "awaiting_user_approval"
+    if sub_agent and (is_paused or (sub_agent.open and run.stopped)):
+        agent.emit(_end(call, result))  # The call stays open, to carry on in a later run.
+        return result
+    if isinstance(plan, Tool) or not (is_paused or result.status == "skipped"):
+        try:
+            result = await agent.hooks.after_tool(call, result)
+        except Ended:
+            result = INTERRUPTED
+    if isinstance(plan, Transfer) and result.status == "ok":
+        agent.record(AgentEntry(plan.target.name, agent.thread.under), Handoff(to=plan.target.name))
+    agent.journal.then(lambda stored: agent.emit(_end(call, result if stored else INTERRUPTED)))
+    _log_result(agent, call, result, None if seconds is None else round(seconds, 3))
+    return result
+
+
+def _close_inner_calls(agent: AgentScope) -> None:
+    """Those that were open when the page was closed. The code that awaited them is gone."""
+    for call in agent.thread.open.values():
+        has_started = call.id in agent.state.totals.started
+        _log_result(agent, call, INTERRUPTED if has_started else CODE_ENDED, None)
+
+
+def _log_result(
+    agent: AgentScope, call: ToolCall, result: ToolResult, seconds: float | None
+) -> None:
+    approval, status, details = agent.state.approvals.get(call.id), result.status, result.details
+    extras: list[Part] = list(result.files)
+    if approval and approval.approved and approval.reason:
+        extras.insert(0, Text(f"\n[The user approved this call, and said: {approval.reason}]"))
+    if call.id in agent.thread.open:
+        parts: tuple[Part, ...] = Text(result.content), *extras
+        answer = ToolMessage(
+            parts, call_id=call.id, name=call.name, status=status, details=details, seconds=seconds
+        )
+        agent.add_message(answer)
+    elif approval:
+        # A proposed call was answered long ago, so what came of it enters as a message.
+        heading = f"The outcome of your proposed call to {call.name} ({call.id}) is {status}:"
+        parts = Text(f"{heading}\n{result.content}"), *extras
+        outcome = ProposalOutcome(call.id, status, result.content, seconds=seconds)
+        message = UserMessage(parts, source="approval", proposal=outcome, details=details)
+        agent.journal.add(QueuedEntry("result", message, call.id))
+
+
+def _end(call: ToolCall, result: ToolResult) -> ToolEnd:
+    status, content, details = result.status, result.content, result.details
+    return ToolEnd(call_id=call.id, name=call.name, status=status, content=content, details=details)

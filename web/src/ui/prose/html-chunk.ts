@@ -1,0 +1,51 @@
+// Makes elements of HTML that code produced. They can run no script and fetch nothing.
+import DOMPurify from "dompurify";
+
+/** Text, lists, tables and images. No styles, which can fetch, and can cover the chat. */
+const TAGS = `a abbr b blockquote br caption code dd del details div dl dt em figcaption figure
+  h1 h2 h3 h4 h5 h6 hr i img ins kbd li mark ol p pre s section small span strong sub summary sup
+  table tbody td tfoot th thead tr u ul`.split(/\s+/);
+const ATTRIBUTES = "alt colspan dir href lang open rowspan scope src start".split(" ");
+
+const purify = DOMPurify(window);
+
+// As an image, a drawing keeps its styles, and the browser lets it neither run nor fetch anything.
+purify.addHook("beforeSanitizeElements", (node) => {
+  if (!(node instanceof SVGSVGElement) || node.ownerSVGElement) return;
+  const image = node.ownerDocument.createElement("img");
+  const source = new XMLSerializer().serializeToString(node);
+  image.src = `data:image/svg+xml,${encodeURIComponent(source)}`;
+  image.alt = node.querySelector("title")?.textContent ?? "";
+  node.after(image);
+});
+
+purify.addHook("uponSanitizeAttribute", (_, attribute) => {
+  const { attrName, attrValue } = attribute;
+  if (attrName === "src") attribute.keepAttr = /^data:image\//i.test(attrValue);
+  if (attrName === "href") attribute.keepAttr = /^(https?:\/\/|mailto:)/i.test(attrValue);
+});
+
+export function sanitised(html: string): DocumentFragment {
+  const fragment =
+    purify.sanitize(html, {
+      ALLOWED_TAGS: TAGS,
+      ALLOWED_ATTR: ATTRIBUTES,
+      ALLOW_ARIA_ATTR: false,
+      ALLOW_DATA_ATTR: false,
+      RETURN_DOM_FRAGMENT: true,
+    }) ?? new DocumentFragment();
+  for (const link of fragment.querySelectorAll<HTMLAnchorElement>("a[href]")) {
+    Object.assign(link, { target: "_blank", rel: "noopener noreferrer", title: link.href });
+  }
+  for (const image of fragment.querySelectorAll("img")) {
+    if (!image.hasAttribute("src")) image.replaceWith(image.alt);
+    else image.alt ||= "";
+  }
+  // pandas leaves the corner of a table empty, and a screen reader expects a header to have text.
+  for (const header of fragment.querySelectorAll("th:empty")) {
+    const cell = header.ownerDocument.createElement("td");
+    cell.colSpan = (header as HTMLTableCellElement).colSpan;
+    header.replaceWith(cell);
+  }
+  return fragment;
+}
