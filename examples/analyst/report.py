@@ -1,110 +1,91 @@
-"""Runs in the code sandbox: summarises a table, and saves a chart and a cleaned copy."""
+"""Runs in the code sandbox: sums a table, and saves a chart and a workbook."""
 
 import csv
 import json
-from collections import defaultdict
-from decimal import Decimal
+import re
+from collections import Counter
 from html import escape
 from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
 
-from table import Column, Unreadable, read
+import openpyxl
+import pygal
+from cells import Question, Rows, is_number, read_csv, read_workbook, text
+from table import find_amounts, find_header, find_totals
 
-MOST_COLUMNS = 30
-MOST_NOTES = 10
-MOST_BARS = 12
+HEADINGS = ["Column", "Values", "Total", "Least", "Most"]
 
 
-def analyse(path: str, decimal: str | None = None) -> None:
-    """Prints one line of JSON. `decimal` is "." or ",", for numbers that could be either."""
+class Report(dict[str, Any]):
+    """The model reads it as JSON, and the visitor sees a table."""
+
+    def __repr__(self) -> str:
+        return json.dumps(self, ensure_ascii=False, default=str)
+
+    def _repr_html_(self) -> str:
+        rows = ("<td>".join(escape(str(cell)) for cell in row) for row in self["columns"])
+        body = "".join(f"<tr><td>{row}" for row in rows)
+        return body and f"<table><tr><th>{'<th>'.join(HEADINGS)}{body}</table>"
+
+
+def analyse(path: str, **answers: Any) -> Report:
     try:
-        columns, notes = read(Path(path).read_bytes(), decimal)
-    except Unreadable as error:
-        print(json.dumps({"file": path, "problem": str(error)}))
-        return
-    stem = Path(path).stem
-    save_cleaned(columns, f"{stem}-cleaned.csv")
-    numeric = [column for column in columns if column.numbers]
-    if numeric:
-        Path(f"{stem}-chart.svg").write_text(chart(columns, numeric[-1]), "utf-8")
-    if notes[MOST_NOTES:]:
-        notes[MOST_NOTES:] = [f"There are {len(notes) - MOST_NOTES} more notes like these."]
-    if not numeric:
-        notes.append("No column holds only numbers, so there is nothing to add up or draw.")
-    elif numeric[MOST_COLUMNS:]:
-        notes.append(f"Only the first {MOST_COLUMNS} columns of numbers are shown.")
-    found = {
-        "file": path,
-        "rows": len(columns[0].cells),
-        "columns": [summary(column) for column in numeric[:MOST_COLUMNS]],
-        "notes": [note[:200] for note in notes],
-        "cleaned": f"{stem}-cleaned.csv",
-    }
-    print(json.dumps(found, ensure_ascii=False))
+        return Report(file=path, **summarise(Path(path), **answers))
+    except (Question, csv.Error, BadZipFile) as error:
+        result = str(error) if isinstance(error, Question) else f"It is damaged: {error}."
+        return Report(file=path, result=result, columns=[], notes=[])
 
 
-def summary(column: Column) -> dict[str, str]:
-    values = [value for value in column.numbers if value is not None]
-    total = sum(values)
-    places = max(2, *(-value.as_tuple().exponent for value in values))
-    return {
-        "name": column.name[:60],
-        "values": str(len(values)),
-        "total": f"{total:f}",
-        "mean": f"{total / len(values):.{places}f}",
-        "least": f"{min(values):f}",
-        "most": f"{max(values):f}",
-    }
+def summarise(
+    file: Path, sheet: str = "", header: int = 0, decimal: str = ".,", totals: Any = None
+) -> dict[str, Any]:
+    data, notes = file.read_bytes(), []
+    rows = read_workbook(data, sheet, notes) if data[:4] == b"PK\3\4" else read_csv(data, notes)
+    rows = {line: cells for line, cells in rows.items() if any(map(text, cells))}
+    header = header if header in rows else find_header(rows)
+    names = [text(cell) or f"Column {at + 1}" for at, cell in enumerate(rows[header])]
+    below = {n: rows[n] + [None] * len(names) for n in rows if n > header}
+    if long := next((n for n in below if any(map(text, below[n][len(names) :]))), None):
+        raise Question(f"Line {long} has more cells than the header. Quote any with a separator.")
+    body = {n: below[n] for n in below if any(map(is_number, below[n])) and rows[n] != rows[header]}
+    amounts = find_amounts(names, body, decimal, notes)
+    totals = find_totals(body, amounts, totals)
+    notes.insert(0, f"I took the column names from line {header}, and read the lines below it.")
+    for lines, why in ((totals, "is a total"), (below.keys() - body, "has no amount")):
+        notes += [f"Line {n} {why}, so it adds nothing." for n in sorted(lines)]
+    kept = {at: {n: v for n, v in amounts[at].items() if n not in totals} for at in amounts}
+    values = [(names[at], column.values()) for at, column in kept.items() if column]
+    columns = [[name, len(each), sum(each), min(each), max(each)] for name, each in values]
+    if columns:
+        draw(names, body, max(kept), kept[max(kept)]).render_to_file(f"{file.stem}-chart.svg")
+    save(f"{file.stem}-summary.xlsx", [HEADINGS, *columns, [], *zip(notes)], rows)
+    notes[12:] = [f"The workbook has {len(notes) - 12} more notes."] if notes[12:] else []
+    sums = " ".join(f"{name} adds up to {total}." for name, _, total, *_ in columns[:30])
+    return {"result": sums or "No column can be added up.", "columns": columns[:30], "notes": notes}
 
 
-def save_cleaned(columns: list[Column], path: str) -> None:
-    """With commas between cells, and points in numbers. The BOM tells Excel that it is UTF-8."""
-
-    def text(cell: str) -> str:
-        # A spreadsheet would run such a cell as a formula.
-        return f"'{cell}" if cell[1:] and cell[0] in "=+-@" else cell
-
-    def cells(column: Column) -> list[str]:
-        if column.numbers:
-            return ["" if value is None else f"{value:f}" for value in column.numbers]
-        return [text(cell) for cell in column.cells]
-
-    with open(path, "w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(text(column.name) for column in columns)
-        writer.writerows(zip(*map(cells, columns), strict=True))
+def draw(names: list[str], rows: Rows, at: int, amounts: dict[int, Any]) -> pygal.HorizontalBar:
+    """One column's 12 largest sums, grouped by the first of the other columns."""
+    by, sums = int(at == 0 and len(names) > 1), Counter()
+    for line, amount in amounts.items():
+        sums[text(rows[line][by])] += amount
+    labels = sorted(sums, key=lambda label: abs(sums[label]))[-12:]
+    title = f"{names[at]} by {names[by]}{', largest 12' if len(sums) > 12 else ''}"
+    chart = pygal.HorizontalBar(title=title, x_labels=labels, show_legend=False, js=[])
+    chart.config(width=580, height=120 + 28 * len(labels), explicit_size=True, truncate_label=20)
+    return chart.add("", [float(sums[label]) for label in labels])
 
 
-def chart(columns: list[Column], amounts: Column) -> str:
-    """Bars for the totals, grouped by the column of text that has the fewest different values."""
-    texts = [column for column in columns if not column.numbers and len(set(column.cells)) > 1]
-    rows = Column("row", [f"Row {n + 1}" for n in range(len(amounts.cells))])
-    groups = min(texts, key=lambda column: len(set(column.cells)), default=rows)
-    totals: dict[str, Decimal] = defaultdict(Decimal)
-    for label, amount in zip(groups.cells, amounts.numbers, strict=True):
-        totals[label or "(blank)"] += amount or 0
-    largest = sorted(totals, key=lambda label: -abs(totals[label]))[:MOST_BARS]
-    bars = [(label, total) for label, total in totals.items() if label in largest]
-    title = f"{amounts.name[:24]} by {groups.name[:24]}"
-    if len(totals) > len(bars):
-        title += f" (largest {len(bars)} of {len(totals)})"
-    low, high = min(0, *totals.values()), max(0, *totals.values())
-    scale = 320 / (high - low or Decimal(1))
-    shapes = [f'<text x="20" y="32" font-size="16" font-weight="600">{printable(title)}</text>']
-    for index, (label, total) in enumerate(bars):
-        y, left, right = 52 + 30 * index, min(total, 0), max(total, 0)
-        shapes += [
-            f'<text x="150" y="{y + 15}" text-anchor="end">{printable(label[:18])}</text>',
-            f'<rect x="{160 + (left - low) * scale:.1f}" y="{y}" width="{abs(total) * scale:.1f}" '
-            'height="22" rx="3" fill="#4470d6"/>',
-            f'<text x="{168 + (right - low) * scale:.1f}" y="{y + 15}">{total:f}</text>',
-        ]
-    height = 64 + 30 * len(bars)
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="580" height="{height}" '
-        f'viewBox="0 0 580 {height}" font-family="sans-serif" font-size="13" fill="#222">'
-        f'<rect width="100%" height="100%" fill="#fff"/>{"".join(shapes)}</svg>'
-    )
-
-
-def printable(text: str) -> str:
-    return escape("".join(c if c.isprintable() else " " for c in text))
+def save(path: str, summary: list[Any], rows: Rows) -> None:
+    """Its second sheet has every line of the file, in its place and with each cell as it was."""
+    book = openpyxl.Workbook()
+    book.active.title, data = "Summary", book.create_sheet("Data")
+    for sheet, lines in ((book.active, enumerate(summary, 1)), (data, rows.items())):
+        for line, cells in lines:
+            for at, value in enumerate(cells, 1):
+                if isinstance(value, str):  # Excel's own spelling of a control character.
+                    value = re.sub("[\0-\b\v-\x1f]", lambda c: f"_x{ord(c[0]):04X}_", value)
+                if (cell := sheet.cell(line, at, value)).data_type == "f":
+                    cell.data_type = "s"  # Text such as "=1+1" must not become a formula.
+    book.save(path)

@@ -1,22 +1,15 @@
 """Each example, reached from the gallery and used through the chat element as a visitor would."""
 
-import csv
-
+import openpyxl
 import pytest
 from playwright.sync_api import expect
 
 from scripts.gallery import build
+from tests.support.chat import DROP
+from tests.support.documents import workbook
 from tests.support.gguf_models import TOOLS_TEMPLATE, tiny_model
 
 CSV = "Ventes 2024;;\r\n\r\nRégion;Unités;Montant\r\nNord;3;1.234,50\r\nSüd;4;0,25\r\nNord;5;10\r\n"
-
-DROP = """([name, bytes]) => {
-  const dataTransfer = new DataTransfer();
-  dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
-  const root = document.querySelector("py-agent-chat").shadowRoot;
-  const drop = new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true });
-  root.querySelector("[part=panel]").dispatchEvent(drop);
-}"""
 
 
 @pytest.fixture(scope="module")
@@ -89,31 +82,28 @@ def test_hello_runs_its_tool(visit, page):
     expect(reply(page)).to_contain_text("Words: 3. Letters: 11.")
 
 
-def test_the_analyst_summarises_draws_and_cleans_a_dropped_file(visit, page):
+def test_the_analyst_sums_and_draws_a_dropped_file_or_asks(visit, page):
     visit("Analyst")
     page.evaluate(DROP, ["ventes d'été.csv", list(CSV.encode("cp1252"))])
     say(page, "What is in this?")
-    row = reply(page).get_by_role("row", name="Montant").get_by_role("cell")
-    expect(row).to_have_text(["Montant", "3", "1244.75", "414.92", "0.25", "1234.50"])
+    row = page.get_by_role("row", name="Montant").get_by_role("cell")
+    expect(row).to_have_text(["Montant", "3", "1244.75", "0.25", "1234.50"])
     expect(page.get_by_alt_text("ventes d'été-chart.svg")).to_have_js_property("naturalWidth", 580)
 
     with page.expect_download() as download:
-        page.get_by_title("Download ventes d'été-cleaned.csv").click()
-    assert list(csv.reader(download.value.path().read_text("utf-8-sig").splitlines())) == [
-        ["Région", "Unités", "Montant"],
-        ["Nord", "3", "1234.50"],
-        ["Süd", "4", "0.25"],
-        ["Nord", "5", "10"],
-    ]
+        page.get_by_title("Download ventes d'été-summary.xlsx").click()
+    with download.value.path().open("rb") as file:
+        assert [*openpyxl.load_workbook(file)["Data"].values][3] == ("Nord", "3", "1.234,50")
 
-    page.evaluate(DROP, ["unclear.csv", list(b"item;price\na;1.234\nb;2")])
+    rows = [["Name", "Paid"], ["Ann", 100], ["Bob", 500], [None, 600]]
+    page.evaluate(DROP, ["unclear.xlsx", list(workbook(Paid=rows))])
     say(page, "And this?")
-    expect(reply(page)).to_contain_text("could be 1.234 or 1234")
-    say(page, "Decimal comma")
-    expect(reply(page).get_by_role("row", name="price")).to_contain_text("1236")
+    expect(reply(page)).to_contain_text("Is any of these a total of others: line 4")
+    say(page, "Totals 4")
+    expect(reply(page)).to_contain_text("Paid adds up to 600.")
 
     say(page, "Summarise the sample file")
-    expect(reply(page).get_by_role("row", name="Revenue")).to_contain_text("24349.25")
+    expect(reply(page)).to_contain_text("Revenue adds up to 24349.25.")
 
 
 def test_the_analyst_works_in_firefox(gallery, firefox):
