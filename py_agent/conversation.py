@@ -134,7 +134,7 @@ class Conversation(Generic[Output]):
             each
             for each in state.pending
             if each.call_id in self._scope.undecided
-            or not state.is_codes(state.thread_of(each.call_id))
+            or not state.is_for_code(state.thread_of(each.call_id))
         ]
 
     @property

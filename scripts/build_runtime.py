@@ -49,7 +49,10 @@ WLLAMA = {
 NOT_FOR_BROWSERS = ("__main__.py", "cli/", "hosts/native/http.py", "runtime/")
 IN_SOME_SITES = (*target.LOCAL_MODULES, *target.DOCUMENT_MODULES, *target.HTTP_CLIENT_MODULES)
 #: Only the sandbox for model-written code has these, as the asset `interpreter`.
-INTERPRETER = r"/guest/(code|index|installer|output|own_files|tool_functions|notebook/.*)\.pyc$"
+INTERPRETER = (
+    r"/guest/(code|imports|installer|output|own_files|package_index|tool_functions|notebook/.*)"
+    r"\.pyc$"
+)
 #: The packages that read documents, by the asset that they are in.
 READERS = {"pypdf": ("pypdf",), "openpyxl": ("openpyxl", "et_xmlfile")}
 #: Plugins for mypy and Hypothesis, and the source of what the wasm has under another name.

@@ -34,7 +34,7 @@ def scripted(request: Request) -> str | list[Call]:
         typed = message.text.partition("[Attached")[0].lower()
         said = {key: read(m[1]) for key, (p, read) in ANSWERS.items() if (m := re.search(p, typed))}
         new = message.attachments or (["sample.csv"] if "sample" in typed else [])
-        paths, options = (new, said) if new else (paths, options | said)
+        paths, options = new or paths, said if new or "sheet" in said else options | said
     if not (paths and (new or said)):
         return "I am a script that can only summarise a table. Drop one in, or say **sample**."
     answers = "".join(f", {name}={value!r}" for name, value in options.items())
@@ -53,7 +53,7 @@ def in_words(output: str) -> str:
 
 def literal(text: str) -> str:
     """Keeps a file's text from being read as Markdown."""
-    return re.sub(r"([\\`*_\[\]<>|~&$])", r"\\\1", " ".join(text.split()))
+    return re.sub(r"[\\`*_\[\]<>|~&$]", lambda c: f"&#{ord(c[0])};", " ".join(text.split()))
 
 
 agent = Agent(Mock(scripted, delay=0.01), instructions=INSTRUCTIONS, plugins=[Files(), Code()])

@@ -22,8 +22,9 @@ class Question(Exception):
 
 def read_workbook(data: bytes, sheet: str, notes: list[str]) -> Rows:
     values, formulas = (load_workbook(io.BytesIO(data), data_only=only) for only in (True, False))
-    name = max(values, key=lambda each: (each.title.lower() == sheet.lower(), each.max_row)).title
-    notes.append(f'I read the sheet {name}, of {values.sheetnames}. For another, say "sheet X".')
+    shown = [each for each in values if each.sheet_state == "visible"]
+    name = max(shown, key=lambda s: (s.title.lower() == sheet.lower().strip("."), s.max_row)).title
+    notes.append(f'I read {name}, of {", ".join(values.sheetnames)}. To change it, say "sheet X".')
     for cell in (cell for row in formulas[name] for cell in row if cell.data_type == "f"):
         if (saved := values[name][cell.coordinate]).value is None and saved.data_type == "n":
             raise Question(f"The formula in {cell.coordinate} has no value. Save it from Excel.")
@@ -46,7 +47,8 @@ def read_csv(data: bytes, notes: list[str]) -> Rows:
 
 
 def text(cell: Any) -> str:
-    return "" if cell is None else unicodedata.normalize("NFKC", str(cell)).strip()
+    printable = re.sub("[\0-\x1f]", " ", re.sub("[¹²³⁰-⁹]", r"^\g<0>", str(cell)))
+    return "" if cell is None else unicodedata.normalize("NFKC", printable).strip()
 
 
 def number(cell: Any, mark: str) -> Decimal | None:
@@ -56,7 +58,7 @@ def number(cell: Any, mark: str) -> Decimal | None:
     plain = UNIT.sub("", text(cell)).replace("\u2212", "-").strip()
     plain = re.sub(r"^\((.*)\)$|^(.*)-$", r"-\1\2", plain).replace("- ", "-")
     group = f"[{',' if mark == '.' else '.'}'’ ]"
-    whole = rf"0|[1-9]\d*|[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:{group}\d\d)+{group}\d{{3}}"
+    whole = rf"0|[1-9](?:\d{{,10}}|\d{{,2}}(?:{group}\d{{3}})+|\d?(?:{group}\d\d)+{group}\d{{3}})"
     parts = re.fullmatch(rf"(-|\+(?!\d{{7}})|)({whole})?(?:[{mark}](\d+))?([eE][-+]?\d\d?|)", plain)
     if not parts or not (parts[2] or parts[3]):
         return None

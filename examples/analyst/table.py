@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from decimal import Decimal
+from itertools import accumulate
 
 from cells import UNIT, Question, Rows, is_number, number, text
 
-MISSING = re.compile(r"(?i)[-–—]?|#?n/?a|nan|null|none")
-LABEL = re.compile(r"((\b|_)(?i:id|no|nr|year)|ID|Id|(?i:number|code|zip|phone|mobile|date))\W*$")
-TOTAL = re.compile(r"(?i)\b((sub)?totals?|sum|summe|gesamt)\b")
+MISSING = re.compile(r"(?i)[-–—$€£¥%]?|#?n/?a|nan|null|none")
+LABEL = re.compile(r"(?i)(\b|_|order)(id|no|nr|tel|sku)\b|#|number|code|phone|mobile|^(date|year)$")
+TOTAL = re.compile(r"(?i)\b((sub)?totals?|sum|summe|gesamt|gross|net)\b")
 Amounts = dict[int, dict[int, Decimal]]  # By column, and then by line.
 
 
@@ -22,7 +23,7 @@ def find_header(rows: Rows) -> int:
             found = [n for n in found if figures <= filled[n] and n + 1 in rows] or found[:1]
             break
         are_years = all(re.fullmatch(r"(19|20)\d\d", text(cells[at])) for at in figures)
-        if are_years and len(filled[line]) >= max(widest / 2, min(widest, 2)):
+        if are_years and len(figures) != 1 and len(filled[line]) >= max(widest / 2, min(widest, 2)):
             found.append(line)
     if not found or (figures and found[1:]):
         raise Question('Which line has the column names? Answer "header 1", say, or add them.')
@@ -37,7 +38,7 @@ def find_amounts(names: list[str], rows: Rows, marks: str, notes: list[str]) -> 
         units = {"".join(UNIT.findall(text(cell))) for cell in cells.values()}
         if not cells or 2 * len(odd) > len(cells):
             continue
-        if LABEL.search(name) or any(re.fullmatch(r"\d{11,}", text(c)) for c in cells.values()):
+        if LABEL.search(re.sub(r"([a-z])([A-Z])", r"\1 \2", name)):
             notes.append(f"I did not add up {name}, as it seems to hold labels.")
         elif odd:
             notes.append(f'I did not add up {name}, as line {odd[0]} has "{cells[odd[0]]}".')
@@ -56,27 +57,32 @@ def find_amounts(names: list[str], rows: Rows, marks: str, notes: list[str]) -> 
     return {at: {n: number(cell, fits[0]) for n, cell in columns[at].items()} for at in columns}
 
 
-def find_totals(rows: Rows, amounts: Amounts, confirmed: list[int] | None) -> list[int]:
-    """A row that is called a total and adds up is one. Any other sign of one is asked about."""
-    labels = {n: [text(c) for at, c in enumerate(rows[n]) if at not in amounts] for n in rows}
-    has_labels, last = any(map(any, labels.values())), max(rows, default=0)
-    totals, doubtful, section, overall = [], [], Counter(), Counter()
-    for place, line in enumerate(rows):
-        own = {at: column[line] for at, column in amounts.items() if line in column}
-        label = " ".join(labels[line]).strip()
-        adds_up = [value != 0 and value in (section[at], overall[at]) for at, value in own.items()]
-        is_sum = own and all(adds_up) and place > 1 and line - 2 not in totals
-        is_mean = line == last and re.match("(?i)average|mean", label)
-        if (TOTAL.search(label) and any(adds_up)) or line in (confirmed or ()):
-            totals.append(line)
-        elif own and (is_sum or is_mean or TOTAL.search(label) or (has_labels and not label)):
-            doubtful.append(f'line {line} ("{label[:40]}")')
-        if line in totals[-1:] or (is_sum and confirmed is None):
+def find_totals(rows: Rows, amounts: Amounts) -> list[int]:
+    """A row that is called a total and adds up is one. At any other sign of one, it asks."""
+    lines = sorted({line for column in amounts.values() for line in column})
+    labels = {n: [text(c) for at, c in enumerate(rows[n]) if at not in amounts] for n in lines}
+    has_labels, sure, suspects = any(map(any, labels.values())), [], []
+    section, overall, count = Counter(), Counter(), 0
+    for line in lines:
+        own, label = {at: c[line] for at, c in amounts.items() if c.get(line)}, str(labels[line])
+        sums = {at: [section[at], overall[at]] for at in own}
+        if line == lines[0]:  # A total may stand above its rows.
+            sums = {at: [*accumulate([*amounts[at].values()][1:])][1:] for at in own}
+        near = [any(abs(v - s) <= min(abs(v) / 100, 1) for s in sums[at]) for at, v in own.items()]
+        is_sum = any(near) and count != 1 and (all(near) or line == lines[-1])
+        is_mean = count and any(abs(v * count - overall[at]) <= count for at, v in own.items())
+        is_called = TOTAL.search(label) or (is_mean and re.search("(?i)average|avg|mean", label))
+        if is_called or is_sum or (has_labels and not any(labels[line])):
+            suspects.append(line)
+            sure += [line] if is_called and count and all(near) else []
             section.clear()
         else:
             section.update(own)
             overall.update(own)
-    if doubtful and confirmed is None:
-        answer = 'Answer "totals none", or "totals" and their lines.'
-        raise Question(f"Is any of these a total of others: {', '.join(doubtful[:20])}? {answer}")
-    return totals
+            count += 1
+    if sure != suspects or sure[-1:] not in ([], lines[-1:]):
+        suspects += [line for line in lines if sure and line > suspects[-1]]
+        listed = ", ".join(f'line {n} ("{" ".join(labels[n]).strip()}")' for n in suspects[:20])
+        answer = 'Answer "totals none", or "totals" and every such line.'
+        raise Question(f"Is any of these worked out from other rows: {listed}? {answer}")
+    return sure

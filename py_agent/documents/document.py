@@ -12,6 +12,10 @@ class Unreadable(Exception):
     """Its text completes "The file cannot be read: "."""
 
 
+class TooCompressed(Unreadable):
+    """The document's other parts may still be readable."""
+
+
 @dataclass(frozen=True)
 class Document:
     #: What its parts are. A Word file is one part.
@@ -20,5 +24,5 @@ class Document:
     names: Sequence[str]
     #: Reads the part at an index, a line or more at a time.
     lines: Callable[[int], Iterable[str]]
-    #: Whether a part with no text has pictures.
-    has_pictures: Callable[[int], bool] = lambda index: False
+    #: Given a part's index and its text: whether what it shows is probably not in that text.
+    is_pictorial: Callable[[int, str], bool] = lambda index, text: False

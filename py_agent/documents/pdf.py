@@ -2,16 +2,19 @@
 
 import io
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import pypdf
 from pypdf.errors import DependencyError, LimitReachedError
 
-from py_agent.documents.document import LOCKED, TOO_COMPRESSED, Document, Unreadable
+from py_agent.documents.document import LOCKED, TOO_COMPRESSED, Document, TooCompressed, Unreadable
 
 #: Far more than a page's text and drawing take. Pictures are never unpacked.
 _MOST_STREAM_BYTES = 20_000_000
+_LONGEST_STAMP = 80
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "\r": None})
 
 # It warns of each small fault that it gets past, and real files have many.
@@ -28,25 +31,39 @@ def open_pdf(data: bytes) -> Document:
     def lines(index: int) -> list[str]:
         with _within_limits():
             page = reader.pages[index]
-            return [page.extract_text().translate(_LIGATURES), *_filled_in(page)]
+            return [page.extract_text().translate(_LIGATURES), *dict.fromkeys(_annotations(page))]
 
-    def has_pictures(index: int) -> bool:
+    def is_pictorial(index: int, text: str) -> bool:
+        # Letters may be drawn as shapes, and a scanner may stamp its name on a page.
         with _within_limits():
-            return len(reader.pages[index].images) > 0
+            return not text or (len(text) < _LONGEST_STAMP and _draws_image(reader.pages[index]))
 
-    return Document("page", [str(number + 1) for number in range(count)], lines, has_pictures)
+    return Document("page", [str(number + 1) for number in range(count)], lines, is_pictorial)
 
 
-def _filled_in(page: pypdf.PageObject) -> Iterator[str]:
-    """What was typed into a form is no part of the page's own text."""
+def _draws_image(page: pypdf.PageObject) -> bool:
+    """Pages may share one list of images, so this also looks for an operator that draws one."""
+    contents = page.get_contents()
+    has_operator = contents is not None and re.search(rb"\s(Do|BI)\b", contents.get_data())
+    return bool(has_operator and page.images)
+
+
+def _annotations(page: pypdf.PageObject) -> Iterator[str]:
+    """What was typed on a page, or into its form, is no part of the page's own text."""
     for reference in page.annotations or ():
-        widget = reference.get_object()
-        if not isinstance(widget, dict) or widget.get("/Subtype") != "/Widget":
-            continue
-        field = widget["/Parent"] if "/T" not in widget and "/Parent" in widget else widget
-        value = field["/V"] if "/V" in field else None  # noqa: SIM401 - `get` follows no reference.
-        if isinstance(value, str) and value.strip() and "/T" in field:
-            yield f"[Form field {field['/T']}: {value}]"
+        annotation = reference.get_object()
+        if _entry(annotation, "/Subtype") == "/Widget":
+            field = annotation if "/T" in annotation else _entry(annotation, "/Parent")
+            name, value = _entry(field, "/T"), _entry(field, "/V")
+            if isinstance(value, str) and value.strip() and value != "/Off":
+                yield f"[Form field {name}: {value}]"
+        elif isinstance(text := _entry(annotation, "/Contents"), str) and text.strip():
+            yield f"[Note: {' '.join(text.split())}]"
+
+
+def _entry(dictionary: Any, key: str) -> Any:
+    """Unlike `get`, indexing follows a reference."""
+    return dictionary[key] if isinstance(dictionary, dict) and key in dictionary else None
 
 
 @contextmanager
@@ -61,12 +78,12 @@ def _within_limits() -> Iterator[None]:
             yield
     except LimitReachedError as error:
         if "decompress" in str(error).lower():
-            raise Unreadable(TOO_COMPRESSED) from None
+            raise TooCompressed(TOO_COMPRESSED) from None
         raise
     except DependencyError as error:
         if "AES" in str(error):
             raise Unreadable(
-                "it is locked with AES encryption, even if it opens without a password. Ask the "
-                "user to print it to a new PDF"
+                "it is locked with AES encryption, whether or not it has a password. Ask the user "
+                "to open it and print it to a new PDF"
             ) from None
         raise

@@ -8,7 +8,8 @@ from typing import Any
 from zipfile import ZipFile
 
 from py_agent.documents import office
-from py_agent.documents.document import LOCKED, TOO_COMPRESSED, Document, Unreadable
+from py_agent.documents.document import LOCKED, TOO_COMPRESSED, Document, TooCompressed, Unreadable
+from py_agent.documents.package import main_part
 
 MOST_PART_CHARACTERS = 4 * 2**20
 
@@ -55,8 +56,10 @@ def read(
 def _read_part(document: Document, index: int, deadline: float) -> dict[str, Any]:
     try:
         text, flaw = _gathered(document.lines(index), deadline)
-        if not text.strip() and document.has_pictures(index):
+        if document.is_pictorial(index, text.strip()):
             flaw = "scanned"
+    except TooCompressed:
+        text, flaw = "", "explosive"
     except (Unreadable, MemoryError, ImportError):
         raise
     except Exception:
@@ -98,7 +101,7 @@ def _open(data: bytes) -> Document:
         raise Unreadable("it is damaged, or is not the kind of file that its name says")
     archive = ZipFile(io.BytesIO(data))
     _check_archive(archive)
-    main = office.main_part(archive)
+    main = main_part(archive)
     if main.startswith("xl/") and main.endswith(".xml"):
         from py_agent.documents.workbook import open_workbook
 

@@ -4,7 +4,7 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from functools import cache
 from itertools import repeat
 from typing import Any
@@ -14,7 +14,9 @@ import openpyxl
 
 from py_agent.documents.document import Document, Unreadable
 
-_FORMULA_WITHOUT_VALUE = re.compile(rb"</f>\s*(<v\s*/>|<v></v>)?\s*</c>")
+_FORMULA_WITHOUT_VALUE = re.compile(
+    rb'<c (?![^>]*t="str")[^>]*>\s*<f[^<]*</f>\s*(<v\s*/>|<v></v>)?\s*</c>'
+)
 #: More of a sheet than is ever read.
 _CHECKED_BYTES = 20 * 2**20
 
@@ -67,6 +69,9 @@ def _line(row: list[Any]) -> str:
 def _text(value: Any) -> str:
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(round(abs(value).total_seconds()), 60)
+        return f"{'-' if value.days < 0 else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
     if isinstance(value, float):
         # Excel keeps 15 digits, and shows 0.1 + 0.2 as 0.3.
         return f"{value:.15g}"
@@ -76,5 +81,5 @@ def _text(value: Any) -> str:
 
 def _quoted(text: str) -> str:
     """With no line break in it, so that a line's number is its row's."""
-    text = re.sub(r"\r\n?|\n", " ", text)
+    text = re.sub(r"(_x000D_|\r)\n?|\n", " ", text)
     return '"' + text.replace('"', '""') + '"' if re.search('[,"]', text) else text

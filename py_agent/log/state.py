@@ -163,7 +163,7 @@ class State:
         """Whether the visitor has had a say in the call, or its sub-agent has begun."""
         return call.id in self.approvals or call.id in self.threads
 
-    def is_codes(self, thread: Thread) -> bool:
+    def is_for_code(self, thread: Thread) -> bool:
         """Whether it holds the calls that code made. A sub-agent's call is never marked started."""
         return thread.under in self.totals.started
 
@@ -189,7 +189,7 @@ class State:
 
     def _waits(self, call: ToolCall) -> bool:
         if below := self.threads.get(call.id):
-            return bool(below.open) and not self.is_codes(below) and not self.ready(below)
+            return bool(below.open) and not self.is_for_code(below) and not self.ready(below)
         approval = self.approvals.get(call.id)
         return approval is not None and not approval.proposed and approval.approved is None
 
@@ -213,7 +213,7 @@ class State:
         if message.role == "assistant":
             self.unoffered.update(entry.unoffered or ())
             # Nothing says whether a call from elsewhere has run, so it is never ours to run.
-            if self.is_codes(thread):
+            if self.is_for_code(thread):
                 thread.open |= {call.id: call for call in message.tool_calls}
             elif not entry.given:
                 for call_id in list(thread.open):

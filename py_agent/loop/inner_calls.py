@@ -1,9 +1,10 @@
 """Answers the calls that model-written code makes, by the same three steps as the model's own."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from py_agent.data import jsonio, secrets
 from py_agent.data.jsonio import JsonObject
@@ -13,7 +14,7 @@ from py_agent.log.entries import AgentEntry
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.conversation_scope import ConversationScope
 from py_agent.loop.execution import INTERRUPTED, execute
-from py_agent.loop.permission import CODE_ENDED, Plan, mark_started, prepare, working_copy
+from py_agent.loop.permission import NOT_AWAITED, Plan, mark_started, prepare, working_copy
 from py_agent.loop.results import finish
 from py_agent.loop.run_scope import Ended, RunScope
 from py_agent.messages import AssistantMessage, ToolCall, new_id
@@ -22,6 +23,8 @@ from py_agent.waiting.clocks import waiting_for_visitor
 from py_agent.waiting.tasks import TaskSet
 
 MOST_CALLS = 1000
+
+T = TypeVar("T")
 
 
 class InnerCalls:
@@ -41,13 +44,14 @@ class InnerCalls:
         self._outer = outer
         self._tools = {tool.name: tool for tool in tools}
         self._count = 0
-        self._is_over = False
         self._preparing = asyncio.Lock()
         is_sequential = agent.definition.tool_mode == "sequential"
         self._slots = asyncio.Semaphore(1 if is_sequential else MOST_CALLS)
         self._answers = TaskSet()
-        #: What may be cancelled when the code ends: no write to the store is among them.
-        self._waits = TaskSet()
+        #: The ids of the calls that the code still awaits.
+        self._awaited: set[str] = set()
+        #: By call id, the step to cancel if the code gives up. It never writes to the store.
+        self._steps: dict[str, asyncio.Future[Any]] = {}
 
     async def call(self, name: str, arguments: JsonObject) -> Any:
         """The tool's value. Raises `ToolError` for any other outcome."""
@@ -57,7 +61,11 @@ class InnerCalls:
         if name not in self._tools:
             raise ToolError(f"Code may call only these tools: {', '.join(self._tools)}.")
         call = ToolCall(new_id("call"), name, secrets.scrub(arguments))
-        result, is_json = await asyncio.shield(self._answers.start(self._answer(call)))
+        self._awaited.add(call.id)
+        try:
+            result, is_json = await asyncio.shield(self._answers.start(self._answer(call)))
+        finally:
+            self._give_up(call.id)
         if result.status != "ok":
             raise ToolError(result.content)
         if is_json:
@@ -68,24 +76,37 @@ class InnerCalls:
 
     async def close(self) -> None:
         """Interrupts what the code has left running, and waits until that is in the log."""
-        self._is_over = True
-        for wait in self._waits:
-            wait.cancel()
+        self._count = MOST_CALLS
+        for call_id in list(self._awaited):
+            self._give_up(call_id)
         if self._answers:
             await asyncio.wait(self._answers)
+
+    def _give_up(self, call_id: str) -> None:
+        self._awaited.discard(call_id)
+        if step := self._steps.pop(call_id, None):
+            step.cancel()
+
+    async def _while_awaited(self, call: ToolCall, work: Callable[[], Awaitable[T]]) -> T | None:
+        """None if the code gives up on the call first."""
+        if call.id not in self._awaited:
+            return None
+        step = self._steps[call.id] = asyncio.ensure_future(work())
+        await asyncio.wait([step])
+        return None if step.cancelled() else step.result()
 
     async def _answer(self, call: ToolCall) -> tuple[ToolResult, bool]:
         run, journal = self._run, self._conversation.journal
         async with self._slots:
             async with self._preparing:
-                if self._is_over or not (agent := await self._log(call)):
-                    return CODE_ENDED, False
+                if call.id not in self._awaited or not (agent := await self._log(call)):
+                    return NOT_AWAITED, False
                 call = working_copy(agent, call)
                 plan = await prepare(run, agent, call, self._tools)
             if plan is None and await self._is_decided(call):
                 call = working_copy(agent, call)
                 plan = await prepare(run, agent, call, self._tools)
-            plan = None if self._is_over else mark_started(run, agent, call, plan)
+            plan = mark_started(run, agent, call, plan) if call.id in self._awaited else None
             await journal.save()
             agent.emit(ToolStart(call_id=call.id, name=call.name, arguments=call.arguments))
             result, seconds = await self._execute(agent, call, plan)
@@ -117,8 +138,7 @@ class InnerCalls:
 
         try:
             await conversation.journal.save()
-            if not self._is_over:
-                await asyncio.wait([self._waits.start(wait())])
+            await self._while_awaited(call, wait)
         finally:
             del conversation.undecided[call.id]
         return decided.is_set()
@@ -128,8 +148,7 @@ class InnerCalls:
     ) -> tuple[ToolResult, float | None]:
         if isinstance(plan, ToolResult):
             return plan, None
-        if plan is None or self._is_over:
-            return CODE_ENDED, None
-        task = self._waits.start(execute(self._conversation, self._run, agent, call, plan))
-        await asyncio.wait([task])
-        return (INTERRUPTED, None) if task.cancelled() else task.result()
+        if plan is None:
+            return NOT_AWAITED, None
+        work = partial(execute, self._conversation, self._run, agent, call, plan)
+        return await self._while_awaited(call, work) or (INTERRUPTED, None)

@@ -23,7 +23,9 @@ Plan = Tool[..., Any] | ToolResult | None
 #: The reason of a denial that the visitor gave by sending a message.
 SENT_INSTEAD = "They sent a new message instead."
 
-CODE_ENDED = ToolResult("This call was skipped: the code that made it has ended.", status="skipped")
+NOT_AWAITED = ToolResult(
+    "This call was skipped: the code had stopped waiting for it.", status="skipped"
+)
 _PROPOSED = ToolResult(
     "awaiting_user_approval: this call has not run. If the user approves it, its result will "
     "arrive in a later message. Do not call it again.",
@@ -96,7 +98,7 @@ def too_late(run: RunScope, agent: AgentScope) -> ToolResult | None:
 def _unfit(run: RunScope, agent: AgentScope, call: ToolCall, tools: Tools) -> ToolResult | None:
     """Why a new call may not run, given the reply that it is part of."""
     reply, limits = agent.thread.reply, run.limits
-    if agent.state.is_codes(agent.thread):
+    if agent.state.is_for_code(agent.thread):
         return _over_budget(run)
     assert reply
     if reply.stop == "length" and call.id == getattr(reply.parts[-1], "id", None):
@@ -140,7 +142,7 @@ async def _ask_permission(
         return tool
     event = ApprovalRequested(call_id=call.id, name=call.name, arguments=call.arguments)
     # Code needs the result to go on, so it waits even for a call that the model would only propose.
-    is_proposed = needed == "propose" and not agent.state.is_codes(agent.thread)
+    is_proposed = needed == "propose" and not agent.state.is_for_code(agent.thread)
     agent.record(ApprovalEntry(call, agent.name, proposed=is_proposed), event)
     return _PROPOSED if is_proposed else None
 

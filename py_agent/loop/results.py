@@ -1,10 +1,13 @@
 """A call's third step: shows its result to the plugins, and logs it."""
 
+from collections import Counter
+from dataclasses import replace
+
 from py_agent.events import Handoff, ToolEnd
 from py_agent.log.entries import AgentEntry, QueuedEntry
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.execution import INTERRUPTED
-from py_agent.loop.permission import CODE_ENDED, Plan
+from py_agent.loop.permission import NOT_AWAITED, Plan
 from py_agent.loop.run_scope import Ended, RunScope
 from py_agent.loop.team import Transfer
 from py_agent.messages import Part, ProposalOutcome, Text, ToolCall, ToolMessage, UserMessage
@@ -21,8 +24,8 @@ async def finish(
 ) -> ToolResult:
     """Returns the result as the plugins left it. Its `tool_end` comes once it is stored."""
     sub_agent = agent.state.threads.get(call.id)
-    if sub_agent and agent.state.is_codes(sub_agent):
-        _close_inner_calls(agent.working_on(sub_agent))
+    if sub_agent and agent.state.is_for_code(sub_agent):
+        result = _with_inner_calls(agent.working_on(sub_agent), result)
         sub_agent = None
     is_paused = result.status == "awaiting_user_approval"
     if sub_agent and (is_paused or (sub_agent.open and run.stopped)):
@@ -40,11 +43,19 @@ async def finish(
     return result
 
 
-def _close_inner_calls(agent: AgentScope) -> None:
-    """Those that were open when the page was closed. The code that awaited them is gone."""
+def _with_inner_calls(agent: AgentScope, result: ToolResult) -> ToolResult:
+    """If the code did not see them all through, the model is told, so that it repeats none."""
+    ended = [(each.name, each.status) for each in agent.thread.messages if each.role == "tool"]
+    # These were open when the page was closed.
     for call in agent.thread.open.values():
-        has_started = call.id in agent.state.totals.started
-        _log_result(agent, call, INTERRUPTED if has_started else CODE_ENDED, None)
+        own = INTERRUPTED if call.id in agent.state.totals.started else NOT_AWAITED
+        _log_result(agent, call, own, None)
+        ended.append((call.name, own.status))
+    is_cut_short = any(status in ("interrupted", "skipped") for _, status in ended)
+    if not (ended and (is_cut_short or result.status != "ok")):
+        return result
+    counts = ", ".join(f"{name} {status} ({n})" for (name, status), n in Counter(ended).items())
+    return replace(result, content=f"{result.content}\n[This code's calls of tools: {counts}.]")
 
 
 def _log_result(

@@ -129,7 +129,7 @@ class Code(Plugin):
                 plugin.state["has_variables"] = False
                 cause = str(error) or f"The code timed out after {self._timeout:g} s."
                 text = f"{cause} {_LOST}. The files are as they were before this call"
-                text += ", or at its last call of a function." if ctx._inner_tools else "."
+                text += ", or as its last call of a tool left them." if ctx._inner_tools else "."
                 return ToolResult(text, status="error")
             interpreter.is_intact = True
             kept = plugin.state.get("has_variables") and not notes

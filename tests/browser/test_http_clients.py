@@ -6,6 +6,7 @@ import json
 import pytest
 
 from tests.support.browser import start
+from tests.support.firefox import until
 from tests.support.puppet import agent_file, call, calls
 
 AGENT = """
@@ -26,6 +27,8 @@ agent = Agent(puppet, tools=[
     tool(name="outside", network="{api}", sandbox=False)(run),
     tool(name="sync_inside", network="{api}")(run_sync),
     tool(name="sync_outside", network="{api}", sandbox=False)(run_sync),
+    tool(name="brief_inside", network="{api}", timeout=1)(run_sync),
+    tool(name="brief_outside", network="{api}", timeout=1, sandbox=False)(run_sync),
     tool(name="inside_unlisted")(run),
     tool(name="outside_unlisted", sandbox=False)(run),
 ])
@@ -38,7 +41,7 @@ def answer(exchange):
     if exchange.path == "/moved":
         exchange.reply(b"", status=302, headers={"location": "/secret"})
     elif exchange.path == "/hang":
-        exchange.wait_for_hangup(5)
+        exchange.server.hangups += exchange.wait_for_hangup()
     else:
         echo = {"method": exchange.command, "path": exchange.path, "body": exchange.body.decode()}
         status = 404 if exchange.path == "/none" else 200
@@ -50,6 +53,7 @@ def answer(exchange):
 @pytest.fixture(scope="module")
 def world(module_site, module_servers):
     module_site.api, module_site.other = module_servers(answer), module_servers(answer)
+    module_site.api.hangups = 0
     source = AGENT.replace("{api}", module_site.api.url)
     return module_site.build(agent_file(source, 'dependencies = ["httpx", "requests"]'))
 
@@ -144,3 +148,28 @@ def test_calls_side_by_side_each_keep_their_own_origins(page, where):
     ends = calls(page, (where, code), (f"{where}_unlisted", code), (where, code))
 
     assert [end["status"] for end in ends] == ["ok", "error", "ok"]
+
+
+@both
+def test_a_tool_that_times_out_makes_no_further_blocking_request(page, world, where):
+    value(page, where, "import asyncio, requests\nasyncio.survivor = 1")
+    hangups, code = (
+        world.api.hangups,
+        "httpx.get(api + '/hang', timeout=None)\nhttpx.get(api + '/late')",
+    )
+
+    assert "timed out after 1 s" in call(page, f"brief_{where}", code=code)["content"]
+
+    until(lambda: world.api.hangups > hangups, "the request to be dropped")
+    assert value(page, where, "asyncio.survivor") == 1
+    assert "/late" not in [request.path for request in world.api.requests]
+
+
+def test_a_request_that_the_sandbox_gives_up_on_frees_its_connection(page):
+    code = """
+for _ in range(7):
+    await asyncio.gather(shared.get("/hang", timeout=0.05), return_exceptions=True)
+(await shared.get("/")).status_code
+"""
+
+    assert value(page, "inside", code) == 200

@@ -58,6 +58,9 @@ def world(module_site, module_servers, tmp_path_factory):
     others = "pyagentsheets", "pyagentslow", "pyagentflaky", "pyagentunused"
     for name in others:
         make_wheel(wheels, name, f"NAME = {name!r}")
+    for name in ("pyagentleft", "pyagentright"):
+        make_wheel(wheels, name, "", files={f"pyagentshared/{name}.py": ""})
+    others += "pyagentleft", "pyagentright"
     module_site.mirror = module_servers(mirror.answer)
     block = f"""
     dependencies = ["pyagentplots"]
@@ -99,6 +102,10 @@ def test_code_finds_a_package_that_a_library_imports_late_the_first_time(page, w
     assert any("numpy" in bar["message"] and bar["total"] > 1e6 for bar in bars)
     assert not any("pyagentunused" in request.path for request in world.server.requests)
     assert world.mirror.requests == []
+
+
+def test_packages_that_share_a_namespace_are_both_found(page):
+    assert python(page, "import pyagentleft, pyagentshared.pyagentright")["status"] == "ok"
 
 
 def test_a_download_is_not_counted_against_the_calls_time(page, world):

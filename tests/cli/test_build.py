@@ -197,6 +197,16 @@ def test_only_a_site_that_reads_documents_has_the_readers(folder, source, has_re
     assert not any("py_agent/documents/" in path or "/http_clients/" in path for path in shipped)
 
 
+@pytest.mark.parametrize("source", ["", "from py_agent.plugins import Code\n"])
+def test_only_a_site_that_runs_code_has_the_interpreters(folder, source):
+    write(folder, {"agent.py": source + AGENT})
+
+    run("build", "agent.py")
+
+    found = {"interpreter", "quickjs"} & manifest(folder / "dist")["assets"].keys()
+    assert len(found) == (2 if source else 0)
+
+
 def test_a_file_that_the_code_names_but_does_not_ship_is_warned_of(folder):
     names = ["prompt.md", "data/a.csv", "listed.md", ".env"]
     source = block("[tool.py-agent]", 'include = ["listed.md"]') + AGENT

@@ -75,6 +75,7 @@ def test_what_pypi_has_for_the_browser_comes_from_there(mirror, resolve):
 
     assert "six.py" in found["six"].files and "numpy/version.py" in found["numpy"].files
     assert downloads(mirror) == []
+    assert "six/__init__.py" in resolve(f"six=={latest}+pyodide")["six"].files
 
 
 def test_the_lock_does_not_hold_a_package_from_pypi_at_an_old_version(mirror, resolve, tmp_path):

@@ -93,12 +93,12 @@ def test_the_analyst_sums_and_draws_a_dropped_file_or_asks(visit, page):
     with page.expect_download() as download:
         page.get_by_title("Download ventes d'été-summary.xlsx").click()
     with download.value.path().open("rb") as file:
-        assert [*openpyxl.load_workbook(file)["Data"].values][3] == ("Nord", "3", "1.234,50")
+        assert [*openpyxl.load_workbook(file).active.values][2][:3] == ("Montant", 3, 1244.75)
 
     rows = [["Name", "Paid"], ["Ann", 100], ["Bob", 500], [None, 600]]
     page.evaluate(DROP, ["unclear.xlsx", list(workbook(Paid=rows))])
     say(page, "And this?")
-    expect(reply(page)).to_contain_text("Is any of these a total of others: line 4")
+    expect(reply(page)).to_contain_text("Is any of these worked out from other rows: line 4")
     say(page, "Totals 4")
     expect(reply(page)).to_contain_text("Paid adds up to 600.")
 

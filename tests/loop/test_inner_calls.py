@@ -174,6 +174,41 @@ async def test_when_the_code_ends_so_do_its_calls(end):
         "pay": "skipped",
     }
     assert conversation.pending == [] and ran == []
+    told = results(conversation.messages)[0].text
+    assert "wait interrupted (1)" in told and "pay skipped (1)" in told
+
+
+async def test_a_call_that_the_code_gives_up_on_can_no_longer_be_approved():
+    pay, ran = counted(approval=True)
+    is_asked = asyncio.Event()
+
+    async def code(call):
+        first = asyncio.ensure_future(call("pay", {"amount": 1}))
+        await is_asked.wait()
+        first.cancel()
+        return await call("pay", {"amount": 2})
+
+    conversation = talk(code, [pay])
+    run = conversation.send("Go")
+    async for event in run:
+        if event.type == "approval_requested" and not is_asked.is_set():
+            is_asked.set()
+        elif event.type == "approval_requested":
+            for call_id in [*conversation._state.asked]:
+                await conversation.decide(call_id, approve=True)
+
+    assert ran == [2] and statuses(inner(conversation)) == ["skipped", "ok"]
+
+
+async def test_code_that_times_out_has_its_calls_counted_for_the_model():
+    async def code(call):
+        for _ in range(3):
+            await call("add", {"a": 1, "b": 1})
+        await asyncio.Event().wait()
+
+    result = await talk(code, [add], timeout=1).send("Go")
+
+    assert results(result.messages)[0].text.endswith("[This code's calls of tools: add ok (3).]")
 
 
 async def test_after_a_reload_the_code_is_interrupted_and_nothing_runs():

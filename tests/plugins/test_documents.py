@@ -5,8 +5,12 @@ from datetime import date
 
 import docx
 import openpyxl
+import pptx
 import pypdf
 import pytest
+from pptx.chart.data import CategoryChartData
+from pptx.enum.chart import XL_CHART_TYPE
+from pypdf.annotations import FreeText
 from pypdf.generic import StreamObject
 
 from py_agent import Agent, Conversation
@@ -50,7 +54,7 @@ async def test_a_pdf_is_read_by_page_and_shown_unless_pages_are_asked_for():
     second = await caller.call("read_file", path="/mnt/data/lease.pdf", pages=2)
 
     assert whole.text.startswith("[Page 1 of 3]\nWelcome\n\n[Page 2 of 3]\nThe deposit")
-    assert whole.text.endswith("[Page 3 of 3]\n[It has no text, only pictures: it may be a scan.]")
+    assert whole.text.endswith("[Page 3 of 3]\n[Little or no text: it may be a scan or a picture.]")
     assert kinds(whole) == ["application/pdf"]
     assert (second.text, kinds(second)) == ("[Page 2 of 3]\nThe deposit is 950 euros", [])
 
@@ -92,7 +96,7 @@ async def test_word_keeps_its_headings_tables_and_footer_but_not_deleted_text():
     result = await holding({"terms.docx": data}).call("read_file", path="terms.docx")
 
     assert result.text == (
-        "## Terms\n\nPay\tby Friday\n\n| Item | | Price |\n| a\\|b |  | 5 |\n\n"
+        "## Terms\n\nPay\tby Friday\n\n| Item |  | Price |\n| a\\|b |  | 5 |\n\n"
         "[Page footers]\nDraft 7"
     )
 
@@ -143,7 +147,7 @@ async def test_search_finds_a_fact_in_each_kind_and_says_what_it_skipped():
         ("deck.pptx", "slide 2"),
     }
     assert "lease.pdf, page 2, line 1\nThe deposit is 950 euros" in result.text
-    assert "lease.pdf (page 3: no text, only pictures" in result.text
+    assert "lease.pdf (page 3: little or no text" in result.text
     assert "old.doc (it is in a format of Office 2003" in result.text
     assert result.text.endswith("[Not searched, as they are not text: photo.bin]")
 
@@ -174,7 +178,6 @@ async def test_each_part_is_read_once_until_its_file_changes(monkeypatch):
 
 UNREADABLE = {
     "locked.pdf": (lambda: changed_pdf(lambda w: w.encrypt("pw", algorithm="RC4-128")), "password"),
-    "bomb.pdf": (lambda: changed_pdf(explode), "explosively"),
     "cut.pdf": (lambda: REPORT[:300], "damaged"),
     "locked.xlsx": (lambda: COMPOUND + "EncryptedPackage".encode("utf-16-le"), "password"),
     "cut.docx": (lambda: word("a")[:2000], "damaged"),
@@ -203,6 +206,64 @@ async def test_a_file_that_cannot_be_read_is_said_to_be_so(name):
 
     assert read.status == "error" and says in read.text
     assert found.text.startswith("a.txt:1") and f"{name} (" in found.text and says in found.text
+
+
+async def test_an_explosive_page_leaves_the_others_readable():
+    caller = holding({"a.pdf": changed_pdf(explode)})
+
+    assert "950" in (await caller.call("read_file", path="a.pdf", pages=2)).text
+    found = await caller.call("search_files", query="deposit")
+
+    assert "950" in found.text and "page 1: compressed too explosively" in found.text
+
+
+async def test_what_was_typed_on_a_pdf_is_read():
+    note = FreeText(text="Rent 700", rect=(0, 0, 99, 99))
+    data = changed_pdf(lambda writer: writer.add_annotation(0, note))
+
+    result = await holding({"a.pdf": data}).call("read_file", path="a.pdf", pages=1)
+
+    assert result.text.endswith("Welcome\n[Note: Rent 700]")
+
+
+@pytest.mark.parametrize(
+    ("xml", "text"),
+    [
+        ('<w:r><w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:t>2</w:t></w:r>', "10^(2)"),
+        ("<w:r><w:rPr><w:strike/></w:rPr><w:t>5</w:t></w:r>", "10~~5~~"),
+        ('<w:r><w:rPr><w:strike w:val="0"/></w:rPr><w:t>5</w:t></w:r>', "105"),
+        ("<w:r><w:rPr><w:vanish/></w:rPr><w:t>5</w:t></w:r>", "10"),
+        ('<w:r><w:sym w:font="Symbol" w:char="F06D"/><w:sym w:char="1"/></w:r>', "10µ[symbol]"),
+        ("<w:r><w:checkBox><w:default w:val='0'/><w:checked/></w:checkBox></w:r>", "10☑"),
+        ("<m:f><m:num><m:t>1</m:t></m:num><m:den><m:t>2</m:t></m:den></m:f>", "10(1)/(2)"),
+    ],
+)
+async def test_formatting_that_changes_the_meaning_is_marked(xml, text):
+    added = f"</w:r>{xml}".encode()
+    data = with_part(word("10"), "word/document.xml", lambda part: part.replace(b"</w:r>", added))
+
+    assert (await holding({"a.docx": data}).call("read_file", path="a.docx")).text == text
+
+
+async def test_a_chart_on_a_slide_gives_its_figures():
+    deck, figures = pptx.Presentation(), CategoryChartData()
+    for year in ("2025", "2026"):
+        figures.add_category(year).add_sub_category("H1")
+    figures.add_series("Cups", (3, 4))
+    shapes = deck.slides.add_slide(deck.slide_layouts[6]).shapes
+    shapes.add_chart(XL_CHART_TYPE.BAR_CLUSTERED, 0, 0, 99, 99, figures)
+
+    result = await holding({"a.pptx": saved(deck.save)}).call("read_file", path="a.pptx")
+
+    assert result.text.endswith("Chart: Cups: 2025 H1 3, 2026 H1 4")
+
+
+async def test_a_sheet_that_is_too_long_is_not_said_to_end(monkeypatch):
+    monkeypatch.setattr(reading, "MOST_PART_CHARACTERS", 100)
+    caller = holding({"b.xlsx": workbook(Long=[[n] for n in range(99)])})
+
+    assert "all that can be read" in (await caller.call("read_file", path="b.xlsx", start=90)).text
+    assert "too long to read" in (await caller.call("search_files", query="98")).text
 
 
 async def test_a_pdf_that_only_restricts_printing_is_read():

@@ -122,13 +122,14 @@ def test_the_best_form_that_works_is_taken(notebook, capsys):
         "[Shown to the user: image-1.svg]",
         "**bold**",
         "Hi",
-        "[The user sees this HTML without its scripts and frames.]",
+        "[What its scripts or frames would draw is not shown.]",
         "$x$",
         "{'a': 1}",
         repr(pd.DataFrame),
         "'text'",
     ]
-    assert [each["type"] for each in notebook.outputs.displays] == ["markdown", "html", "markdown"]
+    kinds = [each["type"] for each in notebook.outputs.displays]
+    assert kinds == ["image", "markdown", "html", "markdown"]
     assert dict(notebook.files) == {"image-1.svg": b"<svg/>"} and notebook.outputs.images == []
 
 
@@ -150,7 +151,7 @@ def test_ipythons_display_is_there_for_code_that_imports_it(notebook):
     exec(without_magics(code), {})
     pd.Series([1]).plot()
 
-    assert notebook.outputs.displays == [{"type": "html", "text": "<hr>"}]
+    assert notebook.outputs.displays[0] == {"type": "html", "text": "<hr>"}
     assert picture(notebook.outputs.images[0]).size == (2, 3)
     assert "figure-1.png" in notebook.show_open_figures()
 

@@ -115,7 +115,7 @@ def test_a_bad_document_is_named_and_leaves_the_others_readable(chat):
     assert (
         found.startswith("a.docx:1\ntea")
         and "explosively" in found
-        and "scan.pdf (no text" in found
+        and "scan.pdf (little or no text" in found
     )
 
 
@@ -134,6 +134,15 @@ def test_html_from_code_runs_nothing_and_fetches_nothing(chat, servers, way):
         *("p", "table", "tbody", "tr", "td", "img alt src", "a", "a href rel target title"),
     ]
     assert chat.page.evaluate("window.ran") is None and elsewhere.requests == []
+
+
+def test_displays_keep_their_order(chat):
+    svg = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
+    code = f"from IPython.display import *\ndisplay(Markdown('A'), SVG({svg!r}), HTML('B'))"
+
+    play(chat, [python(code)])
+
+    expect(chat.element.locator(".products > [part]")).to_have_text(["A", "", "B"])
 
 
 def test_calls_from_code_have_cards_and_ask_for_approval(chat):

@@ -32,8 +32,9 @@ from py_agent.errors import UsageError
 from py_agent.files.text import decode_unicode
 from py_agent.providers.recording import recorded_prompts
 
-# Not a call of `Path.read_text`, which is given no path.
+#: Signs that a tool may need the encoding detector. `Path.read_text` is given no path.
 _READS_TEXT = rb"read_text(?!\(\s*(\)|encoding=))|decode_file"
+_RUNS_CODE = rb"\bCode\b|code_sandbox"
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Contents:
     local: LocalModels | None
     sign_ins: Mapping[str, JsonObject]
     reads_documents: bool
+    runs_code: bool
 
 
 def gather(path: Path, runtime: Runtime) -> Contents:
@@ -73,7 +75,7 @@ def gather(path: Path, runtime: Runtime) -> Contents:
     notes = {
         "entry": script.path.name,
         "packages": on_demand.table(for_code),
-        "reads_text": _reads_text(own, dependencies),
+        "reads_text": _mentions(_READS_TEXT, own, dependencies),
         "reads_documents": has_readers,
         "has_http_client": has_http_client(dependencies),
     }
@@ -102,6 +104,7 @@ def gather(path: Path, runtime: Runtime) -> Contents:
         local,
         sign_ins(script.settings, [*own.values(), *_extensions(dependencies)]),
         has_readers,
+        _mentions(_RUNS_CODE, own, dependencies),
     )
 
 
@@ -163,10 +166,12 @@ def _library_modules(runtime: Runtime, trees: Iterable[ast.AST]) -> dict[str, by
         return {f"/{prefix}{path}": archive.read(prefix + path) for path in found}
 
 
-def _reads_text(own: Mapping[str, bytes], dependencies: Iterable[wheels.Package]) -> bool:
-    """Whether a sandboxed tool might decode a file, and so need the encoding detector."""
+def _mentions(
+    pattern: bytes, own: Mapping[str, bytes], dependencies: Iterable[wheels.Package]
+) -> bool:
+    """Whether it is in the author's source, or that of a package which builds on py-agent."""
     sources = [data for name, data in own.items() if name.endswith(".py")]
-    return any(re.search(_READS_TEXT, source) for source in (*sources, *_extensions(dependencies)))
+    return any(re.search(pattern, source) for source in (*sources, *_extensions(dependencies)))
 
 
 def _extensions(dependencies: Iterable[wheels.Package]) -> Iterator[bytes]:

@@ -26,7 +26,7 @@ _MARK = "+pyodide"
 Pins = dict[str, str]
 
 
-def is_pyodides(pin: str) -> bool:
+def is_from_pyodide(pin: str) -> bool:
     return pin.endswith(_MARK)
 
 
@@ -51,10 +51,10 @@ class Resolver:
         downloaded: set[str] = set()
         pins = self._compile_or_explain(requirements)
         while True:
-            chosen = [name for name, pin in pins.items() if is_pyodides(pin)]
+            chosen = [name for name, pin in pins.items() if is_from_pyodide(pin)]
             if name := next((each for each in chosen if each not in compared), None):
                 compared.add(name)
-                pins = self._prefer_pypi(name, requirements, pins)
+                pins = self._prefer_an_index(name, requirements, pins)
             elif unread := [each for each in chosen if each not in downloaded]:
                 downloaded.update(unread)
                 for name in unread:
@@ -63,19 +63,37 @@ class Resolver:
             else:
                 return {name: pin for name, pin in pins.items() if name not in self._bundled}
 
-    def _prefer_pypi(self, name: str, requirements: Sequence[Requirement], pins: Pins) -> Pins:
-        """Take it from PyPI if that changes only what it needs, and is no release from long ago."""
-        version, floor = self._versions[name], self._versions[name].public
-        if self._distribution.entries[name].is_compiled:
-            floor = f"{version.major}.{0 if version.major else version.minor}.dev0"
+    def _prefer_an_index(self, name: str, requirements: Sequence[Requirement], pins: Pins) -> Pins:
+        """Take it from an index in place of Pyodide, if that changes only what it needs."""
         free = [name, *self._distribution.all_needs([name])]
-        others = [pin for each, pin in pins.items() if each not in free and "==" in pin]
+        limits = [pin for each, pin in pins.items() if each not in free and "==" in pin]
+        if not self._is_authors(name):
+            limits.append(f"{name}>={self._oldest_from_pypi(name)}")
         stub = self._stubs.pop(name)
         try:
-            return self._compile(requirements, [f"{name}>={floor}", *others])
+            return self._compile(requirements, limits)
         except UvError:
             self._stubs[name] = stub
             return pins
+
+    def _oldest_from_pypi(self, name: str) -> str:
+        """A package that is compiled now may have had a pure wheel long ago, which will not do."""
+        version = self._versions[name]
+        if not self._distribution.entries[name].is_compiled:
+            return version.public
+        return f"{version.major}.{0 if version.major else version.minor}.dev0"
+
+    def _is_authors(self, name: str) -> bool:
+        """Whether one of the agent file's own `indexes` has it."""
+        if not self._script.settings.indexes:
+            return False
+        with tempfile.TemporaryDirectory() as empty:
+            (wanted := Path(empty, "wanted.in")).write_text(name)
+            arguments = [str(wanted), "--no-deps", "--default-index", Path(empty).as_uri()]
+            try:
+                return bool(pip(self._script, "compile", arguments, for_browser=True))
+            except UvError:
+                return False
 
     def _compile_or_explain(self, requirements: Sequence[Requirement]) -> Pins:
         try:

@@ -14,7 +14,7 @@ from py_agent.agent_file.script import BUILD_MARKER
 from py_agent.cli.build.contents import Contents
 from py_agent.cli.build.pack import hashed_name
 from py_agent.cli.build.runtime import Runtime
-from py_agent.cli.build.target import LOCAL_ASSETS
+from py_agent.cli.build.target import CODE_ASSETS, LOCAL_ASSETS
 from py_agent.errors import UsageError
 
 TEMPLATES = Path(__file__).parents[1] / "templates"
@@ -96,7 +96,8 @@ def page(title: str, scripts: str, body: str = "<py-agent-chat></py-agent-chat>"
 
 def _assets(contents: Contents, runtime: Runtime) -> dict[str, tuple[str, bytes]]:
     """Each role's path and bytes."""
-    paths = dict(runtime.assets)
+    left_out = () if contents.runs_code else CODE_ASSETS
+    paths = {role: path for role, path in runtime.assets.items() if role not in left_out}
     if contents.local:
         paths |= {role: runtime.local[role] for role in LOCAL_ASSETS}
     if contents.reads_documents:

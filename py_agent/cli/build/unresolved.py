@@ -36,8 +36,8 @@ def explain(
                 return f"{heading}\nEvery site has {name} {version}. Allow that version."
         elif name in words and name in in_pyodide and in_pyodide[name] not in requirement.specifier:
             return (
-                f"{heading}\nNo wheel of {requirement} runs in a browser. Pyodide has {name} "
-                f"{in_pyodide[name]}: allow that version."
+                f"{heading}\n{requirement} cannot be met. Pyodide has {name} {in_pyodide[name]}, "
+                "which its other packages are built against: allow that version."
             )
     if unknown := re.search(rf"{_NAME} was not found in the", text):
         return (

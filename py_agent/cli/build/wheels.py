@@ -14,7 +14,7 @@ from packaging.utils import canonicalize_name
 
 from py_agent.agent_file.script import Script
 from py_agent.cli.build.distribution import Distribution
-from py_agent.cli.build.resolver import Resolver, is_pyodides
+from py_agent.cli.build.resolver import Resolver, is_from_pyodide
 from py_agent.cli.build.runtime import Runtime
 from py_agent.cli.build.target import SHARED_LIBRARIES, SITE_PACKAGES
 from py_agent.cli.build.uv import UvError, cache_folder, pip
@@ -57,15 +57,15 @@ def for_browser(wanted: Sequence[str], script: Script, runtime: Runtime) -> list
         return []
     distribution = Distribution(script, runtime)
     pins = Resolver(script, distribution, runtime.packages).resolve(requirements)
-    pyodides = [name for name, pin in pins.items() if is_pyodides(pin)]
-    sources = [str(distribution.file(n)) if n in pyodides else pin for n, pin in pins.items()]
+    from_pyodide = [name for name, pin in pins.items() if is_from_pyodide(pin)]
+    sources = [str(distribution.file(n)) if n in from_pyodide else pin for n, pin in pins.items()]
     packages = [
         replace(each, requires=distribution.needs(each.name) + list(each.requires))
-        if each.name in pyodides
+        if each.name in from_pyodide
         else each
         for each in _install(sources, script)
     ]
-    packages += (_library(distribution, name) for name in distribution.libraries_for(pyodides))
+    packages += (_library(distribution, name) for name in distribution.libraries_for(from_pyodide))
     return sorted(packages, key=lambda each: each.name)
 
 

@@ -14,6 +14,13 @@ from py_agent.toolkit import decode_file, time_limit
 _READ_SECONDS = 15
 _MOST_SECONDS = 50
 _EXTENSION = re.compile(r"(?i)\.(pdf|(doc|xls|ppt)[xmb]?|(dot|xlt|pot|pps)[xm])$")
+#: What may be wrong with a part, in words for the model.
+FLAWS = {
+    "scanned": "little or no text: it may be a scan or a picture",
+    "damaged": "damaged",
+    "explosive": "compressed too explosively to unpack",
+    "cut": "too long to read to its end, except with code",
+}
 
 
 def is_document(path: str, data: bytes) -> bool:
@@ -33,7 +40,7 @@ class Part:
 
     index: int
     text: str
-    #: "scanned", "damaged", or "cut" if there was too much to read.
+    #: A key of `FLAWS`.
     flaw: str | None
 
 
@@ -93,8 +100,9 @@ class Documents:
                     return Document(document.data, problem=str(error).rstrip("."))
                 answer = {"problem": "it needs more memory than a reader has"}
             document.problem = answer.get("problem")
-            document.unit, document.names = answer.get("unit", ""), answer.get("names", ())
-            document.parts |= {each["index"]: Part(**each) for each in answer.get("parts", ())}
+            if not document.problem:
+                document.unit, document.names = answer["unit"], answer["names"]
+                document.parts |= {each["index"]: Part(**each) for each in answer["parts"]}
             return document
 
     async def close(self) -> None:

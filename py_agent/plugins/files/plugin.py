@@ -54,6 +54,7 @@ def list_files(ctx: ToolContext, pattern: str = "") -> str:
     return _listing(ctx.files, paths, _IN_LISTING) or "There are no such files."
 
 
+# A tool with no body gives the model its description. `Files.tools` supplies what it runs.
 @tool
 def read_file(
     ctx: ToolContext,

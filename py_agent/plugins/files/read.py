@@ -9,18 +9,13 @@ from typing import Any
 
 from py_agent.errors import FileError
 from py_agent.messages import File
-from py_agent.plugins.files.documents import Document, Documents, is_document
+from py_agent.plugins.files.documents import FLAWS, Document, Documents, is_document
 from py_agent.tool import ToolContext, ToolResult
 from py_agent.toolkit import DecodedText, decode_file, viewable_type
 
 _READ_CHARACTERS = 40_000
 _MOST_PAGES = 100_000
 _MOST_NAMES = 50
-_FLAWS = {
-    "scanned": "[It has no text, only pictures: it may be a scan.]",
-    "damaged": "[It is damaged, and cannot be read.]",
-    "cut": "[The rest is too long to read here.]",
-}
 
 
 @dataclass(frozen=True)
@@ -122,7 +117,9 @@ def _parts(path: str, document: Document, indexes: Sequence[int], wanted: Select
     if document.unit == "sheet" and len(blocks) < len(document.names):
         blocks.append(f"[To read another, give `sheet`. The sheets: {_listed(document.names)}.]")
     elif rest:
-        blocks.append(f'[There is more. To read on, give pages="{rest[0] + 1}-".]')
+        last = "" if rest[-1] + 1 == len(document.names) else rest[-1] + 1
+        within = "" if is_whole else f"Read the rest of {document.label(indexes[0])} with `start`. "
+        blocks.append(f'[There is more. {within}To read on, give pages="{rest[0] + 1}-{last}".]')
     return "\n\n".join(blocks)
 
 
@@ -133,11 +130,14 @@ def _part(path: str, document: Document, index: int, wanted: Selection) -> str:
         total = "" if document.unit == "sheet" else f" of {len(document.names)}"
         lines.append(f"[{label[0].upper()}{label[1:]}{total}]")
     if part.text.strip():
-        lines.append(_excerpt(f"{path!r}, {label}," if label else repr(path), part.text, wanted))
+        subject = f"{path!r}, {label}," if label else repr(path)
+        if part.flaw == "cut":
+            subject = f"The beginning of {subject} which is all that can be read without code,"
+        lines.append(_excerpt(subject, part.text, wanted))
     elif not part.flaw:
         lines.append("[It has no text.]")
     if part.flaw:
-        lines.append(_FLAWS[part.flaw])
+        lines.append(f"[{FLAWS[part.flaw].capitalize()}.]")
     return "\n".join(lines)
 
 

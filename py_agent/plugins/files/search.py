@@ -3,12 +3,12 @@
 import time
 from collections.abc import Iterator
 
-from py_agent.plugins.files.documents import Document, Documents, is_document
+from py_agent.plugins.files.documents import FLAWS, Document, Documents, is_document
 from py_agent.plugins.files.index import MOST_INDEXED_BYTES, Index, Passage
 from py_agent.tool import ToolContext, ToolResult
 
 #: No further document is begun after this long. The next search carries on from there.
-_READ_SECONDS = 30
+_SEARCH_SECONDS = 30
 _MOST_NAMED = 5
 
 
@@ -40,7 +40,7 @@ async def search(
 
 
 async def _read_documents(documents: Documents, ctx: ToolContext) -> dict[str, Document]:
-    deadline, read = time.monotonic() + _READ_SECONDS, {}
+    deadline, read = time.monotonic() + _SEARCH_SECONDS, {}
     for path in ctx.files.latest_first():
         if path in ctx.files and is_document(path, ctx.files[path]):
             read[path] = documents.known(ctx, path)
@@ -60,13 +60,10 @@ def _gaps(document: Document) -> Iterator[str]:
     size = sum(len(part.text) for part in document.parts.values())
     if not document.unit:
         yield "not read yet: search again"
-    elif document.unread and size < MOST_INDEXED_BYTES:
-        yield f"from {document.label(document.unread[0])} on, not read yet: search again"
-    for flaw, words in (
-        ("scanned", "no text, only pictures, as in a scan"),
-        ("damaged", "damaged"),
-        ("cut", "too long to read to its end"),
-    ):
+    elif document.unread:
+        why = "not read yet: search again" if size < MOST_INDEXED_BYTES else "past the limit"
+        yield f"from {document.label(document.unread[0])} on, {why}"
+    for flaw, words in FLAWS.items():
         labels = [document.label(at) for at, part in document.parts.items() if part.flaw == flaw]
         if labels:
             is_all = len(labels) == len(document.names)

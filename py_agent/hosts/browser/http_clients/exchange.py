@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Any
 
 from pyodide.ffi import can_run_sync, run_sync
 
@@ -17,6 +18,7 @@ _NOT_SENT = {
 }
 #: The browser has decoded the body, which they describe as it was sent.
 _NOT_RECEIVED = {"content-encoding", "content-length", "transfer-encoding"}
+_CHECK_SECONDS = 0.05
 
 
 class Exchange:
@@ -47,9 +49,12 @@ class Exchange:
             async with asyncio.timeout(self._seconds):
                 response = await fetch(*self._request)
         except TimeoutError:
-            raise self._timed_out(f"There was no answer within {self._seconds:g} s.") from None
+            limit = f"{self._seconds:g} s, the sum of its timeouts to connect and to read"
+            raise self._timed_out(f"The request did not finish within {limit}.") from None
         except ToolError as error:
             raise self._failed(str(error)) from None
+        if self._request[0] == "HEAD":
+            return response
         kept = {name: text for name, text in response.headers.items() if name not in _NOT_RECEIVED}
         return replace(response, headers=kept)
 
@@ -61,8 +66,21 @@ class Exchange:
                 "browser lacks, and must be made inside a tool. Make the tool async, and use "
                 "httpx.AsyncClient or ctx.fetch."
             )
-        task = asyncio.ensure_future(self.send())
-        if isinstance(loop := task.get_loop(), BurstLoop):
+        caller = asyncio.current_task()
+        if caller and caller.cancelling():
+            raise asyncio.CancelledError
+        request = asyncio.ensure_future(self.send())
+        waiting = asyncio.ensure_future(_end_with(caller, request))
+        if isinstance(loop := waiting.get_loop(), BurstLoop):
             loop.go_on_without_this_burst()
-        response: Response = run_sync(task)
-        return response
+        run_sync(waiting)
+        if caller and caller.cancelling():
+            raise asyncio.CancelledError
+        return request.result()
+
+
+async def _end_with(caller: asyncio.Task[Any] | None, request: asyncio.Future[Response]) -> None:
+    """A suspended task is not woken by its cancellation, so this looks for one until the answer."""
+    while not (request.done() or (caller and caller.cancelling())):
+        await asyncio.wait([request], timeout=_CHECK_SECONDS)
+    request.cancel()

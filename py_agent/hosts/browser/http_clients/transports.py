@@ -67,6 +67,8 @@ def _change_requests(requests: Any) -> None:
     ) -> Any:
         if isinstance(timeout, tuple):
             timeout = timeout[1] and timeout[1] + (timeout[0] or 0)
+        elif isinstance(timeout, int | float):
+            timeout *= 2
         headers = {_text(name): _text(value) for name, value in request.headers.items()}
         response = Exchange(
             request.method,

@@ -2,7 +2,7 @@
 
 To the sandbox:    call, cancel, files, answer
 From the sandbox:  ready, progress, files, dropped, result, cancelled, lost
-Its requests, each of which gets an `answer`:  fetch, download, tool
+Its requests, each of which gets an `answer` unless it sends `withdraw`:  fetch, download, tool
 
 Each is JSON. `files` comes with `Blob`s on the way in, and after its bytes on the way out.
 What comes from a sandbox is untrusted: anything unexpected ends it.
@@ -24,15 +24,15 @@ from py_agent.files.workspace import Workspace
 from py_agent.guards.progress import ProgressLimit
 from py_agent.hosts.browser import blobs, callbacks
 from py_agent.hosts.browser.javascript import SandboxKind, bridge
-from py_agent.hosts.browser.sandbox import file_sync, requests
+from py_agent.hosts.browser.sandbox import file_sync, services
 from py_agent.limits import Limits
 from py_agent.messages import File
 from py_agent.tool import ToolContext, ToolResult, describe_failure
 
 #: How long a cancelled call has to say that it stopped.
 _GRACE = 0.3
-# A sandbox keeps itself to fewer, but does not say when it gives up on one.
-_REQUESTS_AT_ONCE = 256
+# An honest sandbox keeps itself to far fewer.
+_MOST_REQUESTS = 256
 
 
 @dataclass
@@ -41,7 +41,7 @@ class _Call:
     answer: asyncio.Future[ToolResult]
     #: Has the call's clocks, which its requests may stop.
     variables: Context = field(default_factory=copy_context)
-    requests: set[asyncio.Task[None]] = field(default_factory=set)
+    requests: dict[int, asyncio.Task[None]] = field(default_factory=dict)
 
 
 class Connection:
@@ -53,7 +53,7 @@ class Connection:
         self._is_ready = self._is_needed = False
         self._changed = asyncio.Event()
         self._ids = count(1)
-        self._downloads = requests.Downloads(assets)
+        self._downloads = services.Downloads(assets)
         self._calls: dict[int, _Call] = {}
         self._cancelling: dict[int, asyncio.TimerHandle] = {}
         self._arrivals = file_sync.Arrivals()
@@ -94,7 +94,7 @@ class Connection:
             raise
         finally:
             self._calls.pop(id, None)
-            for task in call.requests:
+            for task in call.requests.values():
                 task.cancel()
 
     def end(self, reason: str) -> None:
@@ -163,6 +163,10 @@ class Connection:
                 self._calls[id].ctx.progress(update)
             case {"type": "fetch" | "download" | "tool", "id": int(id), "request": dict(request)}:
                 self._take_request(self._calls[id], message["type"], **request)
+            case {"type": "withdraw", "id": int(id), "number": int(number)}:
+                # Its answer, or the end of its call, may have come first.
+                if id in self._calls and (task := self._calls[id].requests.get(number)):
+                    task.cancel()
             case {"type": "dropped", "id": int(id), "paths": [*dropped]} if id in self._calls:
                 self._note_dropped(dropped)
             case {"type": "result", "id": int(id), "result": dict(fields), "dropped": [*dropped]}:
@@ -197,10 +201,10 @@ class Connection:
         return refusals[:5]
 
     def _take_request(self, call: _Call, kind: str, number: int, **request: Any) -> None:
-        if len(call.requests) > _REQUESTS_AT_ONCE:
+        if len(call.requests) > _MOST_REQUESTS or number in call.requests:
             raise ValueError("too many requests")
         if kind == "fetch":
-            work = requests.fetch(call.ctx, **request)
+            work = services.fetch(call.ctx, **request)
         elif kind == "download":
             work = self._downloads.start(call.ctx, **request)
         elif refusals := self._commit(call.ctx.files):
@@ -208,11 +212,11 @@ class Connection:
             self._send("answer", number=number, answer={"error": "\n".join(refusals)})
             return
         else:
-            work = requests.call_tool(call.ctx, **request)
+            work = services.call_tool(call.ctx, **request)
         answer = self._answer(call, number, work, may_change_files=kind == "tool")
         task = asyncio.get_event_loop().create_task(answer, context=call.variables.copy())
-        call.requests.add(task)
-        task.add_done_callback(call.requests.discard)
+        call.requests[number] = task
+        task.add_done_callback(lambda _: call.requests.pop(number))
 
     async def _answer(
         self, call: _Call, number: int, work: Awaitable[JsonObject], *, may_change_files: bool

@@ -11,7 +11,7 @@ from py_agent.host import Host
 from py_agent.hosts.browser.app import app
 from py_agent.hosts.browser.javascript import SandboxKind
 from py_agent.hosts.browser.sandbox.connection import Connection
-from py_agent.hosts.browser.sandbox.packages import PackageSource
+from py_agent.hosts.browser.sandbox.package_index import PackageSource
 from py_agent.signature.stubs import python_name
 from py_agent.tool import Tool, ToolContext, ToolResult
 

@@ -7,6 +7,9 @@ const TAGS = `a abbr b blockquote br caption code dd del details div dl dt em fi
   table tbody td tfoot th thead tr u ul`.split(/\s+/);
 const ATTRIBUTES = "alt colspan dir href lang open rowspan scope src start".split(" ");
 
+/** Or what pandas puts among numbers. */
+const NUMBER = /^\s*(-?[\d.,]+(e[-+]?\d+)?%?|NaN|<NA>)?\s*$/;
+
 const purify = DOMPurify(window);
 
 // As an image, a drawing keeps its styles, and the browser lets it neither run nor fetch anything.
@@ -47,5 +50,26 @@ export function sanitised(html: string): DocumentFragment {
     cell.colSpan = (header as HTMLTableCellElement).colSpan;
     header.replaceWith(cell);
   }
+  for (const table of fragment.querySelectorAll("table")) alignNumbers(table);
   return fragment;
+}
+
+/** Columns are counted from the right, because merged labels make rows start unevenly. */
+function alignNumbers(table: HTMLTableElement) {
+  const columns: HTMLTableCellElement[][] = [];
+  for (const row of table.rows) {
+    let place = 0;
+    for (const cell of [...row.cells].reverse()) {
+      const column = columns[place] ?? [];
+      columns[place] = column;
+      if (cell.colSpan === 1) column.push(cell);
+      place += cell.colSpan;
+    }
+  }
+  for (const cells of columns.filter(Boolean)) {
+    const values = cells.filter((cell) => cell.localName === "td").map((cell) => cell.textContent);
+    if (values.some((text) => /\d/.test(text)) && values.every((text) => NUMBER.test(text))) {
+      for (const cell of cells) cell.style.textAlign = "end";
+    }
+  }
 }

@@ -80,9 +80,9 @@ export interface FileInfo {
   size: number;
 }
 
-/** Something that code showed. The text is untrusted. */
+/** Something that code showed. The text is untrusted. An image's is the path of its file. */
 export interface Display {
-  type: "html" | "markdown";
+  type: "html" | "markdown" | "image";
   text: string;
 }
 
@@ -115,7 +115,7 @@ export function displaysOf({ details }: CallItem): Display[] {
   return displays.slice(0, MAX_SHOWN_FILES).filter((each) => {
     const [type, text] = [field(each, "type"), field(each, "text")];
     const fits = typeof text === "string" && text.length <= MAX_HTML_CHARACTERS;
-    return fits && (type === "html" || type === "markdown");
+    return fits && (type === "html" || type === "markdown" || type === "image");
   });
 }
 

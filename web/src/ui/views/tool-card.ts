@@ -3,14 +3,7 @@ import { html, nothing } from "lit";
 import { when } from "lit/directives/when.js";
 import { setPreview } from "../actions/files.ts";
 import { field } from "../json.ts";
-import {
-  type CallItem,
-  displaysOf,
-  type FileInfo,
-  type Item,
-  isHtml,
-  shownFilesOf,
-} from "../state/items.ts";
+import { type CallItem, displaysOf, type Item, isHtml, shownFilesOf } from "../state/items.ts";
 import { isRunning, lastingProblem } from "../state/state.ts";
 import type { ToolCard } from "../tools/registry.ts";
 import type { Word } from "../words.ts";
@@ -116,6 +109,7 @@ function progress({ say }: View, { update, output, expanded }: CallItem) {
 function outputFiles(view: View, call: CallItem): unknown {
   const files = shownFilesOf(call);
   const displays = displaysOf(call);
+  const unplaced = files.filter(({ path }) => !displays.some(({ text }) => text === path));
   const images = call.images.filter(({ name }) => !files.some(({ path }) => path === name));
   const isThreadHidden = !call.expanded && call.status !== "running";
   const hiddenItems = isThreadHidden ? (call.thread ?? []) : [];
@@ -123,14 +117,14 @@ function outputFiles(view: View, call: CallItem): unknown {
   return html`${hiddenCalls.map((each) => outputFiles(view, each))}${when(
     files.length + images.length + displays.length,
     () => html`<div class="products">
-      ${displays.map((each) => display(view, each))}
-      ${images.map(image)}${files.map((file) => preview(view, call, file))}
+      ${displays.map((each) => (each.type === "image" ? preview(view, call, each.text) : display(view, each)))}
+      ${images.map(image)}${unplaced.map(({ path }) => preview(view, call, path))}
       ${when(files.length, () => html`<div class="row">${files.map((file) => downloadButton(view, file))}</div>`)}
     </div>`,
   )}`;
 }
 
-function preview(view: View, call: CallItem, { path }: FileInfo) {
+function preview(view: View, call: CallItem, path: string) {
   const content = call.previews.get(path);
   if (!content) return nothing;
   if (isHtml(path)) return display(view, { type: "html", text: content });

@@ -20,14 +20,15 @@ from py_agent.errors import SandboxLost, ToolError
 from py_agent.hosts.browser.javascript import sandbox_bridge
 from py_agent.hosts.browser.sandbox.guest.detector import Detector
 from py_agent.hosts.browser.sandbox.guest.folder import ROOT
-from py_agent.hosts.browser.sandbox.guest.index import connect_micropip
-from py_agent.hosts.browser.sandbox.guest.installer import Installer, imported_by, with_own_imports
+from py_agent.hosts.browser.sandbox.guest.imports import imported_by, with_own_imports
+from py_agent.hosts.browser.sandbox.guest.installer import Installer
 from py_agent.hosts.browser.sandbox.guest.link import Link
 from py_agent.hosts.browser.sandbox.guest.main import Runner
 from py_agent.hosts.browser.sandbox.guest.notebook.notebook import Notebook, without_magics
 from py_agent.hosts.browser.sandbox.guest.notebook.stray_files import StrayFiles
 from py_agent.hosts.browser.sandbox.guest.output import Output, Terminal, shortened
 from py_agent.hosts.browser.sandbox.guest.own_files import OpenFiles, OwnModules
+from py_agent.hosts.browser.sandbox.guest.package_index import connect_micropip
 from py_agent.hosts.browser.sandbox.guest.tool_functions import tool_functions
 from py_agent.tool import ToolContext, ToolResult
 
@@ -77,7 +78,8 @@ class _Interpreter:
         self._modules.forget_if_edited(imported_by(job["code"]))
         imported = with_own_imports(imported_by(job["code"]))
         self._notebook.begin(ctx.files, imported)
-        self._namespace |= tool_functions(job["tools"], self._call_tool)
+        for name, function in tool_functions(job["tools"], self._call_tool).items():
+            self._namespace.setdefault(name, function)
         try:
             text, failed = await self._evaluate(job, ctx, imported)
             figures = self._notebook.show_open_figures()
@@ -89,7 +91,7 @@ class _Interpreter:
         outputs = self._notebook.outputs
         return ToolResult(
             "\n".join(filter(None, [shortened(text), figures, self._stray_files.report()])),
-            {"displays": outputs.displays} if outputs.displays else None,
+            {"displays": outputs.displays} if outputs.has_markup else None,
             files=outputs.images,
             status="error" if failed else "ok",
         )

@@ -1,6 +1,5 @@
 """Installs the site's `code-packages` for model-written Python, each when it is first imported."""
 
-import ast
 import asyncio
 import importlib
 import re
@@ -8,14 +7,12 @@ import sys
 from collections.abc import Iterable, Sequence, Set
 from importlib.machinery import ModuleSpec, PathFinder
 from itertools import chain
-from pathlib import Path
 
 from pyodide.ffi import can_run_sync, run_sync
 
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ToolError
 from py_agent.hosts.browser.javascript import JsBlob
-from py_agent.hosts.browser.sandbox.guest.folder import ROOT
 from py_agent.hosts.browser.sandbox.guest.link import Link, installed, unpack
 
 
@@ -47,6 +44,7 @@ class Installer:
         """For an import that failed. Without JSPI, one that nothing foretold may be bundled yet."""
         if names := self._with_needs(self._providing([module.partition(".")[0]])):
             await self._download(names)
+            self._unpack(names)
             return f"{module} has now been installed. Run the code again."
         available = ", ".join(["the standard library", *job["importable"]])
         if job["index"]:
@@ -67,11 +65,14 @@ class Installer:
                 run_sync(self._download(names))
             except ToolError as error:
                 raise ImportError(f"{name} could not be downloaded: {error}", name=name) from None
-        for each in names:
-            # Another task may have unpacked it during the wait.
-            if archive := self._downloaded.pop(each, None):
-                unpack(_role(each), archive)
+        self._unpack(names)
         return PathFinder.find_spec(name, path) if names else None
+
+    def _unpack(self, names: Iterable[str]) -> None:
+        for name in names:
+            # Another task may have unpacked it during the wait.
+            if archive := self._downloaded.pop(name, None):
+                unpack(_role(name), archive)
 
     async def _download(self, names: Iterable[str]) -> None:
         async def download(name: str) -> None:
@@ -90,32 +91,12 @@ class Installer:
         """These and all that they require, apart from what is installed."""
         found = list(dict.fromkeys(names))
         for name in found:
-            found += [each for each in self._packages[name]["requires"] if each not in found]
+            # Python asks for a namespace only once, so those that share one come together.
+            sharing = self._providing(self._packages[name]["modules"])
+            needs = dict.fromkeys([*self._packages[name]["requires"], *sharing])
+            found += [each for each in needs if each not in found]
         return [name for name in found if _role(name) not in installed]
 
 
 def _role(name: str) -> str:
     return f"package:{name}"
-
-
-def with_own_imports(modules: set[str]) -> set[str]:
-    """Also what those import that are among the conversation's files."""
-    found = sorted(modules)
-    for module in found:
-        if (own := Path(ROOT, f"{module}.py")).is_file():
-            found += sorted(imported_by(own.read_bytes()).difference(found))
-    return set(found)
-
-
-def imported_by(code: str | bytes) -> set[str]:
-    names: set[str] = set()
-    try:
-        tree = ast.parse(code)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return names
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            names |= {alias.name for alias in node.names}
-        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            names.add(node.module)
-    return {name.partition(".")[0] for name in names}

@@ -98,6 +98,9 @@ class Link:
             try:
                 send(type, id=self._id, request={"number": number, **request})
                 answer = await _waiting[number]
+            except asyncio.CancelledError:
+                send("withdraw", id=self._id, number=number)
+                raise
             finally:
                 _waiting.pop(number, None)
         if "error" in answer:

@@ -17,8 +17,8 @@ from py_agent.hosts.browser.sandbox.guest.notebook.outputs import Outputs
 
 
 def without_magics(code: str) -> str:
-    """`%matplotlib inline` asks for what happens anyway."""
-    return re.sub(r"(?m)^%matplotlib\b.*", "", code)
+    """`%matplotlib inline` asks for what happens anyway. After `!pip`, the import will tell."""
+    return re.sub(r"(?m)^(%matplotlib|[!%]pip install)\b.*", "", code)
 
 
 class Notebook:

@@ -32,12 +32,17 @@ class Outputs:
     """Lives for one call. Each method returns the text that the model reads instead."""
 
     def __init__(self, files: Workspace) -> None:
-        #: For the chat, each with a `type` and its `text`. Images reach it as saved files.
+        #: For the chat, in order, each with a `type` and its `text`. An image's text is its path.
         self.displays: list[JsonObject] = []
         #: For a model with vision.
         self.images: list[File] = []
         self._files = files
         self._count = 0
+
+    @property
+    def has_markup(self) -> bool:
+        """Images alone need no `displays`, as the chat draws those that were saved."""
+        return any(each["type"] != "image" for each in self.displays)
 
     def add(self, value: Any) -> str:
         kind, data = _richest_form(value)
@@ -55,7 +60,7 @@ class Outputs:
         if kind == "text/html":
             self.displays.append({"type": "html", "text": data})
             if re.search(r"(?i)<(script|iframe)", data):
-                return f"{plain}\n[The user sees this HTML without its scripts and frames.]"
+                return f"{plain}\n[What its scripts or frames would draw is not shown.]"
         else:
             self.displays.append({"type": "markdown", "text": data})
         return plain
@@ -68,6 +73,7 @@ class Outputs:
         path = saved_as or next(name for name in names if name not in self._files)
         if not saved_as:
             self._files.write(path, data)
+        self.displays.append({"type": "image", "text": path})
         if (shown := shown_media_type(data)) and len(self.images) < _MOST_IMAGES_FOR_MODEL:
             self.images.append(File(path, shown, b64encode(data).decode()))
         return f"[Shown to the user: {path}]"
@@ -111,6 +117,11 @@ def _ask(value: Any, method: str, **options: Any) -> Any:
 
 
 def _without_tags(html: str) -> str:
+    # Not at the top, which would put its table of entities in what every site starts with.
+    from html import unescape
+
     start = html[: 50 * _LONGEST_SUMMARY]
-    text = re.sub(r"(?is)<(style|script).*?(</\1>|$)|<[^<>]*>", " ", start)
-    return " ".join(text.split())[:_LONGEST_SUMMARY]
+    start = re.sub(r"(?i)</(tr|p|li|h\d|div)>|<br\s*/?>", "\0", start)
+    text = unescape(re.sub(r"(?is)<(style|script).*?(</\1>|$)|<[^<>]*>", " ", start))
+    text = "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\0"))))
+    return text if len(text) <= _LONGEST_SUMMARY else f"{text[:_LONGEST_SUMMARY]} [...]"
