@@ -8,8 +8,8 @@ from itertools import accumulate
 from cells import UNIT, Question, Rows, is_number, number, text
 
 MISSING = re.compile(r"(?i)[-–—$€£¥%]?|#?n/?a|nan|null|none")
-LABEL = re.compile(r"(?i)(\b|_|order)(id|no|nr|tel|sku)\b|#|number|code|phone|mobile|^(date|year)$")
-TOTAL = re.compile(r"(?i)\b((sub)?totals?|sum|summe|gesamt|gross|net)\b")
+LABEL = r"(\b|_|order)(id|no|tel|sku)\b|#|number|code|phone|mobile|^(date|year|account|invoice)$"
+TOTAL = re.compile(r"(?i)total|summe|gesamt|\b(sum|gross|net)\b")
 Amounts = dict[int, dict[int, Decimal]]  # By column, and then by line.
 
 
@@ -38,7 +38,7 @@ def find_amounts(names: list[str], rows: Rows, marks: str, notes: list[str]) -> 
         units = {"".join(UNIT.findall(text(cell))) for cell in cells.values()}
         if not cells or 2 * len(odd) > len(cells):
             continue
-        if LABEL.search(re.sub(r"([a-z])([A-Z])", r"\1 \2", name)):
+        if re.search(LABEL, re.sub(r"([a-z])([A-Z])", r"\1 \2", name).lower()):
             notes.append(f"I did not add up {name}, as it seems to hold labels.")
         elif odd:
             notes.append(f'I did not add up {name}, as line {odd[0]} has "{cells[odd[0]]}".')
