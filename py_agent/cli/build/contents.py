@@ -65,17 +65,18 @@ def gather(path: Path, runtime: Runtime) -> Contents:
         refuse_keys(name, data)
 
     dependencies = wheels.for_browser(script.dependencies, script, runtime)
+    extensions = list(_extensions(dependencies))
     # A package that builds on py-agent may register a provider of its own.
-    if not any(b"py_agent" in data for each in dependencies for data in each.files.values()):
+    if not extensions:
         check_providers(modules, script.settings.models)
     for_code = wheels.for_browser(script.settings.code_packages, script, runtime)
     app = {f"/app/{name}": data for name, data in own.items()}
-    has_readers = reads_documents(modules.values(), _extensions(dependencies))
+    has_readers = reads_documents(modules.values(), extensions)
     # For `py_agent/hosts/browser/app.py`.
     notes = {
         "entry": script.path.name,
         "packages": on_demand.table(for_code),
-        "reads_text": _mentions(_READS_TEXT, own, dependencies),
+        "reads_text": _mentions(_READS_TEXT, own, extensions),
         "reads_documents": has_readers,
         "has_http_client": has_http_client(dependencies),
     }
@@ -102,9 +103,9 @@ def gather(path: Path, runtime: Runtime) -> Contents:
             *(local.warnings if local else ()),
         ],
         local,
-        sign_ins(script.settings, [*own.values(), *_extensions(dependencies)]),
+        sign_ins(script.settings, [*own.values(), *extensions]),
         has_readers,
-        _mentions(_RUNS_CODE, own, dependencies),
+        _mentions(_RUNS_CODE, own, extensions),
     )
 
 
@@ -166,12 +167,10 @@ def _library_modules(runtime: Runtime, trees: Iterable[ast.AST]) -> dict[str, by
         return {f"/{prefix}{path}": archive.read(prefix + path) for path in found}
 
 
-def _mentions(
-    pattern: bytes, own: Mapping[str, bytes], dependencies: Iterable[wheels.Package]
-) -> bool:
+def _mentions(pattern: bytes, own: Mapping[str, bytes], extensions: Iterable[bytes]) -> bool:
     """Whether it is in the author's source, or that of a package which builds on py-agent."""
     sources = [data for name, data in own.items() if name.endswith(".py")]
-    return any(re.search(pattern, source) for source in (*sources, *_extensions(dependencies)))
+    return any(re.search(pattern, source) for source in (*sources, *extensions))
 
 
 def _extensions(dependencies: Iterable[wheels.Package]) -> Iterator[bytes]:

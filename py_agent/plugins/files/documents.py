@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from py_agent.errors import SandboxLost, ToolError
@@ -73,10 +73,16 @@ class Documents:
         self._known: dict[str, Document] = {}
         self._turn = asyncio.Lock()
 
+    def forget_changed(self, files: Mapping[str, bytes]) -> None:
+        """Frees the text of the files that have been replaced or deleted."""
+        self._known = {p: each for p, each in self._known.items() if files.get(p) is each.data}
+
     def known(self, ctx: ToolContext, path: str) -> Document:
         """What has been read of it so far."""
-        self._known = {p: each for p, each in self._known.items() if ctx.files.get(p) is each.data}
-        return self._known.setdefault(path, Document(ctx.files.read_bytes(path)))
+        data = ctx.files.read_bytes(path)
+        if path not in self._known or self._known[path].data is not data:
+            self._known[path] = Document(data)
+        return self._known[path]
 
     async def load(
         self, ctx: ToolContext, path: str, parts: Sequence[int] | None, characters: int
@@ -115,10 +121,6 @@ def _still_needed(document: Document, parts: Sequence[int] | None, characters: i
         if characters <= 0:
             break
         if index not in document.parts:
-            return [
-                each
-                for each in wanted[place:]
-                if each in range(len(document.names)) and each not in document.parts
-            ]
+            return [each for each in wanted[place:] if each not in document.parts]
         characters -= len(document.parts[index].text)
     return []

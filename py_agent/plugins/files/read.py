@@ -41,10 +41,10 @@ async def read(
 ) -> ToolResult:
     wanted = Selection(**arguments)
     path = ctx.files.find(path)
-    data, media_type = ctx.files[path], viewable_type(ctx.files[path])
-    shown = [File(path, media_type, b64encode(data).decode())] if media_type else []
+    data = ctx.files[path]
     if documents and is_document(path, data):
-        shown = shown if shows_pdfs and not wanted.pages else []
+        documents.forget_changed(ctx.files)
+        shown = _viewable(path, data) if shows_pdfs and not wanted.pages else []
         document = await documents.load(ctx, path, [], 0)
         if not document.problem:
             indexes = _chosen(path, document, wanted)
@@ -54,11 +54,16 @@ async def read(
         # A provider may still make something of it, as it can of a PDF that is encrypted.
         text = f"{path!r} cannot be read: {document.problem}."
         return ToolResult(text, files=shown, status="ok" if shown else "error")
-    if shown:
-        return ToolResult(f"{path} is a binary file ({media_type}).", files=shown)
+    if shown := _viewable(path, data):
+        return ToolResult(f"{path} is a binary file ({shown[0].media_type}).", files=shown)
     found = decoded(path, data)
     excerpt = _excerpt(repr(path), found.text, wanted)
     return ToolResult(f"{excerpt}\n{found.note}" if found.is_guess else excerpt)
+
+
+def _viewable(path: str, data: bytes) -> list[File]:
+    media_type = viewable_type(data)
+    return [File(path, media_type, b64encode(data).decode())] if media_type else []
 
 
 def _chosen(path: str, document: Document, wanted: Selection) -> Sequence[int]:
@@ -102,9 +107,8 @@ def _listed(names: Sequence[str]) -> str:
 def _parts(path: str, document: Document, indexes: Sequence[int], wanted: Selection) -> str:
     """The first part, or the lines of it that are wanted, and as many whole ones as then fit."""
     blocks = [_part(path, document, indexes[0], wanted)]
-    is_whole = (wanted.start, wanted.column) == (1, 1) and document.parts[
-        indexes[0]
-    ].text in blocks[0]
+    first = document.parts[indexes[0]]
+    is_whole = (wanted.start, wanted.column) == (1, 1) and first.text in blocks[0]
     room = _READ_CHARACTERS - len(blocks[0])
     for index in indexes[1:] if is_whole else ():
         if index not in document.parts or (room := room - len(document.parts[index].text) - 80) < 0:

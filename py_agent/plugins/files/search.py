@@ -40,6 +40,7 @@ async def search(
 
 
 async def _read_documents(documents: Documents, ctx: ToolContext) -> dict[str, Document]:
+    documents.forget_changed(ctx.files)
     deadline, read = time.monotonic() + _SEARCH_SECONDS, {}
     for path in ctx.files.latest_first():
         if path in ctx.files and is_document(path, ctx.files[path]):

@@ -20,13 +20,11 @@ from py_agent.waiting.clocks import downloading
 def fetch(
     ctx: ToolContext, method: str, url: str, headers: Any, body: str | None
 ) -> Awaitable[JsonObject]:
-    if not all(
-        isinstance(each, str) for each in (method, url, *dict(headers), *dict(headers).values())
-    ):
+    headers = dict(headers)
+    if not all(isinstance(each, str) for each in (method, url, *headers, *headers.values())):
         raise ValueError("not a request")
-    return _fetch(
-        ctx, method, url, dict(headers), None if body is None else b64decode(body, validate=True)
-    )
+    content = None if body is None else b64decode(body, validate=True)
+    return _fetch(ctx, method, url, headers, content)
 
 
 async def _fetch(

@@ -75,8 +75,9 @@ class _Interpreter:
     async def _python(self, job: JsonObject, ctx: ToolContext) -> ToolResult:
         """The result, but for what the code printed."""
         job["code"] = without_magics(job["code"])
-        self._modules.forget_if_edited(imported_by(job["code"]))
-        imported = with_own_imports(imported_by(job["code"]))
+        named = imported_by(job["code"])
+        self._modules.forget_if_edited(named)
+        imported = with_own_imports(named)
         self._notebook.begin(ctx.files, imported)
         for name, function in tool_functions(job["tools"], self._call_tool).items():
             self._namespace.setdefault(name, function)
