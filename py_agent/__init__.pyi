@@ -1,6 +1,7 @@
 from .agent import Agent as Agent
 from .conversation import Conversation as Conversation
 from .errors import Busy as Busy
+from .errors import Declined as Declined
 from .errors import FileError as FileError
 from .errors import ProviderError as ProviderError
 from .errors import PyAgentError as PyAgentError

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from py_agent.errors import UsageError
 from py_agent.limits import Limits
-from py_agent.plugin import Plugin
+from py_agent.plugin import Answer, Plugin, PluginContext
 from py_agent.tool import Tool, tool
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ class Agent(Generic[Output]):
     model: "Model | str"
     name: str
     description: str
-    instructions: str
+    instructions: str | Callable[[PluginContext], Answer[str]]
     tools: tuple[Tool[..., Any], ...]
     plugins: tuple[Plugin, ...]
     handoffs: "tuple[Agent | str, ...]"
@@ -46,7 +46,7 @@ class Agent(Generic[Output]):
         *,
         name: str = "agent",
         description: str = "",
-        instructions: str = "",
+        instructions: str | Callable[[PluginContext], Answer[str]] = "",
         tools: Sequence[Callable[..., Any]] = (),
         plugins: Sequence[Plugin] = (),
         handoffs: "Sequence[Agent | str]" = (),
@@ -68,7 +68,9 @@ class Agent(Generic[Output]):
             model=check_model(model),
             name=name,
             description=_one("description", description, str, "a string"),
-            instructions=_one("instructions", instructions, str, "a string"),
+            instructions=_one(
+                "instructions", instructions, (str, Callable), "a string or a function"
+            ),
             tools=tuple(each if isinstance(each, Tool) else tool(each) for each in functions),
             plugins=_many("plugins", plugins, Plugin, "Plugin instances, such as Tasks()"),
             handoffs=_many("handoffs", handoffs, Agent | str, "agents or their names"),
@@ -133,6 +135,10 @@ def find_agent(team: dict[str, Agent], wanted: Agent | str) -> Agent:
     return team[name]
 
 
+def plugin_name(plugin: Plugin) -> str:
+    return plugin.name or type(plugin).__name__
+
+
 def name_plugins(team: dict[str, Agent]) -> dict[int, str]:
     """A name for each instance, by its `id()`, that is the same after a reload."""
     names: dict[int, str] = {}
@@ -140,7 +146,7 @@ def name_plugins(team: dict[str, Agent]) -> dict[int, str]:
     for agent in team.values():
         for plugin in agent.plugins:
             if id(plugin) not in names:
-                name = plugin.name or type(plugin).__name__
+                name = plugin_name(plugin)
                 counts[name] = counts.get(name, 0) + 1
                 names[id(plugin)] = name if counts[name] == 1 else f"{name}#{counts[name]}"
     return names

@@ -11,7 +11,7 @@ from typing import Any, Generic, Literal, Self
 from py_agent.agent import Agent, Output, check_model, find_agent, roster
 from py_agent.data import jsonio, secrets
 from py_agent.errors import Busy, StoreError, UsageError
-from py_agent.events import ApprovalResolved, Event
+from py_agent.events import Event
 from py_agent.files.attachments import Attachment, as_list, attach, prompt_message
 from py_agent.files.workspace import Workspace
 from py_agent.host import Host, default_host
@@ -19,32 +19,38 @@ from py_agent.log import export, versions
 from py_agent.log.entries import (
     AgentEntry,
     AttachedEntry,
-    DecisionEntry,
     InboxKind,
     MessageEntry,
     QueuedEntry,
+    RatingEntry,
     TitleEntry,
     WithdrawnEntry,
 )
 from py_agent.log.given import as_history
 from py_agent.log.importer import Importer
-from py_agent.log.journal import Batch, Journal
-from py_agent.log.state import Approval, Queued
+from py_agent.log.journal import Journal
+from py_agent.log.state import Queued
 from py_agent.log.storage import Storage
-from py_agent.log.totals import shorten
+from py_agent.log.totals import Rating, shorten
 from py_agent.log.tree import Node
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.branches import Move, agent_at, close_plugins
-from py_agent.loop.conversation_scope import ConversationScope
+from py_agent.loop.conversation_scope import ConversationScope, as_context
+from py_agent.loop.decisions import add_decision
+from py_agent.loop.inbox import admit_prompt, is_queued, remove_attachments
 from py_agent.loop.models import Models
 from py_agent.loop.permission import SENT_INSTEAD
+from py_agent.loop.questions import checked_answer, decline_all
 from py_agent.loop.run_scope import Ended
 from py_agent.messages import Message, Usage, UserMessage, new_id
 from py_agent.model import Model
+from py_agent.plugin import SharedData
 from py_agent.providers.lookup import resolve
 from py_agent.run import Run
 from py_agent.store import Store
-from py_agent.waiting.requests import Pending
+from py_agent.waiting.requests import Pending, Question
+
+_LONGEST_COMMENT = 10_000
 
 
 class Conversation(Generic[Output]):
@@ -138,6 +144,25 @@ class Conversation(Generic[Output]):
         ]
 
     @property
+    def questions(self) -> list[Question]:
+        """Those that wait for `answer` or `decline`."""
+        return [*self._state.questions, *(each for each, _ in self._scope.asking.values())]
+
+    @property
+    def ratings(self) -> list[Rating]:
+        """Of the replies on every branch."""
+        return list(self._state.totals.ratings.values())
+
+    @property
+    def context(self) -> Any:
+        """The app's JSON. The next turn and the next call see a new value. It is not stored."""
+        return self._scope.context
+
+    @context.setter
+    def context(self, value: Any) -> None:
+        self._scope.context = as_context(value)
+
+    @property
     def queued(self) -> list[Queued]:
         return [Queued.of(kind, message) for kind, message in self._state.inbox.values()]
 
@@ -168,6 +193,10 @@ class Conversation(Generic[Output]):
         thread = self._state.threads.get(call_id)
         return list(thread.messages) if thread else []
 
+    def shared(self, plugin: str) -> SharedData:
+        """The `ctx.shared` of the plugins with that name."""
+        return self._scope.shared(plugin)
+
     def prompt_snapshot(self) -> dict[str, str]:
         """The last system prompt, by section."""
         return dict(self._scope.prompt)
@@ -193,12 +222,15 @@ class Conversation(Generic[Output]):
         first = self._start_run(definition)
         for approval in self._state.approvals.values():
             if not approval.proposed:
-                self._add_decision(approval, False, SENT_INSTEAD)
+                add_decision(self._scope, approval, False, SENT_INSTEAD)
         if agent is not None:
             self._journal.add(AgentEntry(definition.name))
         earlier = self._state.queued("steer", "prompt", "result")
         if self._state.main.open or earlier or self._journal.unsaved(QueuedEntry):
             self._journal.add(QueuedEntry("prompt", message))
+        elif first.hooks.has("before_input"):
+            admit = partial(admit_prompt, self._scope, first, message)
+            return Run((self._scope, first), once=False, first=admit)
         else:
             first.add_message(message)
         return Run((self._scope, first), once=False)
@@ -230,15 +262,16 @@ class Conversation(Generic[Output]):
         else:
             trial, attachments = tee(as_list(attachments))
             prompt_message(text, attach(Workspace(), trial)[0], ())
-        move = partial(Move(self._scope).edit, node, text, attachments)
-        return Run((self._scope, self._start_run(definition)), once=False, move=move)
+        agent = self._start_run(definition)
+        move = partial(Move(self._scope).edit, agent, node, text, attachments)
+        return Run((self._scope, agent), once=False, first=move)
 
     def regenerate(self, message_id: str | None = None) -> Run[Output]:
         """Start a run on a new branch, which answers again the prompt before this reply."""
         node = self._prompt_before(message_id)
         definition = self._next_agent(self._scope.agent_named(agent_at(node)))
         move = partial(Move(self._scope).regenerate, node)
-        return Run((self._scope, self._start_run(definition)), once=False, move=move)
+        return Run((self._scope, self._start_run(definition)), once=False, first=move)
 
     def versions(self, message_id: str) -> list[str]:
         """The ids of a message and its alternatives, oldest first."""
@@ -265,15 +298,10 @@ class Conversation(Generic[Output]):
         journal = self._journal
         if not (isinstance(message_id, str) and message_id in self._state.totals.queued):
             versions.node_of(journal.tree, message_id)
-        leaving = [entry.message.id for entry in journal.unsaved(MessageEntry)]
-        leaving += (entry.message_id for entry in journal.unsaved(WithdrawnEntry))
-        queued = self._state.queued("steer", "follow_up", "prompt")
-        if message_id in leaving or not any(each.id == message_id for each in queued):
+        if not is_queued(journal, message_id):
             return False
         await journal.commit(journal.add(WithdrawnEntry(message_id)))
-        for path in self._state.attached_by(message_id):
-            if path not in self.files._unsaved:
-                self.files.pop(path, None)
+        remove_attachments(journal, message_id)
         # The input is withdrawn whatever happens here, and the next save tries again.
         with suppress(StoreError):
             await journal.commit(journal.batch)
@@ -285,13 +313,41 @@ class Conversation(Generic[Output]):
         if not isinstance(approve, bool):
             raise UsageError(f"approve must be True or False, not {approve!r:.60}.")
         reason = None if reason is None else _clean(reason, "A reason", may_be_empty=True)
-        if approval := self._state.approvals.get(call_id):
-            await self._journal.commit(self._add_decision(approval, approve, reason))
+        approval = self._state.approvals.get(call_id)
+        if approval and approval.question:
+            raise UsageError(f"The call {call_id!r} asks a question. Use answer or decline.")
+        if approval:
+            await self._journal.commit(add_decision(self._scope, approval, approve, reason))
         elif call_id in self._state.totals.asked - self._state.asked:
             raise UsageError(f"The call {call_id!r} is on another branch. Switch to that first.")
         elif call_id not in self._state.asked:
             waiting = ", ".join(each.call_id for each in self.pending) or "none"
             raise UsageError(f"No call {call_id!r} asked for approval. Pending: {waiting}.")
+
+    async def answer(self, question_id: str, value: Any) -> None:
+        """Answer a question. If the value does not fit its schema, the question stays open."""
+        if value is None:
+            raise UsageError("None is no answer. To give none, use decline.")
+        await self._settle_question(question_id, value)
+
+    async def decline(self, question_id: str) -> None:
+        """Refuse to answer a question."""
+        await self._settle_question(question_id, None)
+
+    async def rate(
+        self, message_id: str, rating: Literal["up", "down"] | None, *, comment: str | None = None
+    ) -> None:
+        """Store what the visitor thinks of a reply. None takes it back. No model sees it."""
+        self._check_open()
+        if rating not in ("up", "down", None):
+            raise UsageError(f'rating must be "up", "down" or None, not {rating!r:.60}.')
+        if not versions.is_reply(versions.node_of(self._journal.tree, message_id), message_id):
+            raise UsageError(f"{message_id!r} is not a reply.")
+        comment = "" if comment is None else _clean(comment, "A comment", may_be_empty=True)
+        if len(comment) > _LONGEST_COMMENT:
+            raise UsageError(f"A comment may have {_LONGEST_COMMENT:,} characters.")
+        entry = RatingEntry(message_id, rating, comment.strip() or None)
+        await self._journal.commit(self._journal.add(entry))
 
     def abort(self) -> None:
         """Stop the run, if there is one. A partial reply and queued input are kept."""
@@ -403,22 +459,28 @@ class Conversation(Generic[Output]):
         entry = QueuedEntry(kind, self._message(text, attachments, id))
         batch = self._journal.add(entry)
         if kind == "steer":
-            # As `send` does for a paused run. Code would otherwise hold the message up.
+            # As `send` does for a paused run. Code or a tool would otherwise hold the message up.
             for call_id in self._scope.undecided.keys() & self._state.approvals.keys():
-                self._add_decision(self._state.approvals[call_id], False, SENT_INSTEAD)
+                add_decision(self._scope, self._state.approvals[call_id], False, SENT_INSTEAD)
+            # Once it is stored, so that the calls which go on from here see it in the inbox.
+            self._journal.then(lambda is_stored: decline_all(self._scope) if is_stored else None)
         await self._journal.commit(batch)
 
-    def _add_decision(self, approval: Approval, approved: bool, reason: str | None) -> Batch:
-        call, unsaved = approval.call, self._journal.unsaved(DecisionEntry)
-        if approval.approved is not None or any(each.call_id == call.id for each in unsaved):
-            return Batch()
-        thread = self._state.thread_of(call.id)
-        caller = AgentScope(self._scope, self._scope.agent_named(approval.agent), thread)
-        event = ApprovalResolved(call_id=call.id, name=call.name, approved=approved, reason=reason)
-        batch = caller.record(DecisionEntry(call.id, approved, reason), event)
-        if waiting := self._scope.undecided.get(call.id):
-            self._journal.then(lambda is_stored: waiting.set() if is_stored else None)
-        return batch
+    async def _settle_question(self, id: str, value: Any) -> None:
+        """None declines. A stored question is settled once that is in the log."""
+        await self._settled()
+        question = next((each for each in self.questions if each.question_id == id), None)
+        if question is None:
+            waiting = ", ".join(each.question_id for each in self.questions) or "none"
+            raise UsageError(f"No question {id!r:.60} is waiting. Waiting: {waiting}.")
+        if value is not None:
+            value = checked_answer(self._scope.host, question, value)
+        if id in self._scope.asking:
+            self._scope.asking[id][1](value)
+        else:
+            approval = self._state.approvals[id]
+            batch = add_decision(self._scope, approval, value is not None, None, value)
+            await self._journal.commit(batch)
 
     async def _close(self) -> None:
         scope = self._scope
@@ -442,10 +504,7 @@ def _prepare(
     """An empty log, and what starts the conversation once that has been filled."""
     if not (isinstance(storage.id, str) and storage.id):
         raise UsageError(f"A conversation's id is some text, not {storage.id!r:.60}.")
-    try:
-        context = jsonio.round_trip(context)
-    except ValueError as error:
-        raise UsageError(f"context must be JSON: {error}") from None
+    context = as_context(context)
     host = default_host() if host is None else host
     team = roster(agents)
     journal = Journal(storage, host.shipped_files(next(iter(team.values()))._sources))

@@ -73,6 +73,13 @@ class SandboxLost(ToolError):
     """A sandbox ended while a call was in it."""
 
 
+class Declined(ToolError):
+    """The visitor would not answer a tool's question."""
+
+    def __init__(self, message: str = "The user declined to answer.") -> None:
+        super().__init__(message)
+
+
 class FileError(ToolError):
     """A path or size that the conversation's files do not allow."""
 

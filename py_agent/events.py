@@ -10,6 +10,7 @@ Outcome = Literal[
     "success",
     "paused",
     "cancelled",
+    "blocked",
     "limit_reached",
     "timeout",
     "context_overflow",
@@ -165,6 +166,27 @@ class ApprovalResolved(_Event):
 
 
 @_event
+class QuestionAsked(_Event):
+    type: Literal["question_asked"] = "question_asked"
+    question_id: str
+    call_id: str
+    #: That of the tool which is asking.
+    name: str
+    question: str
+    #: The JSON Schema of the answer.
+    schema: JsonObject
+
+
+@_event
+class QuestionAnswered(_Event):
+    type: Literal["question_answered"] = "question_answered"
+    question_id: str
+    value: Any
+    #: Also true if the call ended first.
+    declined: bool
+
+
+@_event
 class Retry(_Event):
     type: Literal["retry"] = "retry"
     error: ErrorInfo
@@ -201,6 +223,8 @@ Event = (
     | ToolEnd
     | ApprovalRequested
     | ApprovalResolved
+    | QuestionAsked
+    | QuestionAnswered
     | Retry
     | Handoff
     | Notice

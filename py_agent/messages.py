@@ -217,6 +217,8 @@ class AssistantMessage(_Message):
     turn_context: JsonObject | None = optional()
     #: The files that this model first went without in this reply: `reason`, `text` and `files`.
     left_out: list[JsonObject] | None = optional()
+    #: A plugin withheld the model's reply. The text is the plugin's reason.
+    blocked: bool | None = optional()
 
     @cached_property
     def tool_calls(self) -> tuple[ToolCall, ...]:

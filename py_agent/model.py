@@ -24,7 +24,7 @@ class ToolSpec:
 
     @classmethod
     def _of(cls, tool: Tool[..., Any]) -> "ToolSpec":
-        return cls(tool.name, tool._parameters.description, tool._parameters.schema)
+        return cls(tool.name, tool.description, tool.parameters)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from py_agent.events import Event
     from py_agent.files.workspace import Workspace
     from py_agent.host import Host
-    from py_agent.messages import AssistantMessage, Message, ToolCall
+    from py_agent.messages import AssistantMessage, Message, ToolCall, UserMessage
     from py_agent.model import Model, Request, Traits
     from py_agent.tool import Tool, ToolResult
 
@@ -22,10 +22,23 @@ Answer: TypeAlias = Awaitable[_T | None] | _T | None
 
 @dataclass(frozen=True)
 class Block:
-    """Stops a call. The model reads `reason`; `details` go only to the UI."""
+    """Stops a call, a prompt or a reply. `reason` is given in its place; `details` go to the UI."""
 
     reason: str
     details: Any = None
+
+
+class SharedData(Protocol):
+    """A plugin's JSON that all the conversations of one store have. Failures are `StoreError`s."""
+
+    async def read(self) -> "JsonObject":
+        """A copy of it as it is now. At first it is empty."""
+
+    async def update(self, change: "Callable[[JsonObject], _T]") -> _T:
+        """Have `change` alter it in place, store it, and return what `change` did.
+
+        If another tab or process writes first, `change` is called again on the newer data.
+        """
 
 
 class PluginContext(Protocol):
@@ -41,8 +54,17 @@ class PluginContext(Protocol):
     local: dict[str, Any]
     host: "Host"
     files: "Workspace"
-    #: The app's JSON.
-    context: Any
+
+    @property
+    def context(self) -> Any:
+        """The app's JSON, as it is now."""
+
+    @context.setter
+    def context(self, value: Any) -> None: ...
+
+    @property
+    def shared(self) -> SharedData:
+        """JSON that is kept across conversations."""
 
     @property
     def state(self) -> "JsonObject":
@@ -101,6 +123,18 @@ class Plugin:
 
     def transform(self, ctx: PluginContext, request: "Request") -> "Answer[Request]":
         """The request to send instead. The history is untouched."""
+        return None
+
+    def before_input(
+        self, ctx: PluginContext, message: "UserMessage"
+    ) -> "Answer[UserMessage | Block | str]":
+        """What the model reads instead. A `Block`, or raising, keeps it out and ends the run."""
+        return None
+
+    def after_reply(
+        self, ctx: PluginContext, message: "AssistantMessage"
+    ) -> "Answer[AssistantMessage | Block | str]":
+        """Likewise for a reply, none of which is shown, stored or acted on before this returns."""
         return None
 
     def before_tool(self, ctx: PluginContext, call: "ToolCall") -> Answer[Block]:

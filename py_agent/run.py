@@ -14,7 +14,7 @@ from py_agent.errors import FileError, RunError, StoreError, UsageError
 from py_agent.events import ErrorInfo, Event, Outcome, RunEnd, RunStart
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.conversation_scope import ConversationScope
-from py_agent.loop.run_scope import Ended
+from py_agent.loop.run_scope import Blocked, Ended
 from py_agent.loop.turn import Turns
 from py_agent.messages import Data, Message, Usage
 from py_agent.replies import output
@@ -26,7 +26,7 @@ _OBSERVER_SECONDS = 1
 
 @dataclass(frozen=True)
 class RunResult(Data, Generic[Output]):
-    #: That of the last reply.
+    #: That of the last reply, or the reason why the run was blocked.
     text: str
     #: The validated answer of an agent with `output=`, or None if the run did not succeed.
     output: Output
@@ -48,18 +48,19 @@ class Run(Generic[Output]):
         actor: tuple[ConversationScope, AgentScope],
         *,
         once: bool,
-        move: Callable[[], Awaitable[int]] | None = None,
+        first: Callable[[], Awaitable[int | None]] | None = None,
     ) -> None:
         """`Conversation` makes it, for a run that it has started and the agent that acts first.
 
-        `move` starts a new branch, and gives the number of messages that it shares with the old.
+        `first` comes before the turns. If it starts a new branch, it gives the number of messages
+        that this shares with the old.
         """
         conversation, agent = actor
         self._run = conversation.run
         self._team = conversation.team
         self._result: RunResult[Output] | None = None
         self._done = asyncio.Event()
-        self._move = move
+        self._first = first
         #: How many messages the history had before this run.
         self._before = len(agent.thread.messages)
         self.id = self._run.id
@@ -128,9 +129,9 @@ class Run(Generic[Output]):
 
     async def _work(self, turns: Turns, once: bool) -> None:
         # It holds the attachments, which a finished run must not keep.
-        move, self._move = self._move, None
-        if move:
-            self._before = await move()
+        first, self._first = self._first, None
+        if first and (shared := await first()) is not None:
+            self._before = shared
         await turns.take_all(once=once)
 
     def _end(self, conversation: ConversationScope, turns: Turns, ending: Ended) -> None:
@@ -139,6 +140,8 @@ class Run(Generic[Output]):
         is_success = ending.outcome == "success"
         has_reply = is_success or any(message is thread.reply for message in added)
         text = thread.reply.text if thread.reply and has_reply else ""
+        if isinstance(ending, Blocked):
+            text = ending.reason
         answer: Any = turns.output if is_success else None
         self._result = RunResult(text, answer, ending.outcome, run.usage, added, ending.error)
         event = RunEnd(outcome=ending.outcome, usage=run.usage, error=ending.error)

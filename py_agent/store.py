@@ -36,6 +36,29 @@ class Store(Protocol):
         """An unknown id is no error."""
 
 
+class RecordStore(Protocol):
+    """How the built-in stores keep plugins' shared data: one line for an id, and no history."""
+
+    async def get(self, id: str) -> str | None: ...
+
+    async def swap(self, id: str, old: str | None, new: str) -> bool:
+        """False, with nothing changed, unless the line is still `old`."""
+
+
+class MemoryRecords:
+    def __init__(self, lines: dict[str, str]) -> None:
+        self._lines = lines
+
+    async def get(self, id: str) -> str | None:
+        return self._lines.get(id)
+
+    async def swap(self, id: str, old: str | None, new: str) -> bool:
+        if self._lines.get(id) != old:
+            return False
+        self._lines[id] = new
+        return True
+
+
 def written_elsewhere(id: str) -> StoreError:
     """The error for an `append` at the wrong position."""
     return StoreError(f"The conversation {id!r} was changed elsewhere. Open it again.")
@@ -48,6 +71,7 @@ class MemoryStore:
         self._logs: dict[str, list[str]] = {}
         self._index: dict[str, Stored] = {}
         self._blobs: dict[str, dict[str, bytes]] = {}
+        self._records: dict[str, str] = {}
 
     async def load(self, id: str) -> Sequence[str]:
         return tuple(with_blobs(self._logs.get(id, ()), self._blobs.get(id, {}).get))
@@ -69,6 +93,9 @@ class MemoryStore:
 
     def _blob_store(self) -> BlobStore:
         return _MemoryBlobs(self)
+
+    def _record_store(self) -> RecordStore:
+        return MemoryRecords(self._records)
 
 
 class _MemoryBlobs:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from functools import update_wrapper
+from functools import cached_property, update_wrapper
 from types import MethodType
 from typing import (
     TYPE_CHECKING,
@@ -30,8 +30,12 @@ from py_agent.net.origins import listed_origin
 from py_agent.signature.hints import parameters_of
 from py_agent.signature.parameters import Signature, underlying
 
+if TYPE_CHECKING:
+    from typing_extensions import TypeForm
+
 P = ParamSpec("P")
 R = TypeVar("R")
+_T = TypeVar("_T")
 _STATUSES = get_args(Status)
 _CHARSET = re.compile(r""";\s*charset=["']?([\w.:-]+)""", re.IGNORECASE)
 
@@ -137,6 +141,8 @@ class ToolContext:
     #: For a tool that runs code: the tools that the code may call, and the way to call one.
     _inner_tools: "Sequence[Tool[..., Any]]" = ()
     _call_tool: Callable[[str, JsonObject], Awaitable[Any]] | None = None
+    #: Gives the JSON that the visitor answers, for a question and its schema.
+    _ask: Callable[[str, JsonObject], Awaitable[Any]] | None = None
 
     def __init__(
         self, *, files: Workspace, context: Any, progress: Callable[[Any], None], fetch: Fetch
@@ -150,6 +156,18 @@ class ToolContext:
         """Report any JSON-able value at once. Awaiting the result is allowed, not needed."""
         self._progress(jsonio.round_trip(update))
         return _Done()
+
+    @overload
+    async def ask(self, question: str) -> str: ...
+    @overload
+    async def ask(self, question: str, type: "TypeForm[_T]") -> _T: ...
+    async def ask(self, question: str, type: Any = str) -> Any:
+        """Wait for the visitor's answer, with the clock stopped. Raises `Declined`."""
+        from py_agent.signature.forms import ask_for
+
+        if self._ask is None:
+            raise UsageError("ctx.ask works only in a tool that a conversation has called.")
+        return await ask_for(type, question, self._ask)
 
     async def fetch(
         self,
@@ -226,6 +244,11 @@ class Tool(Generic[P, R]):
     _as_method: Signature | None = None
     #: The tools that the code which this one runs may call.
     _inner_tools: "Sequence[Tool[..., Any]]" = ()
+    #: If set, the tool never runs. Its arguments give a question and a schema, for which the run
+    #: pauses, and the answer is its result.
+    _question: Callable[..., tuple[str, JsonObject]] | None = None
+    #: What the page calls a page tool, which a provider may not take as a name.
+    _page_name: str | None = None
 
     def __init__(
         self,
@@ -255,6 +278,16 @@ class Tool(Generic[P, R]):
         self.timeout = timeout
         self.network = tuple(map(listed_origin, [network] if isinstance(network, str) else network))
         self.sandbox = sandbox
+
+    @cached_property
+    def description(self) -> str:
+        """What the model is told that it does."""
+        return self._parameters.description
+
+    @cached_property
+    def parameters(self) -> JsonObject:
+        """The JSON Schema of its arguments."""
+        return self._parameters.schema
 
     @staticmethod
     def from_schema(
@@ -307,7 +340,7 @@ class Tool(Generic[P, R]):
 
         parameters = self._parameters
         returns = parameters.returns if isinstance(parameters, Signature) else {}
-        return stub(self.name, parameters.description, parameters.schema, returns)
+        return stub(self.name, self.description, self.parameters, returns)
 
     def _options(self) -> dict[str, Any]:
         names = "name", "approval", "timeout", "network", "sandbox"

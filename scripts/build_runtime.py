@@ -46,8 +46,13 @@ WLLAMA = {
     "wllama-compat": WEB / "node_modules/@wllama/wllama-compat/wasm/wllama.wasm",
     "wllama-compat-script": WEB / "node_modules/@wllama/wllama-compat/wasm/wllama.js",
 }
-NOT_FOR_BROWSERS = ("__main__.py", "cli/", "hosts/native/http.py", "runtime/")
-IN_SOME_SITES = (*target.LOCAL_MODULES, *target.DOCUMENT_MODULES, *target.HTTP_CLIENT_MODULES)
+NOT_FOR_BROWSERS = ("__main__.py", "cli/", "testing/", "hosts/native/http.py", "runtime/")
+IN_SOME_SITES = (
+    *target.LOCAL_MODULES,
+    *target.DOCUMENT_MODULES,
+    *target.HTTP_CLIENT_MODULES,
+    *target.DEV_MODULES,
+)
 #: Only the sandbox for model-written code has these, as the asset `interpreter`.
 INTERPRETER = (
     r"/guest/(code|imports|installer|output|own_files|package_index|tool_functions|notebook/.*)"

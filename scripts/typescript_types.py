@@ -16,9 +16,10 @@ from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_
 from py_agent import events, messages
 from py_agent.hosts.browser import javascript, rpc
 from py_agent.log.entries import InboxKind
+from py_agent.log.totals import Rating
 from py_agent.run import RunResult
 from py_agent.store import Stored
-from py_agent.waiting.requests import KeyRequest, Pending
+from py_agent.waiting.requests import KeyRequest, Pending, Question
 
 WEB = Path(__file__).resolve().parents[1] / "web"
 
@@ -48,7 +49,8 @@ _ALIASES = {
 _PUBLIC = (
     *(messages.Usage, messages.ProposalOutcome, events.ErrorInfo),
     *(each for name in ("Part", "Message", "AgentEvent") for each in get_args(_ALIASES[name])),
-    *(RunResult, Pending, KeyRequest, Stored, rpc.ConversationState),
+    *(RunResult, Pending, Question, Rating, KeyRequest, Stored),
+    *(rpc.Remembered, rpc.ConversationState),
 )
 _RENAMED = {
     "Text": "TextPart",

@@ -3,13 +3,15 @@
 import re
 import tokenize
 import tomllib
-from collections.abc import Iterable, Sequence
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from py_agent.agent_file.earlier_builds import BUILD_MARKER, is_generated
 from py_agent.errors import FileError, UsageError
 from py_agent.files.workspace import MAX_FILE_BYTES, MAX_TOTAL_BYTES, clean_path
 
@@ -53,6 +55,8 @@ class Script:
     path: Path
     settings: Settings
     dependencies: Sequence[str]
+    #: Of what the author probably meant as settings, but which has no effect.
+    warnings: Sequence[str] = ()
 
     @classmethod
     def read(cls, path: Path) -> "Script":
@@ -60,17 +64,18 @@ class Script:
         path = path.absolute()
         opening = _OPENING.search(source)
         if not opening:
-            return cls(path, Settings(), ())
+            return cls(path, Settings(), (), list(_near_openings(path.name, source)))
         line = source.count("\n", 0, opening.start()) + 1
         body = _BODY.match(source, opening.end())
         if not body:
-            raise UsageError(f'{path.name}:{line}: this block has no closing "# ///" line.')
+            raise UsageError(f"{path.name}:{_why_unclosed(source, line)}")
         try:
             # Blank lines in front make the parser's line numbers the file's.
             block = tomllib.loads("\n" * line + re.sub(r"(?m)^# ?", "", body[1]))
             settings = Settings.model_validate(block.get("tool", {}).get("py-agent", {}))
         except (tomllib.TOMLDecodeError, AttributeError) as error:
-            raise UsageError(f"{path.name}: the script block is not valid: {error}") from None
+            hint = _odd_space_hint(body[1].split("\n"), line + 1, str(error))
+            raise UsageError(f"{path.name}: the script block is not valid: {error}{hint}") from None
         except ValidationError as error:
             raise UsageError(f"{path.name}:{line}: {_explain(error)}") from None
         for key in block.keys() - {"dependencies", "requires-python", "tool"}:
@@ -78,7 +83,12 @@ class Script:
         dependencies = block.get("dependencies", [])
         if not isinstance(dependencies, list) or not all(isinstance(d, str) for d in dependencies):
             raise UsageError(f"{path.name}:{line}: dependencies must be a list of strings.")
-        return cls(path, settings, dependencies)
+        warnings = [
+            f"{path.name}:{line}: [tool.{name}] is ignored. The table is called [tool.py-agent]."
+            for name in block.get("tool", {})
+            if name != "py-agent" and re.sub(r"[\W_]", "", name.lower()) == "pyagent"
+        ]
+        return cls(path, settings, dependencies, warnings)
 
     @classmethod
     def first_with_block(cls, paths: Iterable[Path]) -> "Script | None":
@@ -123,8 +133,42 @@ class Script:
         return found
 
 
-#: Marks a folder that `py-agent build` made, and lists what it put there.
-BUILD_MARKER = "py-agent.json"
+def _near_openings(name: str, source: str) -> Iterator[str]:
+    for number, text in enumerate(source.split("\n"), 1):
+        if re.fullmatch(r"#\s*///\s*script\s*", text):
+            cause = _odd_space(text) or 'is not exactly "# /// script"'
+            yield f"{name}:{number}: the script block is ignored, as this line {cause}."
+
+
+def _why_unclosed(source: str, opening: int) -> str:
+    """The number of the line that is at fault, and what is wrong with it."""
+    lines = source.split("\n")[opening:]
+    closing = next((n for n, text in enumerate(lines) if re.fullmatch(r"\s*#\s*///\s*", text)), -1)
+    for number, text in enumerate(lines[: closing + 1], opening + 1):
+        is_last = number == opening + closing + 1
+        if re.fullmatch("#( .*)?", text) and not is_last:
+            continue
+        if not text.strip():
+            return f'{number}: the script block has a blank line. Delete it, or put "#" on it.'
+        wanted = 'must be exactly "# ///"' if is_last else 'must start with "# "'
+        cause = _odd_space(text if is_last else text[:2])
+        return f"{number}: this line of the script block {cause or wanted}."
+    return f'{opening}: this block has no closing "# ///" line.'
+
+
+def _odd_space_hint(lines: Sequence[str], first: int, error: str) -> str:
+    place = re.search(r"line (\d+)", error)
+    text = "".join(lines[int(place[1]) - first + 1 :][:1]) if place else ""
+    return f". That line {cause}." if (cause := _odd_space(text)) else ""
+
+
+def _odd_space(text: str) -> str | None:
+    """Text that is copied from a web page or a document often has one."""
+    found = re.search(r"[^\S \t]|[\u200b\ufeff]", text)
+    if not found:
+        return None
+    name = unicodedata.name(found[0], "control character").lower()
+    return f"has a {name} (U+{ord(found[0]):04X}) at column {found.start() + 1}. Type a plain space"
 
 
 def _is_private(path: Path, folder: Path, pattern: str) -> bool:
@@ -139,6 +183,7 @@ def _is_private(path: Path, folder: Path, pattern: str) -> bool:
         swept_up & {"tests", "conftest.py", "__pycache__", "node_modules", "venv"}
         or re.fullmatch(r"test_.*\.py|.*_test\.py|.*\.env", path.name)
         or any((folder / parent / BUILD_MARKER).exists() for parent in relative.parents[:-1])
+        or (path.suffix == ".html" and is_generated(path))
     )
 
 

@@ -13,6 +13,7 @@ from typing import TextIO
 
 from py_agent.agent import Agent
 from py_agent.cli import console
+from py_agent.cli.questions import answering_tools, put_question
 from py_agent.conversation import Conversation
 from py_agent.data import jsonio
 from py_agent.errors import RunError
@@ -40,7 +41,7 @@ def converse(
         conversation.subscribe(recorder)
         outcome: Outcome = "success"
         try:
-            for text in [prompt] if prompt is not None else iter(lambda: _ask("> "), None):
+            for text in [prompt] if prompt is not None else iter(lambda: console.ask("> "), None):
                 if text.strip() or prompt is not None:
                     outcome = _answer(runner, conversation, text)
                     if record:
@@ -67,16 +68,22 @@ def _own_output() -> Iterator[TextIO]:
 
 def _answer(runner: asyncio.Runner, conversation: Conversation, text: str) -> Outcome:
     outcome = runner.run(_finish(conversation, lambda: conversation.send(text)))
-    while outcome in ("success", "paused") and conversation.pending:
+    while outcome in ("success", "paused") and (conversation.pending or conversation.questions):
         for call in conversation.pending:
             question = f"Allow {call.name}({jsonio.dumps(call.arguments)})? [y, n or a reason] "
-            reply = _ask(question)
+            reply = console.ask(question)
             if reply is None:
                 console.warn(f"{call.name} was not run: it needs approval, and input has ended.")
                 return outcome
             is_yes = reply.strip().lower() in ("y", "yes")
             reason = None if is_yes or reply.strip().lower() in ("", "n", "no") else reply
             runner.run(conversation.decide(call.call_id, approve=is_yes, reason=reason))
+        for each in conversation.questions:
+            try:
+                runner.run(put_question(conversation, each))
+            except (EOFError, KeyboardInterrupt):
+                console.warn(f"{each.name} got no answer, as input has ended.")
+                return outcome
         outcome = runner.run(_finish(conversation, conversation.resume))
     return outcome
 
@@ -85,27 +92,13 @@ async def _finish(conversation: Conversation, start: Callable[[], Run]) -> Outco
     loop = asyncio.get_running_loop()
     usual = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(conversation.abort))
     try:
-        return (await start()).outcome
+        with answering_tools(conversation):
+            return (await start()).outcome
     except RunError as error:
         outcome: Outcome = error.result.outcome
         return outcome
     finally:
         signal.signal(signal.SIGINT, usual)
-
-
-def _ask(question: str) -> str | None:
-    """None once input has ended."""
-    is_typed = sys.stdin.isatty()
-    if is_typed:
-        with suppress(ImportError):
-            import readline  # noqa: F401 (gives `input` editing and history)
-    try:
-        line = input(console.plain(question)).rstrip("\r")
-    except (EOFError, KeyboardInterrupt):
-        line = None
-    if line is None or not is_typed:
-        console.aside(line or "", "none")
-    return line
 
 
 class _JsonLines:
@@ -137,6 +130,8 @@ class _Transcript:
             console.aside(f"{indent}  {event.name} {event.status}: {_short(event.content)}")
         elif event.type == "notice" and event.topic == "attachments":
             console.warn(event.data["text"])
+        elif event.type == "notice" and event.topic == "blocked" and event.data["role"] == "user":
+            console.warn(f"That message was blocked. {event.data['reason']}")
         elif event.type == "handoff":
             console.aside(f"{indent}Now talking to {event.to}.")
         elif event.type == "retry":

@@ -1,6 +1,9 @@
-"""Writes to the terminal. Whatever a model, tool or file says stays plain text."""
+"""Writes and reads the terminal. Whatever a model, tool or file says stays plain text."""
 
+import asyncio
 import re
+import sys
+from contextlib import suppress
 
 from rich.console import Console
 
@@ -27,3 +30,33 @@ def warn(text: str) -> None:
 
 def error(text: str) -> None:
     aside(f"Error: {text}", "red")
+
+
+def ask(question: str) -> str | None:
+    """None once input has ended."""
+    is_typed = sys.stdin.isatty()
+    if is_typed:
+        with suppress(ImportError):
+            import readline  # noqa: F401 (gives `input` editing and history)
+    try:
+        line = input(plain(question)).rstrip("\r")
+    except (EOFError, KeyboardInterrupt):
+        line = None
+    if line is None or not is_typed:
+        aside(line or "", "none")
+    return line
+
+
+async def ask_during_run(question: str) -> str | None:
+    """Likewise, while other tools go on and Ctrl-C can stop the run."""
+    if not sys.stdin.isatty() or sys.platform == "win32":
+        return ask(question)
+    aside(question, "none", end="")
+    loop, is_ready = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(sys.stdin, is_ready.set)
+    try:
+        await is_ready.wait()
+    finally:
+        loop.remove_reader(sys.stdin)
+    line = sys.stdin.readline()
+    return line.rstrip("\r\n") if line else None

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from watchfiles import watch
 
-from py_agent.agent_file.script import BUILD_MARKER
+from py_agent.agent_file.earlier_builds import BUILD_MARKER
 from py_agent.cli import console
 from py_agent.cli.build.contents import gather
 from py_agent.cli.build.runtime import Runtime
@@ -18,6 +18,7 @@ from py_agent.errors import UsageError
 def develop(path: Path, port: int | None) -> None:
     runtime = Runtime.find()
     with SiteServer(_build(path, runtime), port) as server:
+        server.posts["/dev/output"] = show_output
         threading.Thread(target=server.serve_forever, daemon=True).start()
         is_announced = False
         # The first, empty, round shows that the watcher is running: no save can be missed.
@@ -30,6 +31,13 @@ def develop(path: Path, port: int | None) -> None:
                 is_announced = True
             if changes and server.replace(site := _build(path, runtime)) and BUILD_MARKER in site:
                 console.say("Rebuilt.")
+
+
+def show_output(outputs: list[dict[str, str]]) -> list[bytes]:
+    """What the agent's code has printed or raised in the page."""
+    for each in outputs:
+        console.aside(f"{each['place']}: {each['text']}" if each["place"] else each["text"], "none")
+    return []
 
 
 def _build(path: Path, runtime: Runtime) -> dict[str, bytes]:

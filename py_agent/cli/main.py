@@ -5,6 +5,7 @@ import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib import metadata
 from pathlib import Path
 from typing import Annotated
 
@@ -34,6 +35,24 @@ app = typer.Typer(
 AgentFile = Annotated[
     Path, typer.Argument(metavar="FILE", help="A Python file that defines `agent` or `agents`.")
 ]
+
+
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        console.say(f"py-agent {metadata.version('py-agent')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", help="Print the version.", callback=_print_version, is_eager=True
+        ),
+    ] = False,
+) -> None:
+    pass
 
 
 @app.command()
@@ -125,6 +144,8 @@ def run(
 
     def load() -> list[Agent]:
         script = Script.read(_existing(file))
+        for warning in script.warnings:
+            console.warn(warning)
         wheels.make_importable(script)
         return load_agents(script.path)
 

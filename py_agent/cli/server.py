@@ -3,21 +3,26 @@
 import mimetypes
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from py_agent.data import jsonio
 from py_agent.errors import UsageError
 from py_agent.messages import new_id
 
 _USUAL_PORT = 8000
+_LARGEST_POST = 2**28
 
 
 class SiteServer(ThreadingHTTPServer):
     def __init__(self, files: Mapping[str, bytes], port: int | None = None) -> None:
         """With no port given: the usual one, or else any that is free."""
         self.files = files
+        #: By path, what takes the JSON that the site's own pages post, and streams an answer.
+        self.posts: dict[str, Callable[[Any], Iterable[bytes]]] = {}
         self.version = new_id("build")
         self.rebuilt = threading.Condition()
         for choice in [_USUAL_PORT, 0] if port is None else [port]:
@@ -50,8 +55,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         path = unquote(urlsplit(self.path).path)
         name = (path + "index.html" if path.endswith("/") else path).lstrip("/")
-        # A web page could point a name of its own at this machine, and so read the agent's source.
-        if urlsplit(f"//{self.headers['host']}").hostname not in ("127.0.0.1", "localhost"):
+        if not self._is_local():
             self.send_error(403, "Open this site as 127.0.0.1 or localhost")
         elif name == "dev/changes":
             self._stream_versions()
@@ -62,6 +66,24 @@ class _Handler(BaseHTTPRequestHandler):
             kind = "text/javascript" if name.endswith(".js") else mimetypes.guess_type(name)[0]
             self._head(kind or "application/octet-stream", len(data))
             self.wfile.write(data)
+
+    def do_POST(self) -> None:
+        take, length = self.server.posts.get(self.path), self.headers.get("content-length", "")
+        if not (self._is_local() and self.headers["origin"] == f"http://{self.headers['host']}"):
+            self.send_error(403, "Only this site's own pages may post here")
+        elif take is None:
+            self.send_error(404)
+        elif not (length.isdecimal() and int(length) <= _LARGEST_POST):
+            self.send_error(413)
+        else:
+            answer = take(jsonio.loads(self.rfile.read(int(length))))
+            self._head("text/event-stream")
+            for piece in answer:
+                self.wfile.write(piece)
+
+    def _is_local(self) -> bool:
+        """A web page could point a name of its own at this machine, and so read the source."""
+        return urlsplit(f"//{self.headers['host']}").hostname in ("127.0.0.1", "localhost")
 
     def _stream_versions(self) -> None:
         self._head("text/event-stream")

@@ -18,7 +18,7 @@ def attach(
     """Save all of them or none. Returns their paths, the new ones, and what a model is shown."""
     trial, names, shown = Workspace(files), [], []
     for attachment in as_list(attachments):
-        name, data, media_type = _read(attachment, trial)
+        name, data, media_type = read_attachment(attachment, trial)
         name = _free_name(trial, clean_path(name), data)
         trial[name] = data
         names.append(name)
@@ -35,18 +35,22 @@ def as_list(attachments: Iterable[Attachment]) -> Iterable[Attachment]:
     return attachments
 
 
+def attached_line(names: Sequence[str]) -> str:
+    return f"[Attached: {', '.join(names)}]"
+
+
 def prompt_message(text: str, names: Sequence[str], shown: Iterable[Part]) -> UserMessage:
     """What the visitor typed, a line that lists the attachments, and the files among `shown`."""
     parts: list[Part] = [Text(text)] if text.strip() else []
     if names:
-        parts.append(Text(f"[Attached: {', '.join(names)}]"))
+        parts.append(Text(attached_line(names)))
     parts += (part for part in shown if part.type == "file")
     if not parts:
         raise UsageError("The prompt is empty. Give some text or an attachment.")
     return UserMessage(tuple(parts), attachments=tuple(names) or None)
 
 
-def _read(attachment: Attachment, files: Workspace) -> tuple[str, bytes, str | None]:
+def read_attachment(attachment: Attachment, files: Workspace) -> tuple[str, bytes, str | None]:
     match attachment:
         case File(name=name, media_type=stated):
             try:

@@ -1,7 +1,7 @@
 """The entries of a log, one class for each. `docs/log-format.md` describes their JSON."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Literal, TypeVar, dataclass_transform
+from typing import Annotated, Any, Literal, TypeVar, dataclass_transform
 
 from py_agent.data.jsonio import JsonObject
 from py_agent.data.validation import FromString, TaggedBy
@@ -90,10 +90,14 @@ class StartedEntry(Data):
 
 @_entry
 class ApprovalEntry(Data):
+    """A call waits for the visitor: for their permission or, with a `question`, their answer."""
+
     type: Literal["approval"] = field(default="approval", init=False)
     call: ToolCall
     agent: str
     proposed: bool
+    question: str | None = None
+    schema: JsonObject | None = None
 
 
 @_entry
@@ -102,6 +106,8 @@ class DecisionEntry(Data):
     call_id: str
     approved: bool
     reason: str | None = None
+    #: The answer to a question.
+    value: Any = None
 
 
 @_entry
@@ -152,6 +158,16 @@ class TitleEntry(Data):
     title: str
 
 
+@_entry
+class RatingEntry(Data):
+    """What the visitor thinks of a reply. With no `rating`, they have taken it back."""
+
+    type: Literal["rating"] = field(default="rating", init=False)
+    message_id: str
+    rating: Literal["up", "down"] | None = None
+    comment: str | None = None
+
+
 Entry = (
     MessageEntry
     | QueuedEntry
@@ -168,5 +184,6 @@ Entry = (
     | StateEntry
     | FileEntry
     | TitleEntry
+    | RatingEntry
 )
 TaggedEntry = Annotated[Entry, TaggedBy("type")]

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import assert_never
+from typing import Any, assert_never
 
 from py_agent.data.jsonio import JsonObject
 from py_agent.log import entries
 from py_agent.log.blobs import Blobs, hashes_in, whole_message
-from py_agent.log.entries import Entry, InboxKind, MessageEntry, QueuedEntry
+from py_agent.log.entries import ApprovalEntry, Entry, InboxKind, MessageEntry, QueuedEntry
 from py_agent.log.totals import Totals
 from py_agent.messages import AssistantMessage, Data, Message, ToolCall
-from py_agent.waiting.requests import Pending
+from py_agent.waiting.requests import Pending, Question
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,12 +36,19 @@ class Queued(Data):
 class Approval:
     """Kept from the request until the call has its result."""
 
-    def __init__(self, call: ToolCall, agent: str, proposed: bool) -> None:
-        self.call = call
-        self.agent = agent
-        self.proposed = proposed
+    def __init__(self, entry: ApprovalEntry) -> None:
+        self.call = call = entry.call
+        self.agent = entry.agent
+        self.proposed = entry.proposed
+        #: Set if the call wants an answer, and not permission. To answer is to approve.
+        self.question: Question | None = None
+        if entry.question is not None:
+            self.question = Question(
+                call.id, call.id, call.name, entry.question, entry.schema or {}
+            )
         self.approved: bool | None = None
         self.reason: str | None = None
+        self.value: Any = None
 
 
 class Thread:
@@ -111,7 +118,7 @@ class State:
                 self.inbox = {id: each for id, each in self.inbox.items() if each[0] == "result"}
             case entries.ApprovalEntry():
                 self.asked.add(entry.call.id)
-                self.approvals[entry.call.id] = Approval(entry.call, entry.agent, entry.proposed)
+                self.approvals[entry.call.id] = Approval(entry)
                 self._take_decision(entry.call.id)
             case entries.DecisionEntry():
                 self._take_decision(entry.call_id)
@@ -130,6 +137,7 @@ class State:
                 entries.StartedEntry()
                 | entries.UsageEntry()
                 | entries.TitleEntry()
+                | entries.RatingEntry()
                 | entries.SwitchEntry()
             ):
                 pass
@@ -156,8 +164,12 @@ class State:
         return [
             Pending(each.call.id, each.call.name, each.call.arguments, each.agent, each.proposed)
             for each in self.approvals.values()
-            if each.approved is None
+            if each.approved is None and not each.question
         ]
+
+    @property
+    def questions(self) -> list[Question]:
+        return [a.question for a in self.approvals.values() if a.question and a.approved is None]
 
     def is_resumed(self, call: ToolCall) -> bool:
         """Whether the visitor has had a say in the call, or its sub-agent has begun."""
@@ -197,6 +209,7 @@ class State:
         approval, decision = self.approvals.get(call_id), self.totals.decisions.get(call_id)
         if approval and decision:
             approval.approved, approval.reason = decision.approved, decision.reason
+            approval.value = decision.value
 
     def _take_message(self, entry: MessageEntry | QueuedEntry, blobs: Blobs) -> Message:
         self._message_blobs |= {hash: blobs[hash] for hash in hashes_in(entry) if hash in blobs}

@@ -1,10 +1,18 @@
 """What holds across all of a conversation's branches."""
 
-from typing import TypeGuard
+from dataclasses import dataclass
+from typing import Literal, TypeGuard
 
 from py_agent.log import entries
 from py_agent.log.entries import DecisionEntry, Entry, MessageEntry, QueuedEntry
-from py_agent.messages import Usage
+from py_agent.messages import Data, Usage
+
+
+@dataclass(frozen=True, slots=True)
+class Rating(Data):
+    message_id: str
+    rating: Literal["up", "down"]
+    comment: str | None
 
 
 class Totals:
@@ -22,6 +30,8 @@ class Totals:
         self.outcomes: dict[str, QueuedEntry] = {}
         #: The id of every message that was ever queued.
         self.queued: set[str] = set()
+        #: By the id of the reply.
+        self.ratings: dict[str, Rating] = {}
 
     def apply(self, entry: Entry) -> None:
         self.title = title_after(entry, self.title)
@@ -37,6 +47,10 @@ class Totals:
                 self.asked.add(entry.call.id)
             case entries.DecisionEntry() if entry.call_id in self.asked:
                 self.decisions.setdefault(entry.call_id, entry)
+            case entries.RatingEntry(message_id=id):
+                self.ratings.pop(id, None)
+                if entry.rating:
+                    self.ratings[id] = Rating(id, entry.rating, entry.comment)
             case entries.WithdrawnEntry():
                 self.queued.add(entry.message_id)
             case entries.QueuedEntry():

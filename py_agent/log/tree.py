@@ -13,6 +13,7 @@ from py_agent.log.entries import (
     FileEntry,
     MessageEntry,
     QueuedEntry,
+    RatingEntry,
     StartedEntry,
     StateEntry,
     SwitchEntry,
@@ -167,7 +168,7 @@ class Tree:
 
 
 def _is_on_a_branch(entry: Entry) -> bool:
-    everywhere = SwitchEntry, TitleEntry, UsageEntry, DecisionEntry, StartedEntry
+    everywhere = SwitchEntry, TitleEntry, RatingEntry, UsageEntry, DecisionEntry, StartedEntry
     return not isinstance(entry, everywhere)
 
 

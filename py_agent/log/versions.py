@@ -27,15 +27,18 @@ def node_of(tree: Tree, message_id: str) -> Node:
     return tree.nodes[message_id]
 
 
-def versions(tree: Tree, message_id: str) -> list[str]:
-    """Another answer may have several replies, and its last stands for it."""
-    node = node_of(tree, message_id)
-    is_reply = any(
+def is_reply(node: Node, message_id: str) -> bool:
+    return any(
         isinstance(entry, MessageEntry)
         and (entry.message.id, entry.message.role) == (message_id, "assistant")
         for entry in node.entries
     )
-    if not (is_reply or node.message_id == message_id):
+
+
+def versions(tree: Tree, message_id: str) -> list[str]:
+    """Another answer may have several replies, and its last stands for it."""
+    node = node_of(tree, message_id)
+    if not (is_reply(node, message_id) or node.message_id == message_id):
         return [message_id]
     ids = (message_id if each is node else each.message_id for each in node.siblings)
     return [id for id in ids if id]

@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import replace
 from typing import Any
 
-from py_agent.agent import Agent, check_model
+from py_agent.agent import Agent, check_model, plugin_name
 from py_agent.data import jsonio, secrets
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ProviderError, UsageError
@@ -14,12 +14,13 @@ from py_agent.log.entries import Entry, MessageEntry
 from py_agent.log.given import as_message
 from py_agent.log.journal import Batch
 from py_agent.log.state import Thread
-from py_agent.loop.conversation_scope import ConversationScope
+from py_agent.loop.conversation_scope import ConversationScope, as_context
 from py_agent.loop.hooks import Hooks
 from py_agent.loop.publisher import Listener, tell
 from py_agent.loop.stream import side_call
 from py_agent.messages import AssistantMessage, Message
 from py_agent.model import Model, Request, Traits, check_retries
+from py_agent.plugin import SharedData
 
 
 class AgentScope:
@@ -38,13 +39,23 @@ class AgentScope:
         self.choice = conversation.models.choices(definition)[0]
         self._conversation = conversation
         names, plugins = conversation.plugin_names, definition.plugins
-        contexts = [_PluginContext(conversation, self, names[id(each)]) for each in plugins]
+        contexts = [
+            _PluginContext(conversation, self, names[id(each)], plugin_name(each))
+            for each in plugins
+        ]
         self.hooks = Hooks(zip(plugins, contexts, strict=True), conversation.run)
         self.observers = tuple(self.hooks.observers.values())
 
     @property
     def model(self) -> Model:
         return self._conversation.models.get(self.choice)
+
+    async def instructions(self) -> str:
+        given = self.definition.instructions
+        if isinstance(given, str):
+            return given
+        ctx = _PluginContext(self._conversation, self, "instructions", "instructions")
+        return await self.hooks.own_instructions(given, ctx)
 
     def working_on(self, thread: Thread) -> "AgentScope":
         """For the calls that its code makes. Its plugins keep their `ctx` for its own history."""
@@ -91,7 +102,11 @@ class AgentScope:
 class _PluginContext:
     """A plugin's `ctx`. It may be kept from one run to the next, so it holds no run."""
 
-    def __init__(self, conversation: ConversationScope, agent: AgentScope, name: str) -> None:
+    def __init__(
+        self, conversation: ConversationScope, agent: AgentScope, name: str, kind: str
+    ) -> None:
+        """`kind` is the name without its number, so that a team's instances share their data."""
+        self._kind = kind
         self._conversation = conversation
         self._agent = agent
         self._journal = conversation.journal
@@ -102,7 +117,18 @@ class _PluginContext:
         self.local = conversation.plugin_locals[name]
         self.host = conversation.host
         self.files = self._journal.files
-        self.context = conversation.context
+
+    @property
+    def context(self) -> Any:
+        return self._conversation.context
+
+    @context.setter
+    def context(self, value: Any) -> None:
+        self._conversation.context = as_context(value)
+
+    @property
+    def shared(self) -> SharedData:
+        return self._conversation.shared(self._kind)
 
     @property
     def state(self) -> JsonObject:

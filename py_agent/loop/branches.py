@@ -21,6 +21,7 @@ from py_agent.log.state import State
 from py_agent.log.tree import Node, hashes_needed
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.conversation_scope import ConversationScope
+from py_agent.loop.guardrails import check_input
 from py_agent.loop.run_scope import RunScope
 from py_agent.messages import UserMessage
 
@@ -54,7 +55,9 @@ class Move:
             entry = BranchEntry("regenerate", prompt.message_id)
             return await self._go([entry], *await self._state_at(prompt))
 
-    async def edit(self, prompt: Node, text: str, attachments: Iterable[Attachment] | None) -> int:
+    async def edit(
+        self, agent: AgentScope, prompt: Node, text: str, attachments: Iterable[Attachment] | None
+    ) -> int:
         assert prompt.message_id and prompt.parent
         with self._under_way():
             state, blobs = await self._state_at(prompt)
@@ -68,6 +71,9 @@ class Move:
                     files.pop(path, None)
                 names, added, shown = attach(files, attachments)
                 message = prompt_message(text, names, shown)
+            if agent.hooks.has("before_input"):
+                await self._conversation.read_context()
+                message = await check_input(agent, message)
             found = BlobCollector()
             # The branch begins before the old prompt, whose own changes to files are made again.
             changes = {path: state.files[path] for kind, path in prompt.latest if kind == "file"}

@@ -2,16 +2,20 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from py_agent.agent import Agent, name_plugins
-from py_agent.errors import StoreError
+from py_agent.data import jsonio
+from py_agent.errors import StoreError, UsageError
 from py_agent.host import Host
 from py_agent.log.journal import Journal
+from py_agent.log.shared import Shared
 from py_agent.loop.models import Models
 from py_agent.loop.publisher import Publisher
 from py_agent.loop.run_scope import Ended, RunScope
 from py_agent.messages import new_id
+from py_agent.waiting.requests import Question
 from py_agent.waiting.tasks import TaskSet
 
 
@@ -26,6 +30,8 @@ class ConversationScope:
         self.models = models
         self.host = host
         self.context = context
+        #: Set if the page wants to be asked for the context before each turn.
+        self.context_source: Callable[[], Awaitable[Any]] | None = None
         self.publisher = Publisher()
         #: The last system prompt, by section.
         self.prompt: dict[str, str] = {}
@@ -35,6 +41,9 @@ class ConversationScope:
         self.moving: asyncio.Event | None = None
         #: By id, the calls from code that wait for a decision. Each event is set by one.
         self.undecided: dict[str, asyncio.Event] = {}
+        #: By id, the questions that running tools wait for, each with what takes its answer.
+        self.asking: dict[str, tuple[Question, Callable[[Any], None]]] = {}
+        self._unstored_shared: dict[str, str] = {}
         self.run_tasks = TaskSet()
         #: A tool that ignores a cancel outlives its run.
         self.tool_tasks = TaskSet()
@@ -50,6 +59,14 @@ class ConversationScope:
         # A stored conversation may name an agent that a later deployment dropped.
         return self.team.get(name, self._default)
 
+    def shared(self, name: str) -> Shared:
+        """With no store, it lasts as long as the conversation."""
+        return Shared(self.journal.storage.store, name, self._unstored_shared)
+
+    async def read_context(self) -> None:
+        if self.context_source:
+            self.context = await self.run.call(self.context_source)
+
     def start_run(self, agent: Agent) -> None:
         self.run = RunScope(agent.limits, new_id("run"))
 
@@ -61,3 +78,10 @@ class ConversationScope:
             # This outranks an abort: the app must hear that something was not kept.
             self.run.stopped = None
             self.run.stop(Ended("execution_error", str(error)))
+
+
+def as_context(value: Any) -> Any:
+    try:
+        return jsonio.round_trip(value)
+    except ValueError as error:
+        raise UsageError(f"context must be JSON: {error}") from None

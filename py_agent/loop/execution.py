@@ -16,6 +16,7 @@ from py_agent.guards.progress import ProgressLimit
 from py_agent.history.repair import cut
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.conversation_scope import ConversationScope
+from py_agent.loop.questions import LiveQuestions
 from py_agent.loop.run_scope import Ended, RunScope, expire
 from py_agent.messages import ToolCall
 from py_agent.tool import Tool, ToolContext, ToolResult
@@ -51,7 +52,8 @@ async def execute(
         progress=progress,
         fetch=restricted_fetch(conversation.host, tool.network),
     )
-    ctx._inner_tools, ctx._call_tool = tool._inner_tools, call_tool
+    questions = LiveQuestions(conversation, agent, call)
+    ctx._inner_tools, ctx._call_tool, ctx._ask = tool._inner_tools, call_tool, questions.ask
 
     # The first counts: the tool's own, or else why it was given up.
     results: list[ToolResult] = []
@@ -92,6 +94,8 @@ async def execute(
         results.append(ToolResult._of_error(tool.name, error))
     except Ended:
         results.append(INTERRUPTED)
+    finally:
+        questions.close()
     progress.close()
     await updates.finish()
     return (results[0] if results else INTERRUPTED), took

@@ -4,19 +4,20 @@ import asyncio
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from py_agent.data import jsonio, secrets
 from py_agent.data.failures import log_failure
 from py_agent.errors import ProviderError, UsageError
 from py_agent.log.given import as_message
 from py_agent.loop.run_scope import Ended, RunScope
-from py_agent.messages import ToolCall
+from py_agent.messages import AssistantMessage, ToolCall, UserMessage
 from py_agent.model import Request, ToolSpec
 from py_agent.plugin import Block, Plugin, PluginContext
 from py_agent.tool import Tool, ToolResult, describe_failure, tool
 
 Hook = Callable[..., Any]
+_M = TypeVar("_M", UserMessage, AssistantMessage)
 
 
 class Hooks:
@@ -55,16 +56,43 @@ class Hooks:
         texts = {}
         for ctx, hook in self._each(method):
             if names is None or ctx.name in names:
-                answer = await self._require(ctx, method, hook) or ""
+                answer = await self._require(f"{ctx.name}.{method}", hook) or ""
                 items = answer if isinstance(answer, list | tuple) else [answer]
                 said = (as_message(each, f"What {ctx.name} gave").text for each in items)
                 texts[ctx.name] = secrets.scrub("\n\n".join(said))
         return texts
 
+    async def own_instructions(self, function: Hook, ctx: PluginContext) -> str:
+        """From the agent's function. A failure ends the run."""
+        text = await self._require("instructions", function, ctx)
+        if not isinstance(text, str | None):
+            raise UsageError(f"instructions must return a string, not {text!r:.60}.")
+        cleaned: str = secrets.scrub(text or "")
+        return cleaned
+
+    async def guard(self, method: str, message: _M, rewrite: Callable[[_M, Any], _M]) -> _M | Block:
+        """For `before_input` and `after_reply`. A failure, or an answer such as False, blocks."""
+        for ctx, hook in self._each(method):
+            try:
+                answer = await self._run.call(hook, message)
+                if isinstance(answer, Block):
+                    said = jsonio.round_trip([str(answer.reason), answer.details])
+                    return Block(*secrets.scrub(said))
+                if isinstance(answer, str | type(message)):
+                    message = message if answer is message else rewrite(message, answer)
+                elif answer is not None and answer is not True:
+                    kind = type(message).__name__
+                    raise UsageError(f"{method} must return text, a {kind}, a Block or None.")
+            except Exception as error:
+                log_failure(f"{ctx.name}.{method}", error)
+                # The error's own text may quote the message.
+                return Block(f"It could not be checked: {ctx.name} raised {type(error).__name__}.")
+        return message
+
     async def transform(self, request: Request) -> Request:
         """A failure ends the run."""
         for ctx, hook in self._each("transform"):
-            request = await self._require(ctx, "transform", hook, request) or request
+            request = await self._require(f"{ctx.name}.transform", hook, request) or request
             if not isinstance(request, Request):
                 raise UsageError(f"{ctx.name}.transform must return a Request or None.")
         return request
@@ -126,7 +154,7 @@ class Hooks:
     async def before_finish(self) -> None:
         """The first message that a plugin gives keeps the run going. A failure ends it."""
         for ctx, hook in self._each("before_finish"):
-            if message := await self._require(ctx, "before_finish", hook):
+            if message := await self._require(f"{ctx.name}.before_finish", hook):
                 ctx.append(message)
                 return
 
@@ -147,13 +175,13 @@ class Hooks:
             if getattr(own, "__func__", None) is not getattr(Plugin, method):
                 yield ctx, partial(own, ctx)
 
-    async def _require(self, ctx: PluginContext, method: str, hook: Hook, *args: Any) -> Any:
+    async def _require(self, subject: str, hook: Hook, *args: Any) -> Any:
         try:
             return await self._run.call(hook, *args)
         except UsageError:
             raise
         except Exception as error:
-            log_failure(subject := f"{ctx.name}.{method}", error)
+            log_failure(subject, error)
             raise Ended("execution_error", f"{subject} raised {describe_failure(error)}") from None
 
 

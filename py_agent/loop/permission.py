@@ -3,18 +3,21 @@
 from dataclasses import replace
 from typing import Any
 
-from py_agent.data import jsonio
+from py_agent.data import jsonio, secrets
 from py_agent.data.failures import log_failure
 from py_agent.events import ApprovalRequested
 from py_agent.guards.approval import needs_approval
 from py_agent.guards.arguments import validated
 from py_agent.log.entries import ApprovalEntry, StartedEntry
+from py_agent.log.state import Approval
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.execution import INTERRUPTED
+from py_agent.loop.questions import asked_event
 from py_agent.loop.run_scope import Ended, RunScope
 from py_agent.loop.team import Delegate, Transfer
 from py_agent.messages import ToolCall
 from py_agent.tool import Tool, ToolResult
+from py_agent.waiting.requests import Question
 
 Tools = dict[str, Tool[..., Any]]
 #: The tool to run, or the result to give instead, or None to leave the call open.
@@ -47,6 +50,8 @@ async def prepare(run: RunScope, agent: AgentScope, call: ToolCall, tools: Tools
         return _PROPOSED
     if call.id in agent.state.totals.started:
         return INTERRUPTED
+    if approval and approval.question:
+        return _answered(approval)
     if approval and not approval.approved:
         return _denied(approval.reason)
     if is_resumed and run.stopped:
@@ -138,6 +143,11 @@ async def _ask_permission(
     needed = not is_approved and await needs_approval(tool, values, run.call)
     if not agent.state.is_resumed(call):
         run.tool_calls += 1
+    if tool._question:
+        question, schema = secrets.scrub(list(tool._question(**values)))
+        entry = ApprovalEntry(call, agent.name, proposed=False, question=question, schema=schema)
+        agent.record(entry, asked_event(Question(call.id, call.id, call.name, question, schema)))
+        return None
     if not needed:
         return tool
     event = ApprovalRequested(call_id=call.id, name=call.name, arguments=call.arguments)
@@ -152,6 +162,15 @@ def _denied(reason: str | None) -> ToolResult:
     by_message = reason == SENT_INSTEAD
     denial = {"reason": None if by_message else reason, "by_message": by_message}
     return ToolResult(text, {"denial": denial}, status="blocked")
+
+
+def _answered(approval: Approval) -> ToolResult:
+    assert approval.question
+    details = {"question": approval.question.question, "answer": approval.value}
+    if approval.approved:
+        return ToolResult(approval.value, details)
+    text = f"The user declined to answer. {approval.reason or ''}".rstrip()
+    return ToolResult(text, details, status="skipped")
 
 
 def _skipped(why: str) -> ToolResult:

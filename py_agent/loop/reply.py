@@ -1,6 +1,7 @@
 """Gets a turn's reply, through retries and fallbacks, and logs it."""
 
 import asyncio
+from dataclasses import replace
 from functools import partial
 
 from py_agent.data import secrets
@@ -8,6 +9,7 @@ from py_agent.errors import ProviderError
 from py_agent.events import ErrorInfo, MessageEnd, Retry
 from py_agent.log.entries import MessageEntry, UsageEntry
 from py_agent.loop.agent_scope import AgentScope
+from py_agent.loop.guardrails import check_reply, emit_content, emit_unless_content, end_blocked
 from py_agent.loop.request import RequestBuilder
 from py_agent.loop.retry import Retries
 from py_agent.loop.run_scope import RunScope
@@ -22,9 +24,12 @@ async def get_reply(
     run: RunScope, agent: AgentScope, requests: RequestBuilder, retries: Retries
 ) -> AssistantMessage:
     """Raises `Ended` when nothing is left to try, having kept any partial reply."""
+    block = None
+    is_guarded = agent.hooks.has("after_reply")
+    emit = partial(emit_unless_content, agent) if is_guarded else agent.emit
     while True:
         request = await requests.build(retries.feedback)
-        builder = ReplyBuilder(agent.emit, partial(_claim_call_id, run, agent))
+        builder = ReplyBuilder(emit, partial(_claim_call_id, run, agent))
         finish = partial(builder.finish, model=retries.traits.name, agent=agent.name)
         try:
             try:
@@ -32,6 +37,8 @@ async def get_reply(
                 reply = finish()
                 if reply.stop != "stop" or reply.text.strip():
                     check_for_text_call(reply, request)
+                    if is_guarded:
+                        reply, block = await check_reply(agent, reply)
                     break
                 error = ErrorInfo("empty_response", f"{reply.model} gave an empty reply.")
                 wait = retries.after_empty(error.message)
@@ -42,23 +49,30 @@ async def get_reply(
             reply = finish("aborted" if run.stopped else "error")
             if builder.began is None:
                 _count_usage(agent, reply)
+            elif is_guarded:
+                _count_usage(agent, reply)
+                agent.emit(_end(replace(reply, parts=()), discarded=True))
             else:
                 _keep(agent, requests.recorded_on(reply), request)
             await agent.journal.save()
             raise
         _count_usage(agent, reply := finish("error"))
         if builder.began is not None:
-            agent.emit(_end(reply, discarded=True))
+            agent.emit(_end(replace(reply, parts=()) if is_guarded else reply, discarded=True))
         agent.choice = retries.choice
         agent.emit(Retry(error=error, wait=wait, model=retries.traits.name))
         if wait:
             await agent.save()
             await run.call(asyncio.sleep, wait)
     builder.begin()
+    if is_guarded:
+        emit_content(agent, reply)
     retries.succeeded()
     requests.files.report_refused()
     _keep(agent, requests.recorded_on(reply), request)
     await agent.journal.save()
+    if block:
+        end_blocked(agent, reply, block)
     return reply
 
 

@@ -52,7 +52,7 @@ class RequestBuilder:
             if name not in started and (texts := await hooks.texts("conversation_start", [name])):
                 agent.journal.add(ContextEntry(name, texts[name]))
                 await agent.save()
-        sections = {"instructions": agent.definition.instructions}
+        sections = {"instructions": await agent.instructions()}
         sections |= await hooks.texts("instructions")
         sections |= {f"{name}.conversation_start": started.get(name, "") for name in hooks.names}
         sections["output"] = output.instructions(agent.definition.output)

@@ -21,6 +21,14 @@ class Ended(BaseException):
         self.error = ErrorInfo(kind or outcome, secrets.scrub(message)) if message else None
 
 
+class Blocked(Ended):
+    """A plugin has refused a prompt or a reply, which is no error."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__("blocked")
+        self.reason = reason
+
+
 class RunScope:
     """Lives from `send` to `run_end`, and is shared by every agent that works in that time.
 

@@ -9,7 +9,8 @@ from py_agent.agent import Agent, find_agent
 from py_agent.log.entries import AgentEntry
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.conversation_scope import ConversationScope
-from py_agent.loop.run_scope import Ended, RunScope
+from py_agent.loop.guardrails import check_input
+from py_agent.loop.run_scope import Blocked, Ended, RunScope
 from py_agent.messages import Text, ToolCall, UserMessage
 from py_agent.signature.plain import PlainParameters
 from py_agent.tool import Tool, ToolResult
@@ -61,11 +62,14 @@ def team_tools(
             definition = conversation.agent_named(thread.agent)
             agent = AgentScope(conversation, definition, thread, parent.depth + 1)
             if not thread.messages:
-                agent.add_message(UserMessage((Text(call.arguments["task"]),)))
+                task = UserMessage((Text(call.arguments["task"]),))
+                agent.add_message(await check_input(agent, task))
             await take_turns(agent)
+        except Blocked as block:
+            return ToolResult(block.reason, status="blocked")
         except Ended as ending:
             if ending.outcome == "paused":
-                return ToolResult(f"{name} waits for approval.", status="awaiting_user_approval")
+                return ToolResult(f"{name} waits for the user.", status="awaiting_user_approval")
             if run.stopped or not ending.error:
                 return ToolResult(f"{name} was stopped before it finished.", status="interrupted")
             return ToolResult(f"{name} did not finish: {ending.error.message}", status="error")

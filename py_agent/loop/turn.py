@@ -1,18 +1,22 @@
 """Takes turns until there is nothing left to answer."""
 
+from collections.abc import Sequence
+
 from py_agent.agent import by_name
 from py_agent.events import TurnEnd, TurnStart
 from py_agent.guards.repeats import Repeats
+from py_agent.log.entries import MessageEntry
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.calls import answer_calls
 from py_agent.loop.conversation_scope import ConversationScope
+from py_agent.loop.inbox import due_input
 from py_agent.loop.permission import Tools
 from py_agent.loop.reply import get_reply
 from py_agent.loop.request import RequestBuilder
 from py_agent.loop.retry import Retries
 from py_agent.loop.run_scope import Ended, RunScope
 from py_agent.loop.team import team_tools
-from py_agent.messages import AssistantMessage, Text, UserMessage
+from py_agent.messages import AssistantMessage, Message, Text, UserMessage
 from py_agent.replies import output
 
 _SUM_UP = "No more tools can be used. Sum up what you found and what is left to do."
@@ -41,14 +45,19 @@ class Turns:
         # No wait comes between the last look at the inbox and the end of the run.
         await self._catch_up()
         while self._has_more() and not (once and self._run.turns):
-            await self._take_within_limits()
+            await self._conversation.read_context()
+            new = await due_input(self.agent) if self._is_main else []
+            # Input may have been withdrawn during those waits.
+            if new or not self._thread.answered or self.agent.journal.unsaved(MessageEntry):
+                await self._take_within_limits(new)
             await self._catch_up()
 
-    async def _take_turn(self, last_words: str = "") -> AssistantMessage:
+    async def _take_turn(self, new: Sequence[Message], last_words: str = "") -> AssistantMessage:
         """Ask the model once and answer its calls. With `last_words`, it is offered no tools."""
         conversation, run, agent = self._conversation, self._run, self.agent
         self._ask_for_brevity()
-        self._take_in_inbox()
+        for message in new:
+            agent.add_message(message)
         await agent.save()
         retries = Retries(conversation.models, agent.definition, run.limits)
         agent.choice = retries.choice
@@ -62,7 +71,7 @@ class Turns:
         run.check()
         return reply
 
-    async def _take_within_limits(self) -> None:
+    async def _take_within_limits(self, new: Sequence[Message]) -> None:
         """Past a limit, a sub-agent stops, and the main agent gets one last turn to sum up."""
         run, agent = self._run, self.agent
         limit = run.limits._used_up(run.turns, run.tool_calls, run.usage)
@@ -73,9 +82,9 @@ class Turns:
         agent.emit(TurnStart(turn=turn))
         try:
             if limit:
-                await self._take_turn(f"{limit} {_SUM_UP}")
+                await self._take_turn(new, f"{limit} {_SUM_UP}")
                 raise Ended("limit_reached", limit)
-            await self._react(await self._take_turn())
+            await self._react(await self._take_turn(new))
         except Ended as ending:
             if limit and not run.stopped:
                 raise Ended("limit_reached", limit) from ending
@@ -95,6 +104,7 @@ class Turns:
                 calls, caller = [decided[0].call], self._scope_of(decided[0].agent)
             else:
                 break
+            await self._conversation.read_context()
             tools = await self._tools_of(caller)
             await answer_calls(self._conversation, self._run, caller, calls, tools)
         if (holder := self._scope_of(thread.agent)) is not self.agent:
@@ -128,13 +138,6 @@ class Turns:
         last = next((m for m in reversed(self._thread.messages) if m.role in _SPEAKERS), None)
         if last and last.role == "assistant" and last.stop == "length":
             self.agent.add_message(UserMessage((Text(_BE_BRIEFER),), source="length"))
-
-    def _take_in_inbox(self) -> None:
-        if self._is_main:
-            urgent = self._state.queued("steer", "prompt", "result")
-            later = self._state.queued("follow_up") if self._thread.answered else []
-            for message in urgent or later:
-                self.agent.add_message(message)
 
     async def _react(self, reply: AssistantMessage) -> None:
         self._repeats.count(reply, self._thread.messages)

@@ -3,7 +3,9 @@ from .compaction import Compaction as Compaction
 from .files.plugin import Files as Files
 from .image_fallback import ImageFallback as ImageFallback
 from .mcp.plugin import MCP as MCP
+from .memory import Memory as Memory
 from .page_tools import PageTools as PageTools
+from .questions import Questions as Questions
 from .redaction import Redaction as Redaction
 from .tasks import Tasks as Tasks
 from .telemetry import Span as Span

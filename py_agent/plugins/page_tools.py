@@ -8,13 +8,25 @@ from py_agent.tool import Tool
 
 
 class PageTools(Plugin):
-    """All of the page's tools, or only those named. The page is asked before each turn."""
+    """All of the page's tools, or only those named. The page is asked before each turn.
 
-    def __init__(self, *names: str) -> None:
+    With `webmcp`, those that the page has registered with WebMCP count too.
+    """
+
+    def __init__(self, *names: str, webmcp: bool = False) -> None:
         if not all(isinstance(name, str) for name in names):
             raise UsageError('PageTools takes names, as in PageTools("navigate", "search").')
         self._names = names
+        self._webmcp = webmcp
 
     async def tools(self, ctx: PluginContext) -> list[Tool[..., Any]]:
-        offered = await ctx.host.page_tools()
-        return [tool for tool in offered if not self._names or tool.name in self._names]
+        # Only a browser's host has WebMCP.
+        with_webmcp = getattr(ctx.host, "page_and_webmcp_tools", None) if self._webmcp else None
+        offered = await (with_webmcp or ctx.host.page_tools)()
+        return [tool for tool in offered if not self._names or self._is_named(tool)]
+
+    def _is_named(self, tool: Tool[..., Any]) -> bool:
+        if tool._page_name:
+            return tool._page_name in self._names
+        # A Python function stands in for it, and can have no dot in its name.
+        return any(tool.name == name.replace(".", "_") for name in self._names)

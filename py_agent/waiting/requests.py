@@ -23,6 +23,19 @@ class Pending(Data):
 
 
 @dataclass(frozen=True, slots=True)
+class Question(Data):
+    """Waits for `answer` or `decline`. Live from `ctx.ask`, and stored from `ask_user`."""
+
+    question_id: str
+    call_id: str
+    #: That of the tool which is asking.
+    name: str
+    question: str
+    #: The JSON Schema of the answer.
+    schema: JsonObject
+
+
+@dataclass(frozen=True, slots=True)
 class KeyRequest(Data):
     """Live: a provider's API key."""
 

@@ -96,12 +96,21 @@ await build({
   splitting: true,
   chunkNames: "assets/[name]-[hash]",
 });
-// src/client/chunks.ts needs each chunk's URL, to download it again after a wrong answer.
-const IMPORTER = /(?<=[\w$]\()\(\)=>import\(("\.\/assets\/[^"]+")\)(?=\))/g;
+// src/client/chunks.ts needs each chunk's path: it is in the agent's folder, wherever this script is.
+const IMPORTER = /(?<=[\w$]\()\(\)=>import\(("\.\/assets\/[^"]+")\)(?=,)/g;
 const entryPath = `${out}/page/py-agent.js`;
-const entry = readFileSync(entryPath, "utf8").replace(IMPORTER, "new URL($1,import.meta.url).href");
-if (entry.includes('import("')) throw new Error("Load each chunk with importChunk.");
-writeFileSync(entryPath, entry);
+const entry = readFileSync(entryPath, "utf8")
+  .replace(IMPORTER, "$1")
+  // An app's bundler must leave the imports that remain to the browser.
+  .replace(/\bimport\((?=[\w$]+\))/g, "import(/* @vite-ignore */ /* webpackIgnore: true */");
+if (/import\("|from"\.\//.test(entry)) throw new Error("Load each chunk with importChunk.");
+// A server that renders pages imports the script too, and there none of it may run.
+const [, body, load] = entry.match(/^(.*)export\{([\w$]+) as load\};\s*$/s);
+const refuse = `async()=>{throw Object.assign(new Error("py-agent runs only in a browser. Call load() there."),{name:"PyAgentError",kind:"unsupported"})}`;
+writeFileSync(
+  entryPath,
+  `let loadAgent=${refuse};if(globalThis.customElements){${body}loadAgent=${load}}export{loadAgent as load};\n`,
+);
 
 await build({ ...page, entryPoints: { inline: "src/index.ts", dev: "src/dev/main.ts" } });
 await build({ ...page, entryPoints: { offline: "src/offline/main.ts" }, format: "iife" });
@@ -125,14 +134,26 @@ await build({
   outdir: out,
 });
 
-// Both files hold nothing but types, so together they are the declarations.
-const types = ["src/events.ts", "src/api.ts"].map((path) => readFileSync(path, "utf8"));
+// In a .d.ts, and only there, this is ignored where the package is not installed.
+const jsxOf = (name) => `
+declare module "${name}" {
+  namespace JSX {
+    interface IntrinsicElements {
+      "py-agent-chat": PyAgentChatProps;
+    }
+  }
+}
+`;
+// These files hold nothing but types, so together they are the declarations.
+const types = ["src/events.ts", "src/api.ts", "src/jsx.ts"].map((path) =>
+  readFileSync(path, "utf8"),
+);
 writeFileSync(
   `${out}/page/py-agent.d.ts`,
   `${types.join("\n").replace(/^(import type [^;]*;|\/\/ .*)\n/gm, "")}
 /** Starts Python in a worker, and resolves when it is ready. */
 export function load(options?: LoadOptions): Promise<Runtime>;
-`,
+${["react", "preact"].map(jsxOf).join("")}`,
 );
 
 const chunks = readdirSync(`${out}/page`, { recursive: true })

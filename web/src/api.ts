@@ -4,18 +4,54 @@ import type {
   ConversationState,
   KeyRequest,
   Message,
+  Remembered,
   RunResult,
+  Status,
   StoredConversation,
 } from "./events.ts";
 
 /** A tool that runs in the page, in the shape that WebMCP uses. */
 export interface PageTool {
+  /** It may have dots, which the model sees as underscores. */
   name: string;
   description: string;
   inputSchema?: object;
   approval?: boolean | "propose";
+  /** In seconds. */
+  timeout?: number;
   // biome-ignore lint/suspicious/noExplicitAny: the arguments have the shape of inputSchema
   execute(args: any, call: { signal: AbortSignal; progress(update: unknown): void }): unknown;
+}
+
+/** JSON for the agent's instructions, tools and plugins, or a function that gives it each turn. */
+export type Context = object | string | number | boolean | null | (() => unknown);
+
+/** A tool call, or a structured answer, as a renderer gets it. */
+export interface RenderedCall {
+  id: string;
+  name: string;
+  // biome-ignore lint/suspicious/noExplicitAny: they have the shape of the tool's parameters
+  arguments: any;
+  status: Status | "waiting" | "running";
+  /** The result's text, once there is one. */
+  content?: string;
+  // biome-ignore lint/suspicious/noExplicitAny: whatever the tool gave
+  details?: any;
+  /** The latest progress. */
+  update?: unknown;
+}
+
+/** `previous` is the node that was last returned for this call. Without a node, the usual card shows. */
+export type Renderer = (call: RenderedCall, previous: Node | undefined) => Node | null | undefined;
+
+/** The `detail` of `py-agent-feedback`. */
+export interface Feedback {
+  message_id: string;
+  /** Null if the visitor has taken it back. */
+  rating: "up" | "down" | null;
+  comment: string | null;
+  prompt: string;
+  reply: string;
 }
 
 export type GetApiKey = (
@@ -48,6 +84,8 @@ export interface StoredModel {
 }
 
 export interface LoadOptions {
+  /** The built agent's folder. By default, the one that py-agent.js came from. */
+  baseUrl?: string | URL;
   tools?: PageTool[];
   /** Asked before every request to a provider. */
   getApiKey?: GetApiKey;
@@ -82,7 +120,7 @@ export interface PyAgentError extends Error {
 export interface ConversationOptions {
   /** Opens a stored conversation, which is new if the id is. Without it, one in memory. */
   id?: string;
-  /** JSON for the agent's tools and plugins. */
+  /** JSON for the agent, or a function that gives it before each turn. */
   context?: unknown;
   /** If another tab has it, wait until that lets go, or until this signal aborts. */
   wait?: boolean | AbortSignal;
@@ -124,6 +162,10 @@ export interface Run extends AsyncIterable<AgentEvent> {
 export interface Conversation {
   readonly id: string;
   readonly running: boolean;
+  /** Assigning to it is like `setContext`. */
+  context: Context;
+  /** The next turn and the next call see it. */
+  setContext(context: Context): Promise<void>;
   /** Throws `busy` while a run is active. */
   send(prompt: string, options?: { agent?: string; attachments?: Iterable<File> }): Run;
   resume(): Run;
@@ -141,6 +183,18 @@ export interface Conversation {
   /** Takes queued input back. False if it has been delivered. */
   withdraw(messageId: string): Promise<boolean>;
   decide(callId: string, decision: { approve: boolean; reason?: string }): Promise<void>;
+  /** Rejects with `usage`, and leaves the question open, if the value does not fit its schema. */
+  answer(questionId: string, value: unknown): Promise<void>;
+  decline(questionId: string): Promise<void>;
+  /** Stores what the visitor thinks of a reply. Null takes it back. */
+  rate(
+    messageId: string,
+    rating: Feedback["rating"],
+    options?: { comment?: string | null },
+  ): Promise<void>;
+  /** What `Memory` has kept, from any conversation. */
+  memories(): Promise<Remembered[]>;
+  forgetMemory(id: string): Promise<void>;
   abort(): void;
   /** Returns a function that unsubscribes. */
   subscribe(listener: (event: AgentEvent) => void): () => void;
@@ -172,6 +226,16 @@ export interface PyAgentChat extends HTMLElement {
   words: Record<string, string>;
   /** Whether a bubble is open. Reflects the attribute. */
   open: boolean;
+  /** The built agent's folder. Reflects the attribute. */
+  src: string;
+  /** Whether replies have thumbs. Reflects the attribute. */
+  feedback: boolean;
+  /** Read before each turn. */
+  context: Context;
+  /** By a tool's name, and `output` for a structured answer. */
+  renderers: Record<string, Renderer>;
+  /** As if the visitor had typed it. */
+  send(text: string, options?: { attachments?: Iterable<File> }): void;
 }
 
 declare global {
@@ -181,5 +245,6 @@ declare global {
   interface GlobalEventHandlersEventMap {
     "py-agent-event": CustomEvent<AgentEvent>;
     "py-agent-conversation": CustomEvent<Conversation | null>;
+    "py-agent-feedback": CustomEvent<Feedback>;
   }
 }

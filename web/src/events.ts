@@ -15,6 +15,7 @@ export type Outcome =
   | "success"
   | "paused"
   | "cancelled"
+  | "blocked"
   | "limit_reached"
   | "timeout"
   | "context_overflow"
@@ -42,6 +43,8 @@ export type AgentEvent =
   | ToolEnd
   | ApprovalRequested
   | ApprovalResolved
+  | QuestionAsked
+  | QuestionAnswered
   | Retry
   | Handoff
   | Notice;
@@ -123,6 +126,8 @@ export interface AssistantMessage {
   turn_context?: Record<string, unknown>;
   /** The files that this model first went without in this reply: `reason`, `text` and `files`. */
   left_out?: Record<string, unknown>[];
+  /** A plugin withheld the model's reply. The text is the plugin's reason. */
+  blocked?: boolean;
 }
 
 export interface ToolMessage {
@@ -297,6 +302,31 @@ export interface ApprovalResolved {
   reason: string | null;
 }
 
+export interface QuestionAsked {
+  type: "question_asked";
+  run_id: string;
+  agent: string;
+  parent_call_id?: string;
+  question_id: string;
+  call_id: string;
+  /** That of the tool which is asking. */
+  name: string;
+  question: string;
+  /** The JSON Schema of the answer. */
+  schema: Record<string, unknown>;
+}
+
+export interface QuestionAnswered {
+  type: "question_answered";
+  run_id: string;
+  agent: string;
+  parent_call_id?: string;
+  question_id: string;
+  value: unknown;
+  /** Also true if the call ended first. */
+  declined: boolean;
+}
+
 export interface Retry {
   type: "retry";
   run_id: string;
@@ -325,7 +355,7 @@ export interface Notice {
 }
 
 export interface RunResult {
-  /** That of the last reply. */
+  /** That of the last reply, or the reason why the run was blocked. */
   text: string;
   /** The validated answer of an agent with `output=`, or null if the run did not succeed. */
   output: unknown;
@@ -344,6 +374,22 @@ export interface PendingCall {
   proposed: boolean;
 }
 
+export interface Question {
+  question_id: string;
+  call_id: string;
+  /** That of the tool which is asking. */
+  name: string;
+  question: string;
+  /** The JSON Schema of the answer. */
+  schema: Record<string, unknown>;
+}
+
+export interface Rating {
+  message_id: string;
+  rating: "up" | "down";
+  comment: string | null;
+}
+
 export interface KeyRequest {
   provider: string;
   /** Where the key will be sent. */
@@ -359,12 +405,19 @@ export interface StoredConversation {
   updated: number;
 }
 
+export interface Remembered {
+  id: string;
+  text: string;
+}
+
 export interface ConversationState {
   title: string;
   /** The agent that answers next. */
   agent: string;
   usage: Usage;
   pending: PendingCall[];
+  questions: Question[];
+  ratings: Rating[];
   /** `prompt` is what the visitor typed, and `text` all that the model will read. */
   queued: { id: string; kind: InboxKind; text: string; prompt: string; attachments: string[] }[];
   /** Whether `resume()` has something to continue. */

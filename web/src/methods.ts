@@ -1,6 +1,12 @@
 // Generated from the Python classes by scripts/typescript_types.py.
 
-import type { ConversationState, Message, RunResult, StoredConversation } from "./events.ts";
+import type {
+  ConversationState,
+  Message,
+  Remembered,
+  RunResult,
+  StoredConversation,
+} from "./events.ts";
 
 export interface RuntimeMethods {
   load_agents(): {
@@ -9,9 +15,9 @@ export interface RuntimeMethods {
     with_fallbacks: string[];
     with_output: string[];
     takes_files: boolean;
+    has_memory: boolean;
   };
   partial_output(agent: string, text: string): unknown;
-  recent_requests(): Record<string, unknown>[];
   open(
     id: string | null | undefined,
     context: unknown,
@@ -35,14 +41,28 @@ export interface ConversationMethods {
   steer(text: string, id: string | null | undefined): void;
   follow_up(text: string, id: string | null | undefined): void;
   decide(call_id: string, approve: boolean, reason: string | null | undefined): void;
+  answer(question_id: string, value: unknown): void;
+  decline(question_id: string): void;
+  rate(
+    id: string,
+    rating: "up" | "down" | null | undefined,
+    comment: string | null | undefined,
+  ): void;
+  set_context(value: unknown): void;
+  ask_for_context(): void;
+  memories(): Remembered[];
+  forget_memory(id: string): void;
+  recent_requests(): Record<string, unknown>[];
+  relay_model(traits: Record<string, unknown>): void;
   abort(): void;
   messages(call_id: string | null | undefined): Message[];
   light_messages(call_id: string | null | undefined): Message[];
   preview(message_id: string, place: number): Blob;
   shown_output(
+    agent: string,
     text: string,
     is_whole: boolean,
-  ): { before: string; value: unknown; after: string } | null | undefined;
+  ): { before: string; value: unknown; after: string; answer: unknown } | null | undefined;
   state(): ConversationState;
   prompt_snapshot(): Record<string, string>;
   read_file(path: string): Blob;
@@ -76,6 +96,7 @@ export interface LogStore {
   ): Promise<void>;
   get_piece(id: string, hash: string, offset: number): Promise<Uint8Array<ArrayBuffer> | undefined>;
   blob_size(id: string, hash: string): Promise<number | undefined>;
+  swap(id: string, old: string | undefined, line: string): Promise<boolean>;
   prune(id: string, length: number, keep: string[]): Promise<void>;
   write(
     id: string,
@@ -97,7 +118,6 @@ export interface SandboxPort {
 
 export interface WorkerBridge {
   origin: string;
-  dev: boolean;
   /** Whether the page gave a `getApiKey`. */
   has_keys: boolean;
   store: LogStore;
@@ -116,7 +136,9 @@ export interface WorkerBridge {
     media_type: string,
   ): Promise<Uint8Array<ArrayBuffer> | undefined>;
   schema_problems(schema: string, value: string): string;
-  page_tools(): Promise<string>;
+  context(handle: number): Promise<string>;
+  dev_output(json: string): void;
+  page_tools(with_webmcp: boolean): Promise<string>;
   run_tool(callback: number, name: string, json: string): Promise<string>;
   abort_tool(callback: number): void;
   run_local_model(callback: number, json: string): void;

@@ -73,7 +73,6 @@ export interface WorkerStart extends BootAssets {
   pageUrl: string;
   /** Whether the page gave a `getApiKey`. */
   hasKeys: boolean;
-  dev: boolean;
 }
 
 export type SandboxKind = Parameters<WorkerBridge["open_sandbox"]>[1];
@@ -108,7 +107,10 @@ export type PageApi = {
   outdated(): void;
   isBlockedByPolicy(origin: string): Promise<boolean>;
   askVisitor: WorkerBridge["ask_visitor"];
-  tools(): string;
+  context: WorkerBridge["context"];
+  /** Only under `py-agent dev` and `in_browser`: what the agent's code has printed. */
+  output(json: string): void;
+  tools: WorkerBridge["page_tools"];
   runTool(id: number, name: string, json: string): Promise<string>;
   abortTool(id: number): void;
   runLocalModel(id: number, json: string): Promise<void>;

@@ -2,6 +2,7 @@
 
 import type { Conversation, LoadOptions, Runtime } from "../src/api.ts";
 import type { ConversationCalls } from "../src/client/python.ts";
+import type { Site } from "../src/client/site.ts";
 import type {
   AgentEvent,
   AssistantMessage,
@@ -93,6 +94,8 @@ export class FakeConversation {
     agent: "a",
     usage,
     pending: [],
+    questions: [],
+    ratings: [],
     queued: [],
     unfinished: false,
     files: [],
@@ -159,8 +162,10 @@ export function newChat(load?: (options: LoadOptions) => Promise<void>) {
       onStart: ignore,
       onEvent: ignore,
       onConversation: ignore,
+      onFeedback: ignore,
     },
     {
+      site: () => ({}) as Site,
       readManifest: async () => manifest,
       load: async (options) => {
         await load?.(options);
@@ -172,6 +177,7 @@ export function newChat(load?: (options: LoadOptions) => Promise<void>) {
         with_fallbacks: [],
         with_output: [],
         takes_files: true,
+        has_memory: false,
       }),
       pythonOf: () => python as unknown as ConversationCalls,
       saveUnsentFiles: ignore,

@@ -21,10 +21,12 @@ from py_agent.cli.build import imports, on_demand, wheels
 from py_agent.cli.build.documents import reads_documents
 from py_agent.cli.build.http_clients import has_http_client, http_warnings
 from py_agent.cli.build.key_check import refuse_keys
+from py_agent.cli.build.layout import advice_for_import, relative_import_warnings
 from py_agent.cli.build.local_models import LocalModels, find_local_models, local_sources
 from py_agent.cli.build.model_names import check_providers
 from py_agent.cli.build.pack import own_sources, pack
 from py_agent.cli.build.runtime import Runtime
+from py_agent.cli.build.shared_globals import global_warnings
 from py_agent.cli.build.sign_in import sign_ins
 from py_agent.cli.build.target import HTTP_CLIENT_MODULES, STDLIB
 from py_agent.data.jsonio import JsonObject
@@ -40,7 +42,9 @@ _RUNS_CODE = rb"\bCode\b|code_sandbox"
 @dataclass(frozen=True)
 class Contents:
     script: Script
-    #: Compressed, by role.
+    #: What the asset `app` holds, by path.
+    app: Mapping[str, bytes]
+    #: The others, compressed, by role.
     assets: Mapping[str, bytes]
     recorded_prompts: Sequence[str]
     licences: Sequence[str]
@@ -87,19 +91,22 @@ def gather(path: Path, runtime: Runtime) -> Contents:
     imported = [*modules.values(), *_entry_points(dependencies)]
     app |= _library_modules(runtime, imported) | local_sources(imported, is_used=bool(local))
 
-    assets = {"app": pack(app)} | on_demand.assets(for_code)
+    assets = on_demand.assets(for_code)
     if files:
         assets["files"] = pack(files)
     recorded = [p for name in included for p in recorded_prompts(decode_unicode(own[name]))]
     return Contents(
         script,
+        app,
         assets,
         recorded,
         [each.licence() for each in (*dependencies, *for_code)],
         [
-            *_warnings(script.path.name, modules, dependencies, runtime),
+            *script.warnings,
+            *_warnings(script.path, modules, dependencies, runtime),
             *_left_behind(folder, modules, [*own, *files, *models]),
             *http_warnings(modules),
+            *global_warnings(modules),
             *(local.warnings if local else ()),
         ],
         local,
@@ -181,21 +188,21 @@ def _extensions(dependencies: Iterable[wheels.Package]) -> Iterator[bytes]:
 
 
 def _warnings(
-    entry: str,
+    agent_file: Path,
     modules: Mapping[str, ast.AST],
     dependencies: Iterable[wheels.Package],
     runtime: Runtime,
 ) -> Iterator[str]:
     """What will probably fail in the page, though only running the file could prove it."""
+    entry = agent_file.name
+    yield from relative_import_warnings(agent_file, modules[entry])
     known = {"py_agent", "js", "pyodide", "pyodide_js", *sys.stdlib_module_names, *runtime.packages}
     known |= {module for package in dependencies for module in package.modules}
     known |= {name.removesuffix(".py") for path in modules for name in path.split("/")}
     for path, tree in modules.items():
         for name in sorted(imports.always_imported(tree) - known):
-            yield (
-                f'{path} imports "{name}", which the site will not have. Add its package to '
-                "`dependencies` in the agent file's script block."
-            )
+            advice = advice_for_import(agent_file, name)
+            yield f'{path} imports "{name}", which the site will not have. {advice}'
         if "tzdata" not in known and "zoneinfo" in imports.imported(tree):
             yield f'{path} uses zoneinfo, which in a browser needs "tzdata" in `dependencies`.'
     for package in dependencies:

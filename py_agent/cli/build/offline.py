@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from py_agent.agent_file.script import BUILD_MARKER, Script
+from py_agent.agent_file.earlier_builds import BUILD_MARKER
+from py_agent.agent_file.script import Script
 
 
 def offline_warnings(script: Script, output: Path, *, single_file: bool) -> Iterator[str]:

@@ -2,12 +2,15 @@
 
 import json
 from collections.abc import Mapping
+from itertools import count
 from pathlib import Path
 
-from py_agent.agent_file.script import BUILD_MARKER
+from py_agent.agent_file.earlier_builds import BUILD_MARKER, is_generated, is_unedited
 from py_agent.errors import UsageError
 
-_SIGNATURE = b'<meta name="generator" content="py-agent">'
+#: A page with no script of its own works with any later build of its folder.
+_LOADS_ENTRY = b'src="py-agent.js"'
+_COPIES = "index.edited*.html"
 
 
 def write_site(files: Mapping[str, bytes], folder: Path) -> list[str]:
@@ -15,10 +18,20 @@ def write_site(files: Mapping[str, bytes], folder: Path) -> list[str]:
     warnings = []
     try:
         ours, home = _built_before(folder), folder / "index.html"
-        if home.is_file() and not _is_generated(home):
+        keeps_home = False
+        if home.is_file() and not is_generated(home):
             if len(files) == 1:
                 raise UsageError(f"{home} is your own page. Choose another folder with -o.")
             warnings.append(f"{home} is your own page, so it is kept. Delete it to get the chat's.")
+            keeps_home = True
+        elif home.is_file() and not is_unedited(old := home.read_bytes(), files[home.name]):
+            keeps_home = len(files) > 1 and _LOADS_ENTRY in old
+            changed = f"{home} has been edited, or is from an older py-agent"
+            if keeps_home:
+                warnings.append(f"{changed}, so it is kept. Delete it to get a new one.")
+            else:
+                warnings.append(f"{changed}. It is now {_set_aside(home).name}.")
+        if keeps_home:
             ours.discard(home.name)
             files = {name: data for name, data in files.items() if name != home.name}
         # Entry points last, so that a server never hands out a page whose assets are missing.
@@ -35,8 +48,9 @@ def write_site(files: Mapping[str, bytes], folder: Path) -> list[str]:
     return warnings
 
 
-def _is_generated(page: Path) -> bool:
-    return _SIGNATURE in page.read_bytes()[:500]
+def _set_aside(page: Path) -> Path:
+    names = (_COPIES.replace("*", f"-{number}" if number > 1 else "") for number in count(1))
+    return page.rename(next(path for path in map(page.with_name, names) if not path.exists()))
 
 
 def _built_before(folder: Path) -> set[str]:
@@ -51,7 +65,8 @@ def _built_before(folder: Path) -> set[str]:
         return {BUILD_MARKER, *(n for n in listed if (inside / n).resolve().is_relative_to(inside))}
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         present = {path.name for path in folder.iterdir() if not path.name.startswith(".")}
-    if present == {"index.html"} and _is_generated(folder / "index.html"):
+        present -= {path.name for path in folder.glob(_COPIES)}
+    if present == {"index.html"} and is_generated(folder / "index.html"):
         return present
     if present:
         raise UsageError(

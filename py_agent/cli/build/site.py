@@ -5,16 +5,17 @@ import json
 import zlib
 from base64 import b64encode
 from collections.abc import Mapping
+from dataclasses import replace
 from html import escape
 from pathlib import Path
 from string import Template
 from typing import Any
 
-from py_agent.agent_file.script import BUILD_MARKER
+from py_agent.agent_file.earlier_builds import BUILD_MARKER, with_checksum
 from py_agent.cli.build.contents import Contents
-from py_agent.cli.build.pack import hashed_name
+from py_agent.cli.build.pack import hashed_name, own_sources, pack
 from py_agent.cli.build.runtime import Runtime
-from py_agent.cli.build.target import CODE_ASSETS, LOCAL_ASSETS
+from py_agent.cli.build.target import CODE_ASSETS, DEV_MODULES, LOCAL_ASSETS
 from py_agent.errors import UsageError
 
 TEMPLATES = Path(__file__).parents[1] / "templates"
@@ -30,6 +31,8 @@ _NO_SCRIPT = (
 
 
 def folder_site(contents: Contents, runtime: Runtime, *, dev: bool = False) -> dict[str, bytes]:
+    if dev:
+        contents = replace(contents, app={**contents.app, **own_sources(DEV_MODULES)})
     assets = _assets(contents, runtime)
     manifest = _manifest(contents, runtime, assets)
     scripts = ["py-agent.js", *runtime.chunks, *_local_script(contents, runtime)]
@@ -91,7 +94,9 @@ def single_file_site(contents: Contents, runtime: Runtime) -> dict[str, bytes]:
 
 def page(title: str, scripts: str, body: str = "<py-agent-chat></py-agent-chat>") -> bytes:
     template = Template((TEMPLATES / "index.html").read_text("utf-8"))
-    return template.substitute(title=escape(title), body=body, scripts=scripts).encode()
+    return with_checksum(
+        template.substitute(title=escape(title), body=body, scripts=scripts).encode()
+    )
 
 
 def _assets(contents: Contents, runtime: Runtime) -> dict[str, tuple[str, bytes]]:
@@ -103,7 +108,7 @@ def _assets(contents: Contents, runtime: Runtime) -> dict[str, tuple[str, bytes]
     if contents.reads_documents:
         paths |= {role: path for role, path in runtime.documents.items() if role != "notices"}
     assets = {role: (path, runtime.read(path)) for role, path in paths.items()}
-    for role, data in contents.assets.items():
+    for role, data in {"app": pack(contents.app), **contents.assets}.items():
         assets[role] = hashed_name(role.replace(":", "-"), data), data
     return assets
 

@@ -19,5 +19,7 @@ LOCAL_ASSETS = ("wllama", "wllama-compat", "wllama-compat-script")
 #: Likewise for a site that reads documents, and for one that has httpx or requests.
 DOCUMENT_MODULES = ("documents/*.py",)
 HTTP_CLIENT_MODULES = ("hosts/browser/http_clients/*.py",)
+#: Only for an author who is watching: under `py-agent dev` and `in_browser`.
+DEV_MODULES = ("hosts/browser/dev/*.py",)
 #: Only a site that runs model-written code has these.
 CODE_ASSETS = ("interpreter", "quickjs")

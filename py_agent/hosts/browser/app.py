@@ -17,6 +17,11 @@ def app() -> dict[str, Any]:
     return noted
 
 
+def is_dev() -> bool:
+    """Whether the site is served by `py-agent dev` or `in_browser`, which add a package to it."""
+    return Path(__file__).with_name("dev").is_dir()
+
+
 @cache
 def agents() -> list[Agent]:
     if app()["has_http_client"]:

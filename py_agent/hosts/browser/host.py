@@ -67,7 +67,10 @@ class BrowserHost:
         return BrowserDocumentReader(self)
 
     async def page_tools(self) -> Sequence[Tool[..., Any]]:
-        return await page_tools.page_tools()
+        return await page_tools.page_tools(with_webmcp=False)
+
+    async def page_and_webmcp_tools(self) -> Sequence[Tool[..., Any]]:
+        return await page_tools.page_tools(with_webmcp=True)
 
     def schema_problems(self, schema: JsonObject, value: Any) -> list[str]:
         return page_tools.schema_problems(schema, value)

@@ -27,26 +27,30 @@ def _problems(schema: JsonObject, arguments: JsonObject) -> list[str]:
     return schema_problems(schema, arguments)
 
 
-async def page_tools() -> list[Tool[..., Any]]:
+async def page_tools(*, with_webmcp: bool) -> list[Tool[..., Any]]:
     try:
-        return _tools(await bridge.page_tools())
+        return _tools(await bridge.page_tools(with_webmcp))
     except JsException as error:
         raise UsageError(error.message) from None
 
 
-@lru_cache(1)
+@lru_cache(2)
 def _tools(described: str) -> list[Tool[..., Any]]:
-    return [
-        Tool.from_schema(
-            each["name"],
-            each.get("description") or "",
-            each.get("inputSchema") or {"type": "object", "properties": {}},
-            partial(_execute, each["name"]),
-            problems=_problems,
-            approval=each.get("approval", False),
-        )
-        for each in jsonio.loads(described)
-    ]
+    return list(map(_tool, jsonio.loads(described)))
+
+
+def _tool(described: JsonObject) -> Tool[..., Any]:
+    tool = Tool.from_schema(
+        described["modelName"],
+        described.get("description") or "",
+        described.get("inputSchema") or {"type": "object", "properties": {}},
+        partial(_execute, described["name"]),
+        problems=_problems,
+        approval=described.get("approval", False),
+        timeout=described.get("timeout"),
+    )
+    tool._page_name = described["name"]
+    return tool
 
 
 async def _execute(name: str, arguments: JsonObject, ctx: ToolContext) -> ToolResult:

@@ -1,6 +1,5 @@
 """The methods that the page can call. `web/src/methods.ts` is generated from these classes."""
 
-import json
 import mimetypes
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -8,32 +7,34 @@ from functools import partial
 from itertools import count
 from typing import Any, Literal
 
-from py_agent.agent import roster
+from py_agent.agent import plugin_name, roster
 from py_agent.conversation import Conversation
-from py_agent.data import jsonio
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import RunError, UsageError
 from py_agent.events import Event, Notice
 from py_agent.files.workspace import check_size
 from py_agent.host import default_host
 from py_agent.hosts.browser import previews
-from py_agent.hosts.browser.app import agents
+from py_agent.hosts.browser.app import agents, is_dev
 from py_agent.hosts.browser.blobs import from_blob, to_blob
 from py_agent.hosts.browser.interrupted_reply import announce_reply, keep_reply
-from py_agent.hosts.browser.javascript import JsBlob, JsFile, bridge
+from py_agent.hosts.browser.javascript import JsBlob, JsFile
 from py_agent.hosts.browser.optional_storage import OptionalStorage
-from py_agent.hosts.browser.request_log import RequestLog
+from py_agent.hosts.browser.page_context import read_context
+from py_agent.hosts.browser.shown_output import ShownOutput, shown_output
 from py_agent.hosts.browser.transfer import export_blob, import_blob
 from py_agent.log.export import JsonExport
 from py_agent.log.importer import Importer
 from py_agent.log.state import Queued
+from py_agent.log.totals import Rating
 from py_agent.log.versions import Fork, forks
 from py_agent.loop.team import tool_name
 from py_agent.messages import Data, Message, Usage, new_id
-from py_agent.replies.output import parse_partial, split_answer
+from py_agent.plugin import SharedData
+from py_agent.replies.output import parse_partial
 from py_agent.run import Run, RunResult
 from py_agent.store import Store, Stored
-from py_agent.waiting.requests import Pending
+from py_agent.waiting.requests import Pending, Question
 
 #: Stands for the runtime, where a conversation's handle is expected.
 _RUNTIME = 0
@@ -59,16 +60,15 @@ class Team(Data):
     with_output: tuple[str, ...]
     #: Whether an attachment can make any difference to a reply.
     takes_files: bool
+    has_memory: bool
 
 
 @dataclass
-class ShownOutput(Data):
-    """A structured answer for the chat, and the words around it."""
+class Remembered(Data):
+    """One of the notes that `Memory` keeps."""
 
-    before: str
-    #: Numbers are text and objects are `{"fields": pairs}`, which JavaScript cannot round or sort.
-    value: Any
-    after: str
+    id: str
+    text: str
 
 
 @dataclass
@@ -99,6 +99,8 @@ class ConversationState(Data):
     agent: str
     usage: Usage
     pending: tuple[Pending, ...]
+    questions: tuple[Question, ...]
+    ratings: tuple[Rating, ...]
     #: `prompt` is what the visitor typed, and `text` all that the model will read.
     queued: tuple[Queued, ...]
     #: Whether `resume()` has something to continue.
@@ -118,7 +120,6 @@ class RuntimeMethods:
         self._send_event = send_event
         self._open: dict[int, ConversationMethods] = {}
         self._handles = count(_RUNTIME + 1)
-        self._requests = RequestLog()
 
     def _method(self, handle: int, name: str) -> Any:
         if handle != _RUNTIME and handle not in self._open:
@@ -126,23 +127,23 @@ class RuntimeMethods:
         return getattr(self._open.get(handle, self), name)
 
     def load_agents(self) -> Team:
+        if is_dev():
+            from py_agent.hosts.browser.dev import setup
+
+            setup.install()
         team, tools = roster(agents()), []
         for name, agent in team.items():
             tools.append(TeamTool(tool_name("transfer_to", agent), "handoff", name))
             tools.append(TeamTool(tool_name("delegate_to", agent), "delegate", name))
-            if bridge.dev:
-                object.__setattr__(agent, "plugins", (*agent.plugins, self._requests))
         with_fallbacks = tuple(name for name, agent in team.items() if agent.fallbacks)
         with_output = tuple(name for name, agent in team.items() if agent.output is not None)
         models = [model for agent in team.values() for model in (agent.model, *agent.fallbacks)]
         takes_files = any(getattr(model, "_takes_files", True) for model in models)
-        return Team(tuple(team), tuple(tools), with_fallbacks, with_output, takes_files)
+        has_memory = _memory_name() is not None
+        return Team(tuple(team), tuple(tools), with_fallbacks, with_output, takes_files, has_memory)
 
     def partial_output(self, agent: str, text: str) -> Any:
         return None if roster(agents())[agent].output is None else parse_partial(text)
-
-    def recent_requests(self) -> list[JsonObject]:
-        return self._requests.to_json()
 
     async def open(self, id: str | None, context: Any, storage_problem: str | None) -> Opened:
         handle = next(self._handles)
@@ -156,7 +157,9 @@ class RuntimeMethods:
             conversation.subscribe(partial(announce_reply, conversation, send))
         conversation.subscribe(send)
         forget = partial(self._open.pop, handle, None)
-        self._open[handle] = ConversationMethods(conversation, storage, self._notify, forget)
+        self._open[handle] = ConversationMethods(
+            handle, conversation, storage, self._notify, forget
+        )
         return Opened(handle, conversation.id, is_stored=bool(storage and not storage.problem))
 
     async def list_stored(self) -> list[Stored]:
@@ -185,11 +188,13 @@ class ConversationMethods:
 
     def __init__(
         self,
+        handle: int,
         conversation: Conversation,
         storage: OptionalStorage | None,
         notify: Callable[[int, str, Any], None],
         forget: Callable[[], object],
     ) -> None:
+        self._handle = handle
         self._conversation = conversation
         self._journal = conversation._journal
         self._storage = storage
@@ -241,6 +246,47 @@ class ConversationMethods:
     async def decide(self, call_id: str, approve: bool, reason: str | None) -> None:
         await self._conversation.decide(call_id, approve=approve, reason=reason)
 
+    async def answer(self, question_id: str, value: Any) -> None:
+        await self._conversation.answer(question_id, value)
+
+    async def decline(self, question_id: str) -> None:
+        await self._conversation.decline(question_id)
+
+    async def rate(
+        self, id: str, rating: Literal["up", "down"] | None, comment: str | None
+    ) -> None:
+        await self._conversation.rate(id, rating, comment=comment)
+
+    def set_context(self, value: Any) -> None:
+        self._conversation.context = value
+        self._conversation._scope.context_source = None
+
+    def ask_for_context(self) -> None:
+        """Before each turn from now on."""
+        self._conversation._scope.context_source = partial(read_context, self._handle)
+
+    async def memories(self) -> list[Remembered]:
+        from py_agent.plugins.memory import read_notes
+
+        return [Remembered(*each) for each in (await read_notes(self._memory())).items()]
+
+    async def forget_memory(self, id: str) -> None:
+        from py_agent.plugins.memory import delete_note
+
+        await delete_note(self._memory(), str(id))
+
+    def recent_requests(self) -> list[JsonObject]:
+        """Only under `py-agent dev`."""
+        from py_agent.hosts.browser.dev.setup import requests
+
+        return requests.of(self._conversation.id)
+
+    def relay_model(self, traits: JsonObject) -> None:
+        """Only under `in_browser`."""
+        from py_agent.hosts.browser.dev.relayed_model import RelayedModel
+
+        self._conversation.model = RelayedModel(traits)
+
     def abort(self) -> None:
         self._conversation.abort()
 
@@ -254,19 +300,8 @@ class ConversationMethods:
         image = await previews.preview(self._journal.state, default_host(), message_id, place)
         return FileContent(to_blob(*image))
 
-    def shown_output(self, text: str, is_whole: bool) -> ShownOutput | None:
-        if is_whole:
-            pieces = split_answer(text)
-        else:
-            value = parse_partial(text)
-            pieces = ("", jsonio.dumps(value), "") if isinstance(value, dict | list) else None
-        if pieces is None:
-            return None
-        before, answer, after = pieces
-        value = json.loads(
-            answer, parse_int=str, parse_float=str, object_pairs_hook=lambda own: {"fields": own}
-        )
-        return ShownOutput(before, value, after)
+    def shown_output(self, agent: str, text: str, is_whole: bool) -> ShownOutput | None:
+        return shown_output(self._conversation._scope.agent_named(agent).output, text, is_whole)
 
     def state(self) -> ConversationState:
         conversation, changed = self._conversation, self._journal.state.files
@@ -275,6 +310,8 @@ class ConversationMethods:
             agent=conversation.active_agent,
             usage=conversation.usage,
             pending=tuple(conversation.pending),
+            questions=tuple(conversation.questions),
+            ratings=tuple(conversation.ratings),
             queued=tuple(conversation.queued),
             unfinished=conversation.unfinished,
             files=tuple(FileSize(path, len(data)) for path, data in conversation.files.items()),
@@ -332,6 +369,9 @@ class ConversationMethods:
         if self._storage:
             await self._storage.save_if_cleared()
 
+    def _memory(self) -> SharedData:
+        return self._conversation.shared(_memory_name() or "Memory")
+
     async def _result(self, run: Run[Any]) -> RunResult[Any]:
         try:
             result = await run
@@ -339,6 +379,11 @@ class ConversationMethods:
             result = error.result
         await self.save_again()
         return result
+
+
+def _memory_name() -> str | None:
+    plugins = (plugin for agent in roster(agents()).values() for plugin in agent.plugins)
+    return next((plugin_name(each) for each in plugins if hasattr(each, "_is_memory")), None)
 
 
 def _read(files: Iterable[JsFile]) -> Iterator[tuple[str, bytes]]:

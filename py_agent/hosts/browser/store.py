@@ -10,7 +10,7 @@ from py_agent.errors import StoreError
 from py_agent.files.blob_store import BlobStore
 from py_agent.hosts.browser.blobs import Assembly, pieces, take
 from py_agent.hosts.browser.javascript import bridge
-from py_agent.store import Stored, written_elsewhere
+from py_agent.store import RecordStore, Stored, written_elsewhere
 
 _T = TypeVar("_T")
 
@@ -34,6 +34,17 @@ class IndexedDBStore:
 
     def _blob_store(self) -> BlobStore:
         return _IndexedDBBlobs()
+
+    def _record_store(self) -> RecordStore:
+        return _IndexedDBRecords()
+
+
+class _IndexedDBRecords:
+    async def get(self, id: str) -> str | None:
+        return next(iter(await IndexedDBStore().load(id)), None)
+
+    async def swap(self, id: str, old: str | None, new: str) -> bool:
+        return await _done(bridge.store.swap(id, old, new))
 
 
 class _IndexedDBBlobs:

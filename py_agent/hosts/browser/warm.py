@@ -57,5 +57,5 @@ def _use_a_tool() -> None:
             orders: What to order.
         """
 
-    assert place._parameters.schema
+    assert place.parameters
     place._parameters.validate({"orders": [{"size": "small"}]})

@@ -3,13 +3,17 @@
 import asyncio
 import contextlib
 import inspect
+import re
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Future
+from contextvars import copy_context
+from functools import partial
 from typing import Any
 
 from py_agent.data import jsonio
+from py_agent.data.failures import log_failure
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ToolError
 from py_agent.tool import Tool, ToolContext, ToolResult, describe_failure, result_of
@@ -43,9 +47,18 @@ class InProcess:
             progress=ctx._progress if is_inline else progress,
             fetch=ctx._fetch,
         )
-        if is_inline:
-            return await tool._run(arguments, own)
-        return await result_of(await _in_thread(lambda: tool._start(arguments, own)))
+        own._ask = partial(_ask_on, loop, ctx._ask) if ctx._ask else None
+        try:
+            if is_inline:
+                return await tool._run(arguments, own)
+            return await result_of(await _in_thread(lambda: tool._start(arguments, own)))
+        except ToolError:
+            raise
+        except Exception as error:
+            if advice := _advice(error, ctx, is_in_thread=not is_inline):
+                log_failure(f"The tool {tool.name}", error)
+                raise ToolError(f"{describe_failure(error)[:300]}\n{advice}") from None
+            raise
 
     async def run(self, language: str, code: str, ctx: ToolContext) -> ToolResult:
         raise ToolError(
@@ -58,6 +71,33 @@ class InProcess:
 
         answer: JsonObject = jsonio.round_trip(await _in_thread(lambda: read(data, **job)))
         return answer
+
+
+async def _ask_on(
+    loop: asyncio.AbstractEventLoop,
+    ask: Callable[[str, JsonObject], Awaitable[Any]],
+    question: str,
+    schema: JsonObject,
+) -> Any:
+    if asyncio.get_running_loop() is not loop:
+        raise ToolError("ctx.ask cannot go through asyncio.run. Make the tool `async def`.")
+    return await ask(question, schema)
+
+
+def _advice(error: Exception, ctx: ToolContext, *, is_in_thread: bool) -> str | None:
+    """For what works in a browser and not here."""
+    name = error.filename if isinstance(error, FileNotFoundError) else None
+    if isinstance(name, str) and name in ctx.files:
+        return (
+            "Only in a browser does the working directory hold the conversation's files. "
+            f"ctx.files.read_bytes({name!r}) works everywhere."
+        )
+    if is_in_thread and re.search("(same|main) thread|no (running|current) event loop", str(error)):
+        return (
+            "Under CPython a sync tool runs in a thread of its own. Make it `async def`, "
+            "and it runs in the conversation's thread, as it does in a browser."
+        )
+    return None
 
 
 async def _in_thread(function: Callable[[], Any]) -> Any:
@@ -73,5 +113,5 @@ async def _in_thread(function: Callable[[], Any]) -> Any:
             is_plain = isinstance(error, Exception) and not isinstance(error, StopIteration)
             outcome.set_exception(error if is_plain else ToolError(describe_failure(error)))
 
-    threading.Thread(target=work, daemon=True).start()
+    threading.Thread(target=copy_context().run, args=[work], daemon=True).start()
     return await asyncio.wrap_future(outcome)

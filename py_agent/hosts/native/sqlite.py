@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from py_agent.errors import StoreError
 from py_agent.files.blob_store import BlobStore, with_blobs
-from py_agent.store import Stored, written_elsewhere
+from py_agent.store import RecordStore, Stored, written_elsewhere
 
 _T = TypeVar("_T")
 
@@ -63,6 +63,9 @@ class SQLiteStore:
 
     def _blob_store(self) -> BlobStore:
         return _SQLiteBlobs(self)
+
+    def _record_store(self) -> RecordStore:
+        return _SQLiteRecords(self)
 
     async def _transact(self, work: Callable[[sqlite3.Connection], _T]) -> _T:
         return await asyncio.to_thread(self._transact_now, work)
@@ -116,6 +119,25 @@ class _SQLiteBlobs:
                 db.executemany("DELETE FROM blobs WHERE id = ? AND hash = ?", unused)
 
         await self._store._transact(remove)
+
+
+class _SQLiteRecords:
+    """Each is an entry with no row in `conversations`, so no list has it."""
+
+    def __init__(self, store: SQLiteStore) -> None:
+        self._store = store
+
+    async def get(self, id: str) -> str | None:
+        return next(iter(await self._store._transact(lambda db: _lines(db, id))), None)
+
+    async def swap(self, id: str, old: str | None, new: str) -> bool:
+        def swap(db: sqlite3.Connection) -> bool:
+            if next(iter(_lines(db, id)), None) != old:
+                return False
+            db.execute("REPLACE INTO entries VALUES (?, 0, ?)", (id, new))
+            return True
+
+        return await self._store._transact(swap)
 
 
 def _lines(db: sqlite3.Connection, id: str) -> list[str]:

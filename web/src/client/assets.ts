@@ -4,11 +4,11 @@ import { INFLATED } from "../boot/pack.ts";
 import { assetCacheName } from "../offline/caches.ts";
 import { type Asset, failure, type Manifest, type RemoteAsset } from "../protocol.ts";
 import { download } from "./download.ts";
-import { downloadFailure, embeddedFile, manifestUrl, siteUrl, storedManifest } from "./site.ts";
+import type { Site } from "./site.ts";
 
 /** Cache Storage is only ever a short cut: where it is missing or full, everything still works. */
 export class Assets {
-  #cache = (async () => caches.open(assetCacheName(siteUrl("."))))().catch(() => undefined);
+  #cache: Promise<Cache | undefined>;
   #blobs = new Map<string, Promise<Blob>>();
   #keeping = new Map<string, Promise<void>>();
   /** Names the exact runtime. */
@@ -16,7 +16,12 @@ export class Assets {
   #manifest: Manifest;
   #signal: AbortSignal;
 
-  constructor(manifest: Manifest, signal: AbortSignal) {
+  constructor(
+    readonly site: Site,
+    manifest: Manifest,
+    signal: AbortSignal,
+  ) {
+    this.#cache = (async () => caches.open(assetCacheName(site.folder)))().catch(() => undefined);
     this.#manifest = manifest;
     this.#signal = signal;
     const hashes = ["wasm", "base", "own", "worker"].map((role) =>
@@ -30,7 +35,7 @@ export class Assets {
   }
 
   url(role: string): string {
-    return siteUrl(this.#asset(role).path);
+    return this.site.url(this.#asset(role).path);
   }
 
   size(role: string): number {
@@ -52,7 +57,7 @@ export class Assets {
 
   /** The asset, if getting it takes no network. */
   async atHand(role: string): Promise<Blob | undefined> {
-    const inPage = embeddedFile(role);
+    const inPage = this.site.embeddedFile(role);
     if (inPage) return inPage;
     const blob = await this.#recall(this.url(role));
     if (!blob || blob.type === INFLATED) return blob;
@@ -61,7 +66,9 @@ export class Assets {
 
   /** The asset if it is at hand, and otherwise what the worker needs to download it. */
   async atHandOrRemote(role: string): Promise<Blob | RemoteAsset> {
-    return (await this.atHand(role)) ?? { ...this.#asset(role), manifestUrl: manifestUrl() };
+    return (
+      (await this.atHand(role)) ?? { ...this.#asset(role), manifestUrl: this.site.manifestUrl }
+    );
   }
 
   /** Resolves once the asset is in Cache Storage, or has been refused there. */
@@ -77,7 +84,7 @@ export class Assets {
 
   /** Whether a snapshot would still be there on the next visit. */
   async canKeep(): Promise<boolean> {
-    return !siteUrl(".").startsWith("file:") && Boolean(await this.#cache);
+    return !this.site.folder.startsWith("file:") && Boolean(await this.#cache);
   }
 
   /** In place of the compressed one, which would take longer to unpack than this takes to read. */
@@ -91,8 +98,8 @@ export class Assets {
 
   /** Drops what earlier deploys left, apart from the version that is stored for offline use. */
   async prune() {
-    const stored = Object.values((await storedManifest())?.assets ?? {});
-    const kept = [...this.#urls(), ...stored.map(({ path }) => siteUrl(path))];
+    const stored = Object.values((await this.site.storedManifest())?.assets ?? {});
+    const kept = [...this.#urls(), ...stored.map(({ path }) => this.site.url(path))];
     await this.#drop((url) => !kept.includes(url));
   }
 
@@ -119,7 +126,7 @@ export class Assets {
   }
 
   #snapshotUrl() {
-    return siteUrl(`assets/snapshot-${this.runtime}`);
+    return this.site.url(`assets/snapshot-${this.runtime}`);
   }
 
   async #recall(url: string): Promise<Blob | undefined> {
@@ -140,7 +147,7 @@ export class Assets {
     const isRight = (blob: Blob) => holdsAsset(blob, this.#asset(role));
     const blob = await download(url, { signal, onBytes, isRight }).catch(async (error) => {
       signal.throwIfAborted();
-      throw await downloadFailure(url, error);
+      throw await this.site.downloadFailure(url, error);
     });
     this.#keeping.set(role, this.#keep(url, blob));
     return blob;

@@ -1,6 +1,6 @@
 // Imports a script that loads on first use, getting past a wrong answer for it.
 import { download, Stalled, unlessStalled } from "./download.ts";
-import { downloadFailure } from "./site.ts";
+import type { Site } from "./site.ts";
 
 /** By URL. A failure is left out, so that it can be tried again. */
 const modules = new Map<string, Promise<object>>();
@@ -8,18 +8,22 @@ const modules = new Map<string, Promise<object>>();
 const tried = new Set<string>();
 
 /**
- * Takes a URL, or `() => import("./name.ts")`. scripts/bundle.mjs turns the latter into the
- * chunk's URL, except in a single-file build, which has the code in it.
+ * Takes a path in the site, or `() => import("./name.ts")`. scripts/bundle.mjs turns the latter into the
+ * chunk's path, except in a single-file build, which has the code in it.
  */
-export function importChunk<T extends object>(source: string | (() => Promise<T>)): Promise<T> {
+export function importChunk<T extends object>(
+  source: string | (() => Promise<T>),
+  site: Site,
+): Promise<T> {
   if (typeof source !== "string") return source();
-  let module = modules.get(source);
+  const url = site.url(source);
+  let module = modules.get(url);
   if (!module) {
-    module = importOrRepair(source).catch(async (error) => {
-      modules.delete(source);
-      throw await downloadFailure(source, error);
+    module = importOrRepair(url).catch(async (error) => {
+      modules.delete(url);
+      throw await site.downloadFailure(url, error);
     });
-    modules.set(source, module);
+    modules.set(url, module);
   }
   return module as Promise<T>;
 }

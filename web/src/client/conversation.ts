@@ -1,5 +1,5 @@
 // A conversation in the agent worker, as an object in the page.
-import type { Conversation, TransferOptions } from "../api.ts";
+import type { Context, Conversation, TransferOptions } from "../api.ts";
 import type { AgentEvent, RunResult } from "../events.ts";
 import { failure } from "../protocol.ts";
 import type { Link } from "./link.ts";
@@ -39,6 +39,18 @@ export class RemoteConversation implements Conversation {
 
   get running() {
     return Boolean(this.#run);
+  }
+
+  get context() {
+    return this.#python.context as Context;
+  }
+
+  set context(context) {
+    this.#python.setContext(context).catch(reportError);
+  }
+
+  async setContext(context: Context) {
+    return this.#python.setContext(context);
   }
 
   send(prompt: string, options: InputOptions & { agent?: string } = {}) {
@@ -89,6 +101,26 @@ export class RemoteConversation implements Conversation {
 
   decide(callId: string, decision: { approve: boolean; reason?: string }) {
     return this.#python.call("decide", [callId, decision?.approve, decision?.reason]);
+  }
+
+  answer(questionId: string, value: unknown) {
+    return this.#python.call("answer", [questionId, value]);
+  }
+
+  decline(questionId: string) {
+    return this.#python.call("decline", [questionId]);
+  }
+
+  rate(messageId: string, rating: "up" | "down" | null, options: { comment?: string | null } = {}) {
+    return this.#python.call("rate", [messageId, rating, options.comment]);
+  }
+
+  memories() {
+    return this.#python.call("memories", []);
+  }
+
+  forgetMemory(id: string) {
+    return this.#python.call("forget_memory", [id]);
   }
 
   abort() {
@@ -147,9 +179,9 @@ export class RemoteConversation implements Conversation {
     return this.#closing;
   }
 
-  /** For the inspector of `py-agent dev`. Not public. */
-  [Symbol.for("py-agent.requests")]() {
-    return this.#session.call("recent_requests", []);
+  /** For the scripts of `py-agent dev` and `in_browser`. Not public. */
+  get [Symbol.for("py-agent.python")]() {
+    return this.#python;
   }
 
   #filesIn({ attachments = [] }: InputOptions): File[] {

@@ -21,7 +21,7 @@ import { holdOfflineWork, keepOffline } from "./offline.ts";
 import { PageTools } from "./page-tools.ts";
 import { PythonObject, RUNTIME } from "./python.ts";
 import { Sandboxes } from "./sandboxes.ts";
-import { hostManifest, refreshEntry } from "./site.ts";
+import { refreshScript, type Site } from "./site.ts";
 
 /** How long a visitor may do nothing before the time is used for background work. */
 const QUIET_MS = 500;
@@ -41,6 +41,8 @@ export class Engine {
   readonly closed: AbortSignal;
   /** Each open conversation's listener, by handle. */
   readonly listeners = new Map<number, (event: AgentEvent) => void>();
+  /** What gives each open conversation's context, by handle. */
+  readonly contexts = new Map<number, () => Promise<string>>();
 
   #closer = new AbortController();
   #assets: Assets;
@@ -56,19 +58,20 @@ export class Engine {
   #options: LoadOptions;
 
   constructor(
+    readonly site: Site,
     readonly manifest: Manifest,
     options: LoadOptions,
   ) {
     this.#options = options;
     this.closed = this.#closer.signal;
-    this.#assets = new Assets(manifest, this.closed);
+    this.#assets = new Assets(site, manifest, this.closed);
     const boot = () => this.#bootAssets();
     this.#sandboxes = new Sandboxes(this.#assets, boot, this.#spare.promise, this.closed);
     this.pageTools = new PageTools(options.tools ?? [], this.closed);
   }
 
   async start() {
-    holdOfflineWork();
+    holdOfflineWork(this.site);
     const [assets, manifest] = [this.#assets, this.manifest];
     const roles = ["worker", "wasm", "base", "own", "app", "files"].filter((role) =>
       assets.has(role),
@@ -98,7 +101,6 @@ export class Engine {
         database: `py-agent:${manifest.id}`,
         hasKeys: Boolean(this.#options.getApiKey),
         pageUrl: location.href,
-        dev: manifest.dev,
       })
       .catch(explainFromDisk);
     this.#hasStarted = true;
@@ -110,7 +112,7 @@ export class Engine {
   /** After a failed start, so that damaged copies cannot fail the next one too. */
   async forgetAssets() {
     // With no network, an offline site could not replace them.
-    if (!this.manifest.offline || (await hostManifest())) await this.#assets.forget();
+    if (!this.manifest.offline || (await this.site.hostManifest())) await this.#assets.forget();
   }
 
   /** The runtime's methods in Python. */
@@ -168,11 +170,15 @@ export class Engine {
       crashed: (message) => this.close(failure("internal", `Python has crashed: ${message}`)),
       outdated: () => {
         this.close(outdated());
-        refreshEntry();
+        refreshScript();
       },
       isBlockedByPolicy,
       askVisitor: async (kind, json) => String((await askers[kind]?.(JSON.parse(json))) ?? ""),
-      tools: () => this.pageTools.describe(),
+      context: async (handle) => (await this.contexts.get(handle)?.()) ?? "null",
+      output: (json) => {
+        dispatchEvent(new CustomEvent("py-agent-output", { detail: JSON.parse(json) }));
+      },
+      tools: (withWebMcp) => this.pageTools.describe(withWebMcp),
       runTool: (id, name, json) => this.pageTools.run(id, name, json, toPython(id)),
       abortTool: (id) => this.pageTools.abort(id),
       runLocalModel: (id, json) => localModels.run(id, json, toPython(id)),
@@ -231,7 +237,7 @@ export class Engine {
     if (this.manifest.offline) this.#worker.tell("chardet", await this.#assets.get("chardet"));
     await this.#quiet.promise;
     await this.#assets.prune();
-    await Promise.all([keepOffline(this.manifest, this.#assets), this.#makeSnapshot()]);
+    await Promise.all([keepOffline(this.site, this.manifest, this.#assets), this.#makeSnapshot()]);
   }
 
   /** In a worker of its own, which is never given the agent file, a key or a conversation. */

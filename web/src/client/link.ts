@@ -2,6 +2,7 @@
 import type { AgentEvent } from "../events.ts";
 import type { ConversationMethods } from "../methods.ts";
 import { failure, kindOf } from "../protocol.ts";
+import { contextAsJson } from "./context.ts";
 import type { Engine } from "./engine.ts";
 import { NO_LOCKS } from "./locks.ts";
 import type { PythonObject } from "./python.ts";
@@ -26,7 +27,9 @@ export class Link {
 
   #session: Session;
   #storedId?: string;
+  /** The latest JSON, and the function if there is one. Python is given both again on reopening. */
   #context: unknown;
+  #contextSource?: () => unknown;
   #reply?: StreamingReply;
   #opened?: Opened;
   /** Resolves once it is open and locked. Calls wait for it, which keeps them in order. */
@@ -39,9 +42,13 @@ export class Link {
   constructor(session: Session, id: string | undefined, context: unknown) {
     this.#session = session;
     this.#storedId = id;
-    this.#context = context;
+    this.#keepContext(context);
     if (id) this.#reply = new StreamingReply(session.storage, id);
     session.links.add(this);
+  }
+
+  get context() {
+    return this.#contextSource ?? this.#context ?? null;
   }
 
   get isBusy() {
@@ -72,6 +79,13 @@ export class Link {
     return this.#awaitAnswer(python.call(...call));
   };
 
+  /** Throws at once for what is not JSON. A function is first called before the next turn. */
+  setContext(context: unknown) {
+    this.#keepContext(context);
+    if (this.#contextSource) return this.call("ask_for_context", []);
+    return this.call("set_context", [this.#context]);
+  }
+
   async close() {
     this.#isClosed = true;
     try {
@@ -100,6 +114,17 @@ export class Link {
     this.#abandon();
   }
 
+  #keepContext(context: unknown) {
+    const isFunction = typeof context === "function";
+    if (!isFunction) this.#context = JSON.parse(contextAsJson(context));
+    this.#contextSource = isFunction ? (context as () => unknown) : undefined;
+  }
+
+  async #readContext() {
+    const source = this.#contextSource;
+    return contextAsJson(source ? await source() : this.#context);
+  }
+
   async #lockAndOpen(left: AbortSignal) {
     const id = this.#storedId;
     const unlock = id ? await this.#session.lock(id, false, left) : undefined;
@@ -125,6 +150,7 @@ export class Link {
     const opened = { engine, handle, python };
     [this.id, this.isStored, this.#opened] = [id, is_stored, opened];
     engine.listeners.set(handle, (event) => this.#hear(event));
+    engine.contexts.set(handle, () => this.#readContext());
     const reply = is_stored && this.#reply?.read();
     if (reply) {
       left.throwIfAborted();
@@ -132,6 +158,7 @@ export class Link {
       left.throwIfAborted();
       this.#reply?.erase();
     }
+    if (this.#contextSource) await python.call("ask_for_context", []);
     if (this.model) await python.call("set_model", [this.model]);
     return opened;
   }
@@ -162,6 +189,7 @@ export class Link {
 
   #forget() {
     this.#opened?.engine.listeners.delete(this.#opened.handle);
+    this.#opened?.engine.contexts.delete(this.#opened.handle);
     this.#opened = undefined;
   }
 }

@@ -15,7 +15,7 @@ import { removeStoredModel } from "./local-models.ts";
 import { hasLocks, NO_LOCKS } from "./locks.ts";
 import { askToKeepData } from "./persistence.ts";
 import { Session } from "./session.ts";
-import { isSameVersion, readManifest, storedManifest } from "./site.ts";
+import { isSameVersion, type Site, siteAt } from "./site.ts";
 import { listStoredModels } from "./stored-models.ts";
 import { StreamingReply } from "./streaming-reply.ts";
 
@@ -25,20 +25,22 @@ export const teams = new WeakMap<Runtime, Team>();
 export async function load(options: LoadOptions = {}): Promise<Runtime> {
   const reason = whyUnsupported();
   if (reason) throw failure("unsupported", reason);
-  const manifest = await readManifest();
+  const site = siteAt(options.baseUrl);
+  const manifest = await site.readManifest();
   try {
-    return await loadVersion(manifest, options);
+    return await loadVersion(site, manifest, options);
   } catch (error) {
     // An offline site whose new version cannot be downloaded goes on with the stored one.
-    const stored = manifest.offline && kindOf(error) === "download" && (await storedManifest());
+    const stored =
+      manifest.offline && kindOf(error) === "download" && (await site.storedManifest());
     if (!stored || stored.release !== RELEASE || isSameVersion(stored, manifest)) throw error;
-    return loadVersion(stored, options);
+    return loadVersion(site, stored, options);
   }
 }
 
-async function loadVersion(manifest: Manifest, options: LoadOptions): Promise<Runtime> {
+async function loadVersion(site: Site, manifest: Manifest, options: LoadOptions): Promise<Runtime> {
   options.signal?.throwIfAborted();
-  const session = new Session(manifest, options);
+  const session = new Session(site, manifest, options);
   options.signal?.addEventListener("abort", () => session.close());
   try {
     await session.visit.during(() => session.engine());

@@ -4,7 +4,6 @@ import type { Report, Site } from "../local/job.ts";
 import { type Manifest, messageOf, outdated } from "../protocol.ts";
 import type { Assets } from "./assets.ts";
 import { importChunk } from "./chunks.ts";
-import { embeddedFile, siteUrl, wasRemoved } from "./site.ts";
 import { cacheNameOf } from "./stored-models.ts";
 
 type Runner = typeof import("../local/main.ts");
@@ -13,10 +12,10 @@ type Runner = typeof import("../local/main.ts");
 let runner: Runner | undefined;
 let embeddedUrl: string | undefined;
 
-async function loadRunner(path: string): Promise<Runner> {
-  const embedded = !embeddedUrl && embeddedFile(path);
+async function loadRunner({ site }: Assets, path: string): Promise<Runner> {
+  const embedded = !embeddedUrl && site.embeddedFile(path);
   if (embedded) embeddedUrl = URL.createObjectURL(embedded.slice(0, undefined, "text/javascript"));
-  runner = (await (embeddedUrl ? import(embeddedUrl) : importChunk(siteUrl(path)))) as Runner;
+  runner = (await (embeddedUrl ? import(embeddedUrl) : importChunk(path, site))) as Runner;
   return runner;
 }
 
@@ -31,7 +30,7 @@ export class LocalModels {
 
   constructor(
     private manifest: Manifest,
-    assets: Assets,
+    private assets: Assets,
     { confirmDownload }: LoadOptions,
     private closed: AbortSignal,
     /** Sees each failure to get a file of the site, and throws it. */
@@ -39,11 +38,11 @@ export class LocalModels {
   ) {
     this.#site = {
       models: manifest.local?.models ?? {},
-      url: siteUrl,
-      embedded: embeddedFile,
+      url: (path) => assets.site.url(path),
+      embedded: (path) => assets.site.embeddedFile(path),
       asset: (role, onBytes, signal) => assets.get(role, onBytes, signal).catch(onMissing),
       throwIfRemoved: async (url) => {
-        if (await wasRemoved(url)) onMissing(outdated());
+        if (await assets.site.wasRemoved(url)) onMissing(outdated());
       },
       missingBytes: async (role) => ((await assets.atHand(role)) ? 0 : assets.size(role)),
       confirm: async (request) => (confirmDownload ? confirmDownload(request) : true),
@@ -63,7 +62,7 @@ export class LocalModels {
     const signal = AbortSignal.any([stop.signal, this.closed]);
     this.#running.set(id, stop);
     try {
-      const loaded = await loadRunner(local.script).catch(this.onMissing);
+      const loaded = await loadRunner(this.assets, local.script).catch(this.onMissing);
       await loaded.run(this.#site, JSON.parse(json), report, signal);
     } catch (error) {
       report({ failure: { kind: "network", message: messageOf(error) } });

@@ -2,38 +2,38 @@
 import { deleteVersions, neededAssets, pageCacheName } from "../offline/caches.ts";
 import { type Manifest, messageOf } from "../protocol.ts";
 import { Assets } from "./assets.ts";
-import { isSameVersion, siteUrl, storedManifest } from "./site.ts";
+import { isSameVersion, type Site } from "./site.ts";
 
 /** Longer than a chat that loads when the page is idle waits before it starts. */
 const UNOPENED_MS = 2000;
 
-let hasRuntime = false;
-let isPlanned = false;
+const withRuntime = new Set<Site>();
+const planned = new Set<Site>();
 
 /** For a chat that may never be opened. */
-export function keepOfflineLater(manifest: Manifest): Manifest {
-  if (isPlanned) return manifest;
-  isPlanned = true;
+export function keepOfflineLater(site: Site, manifest: Manifest): Manifest {
+  if (planned.has(site)) return manifest;
+  planned.add(site);
   setTimeout(() => {
-    if (!hasRuntime) keepOffline(manifest).catch(console.warn);
+    if (!withRuntime.has(site)) keepOffline(site, manifest).catch(console.warn);
   }, UNOPENED_MS);
   return manifest;
 }
 
 /** A runtime calls `keepOffline` itself, once that cannot delay its first reply. */
-export function holdOfflineWork() {
-  hasRuntime = true;
+export function holdOfflineWork(site: Site) {
+  withRuntime.add(site);
 }
 
-export async function keepOffline(manifest: Manifest, assets?: Assets) {
-  const folder = siteUrl(".");
+export async function keepOffline(site: Site, manifest: Manifest, assets?: Assets) {
+  const { folder } = site;
   if (location.protocol === "file:" || !navigator.serviceWorker) return;
-  const script = siteUrl("py-agent-offline.js");
+  const script = site.url("py-agent-offline.js");
   if (!location.href.startsWith(folder)) {
     // A service worker serves only the pages in its own folder.
     if (manifest.offline) console.warn(`py-agent: only pages under ${folder} work offline.`);
   } else if (manifest.offline) {
-    assets ??= new Assets(manifest, new AbortController().signal);
+    assets ??= new Assets(site, manifest, new AbortController().signal);
     await store(manifest, assets, script).catch((error) => {
       throw new Error(`py-agent: this version is not stored for offline use: ${messageOf(error)}`);
     });
@@ -47,8 +47,8 @@ export async function keepOffline(manifest: Manifest, assets?: Assets) {
 }
 
 async function store(manifest: Manifest, assets: Assets, script: string) {
-  const { roles, areStored } = await neededAssets(siteUrl("."), manifest);
-  const isCurrent = isSameVersion(await storedManifest(), manifest);
+  const { roles, areStored } = await neededAssets(assets.site.folder, manifest);
+  const isCurrent = isSameVersion(await assets.site.storedManifest(), manifest);
   if (!areStored || !isCurrent) await Promise.all(roles.map((role) => assets.store(role)));
   const registration = await navigator.serviceWorker.register(script);
   // The browser's own attempt at a new worker may have begun before the assets were here.

@@ -1,9 +1,13 @@
 // Describes and runs the page's own tools for the agent worker.
 import type { PageTool } from "../api.ts";
+import { nameForModel } from "./tool-names.ts";
+import { webMcpTools } from "./webmcp.ts";
 
 export class PageTools {
   #running = new Map<number, AbortController>();
   #closed: AbortSignal;
+  /** WebMCP's, as they were last listed. */
+  #registered: PageTool[] = [];
 
   constructor(
     public tools: PageTool[],
@@ -12,22 +16,24 @@ export class PageTools {
     this.#closed = closed;
   }
 
-  describe(): string {
-    const described = this.tools.map(({ name, description, inputSchema, approval, execute }) => {
-      if (typeof name !== "string" || typeof execute !== "function") {
-        throw new Error(`The page tool ${name} needs a name and an execute function.`);
-      }
-      // JSON would drop a function silently, and the tool would then run unasked.
-      if (![undefined, true, false, "propose"].includes(approval)) {
-        throw new Error(`The page tool ${name} needs an approval of true, false or "propose".`);
-      }
-      return { name, description, inputSchema, approval };
+  async describe(withWebMcp: boolean): Promise<string> {
+    const registered = withWebMcp ? await webMcpTools() : [];
+    if (withWebMcp) this.#registered = registered;
+    // Of two with one name, the first counts: one that the page gave, or else its own frame's.
+    const added = registered.filter((tool) => this.#find(tool.name) === tool);
+    const tools = [...this.tools, ...added];
+    const names = tools.map(({ name }) => name);
+    const described = tools.map((tool) => {
+      check(tool);
+      const { name, description, inputSchema, approval, timeout } = tool;
+      const modelName = nameForModel(name, names);
+      return { name, modelName, description, inputSchema, approval, timeout };
     });
     return JSON.stringify(described);
   }
 
   async run(id: number, name: string, json: string, report: (json: string) => void) {
-    const tool = this.tools.find((each) => each.name === name);
+    const tool = this.#find(name);
     if (!tool) throw new Error(`The page no longer offers the tool ${name}.`);
     const stop = new AbortController();
     this.#running.set(id, stop);
@@ -44,5 +50,22 @@ export class PageTools {
 
   abort(id: number) {
     this.#running.get(id)?.abort();
+  }
+
+  #find(name: string) {
+    return [...this.tools, ...this.#registered].find((each) => each.name === name);
+  }
+}
+
+function check({ name, approval, timeout, execute }: PageTool) {
+  if (typeof name !== "string" || typeof execute !== "function") {
+    throw new Error(`The page tool ${name} needs a name and an execute function.`);
+  }
+  // JSON would drop a function silently, and the tool would then run unasked.
+  if (![undefined, true, false, "propose"].includes(approval)) {
+    throw new Error(`The page tool ${name} needs an approval of true, false or "propose".`);
+  }
+  if (timeout !== undefined && !(Number.isFinite(timeout) && timeout > 0)) {
+    throw new Error(`The page tool ${name} needs a timeout in seconds, above 0.`);
   }
 }

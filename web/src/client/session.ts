@@ -5,6 +5,7 @@ import { failure, type Manifest, messageOf, type Team } from "../protocol.ts";
 import { Engine } from "./engine.ts";
 import { hasLocks, lock } from "./locks.ts";
 import type { PythonObject } from "./python.ts";
+import type { Site } from "./site.ts";
 import { AppStorage } from "./storage.ts";
 import { Visit } from "./visit.ts";
 
@@ -35,9 +36,9 @@ export class Session {
   /** Negative, so that it is no conversation's handle. */
   #lastListener = 0;
 
-  constructor(manifest: Manifest, options: LoadOptions) {
+  constructor(site: Site, manifest: Manifest, options: LoadOptions) {
     this.#options = options;
-    this.#engine = new Engine(manifest, options);
+    this.#engine = new Engine(site, manifest, options);
     this.storage = new AppStorage(manifest.id);
     const signal = this.closed;
     const noteReplies = () => {
@@ -74,7 +75,8 @@ export class Session {
     this.closed.throwIfAborted();
     if (!this.#started) {
       if (this.#engine.closed.aborted) {
-        this.#engine = new Engine(this.#engine.manifest, { ...this.#options, tools: this.tools });
+        const { site, manifest } = this.#engine;
+        this.#engine = new Engine(site, manifest, { ...this.#options, tools: this.tools });
       }
       const started = this.#start(this.#engine);
       this.#started = started;

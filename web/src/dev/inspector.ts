@@ -1,4 +1,4 @@
-// A panel beside the chat that shows its events, its requests and the system prompt.
+// A panel beside the chat that shows its conversation's events, requests, prompt and output.
 import { guard } from "lit/directives/guard.js";
 import { repeat } from "lit/directives/repeat.js";
 import { html, render } from "lit/html.js";
@@ -10,7 +10,7 @@ import styles from "./inspector.css";
 
 const MAX_EVENTS = 500;
 const MAX_CHARACTERS = 100_000;
-const TABS = ["Events", "Requests", "Prompt"] as const;
+const TABS = ["Events", "Requests", "Prompt", "Output"] as const;
 
 interface Row {
   title: string;
@@ -20,6 +20,12 @@ interface Row {
   open?: boolean;
   /** How many deltas have been joined into this row. */
   count?: number;
+}
+
+/** What the agent's code has printed. A traceback has no `place`, as it gives its own. */
+export interface Output {
+  text: string;
+  place: string;
 }
 
 interface Request {
@@ -38,7 +44,12 @@ export function inspect(chat: PyAgentChat) {
   chat.after(host);
 
   const storage = new AppStorage("inspector");
-  const rows: Record<(typeof TABS)[number], Row[]> = { Events: [], Requests: [], Prompt: [] };
+  const rows: Record<(typeof TABS)[number], Row[]> = {
+    Events: [],
+    Requests: [],
+    Prompt: [],
+    Output: [],
+  };
   let tab = TABS.find((name) => name === storage.get("sessionStorage", "tab"));
   let runStart = 0;
   let isDue = false;
@@ -65,16 +76,18 @@ export function inspect(chat: PyAgentChat) {
   async function refresh() {
     const { conversation } = chat;
     const name = tab;
-    if (!conversation || !name || name === "Events") return;
+    if (!conversation || !name || name === "Events" || name === "Output") return;
     try {
-      const reader = Reflect.get(conversation, Symbol.for("py-agent.requests"));
+      const python = Reflect.get(conversation, Symbol.for("py-agent.python"));
       const fresh =
         name === "Prompt"
           ? Object.entries(await conversation.promptSnapshot()).map(sectionRow)
-          : ((await reader.call(conversation)) as Request[]).map(requestRow);
+          : ((await python.call("recent_requests", [])) as Request[]).map(requestRow);
+      if (conversation !== chat.conversation) return;
       const before = rows[name];
       rows[name] = fresh.map((row, at) => ({ ...row, open: before[at]?.open ?? row.open }));
     } catch (error) {
+      if (conversation !== chat.conversation) return;
       rows[name] = [{ title: "Error", hint: "", aside: "", value: messageOf(error), open: true }];
     }
     changed();
@@ -94,6 +107,13 @@ export function inspect(chat: PyAgentChat) {
     }
     if (event.type === "turn_end") refresh();
     if (tab) changed();
+  }
+
+  function addOutput({ text, place }: Output) {
+    const [first = "", ...rest] = text.split("\n");
+    const row = { title: place || first, hint: place ? first : (rest.at(-1) ?? ""), aside: "" };
+    if (rows.Output.push({ ...row, value: text, open: !place }) > MAX_EVENTS) rows.Output.shift();
+    changed();
   }
 
   const opener = () => html`<button class="opener" @click=${() => show("Events")}>Inspect</button>`;
@@ -120,8 +140,13 @@ export function inspect(chat: PyAgentChat) {
   }
 
   chat.addEventListener("py-agent-event", ({ detail }) => addEvent(detail));
+  addEventListener("py-agent-output", (event) => addOutput((event as CustomEvent<Output>).detail));
   chat.addEventListener("py-agent-conversation", () => {
+    // What importing the agent file printed comes before the first conversation.
+    if (!chat.conversation) rows.Output = [];
     rows.Events = [];
+    rows.Requests = [];
+    rows.Prompt = [];
     show(tab);
   });
   changed();

@@ -1,5 +1,5 @@
 // What `py-agent dev` adds to the page.
-import { inspect } from "./inspector.ts";
+import { inspect, type Output } from "./inspector.ts";
 
 const changes = new EventSource("dev/changes");
 let seen: string | undefined;
@@ -7,6 +7,18 @@ changes.onmessage = ({ data }) => {
   if (seen !== undefined && data !== seen) location.reload();
   seen = data;
 };
+
+let unsent: Output[] = [];
+let posted: Promise<unknown> = Promise.resolve();
+// One request at a time, so that the terminal has it in order.
+addEventListener("py-agent-output", (event) => {
+  if (unsent.push((event as CustomEvent<Output>).detail) > 1) return;
+  posted = posted.then(() => {
+    const body = JSON.stringify(unsent);
+    unsent = [];
+    return fetch("dev/output", { method: "POST", body }).catch(() => {});
+  });
+});
 
 // The page that reports a failed build has no chat.
 const chat = document.querySelector("py-agent-chat");

@@ -5,17 +5,20 @@ import { links } from "../client/conversation.ts";
 import { load, teams } from "../client/load.ts";
 import { keepOfflineLater } from "../client/offline.ts";
 import type { ConversationCalls } from "../client/python.ts";
-import { readManifest } from "../client/site.ts";
+import { type Site, siteAt } from "../client/site.ts";
+import { failure } from "../protocol.ts";
+import { sendForPage } from "./actions/composer.ts";
 import {
   catchUp,
   endRuntime,
+  forgetSite,
   loadManifest,
   openConversation,
   startRuntime,
 } from "./actions/connection.ts";
 import { toggleBubble } from "./actions/frame.ts";
 import { lastConversationId } from "./actions/last-conversation.ts";
-import { setGetApiKey, setTools, setWords } from "./actions/page.ts";
+import { setContext, setGetApiKey, setRenderers, setTools, setWords } from "./actions/page.ts";
 import { finishSignIn } from "./actions/sign-in.ts";
 import { UnsentFiles } from "./browser/unsent-files.ts";
 import { BackButtonController } from "./controllers/back-button.ts";
@@ -41,24 +44,35 @@ export class ChatElement extends LitElement implements PyAgentChat {
       tools: { attribute: false },
       getApiKey: { attribute: false },
       words: { attribute: false },
+      context: { attribute: false },
+      renderers: { attribute: false },
       open: { attribute: false },
+      src: { attribute: false },
+      feedback: { attribute: false },
     };
   }
 
   /** Not Lit's properties, which it would reflect a frame late. These take effect at once. */
   static get observedAttributes() {
+    const own = ["conversation-id", "mode", "load", "open", "src", "feedback"];
     // biome-ignore lint/complexity/noThisInStatic: Lit sets the class up in its own getter
-    return [...super.observedAttributes, "conversation-id", "mode", "load", "open"];
+    return [...super.observedAttributes, ...own];
   }
 
   static get styles() {
     return [unsafeCSS(frame + cards), ...proseStyles()];
   }
 
-  #unsentFiles = new UnsentFiles();
+  /** Set at the first use, so that a relative `src` stays put while an app changes its URL. */
+  #knownSite?: Site;
+  #unsentFiles = new UnsentFiles(() => this.#site.folder);
   #store: ChatStore = new ChatStore(this.#host(), {
-    readManifest: () => readManifest().then(keepOfflineLater),
-    load,
+    site: () => this.#site,
+    readManifest: async () => {
+      const site = this.#site;
+      return keepOfflineLater(site, await site.readManifest());
+    },
+    load: (options) => load({ ...options, baseUrl: this.#site.folder }),
     teamOf: (runtime) => teams.get(runtime),
     pythonOf: (conversation) => links.get(conversation) as ConversationCalls,
     saveUnsentFiles: (files) => this.#unsentFiles.save(files),
@@ -117,6 +131,39 @@ export class ChatElement extends LitElement implements PyAgentChat {
     setWords(this.#store, words ?? {});
   }
 
+  get context() {
+    return this.#store.state.context;
+  }
+
+  set context(context) {
+    setContext(this.#store, context ?? null);
+  }
+
+  get renderers() {
+    return this.#store.state.renderers;
+  }
+
+  set renderers(renderers) {
+    setRenderers(this.#store, renderers ?? {});
+  }
+
+  get src() {
+    return this.getAttribute("src") ?? "";
+  }
+
+  set src(src) {
+    this.setAttribute("src", src ?? "");
+  }
+
+  get feedback() {
+    return this.hasAttribute("feedback");
+  }
+
+  /** A framework may give an attribute with no value as an empty string. */
+  set feedback(feedback) {
+    this.toggleAttribute("feedback", Boolean(feedback) || String(feedback) === "");
+  }
+
   get open() {
     return this.hasAttribute("open");
   }
@@ -125,9 +172,25 @@ export class ChatElement extends LitElement implements PyAgentChat {
     this.toggleAttribute("open", Boolean(open));
   }
 
+  send(text: string, { attachments = [] }: { attachments?: Iterable<File> } = {}) {
+    const files = [...attachments];
+    const isValid = typeof text === "string" && files.every((each) => each instanceof File);
+    if (!isValid || !(text.trim() || files.length)) {
+      throw failure("usage", "send takes some text, and attachments that are File objects.");
+    }
+    if (this.#isBubble && !this.open) {
+      this.open = true;
+      this.#focus.moveTo("thread");
+    }
+    sendForPage(this.#store, { text: text.trim(), files });
+  }
+
   connectedCallback() {
     super.connectedCallback();
-    if (this.#attached) return;
+    if (!this.#attached) this.#attach();
+  }
+
+  #attach() {
     this.performUpdate(); // With the attributes that it has been given since.
     this.#attached = new AbortController();
     const { signal } = this.#attached;
@@ -151,16 +214,30 @@ export class ChatElement extends LitElement implements PyAgentChat {
     // An element that is only being moved is back before this runs.
     setTimeout(() => {
       if (this.isConnected || !this.#attached) return;
-      this.#attached.abort();
-      this.#attached = undefined;
-      this.#place?.leave();
+      this.#detach();
       endRuntime(this.#store);
     });
+  }
+
+  #detach() {
+    this.#attached?.abort();
+    this.#attached = undefined;
+    this.#place?.leave();
+  }
+
+  #changeSite() {
+    if (!this.#knownSite || this.#knownSite === siteAt(this.src)) return;
+    this.#detach();
+    forgetSite(this.#store);
+    this.#knownSite = this.#place = undefined;
+    this.#attributeId = null;
+    if (this.isConnected) this.#attach();
   }
 
   attributeChangedCallback(name: string, before: string | null, now: string | null) {
     if (before === now) return;
     this.requestUpdate();
+    if (name === "src") return this.#changeSite();
     if (!this.#attached) return;
     if (name === "conversation-id") {
       this.#chooseConversation();
@@ -192,10 +269,16 @@ export class ChatElement extends LitElement implements PyAgentChat {
       say: translator(state.words),
       formats: this.#formats,
       markdown: this.#markdown,
+      hasFeedback: this.feedback,
       isBubble: this.#isBubble,
       isShown: !this.#isBubble || this.open,
       fillsScreen: this.#fillsScreen,
     });
+  }
+
+  get #site(): Site {
+    this.#knownSite ??= siteAt(this.src);
+    return this.#knownSite;
   }
 
   get #isBubble() {
@@ -237,11 +320,12 @@ export class ChatElement extends LitElement implements PyAgentChat {
       },
       onEvent: (event) => this.#fire("py-agent-event", event),
       onConversation: () => this.#fire("py-agent-conversation", this.conversation),
+      onFeedback: (feedback) => this.#fire("py-agent-feedback", feedback),
     };
   }
 
   #fetchMarkdown() {
-    fetchMarkdown(this.renderRoot, this.#markdown).then(() => this.requestUpdate());
+    fetchMarkdown(this.#site, this.renderRoot, this.#markdown).then(() => this.requestUpdate());
   }
 
   #fire(type: string, detail: unknown) {
@@ -253,7 +337,7 @@ export class ChatElement extends LitElement implements PyAgentChat {
     const isNew = id !== this.#attributeId;
     this.#attributeId = id;
     this.#place?.leave();
-    if (!id) this.#place = new Place(this, this.#place);
+    if (!id) this.#place = new Place(this, this.#site.folder, this.#place);
     else if (isNew) openConversation(this.#store, id);
   }
 

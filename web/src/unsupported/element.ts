@@ -7,6 +7,8 @@ const CORNER =
   "position:fixed;right:16px;bottom:16px;z-index:1000;max-width:260px;border:1px solid #888;border-radius:8px;background:#fff;color:#222";
 
 class UnsupportedElement extends HTMLElement {
+  send() {}
+
   connectedCallback() {
     if (this.shadowRoot) return;
     // A bubble is folded away, so that it does not cover the page.

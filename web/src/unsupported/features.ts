@@ -11,7 +11,7 @@ export function whyUnsupported(): string | undefined {
   const needed: unknown[] = [URL.parse, Promise.withResolvers, window.AbortSignal?.any];
   if (isSingleFile) needed.push(Uint8Array.fromBase64);
   // A page may have polyfills, which its workers do not get. CSS seldom has one.
-  if (!needed.every(Boolean) || !CSS.supports("color", "light-dark(red, red)")) {
+  if (!needed.every(Boolean) || !window.CSS?.supports("color", "light-dark(red, red)")) {
     const oldest = isSingleFile ? OLDEST_FOR_SINGLE_FILE : OLDEST;
     return `This browser is too old for the chat. It needs ${oldest}, or later.`;
   }

@@ -97,7 +97,6 @@ async function start(given: WorkerStart) {
     guarded(() => python.dispatch(id, text, isLast));
   const bridge: WorkerBridge = {
     origin: new URL(given.pageUrl).origin,
-    dev: given.dev,
     deferred_modules: () => readArchive(deferred),
     chardet: () => readArchive(chardet),
     schema_problems: schemaProblems,
@@ -115,7 +114,9 @@ async function start(given: WorkerStart) {
     store: openStore(given.database),
     ask_visitor: (kind, json) => callPage("askVisitor", kind, json),
     asset: (role, id) => page.call("asset", role, id),
-    page_tools: () => callPage("tools"),
+    context: (handle) => callPage("context", handle),
+    dev_output: (json) => page.tell("output", json),
+    page_tools: (withWebMcp) => callPage("tools", withWebMcp),
     run_tool: (id, name, json) => callPage("runTool", id, name, json),
     abort_tool: (id) => page.tell("abortTool", id),
     run_local_model: (id, json) => {

@@ -41,6 +41,15 @@ export function openStore(name: string): LogStore {
         return true;
       }),
 
+    // A plugin's shared data is a line with no conversation, so no list has it.
+    swap: (id, old, line) =>
+      database.change(async (change) => {
+        const lines = change.objectStore("lines");
+        if ((await lines.get([id, 0])) !== old) return false;
+        await lines.put(line, [id, 0]);
+        return true;
+      }),
+
     list: () =>
       database.read(async (look) => {
         const all = await look.objectStore("conversations").getAll();

@@ -1,8 +1,8 @@
 """One running sandbox, and the protocol that every sandbox speaks.
 
 To the sandbox:    call, cancel, files, answer
-From the sandbox:  ready, progress, files, dropped, result, cancelled, lost
-Its requests, each of which gets an `answer` unless it sends `withdraw`:  fetch, download, tool
+From the sandbox:  ready, progress, files, dropped, result, cancelled, lost, output
+Its requests, each of which gets an `answer` unless it sends `withdraw`: fetch, download, tool, ask
 
 Each is JSON. `files` comes with `Blob`s on the way in, and after its bytes on the way out.
 What comes from a sandbox is untrusted: anything unexpected ends it.
@@ -17,12 +17,13 @@ from typing import Any
 
 from pyodide.ffi import to_js
 
-from py_agent.data import jsonio
+from py_agent.data import jsonio, secrets
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import FileError, SandboxLost
 from py_agent.files.workspace import Workspace
 from py_agent.guards.progress import ProgressLimit
 from py_agent.hosts.browser import blobs, callbacks
+from py_agent.hosts.browser.app import is_dev
 from py_agent.hosts.browser.javascript import SandboxKind, bridge
 from py_agent.hosts.browser.sandbox import file_sync, services
 from py_agent.limits import Limits
@@ -51,6 +52,7 @@ class Connection:
         #: Why the sandbox ended, once it has.
         self.loss: str | None = None
         self._is_ready = self._is_needed = False
+        self._may_print = kind == "tools" and is_dev()
         self._changed = asyncio.Event()
         self._ids = count(1)
         self._downloads = services.Downloads(assets)
@@ -147,6 +149,8 @@ class Connection:
                 self._changed.set()
             case {"type": "lost", "reason": str(reason)}:
                 self.end(reason[:4000].rstrip("."))
+            case {"type": "output", "text": str(text), "place": str(place)} if self._may_print:
+                bridge.dev_output(jsonio.dumps({"text": secrets.scrub(text), "place": place}))
             case {"type": "files", "pieces": list(pieces)} if self._calls or self._cancelling:
                 self._arrivals.add(pieces, blobs.take(self._port.take_bytes()))
             case {"type": "result" | "cancelled", "id": int(id)} if id in self._cancelling:
@@ -155,13 +159,17 @@ class Connection:
                 if not self._calls:
                     self._synced |= dict.fromkeys(self._arrivals.take())
                 self._changed.set()
-            case {"type": "progress" | "fetch" | "download", "id": int(id)} if (
+            case {"type": "progress" | "fetch" | "download" | "ask", "id": int(id)} if (
                 id in self._cancelling
             ):
                 pass
             case {"type": "progress", "id": int(id), "update": update}:
                 self._calls[id].ctx.progress(update)
-            case {"type": "fetch" | "download" | "tool", "id": int(id), "request": dict(request)}:
+            case {
+                "type": "fetch" | "download" | "tool" | "ask",
+                "id": int(id),
+                "request": dict(request),
+            }:
                 self._take_request(self._calls[id], message["type"], **request)
             case {"type": "withdraw", "id": int(id), "number": int(number)}:
                 # Its answer, or the end of its call, may have come first.
@@ -207,6 +215,8 @@ class Connection:
             work = services.fetch(call.ctx, **request)
         elif kind == "download":
             work = self._downloads.start(call.ctx, **request)
+        elif kind == "ask":
+            work = services.ask(call.ctx, **request)
         elif refusals := self._commit(call.ctx.files):
             self._push(call.ctx.files)
             self._send("answer", number=number, answer={"error": "\n".join(refusals)})

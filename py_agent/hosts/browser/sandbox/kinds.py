@@ -70,7 +70,7 @@ class BrowserCodeSandbox(Restarting):
             "tools": {
                 python_name(tool.name): {
                     "name": tool.name,
-                    "parameters": list(tool._parameters.schema.get("properties", ())),
+                    "parameters": list(tool.parameters.get("properties", ())),
                 }
                 for tool in ctx._inner_tools
             },

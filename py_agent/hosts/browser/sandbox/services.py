@@ -2,14 +2,15 @@
 
 import asyncio
 from base64 import b64decode, b64encode
-from collections.abc import Awaitable, Collection
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 from pyodide.ffi import JsException
 
 from py_agent.data.jsonio import JsonObject
-from py_agent.errors import ToolError
+from py_agent.errors import Declined, ToolError
 from py_agent.hosts.browser import callbacks
 from py_agent.hosts.browser.javascript import JsBlob, bridge
 from py_agent.hosts.browser.sandbox.file_sync import DETECTOR_URL
@@ -46,6 +47,19 @@ def call_tool(ctx: ToolContext, name: str, arguments: JsonObject) -> Awaitable[J
 
 async def _as_answer(value: Awaitable[Any]) -> JsonObject:
     return {"value": await value}
+
+
+def ask(ctx: ToolContext, question: str, schema: JsonObject) -> Awaitable[JsonObject]:
+    if not (ctx._ask and isinstance(schema, dict)):
+        raise ValueError("not a question that this sandbox may ask")
+    return _answer_or_refusal(partial(ctx._ask, question, schema))
+
+
+async def _answer_or_refusal(ask: Callable[[], Awaitable[Any]]) -> JsonObject:
+    try:
+        return {"value": await ask()}
+    except Declined as error:
+        return {"declined": str(error)}
 
 
 class Downloads:

@@ -21,11 +21,15 @@ export function announce(store: ChatStore, text: string) {
 export function announceEvent(store: ChatStore, event: AgentEvent) {
   if (event.type === "approval_requested") {
     announce(store, translator(store.state.words)("approval", { name: event.name }));
+  } else if (event.type === "question_asked") {
+    const asker = translator(store.state.words)("asks", { name: event.name });
+    announce(store, `${asker} ${event.question}`.slice(0, MAX_CHARACTERS));
   } else if (event.type === "message_end" && event.role === "assistant") {
     if (event.discarded || event.parent_call_id) return;
     const text = textOf(event.message.parts).slice(0, MAX_CHARACTERS);
     if (text) announce(store, text.replace(MARKDOWN_MARKS, ""));
-    const word = event.message.role === "assistant" && UNFINISHED[event.message.stop];
+    if (event.message.role !== "assistant") return;
+    const word = event.message.blocked ? "replyBlocked" : UNFINISHED[event.message.stop];
     if (word) announce(store, translator(store.state.words)(word));
   }
 }

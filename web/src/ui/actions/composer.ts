@@ -1,8 +1,8 @@
 // Actions by which the visitor sends a prompt and attaches files.
-import { isRunning, lastingProblem, takesFiles } from "../state/state.ts";
+import { isRunning, lastingProblem, type Prompt, takesFiles } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 import { restartRuntime, startRuntime } from "./connection.ts";
-import { addFiles, replaceDraft } from "./draft.ts";
+import { addFiles, replaceDraft, returnToDraft } from "./draft.ts";
 import { sendDuringRun, sendWhenReady } from "./runs.ts";
 
 interface SubmitOptions {
@@ -13,12 +13,27 @@ interface SubmitOptions {
 }
 
 export function submit(store: ChatStore, { suggestion, afterRun = false }: SubmitOptions = {}) {
-  const { draft, wildcard } = store.state;
+  const { draft } = store.state;
   const prompt = { text: suggestion ?? draft.text.trim(), files: draft.files };
-  if (!prompt.text && !prompt.files.length) return;
-  // With no name, it would go to another provider than the one that the picker shows.
-  if (wildcard && !wildcard.name) return store.host.focus("modelName");
+  if ((!prompt.text && !prompt.files.length) || !sendPrompt(store, prompt, afterRun)) return;
+  store.update({ lostFiles: [], unreadableFiles: [], isSuggesting: false });
+  replaceDraft(store, { text: suggestion ? draft.text : "", files: [] });
+}
 
+/** For `chat.send`. What the visitor has typed stays in the box. */
+export function sendForPage(store: ChatStore, prompt: Prompt) {
+  store.update({ sheet: undefined });
+  if (!sendPrompt(store, prompt, false)) returnToDraft(store, prompt);
+}
+
+/** False if the visitor must first name a model. */
+function sendPrompt(store: ChatStore, prompt: Prompt, afterRun: boolean) {
+  const { wildcard } = store.state;
+  // With no name, it would go to another provider than the one that the picker shows.
+  if (wildcard && !wildcard.name) {
+    store.host.focus("modelName");
+    return false;
+  }
   if (isRunning(store.state)) {
     sendDuringRun(store, prompt, afterRun);
   } else {
@@ -26,9 +41,8 @@ export function submit(store: ChatStore, { suggestion, afterRun = false }: Submi
     else startRuntime(store);
     sendWhenReady(store, prompt);
   }
-  store.update({ lostFiles: [], unreadableFiles: [], isSuggesting: false });
-  replaceDraft(store, { text: suggestion ? draft.text : "", files: [] });
   store.host.scrollToEnd();
+  return true;
 }
 
 export function attachFiles(store: ChatStore, files: Iterable<File>) {

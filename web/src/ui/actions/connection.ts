@@ -5,14 +5,13 @@ import { newId } from "../ids.ts";
 import { lastingProblem } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 import { Transcript } from "../state/transcript.ts";
-import { builtInCards, teamCards } from "../tools/built-in.ts";
-import { cardRegistry } from "../tools/registry.ts";
 import { cancelAwaitedRequests } from "./awaited.ts";
 import { receiveEvent } from "./events.ts";
 import { findKey } from "./keys.ts";
 import { lastConversationId, saveConversationId } from "./last-conversation.ts";
 import { confirmDownload, refreshStoredModels } from "./local-models.ts";
 import { restoreModel } from "./model.ts";
+import { registerCards, watchContext } from "./page.ts";
 import { reportProblem } from "./problems.ts";
 import { refreshHistory, refreshSavedKeys, setConversationState } from "./refresh.ts";
 import { returnWaitingPrompts, startNextRun } from "./runs.ts";
@@ -22,19 +21,23 @@ import { returnUnstoredPrompts } from "./unconfirmed.ts";
 /** Reads the site's title and the like, which takes no Python. A failure can be tried again. */
 export function loadManifest(store: ChatStore) {
   const { connection, services } = store;
-  connection.manifest ??= services.readManifest().then(
+  if (connection.manifest) return connection.manifest;
+  const reading: Promise<void> = services.readManifest().then(
     (manifest) => {
+      // The element may have another `src` by now.
+      if (connection.manifest !== reading) return;
       store.storage = new AppStorage(manifest.id);
       store.update({ manifest });
       restoreModel(store, manifest.models);
       refreshSavedKeys(store);
     },
     (error) => {
-      connection.manifest = undefined;
+      if (connection.manifest === reading) connection.manifest = undefined;
       throw error;
     },
   );
-  return connection.manifest;
+  connection.manifest = reading;
+  return reading;
 }
 
 /** Loads Python and opens the conversation. Does nothing if that has begun already. */
@@ -47,6 +50,7 @@ export async function startRuntime(store: ChatStore) {
   host.onStart();
   try {
     await loadManifest(store);
+    signal.throwIfAborted();
     const runtime = await services.load({
       signal,
       getApiKey: (request) => findKey(store, request),
@@ -55,9 +59,8 @@ export async function startRuntime(store: ChatStore) {
     });
     signal.throwIfAborted();
     runtime.tools = store.state.tools;
-    const team = services.teamOf(runtime);
-    const cardFor = cardRegistry(builtInCards, teamCards(team?.tools ?? []));
-    store.update({ runtime, team, cardFor });
+    store.update({ runtime, team: services.teamOf(runtime) });
+    registerCards(store);
     replaceConversation(store, store.state.conversationId ?? lastConversationId(store));
     refreshHistory(store);
     refreshStoredModels(store);
@@ -72,6 +75,14 @@ export function endRuntime(store: ChatStore) {
   store.connection.runtime?.abort();
   store.update({ started: false, runtime: undefined });
   leaveConversation(store);
+}
+
+/** The element is about to have another agent. */
+export function forgetSite(store: ChatStore) {
+  endRuntime(store);
+  returnWaitingPrompts(store);
+  store.reset();
+  registerCards(store);
 }
 
 export function restartRuntime(store: ChatStore) {
@@ -113,7 +124,7 @@ function replaceConversation(store: ChatStore, id = newId("conv")) {
   const { runtime, conversation: previous, conversationId, cardFor } = store.state;
   if (id !== conversationId) {
     showTranscript(store, new Transcript(cardFor));
-    store.update({ editing: undefined });
+    store.update({ editing: undefined, commenting: undefined });
   }
   store.update({ conversationId: id });
   if (!runtime) return undefined;
@@ -179,6 +190,7 @@ async function connect(store: ChatStore, runtime: Runtime, id: string, signal: A
     if (conversation === store.state.conversation) receiveEvent(store, event);
   });
   store.update({ conversation, forks, problem: undefined });
+  if (store.state.context !== null) watchContext(store, conversation);
   setConversationState(store, state);
   showTranscript(store, transcript);
   returnUnstoredPrompts(store, [...messages, ...state.queued]);

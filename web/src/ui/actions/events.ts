@@ -9,10 +9,12 @@ import { loadPreviews } from "./files.ts";
 import { forgetDeclinedKeys } from "./keys.ts";
 import { saveConversationId } from "./last-conversation.ts";
 import { trackModelProgress } from "./local-models.ts";
+import { refreshMemories } from "./memory.ts";
 import { readNewOutputs } from "./output.ts";
 import { reportProblem } from "./problems.ts";
 import { refreshConversationState } from "./refresh.ts";
 import { markDelivered, returnWaitingPrompts, startNextRun } from "./runs.ts";
+import { returnBlockedPrompt } from "./unconfirmed.ts";
 import { withdrawInput } from "./withdraw.ts";
 
 export function receiveEvent(store: ChatStore, event: AgentEvent) {
@@ -63,8 +65,13 @@ function takeEvent(store: ChatStore, event: AgentEvent) {
     case "turn_end":
     case "approval_requested":
     case "approval_resolved":
+    case "question_asked":
+    case "question_answered":
     case "handoff":
+      refreshConversationState(store);
+      break;
     case "notice":
+      if (event.topic === "blocked" && !event.parent_call_id) returnBlockedPrompt(store, event);
       refreshConversationState(store);
       break;
     case "run_end":
@@ -95,6 +102,7 @@ async function endRun(store: ChatStore, { outcome, error }: RunEnd) {
     store.update({ problem: { source: "run", kind, message: error.message } });
   }
   if (outcome !== "success" && outcome !== "paused") returnWaitingPrompts(store);
+  if (store.state.sheet?.name === "memory") refreshMemories(store);
   await refreshConversationState(store);
   if (stopping) await withdrawInput(store);
   startNextRun(store);

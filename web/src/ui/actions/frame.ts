@@ -3,6 +3,7 @@ import type { Sheet } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 import { startRuntime } from "./connection.ts";
 import { refreshStoredModels } from "./local-models.ts";
+import { refreshMemories } from "./memory.ts";
 import { refreshHistory, refreshSavedKeys } from "./refresh.ts";
 
 export function toggleBubble({ host }: ChatStore) {
@@ -15,6 +16,7 @@ export function openSheet(store: ChatStore, name: Sheet["name"]) {
   store.host.focus("sheet");
   startRuntime(store);
   if (name === "history") refreshHistory(store);
+  if (name === "memory") refreshMemories(store);
   if (name === "keys") refreshSavedKeys(store);
   if (name === "storedModels") refreshStoredModels(store);
 }

@@ -30,7 +30,7 @@ async function readOutput(store: ChatStore, item: TextItem) {
   item.isReadingOutput = true;
   const python = store.services.pythonOf(conversation);
   // Its text is then shown as it is.
-  const shown = await python.call("shown_output", [text, done]).catch(() => null);
+  const shown = await python.call("shown_output", [item.agent, text, done]).catch(() => null);
   Object.assign(item, { output: { text, done, shown }, isReadingOutput: false });
   store.notify();
   readOutputs(store, [item]);

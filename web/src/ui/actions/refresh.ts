@@ -1,13 +1,15 @@
 // Actions that read again what Python or the browser holds.
 import type { ConversationState } from "../../events.ts";
 import { listKeys } from "../browser/saved-keys.ts";
-import { withApprovals } from "../state/requests.ts";
+import { withRequestsOf } from "../state/requests.ts";
 import type { ChatStore } from "../state/store.ts";
+import { loadForms } from "./forms.ts";
 import { attempt } from "./problems.ts";
 
 export function setConversationState(store: ChatStore, conversationState?: ConversationState) {
-  const requests = withApprovals(store.state.requests, conversationState?.pending ?? []);
+  const requests = withRequestsOf(store.state.requests, conversationState);
   store.update({ conversationState, requests });
+  loadForms(store);
 }
 
 export async function refreshConversationState(store: ChatStore) {

@@ -1,8 +1,15 @@
 // The two things that a visitor can do with any request: answer it or decline it.
+import { kindOf, messageOf } from "../../protocol.ts";
 import { areaOf } from "../browser/saved-keys.ts";
-import type { ApprovalRequest, Fields, VisitorRequest } from "../state/requests.ts";
+import type {
+  ApprovalRequest,
+  Fields,
+  QuestionRequest,
+  VisitorRequest,
+} from "../state/requests.ts";
 import type { ChatStore } from "../state/store.ts";
 import { resolveRequest } from "./awaited.ts";
+import { loadForms, setQuestionProblem } from "./forms.ts";
 import { answerWithKey } from "./keys.ts";
 import { deliver } from "./runs.ts";
 
@@ -10,6 +17,8 @@ export function answerRequest(store: ChatStore, request: VisitorRequest, fields:
   switch (request.kind) {
     case "approval":
       return decide(store, request, true, fields);
+    case "question":
+      return answerQuestion(store, request, fields);
     case "key": {
       const key = fields.key?.trim() ?? "";
       return answerWithKey(store, { origin: request.origin, key, area: areaOf(fields) });
@@ -25,6 +34,9 @@ export function declineRequest(store: ChatStore, request: VisitorRequest, fields
   switch (request.kind) {
     case "approval":
       return decide(store, request, false, fields);
+    case "question":
+      store.host.scrollToEnd();
+      return deliver(store, (conversation) => conversation.decline(request.id));
     case "key":
     case "download":
       return resolveRequest(store, request, "");
@@ -38,4 +50,16 @@ function decide(store: ChatStore, { call }: ApprovalRequest, approve: boolean, f
   const reason = fields.reason?.trim() || undefined;
   store.host.scrollToEnd();
   return deliver(store, (conversation) => conversation.decide(call.call_id, { approve, reason }));
+}
+
+function answerQuestion(store: ChatStore, { id, question }: QuestionRequest, fields: Fields) {
+  const { forms } = store.state;
+  if (!forms) return loadForms(store);
+  store.host.scrollToEnd();
+  return deliver(store, (conversation) =>
+    conversation.answer(id, forms.answerOf(question.schema, fields)).catch((error) => {
+      if (kindOf(error) !== "usage") throw error;
+      setQuestionProblem(store, id, messageOf(error));
+    }),
+  );
 }

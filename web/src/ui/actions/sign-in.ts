@@ -24,7 +24,8 @@ const recordName = ({ host }: ChatStore) => `sign-in-${host.storageName()}`;
 
 /** The request stays open meanwhile, so the visitor can still paste a key, decline or try again. */
 export function signIn(store: ChatStore, request: ApiKeyRequest, provider: SignIn, fields: Fields) {
-  const popup = openPopup();
+  const site = store.services.site();
+  const popup = openPopup(site);
   const { manifest, conversationId } = store.state;
   const purpose = { origin: request.origin, area: areaOf(fields), provider, conversationId };
   if (!popup) store.storage?.set("sessionStorage", recordName(store), JSON.stringify(purpose));
@@ -33,7 +34,7 @@ export function signIn(store: ChatStore, request: ApiKeyRequest, provider: SignI
   redeem(store, purpose, (oauth) =>
     oauth.authorize({
       popup,
-      redirectUri: redirectUri(manifest?.callbackPage),
+      redirectUri: redirectUri(site, manifest?.callbackPage),
       url: oauth.signInUrl(provider),
       signal: closed.signal,
     }),
@@ -63,7 +64,7 @@ type GetGrant = (
 async function redeem(store: ChatStore, { origin, area, provider }: Purpose, getGrant: GetGrant) {
   store.update({ signInProblem: undefined });
   try {
-    const oauth = await loadOAuth();
+    const oauth = await loadOAuth(store.services.site());
     const grant = await getGrant(oauth);
     if (!grant) return false;
     const credential = await oauth.redeem(provider, grant);

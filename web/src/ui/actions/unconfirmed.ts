@@ -1,5 +1,6 @@
 // Actions that track a prompt from when Python is given it until it is known to be stored, or not.
 
+import type { Notice } from "../../events.ts";
 import { newId } from "../ids.ts";
 import { field } from "../json.ts";
 import type { Prompt, SentPrompt } from "../state/state.ts";
@@ -22,6 +23,17 @@ export function failPrompt(store: ChatStore, sent: SentPrompt, error: unknown) {
   if (kind === "closed" || kind === "internal" || !store.state.unconfirmed.includes(sent)) return;
   confirmPrompt(store, sent.id);
   returnToDraft(store, sent);
+}
+
+/** So that the visitor can reword it. An edit is still in its editor. */
+export function returnBlockedPrompt(store: ChatStore, { data }: Notice) {
+  const [id, text] = [String(field(data, "message_id")), field(data, "prompt")];
+  const { unconfirmed, editing } = store.state;
+  const sent = unconfirmed.find((each) => each.id === id);
+  if (typeof text !== "string" || (editing && !sent)) return;
+  confirmPrompt(store, id);
+  store.update({ sending: undefined });
+  returnToDraft(store, sent ?? { text, files: [] });
 }
 
 /** `stored` is what a conversation has, as it is opened. */

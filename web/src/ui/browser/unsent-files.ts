@@ -1,6 +1,5 @@
 // Keeps the files of prompts that wait for Python in IndexedDB, so that a reload does not lose them.
 import { type IDBPDatabase, openDB } from "idb";
-import { siteUrl } from "../../client/site.ts";
 import { AppStorage } from "../../client/storage.ts";
 
 /** A conversation would refuse a larger file, so it is not worth copying. */
@@ -9,49 +8,56 @@ const DAY_MS = 86_400_000;
 /** The name, in local storage, of the time at which files were last saved. */
 const SAVED_AT = "shelved";
 
-const storage = () => new AppStorage(siteUrl(""));
-
-/** Resolves to undefined where storage is full or unavailable. */
-async function withDatabase<T>(work: (database: IDBPDatabase) => Promise<T>) {
-  try {
-    const database = await openDB(`py-agent-unsent:${siteUrl("")}`, 1, {
-      upgrade: (created) => created.createObjectStore("files"),
-    });
-    return await work(database).finally(() => database.close());
-  } catch {
-    return undefined;
-  }
-}
-
-/** One element's record in the database, for as long as its page lasts. */
+/** One element's record in its site's database, for as long as its page lasts. */
 export class UnsentFiles {
   readonly key = Math.random();
   #isEmpty = true;
+  #folder: () => string;
+
+  constructor(folder: () => string) {
+    this.#folder = folder;
+  }
 
   /** Replaces what the record held. */
   save(files: File[]) {
     const kept = files.filter(({ size }) => size <= MAX_BYTES);
     if (kept.length) {
-      storage().set("localStorage", SAVED_AT, String(Date.now()));
-      withDatabase((database) => database.put("files", kept, this.key));
+      this.#storage.set("localStorage", SAVED_AT, String(Date.now()));
+      this.#withDatabase((database) => database.put("files", kept, this.key));
     } else if (!this.#isEmpty) {
-      withDatabase((database) => database.delete("files", this.key));
+      this.#withDatabase((database) => database.delete("files", this.key));
     }
     this.#isEmpty = !kept.length;
   }
-}
 
-/** Reads and deletes the record of an earlier page. */
-export async function takeUnsentFiles(key: number): Promise<File[]> {
-  const files = await withDatabase((database) => database.get("files", key));
-  withDatabase((database) => database.delete("files", key));
-  return files ?? [];
-}
+  /** Reads and deletes the record of an earlier page. */
+  async take(key: number): Promise<File[]> {
+    const files = await this.#withDatabase((database) => database.get("files", key));
+    this.#withDatabase((database) => database.delete("files", key));
+    return files ?? [];
+  }
 
-/** Deletes what closed tabs left behind. */
-export function deleteExpiredFiles() {
-  const savedAt = storage().get("localStorage", SAVED_AT);
-  if (!savedAt || Date.now() - Number(savedAt) < DAY_MS) return;
-  storage().set("localStorage", SAVED_AT, null);
-  withDatabase((database) => database.clear("files"));
+  /** Deletes what closed tabs left behind. */
+  deleteExpired() {
+    const savedAt = this.#storage.get("localStorage", SAVED_AT);
+    if (!savedAt || Date.now() - Number(savedAt) < DAY_MS) return;
+    this.#storage.set("localStorage", SAVED_AT, null);
+    this.#withDatabase((database) => database.clear("files"));
+  }
+
+  get #storage() {
+    return new AppStorage(this.#folder());
+  }
+
+  /** Resolves to undefined where storage is full or unavailable. */
+  async #withDatabase<T>(work: (database: IDBPDatabase) => Promise<T>) {
+    try {
+      const database = await openDB(`py-agent-unsent:${this.#folder()}`, 1, {
+        upgrade: (created) => created.createObjectStore("files"),
+      });
+      return await work(database).finally(() => database.close());
+    } catch {
+      return undefined;
+    }
+  }
 }

@@ -17,6 +17,7 @@ const SELECTORS: Record<FocusTarget, string> = {
   rename: "[name=title]",
   delete: ".entry .row button",
   historyButton: ".header .history",
+  memoryButton: ".header .memory",
   // Each of these buttons goes with the last thing in its sheet.
   filesButton: `.header .file, ${PROMPT}`,
   storedModelsButton: `.header .processor, ${PROMPT}`,
@@ -29,7 +30,7 @@ const REQUEST_FIELD = "[data-takes-focus]";
 export class FocusController implements ReactiveController {
   #wanted?: FocusTarget;
   #focusedBefore?: Element | null;
-  #hadRequestField = false;
+  #requestField?: HTMLElement | null;
   #element: LitElement;
   #store: ChatStore;
 
@@ -50,8 +51,8 @@ export class FocusController implements ReactiveController {
 
   hostUpdated() {
     const requestField = this.#find(REQUEST_FIELD);
-    const hasAppeared = requestField && !this.#hadRequestField;
-    this.#hadRequestField = Boolean(requestField);
+    const hasAppeared = requestField && requestField !== this.#requestField;
+    this.#requestField = requestField;
     const target = this.#wanted ?? this.#replacement();
     this.#wanted = undefined;
     // So that a key is not pasted into the prompt box, unless they are writing there.

@@ -1,8 +1,7 @@
 // Hands what was typed, but is not yet in a conversation, from one page to the next.
-import { siteUrl } from "../../client/site.ts";
 import { AppStorage } from "../../client/storage.ts";
 import { clearUnsent, restoreFiles, restoreUnconfirmed, returnToDraft } from "../actions/draft.ts";
-import { deleteExpiredFiles, takeUnsentFiles, type UnsentFiles } from "../browser/unsent-files.ts";
+import type { UnsentFiles } from "../browser/unsent-files.ts";
 import type { Prompt, SentPrompt } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 
@@ -22,7 +21,7 @@ export function persistDraft(
   signal: AbortSignal,
 ) {
   // The site's id may not be known yet.
-  const storage = new AppStorage(siteUrl(""));
+  const storage = new AppStorage(store.services.site().folder);
   /** Set while the page is in the back/forward cache: the files that it had attached. */
   let leftWith: File[] | undefined;
 
@@ -55,7 +54,7 @@ export function persistDraft(
     if (unconfirmed) restoreUnconfirmed(store, JSON.parse(unconfirmed));
     if (!attached) return;
     const [key, wanted]: [number, string[]] = JSON.parse(attached);
-    const kept = await takeUnsentFiles(key);
+    const kept = await unsentFiles.take(key);
     const isMissing = (name: string) => wanted.includes(name) && !kept.some((f) => f.name === name);
     restoreFiles(store, wanted, [...kept, ...atHand.filter(({ name }) => isMissing(name))]);
   }
@@ -82,5 +81,5 @@ export function persistDraft(
   addEventListener("pagehide", onPageHide, { signal });
   addEventListener("pageshow", onPageShow, { signal });
   document.addEventListener("visibilitychange", onVisibilityChange, { signal });
-  restore([]).then(deleteExpiredFiles);
+  restore([]).then(() => unsentFiles.deleteExpired());
 }

@@ -35,6 +35,10 @@ export interface TextItem {
   expanded?: boolean;
   /** Set on the text that ends a reply. */
   model?: string;
+  /** Likewise. */
+  messageId?: string;
+  /** Whether it is a plugin's reason for withholding the reply. */
+  isBlocked?: boolean;
   /** A structured answer, and the text that it was read from. `shown` is null if that has none. */
   output?: { text: string; done: boolean; shown: ReturnType<ConversationMethods["shown_output"]> };
   isReadingOutput?: boolean;
@@ -50,7 +54,9 @@ export interface CallItem {
   arguments?: Record<string, unknown>;
   status: Status | "waiting" | "running";
   output: string;
+  /** The latest progress that was no `output`, and the latest of any kind. */
   update?: unknown;
+  lastUpdate?: unknown;
   content?: string;
   details?: unknown;
   images: Image[];
@@ -68,6 +74,8 @@ export interface PhraseItem {
   values?: Record<string, string>;
   /** Fills `{wait}`, in the page's language. */
   waitSeconds?: number;
+  /** Whether the visitor must not miss it. */
+  isWarning?: boolean;
 }
 
 /** One of the chat's own phrases, or a text from Python. */

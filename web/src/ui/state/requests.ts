@@ -1,12 +1,21 @@
 // The kinds of request that wait for the visitor.
 import type { DownloadRequest } from "../../api.ts";
-import type { PendingCall } from "../../events.ts";
+import type { ConversationState, PendingCall, Question } from "../../events.ts";
 
 /** Python holds it, so it lasts until it is decided, across runs and reloads. */
 export interface ApprovalRequest {
   kind: "approval";
   id: string;
   call: PendingCall;
+}
+
+/** Likewise, until it is answered. One from `ctx.ask` also ends with its call. */
+export interface QuestionRequest {
+  kind: "question";
+  id: string;
+  question: Question;
+  /** Why the last answer was refused, or the form cannot be shown. */
+  problem?: string;
 }
 
 /** Code in the page awaits `reply`, which is null if the request is cancelled. */
@@ -27,7 +36,7 @@ export interface ConsentRequest {
 
 export type AwaitedRequest = ApiKeyRequest | ConsentRequest;
 
-export type VisitorRequest = ApprovalRequest | AwaitedRequest;
+export type VisitorRequest = ApprovalRequest | QuestionRequest | AwaitedRequest;
 
 /** What the visitor has entered in a request's card, by field name. */
 export type Fields = Record<string, string | undefined>;
@@ -36,13 +45,25 @@ export type Fields = Record<string, string | undefined>;
 export const isAwaited = (request: VisitorRequest) => "reply" in request;
 
 /**
- * Replaces the approvals with those that Python now lists. One that is already open keeps its
- * object, so that its arguments are not drawn again.
+ * Replaces Python's requests with those that it now lists. One that is already open keeps its
+ * object, so that it is not drawn again.
  */
-export function withApprovals(requests: VisitorRequest[], pending: PendingCall[]) {
-  const approvals = pending.map((call): VisitorRequest => {
-    const open = requests.find(({ id }) => id === call.call_id);
-    return open ?? { kind: "approval", id: call.call_id, call };
-  });
-  return [...approvals, ...requests.filter(({ kind }) => kind !== "approval")];
+export function withRequestsOf(
+  requests: VisitorRequest[],
+  state?: Pick<ConversationState, "pending" | "questions">,
+) {
+  const listed: VisitorRequest[] = [
+    ...(state?.pending ?? []).map((call) => ({
+      kind: "approval" as const,
+      id: call.call_id,
+      call,
+    })),
+    ...(state?.questions ?? []).map((question) => ({
+      kind: "question" as const,
+      id: question.question_id,
+      question,
+    })),
+  ];
+  const current = listed.map((request) => requests.find(({ id }) => id === request.id) ?? request);
+  return [...current, ...requests.filter(isAwaited)];
 }

@@ -1,14 +1,21 @@
 // Everything that one chat knows, and what can be worked out from it.
 
 import type {
+  Context,
   Conversation,
   GetApiKey,
   PageTool,
   Progress,
+  Renderer,
   Runtime,
   StoredModel,
 } from "../../api.ts";
-import type { ConversationState, ModelProgress, StoredConversation } from "../../events.ts";
+import type {
+  ConversationState,
+  ModelProgress,
+  Remembered,
+  StoredConversation,
+} from "../../events.ts";
 import type { ConversationMethods } from "../../methods.ts";
 import type { Manifest, Team } from "../../protocol.ts";
 import type { SavedKey } from "../browser/saved-keys.ts";
@@ -49,7 +56,8 @@ export interface Problem {
 
 /** The panel that slides over the chat. */
 export interface Sheet {
-  name: "history" | "files" | "keys" | "storedModels";
+  name: "history" | "files" | "keys" | "storedModels" | "memory";
+  memories?: Remembered[];
   conversations?: StoredConversation[];
   /** The conversation or file whose actions are shown, and the action that awaits confirmation. */
   selectedId?: string;
@@ -61,6 +69,8 @@ export interface ChatState {
   tools: PageTool[];
   getApiKey: GetApiKey | null;
   words: Words;
+  context: Context;
+  renderers: Record<string, Renderer>;
 
   // The runtime.
   manifest?: Manifest;
@@ -81,6 +91,10 @@ export interface ChatState {
   transcript: Transcript;
   forks: Fork[];
   requests: VisitorRequest[];
+  /** What draws a question's fields, once it has been downloaded. */
+  forms?: typeof import("../forms/form-chunk.ts");
+  /** The reply that was just rated, and so has a field for a comment. */
+  commenting?: string;
   /** The prompt that is being edited, and what is in its editor. */
   editing?: { id: string; text: string };
 
@@ -143,6 +157,8 @@ export function initialState(): ChatState {
     tools: [],
     getApiKey: null,
     words: {},
+    context: null,
+    renderers: {},
     started: false,
     cardFor,
     conversation: null,
@@ -184,8 +200,8 @@ export const takesFiles = ({ team, manifest, model }: ChatState) =>
   Boolean(model) || (team?.takes_files ?? !manifest?.hasRecording);
 
 /** Whether a text may be a structured answer. */
-export const mayBeOutput = ({ team }: ChatState, { agent }: TextItem) =>
-  Boolean(team?.with_output.includes(agent));
+export const mayBeOutput = ({ team }: ChatState, { agent, isBlocked }: TextItem) =>
+  !isBlocked && Boolean(team?.with_output.includes(agent));
 
 export const isEmpty = (state: ChatState) =>
   !state.transcript.items.length &&

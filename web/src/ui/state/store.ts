@@ -1,6 +1,7 @@
 // The store: one chat's state, and the outside world as its actions may use it.
-import type { Conversation, LoadOptions, Runtime } from "../../api.ts";
+import type { Conversation, Feedback, LoadOptions, Runtime } from "../../api.ts";
 import type { ConversationCalls } from "../../client/python.ts";
+import type { Site } from "../../client/site.ts";
 import type { AppStorage } from "../../client/storage.ts";
 import type { AgentEvent } from "../../events.ts";
 import type { Manifest, Team } from "../../protocol.ts";
@@ -42,10 +43,12 @@ export interface ChatHost {
   onEvent(event: AgentEvent): void;
   /** The conversation, or the lack of one, is new. */
   onConversation(): void;
+  onFeedback(feedback: Feedback): void;
 }
 
 /** What actions ask of the site. */
 export interface Services {
+  site(): Site;
   readManifest(): Promise<Manifest>;
   load(options: LoadOptions): Promise<Runtime>;
   teamOf(runtime: Runtime): Team | undefined;
@@ -85,6 +88,14 @@ export class ChatStore {
 
   get state(): Readonly<ChatState> {
     return this.#state;
+  }
+
+  /** For another agent. What the page has set, and what the visitor has typed, stays. */
+  reset() {
+    const { tools, getApiKey, words, context, renderers, draft } = this.#state;
+    this.storage = this.connection.manifest = undefined;
+    this.#state = { ...initialState(), tools, getApiKey, words, context, renderers, draft };
+    this.notify();
   }
 
   update(changes: Partial<ChatState>) {

@@ -182,6 +182,10 @@ export class Transcript {
     if (topic === "tasks") this.#setTasks(data, thread);
     if (topic === "compaction") thread.push({ kind: "note", word: "compacted" });
     if (topic === "attachments") thread.push(leftOutNote(data));
+    if (topic === "blocked" && field(data, "role") === "user" && thread === this.items) {
+      const reason = String(field(data, "reason"));
+      thread.push({ kind: "note", word: "inputBlocked", values: { reason }, isWarning: true });
+    }
     if (topic === "plugin_error") {
       const error = String(field(data, "message") ?? JSON.stringify(data));
       thread.push({ kind: "note", word: "pluginFailed", values: { error } });
@@ -233,7 +237,7 @@ export class Transcript {
 
   /** The `streamed` items are used again, so that what has been drawn for them stays. */
   #addReply(
-    { parts, agent, stop, model }: AssistantMessage,
+    { id: messageId, parts, agent, stop, model, blocked }: AssistantMessage,
     thread: Item[],
     streamed: ReplyItem[],
   ) {
@@ -256,8 +260,9 @@ export class Transcript {
         thread.push(item);
       }
     }
-    if (lastText && stop !== "tool_use") lastText.model = model;
-    const word = UNFINISHED[stop];
+    if (lastText && stop !== "tool_use") Object.assign(lastText, { model, messageId });
+    if (lastText && blocked) lastText.isBlocked = true;
+    const word = blocked ? "replyBlocked" : UNFINISHED[stop];
     if (word) thread.push({ kind: "note", word });
   }
 
@@ -297,6 +302,7 @@ function updateCall(call: CallItem, event: ToolStart | ToolProgress | ToolEnd) {
     // A plugin may have changed them.
     call.arguments = event.arguments;
   } else if (event.type === "tool_progress") {
+    call.lastUpdate = event.update;
     const output = field(event.update, "output");
     if (typeof output === "string")
       call.output = (call.output + output).slice(-MAX_SHOWN_CHARACTERS);

@@ -29,10 +29,24 @@ const handoff = (agent: string): ToolCard => ({
   },
 });
 
+/** Once it is settled, a question reads as an exchange. */
+const question: ToolCard = {
+  render({ details }, { say }) {
+    const [text, answer] = [field(details, "question"), field(details, "answer")];
+    if (typeof text !== "string") return undefined;
+    const reply =
+      answer === null
+        ? html`<p class="remark" part="note">${say("unanswered")}</p>`
+        : html`<div class="user answer" part="answer"><span class="unseen">${say("you")}</span><div class="words plain" dir="auto">${[answer].flat().join(", ") || "—"}</div></div>`;
+    return html`<p class="plain" part="asked" dir="auto">${text}</p>${reply}`;
+  },
+};
+
 const CARDS = new Map([
   ["run_python", python],
   ["run_javascript", javascript],
   ["update_tasks", tasks],
+  ["ask_user", question],
 ]);
 
 export const builtInCards: CardSource = (toolName) => CARDS.get(toolName);

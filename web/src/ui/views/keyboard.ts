@@ -10,7 +10,9 @@ export function onKey(view: View, event: KeyboardEvent) {
   const isPress = event.type === "keydown" && !event.isComposing;
   if (isPress && event.key === "Tab" && view.fillsScreen) trapFocus(event);
   const hasEscaped = isPress && event.key === "Escape" && leaveInnermost(view, event);
-  if (hasEscaped || !isForPage(event)) event.stopPropagation();
+  // A renderer's node is the page's own, and its framework may listen far above the chat.
+  const isOwn = (event.currentTarget as Element).contains(event.target as Element);
+  if (hasEscaped || (isOwn && !isForPage(event))) event.stopPropagation();
 }
 
 /** The page cannot tell what has the focus in here, so any other key would fire its shortcuts. */

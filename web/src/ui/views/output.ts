@@ -6,14 +6,25 @@ import { field } from "../json.ts";
 import { prose } from "../prose/prose.ts";
 import { isShort, type TextItem } from "../state/items.ts";
 import type { Say } from "../words.ts";
+import { rendered } from "./rendered.ts";
 import type { View } from "./view.ts";
 
 const NOTHING = "—";
 const JSON_START = /^\s*(\{|\[\s*["[{])/;
 
-export function structuredAnswer({ say, state, markdown }: View, item: TextItem) {
+export function structuredAnswer(view: View, item: TextItem) {
+  const { output, messageId = "" } = item;
+  const [renderer, answer] = [view.state.renderers.output, output?.shown?.answer ?? null];
+  const usual = () => usualAnswer(view, item);
+  if (!renderer || !output || answer === null || !isShort(item)) return usual();
+  const status = output.done ? "ok" : "running";
+  const call = { id: messageId, name: "output", arguments: answer, details: answer };
+  return rendered(renderer, { ...call, status, content: output.text }, usual);
+}
+
+function usualAnswer({ say, state, markdown }: View, item: TextItem) {
   const { text, done, output } = item;
-  if (isShort(item) && output?.shown) {
+  if (isShort(item) && output?.shown && output.shown.value !== null) {
     const { before, value, after } = output.shown;
     const words = (text: string) => when(text, () => prose(text, true, markdown));
     const fields = guard([value, state.words], () => valueView(say, value));

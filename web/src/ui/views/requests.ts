@@ -1,5 +1,6 @@
 // The card of a request that waits for the visitor: one frame, and a body for each kind.
 import { html, nothing } from "lit";
+import { guard } from "lit/directives/guard.js";
 import { repeat } from "lit/directives/repeat.js";
 import { answerRequest, declineRequest } from "../actions/requests.ts";
 import { signInFor } from "../actions/sign-in.ts";
@@ -7,6 +8,7 @@ import type {
   ApiKeyRequest,
   ApprovalRequest,
   ConsentRequest,
+  QuestionRequest,
   VisitorRequest,
 } from "../state/requests.ts";
 import { isRunning } from "../state/state.ts";
@@ -44,6 +46,8 @@ function cardOf(view: View, request: VisitorRequest): RequestCard {
   switch (request.kind) {
     case "approval":
       return approvalCard(view, request);
+    case "question":
+      return questionCard(view, request);
     case "key":
       return keyCard(view, request);
     case "download":
@@ -85,6 +89,24 @@ function approvalCard(view: View, { call }: ApprovalRequest): RequestCard {
     besideButtons: html`<input class="gap" name="reason" dir="auto" autocomplete="off" aria-label=${say("reason")} placeholder=${say("reason")}>`,
     answerLabel: "approve",
     declineLabel: "deny",
+  };
+}
+
+function questionCard(
+  { state, say }: View,
+  { id, question, problem }: QuestionRequest,
+): RequestCard {
+  const { forms } = state;
+  const fields = guard([forms, id], () => forms?.fieldsFor(question.schema, id, say));
+  return {
+    part: "question",
+    icon: "question",
+    title: say("asks", { name: question.name }),
+    body: html`<p class="plain asked" id=${id} dir="auto">${question.question}</p>
+      ${fields}${problem ? html`<p class="error plain" role="alert" dir="auto">${problem}</p>` : nothing}`,
+    answerLabel: forms || !problem ? "answer" : "retry",
+    declineLabel: "decline",
+    answersOnEnter: true,
   };
 }
 

@@ -1,13 +1,15 @@
 // The panel that slides over the chat, with past conversations, files, keys or models in it.
 import { html, nothing } from "lit";
+import { repeat } from "lit/directives/repeat.js";
 import { when } from "lit/directives/when.js";
 import { askToDeleteFile, deleteFile } from "../actions/files.ts";
 import { closeSheet } from "../actions/frame.ts";
 import { addKey, forgetKey } from "../actions/keys.ts";
+import { forgetMemory } from "../actions/memory.ts";
 import type { FileInfo } from "../state/items.ts";
 import type { Sheet } from "../state/state.ts";
 import { downloadButton } from "./content.ts";
-import { button, iconButton } from "./controls.ts";
+import { button, iconButton, singleClick } from "./controls.ts";
 import { historyList } from "./history.ts";
 import { storedModelList } from "./local-models.ts";
 import { problemCard } from "./problem.ts";
@@ -17,6 +19,7 @@ const LISTS = {
   history: historyList,
   files: fileList,
   keys: keyList,
+  memory: memoryList,
   storedModels: storedModelList,
 };
 
@@ -69,4 +72,21 @@ function keyList({ state, store, say }: View) {
       ${key ? button(say("keyForget"), () => forgetKey(store, origin)) : button(say("keyAdd"), () => addKey(store, origin))}
     </div>`;
   });
+}
+
+function memoryList({ store, say }: View, { memories }: Sheet) {
+  if (!memories) return nothing;
+  return html`<p class="about quiet">${say(memories.length ? "memoryDetail" : "noMemories")}</p>
+    ${repeat(
+      memories,
+      ({ id }) => id,
+      ({ id, text }) => html`<div class="entry" part="memory">
+        <p class="about" dir="auto">${text}</p>
+        ${iconButton(
+          "trash",
+          say("forgetMemory", { text }),
+          singleClick(() => forgetMemory(store, id)),
+        )}
+      </div>`,
+    )}`;
 }

@@ -70,6 +70,7 @@ function header({ state, store, say, isBubble }: View, title: string) {
     <span class="gap"></span>
     ${when(conversationState?.files.length, () => iconButton("file", say("files"), () => openSheet(store, "files")))}
     ${when(state.storedModels.length, () => iconButton("processor", say("storedModels"), () => openSheet(store, "storedModels")))}
+    ${when(state.team?.has_memory && state.conversation, () => iconButton("memory", say("memory"), () => openSheet(store, "memory")))}
     ${when(savedKeys.length, () => iconButton("key", say("keys"), () => openSheet(store, "keys")))}
     ${iconButton("history", say("history"), () => openSheet(store, "history"))}
     ${iconButton("new", say("newChat"), () => switchConversation(store))}

@@ -18,6 +18,7 @@ import {
 } from "../state/state.ts";
 import { clipped, fileChip, fold, image } from "./content.ts";
 import { button, copyFrom, iconButton } from "./controls.ts";
+import { commentForm, type Rated, thumbs } from "./feedback.ts";
 import { modelProgress } from "./local-models.ts";
 import { structuredAnswer } from "./output.ts";
 import { suggestions } from "./suggestions.ts";
@@ -141,11 +142,17 @@ function after(view: View, items: Item[], place: number) {
   const isAwaiting = state.requests.length > 0 && !hasVersions;
   const isWanted = isLast ? isIdle(state) && !isAwaiting : hasVersions;
   if (!reply && !(prompt && isWanted)) return nothing;
+  const rated = view.hasFeedback && reply?.messageId ? ratedAt(items, place, reply) : undefined;
   return html`<div class="after">
     ${when(reply, ({ text }) => iconButton("copy", say("copy"), ({ currentTarget }) => copyFrom(currentTarget, store, text)))}
+    ${when(rated, (rated) => thumbs(view, rated))}
     ${when(prompt, (prompt) => answerButtons(view, prompt))}
     <small>${reply?.model}</small>
-  </div>`;
+  </div>${when(rated, (rated) => commentForm(view, rated))}`;
+}
+
+function ratedAt(items: Item[], place: number, { messageId = "", text }: TextItem): Rated {
+  return { message_id: messageId, prompt: promptBefore(items, place)?.text ?? "", reply: text };
 }
 
 function promptBefore(items: Item[], place: number) {
@@ -177,7 +184,8 @@ function queuedMessage(view: View, item: UserItem, action?: unknown) {
 
 function note(view: View, item: NoteItem) {
   const text = "word" in item ? phrase(view, item) : item.text;
-  return html`<p class="remark plain" part="note" dir="auto">${clipped(view, text)}</p>`;
+  const isWarning = "word" in item && item.isWarning;
+  return html`<p class="${isWarning ? "warning" : "remark"} plain" part="note" role=${isWarning ? "alert" : nothing} dir="auto">${clipped(view, text)}</p>`;
 }
 
 function phrase({ say, formats }: View, { word, values, waitSeconds }: PhraseItem) {

@@ -11,9 +11,11 @@ import { argumentsHint, callArguments } from "./arguments.ts";
 import { clipped, downloadButton, fold, image, verbatim } from "./content.ts";
 import { display } from "./displays.ts";
 import { type Icon, icon } from "./icons.ts";
+import { rendered } from "./rendered.ts";
 import type { View } from "./view.ts";
 
 type Status = CallItem["status"];
+type DrawThread = (items: Item[], first: number) => unknown;
 
 /** How many of the calls that running code has made show while its card is folded. */
 const LATEST_CALLS = 5;
@@ -28,24 +30,35 @@ const STATUS_ICONS: Partial<Record<Status, Icon>> = {
 };
 
 /** `drawThread` draws a sub-agent's items, which may have cards of their own. */
-export function toolCard(
+export function toolCard(view: View, call: CallItem, isNested: boolean, drawThread: DrawThread) {
+  // Its request stands in for it.
+  if (view.state.requests.some(({ id }) => id === call.id)) return nothing;
+  const card = view.state.cardFor(call.name);
+  const usual = () => usualCard(view, card, call, isNested, drawThread);
+  if (!card.page || !call.arguments) return usual();
+  const { id, arguments: args, content, details, lastUpdate: update } = call;
+  const [{ name, renderer }, status] = [card.page, settledStatus(view, call)];
+  return rendered(renderer, { id, name, arguments: args, status, content, details, update }, usual);
+}
+
+/** No event ends a call whose worker has gone. */
+function settledStatus({ state }: View, { status }: CallItem) {
+  return status === "running" && lastingProblem(state)?.source === "load" ? "interrupted" : status;
+}
+
+function usualCard(
   view: View,
+  card: ToolCard,
   call: CallItem,
   isNested: boolean,
-  drawThread: (items: Item[], first: number) => unknown,
+  drawThread: DrawThread,
 ) {
   const { state, say } = view;
-  // Its request for approval stands in for it.
-  if (state.requests.some(({ kind, id }) => kind === "approval" && id === call.id)) return nothing;
-  const card = state.cardFor(call.name);
   const replacement = card.render?.(call, { say, isNested });
   if (replacement !== undefined) return replacement;
 
   const isStreaming = !call.arguments && isRunning(state);
-  // No event ends a call whose worker has gone.
-  const isAbandoned = call.status === "running" && lastingProblem(state)?.source === "load";
-  const settled = isAbandoned ? "interrupted" : call.status;
-  const status = isStreaming ? "running" : settled;
+  const status = isStreaming ? "running" : settledStatus(view, call);
   const items = call.thread ?? [];
   const thread = (first = 0) => html`<div class="nested">${drawThread(items, first)}</div>`;
   const firstWhileFolded = card.makesCalls ? Math.max(0, items.length - LATEST_CALLS) : 0;

@@ -13,6 +13,7 @@ export interface View {
   say: Say;
   formats: Formats;
   markdown: ProseHost;
+  hasFeedback: boolean;
   isBubble: boolean;
   /** False for a closed bubble. */
   isShown: boolean;

@@ -13,7 +13,7 @@ from pyodide.ffi import to_js
 
 from py_agent.data import jsonio
 from py_agent.data.jsonio import JsonObject
-from py_agent.errors import ToolError
+from py_agent.errors import Declined, ToolError
 from py_agent.hosts.browser.javascript import JsBlob, sandbox_bridge
 from py_agent.hosts.browser.sandbox import file_sync
 from py_agent.hosts.browser.sandbox.guest.folder import ROOT, Folder
@@ -63,7 +63,7 @@ class Link:
     async def fetch(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None
     ) -> Response:
-        answer = await self._ask(
+        answer = await self._request(
             "fetch",
             method=method,
             url=str(url),
@@ -74,7 +74,7 @@ class Link:
 
     async def download(self, role: str) -> JsBlob:
         """One of the site's assets. The visitor sees progress, and the call's clock stops."""
-        blob: JsBlob = (await self._ask("download", role=role))["blobs"][0]
+        blob: JsBlob = (await self._request("download", role=role))["blobs"][0]
         return blob
 
     async def install(self, role: str) -> None:
@@ -83,14 +83,20 @@ class Link:
 
     async def call_tool(self, name: str, arguments: JsonObject) -> Any:
         """The tool sees the files as they are now, and the code then sees what it changed."""
-        answer = await self._ask("tool", name=name, arguments=arguments)
+        answer = await self._request("tool", name=name, arguments=arguments)
         return answer["value"]
 
-    async def _ask(self, type: str, **request: Any) -> JsonObject:
+    async def ask(self, question: str, schema: JsonObject) -> Any:
+        answer = await self._request("ask", question=question, schema=schema)
+        if "declined" in answer:
+            raise Declined(answer["declined"])
+        return answer["value"]
+
+    async def _request(self, type: str, **request: Any) -> JsonObject:
         number = next(_numbers)
         async with _slots:
             if not self.is_open:
-                what = "ctx.fetch" if type == "fetch" else f"A {type}"
+                what = f"ctx.{type}" if type in ("fetch", "ask") else f"A {type}"
                 raise ToolError(f"{what} works only until its tool call ends.")
             if type == "tool" and (refusals := self._commit_files()):
                 raise ToolError("\n".join(list(refusals.values())[:5]))

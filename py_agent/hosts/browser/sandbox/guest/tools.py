@@ -1,15 +1,18 @@
 """Runs the author's tools in the tool sandbox."""
 
 import os
+import re
 import traceback
+from functools import partial
 from typing import Any
 
 from py_agent.agent import roster
+from py_agent.data.failures import log_failure
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ToolError
-from py_agent.hosts.browser.app import agents, app
+from py_agent.hosts.browser.app import agents, app, is_dev
 from py_agent.hosts.browser.sandbox.guest.detector import Detector
-from py_agent.hosts.browser.sandbox.guest.link import Link
+from py_agent.hosts.browser.sandbox.guest.link import Link, send
 from py_agent.hosts.browser.sandbox.guest.main import Runner
 from py_agent.signature.parameters import Signature
 from py_agent.tool import Tool, ToolContext, ToolResult, describe_failure
@@ -18,6 +21,12 @@ _NEED_SOCKETS = {"urllib3", "httpcore", "aiohttp", "http", "socket", "ssl"}
 _USE_FETCH = (
     "A sandboxed tool has no sockets. Use httpx, requests or `await ctx.fetch(url)`, and list the "
     'origin: @tool(network=["https://api.example.com"]).'
+)
+_NO_THREADS = "A browser's Python has no threads. Make a plain call, or use asyncio.gather."
+_CANNOT_BLOCK = "running event loop|already running|stack switching|JSPI|suspender"
+_MAKE_ASYNC = (
+    "In a browser a sync tool has no thread of its own, so it cannot wait for an event loop. "
+    "Make it `async def`, and use `await`."
 )
 
 
@@ -28,6 +37,11 @@ def start() -> Runner:
         for tool in agent._authors_tools
     }
     detector = Detector()
+    # Not sooner: the agent worker has shown what importing the file prints.
+    if is_dev():
+        from py_agent.hosts.browser.dev import output
+
+        output.capture(partial(send, "output"))
 
     async def run(job: JsonObject, ctx: ToolContext, link: Link) -> ToolResult:
         tool = tools.get((job["agent"], job["tool"]))
@@ -38,12 +52,13 @@ def start() -> Runner:
             )
         if app()["reads_text"] and _takes_context(tool):
             await detector.download(ctx)
+        ctx._ask = link.ask
         try:
             return await tool._run(job["arguments"], ctx)
         except ToolError:
             raise
         except Exception as error:
-            traceback.print_exception(error)
+            log_failure(f"The tool {tool.name}", error)
             if advice := _advice(error):
                 raise ToolError(f"{describe_failure(error)[:300]}\n{advice}") from None
             raise
@@ -61,6 +76,10 @@ def _advice(error: Exception) -> str | None:
         return _USE_FETCH
     if isinstance(error, ModuleNotFoundError) and error.name in ("httpx", "requests"):
         return f'Add "{error.name}" to `dependencies` in the script block, or use ctx.fetch.'
+    if isinstance(error, RuntimeError) and "start new thread" in str(error):
+        return _NO_THREADS
+    if isinstance(error, RuntimeError) and re.search(_CANNOT_BLOCK, str(error)):
+        return _MAKE_ASYNC
     name = error.filename if isinstance(error, FileNotFoundError) else None
     if isinstance(name, str) and os.path.isfile(f"/app/{name}"):
         return (

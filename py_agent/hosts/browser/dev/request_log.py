@@ -10,13 +10,13 @@ from py_agent.plugin import Plugin, PluginContext
 
 class RequestLog(Plugin):
     def __init__(self) -> None:
-        self._requests: deque[tuple[str, Request]] = deque(maxlen=50)
+        self._requests: deque[tuple[str, str, Request]] = deque(maxlen=50)
 
     def transform(self, ctx: PluginContext, request: Request) -> Request:
-        self._requests.append((ctx.agent.name, request))
+        self._requests.append((ctx.conversation_id, ctx.agent.name, request))
         return request
 
-    def to_json(self) -> list[JsonObject]:
+    def of(self, conversation_id: str) -> list[JsonObject]:
         return [
             {
                 "agent": agent,
@@ -25,5 +25,6 @@ class RequestLog(Plugin):
                 "tools": [asdict(spec) for spec in request.tools],
                 "options": dict(request.options),
             }
-            for agent, request in self._requests
+            for id, agent, request in self._requests
+            if id == conversation_id
         ]

@@ -1,0 +1,1 @@
+"""What only a site under `py-agent dev` or `in_browser` has."""

@@ -1,0 +1,83 @@
+"""Passes on what the author's code prints or logs, with the file and line that it came from."""
+
+import asyncio
+import re
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from types import FrameType
+from typing import Any, TextIO
+
+_APP = "/app/"
+_LONGEST = 20_000
+#: Far below the rate at which the agent worker ends a sandbox.
+_MOST_IN_A_SECOND = 200
+_OWN_FRAME = re.compile(r'(?m)^  File "[^"]*py_agent/[^"]*", line .*\n(?:    .*\n)*')
+
+
+def capture(send: Callable[..., None]) -> None:
+    """`send` is given `text` and `place`. The browser's console still gets everything."""
+    limited = _Limited(send)
+    for name in ("stdout", "stderr"):
+        setattr(sys, name, _Copying(getattr(sys, name), limited))
+
+
+class _Limited:
+    def __init__(self, send: Callable[..., None]) -> None:
+        self._send = send
+        self._since = 0.0
+        self._count = 0
+
+    def __call__(self, text: str, place: str) -> None:
+        if time.monotonic() - self._since > 1:
+            self._since, self._count = time.monotonic(), 0
+        is_traceback = "Traceback (most recent call last):" in text
+        self._count += 1
+        # A tool that prints in a loop and then fails must still show why.
+        if self._count <= _MOST_IN_A_SECOND * (2 if is_traceback else 1):
+            text = _OWN_FRAME.sub("", text).replace(f'File "{_APP}', 'File "')
+            if len(text) > _LONGEST:
+                text = f"{text[: _LONGEST // 2]}\n[...]\n{text[-_LONGEST // 2 :]}"
+            self._send(text=text, place="" if is_traceback else place)
+        elif self._count == _MOST_IN_A_SECOND + 1:
+            self._send(text="[Too much output. The browser's console has the rest.]", place="")
+        else:
+            self._count -= 1
+
+
+class _Copying:
+    """Stands in for a stream, and reports it a line, or one write of several lines, at a time."""
+
+    def __init__(self, stream: TextIO, report: Callable[[str, str], None]) -> None:
+        self._stream = stream
+        self._report = report
+        self._pieces: list[str] = []
+        self._place = ""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        written = self._stream.write(text)
+        if not self._pieces:
+            self._place = _authors_line()
+            # For a line that never gets its end.
+            with suppress(RuntimeError):
+                asyncio.get_running_loop().call_soon(self._pass_on)
+        self._pieces.append(text)
+        if text.endswith("\n"):
+            self._pass_on()
+        return written
+
+    def _pass_on(self) -> None:
+        text, self._pieces = "".join(self._pieces), []
+        if text.strip():
+            self._report(text.removesuffix("\n"), self._place)
+
+
+def _authors_line() -> str:
+    frame: FrameType | None = sys._getframe()
+    while frame and not frame.f_code.co_filename.startswith(_APP):
+        frame = frame.f_back
+    return f"{frame.f_code.co_filename.removeprefix(_APP)}:{frame.f_lineno}" if frame else ""

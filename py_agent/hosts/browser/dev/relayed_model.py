@@ -1,0 +1,39 @@
+"""Stands in a browser for a model in a test's process. `testing/relay.py` is the other end."""
+
+from collections.abc import AsyncIterator
+from dataclasses import asdict
+
+from py_agent.data import jsonio
+from py_agent.data.jsonio import JsonObject
+from py_agent.errors import ProviderError
+from py_agent.host import HttpRequest
+from py_agent.messages import Usage
+from py_agent.model import Chunk, Delta, Finish, Progress, Request
+from py_agent.toolkit import server_events
+
+_CHUNKS = {kind.__name__: kind for kind in (Delta, Usage, Finish, Progress)}
+
+
+class RelayedModel:
+    def __init__(self, traits: JsonObject) -> None:
+        vars(self).update(traits)
+
+    async def stream(self, request: Request) -> AsyncIterator[Chunk]:
+        assert request.host
+        body = {
+            "messages": [message.to_json() for message in request.messages],
+            "system": request.system,
+            "tools": [asdict(spec) for spec in request.tools],
+            "options": dict(request.options),
+            "output_schema": request.output_schema,
+            "conversation_id": request.conversation_id,
+        }
+        post = HttpRequest("POST", request.host.resolve("/model"), {}, jsonio.dumps(body).encode())
+        async with request.host.http(post) as response:
+            async for kind, data in server_events(response.body):
+                fields = jsonio.loads(data)
+                if kind == "ProviderError":
+                    raise ProviderError(**fields)
+                if kind == "Exception":
+                    raise RuntimeError(f"The test's model raised {fields['text']}")
+                yield _CHUNKS[kind](**fields)

@@ -1,0 +1,99 @@
+"""A plugin's data that outlasts its conversation. `docs/log-format.md` has its format."""
+
+import inspect
+from collections.abc import Callable
+from typing import TypeVar
+
+from py_agent.data import jsonio, secrets
+from py_agent.data.jsonio import JsonObject
+from py_agent.errors import StoreError, UsageError
+from py_agent.store import MemoryRecords, RecordStore, Store
+
+VERSION = 1
+_PREFIX = "py-agent:shared:"
+_MOST_CHARACTERS = 1_000_000
+# Each lost race is another writer's success, so this many writers may start together.
+_MOST_TRIES = 200
+
+_T = TypeVar("_T")
+
+
+class Shared:
+    """Holds nothing: each use reads the store, which another tab may have changed."""
+
+    def __init__(self, store: Store | None, name: str, unstored: dict[str, str]) -> None:
+        self._name = name
+        self._id = _PREFIX + name
+        self._records = MemoryRecords(unstored) if store is None else _records_of(store)
+
+    async def read(self) -> JsonObject:
+        return self._decode(await self._records.get(self._id))
+
+    async def update(self, change: Callable[[JsonObject], _T]) -> _T:
+        if inspect.iscoroutinefunction(change):
+            raise UsageError("update takes a function that is not async, as it may be repeated.")
+        for _ in range(_MOST_TRIES):
+            old = await self._records.get(self._id)
+            data = self._decode(old)
+            result = change(data)
+            new = self._encode(data)
+            if new == (old or self._encode({})) or await self._records.swap(self._id, old, new):
+                return result
+        raise StoreError(f"The shared data of {self._name} keeps being changed elsewhere.")
+
+    def _encode(self, data: JsonObject) -> str:
+        try:
+            line = jsonio.dumps({"version": VERSION, "data": secrets.scrub(data)})
+            jsonio.loads(line)  # What is nested too deeply could be written, but never read.
+        except (ValueError, RecursionError) as error:
+            raise UsageError(f"The shared data of {self._name} must be JSON: {error}") from None
+        if len(line) > _MOST_CHARACTERS:
+            raise UsageError(
+                f"The shared data of {self._name} may have {_MOST_CHARACTERS:,} characters of JSON."
+            )
+        return line
+
+    def _decode(self, line: str | None) -> JsonObject:
+        if line is None:
+            return {}
+        try:
+            record = jsonio.loads(line)
+        except ValueError:
+            record = None
+        match record:
+            case {"version": int(version)} if version > VERSION:
+                problem = "is from a newer version of py-agent"
+            case {"version": 1, "data": dict(data)}:
+                return data
+            case _:
+                problem = "is damaged"
+        raise StoreError(f"The shared data of {self._name} {problem}. It was left as it is.")
+
+
+def _records_of(store: Store) -> RecordStore:
+    """A subclass of a built-in store counts as an author's, as it may send its lines elsewhere."""
+    make: Callable[[Store], RecordStore] | None = vars(type(store)).get("_record_store")
+    return make(store) if make else _LastLines(store)
+
+
+class _LastLines:
+    """In a store with only the four methods, a record is the last line of a log."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    async def get(self, id: str) -> str | None:
+        lines = await self._store.load(id)
+        return lines[-1] if lines else None
+
+    async def swap(self, id: str, old: str | None, new: str) -> bool:
+        lines = await self._store.load(id)
+        if (lines[-1] if lines else None) != old:
+            return False
+        try:
+            await self._store.append(id, len(lines), [new], title=id)
+        except StoreError:
+            if len(await self._store.load(id)) == len(lines):
+                raise
+            return False
+        return True

@@ -1,0 +1,93 @@
+"""Acts on what `before_input` and `after_reply` say of a message."""
+
+from dataclasses import replace
+from typing import Any, NoReturn
+
+from py_agent.data import jsonio, secrets
+from py_agent.events import Event, Notice, PartDelta, PartEnd, PartStart
+from py_agent.files.attachments import attached_line, prompt_message
+from py_agent.log.given import as_message
+from py_agent.log.state import Queued
+from py_agent.loop.agent_scope import AgentScope
+from py_agent.loop.run_scope import Blocked
+from py_agent.messages import AssistantMessage, Message, Part, Text, UserMessage
+from py_agent.plugin import Block
+
+
+async def check_input(agent: AgentScope, message: UserMessage) -> UserMessage:
+    """The message that may enter the history. Raises `Blocked`."""
+    verdict = await agent.hooks.guard("before_input", message, _rewrite_input)
+    if isinstance(verdict, Block):
+        end_blocked(agent, message, verdict)
+    return verdict
+
+
+async def check_reply(
+    agent: AgentScope, reply: AssistantMessage
+) -> tuple[AssistantMessage, Block | None]:
+    """The reply to keep. A blocked one is its reason alone, so that the prompt has an answer."""
+    verdict = await agent.hooks.guard("after_reply", reply, _rewrite_reply)
+    if isinstance(verdict, Block):
+        return replace(reply, parts=(Text(verdict.reason),), stop="refusal", blocked=True), verdict
+    return verdict, None
+
+
+def end_blocked(agent: AgentScope, message: Message, block: Block) -> NoReturn:
+    data = {"message_id": message.id, "role": message.role}
+    data |= {"reason": block.reason, "details": block.details}
+    if message.role == "user":
+        data["prompt"] = Queued.of("prompt", message).prompt
+    agent.emit(Notice(topic="blocked", data=data))
+    raise Blocked(block.reason)
+
+
+def emit_unless_content(agent: AgentScope, event: Event) -> None:
+    """For a reply that has yet to be checked."""
+    if not isinstance(event, PartStart | PartDelta | PartEnd):
+        agent.emit(event)
+
+
+def emit_content(agent: AgentScope, reply: AssistantMessage) -> None:
+    """Once it has been, so that a listener which reads only deltas gets it too."""
+    for index, part in enumerate(reply.parts):
+        if part.type == "file":
+            continue
+        start = PartStart(message_id=reply.id, index=index, kind=part.type)
+        if part.type == "tool_call":
+            start.call_id, start.name = part.id, part.name
+            text = jsonio.dumps(part.arguments) if part.unparsed is None else part.unparsed
+        else:
+            text = part.text
+        agent.emit(start)
+        agent.emit(PartDelta(message_id=reply.id, index=index, kind=part.type, text=text))
+        agent.emit(PartEnd(message_id=reply.id, index=index, kind=part.type))
+
+
+def _rewrite_input(message: UserMessage, answer: UserMessage | str) -> UserMessage:
+    """Text keeps the attachments. Made from `message.text`, it already ends with their list."""
+    text = answer if isinstance(answer, str) else answer.text
+    source = message if isinstance(answer, str) else answer
+    if message.attachments:
+        text = text.removesuffix(attached_line(message.attachments))
+    new = prompt_message(_clean(text), source.attachments or (), source.parts)
+    return replace(new, id=message.id)
+
+
+def _rewrite_reply(reply: AssistantMessage, answer: AssistantMessage | str) -> AssistantMessage:
+    if isinstance(answer, str):
+        if answer == reply.text:
+            return reply
+        # Thinking may say what the text did, but a provider needs it back with the calls.
+        thinking = [part for part in reply.parts if part.type == "thinking" and reply.tool_calls]
+        text = [Text(_clean(answer))] if answer else []
+        parts: tuple[Part, ...] = (*thinking, *text, *reply.tool_calls)
+    else:
+        parts = as_message(_clean(answer.to_json()), "What after_reply gave").parts
+    new = replace(reply, parts=parts)
+    if reply.stop in ("stop", "tool_use"):
+        return replace(new, stop="tool_use" if new.tool_calls else "stop")
+    return new
+
+
+def _clean(value: Any) -> Any:
+    return secrets.scrub(jsonio.round_trip(value))

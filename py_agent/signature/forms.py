@@ -1,0 +1,105 @@
+"""Turns the type of a question's answer into a schema that a form can show, and back."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from pydantic_core import ValidationError
+
+from py_agent.data import jsonio
+from py_agent.data.jsonio import JsonObject
+from py_agent.errors import UsageError
+from py_agent.signature.parameters import json_schema
+
+_PLAIN = ("string", "integer", "number", "boolean")
+_WANTED = (
+    "An answer is str, bool, a number, a Literal or enum, a list of those, "
+    "or a pydantic model whose fields are."
+)
+
+
+async def ask_for(
+    kind: Any, question: str, ask: Callable[[str, JsonObject], Awaitable[Any]]
+) -> Any:
+    """Asks again, with the reason, if one of the type's own validators refuses the answer."""
+    from pydantic import PydanticUserError, TypeAdapter
+
+    try:
+        adapter, full = TypeAdapter(kind), json_schema(kind)
+    except PydanticUserError:
+        raise UsageError(f"ctx.ask cannot ask for {kind!r:.60}. {_WANTED}") from None
+    schema, text = as_form(full), question
+    # A field that may be None is optional in the form, even if it has no default.
+    empty = {name: None for name in full.get("required", ()) if name not in schema["required"]}
+    while True:
+        answer = await ask(text, schema)
+        try:
+            return adapter.validate_json(jsonio.dumps(empty | answer if empty else answer))
+        except ValidationError as error:
+            text, schema = f"{question}\n{_problems(error)}", _filled_in(schema, answer)
+
+
+def as_form(schema: JsonObject) -> JsonObject:
+    """One field, or an object of them, with no `$ref` or `anyOf`. Raises `UsageError`."""
+    known = schema.get("$defs", {})
+    if "properties" not in schema:
+        return _field(schema, known, "That type")
+    fields = schema["properties"]
+    return {
+        "type": "object",
+        "properties": {name: _field(each, known, f"`{name}`") for name, each in fields.items()},
+        "required": [name for name in schema.get("required", ()) if not _may_be_none(fields[name])],
+        "additionalProperties": False,
+    }
+
+
+def _field(schema: JsonObject, known: JsonObject, subject: str) -> JsonObject:
+    field = _single(schema, known)
+    if field.get("type") == "array":
+        field["items"] = _single(field.get("items", {}), known)
+    one = field.get("items", field)
+    choices = one.get("enum")
+    if choices is None:
+        is_shown = one.get("type") in _PLAIN
+    else:
+        is_shown = bool(choices) and all(isinstance(each, str | int | float) for each in choices)
+    if not is_shown:
+        raise UsageError(f"{subject} cannot be asked for in a form. {_WANTED}")
+    return field
+
+
+def _single(schema: JsonObject, known: JsonObject) -> JsonObject:
+    """Of a union, the first type but None; or all its choices, if it has nothing else."""
+    field = {key: value for key, value in schema.items() if key != "$defs" and value is not None}
+    if name := field.pop("$ref", "").rpartition("/")[2]:
+        # An enum's name and docstring were written for programmers.
+        field = {key: known[name][key] for key in ("type", "enum") if key in known[name]} | field
+    if members := [_single(e, known) for e in field.pop("anyOf", ()) if e.get("type") != "null"]:
+        if len(members) > 1 and all("enum" in each for each in members):
+            members = [{"enum": [choice for each in members for choice in each["enum"]]}]
+        field = members[0] | field
+    if "const" in field:
+        field["enum"] = [field.pop("const")]
+    if "enum" in field:
+        field["enum"] = [choice for choice in field["enum"] if choice is not None]
+    return field
+
+
+def _may_be_none(field: JsonObject) -> bool:
+    return {"type": "null"} in field.get("anyOf", ()) or None in field.get("enum", ())
+
+
+def _problems(error: ValidationError) -> str:
+    """For the visitor."""
+    lines = []
+    for problem in error.errors()[:5]:
+        name = next((f"{part}: " for part in problem["loc"] if isinstance(part, str)), "")
+        lines.append(name + problem["msg"].removeprefix("Value error, ")[:300])
+    return "\n".join(lines)
+
+
+def _filled_in(schema: JsonObject, answer: Any) -> JsonObject:
+    if "properties" not in schema:
+        return schema | {"default": answer}
+    fields = schema["properties"]
+    given = {name: _filled_in(fields[name], value) for name, value in answer.items()}
+    return schema | {"properties": fields | given}

@@ -1,0 +1,70 @@
+"""Builds an agent file, serves it and opens it in a browser."""
+
+import asyncio
+import os
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from py_agent.cli import console
+from py_agent.cli.build.contents import gather
+from py_agent.cli.build.runtime import Runtime
+from py_agent.cli.build.site import folder_site
+from py_agent.cli.dev import show_output
+from py_agent.cli.server import SiteServer
+from py_agent.data.jsonio import JsonObject
+from py_agent.errors import UsageError
+from py_agent.model import Model
+from py_agent.providers.registry import key_variables, serving
+from py_agent.testing.conversation import BrowserConversation
+from py_agent.testing.launch import open_browser
+from py_agent.testing.relay import Relay
+
+_POLL_SECONDS = 0.05
+
+
+@asynccontextmanager
+async def in_browser(
+    path: str | os.PathLike[str], *, model: Model | str | None = None
+) -> AsyncIterator[BrowserConversation]:
+    """A conversation with the agent in that file, which runs in a headless Chromium.
+
+    `model` stands in for each agent's own, and stays in this process.
+    """
+    file = Path(path) / "agent.py" if Path(path).is_dir() else Path(path)
+    if not file.is_file():
+        raise UsageError(f"There is no agent file at {file.absolute()}.")
+    async with open_browser() as browser:
+        with SiteServer(await asyncio.to_thread(_build, file), 0) as server:
+            relay = Relay()
+            server.posts["/model"] = relay.answer
+            threading.Thread(target=server.serve_forever, args=[_POLL_SECONDS], daemon=True).start()
+            try:
+                page = await browser.new_page()
+                await page.expose_function("showOutput", show_output)
+                await page.expose_function("getApiKey", _key_from_environment)
+                conversation = BrowserConversation(page, file.absolute(), relay)
+                await conversation._open(f"{server.url}page.html")
+                if model is not None:
+                    conversation.model = model
+                async with conversation:
+                    yield conversation
+            finally:
+                await asyncio.to_thread(server.shutdown)
+
+
+def _build(file: Path) -> dict[str, bytes]:
+    runtime = Runtime.find()
+    contents = gather(file, runtime)
+    for warning in contents.warnings:
+        console.warn(warning)
+    own = {name: Path(__file__).with_name(name).read_bytes() for name in ("page.html", "page.js")}
+    return folder_site(contents, runtime, dev=True) | own
+
+
+def _key_from_environment(request: JsonObject) -> str | None:
+    """As under CPython, and only for the provider's own origin."""
+    provider = serving(request["origin"])
+    variables = key_variables(provider) if provider else ()
+    return next(filter(None, map(os.environ.get, variables)), None)

@@ -1,0 +1,23 @@
+// Actions by which the visitor rates a reply.
+import type { Feedback } from "../../api.ts";
+import type { ChatStore } from "../state/store.ts";
+import { translator } from "../words.ts";
+import { announce } from "./announce.ts";
+import { attempt } from "./problems.ts";
+import { refreshConversationState } from "./refresh.ts";
+
+/** A press of a thumb opens the field for a comment, and sending that closes it. */
+export async function giveFeedback(store: ChatStore, feedback: Feedback) {
+  const { conversation } = store.state;
+  const { message_id, rating, comment } = feedback;
+  if (!conversation) return;
+  if (!(await attempt(store, () => conversation.rate(message_id, rating, { comment })))) return;
+  await refreshConversationState(store);
+  store.update({ commenting: rating && !comment ? message_id : undefined });
+  if (comment) announce(store, translator(store.state.words)("commentSent"));
+  store.host.onFeedback(feedback);
+}
+
+export function closeComment(store: ChatStore) {
+  store.update({ commenting: undefined });
+}

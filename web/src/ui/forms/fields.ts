@@ -1,0 +1,113 @@
+// Makes the inputs of a question's form. All that a schema says is shown as text.
+import type { Say } from "../words.ts";
+import { choicesOf, type Field, fieldsOf, isCheckbox, type Schema } from "./schema.ts";
+
+/** More choices than this go in a drop-down list. */
+const MOST_RADIO_BUTTONS = 8;
+
+const INPUT_TYPES: Record<string, string> = {
+  email: "email",
+  uri: "url",
+  date: "date",
+  time: "time",
+  "date-time": "datetime-local",
+};
+
+type Attributes = Record<string, unknown>;
+
+function make(tag: string, attributes: Attributes, ...children: (Node | string)[]) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value !== undefined && value !== false) element.setAttribute(name, String(value));
+  }
+  element.append(...children);
+  return element;
+}
+
+/** `questionId` is the id of the element that has the question, which names a lone field. */
+export function fieldsFor(schema: Schema, questionId: string, say: Say): HTMLElement[] {
+  const elements = fieldsOf(schema).map((field) => fieldFor(field, questionId, say));
+  const first = (selector: string) => elements[0]?.querySelector(selector);
+  (first("input:checked") ?? first("input,select,textarea"))?.toggleAttribute("data-takes-focus");
+  return elements;
+}
+
+function fieldFor(field: Field, questionId: string, say: Say) {
+  const id = `${questionId}-${field.name}`;
+  const isTypedList = field.items && !field.items.enum;
+  const hint = [field.description, isTypedList && say("onePerLine")].filter(Boolean).join(" ");
+  const hints = hint ? [make("small", { id: `${id}-hint`, dir: "auto" }, hint)] : [];
+  const label = labelOf(field, say);
+  const names = {
+    "aria-labelledby": label ? undefined : questionId,
+    "aria-describedby": hint ? `${id}-hint` : undefined,
+  };
+  if (isCheckbox(field)) {
+    const box = { ...names, type: "checkbox", name: field.name, checked: field.default === true };
+    return make("div", { class: "field" }, labelled(box, label), ...hints);
+  }
+  const options = optionsFor(field, say);
+  if (options) {
+    const legend = label ? [make("legend", { dir: "auto" }, label)] : [];
+    return make("fieldset", { ...names, class: "field" }, ...legend, ...hints, ...options);
+  }
+  const heading = label ? [make("label", { class: "name", for: id, dir: "auto" }, label)] : [];
+  const input = inputFor(field, { ...names, id, name: field.name, dir: "auto" }, say);
+  return make("div", { class: "field" }, ...heading, ...hints, input);
+}
+
+function labelOf(field: Field, say: Say) {
+  if (field.key === undefined) return "";
+  const words = field.key.replaceAll("_", " ");
+  const label = String(field.title ?? words.charAt(0).toUpperCase() + words.slice(1));
+  return field.isRequired || "default" in field ? label : `${label} ${say("optional")}`;
+}
+
+const labelled = (input: Attributes, text: string) =>
+  make("label", {}, make("input", input), make("bdi", {}, text));
+
+const textOf = (choice: unknown, say: Say) =>
+  typeof choice === "boolean" ? say(choice ? "yes" : "no") : String(choice);
+
+/** Checkboxes or radio buttons, if the field is of that kind. */
+function optionsFor(field: Field, say: Say) {
+  const { name, items, isRequired: required } = field;
+  const chosen = [field.default].flat();
+  if (items) {
+    return items.enum?.map((choice, at) => {
+      const box = { type: "checkbox", name: `${name}.${at}`, checked: chosen.includes(choice) };
+      return labelled(box, textOf(choice, say));
+    });
+  }
+  const choices = choicesOf(field);
+  if (!choices || choices.length > MOST_RADIO_BUTTONS) return undefined;
+  return choices.map((choice, value) => {
+    const radio = { type: "radio", name, value, required, checked: chosen.includes(choice) };
+    return labelled(radio, textOf(choice, say));
+  });
+}
+
+function inputFor(field: Field, attributes: Attributes, say: Say) {
+  const { type, format = "", default: value, isRequired: required } = field;
+  if (field.items) return make("textarea", { ...attributes, rows: 3 }, [value].flat().join("\n"));
+  if (field.enum) {
+    const options = field.enum.map((choice, at) =>
+      make("option", { value: at, selected: choice === value }, textOf(choice, say)),
+    );
+    return make("select", { ...attributes, required }, make("option", { value: "" }), ...options);
+  }
+  const limits =
+    type === "string"
+      ? {
+          type: INPUT_TYPES[format] ?? "text",
+          minlength: field.minLength,
+          maxlength: field.maxLength,
+        }
+      : {
+          type: "number",
+          step: type === "integer" ? 1 : "any",
+          min: field.minimum,
+          max: field.maximum,
+        };
+  return make("input", { ...attributes, ...limits, value, required, autocomplete: "off" });
+}
