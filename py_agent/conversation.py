@@ -474,7 +474,7 @@ class Conversation(Generic[Output]):
             waiting = ", ".join(each.question_id for each in self.questions) or "none"
             raise UsageError(f"No question {id!r:.60} is waiting. Waiting: {waiting}.")
         if value is not None:
-            value = checked_answer(self._scope.host, question, value)
+            value = checked_answer(question, value)
         if id in self._scope.asking:
             self._scope.asking[id][1](value)
         else:

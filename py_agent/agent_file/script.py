@@ -158,7 +158,7 @@ def _why_unclosed(source: str, opening: int) -> str:
 
 def _odd_space_hint(lines: Sequence[str], first: int, error: str) -> str:
     place = re.search(r"line (\d+)", error)
-    text = "".join(lines[int(place[1]) - first + 1 :][:1]) if place else ""
+    text = "".join(lines[int(place[1]) - first :][:1]) if place else ""
     return f". That line {cause}." if (cause := _odd_space(text)) else ""
 
 

@@ -12,7 +12,7 @@ from py_agent.data import jsonio
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import Declined, UsageError
 from py_agent.events import Event
-from py_agent.hosts.native.schemas import problems
+from py_agent.signature.answers import problems
 from py_agent.waiting.requests import Question
 
 _YES_OR_NO = {"y": True, "yes": True, "true": True, "n": False, "no": False, "false": False}
@@ -93,7 +93,7 @@ async def _read_field(name: str, field: JsonObject, *, is_required: bool) -> Any
         value = values if is_list else values[0]
         if not (found := problems(field, value)):
             return value
-        console.warn(found[0].partition(": ")[2])
+        console.warn(found)
 
 
 def _parse(text: str, field: JsonObject) -> Any:

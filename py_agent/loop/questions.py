@@ -8,10 +8,10 @@ from py_agent.data import jsonio, secrets
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import Declined, ToolError, UsageError
 from py_agent.events import QuestionAnswered, QuestionAsked
-from py_agent.host import Host
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.conversation_scope import ConversationScope
 from py_agent.messages import ToolCall, new_id
+from py_agent.signature import answers
 from py_agent.signature.forms import as_form
 from py_agent.waiting.clocks import waiting_for_visitor
 from py_agent.waiting.requests import Question
@@ -42,6 +42,7 @@ class LiveQuestions:
         if self._agent.state.queued("steer"):
             raise Declined("The user has sent a new message, so they were not asked.")
         text, schema = secrets.scrub(jsonio.round_trip([text, as_form(schema)]))
+        answers.validator_for(schema)  # Or no answer could ever be given.
         id = new_id("question")
         question = Question(id, self._call.id, self._call.name, text, schema)
         answer = self._open[id] = asyncio.get_running_loop().create_future()
@@ -80,7 +81,7 @@ def asked_event(question: Question) -> QuestionAsked:
     return QuestionAsked(**question.to_json())
 
 
-def checked_answer(host: Host, question: Question, value: Any) -> Any:
+def checked_answer(question: Question, value: Any) -> Any:
     """As JSON. A form's field that is None counts as left empty."""
     try:
         value = secrets.scrub(jsonio.round_trip(value))
@@ -90,6 +91,6 @@ def checked_answer(host: Host, question: Question, value: Any) -> Any:
         value = {name: field for name, field in value.items() if field is not None}
     if len(jsonio.dumps(value)) > _MOST_JSON:
         raise UsageError(f"An answer may have {_MOST_JSON:,} characters.")
-    if problems := host.schema_problems(question.schema, value):
-        raise UsageError(f"That answer does not fit: {' '.join(problems[:5])}"[:1000])
+    if problems := answers.problems(question.schema, value):
+        raise UsageError(f"That answer does not fit.\n{problems}")
     return value

@@ -1,6 +1,7 @@
 """Turns the type of a question's answer into a schema that a form can show, and back."""
 
 from collections.abc import Awaitable, Callable
+from enum import EnumType
 from typing import Any
 
 from pydantic_core import ValidationError
@@ -8,6 +9,7 @@ from pydantic_core import ValidationError
 from py_agent.data import jsonio
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import UsageError
+from py_agent.signature.answers import describe
 from py_agent.signature.parameters import json_schema
 
 _PLAIN = ("string", "integer", "number", "boolean")
@@ -27,6 +29,8 @@ async def ask_for(
         adapter, full = TypeAdapter(kind), json_schema(kind)
     except PydanticUserError:
         raise UsageError(f"ctx.ask cannot ask for {kind!r:.60}. {_WANTED}") from None
+    if isinstance(kind, EnumType):
+        full.pop("description", None)  # Its docstring.
     schema, text = as_form(full), question
     # A field that may be None is optional in the form, even if it has no default.
     empty = {name: None for name in full.get("required", ()) if name not in schema["required"]}
@@ -35,7 +39,7 @@ async def ask_for(
         try:
             return adapter.validate_json(jsonio.dumps(empty | answer if empty else answer))
         except ValidationError as error:
-            text, schema = f"{question}\n{_problems(error)}", _filled_in(schema, answer)
+            text, schema = f"{question}\n{describe(error, schema)}", _filled_in(schema, answer)
 
 
 def as_form(schema: JsonObject) -> JsonObject:
@@ -86,15 +90,6 @@ def _single(schema: JsonObject, known: JsonObject) -> JsonObject:
 
 def _may_be_none(field: JsonObject) -> bool:
     return {"type": "null"} in field.get("anyOf", ()) or None in field.get("enum", ())
-
-
-def _problems(error: ValidationError) -> str:
-    """For the visitor."""
-    lines = []
-    for problem in error.errors()[:5]:
-        name = next((f"{part}: " for part in problem["loc"] if isinstance(part, str)), "")
-        lines.append(name + problem["msg"].removeprefix("Value error, ")[:300])
-    return "\n".join(lines)
 
 
 def _filled_in(schema: JsonObject, answer: Any) -> JsonObject:

@@ -359,3 +359,132 @@ def test_a_layout_that_cannot_work_offline_gets_a_warning(folder, pages, flags, 
     output = " ".join(run("build", "agent.py", *flags).output.split())
 
     assert said in output if said else "offline" not in output
+
+
+def test_it_prints_its_version():
+    assert re.fullmatch(r"py-agent \d+\.\d+\.\d+\n", run("--version").output)
+
+
+@pytest.mark.parametrize(
+    ("head", "status", "said"),
+    [
+        (block("[tool.py_agent]", 'title = "A"'), 0, "[tool.py_agent] is ignored"),
+        (
+            "#\xa0/// script\n# ///\n",
+            0,
+            "agent.py:1: the script block is ignored, as this line has a no-break",
+        ),
+        (
+            "# /// script\n# dependencies = []\n\n# ///\n",
+            1,
+            "agent.py:3: the script block has a blank line",
+        ),
+        (
+            "# /// script\n#\xa0dependencies = []\n# ///\n",
+            1,
+            "agent.py:2: this line of the script block has a no-break space (U+00A0) at column 2",
+        ),
+        (
+            "# /// script\n# ///\xa0\n",
+            1,
+            "agent.py:2: this line of the script block has a no-break",
+        ),
+        (
+            "# /// script\n#dependencies = []\n# ///\n",
+            1,
+            'agent.py:2: this line of the script block must start with "# "',
+        ),
+        (block("dependencies\xa0= []"), 1, "That line has a no-break space (U+00A0) at column 15"),
+        ("# /// script\n# dependencies = []\n\n", 1, "agent.py:1: this block has no closing"),
+    ],
+)
+def test_a_fault_in_the_script_block_is_named(folder, head, status, said):
+    write(folder, {"agent.py": head + AGENT})
+
+    done = run("build", "agent.py")
+
+    assert done.exit_code == status and said in done.output
+
+
+def test_files_leaves_out_an_earlier_single_file_build(folder):
+    write(folder, {"agent.py": AGENT, "help/index.html": "Mine"})
+    run("build", "agent.py", "--single-file", "-o", "one")
+    write(folder, {"agent.py": block("[tool.py-agent]", 'files = ["."]') + AGENT})
+
+    run("build", "agent.py")
+
+    assert packed(folder / "dist", "files") == {"agent.py", "help/index.html"}
+
+
+@pytest.mark.parametrize("flags", [[], ["--single-file"]])
+def test_a_rebuild_loses_no_edit_to_the_page(folder, flags):
+    home = folder / "dist/index.html"
+    write(folder, {"agent.py": AGENT})
+    run("build", "agent.py", *flags)
+    home.write_bytes(home.read_bytes().replace(b"\n", b"\r\n"))
+    write(folder, {"agent.py": block("[tool.py-agent]", 'title = "New"') + AGENT})
+    assert "Warning" not in run("build", "agent.py", *flags).output
+    assert b"<title>New" in home.read_bytes()
+    home.write_bytes(edited := home.read_bytes() + b"<p>Mine")
+
+    assert "has been edited" in run("build", "agent.py", *flags).output
+
+    assert run("build", "agent.py", *flags).exit_code == 0
+    assert (home.with_name("index.edited.html") if flags else home).read_bytes() == edited
+
+
+def test_a_page_from_the_first_release_is_replaced_in_silence(folder):
+    home = folder / "dist/index.html"
+    write(folder, {"agent.py": AGENT})
+    run("build", "agent.py")
+    home.write_text(re.sub(r'<meta name="py-agent-checksum".*\n', "", home.read_text()))
+
+    assert "Warning" not in run("build", "agent.py").output and "checksum" in home.read_text()
+
+
+@pytest.mark.parametrize(
+    ("entry", "line", "said"),
+    [
+        ("agent.py", "import shop.tools", "It is in src/"),
+        ("src/shop/agent.py", "import shop.tools", "It is in ../"),
+        ("src/shop/agent.py", "from . import tools", "a relative import fails"),
+    ],
+)
+def test_a_src_layout_is_told_where_the_agent_file_goes(folder, entry, line, said):
+    write(folder, {entry: f"{line}\n{AGENT}", "src/shop/tools.py": ""})
+
+    output = run("build", entry).output
+
+    assert said in output and "`dependencies`" not in output
+
+
+GLOBALS = """
+from py_agent import Agent, Plugin, tool
+cart, cache, user = [], {}, None
+
+def keep(item):
+    cart.append(item)
+
+@tool(OPTIONS)
+def add(item: str):
+    cache[item] = user
+    keep(item)
+
+class Login(Plugin):
+    def turn_start(self, ctx):
+        global user
+        user = cache = ctx.context
+
+agent = Agent("ollama:m", tools=[add], instructions=lambda ctx: str(cart))
+"""
+
+
+@pytest.mark.parametrize(
+    ("options", "found"), [("", [("6", "cart"), ("16", "user")]), ("sandbox=False", [])]
+)
+def test_it_warns_of_a_global_that_would_have_two_copies(folder, options, found):
+    write(folder, {"agent.py": GLOBALS.replace("OPTIONS", options)})
+
+    assert (
+        re.findall(r"agent.py:(\d+): `(\w+)` is changed", run("build", "agent.py").output) == found
+    )

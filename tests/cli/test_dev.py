@@ -3,9 +3,12 @@
 import re
 import subprocess
 import sys
+from itertools import takewhile
 
 import httpx
 from playwright.sync_api import expect
+
+from tests.support.chat import Chat
 
 AGENT = """from py_agent import Agent
 from py_agent.providers import Mock
@@ -34,5 +37,55 @@ def test_each_save_shows_in_the_open_page(built_runtime, tmp_path, page):
             ).to_be_visible()
             assert httpx.get(url + "agent.py").status_code == 404
             assert httpx.get(url, headers={"host": "rebound.test"}).status_code == 403
+        finally:
+            process.terminate()
+
+
+FAILING = """from py_agent import Agent, tool
+from py_agent.providers import Call, Mock
+
+def divide():
+    print("Dividing \\x1b[2J", end="")
+    return 1 / 0
+
+@tool(sandbox=False)
+def chatter():
+    print("In the worker")
+
+def flood():
+    for number in range(3000):
+        print(number)
+
+script = [Call("chatter"), Call("divide"), "Done.", Call("flood"), "Again."]
+agent = Agent(Mock(script), tools=[divide, chatter, flood])
+"""
+
+
+def test_prints_and_tracebacks_reach_the_terminal_and_the_inspector(built_runtime, tmp_path, page):
+    (tmp_path / "agent.py").write_text(FAILING)
+    command = [sys.executable, "-m", "py_agent", "dev", tmp_path, "--port", "0"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, **pipes) as process:
+        try:
+            url = re.search(r"http://127\.0\.0\.1:\d+/", process.stdout.readline())[0]
+            chat = Chat(page, url)
+            chat.send("Go")
+            expect(chat.replies).to_have_text(["Done."])
+            terminal = "".join(
+                takewhile(lambda line: "ZeroDivisionError" not in line, process.stderr)
+            )
+            inspector = page.get_by_role("complementary", name="Inspector")
+            inspector.get_by_role("button", name="Inspect").click()
+            inspector.get_by_role("button", name="Output").click()
+
+            for said in ("agent.py:10", "agent.py:5", 'File "agent.py", line 6, in divide'):
+                assert said in terminal
+                expect(inspector).to_contain_text(said)
+            assert "\x1b" not in terminal and "py_agent" not in terminal
+            chat.idle().send("Flood")
+            expect(chat.replies.last).to_have_text("Again.")
+            assert [m["status"] for m in chat.messages() if "status" in m] == ["ok", "error", "ok"]
+            elsewhere = {"origin": "http://localhost:1"}
+            assert httpx.post(url + "dev/output", json=[], headers=elsewhere).status_code == 403
         finally:
             process.terminate()

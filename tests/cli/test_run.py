@@ -115,3 +115,46 @@ def test_missing_dependencies_are_installed_aside(command, tmp_path):
     done = run(command, "hi", env=os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")})
 
     assert done.stdout == "from a wheel\n"
+
+
+ASKING = """
+from typing import Literal
+from pydantic import BaseModel
+
+class Order(BaseModel):
+    count: int
+    sizes: list[Literal["small", "large"]]
+    is_gift: bool = False
+    note: str | None = None
+
+@tool
+async def order(ctx: ToolContext):
+    return await ctx.ask("Your order?", Order)
+
+agent = Agent(puppet, tools=[order], plugins=[Questions()])
+"""
+COLOUR = ("ask_user", {"question": "Colour?", "options": ["red", "blue"]})
+
+
+@pytest.mark.parametrize(
+    ("wanted", "typed", "content"),
+    [
+        (
+            ("order", {}),
+            "many\n3\n2, Small\ny\n\n",
+            '{"count":3,"sizes":["large","small"],"is_gift":true,"note":null}',
+        ),
+        (("order", {}), "\n", "The user declined to answer."),
+        (("order", {}), "", "The user declined to answer."),
+        (COLOUR, "green\n2\n", "blue"),
+        (COLOUR, "", None),
+    ],
+)
+def test_a_question_is_a_prompt(command, wanted, typed, content):
+    command[-1].write_text(agent_file(ASKING))
+
+    done = run(command, prompt(wanted), "--json", typed=typed)
+
+    ends = [event["content"] for event in events(done) if event["type"] == "tool_end"]
+    assert (ends, done.returncode) == (([content], 0) if content else ([], 1))
+    assert f"{wanted[0]} asks: " in done.stderr

@@ -8,6 +8,7 @@ import pytest
 
 from py_agent import (
     Agent,
+    Block,
     Conversation,
     Delta,
     File,
@@ -21,11 +22,15 @@ from py_agent import (
     tool,
 )
 from py_agent.log.entries import Entry
+from py_agent.plugins import Questions
 from py_agent.providers import Call, Fail, Mock, Think
 from tests.support.runs import check_request, counted, finish, plugin, results, said, statuses
 
 SAMPLE = Path(__file__).with_name("log-v1.jsonl").read_text("utf-8").splitlines()
 SAMPLE_2 = Path(__file__).with_name("log-v2.jsonl").read_text("utf-8").splitlines()
+QUESTIONS_SAMPLE = (
+    Path(__file__).with_name("log-v2-questions.jsonl").read_text("utf-8").splitlines()
+)
 
 
 def rich_team():
@@ -182,7 +187,31 @@ async def test_what_is_written_today_has_the_frozen_samples_fields():
         return {(entry["type"], *sorted(entry)) for entry in map(json.loads, lines)}
 
     assert shapes(await branched_log()) == shapes(SAMPLE_2)
-    assert {shape[0] for shape in shapes(SAMPLE_2)} >= {each.type for each in get_args(Entry)}
+    assert shapes(await questions_log()) == shapes(QUESTIONS_SAMPLE)
+    known = {shape[0] for shape in shapes([*SAMPLE_2, *QUESTIONS_SAMPLE])}
+    assert known >= {each.type for each in get_args(Entry)}
+
+
+async def questions_log():
+    """A question that is answered, a reply that is withheld and rated, and an open question."""
+    ask = Call("ask_user", {"question": "Which?", "options": ["a", "b"]})
+    guard = plugin(after_reply=lambda ctx, message: Block("No.") if message.text else None)
+    store, agent = MemoryStore(), Agent(Mock([ask, "Secret.", ask]), plugins=[Questions(), guard])
+    conversation = await Conversation.open(agent, store, "c")
+    await conversation.send("One")
+    await conversation.answer(conversation.questions[0].question_id, "b")
+    await conversation.rate((await conversation.resume()).messages[-1].id, "down", comment="Why?")
+    await conversation.send("Two")
+    return await store.load("c")
+
+
+async def test_the_frozen_sample_with_questions_still_reads():
+    conversation, _ = await opened(QUESTIONS_SAMPLE, Agent(Mock(), plugins=[Questions()]))
+
+    answer, reply = conversation.messages[2:4]
+    assert (answer.text, reply.text, reply.blocked) == ("b", "No.", True)
+    assert [(each.rating, each.comment) for each in conversation.ratings] == [("down", "Why?")]
+    assert [each.schema["enum"] for each in conversation.questions] == [["a", "b"]]
 
 
 async def test_a_branched_log_cut_at_any_entry_can_be_continued():

@@ -38,12 +38,14 @@ from py_agent import (
     tool,
 )
 from py_agent.log.state import State
+from py_agent.plugins import Questions
 from py_agent.providers import Call, Fail, Mock, Think
 from tests.support.runs import check_events, check_request
 
 EXAMPLES = int(os.environ.get("RULES_EXAMPLES", "150"))
 TRIPS = st.integers(0, 25)
 TOOLS = ["plain", "plain", "guarded", "proposed", "nonesuch", "delegate_to_b", "transfer_to_b"]
+TOOLS.append("ask_user")
 
 
 class World(MemoryStore):
@@ -100,6 +102,7 @@ class World(MemoryStore):
             is_stored = message.id in stored or getattr(message, "source", "") == "turn_start"
             self.expect(is_stored, "rule 4: sent before it was stored", message)
             self.expect(message.text not in self.withheld, "rule 6: sent", message)
+            self.expect(message.text != "A bad prompt.", "rule 6: a blocked prompt was sent")
         await self.dawdle()
         pieces = [Think("Hm, well.")] if self.chance(0.2) else []
         while self.chance(0.55):
@@ -114,6 +117,8 @@ class World(MemoryStore):
     def call(self, offered):
         name, number = self.random.choice(TOOLS), next(self.numbers)
         arguments = {"task": "Help."} if "_to_" in name else {"number": number}
+        if name == "ask_user":
+            arguments = {"question": "Which?"}
         if is_bad := self.chance(0.1):
             arguments = self.random.choice([{"number": number, "extra": 1}, '{"number": '])
         if is_bad or name not in offered:
@@ -133,6 +138,8 @@ class World(MemoryStore):
             ctx.progress(number)
             ctx.files["last.txt"] = str(number)
             await self.dawdle()
+            if self.chance(0.1):
+                await ctx.ask("Which?")
             if self.chance(0.15):
                 raise ValueError("The tool failed.")
             return f"result {number}"
@@ -188,6 +195,19 @@ class Unruly(Plugin):
         return "Go on." if self.world.chance(0.1) else None
 
 
+class Guard(Unruly):
+    """Blocks by raising."""
+
+    tools = turn_start = transform = tool_progress = before_tool = after_tool = lambda *_: None
+    on_error = before_finish = lambda *_: None
+    after_reply = Unruly.misbehave
+
+    async def before_input(self, ctx, message):
+        await self.world.dawdle()
+        if message.text == "A bad prompt.":
+            raise RuntimeError("Refused.")
+
+
 class Rules(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
@@ -200,13 +220,16 @@ class Rules(RuleBasedStateMachine):
         number=st.integers(0, 2**32),
         mode=st.sampled_from(["parallel", "sequential"]),
         turns=st.sampled_from([2, 6, 50]),
+        is_guarded=st.booleans(),
     )
-    def begin(self, number, mode, turns):
+    def begin(self, number, mode, turns, is_guarded):
+        self.is_guarded = is_guarded
+        self.prompts = ["A prompt.", "A prompt.", "A bad prompt."] if is_guarded else ["A prompt."]
         world = self.world = World(Random(number))
         approvals = {"plain": False, "guarded": True, "proposed": "propose"}
         shared = {
             "tools": [world.tool(name, approval) for name, approval in approvals.items()],
-            "plugins": [Unruly(world)],
+            "plugins": [Unruly(world), Questions(), *([Guard(world)] if is_guarded else [])],
             "fallbacks": [Mock(world.reply)],
             "tool_mode": mode,
             "limits": Limits(turns=turns, backoff_seconds=0, depth=2),
@@ -304,7 +327,7 @@ class Rules(RuleBasedStateMachine):
     @precondition(lambda self: self.is_idle)
     @rule(verb=st.sampled_from(["send", "send", "resume", "step"]), trips=TRIPS)
     def start(self, verb, trips):
-        arguments = ["A prompt."] if verb == "send" else []
+        arguments = [self.world.random.choice(self.prompts)] if verb == "send" else []
         self.act(lambda: self.runs.append(getattr(self.conversation, verb)(*arguments)), trips)
 
     @rule(verb=st.sampled_from(["steer", "follow_up"]), trips=TRIPS)
@@ -323,6 +346,17 @@ class Rules(RuleBasedStateMachine):
         id = self.world.random.choice(self.conversation.pending).call_id
         decisions = [self.conversation.decide(id, approve=answer) for answer in answers]
         self.act(lambda: self.verbs.extend(map(asyncio.ensure_future, decisions)), trips)
+
+    @precondition(lambda self: self.conversation.questions)
+    @rule(declines=st.booleans(), trips=TRIPS)
+    def answer(self, declines, trips):
+        conversation = self.conversation
+
+        async def answer():
+            for id in [each.question_id for each in conversation.questions][:1]:
+                await (conversation.decline(id) if declines else conversation.answer(id, "This"))
+
+        self.act(lambda: self.verbs.append(asyncio.ensure_future(answer())), trips)
 
     @precondition(lambda self: self.conversation.running)
     @rule(trips=st.integers(1, 120), release=st.booleans())
@@ -351,7 +385,8 @@ class Rules(RuleBasedStateMachine):
                 deltas = (e for e in events if e.type == "part_delta" and e.kind == "text")
                 streamed = "".join(e.text for e in deltas if e.message_id == end.message_id)
                 assert end.message.text == streamed
-                assert end.message.stop != "aborted" or not end.discarded or events[-1].error
+                is_dropped = end.message.stop == "aborted" and end.discarded
+                assert not is_dropped or self.is_guarded or events[-1].error
 
     @rule()
     def crash(self):
@@ -378,6 +413,9 @@ class Rules(RuleBasedStateMachine):
         """Left in peace, every branch finishes, and each accepted input is delivered once."""
         conversation, self.world.is_calm = self.conversation, True
         self.world.released.set()
+        self.act(lambda: None, 300)
+        for question in conversation.questions:
+            self.wait(conversation.decline(question.question_id))
         self.settle()
         self.finish_branch()
         for leaf in self.leaves():
@@ -415,6 +453,8 @@ class Rules(RuleBasedStateMachine):
         for _ in range(20):
             for pending in conversation.pending:
                 self.wait(conversation.decide(pending.call_id, approve=True))
+            for question in conversation.questions:
+                self.wait(conversation.decline(question.question_id))
             if conversation.unfinished:
                 self.start("resume", 0)
                 self.settle()

@@ -99,6 +99,17 @@ async def every_branch_comes_back_with_its_files(store):
         assert dict(second.files) == {"a.bin": large, "empty": b""}
 
 
+async def shared_data_loses_none_of_several_racing_changes(store):
+    def count(data):
+        data["count"] = data.get("count", 0) + 1
+        return data["count"]
+
+    opened = [await Conversation.open(Agent(Mock()), store, id) for id in "wxyz"]
+    counts = await asyncio.gather(*(each.shared("One").update(count) for each in opened * 3))
+    assert sorted(counts) == list(range(1, 13))
+    assert [await opened[0].shared(name).read() for name in ("One", "Two")] == [{"count": 12}, {}]
+
+
 CHECKS = [
     an_unknown_id_has_no_lines_and_loading_does_not_make_it,
     lines_come_back_in_order,
@@ -110,4 +121,5 @@ CHECKS = [
     a_deleted_log_is_gone_and_its_id_is_free,
     a_conversation_comes_back_as_it_was,
     every_branch_comes_back_with_its_files,
+    shared_data_loses_none_of_several_racing_changes,
 ]

@@ -26,3 +26,9 @@ def test_it_shows_events_requests_and_the_prompt(chat_site, page):
     expect(inspector.locator("pre")).to_contain_text('"text": "Look inside"')
     inspector.get_by_role("button", name="Prompt").click()
     expect(inspector.locator("pre").first).to_have_text("Be brief.")
+
+    inspector.get_by_role("button", name="Requests").click()
+    chat.anew()
+    expect(inspector).to_contain_text("Nothing yet")
+    chat.ask("Another")
+    expect(inspector.locator("summary")).to_have_count(1)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from types import FrameType
-from typing import Any, TextIO
+from typing import Any, TextIO, cast
 
 _APP = "/app/"
 _LONGEST = 20_000
@@ -19,8 +19,9 @@ _OWN_FRAME = re.compile(r'(?m)^  File "[^"]*py_agent/[^"]*", line .*\n(?:    .*\
 def capture(send: Callable[..., None]) -> None:
     """`send` is given `text` and `place`. The browser's console still gets everything."""
     limited = _Limited(send)
-    for name in ("stdout", "stderr"):
-        setattr(sys, name, _Copying(getattr(sys, name), limited))
+    out, errors = _Copying(sys.stdout, limited), _Copying(sys.stderr, limited)
+    out.other, errors.other = errors, out
+    sys.stdout, sys.stderr = cast(TextIO, out), cast(TextIO, errors)
 
 
 class _Limited:
@@ -49,6 +50,9 @@ class _Limited:
 class _Copying:
     """Stands in for a stream, and reports it a line, or one write of several lines, at a time."""
 
+    #: The other standard stream, whose unfinished line goes first.
+    other: "_Copying"
+
     def __init__(self, stream: TextIO, report: Callable[[str, str], None]) -> None:
         self._stream = stream
         self._report = report
@@ -61,6 +65,7 @@ class _Copying:
     def write(self, text: str) -> int:
         written = self._stream.write(text)
         if not self._pieces:
+            self.other._pass_on()
             self._place = _authors_line()
             # For a line that never gets its end.
             with suppress(RuntimeError):

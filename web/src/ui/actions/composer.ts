@@ -41,6 +41,7 @@ function sendPrompt(store: ChatStore, prompt: Prompt, afterRun: boolean) {
     else startRuntime(store);
     sendWhenReady(store, prompt);
   }
+  store.update({ commenting: undefined });
   store.host.scrollToEnd();
   return true;
 }

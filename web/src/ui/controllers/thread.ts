@@ -12,6 +12,7 @@ export class ThreadController implements ReactiveController {
   /** Set after the first draw. */
   scroll?: ScrollFollower;
   #drawn?: Transcript;
+  #question?: Element | null;
   #element: LitElement;
   #store: ChatStore;
 
@@ -35,11 +36,20 @@ export class ThreadController implements ReactiveController {
 
   hostUpdated() {
     this.scroll ??= this.#follow();
+    this.#showNewQuestion();
     const { firstShown, firstWanted } = this.#store.state;
     const hasMoreMarkdown = this.markdownQueue.work();
     if (hasMoreMarkdown) this.#element.requestUpdate();
     else if (firstShown > firstWanted) showMoreItems(this.#store);
     else this.scroll.release();
+  }
+
+  #showNewQuestion() {
+    const { requests, forms } = this.#store.state;
+    if (!forms || !requests.length) return;
+    const card = this.#element.renderRoot.querySelector("[part=question]");
+    if (card && card !== this.#question) this.scroll?.showStartOf(card);
+    this.#question = card;
   }
 
   #follow() {

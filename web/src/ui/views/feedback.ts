@@ -21,7 +21,7 @@ export function thumbs(view: View, rated: Rated) {
     const label = say(rating === "up" ? "goodReply" : "badReply");
     const press = () =>
       giveFeedback(store, { ...rated, rating: isPressed ? null : rating, comment: null });
-    return html`<button type="button" class="icon thumb ${rating}" part="feedback" aria-label=${label} title=${label}
+    return html`<button type="button" class="icon thumb thumb-${rating}" part="feedback" aria-label=${label} title=${label}
       aria-pressed=${isPressed} @click=${singleClick(press)}>${icon("thumb")}</button>`;
   });
 }

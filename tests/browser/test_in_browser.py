@@ -1,0 +1,137 @@
+"""`py_agent.testing.in_browser`, and the places where a tool in a page differs from CPython."""
+
+import asyncio
+import sys
+
+import pytest
+
+from py_agent import Busy, Conversation, RunError, UsageError
+from py_agent.agent_file.loader import load_agents
+from py_agent.providers import Call, Fail, Mock
+from py_agent.testing import in_browser
+from tests.support.browser import ROOT
+from tests.support.runs import check_events, results, said, statuses
+
+pytestmark = pytest.mark.usefixtures("built_runtime")
+
+
+@pytest.mark.parametrize("where", ["cpython", "browser"])
+async def test_one_test_of_a_support_agent_passes_in_both(where, tmp_path, servers, monkeypatch):
+    api = servers(lambda exchange: exchange.reply({"balance": 12.5}))
+    path = tmp_path / f"support_{where}.py"
+    source = (ROOT / "tests/support/support_agent.py.txt").read_text()
+    path.write_text(source.replace("{api}", api.url))
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    [agent] = load_agents(path)
+    model = Mock([Call("balance"), '{"text": "You have 12.50."}'])
+
+    async with Conversation(agent) if where == "cpython" else in_browser(path) as conversation:
+        conversation.model = model
+        conversation.context = {"id": 7, "name": "Ada"}
+        blocked = await conversation.send("My card is 4111 1111 1111 1111")
+        run = conversation.send("What is my balance?")
+        async for event in run:
+            if event.type == "question_asked":
+                assert [each.name for each in conversation.questions] == ["balance"]
+                with pytest.raises(UsageError, match="does not fit"):
+                    await conversation.answer(event.question_id, "offshore")
+                await conversation.answer(event.question_id, "savings")
+        result = await run
+
+        assert (blocked.outcome, blocked.text) == ("blocked", "Please leave out your card number.")
+        assert result.output == agent.output(text="You have 12.50.")
+        assert conversation.messages == list(result.messages)
+        assert conversation.prompt_snapshot()["instructions"] == "You support Ada."
+        assert [value async for value in run.partial_outputs()][-1]["risk"] == 0
+        check_events([event async for event in run])
+    assert [request.path for request in api.requests] == ["/customers/7/savings"]
+    assert said(model.requests[-1].messages) == ["What is my balance?"]
+    assert model.requests[-1].tool_results[0].text == "12.5"
+
+
+AGENT = """
+import asyncio, threading
+from py_agent import Agent, ToolContext, tool
+from py_agent.plugins import Memory
+
+@tool(approval=True)
+def shout(path: str) -> str:
+    print("Opening", path)
+    with open(path) as file:
+        return file.read().upper()
+
+@tool
+def threaded():
+    threading.Thread(target=print).start()
+
+@tool
+async def ask(ctx: ToolContext):
+    return await ctx.ask("Sure?", bool)
+
+agent = Agent("ollama:m", tools=[shout, threaded, ask], plugins=[Memory()])
+"""
+
+
+async def test_it_has_the_usual_verbs(tmp_path, capsys):
+    (tmp_path / "agent.py").write_text(AGENT)
+    model = Mock([Call("shout", {"path": "a.txt"}), Call("threaded"), "Done."], price=(1, 1))
+
+    async with in_browser(tmp_path, model=model) as conversation:
+        heard = []
+        conversation.subscribe(heard.append)
+        run = conversation.send("Go", attachments=[("a.txt", b"hi")])
+        with pytest.raises(Busy):
+            conversation.send("Again")
+        assert (await run).outcome == "paused"
+        await conversation.reload()
+        await conversation.decide(conversation.pending[0].call_id, approve=True)
+        result = await conversation.resume()
+        shouted, threaded = results(result.messages)
+        assert shouted.text == "HI" and "has no threads" in threaded.text
+        assert heard[-1].type == "run_end" and conversation.usage.cost > 0
+        assert "agent.py:8: Opening a.txt" in capsys.readouterr().err
+        assert conversation.files.read_text("a.txt") == "hi"
+        with pytest.raises(UsageError, match="attachments="):
+            conversation.files.write("b.txt", "")
+
+        conversation.model = Mock([Fail("auth", "No."), "Edited.", Call("ask"), "Over."])
+        with pytest.raises(RunError, match="No"):
+            await conversation.regenerate()
+        first = conversation.messages[0].id
+        edited = await conversation.edit(first, "Other")
+        await conversation.rate(edited.messages[-1].id, "up")
+        assert len(conversation.versions(first)) == 2 and conversation.ratings[0].rating == "up"
+
+        run = conversation.send("Ask me")
+        await anext(event async for event in run if event.type == "question_asked")
+        await conversation.reload()
+        assert not conversation.questions and conversation.unfinished
+        assert statuses((await conversation.resume()).messages) == ["interrupted"]
+
+        started = asyncio.Event()
+
+        async def hang(request):
+            started.set()
+            await asyncio.Event().wait()
+
+        conversation.model = Mock(hang)
+        run = conversation.send("Wait")
+        await started.wait()
+        conversation.abort()
+        assert (await run).outcome == "cancelled"
+
+
+async def test_it_says_what_is_missing(tmp_path, monkeypatch):
+    async def problem():
+        with pytest.raises(UsageError) as raised:
+            async with in_browser(tmp_path):
+                pass
+        return str(raised.value)
+
+    assert "no agent file" in await problem()
+    (tmp_path / "agent.py").write_text("agent = 1 / 0")
+    assert 'File "agent.py", line 1' in await problem()
+    monkeypatch.setenv("CHROMIUM", str(tmp_path / "nothing"))
+    assert "playwright install chromium" in await problem()
+    monkeypatch.setitem(sys.modules, "playwright.async_api", None)
+    assert "py-agent[testing]" in await problem()
