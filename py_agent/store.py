@@ -9,6 +9,9 @@ from py_agent.errors import StoreError
 from py_agent.files.blob_store import BlobStore, with_blobs
 from py_agent.messages import Data
 
+#: Begins the id of a plugin's shared data, which no list of conversations has.
+RECORD_PREFIX = "py-agent:shared:"
+
 
 @dataclass(frozen=True, slots=True)
 class Stored(Data):
@@ -37,25 +40,25 @@ class Store(Protocol):
 
 
 class RecordStore(Protocol):
-    """How the built-in stores keep plugins' shared data: one line for an id, and no history."""
+    """How the built-in stores keep plugins' shared data: as a log of which the last line counts."""
 
     async def get(self, id: str) -> str | None: ...
 
     async def swap(self, id: str, old: str | None, new: str) -> bool:
-        """False, with nothing changed, unless the line is still `old`."""
+        """Make `new` the only line. False, with nothing changed, unless the last is `old`."""
 
 
 class MemoryRecords:
-    def __init__(self, lines: dict[str, str]) -> None:
-        self._lines = lines
+    def __init__(self, logs: dict[str, list[str]]) -> None:
+        self._logs = logs
 
     async def get(self, id: str) -> str | None:
-        return self._lines.get(id)
+        return next(reversed(self._logs.get(id, ())), None)
 
     async def swap(self, id: str, old: str | None, new: str) -> bool:
-        if self._lines.get(id) != old:
+        if await self.get(id) != old:
             return False
-        self._lines[id] = new
+        self._logs[id] = [new]
         return True
 
 
@@ -71,7 +74,6 @@ class MemoryStore:
         self._logs: dict[str, list[str]] = {}
         self._index: dict[str, Stored] = {}
         self._blobs: dict[str, dict[str, bytes]] = {}
-        self._records: dict[str, str] = {}
 
     async def load(self, id: str) -> Sequence[str]:
         return tuple(with_blobs(self._logs.get(id, ()), self._blobs.get(id, {}).get))
@@ -84,7 +86,9 @@ class MemoryStore:
         self._index[id] = Stored(id, title, time.time())
 
     async def list(self) -> Sequence[Stored]:
-        return tuple(reversed(self._index.values()))
+        return tuple(
+            s for s in reversed(self._index.values()) if not s.id.startswith(RECORD_PREFIX)
+        )
 
     async def delete(self, id: str) -> None:
         self._logs.pop(id, None)
@@ -95,7 +99,7 @@ class MemoryStore:
         return _MemoryBlobs(self)
 
     def _record_store(self) -> RecordStore:
-        return MemoryRecords(self._records)
+        return MemoryRecords(self._logs)
 
 
 class _MemoryBlobs:

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import cached_property, update_wrapper
@@ -21,7 +21,7 @@ from typing import (
 from urllib.parse import urlencode, urlsplit
 
 from py_agent.data import jsonio, secrets
-from py_agent.data.failures import log_failure
+from py_agent.data.failures import advice_on_threads, log_failure
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import SandboxLost, ToolError, UsageError
 from py_agent.files.workspace import Workspace
@@ -83,7 +83,7 @@ class ToolResult:
         """What the model reads when the tool of that name raises. A bug in it is also logged."""
         if not isinstance(error, ToolError):
             log_failure(f"The tool {name}", error)
-        text = describe_failure(error)
+        text = "\n".join(filter(None, [describe_failure(error), advice_on_threads(error)]))
         return cls(text, status="interrupted" if isinstance(error, SandboxLost) else "error")
 
     def _scrubbed(self) -> "ToolResult":
@@ -158,16 +158,16 @@ class ToolContext:
         return _Done()
 
     @overload
-    async def ask(self, question: str) -> str: ...
+    def ask(self, question: str) -> Coroutine[Any, Any, str]: ...
     @overload
-    async def ask(self, question: str, type: "TypeForm[_T]") -> _T: ...
-    async def ask(self, question: str, type: Any = str) -> Any:
-        """Wait for the visitor's answer, with the clock stopped. Raises `Declined`."""
-        from py_agent.signature.forms import ask_for
+    def ask(self, question: str, type: "TypeForm[_T]") -> Coroutine[Any, Any, _T]: ...
+    def ask(self, question: str, type: Any = str) -> Coroutine[Any, Any, Any]:
+        """Await the visitor's answer, with the clock stopped. Raises `Declined`."""
+        from py_agent.signature.forms import Unanswered, ask_for
 
         if self._ask is None:
             raise UsageError("ctx.ask works only in a tool that a conversation has called.")
-        return await ask_for(type, question, self._ask)
+        return Unanswered(ask_for(type, question, self._ask))
 
     async def fetch(
         self,

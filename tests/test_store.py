@@ -93,3 +93,15 @@ async def test_sqlite_migrates_a_log_keeps_only_live_blobs_and_deletes_them_with
     assert copy.messages == old and copy.files["plain.txt"] == b"plain"
     await store.delete("c")
     assert not blobs()
+
+
+async def test_a_subclass_carries_on_with_the_shared_data_and_no_list_has_it(tmp_path):
+    class Mine(SQLiteStore):
+        pass
+
+    for count, kind in enumerate([SQLiteStore, Mine, Mine, SQLiteStore], 1):
+        store = kind(tmp_path / "chats.db")
+        shared = (await Conversation.open(Agent(Mock()), store, "c")).shared("Counter")
+        await shared.update(lambda data: data.update(count=data.get("count", 0) + 1))
+        assert (await shared.read(), await store.list()) == ({"count": count}, [])
+    assert len(await store.load("py-agent:shared:Counter")) == 1

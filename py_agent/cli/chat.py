@@ -81,7 +81,10 @@ def _answer(runner: asyncio.Runner, conversation: Conversation, text: str) -> Ou
         for each in conversation.questions:
             try:
                 runner.run(put_question(conversation, each))
-            except (EOFError, KeyboardInterrupt):
+            except KeyboardInterrupt:
+                console.aside("\nStopped.")
+                return outcome
+            except EOFError:
                 console.warn(f"{each.name} got no answer, as input has ended.")
                 return outcome
         outcome = runner.run(_finish(conversation, conversation.resume))

@@ -1,6 +1,7 @@
 """Writes and reads the terminal. Whatever a model, tool or file says stays plain text."""
 
 import asyncio
+import os
 import re
 import sys
 from contextlib import suppress
@@ -8,6 +9,7 @@ from contextlib import suppress
 from rich.console import Console
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_KEY_CODE = re.compile(r"\x1b(\[[\d;]*|O)[A-Za-z~]")
 
 
 def plain(text: str) -> str:
@@ -52,11 +54,21 @@ async def ask_during_run(question: str) -> str | None:
     if not sys.stdin.isatty() or sys.platform == "win32":
         return ask(question)
     aside(question, "none", end="")
+    typed = b""
+    while not typed.endswith(b"\n"):
+        if not (piece := await _read_terminal()):
+            aside("", "none")
+            return None
+        typed += piece
+    # With no readline, an arrow key leaves its code in the line.
+    return _KEY_CODE.sub("", typed.decode(sys.stdin.encoding, "replace")).rstrip("\r\n")
+
+
+async def _read_terminal() -> bytes:
     loop, is_ready = asyncio.get_running_loop(), asyncio.Event()
     loop.add_reader(sys.stdin, is_ready.set)
     try:
         await is_ready.wait()
     finally:
         loop.remove_reader(sys.stdin)
-    line = sys.stdin.readline()
-    return line.rstrip("\r\n") if line else None
+    return os.read(sys.stdin.fileno(), 2**16)

@@ -7,10 +7,9 @@ from typing import TypeVar
 from py_agent.data import jsonio, secrets
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import StoreError, UsageError
-from py_agent.store import MemoryRecords, RecordStore, Store
+from py_agent.store import RECORD_PREFIX, MemoryRecords, RecordStore, Store
 
 VERSION = 1
-_PREFIX = "py-agent:shared:"
 _MOST_CHARACTERS = 1_000_000
 # Each lost race is another writer's success, so this many writers may start together.
 _MOST_TRIES = 200
@@ -21,9 +20,9 @@ _T = TypeVar("_T")
 class Shared:
     """Holds nothing: each use reads the store, which another tab may have changed."""
 
-    def __init__(self, store: Store | None, name: str, unstored: dict[str, str]) -> None:
+    def __init__(self, store: Store | None, name: str, unstored: dict[str, list[str]]) -> None:
         self._name = name
-        self._id = _PREFIX + name
+        self._id = RECORD_PREFIX + name
         self._records = MemoryRecords(unstored) if store is None else _records_of(store)
 
     async def read(self) -> JsonObject:
@@ -37,7 +36,10 @@ class Shared:
             data = self._decode(old)
             result = change(data)
             new = self._encode(data)
-            if new == (old or self._encode({})) or await self._records.swap(self._id, old, new):
+            is_same = new == (old or self._encode({}))
+            if is_same and _replaces(result, data):
+                raise UsageError("The function returned a new dict. Change the one it is given.")
+            if is_same or await self._records.swap(self._id, old, new):
                 return result
         raise StoreError(f"The shared data of {self._name} keeps being changed elsewhere.")
 
@@ -68,6 +70,10 @@ class Shared:
             case _:
                 problem = "is damaged"
         raise StoreError(f"The shared data of {self._name} {problem}. It was left as it is.")
+
+
+def _replaces(result: object, data: JsonObject) -> bool:
+    return isinstance(result, dict) and result != data and data.keys() <= result.keys()
 
 
 def _records_of(store: Store) -> RecordStore:

@@ -14,7 +14,7 @@ from py_agent.log.entries import Entry, MessageEntry
 from py_agent.log.given import as_message
 from py_agent.log.journal import Batch
 from py_agent.log.state import Thread
-from py_agent.loop.conversation_scope import ConversationScope, as_context
+from py_agent.loop.conversation_scope import ConversationScope
 from py_agent.loop.hooks import Hooks
 from py_agent.loop.publisher import Listener, tell
 from py_agent.loop.stream import side_call
@@ -107,6 +107,7 @@ class _PluginContext:
     ) -> None:
         """`kind` is the name without its number, so that a team's instances share their data."""
         self._kind = kind
+        self._own_context: list[Any] = []
         self._conversation = conversation
         self._agent = agent
         self._journal = conversation.journal
@@ -120,11 +121,12 @@ class _PluginContext:
 
     @property
     def context(self) -> Any:
-        return self._conversation.context
+        return self._own_context[0] if self._own_context else self._conversation.context
 
     @context.setter
     def context(self, value: Any) -> None:
-        self._conversation.context = as_context(value)
+        """Only this `ctx` has it."""
+        self._own_context = [value]
 
     @property
     def shared(self) -> SharedData:

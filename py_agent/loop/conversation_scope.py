@@ -8,6 +8,7 @@ from typing import Any
 from py_agent.agent import Agent, name_plugins
 from py_agent.data import jsonio
 from py_agent.errors import StoreError, UsageError
+from py_agent.guards.handoffs import warn_of_unguarded_handoffs
 from py_agent.host import Host
 from py_agent.log.journal import Journal
 from py_agent.log.shared import Shared
@@ -43,7 +44,7 @@ class ConversationScope:
         self.undecided: dict[str, asyncio.Event] = {}
         #: By id, the questions that running tools wait for, each with what takes its answer.
         self.asking: dict[str, tuple[Question, Callable[[Any], None]]] = {}
-        self._unstored_shared: dict[str, str] = {}
+        self._unstored_shared: dict[str, list[str]] = {}
         self.run_tasks = TaskSet()
         #: A tool that ignores a cancel outlives its run.
         self.tool_tasks = TaskSet()
@@ -54,6 +55,7 @@ class ConversationScope:
         self._default = next(iter(team.values()))
         self.run = RunScope(self._default.limits)
         journal.on_failure = self._store_failed
+        warn_of_unguarded_handoffs(team)
 
     def agent_named(self, name: str) -> Agent:
         # A stored conversation may name an agent that a later deployment dropped.
@@ -61,6 +63,8 @@ class ConversationScope:
 
     def shared(self, name: str) -> Shared:
         """With no store, it lasts as long as the conversation."""
+        if not isinstance(name, str):
+            raise UsageError(f'shared takes a plugin\'s name, such as "Memory", not {name!r:.60}.')
         return Shared(self.journal.storage.store, name, self._unstored_shared)
 
     async def read_context(self) -> None:

@@ -82,13 +82,15 @@ def asked_event(question: Question) -> QuestionAsked:
 
 
 def checked_answer(question: Question, value: Any) -> Any:
-    """As JSON. A form's field that is None counts as left empty."""
+    """As JSON. A form's field that is None, and may not be, counts as left out."""
     try:
         value = secrets.scrub(jsonio.round_trip(value))
     except ValueError as error:
         raise UsageError(f"An answer must be JSON: {error}") from None
     if isinstance(value, dict):
-        value = {name: field for name, field in value.items() if field is not None}
+        fields = question.schema.get("properties", {})
+        may_be_none = {name for name, field in fields.items() if field.get("nullable")}
+        value = {name: v for name, v in value.items() if v is not None or name in may_be_none}
     if len(jsonio.dumps(value)) > _MOST_JSON:
         raise UsageError(f"An answer may have {_MOST_JSON:,} characters.")
     if problems := answers.problems(question.schema, value):

@@ -79,7 +79,8 @@ def _field(field: JsonObject) -> CoreSchema:
         own["type"] = _TYPES[field["type"]]
     if "items" in field:
         own["items_schema"] = _field(field["items"])
-    return core_schema.no_info_after_validator_function(partial(_check_the_rest, field), own)
+    checked = core_schema.no_info_after_validator_function(partial(_check_the_rest, field), own)
+    return core_schema.nullable_schema(checked) if field.get("nullable") else checked
 
 
 def _check_the_rest(field: JsonObject, value: Any) -> Any:

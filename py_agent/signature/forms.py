@@ -1,8 +1,8 @@
 """Turns the type of a question's answer into a schema that a form can show, and back."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine, Generator
 from enum import EnumType
-from typing import Any
+from typing import Any, NoReturn
 
 from pydantic_core import ValidationError
 
@@ -17,6 +17,31 @@ _WANTED = (
     "An answer is str, bool, a number, a Literal or enum, a list of those, "
     "or a pydantic model whose fields are."
 )
+
+
+class Unanswered(Coroutine[Any, Any, Any]):
+    """What `ctx.ask` returns. A plain coroutine is true, so with no `await` it would mean "yes"."""
+
+    def __init__(self, asking: Coroutine[Any, Any, Any]) -> None:
+        self._asking = asking
+
+    def __await__(self) -> Generator[Any, None, Any]:
+        return self._asking.__await__()
+
+    def send(self, value: Any) -> Any:
+        return self._asking.send(value)
+
+    def throw(self, *error: Any) -> Any:
+        return self._asking.throw(*error)
+
+    def close(self) -> None:
+        self._asking.close()
+
+    def _refuse(self, *_: object) -> NoReturn:
+        self.close()
+        raise UsageError("ctx.ask needs `await` before it, in a tool that is `async def`.")
+
+    __bool__ = __str__ = __format__ = _refuse
 
 
 async def ask_for(
@@ -50,7 +75,11 @@ def as_form(schema: JsonObject) -> JsonObject:
     fields = schema["properties"]
     return {
         "type": "object",
-        "properties": {name: _field(each, known, f"`{name}`") for name, each in fields.items()},
+        "properties": {
+            name: _field(each, known, f"`{name}`")
+            | ({"nullable": True} if _may_be_none(each) else {})
+            for name, each in fields.items()
+        },
         "required": [name for name in schema.get("required", ()) if not _may_be_none(fields[name])],
         "additionalProperties": False,
     }
@@ -72,20 +101,29 @@ def _field(schema: JsonObject, known: JsonObject, subject: str) -> JsonObject:
 
 
 def _single(schema: JsonObject, known: JsonObject) -> JsonObject:
-    """Of a union, the first type but None; or all its choices, if it has nothing else."""
+    """Without None, and with the rest of a union as one type, or as none if it is several."""
     field = {key: value for key, value in schema.items() if key != "$defs" and value is not None}
     if name := field.pop("$ref", "").rpartition("/")[2]:
         # An enum's name and docstring were written for programmers.
         field = {key: known[name][key] for key in ("type", "enum") if key in known[name]} | field
     if members := [_single(e, known) for e in field.pop("anyOf", ()) if e.get("type") != "null"]:
-        if len(members) > 1 and all("enum" in each for each in members):
-            members = [{"enum": [choice for each in members for choice in each["enum"]]}]
-        field = members[0] | field
+        field = _merged(members) | field
     if "const" in field:
         field["enum"] = [field.pop("const")]
     if "enum" in field:
         field["enum"] = [choice for choice in field["enum"] if choice is not None]
     return field
+
+
+def _merged(members: list[JsonObject]) -> JsonObject:
+    if len(members) == 1:
+        return members[0]
+    if all("enum" in each for each in members):
+        return {"enum": [choice for each in members for choice in each["enum"]]}
+    # `int | float`, or a Decimal, which may also be given as text.
+    number = next((each for each in members if each.get("type") == "number"), {})
+    others = [each for each in members if each is not number]
+    return number if all(e.get("type") == "integer" or "pattern" in e for e in others) else {}
 
 
 def _may_be_none(field: JsonObject) -> bool:

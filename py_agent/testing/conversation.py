@@ -251,6 +251,8 @@ class BrowserConversation:
     ) -> BrowserRun:
         if self._run:
             raise errors.Busy("A run is active. Await it, even after abort(), or use steer().")
+        if self._context is not None:
+            self.context = self._context  # It may have been changed in place.
         command = self._command(verb, *args, files=files)
 
         async def result() -> RunResult[Any]:

@@ -488,3 +488,9 @@ def test_it_warns_of_a_global_that_would_have_two_copies(folder, options, found)
     assert (
         re.findall(r"agent.py:(\d+): `(\w+)` is changed", run("build", "agent.py").output) == found
     )
+
+
+def test_a_folder_that_only_has_a_dependencys_name_is_not_taken_for_it(folder):
+    write(folder, {"bot/agent.py": f"import openai\n{AGENT}", "openai/demo.py": ""})
+
+    assert "Add its package to `dependencies`" in run("build", "bot/agent.py").output

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from itertools import takewhile
 
 import pytest
 
@@ -158,3 +159,18 @@ def test_a_question_is_a_prompt(command, wanted, typed, content):
     ends = [event["content"] for event in events(done) if event["type"] == "tool_end"]
     assert (ends, done.returncode) == (([content], 0) if content else ([], 1))
     assert f"{wanted[0]} asks: " in done.stderr
+
+
+def test_a_question_at_a_terminal_drops_arrow_keys_and_can_be_stopped(command):
+    pty = pytest.importorskip("pty")
+    command[-1].write_text(agent_file(ASKING))
+    ours, theirs = pty.openpty()
+    arguments = [*command, prompt(("order", {}))]
+    with subprocess.Popen(arguments, stdin=theirs, stderr=subprocess.PIPE, text=True) as process:
+        os.write(ours, b"1\x1b[D2\nsmall\x04")
+        before = "".join(takewhile(lambda line: "1. small" not in line, process.stderr))
+        process.send_signal(signal.SIGINT)
+
+        assert "Warning" not in before and "Stopped." in process.stderr.read()
+    for end in (ours, theirs):
+        os.close(end)

@@ -58,6 +58,12 @@ def test_the_built_app_has_context_a_page_tool_a_renderer_and_a_question(app, si
     page.reload()
     expect(page.locator(".product")).to_contain_text("Duo tent")
 
+    [bundle] = (site.root / "assets").glob("*.js")
+    bundle.write_text(re.sub(r"(€[`\"],\w+)\.price", r"\1.cost.amount", bundle.read_text()))
+    page.reload()
+    expect(chat.part("tool").first).to_contain_text("find_tent")
+    expect(page.get_by_role("heading", name="Camp shop")).to_be_visible()
+
 
 def test_a_bundle_with_no_src_says_that_it_needs_one(app, site, page):
     shutil.copytree(app / "dist", site.root)
@@ -71,6 +77,7 @@ def test_a_bundle_with_no_src_says_that_it_needs_one(app, site, page):
 
 
 def test_the_types_cover_jsx_and_need_no_framework(app, tmp_path):
+    (app / "src/right.tsx").write_text("export const chat = <py-agent-chat tabIndex={0} />;")
     run(app, TSC, "--project", ".")
     (app / "src/wrong.tsx").write_text('export const chat = <py-agent-chat mode="popup" />;')
     with pytest.raises(AssertionError, match="popup"):

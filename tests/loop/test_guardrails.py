@@ -205,3 +205,13 @@ async def test_a_sub_agents_block_is_its_calls_result(method):
 
     assert (result.text, statuses(result.messages)) == ("Sorry.", ["blocked"])
     assert model.requests[-1].tool_results[0].text == "Not that."
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_handoff_that_would_leave_a_guardrail_behind_is_warned_of(is_shared, caplog):
+    guards = [plugin(before_input=refuse)]
+    billing = Agent(Mock(), name="billing", plugins=guards if is_shared else [])
+
+    Conversation(Agent(Mock(), plugins=guards, handoffs=[billing]))
+
+    assert ("has before_input, and hands over to billing" in caplog.text) != is_shared

@@ -2,6 +2,7 @@
 
 import asyncio
 from datetime import date
+from decimal import Decimal
 from enum import Enum
 from typing import Annotated, Literal
 
@@ -84,6 +85,8 @@ async def asked(run, number=1):
         (list[str], "a", [], []),
         (set[int], [1, 1], [1, 2], {1, 2}),
         (int, True, 1, 1),
+        (int | float, "1", 1.5, 1.5),
+        (Decimal, True, 1.5, Decimal("1.5")),
         (float, True, 2, 2.0),
         (date, "soon", "2027-01-02", date(2027, 1, 2)),
         (
@@ -131,7 +134,7 @@ async def test_a_validators_refusal_asks_again_with_the_reason_and_the_old_answe
     assert answers[0].name == "A B"
 
 
-@pytest.mark.parametrize("kind", [Nested, dict, list[list[int]], object, Conversation])
+@pytest.mark.parametrize("kind", [Nested, dict, list[list[int]], object, Conversation, int | str])
 async def test_a_type_that_no_form_can_show_is_refused(kind):
     conversation = await asking(kind)[0]
 
@@ -158,6 +161,29 @@ async def test_a_question_that_gets_no_answer_is_closed_before_its_call_ends(how
     assert types.index("question_answered") < types.index("tool_end")
     assert [each.declined for each in of_type(result, "question_answered")] == [True]
     assert statuses(result.messages) == [status] and not conversation.questions
+
+
+@pytest.mark.parametrize("use", [bool, "Booked {}".format])
+async def test_a_question_with_no_await_is_an_error_and_never_a_yes(use):
+    def book(ctx: ToolContext):
+        return use(ctx.ask("Sure?", bool))
+
+    result = await Conversation(Agent(Mock([Call("book"), "Done."]), tools=[book])).send("Go")
+
+    assert "needs `await`" in results(result.messages)[0].text
+
+
+async def test_a_tool_can_ask_in_a_task_and_give_up():
+    async def book(ctx: ToolContext) -> bool:
+        asking = asyncio.create_task(ctx.ask("Which?"))
+        await asyncio.sleep(0)
+        asking.cancel()
+        await asyncio.wait([asking])
+        return asking.cancelled() and not conversation.questions
+
+    conversation = Conversation(Agent(Mock([Call("book"), "Done."]), tools=[book]))
+
+    assert results((await conversation.send("Go")).messages)[0].text == "true"
 
 
 async def test_a_tool_can_go_on_after_a_refusal():

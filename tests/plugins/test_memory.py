@@ -89,6 +89,8 @@ async def test_shared_data_that_cannot_be_stored_is_refused(monkeypatch):
     for value, problem in [(object(), "must be JSON"), ("x" * 10**6, "1,000,000 characters")]:
         with pytest.raises(UsageError, match=problem):
             await shared.update(lambda data, value=value: data.update(a=value))
+    with pytest.raises(UsageError, match="Change the one it is given"):
+        await shared.update(lambda data: data | {"b": 2})
     monkeypatch.setattr(store, "append", refuse)
     with pytest.raises(StoreError, match="Full"):
         await shared.update(lambda data: data.update(a=2))

@@ -22,7 +22,8 @@ class Booking(BaseModel):
     guests: int = Field(gt=0)
     day: date
     arrival: time | None = None
-    call_at: datetime | None = None
+    call_at: datetime = datetime.fromisoformat("2027-01-01T09:00Z")
+    nights: int | None = 5
     room: Literal["single", "double"]
     floor: Literal[1, 2, 3, 4, 5, 6, 7, 8, 9] = 3
     extras: list[Literal["cot", "parking"]] = []
@@ -157,7 +158,8 @@ def test_the_output_renderer_gets_only_an_answer_that_fits(chat):
     chat.play([("transfer_to_judge", {})], ['{"score": 1}'], ['{"text": "Fine"}'])
 
     expect(chat.page.locator(".mine")).to_contain_text('"details":{"text":"Fine","score":5}')
-    assert (shown(chat)["name"], shown(chat)["status"]) == ("output", "ok")
+    about = {"name": "output", "status": "ok", "id": chat.messages()[-1]["id"]}
+    assert shown(chat).items() >= about.items()
     expect(chat.part("output")).to_have_count(1)
 
 
@@ -173,7 +175,7 @@ def test_a_tools_question_is_an_accessible_form_that_names_the_tool(chat):
 
     for label, text in [
         *[("Full name", "Ada L"), ("Guests", "0"), ("Day", "2027-01-02"), ("Arrival", "14:30")],
-        *[("Call at", "2027-01-01T09:00"), ("Allergies", "nuts\n\n fish ")],
+        *[("Nights", ""), ("Allergies", "nuts\n\n fish ")],
     ]:
         form.get_by_label(label).fill(text)
     form.get_by_label("double").check()
@@ -185,7 +187,7 @@ def test_a_tools_question_is_an_accessible_form_that_names_the_tool(chat):
     chat.page.keyboard.press("Enter")
 
     answer = json.loads(last_result(chat))
-    assert answer.pop("call_at").startswith("202")
+    assert (answer.pop("call_at"), answer.pop("nights")) == ("2027-01-01T09:00:00Z", None)
     assert answer == {
         "full_name": "Ada L",
         "guests": 2,
@@ -229,6 +231,7 @@ def test_the_models_question_is_still_there_after_a_reload(chat):
 
     chat.element.get_by_role("group", name="Colours?").get_by_label("Blue").check()
     assert violations(chat.page) == []
+    expect(chat.part("caution")).to_contain_text("will decline the question")
     chat.button("Answer").click()
     assert last_result(chat) == '["Blue"]'
     expect(chat.part("asked")).to_have_text("Colours?")

@@ -139,7 +139,8 @@ const jsxOf = (name) => `
 declare module "${name}" {
   namespace JSX {
     interface IntrinsicElements {
-      "py-agent-chat": PyAgentChatProps;
+      // @ts-ignore: the package may not be installed.
+      "py-agent-chat": PyAgentChatProps & Omit<import("${name}").HTMLAttributes<PyAgentChat>, keyof PyAgentChatProps>;
     }
   }
 }

@@ -42,7 +42,10 @@ export interface RenderedCall {
 }
 
 /** `previous` is the node that was last returned for this call. Without a node, the usual card shows. */
-export type Renderer = (call: RenderedCall, previous: Node | undefined) => Node | null | undefined;
+export type Renderer = (
+  call: RenderedCall,
+  previous: Node | undefined,
+) => Node | null | undefined | false;
 
 /** The `detail` of `py-agent-feedback`. */
 export interface Feedback {

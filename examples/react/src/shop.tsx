@@ -48,7 +48,7 @@ export function Shop() {
       </section>
       <py-agent-chat
         ref={chat}
-        src="/agent/"
+        src={`${import.meta.env.BASE_URL}agent/`}
         feedback
         context={{ customer, cart }}
         tools={tools}

@@ -6,16 +6,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 _ONLY_BESIDE = "A site has only the modules in the agent file's own folder"
+_IF_PUBLISHED = "If you meant a published package of that name, add it to `dependencies`."
 
 
 def advice_for_import(agent_file: Path, name: str) -> str:
     folder = agent_file.parent
-    # In the order of likelihood: a src/ layout, the agent file inside the package, or beside src/.
-    for home in (folder / "src", *folder.parents[:3], folder.parent / "src"):
-        is_package = (home / name).is_dir() and any((home / name).glob("*.py"))
-        if is_package or (home / f"{name}.py").is_file():
+    # A src/ layout, with the agent file above src/ or beside it; or else inside the package.
+    homes = [folder / "src", folder.parent / "src"]
+    homes += [each.parent for each in (folder, *folder.parents) if each.name == name]
+    for home in homes:
+        if any((home / name).glob("*.py")) or (home / f"{name}.py").is_file():
             where = Path(os.path.relpath(home, folder)).as_posix()
-            return f"It is in {where}/. {_ONLY_BESIDE}, so move {agent_file.name} to {home}."
+            advice = f"It is in {where}/. {_ONLY_BESIDE}, so move {agent_file.name} to {home}."
+            return advice if home.name == "src" else f"{advice} {_IF_PUBLISHED}"
     return "Add its package to `dependencies` in the agent file's script block."
 
 

@@ -103,6 +103,8 @@ def _assigned_at_top(tree: ast.AST) -> set[str]:
             targets += node.targets
         elif isinstance(node, ast.AnnAssign):
             targets.append(node.target)
+        elif isinstance(node, ast.ClassDef):
+            targets.append(ast.Name(node.name))
     return {name.id for each in targets for name in ast.walk(each) if isinstance(name, ast.Name)}
 
 

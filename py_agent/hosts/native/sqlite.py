@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from py_agent.errors import StoreError
 from py_agent.files.blob_store import BlobStore, with_blobs
-from py_agent.store import RecordStore, Stored, written_elsewhere
+from py_agent.store import RECORD_PREFIX, RecordStore, Stored, written_elsewhere
 
 _T = TypeVar("_T")
 
@@ -51,7 +51,8 @@ class SQLiteStore:
     async def list(self) -> Sequence[Stored]:
         # REPLACE gives a row the highest rowid, which no change of the clock can upset.
         query = "SELECT id, title, updated FROM conversations ORDER BY rowid DESC"
-        return await self._transact(lambda db: [Stored(*row) for row in db.execute(query)])
+        stored = await self._transact(lambda db: [Stored(*row) for row in db.execute(query)])
+        return [each for each in stored if not each.id.startswith(RECORD_PREFIX)]
 
     async def delete(self, id: str) -> None:
         def remove(db: sqlite3.Connection) -> None:
@@ -122,19 +123,18 @@ class _SQLiteBlobs:
 
 
 class _SQLiteRecords:
-    """Each is an entry with no row in `conversations`, so no list has it."""
-
     def __init__(self, store: SQLiteStore) -> None:
         self._store = store
 
     async def get(self, id: str) -> str | None:
-        return next(iter(await self._store._transact(lambda db: _lines(db, id))), None)
+        return next(reversed(await self._store._transact(lambda db: _lines(db, id))), None)
 
     async def swap(self, id: str, old: str | None, new: str) -> bool:
         def swap(db: sqlite3.Connection) -> bool:
-            if next(iter(_lines(db, id)), None) != old:
+            lines = _lines(db, id)
+            if next(reversed(lines), None) != old:
                 return False
-            db.execute("REPLACE INTO entries VALUES (?, 0, ?)", (id, new))
+            _write(db, id, len(lines), 0, [new], id)
             return True
 
         return await self._store._transact(swap)

@@ -19,6 +19,7 @@ import {
 import { toggleBubble } from "./actions/frame.ts";
 import { lastConversationId } from "./actions/last-conversation.ts";
 import { setContext, setGetApiKey, setRenderers, setTools, setWords } from "./actions/page.ts";
+import { sendWhenReady } from "./actions/runs.ts";
 import { finishSignIn } from "./actions/sign-in.ts";
 import { UnsentFiles } from "./browser/unsent-files.ts";
 import { BackButtonController } from "./controllers/back-button.ts";
@@ -182,7 +183,11 @@ export class ChatElement extends LitElement implements PyAgentChat {
       this.open = true;
       this.#focus.moveTo("thread");
     }
-    sendForPage(this.#store, { text: text.trim(), files });
+    const prompt = { text: text.trim(), files };
+    // Out of the document, nothing would ever end its worker. It starts when it is added.
+    this.#wasStarted = true;
+    if (this.isConnected) sendForPage(this.#store, prompt);
+    else sendWhenReady(this.#store, prompt);
   }
 
   connectedCallback() {

@@ -34,6 +34,7 @@ export const ENGLISH = {
     "Removed, as it cannot be read: {names}. It may be a folder, or have changed since you picked it.",
   suggestions: "Suggestions",
   sendDenies: "Sending a message will deny {names}. To allow it, press Approve.",
+  sendDeclines: "Sending a message will decline the question above.",
   leaveWarning: "Leaving will stop the reply.",
   stay: "Stay",
   leave: "Stop and leave",

@@ -18,8 +18,9 @@ function read(field: Field, entered: Fields) {
   }
   const choices = choicesOf(field);
   if (text) return choices ? choices[Number(text)] : parse(text, field);
+  if (field.nullable) return null;
   // The visitor has emptied a default.
-  return field.type === "string" && !choices && !mayBeLeftOut ? "" : undefined;
+  return field.type === "string" && !choices && !field.format && !mayBeLeftOut ? "" : undefined;
 }
 
 function readList(name: string, item: Schema, entered: Fields) {

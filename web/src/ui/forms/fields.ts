@@ -8,6 +8,7 @@ const MOST_RADIO_BUTTONS = 8;
 const INPUT_TYPES: Record<string, string> = {
   email: "email",
   uri: "url",
+  password: "password",
   date: "date",
   time: "time",
   "date-time": "datetime-local",
@@ -18,7 +19,8 @@ type Attributes = Record<string, unknown>;
 function make(tag: string, attributes: Attributes, ...children: (Node | string)[]) {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
-    if (value !== undefined && value !== false) element.setAttribute(name, String(value));
+    if (value !== undefined && value !== null && value !== false)
+      element.setAttribute(name, String(value));
   }
   element.append(...children);
   return element;
@@ -36,7 +38,7 @@ function fieldFor(field: Field, questionId: string, say: Say) {
   const id = `${questionId}-${field.name}`;
   const isTypedList = field.items && !field.items.enum;
   const hint = [field.description, isTypedList && say("onePerLine")].filter(Boolean).join(" ");
-  const hints = hint ? [make("small", { id: `${id}-hint`, dir: "auto" }, hint)] : [];
+  const hints = hint ? [make("small", { id: `${id}-hint` }, isolated(hint))] : [];
   const label = labelOf(field, say);
   const names = {
     "aria-labelledby": label ? undefined : questionId,
@@ -48,10 +50,10 @@ function fieldFor(field: Field, questionId: string, say: Say) {
   }
   const options = optionsFor(field, say);
   if (options) {
-    const legend = label ? [make("legend", { dir: "auto" }, label)] : [];
+    const legend = label ? [make("legend", {}, isolated(label))] : [];
     return make("fieldset", { ...names, class: "field" }, ...legend, ...hints, ...options);
   }
-  const heading = label ? [make("label", { class: "name", for: id, dir: "auto" }, label)] : [];
+  const heading = label ? [make("label", { class: "name", for: id }, isolated(label))] : [];
   const input = inputFor(field, { ...names, id, name: field.name, dir: "auto" }, say);
   return make("div", { class: "field" }, ...heading, ...hints, input);
 }
@@ -63,8 +65,10 @@ function labelOf(field: Field, say: Say) {
   return field.isRequired || "default" in field ? label : `${label} ${say("optional")}`;
 }
 
+const isolated = (text: string) => make("bdi", {}, text);
+
 const labelled = (input: Attributes, text: string) =>
-  make("label", {}, make("input", input), make("bdi", {}, text));
+  make("label", {}, make("input", input), isolated(text));
 
 const textOf = (choice: unknown, say: Say) =>
   typeof choice === "boolean" ? say(choice ? "yes" : "no") : String(choice);
@@ -80,7 +84,8 @@ function optionsFor(field: Field, say: Say) {
     });
   }
   const choices = choicesOf(field);
-  if (!choices || choices.length > MOST_RADIO_BUTTONS) return undefined;
+  // A radio button cannot be cleared.
+  if (!choices || choices.length > MOST_RADIO_BUTTONS || field.nullable) return undefined;
   return choices.map((choice, value) => {
     const radio = { type: "radio", name, value, required, checked: chosen.includes(choice) };
     return labelled(radio, textOf(choice, say));
@@ -90,8 +95,9 @@ function optionsFor(field: Field, say: Say) {
 function inputFor(field: Field, attributes: Attributes, say: Say) {
   const { type, format = "", default: value, isRequired: required } = field;
   if (field.items) return make("textarea", { ...attributes, rows: 3 }, [value].flat().join("\n"));
-  if (field.enum) {
-    const options = field.enum.map((choice, at) =>
+  const choices = choicesOf(field);
+  if (choices) {
+    const options = choices.map((choice, at) =>
       make("option", { value: at, selected: choice === value }, textOf(choice, say)),
     );
     return make("select", { ...attributes, required }, make("option", { value: "" }), ...options);
@@ -100,6 +106,7 @@ function inputFor(field: Field, attributes: Attributes, say: Say) {
     type === "string"
       ? {
           type: INPUT_TYPES[format] ?? "text",
+          pattern: required ? ".*\\S.*" : undefined,
           minlength: field.minLength,
           maxlength: field.maxLength,
         }
@@ -109,5 +116,12 @@ function inputFor(field: Field, attributes: Attributes, say: Say) {
           min: field.minimum,
           max: field.maximum,
         };
-  return make("input", { ...attributes, ...limits, value, required, autocomplete: "off" });
+  const shown = format === "date-time" && value ? inLocalTime(String(value)) : value;
+  return make("input", { ...attributes, ...limits, value: shown, required, autocomplete: "off" });
+}
+
+/** As its input wants it: with no zone. */
+function inLocalTime(text: string) {
+  const time = new Date(text);
+  return new Date(time.getTime() - time.getTimezoneOffset() * 60_000).toJSON()?.slice(0, 16);
 }

@@ -7,6 +7,7 @@ export interface Schema {
   default?: unknown;
   enum?: unknown[];
   format?: string;
+  nullable?: boolean;
   minimum?: number;
   maximum?: number;
   minLength?: number;

@@ -35,7 +35,7 @@ export interface TextItem {
   expanded?: boolean;
   /** Set on the text that ends a reply. */
   model?: string;
-  /** Likewise. */
+  /** Set on that one, and on any while it streams. */
   messageId?: string;
   /** Whether it is a plugin's reason for withholding the reply. */
   isBlocked?: boolean;

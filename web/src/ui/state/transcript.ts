@@ -172,6 +172,7 @@ export class Transcript {
   #startPart({ kind, agent, name, message_id, index }: PartStart, thread: Item[]) {
     if (!["text", "thinking", "tool_call"].includes(kind)) return;
     const item = emptyItem(kind, agent, name);
+    if (item.kind === "text") item.messageId = message_id;
     const parts = this.#streaming.get(message_id) ?? new Map();
     parts.set(index, item);
     this.#streaming.set(message_id, parts);

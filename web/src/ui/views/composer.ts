@@ -33,11 +33,10 @@ export function composer(view: View) {
   const send = press(() => submit(store));
   const sendAfter = press(() => submit(store, { afterRun: true }));
   const stop = press(() => stopRun(store));
-  const waiting = running ? [] : (state.conversationState?.pending ?? []);
-  const denied = new Set(waiting.filter(({ proposed }) => !proposed).map(({ name }) => name));
+  const caution = cautionOf(view);
   const canSuggest = state.manifest?.suggestions.length && !isEmpty(state);
   return html`<div class="composer" part="composer">
-    <small id="caution" part="caution" dir="auto" ?hidden=${!denied.size}>${when(denied.size, () => say("sendDenies", { names: [...denied].join(", ") }))}</small>
+    <small id="caution" part="caution" dir="auto" ?hidden=${!caution}>${caution}</small>
     ${when(chips.length, () => html`<div class="row">${chips}</div>`)}
     <div class="grow" data-text=${text.slice(0, 2000)}>
       <textarea part="input" rows="1" dir=${text ? "auto" : "inherit"} enterkeyhint=${enterKeyHint()} aria-describedby="caution" aria-label=${say("prompt")}
@@ -61,6 +60,14 @@ export function composer(view: View) {
       </div>
     </div>
   </div>`;
+}
+
+/** What sending a message would do to the requests that are open. */
+function cautionOf({ state, say }: View) {
+  const waiting = isRunning(state) ? [] : (state.conversationState?.pending ?? []);
+  const denied = new Set(waiting.filter(({ proposed }) => !proposed).map(({ name }) => name));
+  if (denied.size) return say("sendDenies", { names: [...denied].join(", ") });
+  return state.conversationState?.questions.length ? say("sendDeclines") : "";
 }
 
 function suggestionsButton({ state, store, say }: View) {

@@ -1,6 +1,7 @@
 // Handles the keys that apply anywhere in the chat.
 import { cancelEditing } from "../actions/branches.ts";
 import { toggleSuggestions } from "../actions/composer.ts";
+import { closeComment } from "../actions/feedback.ts";
 import { closeSheet, toggleBubble } from "../actions/frame.ts";
 import { cancelLeaving } from "../actions/history.ts";
 import type { View } from "./view.ts";
@@ -9,10 +10,10 @@ export function onKey(view: View, event: KeyboardEvent) {
   if (!view.isShown) return;
   const isPress = event.type === "keydown" && !event.isComposing;
   if (isPress && event.key === "Tab" && view.fillsScreen) trapFocus(event);
-  const hasEscaped = isPress && event.key === "Escape" && leaveInnermost(view, event);
   // A renderer's node is the page's own, and its framework may listen far above the chat.
-  const isOwn = (event.currentTarget as Element).contains(event.target as Element);
-  if (hasEscaped || (isOwn && !isForPage(event))) event.stopPropagation();
+  if (!(event.currentTarget as Element).contains(event.target as Element)) return;
+  const hasEscaped = isPress && event.key === "Escape" && leaveInnermost(view, event);
+  if (hasEscaped || !isForPage(event)) event.stopPropagation();
 }
 
 /** The page cannot tell what has the focus in here, so any other key would fire its shortcuts. */
@@ -27,6 +28,7 @@ function leaveInnermost({ store, isBubble }: View, { target }: KeyboardEvent) {
   else if (store.state.leavingFor) cancelLeaving(store);
   else if (store.state.isSuggesting) toggleSuggestions(store);
   else if ((target as Element).closest(".editor")) cancelEditing(store);
+  else if ((target as Element).closest(".comment")) closeComment(store);
   else if (isBubble) toggleBubble(store);
   else return false;
   return true;

@@ -42,7 +42,7 @@ class Rendered extends AsyncDirective {
 
   #draw(renderer: Renderer, call: RenderedCall) {
     try {
-      this.#show(renderer(call, this.#node) ?? undefined);
+      this.#show(renderer(call, this.#node) || undefined);
     } catch (error) {
       console.error(`py-agent: the renderer for ${call.name} failed.`, error);
       this.#show(undefined);

@@ -1,13 +1,12 @@
 """Runs the author's tools in the tool sandbox."""
 
 import os
-import re
 import traceback
 from functools import partial
 from typing import Any
 
 from py_agent.agent import roster
-from py_agent.data.failures import log_failure
+from py_agent.data.failures import advice_on_threads, log_failure
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ToolError
 from py_agent.hosts.browser.app import agents, app, is_dev
@@ -21,12 +20,6 @@ _NEED_SOCKETS = {"urllib3", "httpcore", "aiohttp", "http", "socket", "ssl"}
 _USE_FETCH = (
     "A sandboxed tool has no sockets. Use httpx, requests or `await ctx.fetch(url)`, and list the "
     'origin: @tool(network=["https://api.example.com"]).'
-)
-_NO_THREADS = "A browser's Python has no threads. Make a plain call, or use asyncio.gather."
-_CANNOT_BLOCK = "running event loop|already running|stack switching|JSPI|suspender"
-_MAKE_ASYNC = (
-    "In a browser a sync tool has no thread of its own, so it cannot wait for an event loop. "
-    "Make it `async def`, and use `await`."
 )
 
 
@@ -55,11 +48,13 @@ def start() -> Runner:
         ctx._ask = link.ask
         try:
             return await tool._run(job["arguments"], ctx)
-        except ToolError:
+        except ToolError as error:
+            if error.__cause__ and is_dev():
+                log_failure(f"The tool {tool.name}", error)
             raise
         except Exception as error:
             log_failure(f"The tool {tool.name}", error)
-            if advice := _advice(error):
+            if advice := _advice(error) or advice_on_threads(error):
                 raise ToolError(f"{describe_failure(error)[:300]}\n{advice}") from None
             raise
 
@@ -76,10 +71,6 @@ def _advice(error: Exception) -> str | None:
         return _USE_FETCH
     if isinstance(error, ModuleNotFoundError) and error.name in ("httpx", "requests"):
         return f'Add "{error.name}" to `dependencies` in the script block, or use ctx.fetch.'
-    if isinstance(error, RuntimeError) and "start new thread" in str(error):
-        return _NO_THREADS
-    if isinstance(error, RuntimeError) and re.search(_CANNOT_BLOCK, str(error)):
-        return _MAKE_ASYNC
     name = error.filename if isinstance(error, FileNotFoundError) else None
     if isinstance(name, str) and os.path.isfile(f"/app/{name}"):
         return (
