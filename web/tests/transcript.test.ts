@@ -50,7 +50,13 @@ test("a streamed item grows, and is the same object once its message has ended",
   transcript.addEvent(event("part_delta", { ...part, text: "Hel" }));
   transcript.addEvent(event("part_delta", { ...part, text: "lo" }));
   const [streamed] = transcript.items;
-  assert.deepEqual(streamed, { kind: "text", agent: "a", text: "Hello", done: false });
+  assert.deepEqual(streamed, {
+    kind: "text",
+    agent: "a",
+    text: "Hello",
+    done: false,
+    messageId: "m",
+  });
 
   transcript.addEvent(event("message_end", { message_id: "m", message: reply([text("Hello!")]) }));
 
