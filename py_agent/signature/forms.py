@@ -120,10 +120,10 @@ def _merged(members: list[JsonObject]) -> JsonObject:
         return members[0]
     if all("enum" in each for each in members):
         return {"enum": [choice for each in members for choice in each["enum"]]}
-    # `int | float`, or a Decimal, which may also be given as text.
-    number = next((each for each in members if each.get("type") == "number"), {})
-    others = [each for each in members if each is not number]
-    return number if all(e.get("type") == "integer" or "pattern" in e for e in others) else {}
+    # `int | float`, or a Decimal, whose schema is that of a number or text.
+    by_type = {each.get("type"): each for each in members}
+    is_number = by_type.keys() in ({"number", "integer"}, {"number", "string"})
+    return by_type["number"] if is_number else {}
 
 
 def _may_be_none(field: JsonObject) -> bool:
