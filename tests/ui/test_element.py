@@ -91,6 +91,9 @@ def test_two_elements_are_apart_and_one_can_move_leave_and_come_back(site, page)
     first.ask("One")
     second.ask("Two")
     expect(page.locator("iframe")).to_have_count(2)
+    # The Markdown parser's worker is shared, and ends only after a minute without use.
+    pythons = [each for each in page.workers if each.evaluate("self.name") == "py-agent"]
+    assert len(pythons) == 2
 
     assert page.evaluate("""async () => {
         const before = a.conversation;
@@ -101,7 +104,7 @@ def test_two_elements_are_apart_and_one_can_move_leave_and_come_back(site, page)
 
     page.evaluate("window.gone = [a, b]; for (const each of gone) each.remove()")
     expect(page.locator("iframe")).to_have_count(0)
-    until(lambda: page.evaluate("1") and not page.workers, "the workers to end")
+    until(lambda: page.evaluate("1") and not set(pythons) & set(page.workers), "Python to end")
 
     page.evaluate("document.body.append(gone[1])")
     second.ask("Back")
