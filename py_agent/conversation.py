@@ -9,7 +9,7 @@ from itertools import tee
 from typing import Any, Generic, Literal, Self
 
 from py_agent.agent import Agent, Output, check_model, find_agent, roster
-from py_agent.data import jsonio, secrets
+from py_agent.data import secrets
 from py_agent.errors import Busy, StoreError, UsageError
 from py_agent.events import Event
 from py_agent.files.attachments import Attachment, as_list, attach, prompt_message
@@ -514,5 +514,5 @@ def _prepare(
 def _clean(text: str, subject: str, *, may_be_empty: bool = False) -> str:
     if not isinstance(text, str) or not (may_be_empty or text.strip()):
         raise UsageError(f"{subject} must be some text, not {text!r:.60}.")
-    cleaned: str = secrets.scrub(jsonio.round_trip(text))
+    cleaned: str = secrets.scrubbed_copy(text)
     return cleaned

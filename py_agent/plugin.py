@@ -166,3 +166,7 @@ class Plugin:
     def close(self, ctx: PluginContext) -> Answer[None]:
         """Let go of whatever was held for this conversation."""
         return None
+
+
+def overrides(plugin: Plugin, method: str) -> bool:
+    return getattr(getattr(plugin, method), "__func__", None) is not getattr(Plugin, method)

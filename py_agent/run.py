@@ -94,20 +94,15 @@ class Run(Generic[Output]):
         """
         if all(agent.output is None for agent in self._team.values()):
             raise UsageError("partial_outputs() needs an agent with output=.")
-        reader, last = output.PartialReader(), None
-        async for event in self:
-            if event.parent_call_id or self._team[event.agent].output is None:
-                continue
-            if event.type == "message_start":
-                reader = output.PartialReader()
-            elif event.type == "part_delta" and event.kind == "text":
-                value = reader.feed(event.text)
-                if value is not None and value != last:
-                    yield (last := value)
+        async for value in output.partial_values(self, self._has_output, self._final_output):
+            yield value
+
+    def _has_output(self, agent: str) -> bool:
+        return self._team[agent].output is not None
+
+    def _final_output(self) -> Any:
         assert self._result
-        final = self._result.to_json()["output"]
-        if final is not None and final != last:
-            yield final
+        return self._result.to_json()["output"]
 
     async def _drive(self, conversation: ConversationScope, turns: Turns, once: bool) -> None:
         run, journal, publisher = self._run, conversation.journal, conversation.publisher

@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from py_agent.data import jsonio
+
 # Shorter "keys" are placeholders such as "ollama"; hiding those would mangle ordinary text.
 _SHORTEST = 10
 # Short-lived tokens come and go; only the latest can still be valid.
@@ -51,3 +53,8 @@ def scrub(value: Any) -> Any:
     elif isinstance(value, list):
         return [scrub(item) for item in value]
     return value
+
+
+def scrubbed_copy(value: Any) -> Any:
+    """As plain JSON that is fit to store or show. Raises ValueError if it has no JSON form."""
+    return scrub(jsonio.round_trip(value))

@@ -3,7 +3,7 @@
 import logging
 
 from py_agent.agent import Agent, find_agent
-from py_agent.plugin import Plugin
+from py_agent.plugin import overrides
 
 
 def warn_of_unguarded_handoffs(team: dict[str, Agent]) -> None:
@@ -22,5 +22,5 @@ def _guardrails(agent: Agent) -> set[str]:
         method
         for method in ("before_input", "after_reply")
         for plugin in agent.plugins
-        if getattr(getattr(plugin, method), "__func__", None) is not getattr(Plugin, method)
+        if overrides(plugin, method)
     }

@@ -152,7 +152,7 @@ class Journal:
             if value == (saved := self.state.plugins.get(plugin, {})):
                 continue
             try:
-                value = secrets.scrub(jsonio.round_trip(value))
+                value = secrets.scrubbed_copy(value)
             except ValueError as error:
                 logging.getLogger("py_agent").error(
                     "The state of %s was not saved, as it is not JSON: %s", plugin, error

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from py_agent.agent import Agent, check_model, plugin_name
-from py_agent.data import jsonio, secrets
+from py_agent.data import secrets
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ProviderError, UsageError
 from py_agent.events import Event, MessageEnd, MessageStart, Notice
@@ -152,12 +152,12 @@ class _PluginContext:
         return Traits.of(self._agent.model)
 
     def notice(self, topic: str, data: Any = None) -> None:
-        self._agent.emit(Notice(topic=topic, data=secrets.scrub(jsonio.round_trip(data))))
+        self._agent.emit(Notice(topic=topic, data=secrets.scrubbed_copy(data)))
 
     def append(self, message: Message | JsonObject | str) -> None:
         subject = f"What {self.name} gave"
         data = as_message(message, subject).to_json()
-        message = as_message(secrets.scrub(jsonio.round_trip(data)), subject)
+        message = as_message(secrets.scrubbed_copy(data), subject)
         if message.role == "user" and message.source is None:
             message = replace(message, source=self.name)
         self._agent.add_message(message, given=True)

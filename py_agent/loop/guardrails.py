@@ -1,7 +1,7 @@
 """Acts on what `before_input` and `after_reply` say of a message."""
 
 from dataclasses import replace
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from py_agent.data import jsonio, secrets
 from py_agent.events import Event, Notice, PartDelta, PartEnd, PartStart
@@ -69,7 +69,7 @@ def _rewrite_input(message: UserMessage, answer: UserMessage | str) -> UserMessa
     source = message if isinstance(answer, str) else answer
     if message.attachments:
         text = text.removesuffix(attached_line(message.attachments))
-    new = prompt_message(_clean(text), source.attachments or (), source.parts)
+    new = prompt_message(secrets.scrubbed_copy(text), source.attachments or (), source.parts)
     return replace(new, id=message.id)
 
 
@@ -79,15 +79,11 @@ def _rewrite_reply(reply: AssistantMessage, answer: AssistantMessage | str) -> A
             return reply
         # Thinking may say what the text did, but a provider needs it back with the calls.
         thinking = [part for part in reply.parts if part.type == "thinking" and reply.tool_calls]
-        text = [Text(_clean(answer))] if answer else []
+        text = [Text(secrets.scrubbed_copy(answer))] if answer else []
         parts: tuple[Part, ...] = (*thinking, *text, *reply.tool_calls)
     else:
-        parts = as_message(_clean(answer.to_json()), "What after_reply gave").parts
+        parts = as_message(secrets.scrubbed_copy(answer.to_json()), "What after_reply gave").parts
     new = replace(reply, parts=parts)
     if reply.stop in ("stop", "tool_use"):
         return replace(new, stop="tool_use" if new.tool_calls else "stop")
     return new
-
-
-def _clean(value: Any) -> Any:
-    return secrets.scrub(jsonio.round_trip(value))

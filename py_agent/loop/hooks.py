@@ -13,7 +13,7 @@ from py_agent.log.given import as_message
 from py_agent.loop.run_scope import Ended, RunScope
 from py_agent.messages import AssistantMessage, ToolCall, UserMessage
 from py_agent.model import Request, ToolSpec
-from py_agent.plugin import Block, Plugin, PluginContext
+from py_agent.plugin import Block, Plugin, PluginContext, overrides
 from py_agent.tool import Tool, ToolResult, describe_failure, tool
 
 Hook = Callable[..., Any]
@@ -76,8 +76,7 @@ class Hooks:
             try:
                 answer = await self._run.call(hook, message)
                 if isinstance(answer, Block):
-                    said = jsonio.round_trip([str(answer.reason), answer.details])
-                    return Block(*secrets.scrub(said))
+                    return Block(*secrets.scrubbed_copy([str(answer.reason), answer.details]))
                 if isinstance(answer, str | type(message)):
                     message = message if answer is message else rewrite(message, answer)
                 elif answer is not None and answer is not True:
@@ -171,9 +170,8 @@ class Hooks:
     def _each(self, method: str) -> Iterator[tuple[PluginContext, Hook]]:
         """The plugins that override a method, each with that method given its `ctx`."""
         for plugin, ctx in self._plugins:
-            own = getattr(plugin, method)
-            if getattr(own, "__func__", None) is not getattr(Plugin, method):
-                yield ctx, partial(own, ctx)
+            if overrides(plugin, method):
+                yield ctx, partial(getattr(plugin, method), ctx)
 
     async def _require(self, subject: str, hook: Hook, *args: Any) -> Any:
         try:

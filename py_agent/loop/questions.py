@@ -41,7 +41,7 @@ class LiveQuestions:
             raise UsageError(f"A question's schema may have {_MOST_JSON:,} characters of JSON.")
         if self._agent.state.queued("steer"):
             raise Declined("The user has sent a new message, so they were not asked.")
-        text, schema = secrets.scrub(jsonio.round_trip([text, as_form(schema)]))
+        text, schema = secrets.scrubbed_copy([text, as_form(schema)])
         answers.validator_for(schema)  # Or no answer could ever be given.
         id = new_id("question")
         question = Question(id, self._call.id, self._call.name, text, schema)
@@ -84,7 +84,7 @@ def asked_event(question: Question) -> QuestionAsked:
 def checked_answer(question: Question, value: Any) -> Any:
     """As JSON. A form's field that is None, and may not be, counts as left out."""
     try:
-        value = secrets.scrub(jsonio.round_trip(value))
+        value = secrets.scrubbed_copy(value)
     except ValueError as error:
         raise UsageError(f"An answer must be JSON: {error}") from None
     if isinstance(value, dict):

@@ -72,7 +72,7 @@ def dumps(exchanges: Sequence[Exchange]) -> str:
             if not exchange[name]:
                 del exchange[name]
     data = {"format": _FORMAT, "version": _VERSION, "exchanges": written}
-    return json.dumps(secrets.scrub(jsonio.round_trip(data)), indent=2, ensure_ascii=False) + "\n"
+    return json.dumps(secrets.scrubbed_copy(data), indent=2, ensure_ascii=False) + "\n"
 
 
 def loads(text: str | bytes, name: str) -> list[Exchange]:

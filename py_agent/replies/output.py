@@ -1,7 +1,7 @@
 """Structured output: asks for the last reply as JSON, and reads it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -11,6 +11,7 @@ from pydantic_core import ValidationError, from_json
 from py_agent.data import jsonio
 from py_agent.data.jsonio import JsonObject
 from py_agent.data.validation import adapter
+from py_agent.events import Event
 from py_agent.signature.parameters import describe_problems, json_schema
 
 # Not every bracket: prose has its own, as in "{name}" or a link.
@@ -74,6 +75,25 @@ class PartialReader:
             return None
         self._length_read = self._length
         return parse_partial("".join(self._pieces))
+
+
+async def partial_values(
+    events: AsyncIterable[Event], has_output: Callable[[str], bool], final: Callable[[], Any]
+) -> AsyncIterator[Any]:
+    """A run's answer each time it grows. `has_output` takes an agent's name."""
+    reader, last = PartialReader(), None
+    async for event in events:
+        if event.parent_call_id or not has_output(event.agent):
+            continue
+        if event.type == "message_start":
+            reader = PartialReader()
+        elif event.type == "part_delta" and event.kind == "text":
+            value = reader.feed(event.text)
+            if value is not None and value != last:
+                yield (last := value)
+    value = final()
+    if value is not None and value != last:
+        yield value
 
 
 def parse_partial(text: str) -> Any:

@@ -14,7 +14,7 @@ from py_agent.data.validation import adapter
 from py_agent.errors import RunError
 from py_agent.events import ErrorInfo, Event
 from py_agent.messages import Usage, message_from_json
-from py_agent.replies.output import PartialReader
+from py_agent.replies.output import partial_values
 from py_agent.run import RunResult
 
 _EVENTS = {kind.__dataclass_fields__["type"].default: kind for kind in get_args(Event)}
@@ -51,18 +51,11 @@ class BrowserRun:
             raise RunError(result.error.message, result)
         return result
 
-    async def partial_outputs(self) -> AsyncIterator[Any]:
-        reader, last = PartialReader(), None
-        async for event in self:
-            if event.type == "message_start" and not event.parent_call_id:
-                reader = PartialReader()
-            elif event.type == "part_delta" and event.kind == "text" and not event.parent_call_id:
-                value = reader.feed(event.text)
-                if value is not None and value != last:
-                    yield (last := value)
-        final = self._result.result().to_json()["output"]
-        if final is not None and final != last:
-            yield final
+    def partial_outputs(self) -> AsyncIterator[Any]:
+        # Only the browser knows which agents have an `output`.
+        return partial_values(
+            self, lambda _: True, lambda: self._result.result().to_json()["output"]
+        )
 
     def _add(self, event: Event) -> None:
         if self._events or event.type == "run_start":

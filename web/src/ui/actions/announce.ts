@@ -1,7 +1,7 @@
 // Actions that tell screen readers what has happened.
 import type { AgentEvent } from "../../events.ts";
 import type { ChatStore } from "../state/store.ts";
-import { textOf, UNFINISHED } from "../state/transcript.ts";
+import { noteUnder, textOf } from "../state/transcript.ts";
 import { translator } from "../words.ts";
 
 const MAX_CHARACTERS = 4000;
@@ -24,12 +24,11 @@ export function announceEvent(store: ChatStore, event: AgentEvent) {
   } else if (event.type === "question_asked") {
     const asker = translator(store.state.words)("asks", { name: event.name });
     announce(store, `${asker} ${event.question}`.slice(0, MAX_CHARACTERS));
-  } else if (event.type === "message_end" && event.role === "assistant") {
+  } else if (event.type === "message_end" && event.message.role === "assistant") {
     if (event.discarded || event.parent_call_id) return;
     const text = textOf(event.message.parts).slice(0, MAX_CHARACTERS);
     if (text) announce(store, text.replace(MARKDOWN_MARKS, ""));
-    if (event.message.role !== "assistant") return;
-    const word = event.message.blocked ? "replyBlocked" : UNFINISHED[event.message.stop];
+    const word = noteUnder(event.message);
     if (word) announce(store, translator(store.state.words)(word));
   }
 }

@@ -102,7 +102,7 @@ async function endRun(store: ChatStore, { outcome, error }: RunEnd) {
     store.update({ problem: { source: "run", kind, message: error.message } });
   }
   if (outcome !== "success" && outcome !== "paused") returnWaitingPrompts(store);
-  if (store.state.sheet?.name === "memory") refreshMemories(store);
+  refreshMemories(store);
   await refreshConversationState(store);
   if (stopping) await withdrawInput(store);
   startNextRun(store);

@@ -29,12 +29,15 @@ import {
 type ReplyItem = TextItem | CallItem;
 
 /** By its `stop`, the note under a reply that is not a whole answer. */
-export const UNFINISHED: Partial<Record<string, Word>> = {
+const UNFINISHED: Partial<Record<string, Word>> = {
   aborted: "stopped",
   error: "brokeOff",
   length: "cutOff",
   refusal: "refused",
 };
+
+export const noteUnder = ({ stop, blocked }: AssistantMessage): Word | undefined =>
+  blocked ? "replyBlocked" : UNFINISHED[stop];
 
 export const textOf = (parts: Part[]) =>
   parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n\n");
@@ -237,11 +240,8 @@ export class Transcript {
   }
 
   /** The `streamed` items are used again, so that what has been drawn for them stays. */
-  #addReply(
-    { id: messageId, parts, agent, stop, model, blocked }: AssistantMessage,
-    thread: Item[],
-    streamed: ReplyItem[],
-  ) {
+  #addReply(reply: AssistantMessage, thread: Item[], streamed: ReplyItem[]) {
+    const { id: messageId, parts, agent, stop, model, blocked } = reply;
     const itemFor = (kind: PartKind) => {
       const index = streamed.findIndex((item) => item.kind === kind);
       return index < 0 ? emptyItem(kind, agent) : streamed.splice(index, 1)[0];
@@ -263,7 +263,7 @@ export class Transcript {
     }
     if (lastText && stop !== "tool_use") Object.assign(lastText, { model, messageId });
     if (lastText && blocked) lastText.isBlocked = true;
-    const word = blocked ? "replyBlocked" : UNFINISHED[stop];
+    const word = noteUnder(reply);
     if (word) thread.push({ kind: "note", word });
   }
 
