@@ -68,6 +68,25 @@ class DocumentReader(Protocol):
     async def close(self) -> None: ...
 
 
+class SiteSource(Protocol):
+    """What `Site` searches. A host may offer one from a method `site_source(sources)`."""
+
+    #: What each page's URL starts with. It ends in a slash.
+    root: str
+
+    async def part(self, name: str) -> bytes:
+        """A part of the index. Raises `ToolError` if it cannot be had."""
+
+    async def current_url(self) -> str:
+        """Where the visitor is now. Empty where there is no page."""
+
+    def prepare(self) -> None:
+        """A search is likely, so start to load what `nearest` needs."""
+
+    async def nearest(self, query: str, count: int) -> list[tuple[int, float]]:
+        """The passages closest in meaning, with their cosines. Empty with no model to tell."""
+
+
 class Host(Protocol):
     #: The page's origin, or None where there is no page.
     origin: str | None

@@ -46,11 +46,16 @@ WLLAMA = {
     "wllama-compat": WEB / "node_modules/@wllama/wllama-compat/wasm/wllama.wasm",
     "wllama-compat-script": WEB / "node_modules/@wllama/wllama-compat/wasm/wllama.js",
 }
-NOT_FOR_BROWSERS = ("__main__.py", "cli/", "testing/", "hosts/native/http.py", "runtime/")
+ONNX_RUNTIME = WEB / "node_modules/onnxruntime-web/dist/ort-wasm-simd-threaded.wasm"
+NOT_FOR_BROWSERS = (
+    *("__main__.py", "cli/", "testing/", "indexing/", "runtime/"),
+    *("agent_file/cache.py", "hosts/native/http.py", "hosts/native/site.py"),
+)
 IN_SOME_SITES = (
     *target.LOCAL_MODULES,
     *target.DOCUMENT_MODULES,
     *target.HTTP_CLIENT_MODULES,
+    *target.SITE_MODULES,
     *target.DEV_MODULES,
 )
 #: Only the sandbox for model-written code has these, as the asset `interpreter`.
@@ -93,7 +98,7 @@ def main() -> None:
         stage("Compiling libraries to bytecode", npm + pins, compile_libraries, WORK / "wasm.bin")
         stage("Compiling py_agent to bytecode", own, compile_own, WORK / "own.bin")
         stage("Packing the libraries that it imports", needs, pack_libraries, WORK / "base.bin")
-        stage("Compressing the engine for Local", npm, compress_wllama, WORK / "wllama.bin")
+        stage("Compressing the models' engines", npm, compress_engines, WORK / "wllama.bin")
         stage("Bundling the scripts", web, bundle, WORK / "web")
         rest = [ROOT / "NOTICES.md", *files_under(ROOT / "py_agent/documents").values()]
         stage("Assembling the runtime", [*web, *rest], assemble, OUT / "runtime.json")
@@ -256,8 +261,8 @@ def module_name(path: str) -> str:
     return inside.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
 
 
-def compress_wllama() -> None:
-    for role, path in WLLAMA.items():
+def compress_engines() -> None:
+    for role, path in {**WLLAMA, "onnxruntime": ONNX_RUNTIME}.items():
         (WORK / f"{role}.bin").write_bytes(compress(path.read_bytes()))
 
 
@@ -273,6 +278,17 @@ def local_files() -> dict[str, tuple[str, bytes]]:
     script = (WORK / "web" / "local.js").read_bytes()
     files["script"] = hashed_name("local", script).removesuffix(".bin") + ".js", script
     files["notices"] = "NOTICES-local.txt", notices.of_engine(ROOT).encode()
+    return files
+
+
+def embedder_files() -> dict[str, tuple[str, bytes]]:
+    """What only a site that searches by meaning has: each file's name and bytes."""
+    assets = {
+        "embedder": compress((WORK / "web" / "embedder.js").read_bytes()),
+        "onnxruntime": (WORK / "onnxruntime.bin").read_bytes(),
+    }
+    files = {role: (hashed_name(role, data), data) for role, data in assets.items()}
+    files["notices"] = "NOTICES-embedder.txt", notices.of_embedder(ROOT).encode()
     return files
 
 
@@ -311,13 +327,13 @@ def assemble() -> None:
     index = json.loads((web / "build.json").read_text())
     # An author who depends on the detector gets a copy that can be imported from the start.
     packages = {name: version for name, version in sorted(wheels) if name != DETECTOR}
-    local, documents = local_files(), document_files()
-    files |= dict([*local.values(), *documents.values()])
+    optional = {"local": local_files(), "documents": document_files(), "embedder": embedder_files()}
+    for feature, its_files in optional.items():
+        files |= dict(its_files.values())
+        index[feature] = {role: name for role, (name, _) in its_files.items()}
     files["pyodide-lock.json"] = (PYODIDE / "pyodide-lock.json").read_bytes()
     index["pyodide"] = json.loads((PYODIDE / "package.json").read_text())["version"]
     index |= {"assets": names, "packages": packages}
-    index["local"] = {role: name for role, (name, _) in local.items()}
-    index["documents"] = {role: name for role, (name, _) in documents.items()}
     files["runtime.json"] = json.dumps(index, indent=1).encode()
 
     for name, data in files.items():

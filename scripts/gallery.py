@@ -9,49 +9,43 @@ from contextlib import suppress
 from html import escape
 from pathlib import Path
 
+from py_agent.agent_file.script import Script
 from py_agent.cli import console
-from py_agent.cli.build.contents import gather
-from py_agent.cli.build.output import write_site
-from py_agent.cli.build.runtime import Runtime
-from py_agent.cli.build.site import folder_site
+from py_agent.cli.build.command import build_alone, build_into_site
 from py_agent.cli.server import SiteServer
 from py_agent.errors import PyAgentError
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"
-NAMES = ("hello", "local", "analyst", "team", "docs", "replay")
+NAMES = ("hello", "local", "analyst", "team", "docs", "manual", "replay")
 
 
 def build(gallery: Path) -> None:
-    runtime = Runtime.find()
     cards = []
     for number, name in enumerate(NAMES, 1):
         console.say(f"Building example {number} of {len(NAMES)}: {name}")
-        cards.append(_build_example(EXAMPLES / name, gallery / name, runtime))
+        cards.append(_build_example(EXAMPLES / name, gallery / name))
     page = (EXAMPLES / "index.html").read_text("utf-8").replace("<!-- cards -->", "\n".join(cards))
     (gallery / "index.html").write_text(page, "utf-8")
 
 
-def _build_example(source: Path, site: Path, runtime: Runtime) -> str:
+def _build_example(source: Path, site: Path) -> str:
     """Returns its card for the index page."""
     shutil.rmtree(site, ignore_errors=True)
-    bundle = site
     if (config := source / "mkdocs.yml").exists():
         mkdocs = [sys.executable, "-m", "mkdocs", "build", "--quiet"]
         subprocess.run([*mkdocs, "--config-file", config, "--site-dir", site], check=True)
-        bundle = site / "agent"
-    contents = gather(source / "agent.py", runtime)
-    for warning in contents.warnings:
-        console.warn(warning)
-    write_site(folder_site(contents, runtime), bundle)
+        build_into_site(source / "agent.py", site, None, with_bubble=True)
+    else:
+        build_alone(source / "agent.py", site, single_file=False)
 
     code = (source / "agent.py").read_text("utf-8")
     listing = "".join(
         f"<h2>{escape(path.relative_to(ROOT).as_posix())}</h2>"
         f"<pre style='white-space: pre-wrap'>{escape(path.read_text('utf-8'))}</pre>"
-        for path in [*sorted(source.glob("*.py")), *source.glob("docs/*.js")]
+        for path in [*sorted(source.glob("*.py")), *source.glob("mkdocs.yml")]
     )
-    title = escape(contents.script.settings.title)
+    title = escape(Script.read(source / "agent.py").settings.title)
     (site / "source.html").write_text(
         '<!doctype html><html lang="en"><meta charset="utf-8">'
         '<meta name="color-scheme" content="light dark"><link rel="icon" href="data:,">'

@@ -8,4 +8,4 @@ wasm=(--only-binary :all: --python-version 3.14 --python-platform wasm32-pyemscr
 "${pin[@]}" "${wasm[@]}" requirements/browser.in --no-emit-package packaging -o requirements/browser.txt
 "${pin[@]}" "${wasm[@]}" requirements/documents.in -o requirements/documents.txt
 "${pin[@]}" "${wasm[@]}" requirements/compiler.in -o requirements/compiler.txt
-"${pin[@]}" --universal --python-version 3.11 pyproject.toml --group dev -o requirements/dev.txt
+"${pin[@]}" --universal --python-version 3.11 pyproject.toml --extra embeddings --group dev -o requirements/dev.txt

@@ -1,5 +1,5 @@
 # Build the site, and then the agent into it:
-#   mkdocs build && py-agent build agent.py -o site/agent
+#   mkdocs build && py-agent build agent.py --site site
 site_name: Sourdough handbook
 theme:
   name: mkdocs
@@ -9,6 +9,3 @@ nav:
   - Starter: starter.md
   - Baking: baking.md
   - Troubleshooting: troubleshooting.md
-extra_javascript:
-  - path: assistant.js
-    type: module

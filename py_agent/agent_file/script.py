@@ -35,6 +35,7 @@ class Settings(BaseModel):
     pyodide_packages: str = Field(default="", alias="pyodide-packages")
     models: list[str] = []
     client_ids: dict[str, str] = Field(default={}, alias="client-ids")
+    embeddings: str = ""
     offline: bool = False
     id: str = ""
 

@@ -6,7 +6,7 @@ import json
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
@@ -18,16 +18,23 @@ from py_agent.conversation import Conversation
 from py_agent.data import jsonio
 from py_agent.errors import RunError
 from py_agent.events import Event, Outcome
+from py_agent.hosts.native.host import NativeHost
+from py_agent.messages import Note
 from py_agent.providers.recorder import Recorder
 from py_agent.run import Run
 
 
 def converse(
-    load: Callable[[], Sequence[Agent]], prompt: str | None, *, as_json: bool, record: Path | None
+    load: Callable[[], Sequence[Agent]],
+    prompt: str | None,
+    *,
+    as_json: bool,
+    record: Path | None,
+    site: Path | None,
 ) -> bool:
     """True if the last run succeeded."""
     with _own_output() as out, asyncio.Runner() as runner:
-        conversation, recorder = Conversation(load()), Recorder()
+        conversation, recorder = Conversation(load(), host=NativeHost(site=site)), Recorder()
         show = _JsonLines(out) if as_json else _Transcript(out)
 
         def listen(event: Event) -> None:
@@ -135,6 +142,9 @@ class _Transcript:
             console.warn(event.data["text"])
         elif event.type == "notice" and event.topic == "blocked" and event.data["role"] == "user":
             console.warn(f"That message was blocked. {event.data['reason']}")
+        elif event.type == "message_end" and event.message.role == "note":
+            for source in _sources_in(event.message):
+                console.aside(f"{indent}Source: {source['title']} {source['url']}")
         elif event.type == "handoff":
             console.aside(f"{indent}Now talking to {event.to}.")
         elif event.type == "retry":
@@ -143,6 +153,11 @@ class _Transcript:
             console.error(event.error.message)
         elif event.type == "run_end" and event.outcome == "cancelled":
             console.aside("Stopped.")
+
+
+def _sources_in(note: Note) -> Sequence[Mapping[str, str]]:
+    has_sources = note.topic == "sources" and isinstance(note.details, dict)
+    return note.details.get("sources", ()) if has_sources else ()
 
 
 def _short(text: str) -> str:

@@ -6,30 +6,39 @@ from pathlib import Path
 
 from watchfiles import watch
 
-from py_agent.agent_file.earlier_builds import BUILD_MARKER
+from py_agent.agent_file.script import Script
 from py_agent.cli import console
+from py_agent.cli.build.bubble import pages_with_bubble
 from py_agent.cli.build.contents import gather
 from py_agent.cli.build.runtime import Runtime
 from py_agent.cli.build.site import folder_site, page
+from py_agent.cli.build.site_search import AGENT_FOLDER, site_search
+from py_agent.cli.indexer import index_with_progress, summary
 from py_agent.cli.server import SiteServer
 from py_agent.errors import UsageError
+from py_agent.indexing.pages import html_names
 
 
-def develop(path: Path, port: int | None) -> None:
-    runtime = Runtime.find()
-    with SiteServer(_build(path, runtime), port) as server:
-        server.posts["/dev/output"] = show_output
+def develop(path: Path, port: int | None, site: Path | None) -> None:
+    """A site's pages are served with the bubble, and stay as they are on disk."""
+    runtime, watched = Runtime.find(), [path.absolute().parent]
+    if site:
+        html_names(site)  # Refuses a folder that is not there, which could not be watched.
+        watched.append(site)
+    with SiteServer({}, port) as server:
+        server.folder = site
+        server.posts["/dev/output"] = server.posts[f"/{AGENT_FOLDER}/dev/output"] = show_output
+        _rebuild(server, path, runtime)
         threading.Thread(target=server.serve_forever, daemon=True).start()
         is_announced = False
         # The first, empty, round shows that the watcher is running: no save can be missed.
-        folder = path.absolute().parent
         for changes in watch(
-            folder, rust_timeout=200, yield_on_timeout=True, ignore_permission_denied=True
+            *watched, rust_timeout=200, yield_on_timeout=True, ignore_permission_denied=True
         ):
             if not is_announced:
                 console.say(f"Serving {path} at {server.url} (Ctrl-C to stop)")
                 is_announced = True
-            if changes and server.replace(site := _build(path, runtime)) and BUILD_MARKER in site:
+            if changes and _rebuild(server, path, runtime):
                 console.say("Rebuilt.")
 
 
@@ -40,19 +49,30 @@ def show_output(outputs: list[dict[str, str]]) -> list[bytes]:
     return []
 
 
-def _build(path: Path, runtime: Runtime) -> dict[str, bytes]:
-    """The site, or a page that says what is wrong and waits for the next save."""
+def _build(path: Path, runtime: Runtime, folder: Path | None) -> dict[str, bytes]:
+    """With a site's folder: its pages, and the agent in a folder among them."""
+    site = index_with_progress(folder, Script.read(path)) if folder else None
+    if site:
+        console.aside(summary(site))
+    contents = gather(path, runtime, site_search(site, "../") if site else None)
+    for warning in contents.warnings:
+        console.warn(warning)
+    files = folder_site(contents, runtime, dev=True)
+    if not site:
+        return files
+    scripts = f"{AGENT_FOLDER}/py-agent.js", f"{AGENT_FOLDER}/dev.js"
+    files = {f"{AGENT_FOLDER}/{name}": data for name, data in files.items()}
+    return files | dict(pages_with_bubble(site, *scripts))
+
+
+def _rebuild(server: SiteServer, path: Path, runtime: Runtime) -> bool:
+    """True for a new version. After a failure, each page says why and waits for the next save."""
     try:
-        contents = gather(path, runtime)
+        return server.replace(_build(path, runtime, server.folder))
     except (UsageError, OSError) as error:
         console.error(str(error))
         body = f'<pre role="alert">The build failed.\n\n{escape(str(error))}</pre>'
-        return {
-            "index.html": page(
-                "The build failed", '<script type="module" src="dev.js"></script>', body
-            ),
-            "dev.js": runtime.read("dev.js"),
-        }
-    for warning in contents.warnings:
-        console.warn(warning)
-    return folder_site(contents, runtime, dev=True)
+        report = page("The build failed", '<script type="module" src="/dev.js"></script>', body)
+        pages = ["index.html", *(name for name in server.files if name.endswith(".html"))]
+        server.replace(dict.fromkeys(pages, report) | {"dev.js": runtime.read("dev.js")})
+        return False

@@ -1,7 +1,6 @@
 """The `py-agent` command."""
 
 import io
-import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,11 +15,9 @@ from py_agent.agent_file.loader import load_agents
 from py_agent.agent_file.script import Script
 from py_agent.cli import console
 from py_agent.cli.build import wheels
-from py_agent.cli.build.contents import gather
-from py_agent.cli.build.offline import offline_warnings
-from py_agent.cli.build.output import write_site
-from py_agent.cli.build.runtime import Runtime
-from py_agent.cli.build.site import TEMPLATES, folder_site, single_file_site
+from py_agent.cli.build.command import build_alone, build_into_site
+from py_agent.cli.indexer import index_with_progress, summary
+from py_agent.cli.new import Template, start_agent
 from py_agent.errors import PyAgentError, UsageError
 
 app = typer.Typer(
@@ -34,6 +31,10 @@ app = typer.Typer(
 
 AgentFile = Annotated[
     Path, typer.Argument(metavar="FILE", help="A Python file that defines `agent` or `agents`.")
+]
+SiteFolder = Annotated[
+    Path | None,
+    typer.Option("--site", metavar="DIR", help="A built static site, for Site() to search."),
 ]
 
 
@@ -58,22 +59,13 @@ def _options(
 @app.command()
 def new(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Made if it does not exist.")],
+    template: Annotated[
+        Template, typer.Option(help="site is an assistant for a static site, with a sample site.")
+    ] = Template.BASIC,
 ) -> None:
     """Start an agent: agent.py, which runs with no key, and its test."""
     with _plain_errors():
-        names = ("agent.py", "test_agent.py")
-        for name in names:
-            if (folder / name).exists():
-                raise UsageError(f"{folder / name} already exists. Choose another folder.")
-        folder.mkdir(parents=True, exist_ok=True)
-        for name in names:
-            (folder / name).write_bytes((TEMPLATES / f"{name}.txt").read_bytes())
-        file = shlex.quote(str(folder / "agent.py"))
-        console.say(
-            f"Made {' and '.join(names)} in {folder}. Next:\n\n"
-            f"  py-agent dev {file}      # try it in a browser\n"
-            f"  py-agent build {file}    # make a static site in dist/"
-        )
+        start_agent(folder, template)
 
 
 @app.command()
@@ -82,47 +74,54 @@ def dev(
     port: Annotated[
         int | None, typer.Option(min=0, max=65535, help="By default 8000, or any if that is taken.")
     ] = None,
+    site: SiteFolder = None,
 ) -> None:
     """Serve the agent on this machine, with an inspector, and reload the page on every save."""
     from py_agent.cli.dev import develop
 
     with _plain_errors(), suppress(KeyboardInterrupt):
-        develop(_existing(file), port)
+        develop(_existing(file), port, site)
 
 
 @app.command()
 def build(
     file: AgentFile,
     output: Annotated[
-        Path,
-        typer.Option("--output", "-o", metavar="DIR", help="New, empty, or from an earlier build."),
-    ] = Path("dist"),
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="DIR",
+            help="New, empty, or from an earlier build. By default dist, or agent in the site.",
+        ),
+    ] = None,
     single_file: Annotated[
         bool, typer.Option("--single-file", help="Make one index.html that opens from disk.")
+    ] = False,
+    site: SiteFolder = None,
+    no_bubble: Annotated[
+        bool, typer.Option("--no-bubble", help="With --site, leave its pages as they are.")
     ] = False,
 ) -> None:
     """Make a static site that any file host can serve.
 
     It holds the agent file, the modules that it imports from beside it, its `include` and `files`, and its dependencies. The file is read, never run. Everything in the site is public, so a file with an API key in it is refused.
+
+    With --site, it indexes that site's pages, goes into its folder, and adds the chat bubble to each page.
     """  # noqa: E501 (the help keeps line breaks)
     with _plain_errors():
-        if output.suffix == ".html":
+        if output and output.suffix == ".html":
             raise UsageError(f"-o takes a folder, and writes index.html in it. {output} is a page.")
-        runtime = Runtime.find()
-        contents = gather(_existing(file), runtime)
-        offline = offline_warnings(contents.script, output, single_file=single_file)
-        for warning in (*contents.warnings, *offline):
-            console.warn(warning)
-        files = (single_file_site if single_file else folder_site)(contents, runtime)
-        for warning in write_site(files, output):
-            console.warn(warning)
-        size = sum(map(len, files.values())) / 1e6
-        how = (
-            f"Open {output / 'index.html'} in a browser."
-            if single_file
-            else f"Try it: python3 -m http.server --bind 127.0.0.1 -d {shlex.quote(str(output))}"
-        )
-        console.say(f"Built {output} ({size:.1f} MB). {how}")
+        if site and single_file:
+            raise UsageError("--site adds the agent to a site's folder, so it cannot be one file.")
+        if no_bubble and not site:
+            raise UsageError("--no-bubble goes with --site DIR.")
+        if site:
+            console.say(build_into_site(_existing(file), site, output, with_bubble=not no_bubble))
+        else:
+            console.say(
+                build_alone(_existing(file), output or Path("dist"), single_file=single_file)
+            )
 
 
 @app.command()
@@ -135,6 +134,7 @@ def run(
     record: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Save the model's replies, for Replay.")
     ] = None,
+    site: SiteFolder = None,
 ) -> None:
     """Talk to the agent in the terminal. The exit status is 0 only if it succeeds.
 
@@ -147,12 +147,14 @@ def run(
         for warning in script.warnings:
             console.warn(warning)
         wheels.make_importable(script)
+        if site:
+            console.aside(summary(index_with_progress(site, script)))
         return load_agents(script.path)
 
     with _plain_errors():
         if record and (record.is_dir() or not record.parent.is_dir() or record.suffix == ".py"):
             raise UsageError(f"Cannot record to {record}. Name a .json file in an existing folder.")
-        if not converse(load, prompt, as_json=as_json, record=record):
+        if not converse(load, prompt, as_json=as_json, record=record, site=site):
             raise typer.Exit(1)
 
 

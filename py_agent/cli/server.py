@@ -6,8 +6,9 @@ import threading
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from py_agent.data import jsonio
 from py_agent.errors import UsageError
@@ -21,6 +22,8 @@ class SiteServer(ThreadingHTTPServer):
     def __init__(self, files: Mapping[str, bytes], port: int | None = None) -> None:
         """With no port given: the usual one, or else any that is free."""
         self.files = files
+        #: Has whatever else is asked for.
+        self.folder: Path | None = None
         #: By path, what takes the JSON that the site's own pages post, and streams an answer.
         self.posts: dict[str, Callable[[Any], Iterable[bytes]]] = {}
         self.version = new_id("build")
@@ -44,6 +47,16 @@ class SiteServer(ThreadingHTTPServer):
             self.rebuilt.notify_all()
             return True
 
+    def find(self, name: str) -> bytes | None:
+        if name in self.files or not self.folder:
+            return self.files.get(name)
+        with suppress(OSError, ValueError):
+            path = (self.folder / name).resolve()
+            inside = path.relative_to(self.folder.resolve())
+            if path.is_file() and not any(part.startswith(".") for part in inside.parts):
+                return path.read_bytes()
+        return None
+
     def handle_error(self, request: object, client_address: object) -> None:
         if not isinstance(error := sys.exception(), ConnectionError):
             print(f"A request failed: {error!r}", file=sys.stderr)
@@ -57,15 +70,25 @@ class _Handler(BaseHTTPRequestHandler):
         name = (path + "index.html" if path.endswith("/") else path).lstrip("/")
         if not self._is_local():
             self.send_error(403, "Open this site as 127.0.0.1 or localhost")
-        elif name == "dev/changes":
+        elif name.endswith("dev/changes"):
             self._stream_versions()
-        elif (data := self.server.files.get(name)) is None:
-            self.send_error(404)
-        else:
+        elif (data := self.server.find(name)) is not None:
             # Some systems' tables call .js plain text, which browsers refuse as a module.
             kind = "text/javascript" if name.endswith(".js") else mimetypes.guess_type(name)[0]
             self._head(kind or "application/octet-stream", len(data))
             self.wfile.write(data)
+        else:
+            self._redirect_to_page(name)
+
+    def _redirect_to_page(self, name: str) -> None:
+        """A site's links may leave out the end of a page's name, as static hosts allow."""
+        for ending, file in (("/", f"{name}/index.html"), (".html", f"{name}.html")):
+            if self.server.find(file) is not None:
+                self.send_response(302)
+                self.send_header("location", quote(f"/{name}{ending}"))
+                self.end_headers()
+                return
+        self.send_error(404)
 
     def do_POST(self) -> None:
         take, length = self.server.posts.get(self.path), self.headers.get("content-length", "")

@@ -7,6 +7,7 @@ from .memory import Memory as Memory
 from .page_tools import PageTools as PageTools
 from .questions import Questions as Questions
 from .redaction import Redaction as Redaction
+from .site.plugin import Site as Site
 from .tasks import Tasks as Tasks
 from .telemetry import Span as Span
 from .telemetry import Telemetry as Telemetry

@@ -12,3 +12,4 @@ from .mock import Think as Think
 from .registry import Provider as Provider
 from .registry import register as register
 from .replay import Replay as Replay
+from .site_answers import SiteAnswers as SiteAnswers

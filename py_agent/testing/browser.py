@@ -7,14 +7,17 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from py_agent.agent_file.script import Script
 from py_agent.cli import console
 from py_agent.cli.build.contents import gather
 from py_agent.cli.build.runtime import Runtime
 from py_agent.cli.build.site import folder_site
+from py_agent.cli.build.site_search import site_search
 from py_agent.cli.dev import show_output
 from py_agent.cli.server import SiteServer
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import UsageError
+from py_agent.indexing.site import index_site
 from py_agent.model import Model
 from py_agent.providers.registry import key_variables, serving
 from py_agent.testing.conversation import BrowserConversation
@@ -26,17 +29,21 @@ _POLL_SECONDS = 0.05
 
 @asynccontextmanager
 async def in_browser(
-    path: str | os.PathLike[str], *, model: Model | str | None = None
+    path: str | os.PathLike[str],
+    *,
+    model: Model | str | None = None,
+    site: str | os.PathLike[str] | None = None,
 ) -> AsyncIterator[BrowserConversation]:
     """A conversation with the agent in that file, which runs in a headless Chromium.
 
-    `model` stands in for each agent's own, and stays in this process.
+    `model` stands in for each agent's own, and stays in this process. `site` is the folder of a
+    built site, for `Site()` to search.
     """
     file = Path(path) / "agent.py" if Path(path).is_dir() else Path(path)
     if not file.is_file():
         raise UsageError(f"There is no agent file at {file.absolute()}.")
     async with open_browser() as browser:
-        with SiteServer(await asyncio.to_thread(_build, file), 0) as server:
+        with SiteServer(await asyncio.to_thread(_build, file, site), 0) as server:
             relay = Relay()
             server.posts["/model"] = relay.answer
             threading.Thread(target=server.serve_forever, args=[_POLL_SECONDS], daemon=True).start()
@@ -54,9 +61,10 @@ async def in_browser(
                 await asyncio.to_thread(server.shutdown)
 
 
-def _build(file: Path) -> dict[str, bytes]:
+def _build(file: Path, site: str | os.PathLike[str] | None) -> dict[str, bytes]:
     runtime = Runtime.find()
-    contents = gather(file, runtime)
+    search = site_search(index_site(Path(site), Script.read(file)), "./") if site else None
+    contents = gather(file, runtime, search)
     for warning in contents.warnings:
         console.warn(warning)
     own = {name: Path(__file__).with_name(name).read_bytes() for name in ("page.html", "page.js")}

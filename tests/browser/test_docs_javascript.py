@@ -11,7 +11,7 @@ def blocks(page, language):
 
 
 def test_each_pages_javascript_runs(site, page):
-    site.build((TEMPLATES / "agent.py.txt").read_text())
+    site.build((TEMPLATES / "basic/agent.py.txt").read_text())
     host = site.folder.parent
     scripts = {p.stem: "\n".join(js) for p in ROOT.glob("docs/*.md") if (js := blocks(p, "js"))}
     (host / "index.html").write_text(blocks(ROOT / "README.md", "html")[0])

@@ -13,7 +13,7 @@ from tests.support.wheels import make_wheel
 
 pytestmark = pytest.mark.first_visit
 
-STARTER = (TEMPLATES / "agent.py.txt").read_text()
+STARTER = (TEMPLATES / "basic/agent.py.txt").read_text()
 
 
 @pytest.mark.all_engines

@@ -31,6 +31,16 @@ await build({
   banner: { js: 'self.importScripts=()=>{throw new Error("importScripts is not available")};' },
 });
 
+await build({
+  ...common,
+  entryPoints: { embedder: "src/embedder/main.ts" },
+  outdir: out,
+  format: "iife",
+  external: ["node:*"],
+  // ONNX Runtime makes URLs from this, though it is handed all that it needs.
+  define: { "import.meta.url": '"https://onnxruntime.invalid/"' },
+});
+
 const release = sha256(
   ["src/channel.ts", "src/protocol.ts", "src/methods.ts", "src/events.ts", "src/local/job.ts"]
     .map((path) => readFileSync(path, "utf8"))

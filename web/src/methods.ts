@@ -118,6 +118,8 @@ export interface SandboxPort {
 
 export interface WorkerBridge {
   origin: string;
+  /** The URL of the built agent's folder. */
+  folder: string;
   /** Whether the page gave a `getApiKey`. */
   has_keys: boolean;
   store: LogStore;
@@ -137,6 +139,9 @@ export interface WorkerBridge {
   ): Promise<Uint8Array<ArrayBuffer> | undefined>;
   schema_problems(schema: string, value: string): string;
   context(handle: number): Promise<string>;
+  page_url(): Promise<string>;
+  start_embedder(json: string): Promise<void>;
+  nearest_passages(query: string, count: number): Promise<string>;
   dev_output(json: string): void;
   page_tools(with_webmcp: boolean): Promise<string>;
   run_tool(callback: number, name: string, json: string): Promise<string>;

@@ -71,6 +71,7 @@ export interface WorkerStart extends BootAssets {
   chardet: Blob | RemoteAsset;
   database: string;
   pageUrl: string;
+  folder: string;
   /** Whether the page gave a `getApiKey`. */
   hasKeys: boolean;
 }
@@ -108,6 +109,8 @@ export type PageApi = {
   isBlockedByPolicy(origin: string): Promise<boolean>;
   askVisitor: WorkerBridge["ask_visitor"];
   context: WorkerBridge["context"];
+  /** As it is now: a site may go from page to page without loading one. */
+  pageUrl: WorkerBridge["page_url"];
   /** Only under `py-agent dev` and `in_browser`: what the agent's code has printed. */
   output(json: string): void;
   tools: WorkerBridge["page_tools"];

@@ -28,14 +28,17 @@ from py_agent.cli.build.pack import own_sources, pack
 from py_agent.cli.build.runtime import Runtime
 from py_agent.cli.build.shared_globals import global_warnings
 from py_agent.cli.build.sign_in import sign_ins
-from py_agent.cli.build.target import HTTP_CLIENT_MODULES, STDLIB
+from py_agent.cli.build.site_search import MAY_IMPORT_SITE, SiteSearch, site_warnings
+from py_agent.cli.build.target import HTTP_CLIENT_MODULES, SITE_MODULES, STDLIB
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import UsageError
 from py_agent.files.text import decode_unicode
+from py_agent.indexing.files import index_files
 from py_agent.providers.recording import recorded_prompts
 
 #: Signs that a tool may need the encoding detector. `Path.read_text` is given no path.
 _READS_TEXT = rb"read_text(?!\(\s*(\)|encoding=))|decode_file"
+_SEARCHES_FILES = rb"\bFiles\b"
 _RUNS_CODE = rb"\bCode\b|code_sandbox"
 
 
@@ -53,9 +56,10 @@ class Contents:
     sign_ins: Mapping[str, JsonObject]
     reads_documents: bool
     runs_code: bool
+    has_embedder: bool
 
 
-def gather(path: Path, runtime: Runtime) -> Contents:
+def gather(path: Path, runtime: Runtime, search: SiteSearch | None = None) -> Contents:
     script = Script.read(path)
     folder, included = script.path.parent, script.included()
     modules = _own_modules(script, included)
@@ -76,6 +80,8 @@ def gather(path: Path, runtime: Runtime) -> Contents:
     for_code = wheels.for_browser(script.settings.code_packages, script, runtime)
     app = {f"/app/{name}": data for name, data in own.items()}
     has_readers = reads_documents(modules.values(), extensions)
+    has_files_index = bool(files) and _mentions(_SEARCHES_FILES, own, extensions)
+    may_search_site = _mentions(MAY_IMPORT_SITE, own, extensions)
     # For `py_agent/hosts/browser/app.py`.
     notes = {
         "entry": script.path.name,
@@ -83,17 +89,25 @@ def gather(path: Path, runtime: Runtime) -> Contents:
         "reads_text": _mentions(_READS_TEXT, own, extensions),
         "reads_documents": has_readers,
         "has_http_client": has_http_client(dependencies),
+        "has_files_index": has_files_index,
+        "site": search.notes if search else None,
     }
     app["/app/.py-agent.json"] = json.dumps(notes).encode()
     app |= {path: data for each in dependencies for path, data in each.installed().items()}
     if notes["has_http_client"]:
         app |= own_sources(HTTP_CLIENT_MODULES)
+    if may_search_site:
+        app |= own_sources(SITE_MODULES)
     imported = [*modules.values(), *_entry_points(dependencies)]
     app |= _library_modules(runtime, imported) | local_sources(imported, is_used=bool(local))
 
     assets = on_demand.assets(for_code)
     if files:
         assets["files"] = pack(files)
+    if has_files_index:
+        assets["files-index"] = index_files((*files.items(),), reads_documents=has_readers)
+    if search and may_search_site:
+        assets |= search.assets
     recorded = [p for name in included for p in recorded_prompts(decode_unicode(own[name]))]
     return Contents(
         script,
@@ -107,12 +121,16 @@ def gather(path: Path, runtime: Runtime) -> Contents:
             *_left_behind(folder, modules, [*own, *files, *models]),
             *http_warnings(modules),
             *global_warnings(modules),
+            *site_warnings(
+                script, modules.values(), has_pages=bool(search), may_search=may_search_site
+            ),
             *(local.warnings if local else ()),
         ],
         local,
         sign_ins(script.settings, [*own.values(), *extensions]),
         has_readers,
         _mentions(_RUNS_CODE, own, extensions),
+        bool(search and may_search_site and search.has_embedder),
     )
 
 

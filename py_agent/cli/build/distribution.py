@@ -10,9 +10,9 @@ import httpx
 from packaging.utils import canonicalize_name
 from pydantic import BaseModel, Field, ValidationError
 
+from py_agent.agent_file.cache import cache_folder
 from py_agent.agent_file.script import Script
 from py_agent.cli.build.runtime import Runtime
-from py_agent.cli.build.uv import cache_folder
 from py_agent.errors import UsageError
 
 LOCK_FILE = "pyodide-lock.json"

@@ -17,7 +17,7 @@ def write_site(files: Mapping[str, bytes], folder: Path) -> list[str]:
     """Returns any warnings."""
     warnings = []
     try:
-        ours, home = _built_before(folder), folder / "index.html"
+        ours, home = built_before(folder), folder / "index.html"
         keeps_home = False
         if home.is_file() and not is_generated(home):
             if len(files) == 1:
@@ -36,9 +36,7 @@ def write_site(files: Mapping[str, bytes], folder: Path) -> list[str]:
             files = {name: data for name, data in files.items() if name != home.name}
         # Entry points last, so that a server never hands out a page whose assets are missing.
         for name in sorted(files, key=lambda name: "/" not in name):
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).unlink(missing_ok=True)
-            (folder / name).write_bytes(files[name])
+            _write(folder / name, files[name])
         for name in ours - files.keys():
             (folder / name).unlink(missing_ok=True)
         if (folder / "assets").is_dir() and not any((folder / "assets").iterdir()):
@@ -48,12 +46,20 @@ def write_site(files: Mapping[str, bytes], folder: Path) -> list[str]:
     return warnings
 
 
+def _write(path: Path, data: bytes) -> None:
+    """A file that is right already keeps its date, so that a deploy can pass over it."""
+    if path.is_symlink() or not path.is_file() or path.read_bytes() != data:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)
+        path.write_bytes(data)
+
+
 def _set_aside(page: Path) -> Path:
     names = (_COPIES.replace("*", f"-{number}" if number > 1 else "") for number in count(1))
     return page.rename(next(path for path in map(page.with_name, names) if not path.exists()))
 
 
-def _built_before(folder: Path) -> set[str]:
+def built_before(folder: Path) -> set[str]:
     """What an earlier build left. Raises if the folder holds someone else's files instead."""
     if not folder.exists():
         return set()

@@ -21,6 +21,8 @@ class Runtime:
     local: Mapping[str, str]
     #: For a site that reads documents: the readers' assets by role, and their `notices`.
     documents: Mapping[str, str]
+    #: For a site that searches by meaning, likewise.
+    embedder: Mapping[str, str]
     #: Pyodide's version.
     pyodide: str
     #: The versions of the Python packages in it.

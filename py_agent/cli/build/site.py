@@ -15,7 +15,7 @@ from py_agent.agent_file.earlier_builds import BUILD_MARKER, with_checksum
 from py_agent.cli.build.contents import Contents
 from py_agent.cli.build.pack import hashed_name, own_sources, pack
 from py_agent.cli.build.runtime import Runtime
-from py_agent.cli.build.target import CODE_ASSETS, DEV_MODULES, LOCAL_ASSETS
+from py_agent.cli.build.target import CODE_ASSETS, DEV_MODULES, EMBEDDER_ASSETS, LOCAL_ASSETS
 from py_agent.errors import UsageError
 
 TEMPLATES = Path(__file__).parents[1] / "templates"
@@ -107,6 +107,8 @@ def _assets(contents: Contents, runtime: Runtime) -> dict[str, tuple[str, bytes]
         paths |= {role: runtime.local[role] for role in LOCAL_ASSETS}
     if contents.reads_documents:
         paths |= {role: path for role, path in runtime.documents.items() if role != "notices"}
+    if contents.has_embedder:
+        paths |= {role: runtime.embedder[role] for role in EMBEDDER_ASSETS}
     assets = {role: (path, runtime.read(path)) for role, path in paths.items()}
     for role, data in {"app": pack(contents.app), **contents.assets}.items():
         assets[role] = hashed_name(role.replace(":", "-"), data), data
@@ -163,5 +165,7 @@ def _notices(contents: Contents, runtime: Runtime) -> str:
     own = ["NOTICES.txt", runtime.local["notices"]] if contents.local else ["NOTICES.txt"]
     if contents.reads_documents:
         own.append(runtime.documents["notices"])
+    if contents.has_embedder:
+        own.append(runtime.embedder["notices"])
     texts = [*(runtime.read(name).decode() for name in own), *contents.licences]
     return ("\n\n" + "=" * 78 + "\n").join(texts)

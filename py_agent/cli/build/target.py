@@ -19,6 +19,9 @@ LOCAL_ASSETS = ("wllama", "wllama-compat", "wllama-compat-script")
 #: Likewise for a site that reads documents, and for one that has httpx or requests.
 DOCUMENT_MODULES = ("documents/*.py",)
 HTTP_CLIENT_MODULES = ("hosts/browser/http_clients/*.py",)
+#: For a site that uses `Site`, and the assets with which it searches by meaning.
+SITE_MODULES = ("plugins/site/*.py", "providers/site_answers.py", "hosts/browser/site.py")
+EMBEDDER_ASSETS = ("embedder", "onnxruntime")
 #: Only for an author who is watching: under `py-agent dev` and `in_browser`.
 DEV_MODULES = ("hosts/browser/dev/*.py",)
 #: Only a site that runs model-written code has these.

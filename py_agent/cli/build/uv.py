@@ -1,6 +1,5 @@
 """Runs `uv pip`, with an agent file's indexes."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -17,10 +16,6 @@ from py_agent.errors import UsageError
 
 class UvError(Exception):
     """Its text is uv's explanation."""
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "py-agent")
 
 
 def pip(script: Script, verb: str, arguments: Sequence[str], *, for_browser: bool) -> str:

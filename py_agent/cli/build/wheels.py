@@ -12,12 +12,13 @@ from importlib import metadata
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from py_agent.agent_file.cache import cache_folder
 from py_agent.agent_file.script import Script
 from py_agent.cli.build.distribution import Distribution
 from py_agent.cli.build.resolver import Resolver, is_from_pyodide
 from py_agent.cli.build.runtime import Runtime
 from py_agent.cli.build.target import SHARED_LIBRARIES, SITE_PACKAGES
-from py_agent.cli.build.uv import UvError, cache_folder, pip
+from py_agent.cli.build.uv import UvError, pip
 from py_agent.errors import UsageError
 
 

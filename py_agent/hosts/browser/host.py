@@ -11,7 +11,14 @@ from pyodide.ffi import JsException, to_js
 from py_agent.data import jsonio
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ProviderError, UsageError
-from py_agent.host import CodeSandbox, DocumentReader, HttpRequest, HttpResponse, ToolSandbox
+from py_agent.host import (
+    CodeSandbox,
+    DocumentReader,
+    HttpRequest,
+    HttpResponse,
+    SiteSource,
+    ToolSandbox,
+)
 from py_agent.hosts.browser import http, page_tools
 from py_agent.hosts.browser.javascript import bridge
 from py_agent.model import Progress
@@ -65,6 +72,18 @@ class BrowserHost:
         from py_agent.hosts.browser.sandbox.documents import BrowserDocumentReader
 
         return BrowserDocumentReader(self)
+
+    def site_source(self, sources: Sequence[str]) -> SiteSource:
+        from py_agent.hosts.browser.site import built_site
+
+        return built_site()
+
+    async def index_of_shipped_files(self) -> bytes | None:
+        """What `py_agent/indexing/files.py` made of them. A failure is a `ToolError`."""
+        from py_agent.hosts.browser.app import app
+        from py_agent.hosts.browser.assets import read_asset
+
+        return await read_asset("files-index") if app()["has_files_index"] else None
 
     async def page_tools(self) -> Sequence[Tool[..., Any]]:
         return await page_tools.page_tools(with_webmcp=False)

@@ -9,7 +9,14 @@ from typing import Any
 from py_agent.data import secrets
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import UsageError
-from py_agent.host import CodeSandbox, DocumentReader, HttpRequest, HttpResponse, ToolSandbox
+from py_agent.host import (
+    CodeSandbox,
+    DocumentReader,
+    HttpRequest,
+    HttpResponse,
+    SiteSource,
+    ToolSandbox,
+)
 from py_agent.hosts.native import schemas
 from py_agent.hosts.native.sandbox import InProcess
 from py_agent.providers.registry import key_variables, providers
@@ -17,11 +24,20 @@ from py_agent.tool import Tool, tool
 
 
 class NativeHost:
-    """`page_tools` are Python functions that stand in for a page's tools in a test."""
+    """`page_tools` are Python functions that stand in for a page's tools in a test.
+
+    `site` is the folder of a built site, for `Site()` to search.
+    """
 
     origin: str | None = None
 
-    def __init__(self, *, page_tools: Sequence[Callable[..., Any]] = ()) -> None:
+    def __init__(
+        self,
+        *,
+        page_tools: Sequence[Callable[..., Any]] = (),
+        site: str | os.PathLike[str] | None = None,
+    ) -> None:
+        self._site = None if site is None else Path(site).absolute()
         self._page_tools = [each if isinstance(each, Tool) else tool(each) for each in page_tools]
         # Whether or not a model will use them: a prompt or a tool may quote any.
         for provider in providers():
@@ -51,6 +67,17 @@ class NativeHost:
 
     def document_reader(self) -> DocumentReader:
         return InProcess()
+
+    def site_source(self, sources: Sequence[str]) -> SiteSource:
+        if self._site is None:
+            raise UsageError(
+                "Site() has no pages. Give the built site to py-agent with --site DIR, or in "
+                "Python to Conversation(agent, host=NativeHost(site=DIR))."
+            )
+        from py_agent.agent_file.script import Script
+        from py_agent.hosts.native.site import FolderSite
+
+        return FolderSite(self._site, Script.first_with_block(map(Path, sources)))
 
     async def page_tools(self) -> Sequence[Tool[..., Any]]:
         return self._page_tools

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from py_agent.errors import SandboxLost, ToolError
 from py_agent.host import DocumentReader
@@ -64,6 +65,18 @@ class Document:
         """Such as "page 3". Empty for a Word file."""
         return "" if self.unit == "document" else f"{self.unit} {self.names[index]}"
 
+    def texts(self) -> list[tuple[str, str]]:
+        """The label and the text of each part that has been read."""
+        return [(self.label(index), self.parts[index].text) for index in sorted(self.parts)]
+
+    def update(self, answer: Mapping[str, Any]) -> "Document":
+        """Takes in what a reader gave."""
+        self.problem = answer.get("problem")
+        if not self.problem:
+            self.unit, self.names = answer["unit"], answer["names"]
+            self.parts |= {each["index"]: Part(**each) for each in answer["parts"]}
+        return self
+
 
 class Documents:
     """One conversation's. A part is read once, for as long as its file is unchanged."""
@@ -105,11 +118,7 @@ class Documents:
                     # No fault of the file's, so it is not remembered.
                     return Document(document.data, problem=str(error).rstrip("."))
                 answer = {"problem": "it needs more memory than a reader has"}
-            document.problem = answer.get("problem")
-            if not document.problem:
-                document.unit, document.names = answer["unit"], answer["names"]
-                document.parts |= {each["index"]: Part(**each) for each in answer["parts"]}
-            return document
+            return document.update(answer)
 
     async def close(self) -> None:
         await self._reader.close()

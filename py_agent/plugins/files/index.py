@@ -2,57 +2,84 @@
 
 import re
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
+from py_agent.plugins.files.passages import Passage, passages_in
+from py_agent.plugins.words import QUESTION_WORDS, TOKENIZER, UNSPACED
 from py_agent.toolkit import decode_file
 
 MOST_INDEXED_BYTES = 4 * 2**20
-_PASSAGE = 1200
 _MOST_WORDS = 32
 
-# These scripts put no spaces between words, so each character is indexed as one.
-_UNSPACED = re.compile("([\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\u0e00-\u0e7f])")
+# Each such character is indexed as a word.
+_UNSPACED = re.compile(f"([{UNSPACED}])")
 _COLOUR = re.compile("\x1b\\[[0-9;]*m")
-_ONLY_SHAPE_A_QUESTION = frozenset(
-    "a an and are can do does for how i in is it me my of on or the to what when where which "  # noqa: SIM905
-    "who why with you be should that there this was will would".split()
-)
-
 
 #: A document as far as it has been read: the name and the text of each part.
 Parts = Sequence[tuple[str, str]]
 
 
-@dataclass(frozen=True)
-class Passage:
+@dataclass
+class _File:
+    """One version of a file. The table has no text, so its passages are cut when asked for."""
+
     path: str
-    #: The page, slide or sheet of a document, within which `line` counts.
-    part: str
-    line: int
-    heading: str
-    text: str
+    data: bytes
+    #: None unless it is a document.
+    parts: Parts | None
+    #: The table's row for its first passage.
+    first: int
+    is_binary: bool = False
+    is_partly_read: bool = False
+
+    @cached_property
+    def passages(self) -> list[Passage]:
+        parts, room, passages = self.parts, MOST_INDEXED_BYTES, list[Passage]()
+        if parts is None and (decoded := decode_file(self.data)):
+            parts = [("", decoded.text)]
+        for part, text in parts or ():
+            passages += passages_in(self.path, part, text[: max(room, 0)])
+            room -= len(text)
+        self.is_binary, self.is_partly_read = parts is None, room < 0
+        return passages
+
+    def rows(self) -> list[tuple[int, *tuple[str, ...]]]:
+        return [
+            (row, *map(_spaced, (each.path, _title(each), each.text)))
+            for row, each in enumerate(self.passages, self.first)
+        ]
 
 
 class Index:
     """Follows one conversation's files, reading again only those that have changed."""
 
     def __init__(self) -> None:
-        self.partly_read: set[str] = set()
-        self.binary: set[str] = set()
-        #: By path: the bytes, how many of a document's parts were read, and the table's rows.
-        self._seen: dict[str, tuple[bytes, int, range]] = {}
-        self._passages: dict[int, Passage] = {}
+        #: Whether it has been given what the site's build made of the author's `files`.
+        self.is_restored = False
+        #: In the order of their rows.
+        self._files: dict[str, _File] = {}
         self._next_row = 1
+
+    @property
+    def partly_read(self) -> list[str]:
+        return sorted(path for path, file in self._files.items() if file.is_partly_read)
+
+    @property
+    def binary(self) -> list[str]:
+        return sorted(path for path, file in self._files.items() if file.is_binary)
 
     def search(
         self, files: Mapping[str, bytes], documents: Mapping[str, Parts], query: str, limit: int
     ) -> list[Passage]:
-        self._follow(files, documents)
+        self.follow(files, documents)
         words = _words(query)
-        terms = [word for word in words if word not in _ONLY_SHAPE_A_QUESTION] or words
+        terms = [word for word in words if word not in QUESTION_WORDS] or words
         # Neighbouring words count again as a phrase, which lifts passages that keep them together.
         terms += [
             f"{first} {second}"
@@ -62,10 +89,50 @@ class Index:
         if not terms:
             return []
         rows = self._table.execute(
-            "SELECT rowid FROM t WHERE t MATCH ? ORDER BY bm25(t, 2, 3, 1) LIMIT ?",
-            (" OR ".join(f'"{term}"' for term in terms), limit),
+            "SELECT rowid FROM t WHERE t MATCH ? ORDER BY bm25(t, 2, 3, 1)",
+            [" OR ".join(f'"{term}"' for term in terms)],
         )
-        return [self._passages[row] for (row,) in rows]
+        return self._best((row for (row,) in rows), limit)
+
+    def follow(self, files: Mapping[str, bytes], documents: Mapping[str, Parts]) -> None:
+        current = dict(files.items())
+        # One transaction each: a file that cannot be read must not undo the others.
+        for path, file in list(self._files.items()):
+            is_same = len(documents.get(path, ())) == len(file.parts or ())
+            if current.get(path) is not file.data or not is_same:
+                self._change("t, rowid", "'delete', ?", file)
+                del self._files[path]
+        for path, data in current.items():
+            if path not in self._files:
+                file = _File(path, data, documents.get(path), self._next_row)
+                self._change("rowid", "?", file)
+                self._files[path] = file
+                self._next_row += len(file.passages)
+
+    def save(self) -> tuple[Any, bytes]:
+        """JSON and a database, for `restore`."""
+        with self._table:
+            self._table.execute("INSERT INTO t(t) VALUES ('optimize')")
+        self._table.execute("VACUUM")
+        files = [(each.path, each.first, each.is_partly_read) for each in self._files.values()]
+        return (files, self._next_row), self._table.serialize()
+
+    def restore(
+        self,
+        saved: Any,
+        database: bytes,
+        files: Mapping[str, bytes],
+        documents: Mapping[str, Parts],
+    ) -> None:
+        """Starts again from an index of these very files."""
+        listed, self._next_row = saved
+        self._table.deserialize(database)
+        self._files = {
+            path: _File(
+                path, files[path], documents.get(path), first, is_partly_read=is_partly_read
+            )
+            for path, first, is_partly_read in listed
+        }
 
     def close(self) -> None:
         if "_table" in vars(self):
@@ -77,48 +144,27 @@ class Index:
     @cached_property
     def _table(self) -> sqlite3.Connection:
         table = sqlite3.connect(":memory:", check_same_thread=False)
-        table.execute(
-            "CREATE VIRTUAL TABLE t USING fts5(path, heading, text, "
-            "tokenize='porter unicode61 remove_diacritics 2')"
-        )
+        options = f"content='', tokenize='{TOKENIZER}'"
+        table.execute(f"CREATE VIRTUAL TABLE t USING fts5(path, heading, text, {options})")
         return table
 
-    def _follow(self, files: Mapping[str, bytes], documents: Mapping[str, Parts]) -> None:
-        current = dict(files.items())
+    def _change(self, columns: str, values: str, file: _File) -> None:
+        statement = f"INSERT INTO t({columns}, path, heading, text) VALUES ({values}, ?, ?, ?)"
         with self._table:
-            for path, (data, count, rows) in list(self._seen.items()):
-                if current.get(path) is not data or len(documents.get(path, ())) != count:
-                    self._table.executemany("DELETE FROM t WHERE rowid = ?", zip(rows))
-                    for row in rows:
-                        del self._passages[row]
-                    del self._seen[path]
-                    self.partly_read.discard(path)
-                    self.binary.discard(path)
-        for path, data in current.items():
-            if path not in self._seen:
-                # One transaction each: a file that cannot be read must not undo the others.
-                with self._table:
-                    self._add(path, data, documents.get(path))
+            self._table.executemany(statement, file.rows())
 
-    def _add(self, path: str, data: bytes, parts: Parts | None) -> None:
-        count, room, passages = len(parts or ()), MOST_INDEXED_BYTES, list[Passage]()
-        if parts is None and (decoded := decode_file(data)):
-            parts = [("", decoded.text)]
-        if parts is None:
-            self.binary.add(path)
-        for part, text in parts or ():
-            passages += _passages(path, part, text[: max(room, 0)])
-            room -= len(text)
-        if room < 0:
-            self.partly_read.add(path)
-        found = dict(enumerate(passages, self._next_row))
-        self._table.executemany(
-            "INSERT INTO t(rowid, path, heading, text) VALUES (?, ?, ?, ?)",
-            [(row, *map(_spaced, (p.path, _title(p), p.text))) for row, p in found.items()],
-        )
-        self._passages |= found
-        self._seen[path] = data, count, range(self._next_row, self._next_row + len(found))
-        self._next_row += len(found)
+    def _best(self, rows: Iterable[int], limit: int) -> list[Passage]:
+        """One file has at most half of the hits, unless no other has any left."""
+        files, taken = list(self._files.values()), Counter[str]()
+        kept: list[tuple[int, _File, int]] = []
+        spare: list[tuple[int, _File, int]] = []
+        for rank, row in enumerate(rows):
+            file = files[bisect_right(files, row, key=lambda file: file.first) - 1]
+            taken[file.path] += 1
+            (kept if taken[file.path] <= max(1, limit // 2) else spare).append((rank, file, row))
+            if len(kept) == limit:
+                break
+        return [file.passages[row - file.first] for _, file, row in sorted([*kept, *spare][:limit])]
 
 
 def _title(passage: Passage) -> str:
@@ -139,35 +185,3 @@ def _words(query: str) -> list[str]:
     return re.findall(r"[^\s!-/:-@\[-`{-~\x00\ud800-\udfff]+", _spaced(query[:2000].lower()))[
         :_MOST_WORDS
     ]
-
-
-def _passages(path: str, part: str, text: str) -> Iterator[Passage]:
-    """Cuts at Markdown headings, then at blank lines, and within a line only if it must."""
-    headings: dict[int, str] = {}
-    lines: list[str] = []
-    first = size = 0
-    is_fenced = has_body = False
-
-    def flush() -> Iterator[Passage]:
-        body, trail = "\n".join(lines).rstrip(), " > ".join(headings.values())[:300]
-        for start in range(0, len(body), 2 * _PASSAGE):
-            line = first + body.count("\n", 0, min(start, 2 * _PASSAGE))
-            yield Passage(path, part, line, trail, body[start : start + 2 * _PASSAGE])
-        lines.clear()
-
-    for number, line in enumerate(text.split("\n"), 1):
-        is_fenced ^= line.startswith(("```", "~~~"))
-        heading = None if is_fenced else re.match(r"(#{1,6}) +(.*)", line)
-        is_full = size + len(line) > (_PASSAGE * 3 // 2 if line.strip() else _PASSAGE // 2)
-        if has_body and (heading or is_full):
-            yield from flush()
-            size, has_body = 0, False
-        if heading:
-            level = len(heading[1])
-            headings = {n: h for n, h in headings.items() if n < level} | {level: heading[2]}
-        if lines or line.strip():
-            first = first if lines else number
-            lines.append(line)
-            size += len(line) + 1
-            has_body |= bool(line.strip()) and not heading
-    yield from flush()

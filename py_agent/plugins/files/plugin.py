@@ -143,7 +143,7 @@ class Files(Plugin):
             list_files,
             reader.running(partial(read, documents, ctx.agent.send_attachments)),
             *self._writers,
-            search_files.running(partial(search, index, documents)),
+            search_files.running(partial(search, index, documents, ctx.host)),
         ]
 
     def turn_context(self, ctx: PluginContext) -> str | None:

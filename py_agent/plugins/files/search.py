@@ -2,10 +2,15 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 
+from py_agent.errors import ToolError
+from py_agent.host import Host
 from py_agent.plugins.files.documents import FLAWS, Document, Documents, is_document
-from py_agent.plugins.files.index import MOST_INDEXED_BYTES, Index, Passage
+from py_agent.plugins.files.index import MOST_INDEXED_BYTES, Index
+from py_agent.plugins.files.passages import Passage
 from py_agent.tool import ToolContext, ToolResult
+from py_agent.toolkit import parse_json
 
 #: No further document is begun after this long. The next search carries on from there.
 _SEARCH_SECONDS = 30
@@ -13,23 +18,19 @@ _MOST_NAMED = 5
 
 
 async def search(
-    index: Index, documents: Documents | None, ctx: ToolContext, query: str, limit: int
+    index: Index, documents: Documents | None, host: Host, ctx: ToolContext, query: str, limit: int
 ) -> ToolResult:
+    if not index.is_restored:
+        await _restore(index, documents, host, ctx)
     read = await _read_documents(documents, ctx) if documents else {}
-    texts = {
-        path: [(each.label(at), each.parts[at].text) for at in sorted(each.parts)]
-        for path, each in read.items()
-    }
+    texts = {path: each.texts() for path, each in read.items()}
     hits = index.search(ctx.files, texts, query, limit)
     blocks = [f"{_place(hit)}\n{hit.text}" for hit in hits] or ["Nothing matches. Try other words."]
     gaps = [f"{path} ({gap})" for path, each in read.items() for gap in _gaps(each)]
     notes = [
-        _note(
-            f"Only the first {MOST_INDEXED_BYTES >> 20} MB were searched of",
-            sorted(index.partly_read),
-        ),
+        _note(f"Only the first {MOST_INDEXED_BYTES >> 20} MB were searched of", index.partly_read),
         _note("Not searched, or not all", gaps),
-        _note("Not searched, as they are not text", sorted(index.binary)),
+        _note("Not searched, as they are not text", index.binary),
     ]
     found = [
         {"path": hit.path, "line": hit.line, "heading": hit.heading}
@@ -37,6 +38,23 @@ async def search(
         for hit in hits
     ]
     return ToolResult("\n\n---\n\n".join([*blocks, *filter(None, notes)]), {"hits": found})
+
+
+async def _restore(index: Index, documents: Documents | None, host: Host, ctx: ToolContext) -> None:
+    """A site's build has indexed the author's `files`. Failing that, they are indexed here."""
+    data, fetch = None, getattr(host, "index_of_shipped_files", None)
+    with suppress(ToolError):
+        data = await fetch() if fetch else None
+    # Searches may run in parallel.
+    if data and not index.is_restored:
+        line, _, database = data.partition(b"\n")
+        head, shipped, texts = parse_json(line), host.shipped_files(()), {}
+        for path, answer in head["documents"].items():
+            texts[path] = Document(shipped[path]).update(answer).texts()
+            if documents and ctx.files.get(path) is shipped[path]:
+                documents.known(ctx, path).update(answer)
+        index.restore(head["index"], database, shipped, texts)
+    index.is_restored = True
 
 
 async def _read_documents(documents: Documents, ctx: ToolContext) -> dict[str, Document]:

@@ -101,6 +101,7 @@ export class Engine {
         database: `py-agent:${manifest.id}`,
         hasKeys: Boolean(this.#options.getApiKey),
         pageUrl: location.href,
+        folder: this.site.folder,
       })
       .catch(explainFromDisk);
     this.#hasStarted = true;
@@ -175,6 +176,7 @@ export class Engine {
       isBlockedByPolicy,
       askVisitor: async (kind, json) => String((await askers[kind]?.(JSON.parse(json))) ?? ""),
       context: async (handle) => (await this.contexts.get(handle)?.()) ?? "null",
+      pageUrl: async () => location.href,
       output: (json) => {
         dispatchEvent(new CustomEvent("py-agent-output", { detail: JSON.parse(json) }));
       },

@@ -1,7 +1,7 @@
 // What `py-agent dev` adds to the page.
 import { inspect, type Output } from "./inspector.ts";
 
-const changes = new EventSource("dev/changes");
+const changes = new EventSource(new URL("dev/changes", import.meta.url));
 let seen: string | undefined;
 changes.onmessage = ({ data }) => {
   if (seen !== undefined && data !== seen) location.reload();
@@ -16,7 +16,7 @@ addEventListener("py-agent-output", (event) => {
   posted = posted.then(() => {
     const body = JSON.stringify(unsent);
     unsent = [];
-    return fetch("dev/output", { method: "POST", body }).catch(() => {});
+    return fetch(new URL("dev/output", import.meta.url), { method: "POST", body }).catch(() => {});
   });
 });
 

@@ -43,6 +43,7 @@ export const ENGLISH = {
   working: "Working…",
   thinking: "Thinking…",
   thought: "Thought process",
+  sources: "Sources",
   copy: "Copy",
   copied: "Copied",
   copyFailed: "The browser does not let this page copy. Select the text and copy it yourself.",

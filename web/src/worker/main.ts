@@ -17,6 +17,7 @@ import {
   type WorkerStart,
 } from "../protocol.ts";
 import { Batcher } from "./batcher.ts";
+import { Embedder } from "./embedder.ts";
 import { openHttp } from "./http.ts";
 import { scaleImage } from "./images.ts";
 import { SandboxLink } from "./sandbox-link.ts";
@@ -95,7 +96,9 @@ async function start(given: WorkerStart) {
   };
   const callback = (id: number) => (text: string, isLast: boolean) =>
     guarded(() => python.dispatch(id, text, isLast));
+  const embedder = new Embedder((role) => page.call("asset", role, 0));
   const bridge: WorkerBridge = {
+    folder: given.folder,
     origin: new URL(given.pageUrl).origin,
     deferred_modules: () => readArchive(deferred),
     chardet: () => readArchive(chardet),
@@ -115,6 +118,9 @@ async function start(given: WorkerStart) {
     ask_visitor: (kind, json) => callPage("askVisitor", kind, json),
     asset: (role, id) => page.call("asset", role, id),
     context: (handle) => callPage("context", handle),
+    page_url: () => page.call("pageUrl"),
+    start_embedder: (json) => embedder.start(json),
+    nearest_passages: (query, count) => embedder.nearest(query, count),
     dev_output: (json) => page.tell("output", json),
     page_tools: (withWebMcp) => callPage("tools", withWebMcp),
     run_tool: (id, name, json) => callPage("runTool", id, name, json),

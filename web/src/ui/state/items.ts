@@ -42,6 +42,15 @@ export interface TextItem {
   /** A structured answer, and the text that it was read from. `shown` is null if that has none. */
   output?: { text: string; done: boolean; shown: ReturnType<ConversationMethods["shown_output"]> };
   isReadingOutput?: boolean;
+  /** Set on the text that ends an answer. */
+  sources?: Source[];
+}
+
+/** A page that an answer used. */
+export interface Source {
+  url: string;
+  title: string;
+  heading: string;
 }
 
 export interface CallItem {
@@ -125,6 +134,20 @@ export function displaysOf({ details }: CallItem): Display[] {
     const fits = typeof text === "string" && text.length <= MAX_HTML_CHARACTERS;
     return fits && (type === "html" || type === "markdown" || type === "image");
   });
+}
+
+/** From a note's `details`, which an imported conversation may have filled with anything. */
+export function sourcesIn(details: unknown): Source[] {
+  const sources = field(details, "sources");
+  if (!Array.isArray(sources)) return [];
+  const text = (source: unknown, name: string) => String(field(source, name) ?? "");
+  return sources
+    .map((each) => ({
+      url: text(each, "url"),
+      title: text(each, "title"),
+      heading: text(each, "heading"),
+    }))
+    .filter(({ url }) => /^(\/|https?:\/\/)/.test(url));
 }
 
 /** Whether a structured answer is short enough to draw as fields. */

@@ -22,6 +22,7 @@ import {
   type Item,
   MAX_SHOWN_CHARACTERS,
   type NoteItem,
+  sourcesIn,
   type Task,
   type TextItem,
 } from "./items.ts";
@@ -213,6 +214,10 @@ export class Transcript {
       case "note": {
         const text = textOf(message.parts);
         if (text && message.topic !== "compaction") thread.push({ kind: "note", text });
+        if (message.topic === "sources") {
+          const answer = thread.findLast((item) => item.kind !== "note");
+          if (answer?.kind === "text") answer.sources = sourcesIn(message.details);
+        }
       }
     }
     if (thread === this.items) this.#ends.set(message.id, thread.length);

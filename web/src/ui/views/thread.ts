@@ -21,6 +21,7 @@ import { button, copyFrom, iconButton } from "./controls.ts";
 import { commentForm, type Rated, thumbs } from "./feedback.ts";
 import { modelProgress } from "./local-models.ts";
 import { structuredAnswer } from "./output.ts";
+import { sourceList } from "./sources.ts";
 import { suggestions } from "./suggestions.ts";
 import { toolCard } from "./tool-card.ts";
 import { answerButtons, editor, forkAt, promptButtons } from "./versions.ts";
@@ -117,7 +118,7 @@ function itemView(view: View, item: Item, isNested: boolean) {
     case "thinking":
       return thinking(view, item);
     default:
-      return html`<div class="assistant" part=${isNested ? nothing : "message assistant"}>${replyText(view, item)}</div>`;
+      return html`<div class="assistant" part=${isNested ? nothing : "message assistant"}>${replyText(view, item)}</div>${sourceList(view, item)}`;
   }
 }
 

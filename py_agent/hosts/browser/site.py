@@ -1,0 +1,71 @@
+"""Gives `Site` the index that was built for this site. Only a site that uses it has this file."""
+
+import asyncio
+import logging
+from functools import cache
+
+from py_agent.data import jsonio
+from py_agent.errors import UsageError
+from py_agent.hosts.browser.app import app
+from py_agent.hosts.browser.assets import read_asset
+from py_agent.hosts.browser.javascript import bridge
+
+#: How long a search waits for the embedding model.
+_PATIENCE_SECONDS = 4
+
+
+class BuiltSite:
+    """The worker has one, so that its conversations share the embedding model."""
+
+    def __init__(self) -> None:
+        noted = app()["site"]
+        if not noted:
+            raise UsageError("Site() has no pages. Give py-agent the built site, with --site DIR.")
+        self.root = bridge.resolve(bridge.folder + noted["root"])
+        if (
+            self.root.startswith(f"{bridge.origin}/")
+            and "//" not in self.root[len(bridge.origin) :]
+        ):
+            self.root = self.root.removeprefix(bridge.origin)
+        self._embedder_assets = noted["embedder"]
+        self._starting: asyncio.Task[bool] | None = None
+
+    async def part(self, name: str) -> bytes:
+        return await read_asset(f"site:{name}")
+
+    async def current_url(self) -> str:
+        return await bridge.page_url()
+
+    def prepare(self) -> None:
+        if self._embedder_assets and not self._starting:
+            self._starting = asyncio.create_task(self._start_embedder())
+
+    async def nearest(self, query: str, count: int) -> list[tuple[int, float]]:
+        self.prepare()
+        if not (starting := self._starting):
+            return []
+        await asyncio.wait([starting], timeout=_PATIENCE_SECONDS)
+        if not (starting.done() and starting.result()):
+            return []
+        try:
+            found = await asyncio.shield(bridge.nearest_passages(query, count))
+        except Exception as error:
+            self._failed(error)
+            return []
+        return [(number, cosine) for number, cosine in jsonio.loads(found)]
+
+    async def _start_embedder(self) -> bool:
+        try:
+            await bridge.start_embedder(jsonio.dumps(self._embedder_assets))
+        except Exception as error:
+            self._failed(error)
+            return False
+        return True
+
+    def _failed(self, error: Exception) -> None:
+        """The next search tries again."""
+        self._starting = None
+        logging.getLogger("py_agent").warning("Searching by words alone: %s", error)
+
+
+built_site = cache(BuiltSite)

@@ -1,0 +1,1 @@
+"""Makes the indexes that `Site` and `Files` search. Never shipped to a browser."""

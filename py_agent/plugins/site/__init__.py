@@ -1,0 +1,1 @@
+"""The `Site` plugin. Only a site that uses it ships this package."""

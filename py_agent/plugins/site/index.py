@@ -1,0 +1,150 @@
+"""Reads a site's index, fetching only the parts that a call needs.
+
+`py_agent/indexing/parts.py` writes it. Each part is JSON:
+
+- `index`: the fields of `Head`.
+- `words-N`: by term, the passages that have it (as differences), and then its weight in each.
+- `text-N`: a run of passages. They are numbered through the whole site, page after page.
+"""
+
+import asyncio
+import posixpath
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, NamedTuple
+from urllib.parse import quote, unquote, urljoin, urlsplit
+
+from py_agent.host import SiteSource
+from py_agent.toolkit import parse_json
+
+#: The weight of a term that a passage has very often.
+MOST_WEIGHT = 99
+#: Terms that begin with the same so many characters are in one part.
+STEM_LENGTH = 4
+#: How much of each of two terms may differ, for them to count as forms of one word.
+_ENDING_LENGTH = 3
+
+
+class Page(NamedTuple):
+    #: From the site's root, not escaped, and without "index.html".
+    path: str
+    title: str
+    first: int
+    end: int
+
+
+class Passage(NamedTuple):
+    #: Escaped for a URL. Empty at the top of a page.
+    anchor: str
+    #: Of the heading, from 1. It is 0 where the passage carries on from the one before.
+    level: int
+    #: Empty at the top of a page.
+    heading: str
+    #: Markdown.
+    text: str
+
+
+class Head(NamedTuple):
+    pages: Sequence[Page]
+    #: Such as "en", from the pages' `lang`.
+    languages: Sequence[str]
+    #: The stem with which each `words` part starts, and the passage with which each `text` does.
+    word_starts: Sequence[str]
+    text_starts: Sequence[int]
+
+
+class SiteIndex:
+    """One conversation's. It holds the list of pages, and leaves the other parts to the host."""
+
+    def __init__(self, source: SiteSource, head: Head) -> None:
+        self.source = source
+        self.pages = head.pages
+        self.languages = head.languages
+        self._head = head
+        self._firsts = [page.first for page in head.pages]
+
+    @classmethod
+    async def open(cls, source: SiteSource) -> "SiteIndex":
+        pages, *rest = parse_json(await source.part("index"))
+        return cls(source, Head([Page(*page) for page in pages], *rest))
+
+    def url(self, page: Page, anchor: str = "") -> str:
+        return self.source.root + quote(page.path) + (f"#{anchor}" if anchor else "")
+
+    def page_of(self, passage: int) -> Page:
+        return self.pages[bisect_right(self._firsts, passage) - 1]
+
+    def find(self, url: str, base: str) -> Page | None:
+        """The page that a link on the page at `base` leads to, however hosts may spell its URL."""
+        try:
+            root, target = (urlsplit(urljoin(base, each)) for each in (self.source.root, url))
+        except ValueError:
+            return None
+        path, prefix = unquote(target.path or "/"), unquote(root.path)
+        if target[:2] != root[:2] or not f"{path}/".startswith(prefix):
+            return None
+        return self._by_path.get(path[len(prefix) :]) or self._by_name.get(
+            _name(path[len(prefix) :])
+        )
+
+    async def postings(self, terms: Iterable[str]) -> dict[str, dict[str, dict[int, int]]]:
+        """For each term, by each form of it that the site has: its weight in each passage."""
+        starts = self._head.word_starts
+        homes = {term: max(0, bisect_right(starts, term[:STEM_LENGTH]) - 1) for term in terms}
+        parts = await self._parts("words", homes.values())
+        return {
+            term: {
+                form: dict(zip(accumulate(parts[home][form][0]), parts[home][form][1], strict=True))
+                for form in _forms(term, parts[home])
+            }
+            for term, home in homes.items()
+        }
+
+    async def passages(self, numbers: Iterable[int]) -> dict[int, Passage]:
+        starts = self._head.text_starts
+        homes = {number: bisect_right(starts, number) - 1 for number in numbers}
+        parts = await self._parts("text", homes.values())
+        return {n: Passage(*parts[home][n - starts[home]]) for n, home in homes.items()}
+
+    async def read(self, page: Page) -> list[Passage]:
+        return list((await self.passages(range(page.first, page.end))).values())
+
+    async def _parts(self, kind: str, numbers: Iterable[int]) -> dict[int, Any]:
+        wanted = sorted(set(numbers))
+        fetched = await asyncio.gather(*(self.source.part(f"{kind}-{n}") for n in wanted))
+        return dict(zip(wanted, map(parse_json, fetched), strict=True))
+
+    @cached_property
+    def _by_path(self) -> dict[str, Page]:
+        return {page.path: page for page in self.pages}
+
+    @cached_property
+    def _by_name(self) -> dict[str, Page]:
+        return {_name(page.path): page for page in self.pages}
+
+
+def place_of(anchor: str, passages: Sequence[Passage]) -> int | None:
+    """Where among a page's passages the section with this anchor begins."""
+    places = (n for n, each in enumerate(passages) if unquote(each.anchor) == unquote(anchor))
+    return next(places, None)
+
+
+def _name(path: str) -> str:
+    """The same for "a/", "a", "a.html" and "a/index.html"."""
+    return re.sub(r"((^|/)index)?\.html?$|/$", "", path)
+
+
+def _forms(term: str, others: Iterable[str]) -> list[str]:
+    """Only English is stemmed. In other languages, most words change at their ends."""
+    if len(term) < STEM_LENGTH or not term[-1].isalpha():
+        return [term] if term in others else []
+    stem = term[: max(STEM_LENGTH, len(term) - _ENDING_LENGTH)]
+    return [
+        other
+        for other in others
+        if other.startswith(stem)
+        if len(other) - len(posixpath.commonprefix([term, other])) <= _ENDING_LENGTH
+    ]

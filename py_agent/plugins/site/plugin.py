@@ -1,0 +1,133 @@
+"""The `Site` plugin and its tools."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Annotated, Any
+
+from annotated_types import Ge
+
+from py_agent.errors import ToolError, UsageError
+from py_agent.messages import Note
+from py_agent.plugin import Plugin, PluginContext
+from py_agent.plugins.site.index import Page, Passage, SiteIndex, place_of
+from py_agent.plugins.site.outline import outline
+from py_agent.plugins.site.search import search
+from py_agent.plugins.site.sources import source_at, sources_of
+from py_agent.tool import Tool, ToolResult, tool
+
+_READ_CHARACTERS = 12_000
+_INSTRUCTIONS = (
+    "You are on a website. Answer questions about it from search_site and read_page, and say so "
+    "if it has no answer. Cite what you use as Markdown links, with each URL exactly as given."
+)
+
+
+# A tool with no body gives the model its description. `Site.tools` supplies what it runs.
+@tool
+def search_site(query: str) -> None:
+    """Find the pages of this site that best match a query, with a passage and the URL of each.
+
+    Args:
+        query: Keywords or a question, in the site's language.
+    """
+
+
+@tool
+def read_page(url: str, start: Annotated[int, Ge(1)] | None = None) -> None:
+    """Read a page of this site.
+
+    Args:
+        url: With an #anchor, reading begins at that heading.
+        start: Where to carry on in a long page, as the last result said.
+    """
+
+
+class Site(Plugin):
+    """Lets the model search and read the pages that `py-agent build --site` has indexed."""
+
+    def tools(self, ctx: PluginContext) -> list[Tool[..., Any]]:
+        return [search_site.running(partial(_search, ctx)), read_page.running(partial(_read, ctx))]
+
+    async def instructions(self, ctx: PluginContext) -> str:
+        try:
+            index = await _index(ctx)
+        except ToolError:
+            # The next search tries again, and says what is wrong.
+            return _INSTRUCTIONS
+        if "outline" not in ctx.local:
+            ctx.local["outline"] = outline(index)
+        return f"{_INSTRUCTIONS}\n\n{ctx.local['outline']}"
+
+    async def turn_context(self, ctx: PluginContext) -> str | None:
+        index: SiteIndex | None = ctx.local.get("index")
+        if index is None:
+            return None
+        here = await index.source.current_url()
+        page = index.find(here, here) if here else None
+        return f"The visitor is on {index.url(page)} ({page.title})." if page else None
+
+    async def before_finish(self, ctx: PluginContext) -> None:
+        # The answer stands, even if a part of the index cannot be had.
+        with suppress(ToolError):
+            if "index" in ctx.local and (
+                used := await sources_of(ctx.local["index"], ctx.messages)
+            ):
+                ctx.append(Note((), topic="sources", details={"sources": used}))
+
+
+async def _index(ctx: PluginContext) -> SiteIndex:
+    if "index" not in ctx.local:
+        # A host of the author's own need not have a site.
+        if not (site_source := getattr(ctx.host, "site_source", None)):
+            raise UsageError("Site() needs the browser's host, or NativeHost(site=DIR).")
+        ctx.local["index"] = await SiteIndex.open(source := site_source(ctx.agent._sources))
+        source.prepare()
+    index: SiteIndex = ctx.local["index"]
+    return index
+
+
+async def _search(plugin: PluginContext, query: str) -> ToolResult:
+    index = await _index(plugin)
+    hits: list[dict[str, Any]] = [
+        source_at(index, hit.page, hit.passage.anchor, hit.passage.heading)
+        | {"text": hit.passage.text, "fits": hit.fits}
+        for hit in (await search(index, query) if query.strip() else [])
+    ]
+    blocks = [
+        f"{' > '.join(filter(None, [hit['title'], hit['heading']]))}\n{hit['url']}\n\n{hit['text']}"
+        for hit in hits
+    ]
+    text = "\n\n---\n\n".join(blocks) or "Nothing matches. Try other words."
+    return ToolResult(text, {"hits": hits})
+
+
+async def _read(plugin: PluginContext, url: str, start: int | None = None) -> ToolResult:
+    index = await _index(plugin)
+    here, url = await index.source.current_url(), url.strip()
+    # Models also give a path from the site's own root, where that is not the origin's.
+    page = index.find(url, here) or index.find(index.source.root + url.lstrip("/"), here)
+    if page is None:
+        raise ToolError(f"This site has no page {url[:200]}. Find one with search_site.")
+    passages = await index.read(page)
+    section = place_of(url.partition("#")[2], passages) or 0
+    first = start - 1 if start else section
+    if first >= len(passages):
+        raise ToolError(f"That page ends at start={len(passages)}.")
+    source = source_at(index, page, passages[section].anchor, passages[section].heading)
+    return ToolResult(_page_text(index, page, passages, first), {"page": source})
+
+
+def _page_text(index: SiteIndex, page: Page, passages: Sequence[Passage], first: int) -> str:
+    blocks, size = [f"# {page.title}\n{index.url(page)}"], 0
+    for place, (anchor, level, heading, text) in enumerate(passages[first:], first):
+        if size > _READ_CHARACTERS:
+            blocks.append(
+                f"[The page goes on. Read on with start={place + 1}, of {len(passages)}.]"
+            )
+            break
+        if heading and (level or place == first):
+            text = f"{'#' * max(level, 2)} {heading}\n{index.url(page, anchor)}\n\n{text}"
+        blocks.append(text)
+        size += len(text)
+    return "\n\n".join(blocks)

@@ -1,0 +1,44 @@
+"""Picks the terms that say what a query is about."""
+
+import re
+from collections.abc import Iterable
+
+from py_agent.plugins.site.terms import is_unspaced, terms_of
+from py_agent.plugins.words import QUESTION_WORDS
+
+MOST_CHARACTERS = 2000
+_MOST_TERMS = 32
+
+#: By language, the words that only shape a question. English ones are left out on any site.
+_FILLERS = {
+    "en": " ".join(QUESTION_WORDS) + " am about any could did have if im please s t tell want we",
+    "de": "ich wie was wo wann warum welche kann soll muss ist sind der die das den dem ein eine "
+    "einen mein meine man es und zu mit für von im lange viel",
+    "es": "cómo qué dónde cuándo cuánto cuál por puedo debo es el la los las un una mi de en y se",
+    "fr": "je j comment quoi que qu quel quelle où quand pourquoi combien est ce puis dois faut il "
+    "le la les l un une mon ma mes de du des d et à pour",
+    "it": "come cosa che dove quando perché quanto posso devo è il lo la le un una mio di per si",
+    "pt": "como que onde quando quanto qual por posso devo é o os as um uma meu de da em e se eu",
+    "ru": "как что где когда почему сколько какой можно нужно ли я мне мой это в на и с для",
+}
+_FILLING_PHRASES = re.compile(
+    r"(?i)\bhow (long|many|much|often)\b"
+    "|为什么|為什麼|怎么样|怎[么麼样樣]|什[么麼]|如何|多[少久]|[应應][该該]|可以|需要|请问|哪[里裡儿]"
+    "|[我你的了吗嗎呢是]"
+)
+#: Alone or in pairs, these are mostly the grammar of a Japanese sentence.
+_HIRAGANA = re.compile("[\u3040-\u309f]")
+
+
+def query_terms(query: str, languages: Iterable[str]) -> list[str]:
+    query = query[:MOST_CHARACTERS]
+    fillers = " ".join(_FILLERS.get(language, "") for language in {"en", *languages})
+    whole, trimmed, unwanted = terms_of(query, _FILLING_PHRASES.sub(" ", query), fillers)
+    kept = [term for term in trimmed if term not in unwanted]
+    kept = [term for term in kept if not all(map(_HIRAGANA.match, term))] or kept or whole
+    return list(dict.fromkeys(kept))[:_MOST_TERMS]
+
+
+def is_word(term: str) -> bool:
+    """False for a pair of characters, which may as well straddle two words."""
+    return len(term) == 1 or not is_unspaced(term)

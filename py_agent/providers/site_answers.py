@@ -1,0 +1,57 @@
+"""Stands in for a model by quoting what `Site` finds."""
+
+import re
+from collections.abc import AsyncIterator
+from typing import Any
+
+from py_agent.data import jsonio
+from py_agent.errors import ProviderError
+from py_agent.messages import ToolMessage, new_id
+from py_agent.model import Chunk, Delta, Price, Request
+
+_SEARCH = "search_site"
+_MOST_PASSAGES = 3
+
+
+class SiteAnswers:
+    """Replies with `intro` and the site's best passages, or with `nothing`. Both are Markdown."""
+
+    name = "site search"
+    price = Price(0, 0)
+    retries = 0
+    _takes_files = False
+
+    def __init__(
+        self,
+        *,
+        intro: str = "This is a search, not an AI's answer. These passages match best:",
+        nothing: str = "This is a search, not an AI's answer, and nothing on this site fits. "
+        "Try other words.",
+    ) -> None:
+        self._intro = intro
+        self._nothing = nothing
+
+    async def stream(self, request: Request) -> AsyncIterator[Chunk]:
+        searches = [result for result in request.tool_results if result.name == _SEARCH]
+        if searches:
+            yield Delta("text", self._answer(searches[-1]))
+        elif any(tool.name == _SEARCH for tool in request.tools):
+            arguments = jsonio.dumps({"query": request.last_user_text[:2000]})
+            yield Delta("tool_call", arguments, call_id=new_id("call"), name=_SEARCH)
+        else:
+            raise ProviderError(
+                "invalid_request", "SiteAnswers needs Site() in the agent's plugins."
+            )
+
+    def _answer(self, result: ToolMessage) -> str:
+        if not (isinstance(result.details, dict) and "hits" in result.details):
+            raise ProviderError("invalid_request", f"The search failed. {result.text[:500]}")
+        hits = [hit for hit in result.details["hits"] if hit["fits"]][:_MOST_PASSAGES]
+        return "\n\n".join([self._intro, *map(_quoted, hits)]) if hits else self._nothing
+
+
+def _quoted(hit: dict[str, Any]) -> str:
+    place = " › ".join(filter(None, [hit["title"], hit["heading"]]))
+    label = re.sub(r"[\\`*_\[\]<>&~$|!]", r"\\\g<0>", place)
+    lines = (f"> {line}".rstrip() for line in hit["text"].split("\n"))
+    return "\n".join([f"**[{label}]({hit['url']})**", *lines])
