@@ -12,6 +12,7 @@ from benchmarks import prepare
 from benchmarks.files import FilesBench
 from benchmarks.measures import CONTENDERS, OURS, PLAIN, STOCK, Bench
 from benchmarks.report import local_report, report
+from benchmarks.site_search import SiteBench
 
 
 def main() -> None:
@@ -21,6 +22,7 @@ def main() -> None:
     parser.add_argument("--local", action="store_true", help="only Local, beside wllama itself")
     parser.add_argument("--files", action="store_true", help="only what large files cost")
     parser.add_argument("--chat", action="store_true", help="only how the chat keeps up")
+    parser.add_argument("--site", action="store_true", help="only the search of a site")
     options = parser.parse_args()
     names = [OURS, STOCK, PLAIN] if options.quick else list(CONTENDERS)
 
@@ -32,6 +34,10 @@ def main() -> None:
             site_url, model_url = server.stdout.readline().split()
             if options.files:
                 print(_files(site_url, options.rounds))
+                return
+            if options.site:
+                with sync_playwright() as playwright:
+                    print(SiteBench(playwright.chromium, site_url).run(options.rounds))
                 return
             if not options.chat:
                 prepare.alternatives()

@@ -120,7 +120,7 @@ def _targets(samples: Samples) -> Iterator[str]:
             "objects",
         ),
         ("Searching 1,000 pages", of("search"), 200, "ms"),
-        ("The first search of 1,000 pages, which builds the index", of("index"), None, "ms"),
+        ("The first search of 1,000 pages, which fetches their index", of("index"), None, "ms"),
     ]
     yield "| Measurement | Result | Target (at most) | Met |"
     yield "|---|---|---|---|"

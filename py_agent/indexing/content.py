@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 #: The first of these that a page has exactly one of, with some text, is its content.
 _MAIN = (
     "[data-pagefind-body]",
-    ":is(main, [role=main]) .theme-doc-markdown",
+    ".theme-doc-markdown",
     "[role=main]:not(main)",
     "main, [role=main]",
     "article",
@@ -34,9 +34,9 @@ def main_content(page: LexborHTMLParser) -> LexborNode | None:
     """Changes the page."""
     if page.body is None:
         return None
-    remove(page.body, _NEVER_CONTENT)
+    _remove(page.body, _NEVER_CONTENT)
     for selector in _MAIN:
-        found = page.body.css(selector)
+        found = select(page.body, selector)
         if len(found) == 1 and _length(found[0]):
             # In a main element with one article, the rest is the theme's.
             articles = found[0].css("article")
@@ -46,15 +46,19 @@ def main_content(page: LexborHTMLParser) -> LexborNode | None:
     return page.body
 
 
-def remove(within: LexborNode, selector: str) -> None:
-    # The innermost first, and never `within` itself.
-    for node in reversed(within.css(selector)):
-        if node.mem_id != within.mem_id:
+def select(within: LexborNode, selector: str) -> list[LexborNode]:
+    """Each node once, where `css` gives it for each part of the selector that it matches."""
+    return list({node.mem_id: node for node in within.css(selector)}.values())
+
+
+def _remove(body: LexborNode, selector: str) -> None:
+    for node in reversed(select(body, selector)):
+        if node.tag != "body":
             node.decompose(recursive=False)
 
 
 def _remove_furniture(body: LexborNode) -> None:
-    remove(body, "body > header:not(:has(h1)), footer, aside")
+    _remove(body, "body > header:not(:has(h1)), footer, aside")
     whole = _length(body)
     for node in reversed(body.css("div, header, ul, ol, table, h1")):
         names = f"{node.attributes.get('class')} {node.id}"

@@ -9,13 +9,14 @@ from urllib.parse import quote
 from markdownify import MarkdownConverter
 from selectolax.lexbor import LexborNode
 
-from py_agent.indexing.content import HEADINGS
+from py_agent.indexing.content import HEADINGS, select
 
 #: Stands for a heading while the rest becomes Markdown. It is a noncharacter.
 _MARK = "\ufdd0"
 #: Sphinx gives each function and class an id, so they are headings too.
 _DEFINITION = "dt.sig[id]"
-_NESTED = ":is(li, td, th, blockquote) :is(h1, h2, h3, h4, h5, h6, dt)"
+#: A heading in one of these cannot end the section that it is in.
+_UNDIVIDED = ("li", "td", "th", "blockquote", "pre", "code", "dt", *HEADINGS.split(", "))
 _MOST_HEADING_CHARACTERS = 200
 
 
@@ -31,12 +32,8 @@ class Section:
 
 def sections_of(content: LexborNode) -> list[Section]:
     """Changes the content."""
-    nested = {node.mem_id for node in content.css(_NESTED)}
     headings = [("", 0, "")]
-    nodes = [
-        node for node in content.css(f"{HEADINGS}, {_DEFINITION}") if node.mem_id not in nested
-    ]
-    nodes = [node for node in nodes if one_line(node.text())]
+    nodes = list(filter(_starts_section, select(content, f"{HEADINGS}, {_DEFINITION}")))
     for node in nodes:
         heading = one_line(node.text()).strip("#¶ ")
         level = 6 if node.tag == "dt" else int(str(node.tag)[1])
@@ -53,6 +50,13 @@ def sections_of(content: LexborNode) -> list[Section]:
 
 def one_line(text: str) -> str:
     return " ".join(text.replace("\u200b", "").split())[:_MOST_HEADING_CHARACTERS]
+
+
+def _starts_section(heading: LexborNode) -> bool:
+    above = heading.parent
+    while above is not None and above.tag not in _UNDIVIDED:
+        above = above.parent
+    return above is None and bool(one_line(heading.text()))
 
 
 def _tidy(text: str) -> str:
@@ -87,7 +91,9 @@ class _Converter(MarkdownConverter):
     """Keeps only the links that work from any page, and no images."""
 
     def __init__(self) -> None:
-        super().__init__(bullets="-", escape_misc=True, table_infer_header=True)
+        super().__init__(
+            bullets="-", escape_misc=True, table_infer_header=True, wrap=True, wrap_width=None
+        )
 
     def convert_a(self, el: Any, text: str, parent_tags: set[str]) -> str:
         href = el.get("href", "")

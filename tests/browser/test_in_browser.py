@@ -9,6 +9,7 @@ from py_agent import Busy, Conversation, RunError, UsageError
 from py_agent.agent_file.loader import load_agents
 from py_agent.providers import Call, Fail, Mock
 from py_agent.testing import in_browser
+from tests.support import sites
 from tests.support.browser import ROOT
 from tests.support.runs import check_events, results, said, statuses
 
@@ -119,6 +120,13 @@ async def test_it_has_the_usual_verbs(tmp_path, capsys):
         await started.wait()
         conversation.abort()
         assert (await run).outcome == "cancelled"
+
+
+async def test_it_takes_a_site_to_search(tmp_path):
+    folder = sites.write(tmp_path, {"agent.py": sites.AGENT})
+    async with in_browser(folder, site=sites.write(folder / "shop", sites.SHOP)) as conversation:
+        result = await conversation.send("What is the postage?")
+    assert sites.sources(result.messages) == ["/delivery/#cost"]
 
 
 async def test_it_says_what_is_missing(tmp_path, monkeypatch):

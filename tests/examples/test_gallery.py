@@ -28,9 +28,11 @@ def visit(gallery, page):
     def visit(title):
         page.goto(gallery.url)
         page.get_by_role("link", name=title, exact=True).click()
-        if title == "Docs assistant":
+        if is_site := title in ("Docs assistant", "The manual"):
             page.get_by_role("button", name="Open chat").click()
-        expect(page.locator("[part=welcome]")).to_contain_text("scripted")
+        expect(page.locator("[part=welcome]")).to_contain_text(
+            "No model" if is_site else "scripted"
+        )
 
     yield visit
     assert errors == []
@@ -128,17 +130,27 @@ def test_the_team_hands_over_delegates_and_waits_for_approval_across_a_reload(vi
     expect(page.locator("[part=tasks]")).to_contain_text("2 of 2")
 
 
-def test_the_docs_assistant_answers_navigates_and_follows(visit, page, gallery):
+def test_the_docs_assistant_gives_the_baking_time_and_comes_along_to_its_source(
+    visit, page, gallery
+):
     visit("Docs assistant")
-    page.get_by_role("button", name="Why is my loaf dense?").click()
-    expect(reply(page)).to_contain_text("has usually not fermented")
-    say(page, "Take me to the page on feeding a starter")
-    page.wait_for_url(gallery.url + "docs/starter/")
-    expect(page.get_by_role("heading", name="The starter")).to_be_visible()
-    expect(reply(page)).to_contain_text("Opening the starter page.")
-    expect(page.get_by_role("log")).to_contain_text("Why is my loaf dense?")
-    say(page, "How hot should the oven be?")
-    expect(reply(page)).to_contain_text("240 °C")
+    page.get_by_role("button", name="How long do I bake it?").click()
+    expect(reply(page).locator("blockquote").first).to_contain_text("20 minutes with the lid on")
+
+    page.locator("[part=source]", has_text="Baking").click()
+
+    page.wait_for_url(gallery.url + "docs/baking/#in-the-oven")
+    expect(page.locator(":target")).to_have_text("In the oven")
+    expect(page.locator("[part=source]").first).to_have_text("Baking › In the oven")
+    say(page, "Who won the world cup?")
+    expect(reply(page)).to_contain_text("nothing on this site fits")
+
+
+def test_the_manual_answers_questions_about_py_agent(visit, page, gallery):
+    visit("The manual")
+    page.get_by_role("button", name="Which Content Security Policy").click()
+    page.locator("[part=source]").first.click()
+    page.wait_for_url(gallery.url + "manual/embedding/#setting-a-content-security-policy")
 
 
 def test_the_replay_plays_while_its_tool_really_runs(visit, page):

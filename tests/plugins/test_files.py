@@ -165,6 +165,14 @@ async def test_search_ranks_passages_and_says_where_they_are(caller):
     assert [hit["heading"] for hit in result.details["hits"]] == ["Tents > Cleaning", "Tents"]
 
 
+async def test_one_file_leaves_room_for_the_hits_of_others(caller):
+    caller.files.write("long.md", "# Tent\n\nA tent.\n\n" * 9)
+    assert len(await hits(caller, "tent")) == 5
+    caller.files.update({f"{n}.md": b"It was in the tent with all the rest." for n in range(2)})
+    paths = [path for path, _ in await hits(caller, "tent", limit=4)]
+    assert paths == ["long.md", "long.md", "0.md", "1.md"]
+
+
 async def test_search_follows_changes(caller):
     caller.files.update({"a.md": b"apples", "b.md": b"apples"})
     assert len(await hits(caller, "apple")) == 2
@@ -200,7 +208,7 @@ async def test_a_query_is_only_ever_words(caller, query):
 
 async def test_the_plugin_keeps_nothing_of_a_conversation_that_was_never_closed(monkeypatch):
     plugin, indexes = Files(), weakref.WeakSet()
-    monkeypatch.setattr(Index, "_follow", lambda index, *_: indexes.add(index))
+    monkeypatch.setattr(Index, "follow", lambda index, *_: indexes.add(index))
     caller = Caller(plugin)
     await caller.call("search_files", query="tent")
     assert len(indexes) == 1

@@ -154,14 +154,14 @@ class Index:
             self._table.executemany(statement, file.rows())
 
     def _best(self, rows: Iterable[int], limit: int) -> list[Passage]:
-        """One file has at most half of the hits, unless no other has any left."""
+        """One file has at most two hits or half of them, unless no other has any left."""
         files, taken = list(self._files.values()), Counter[str]()
         kept: list[tuple[int, _File, int]] = []
         spare: list[tuple[int, _File, int]] = []
         for rank, row in enumerate(rows):
             file = files[bisect_right(files, row, key=lambda file: file.first) - 1]
             taken[file.path] += 1
-            (kept if taken[file.path] <= max(1, limit // 2) else spare).append((rank, file, row))
+            (kept if taken[file.path] <= max(2, limit // 2) else spare).append((rank, file, row))
             if len(kept) == limit:
                 break
         return [file.passages[row - file.first] for _, file, row in sorted([*kept, *spare][:limit])]

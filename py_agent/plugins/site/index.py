@@ -79,6 +79,7 @@ class SiteIndex:
 
     def find(self, url: str, base: str) -> Page | None:
         """The page that a link on the page at `base` leads to, however hosts may spell its URL."""
+        base = base or self.source.root
         try:
             root, target = (urlsplit(urljoin(base, each)) for each in (self.source.root, url))
         except ValueError:

@@ -15,8 +15,8 @@ _FILLERS = {
     "de": "ich wie was wo wann warum welche kann soll muss ist sind der die das den dem ein eine "
     "einen mein meine man es und zu mit für von im lange viel",
     "es": "cómo qué dónde cuándo cuánto cuál por puedo debo es el la los las un una mi de en y se",
-    "fr": "je j comment quoi que qu quel quelle où quand pourquoi combien est ce puis dois faut il "
-    "le la les l un une mon ma mes de du des d et à pour",
+    "fr": "je j comment quoi que qu quel quelle où quand pourquoi combien est ce puis dois faut "
+    "faire il le la les l un une mon ma mes de du des d et à pour",
     "it": "come cosa che dove quando perché quanto posso devo è il lo la le un una mio di per si",
     "pt": "como que onde quando quanto qual por posso devo é o os as um uma meu de da em e se eu",
     "ru": "как что где когда почему сколько какой можно нужно ли я мне мой это в на и с для",

@@ -1,9 +1,12 @@
-"""Ranks a site's pages for a query: by words, and by meaning where the site has embeddings."""
+"""Ranks a site's pages for a query: by words, and by meaning where the site has embeddings.
+
+The constants were chosen on `benchmarks/site_questions_tuning.toml`.
+"""
 
 import asyncio
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -13,18 +16,18 @@ from py_agent.plugins.site.query import MOST_CHARACTERS, is_word, query_terms
 _T = TypeVar("_T")
 
 _MOST_HITS = 5
+_MOST_PASSAGES = 200
 #: What another form of a word counts for.
 _OTHER_FORM = 0.5
-#: What a page earns for having the query's words in any of its passages.
-_ELSEWHERE_ON_PAGE = 0.5
-_NEAREST_PASSAGES = 200
-#: The usual constant of reciprocal rank fusion.
-_FUSION = 60
+#: What a page's best passages count for, and how much its length counts against it.
+_PASSAGE_SHARES, _LENGTH = (1, 0.3, 0.1), 0.05
+#: For reciprocal rank fusion. Meaning counts double, but the best page by words is still a hit.
+_FUSION, _MEANING = 2, 2
 #: Cosines: below the first a passage is unrelated, and from the second it is about the query.
-_RELATED, _SIMILAR = 0.15, 0.4
+_RELATED, _SIMILAR = 0.15, 0.3
 #: The share of the best possible score that makes a passage about the query. One that mentions
 #: half of its words in passing has less, and one with half of them in its heading has more.
-_ENOUGH_WORDS = 0.3
+_ENOUGH_WORDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -37,30 +40,34 @@ class Hit:
 
 @dataclass(frozen=True)
 class _Ranking:
-    """One way's scores, and the passages that it takes to be about the query."""
+    """One way's best passages with their scores, and those that it takes to be about the query."""
 
-    passages: Mapping[int, float]
-    pages: Mapping[Page, float]
+    scores: Mapping[int, float]
     fitting: set[int]
+
+    def of_pages(self, index: SiteIndex) -> dict[Page, float]:
+        found: dict[Page, list[float]] = defaultdict(list)
+        for number in _best_first(self.scores)[:_MOST_PASSAGES]:
+            found[index.page_of(number)].append(self.scores[number])
+        return {page: _page_score(page, scores) for page, scores in found.items()}
+
+    def within(self, page: Page) -> dict[int, float]:
+        return {n: self.scores[n] for n in range(page.first, page.end) if n in self.scores}
 
 
 async def search(index: SiteIndex, query: str) -> list[Hit]:
     """The best passage of each of the best pages."""
-    rankings = await asyncio.gather(_by_words(index, query), _by_meaning(index, query))
-    pages = _fused(each.pages for each in rankings)[:_MOST_HITS]
-    best = [_best_passage(page, rankings) for page in pages]
-    passages = await index.passages(best)
-    return [
-        Hit(page, passages[number], any(number in each.fitting for each in rankings))
-        for page, number in zip(pages, best, strict=True)
-    ]
+    words, meaning = await asyncio.gather(_by_words(index, query), _by_meaning(index, query))
+    pages = _fused(words.of_pages(index), meaning.of_pages(index))[:_MOST_HITS]
+    best = [_fused(words.within(page), meaning.within(page))[0] for page in pages]
+    passages, fitting = await index.passages(best), words.fitting | meaning.fitting
+    return [Hit(page, passages[n], n in fitting) for page, n in zip(pages, best, strict=True)]
 
 
 async def _by_words(index: SiteIndex, query: str) -> _Ranking:
     """BM25, of which the index has each term's weight in a passage."""
-    passages: dict[int, float] = defaultdict(float)
+    scores: dict[int, float] = defaultdict(float)
     matched: dict[int, float] = defaultdict(float)
-    pages: dict[Page, float] = defaultdict(float)
     total, whole_query = index.pages[-1].end, 0.0
     for term, forms in (await index.postings(query_terms(query, index.languages))).items():
         weights = _weights(term, forms)
@@ -70,14 +77,9 @@ async def _by_words(index: SiteIndex, query: str) -> _Ranking:
         share = rarity if is_word(term) else 0
         whole_query += share
         for number, weight in weights.items():
-            passages[number] += rarity * weight
+            scores[number] += rarity * weight
             matched[number] += share * weight / MOST_WEIGHT
-        for page, weight in _best_by_page(index, weights).items():
-            pages[page] += _ELSEWHERE_ON_PAGE * rarity * weight
-    for page, score in _best_by_page(index, passages).items():
-        pages[page] += score
-    fitting = {n for n, share in matched.items() if share >= _ENOUGH_WORDS * whole_query}
-    return _Ranking(passages, pages, fitting)
+    return _Ranking(scores, {n for n in matched if matched[n] >= _ENOUGH_WORDS * whole_query})
 
 
 def _weights(term: str, forms: Mapping[str, Mapping[int, int]]) -> dict[int, float]:
@@ -90,32 +92,22 @@ def _weights(term: str, forms: Mapping[str, Mapping[int, int]]) -> dict[int, flo
 
 
 async def _by_meaning(index: SiteIndex, query: str) -> _Ranking:
-    nearest = await index.source.nearest(query[:MOST_CHARACTERS], _NEAREST_PASSAGES)
-    passages = {number: cosine for number, cosine in nearest if cosine >= _RELATED}
-    fitting = {number for number, cosine in nearest if cosine >= _SIMILAR}
-    return _Ranking(passages, _best_by_page(index, passages), fitting)
+    nearest = await index.source.nearest(query[:MOST_CHARACTERS], _MOST_PASSAGES)
+    scores = {number: cosine for number, cosine in nearest if cosine >= _RELATED}
+    return _Ranking(scores, {number for number, cosine in nearest if cosine >= _SIMILAR})
 
 
-def _best_by_page(index: SiteIndex, scores: Mapping[int, float]) -> dict[Page, float]:
-    best: dict[Page, float] = {}
-    for number, score in scores.items():
-        page = index.page_of(number)
-        best[page] = max(best.get(page, 0), score)
-    return best
+def _page_score(page: Page, best_first: list[float]) -> float:
+    total = sum(share * score for share, score in zip(_PASSAGE_SHARES, best_first, strict=False))
+    return total / math.pow(page.end - page.first, _LENGTH)
 
 
-def _best_passage(page: Page, rankings: Iterable[_Ranking]) -> int:
-    numbers = range(page.first, page.end)
-    on_page = [{n: each.passages[n] for n in numbers if n in each.passages} for each in rankings]
-    return _fused(on_page)[0]
-
-
-def _fused(scorings: Iterable[Mapping[_T, float]]) -> list[_T]:
-    """The best first. It goes by ranks, as scores by words and by meaning have no common scale."""
+def _fused(by_words: Mapping[_T, float], by_meaning: Mapping[_T, float]) -> list[_T]:
+    """The best first. It goes by ranks, as the two kinds of score have no common scale."""
     fused: dict[_T, float] = defaultdict(float)
-    for scores in scorings:
+    for scores, weight in ((by_words, 1), (by_meaning, _MEANING)):
         for rank, each in enumerate(_best_first(scores), 1):
-            fused[each] += 1 / (_FUSION + rank)
+            fused[each] += weight / (_FUSION + rank)
     return _best_first(fused)
 
 

@@ -206,6 +206,7 @@ export class ChatElement extends LitElement implements PyAgentChat {
     for (const type of ["focusin", "pointerdown", "input"]) {
       this.renderRoot.addEventListener(type, () => startRuntime(this.#store), { signal });
     }
+    this.renderRoot.addEventListener("click", (event) => this.#uncoverPage(event), { signal });
     loadManifest(this.#store).then(
       () => (signal.aborted ? undefined : this.#carryOn()),
       // Starting tries again, and says what is wrong.
@@ -344,6 +345,13 @@ export class ChatElement extends LitElement implements PyAgentChat {
     this.#place?.leave();
     if (!id) this.#place = new Place(this, this.#site.folder, this.#place);
     else if (isNew) openConversation(this.#store, id);
+  }
+
+  /** A link to a place on this page loads no other, so a chat that hides the page must close. */
+  #uncoverPage({ target }: Event) {
+    const link = (target as Element).closest("a");
+    const isHere = link?.origin === location.origin && link.pathname === location.pathname;
+    if (isHere && this.#fillsScreen) this.open = false;
   }
 
   #onPageShow({ persisted }: PageTransitionEvent) {

@@ -36,11 +36,11 @@ export class ScrollFollower {
     this.#isFollowing = false;
   }
 
-  /** For a card at the end that is too tall to be seen whole, and is read from its top. */
+  /** For something near the end that is read from its top, if the end would hide that. */
   showStartOf(card: Element) {
-    if (!this.#isFollowing || card.clientHeight < this.#list.clientHeight - NEAR_END_PX * 2) return;
-    this.stopFollowing();
     const above = this.#list.getBoundingClientRect().top - card.getBoundingClientRect().top;
+    if (!this.#isFollowing || above + this.#gap < -NEAR_END_PX) return;
+    this.stopFollowing();
     this.#list.scrollTop -= above + NEAR_END_PX;
     // Or a move to near the end would count as the reader's, and it would follow again.
     this.#top = this.#list.scrollTop;

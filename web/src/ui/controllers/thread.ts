@@ -13,6 +13,7 @@ export class ThreadController implements ReactiveController {
   scroll?: ScrollFollower;
   #drawn?: Transcript;
   #question?: Element | null;
+  #shown = new WeakSet<object>();
   #element: LitElement;
   #store: ChatStore;
 
@@ -39,6 +40,7 @@ export class ThreadController implements ReactiveController {
     this.#showNewQuestion();
     const { firstShown, firstWanted } = this.#store.state;
     const hasMoreMarkdown = this.markdownQueue.work();
+    if (!hasMoreMarkdown) this.#showNewAnswer();
     if (hasMoreMarkdown) this.#element.requestUpdate();
     else if (firstShown > firstWanted) showMoreItems(this.#store);
     else this.scroll.release();
@@ -50,6 +52,15 @@ export class ThreadController implements ReactiveController {
     const card = this.#element.renderRoot.querySelector("[part=question]");
     if (card && card !== this.#question) this.scroll?.showStartOf(card);
     this.#question = card;
+  }
+
+  /** One that did not stream has not been read yet, and a search puts its best passage first. */
+  #showNewAnswer() {
+    const last = this.#store.state.transcript.items.at(-1);
+    if (last?.kind !== "text" || !last.sources || !last.cameWhole || this.#shown.has(last)) return;
+    this.#shown.add(last);
+    const answer = [...this.#element.renderRoot.querySelectorAll("[part~=assistant]")].at(-1);
+    if (answer) this.scroll?.showStartOf(answer);
   }
 
   #follow() {

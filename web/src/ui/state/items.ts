@@ -42,6 +42,8 @@ export interface TextItem {
   /** A structured answer, and the text that it was read from. `shown` is null if that has none. */
   output?: { text: string; done: boolean; shown: ReturnType<ConversationMethods["shown_output"]> };
   isReadingOutput?: boolean;
+  /** Whether it arrived in one delta. */
+  cameWhole?: boolean;
   /** Set on the text that ends an answer. */
   sources?: Source[];
 }

@@ -115,6 +115,7 @@ export class Transcript {
         break;
       case "part_delta": {
         const item = this.#streaming.get(event.message_id)?.get(event.index);
+        if (item?.kind === "text") item.cameWhole = !item.text;
         if (item) item.text += event.text;
         break;
       }

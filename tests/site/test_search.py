@@ -1,0 +1,174 @@
+"""`Site` and `SiteAnswers`, under CPython."""
+
+# ruff: noqa: E501 (a case reads best on one line)
+
+import re
+
+import pytest
+
+from py_agent import Agent, Conversation, NativeHost, RunError
+from py_agent.indexing import parts
+from py_agent.plugins import Site
+from py_agent.providers import Call, Fail, Mock, SiteAnswers
+from tests.support.sites import call, conversation, page, sources, urls, write
+
+
+async def test_a_hit_has_its_title_url_and_passage(shop):
+    result = await call(shop, "search_site", query="What is the postage?")
+    assert (
+        result.text == "Delivery > Cost\n/delivery/#cost\n\nPostage is five euros for each parcel."
+    )
+    assert await urls(shop, "misting") == ["/care/ferns%20%26%20moss.html#water"]
+
+
+@pytest.mark.parametrize("query", ["Homeward", "", "  ", '" OR *', "\0\ud800", "zebra " * 5000])
+async def test_a_query_that_matches_nothing_says_so(shop, query):
+    assert (await call(shop, "search_site", query=query)).text.startswith("Nothing matches")
+
+
+async def test_hits_come_from_different_pages_and_titles_and_headings_count(tmp_path):
+    filler = "<p>It grows slowly in any pot that you have.</p>"
+    mentions = "".join(f'<h2 id="s{n}">Part {n}</h2><p>An orchid grows.</p>' for n in range(9))
+    pages = {f"other{n}.html": page(f"Other {n}", "<p>An orchid grows.</p>") for n in range(9)}
+    pages["many.html"] = page("Many", mentions)
+    pages["title.html"] = page("Orchids", filler)
+    pages["heading.html"] = page("Flowers", f'<h2 id="o">Orchids</h2>{filler}')
+
+    found = await urls(write(tmp_path, pages), "orchid")
+
+    assert len({url.partition("#")[0] for url in found}) == len(found) == 5
+    assert {"/title.html", "/heading.html#o"} <= set(found[:3])
+
+
+@pytest.mark.parametrize(
+    ("lang", "wanted", "other", "query"),
+    [
+        ("zh", "把面包放进烤箱，烤四十五分钟。", "酵母要放在冰箱里，每周喂一次。", "面包应该烤多久？"),
+        ("ja", "パンはオーブンで四十五分焼きます。", "酵母は冷蔵庫で保存します。", "パンはどのくらい焼けばいいですか"),
+        ("ja", "ﾊﾟﾝを焼く。", "酵母を保存する。", "パン"),
+        ("ko", "빵을 오븐에서 굽습니다.", "효모는 냉장고에 보관합니다.", "오븐 빵"),
+        ("th", "อบขนมปังในเตาอบ", "เก็บยีสต์ในตู้เย็น", "เตาอบ"),
+        ("hi", "रोटी को ओवन में पकाएँ।", "खमीर को ठंडा रखें।", "रोटी"),
+        ("ru", "Закваску храните в холодильнике.", "Хлеб пекут в духовке.", "Как хранить закваску?"),
+        ("de", "Die Größe der Brötchen.", "Die Hefe ist kalt.", "Wie ist die GRÖSSE?"),
+        ("fr", "La pâte lève au frais.", "Le four est chaud.", "Comment faire lever la pate ?"),
+    ],
+)  # fmt: skip
+async def test_other_languages_are_searched(tmp_path, lang, wanted, other, query):
+    pages = {"a.html": page("A", other, lang=lang), "b.html": page("B", wanted, lang=lang)}
+    result = await conversation(write(tmp_path, pages), SiteAnswers()).send(query)
+    assert sources(result.messages) == ["/b.html"]
+
+
+async def test_an_index_in_many_parts_finds_every_page(tmp_path, monkeypatch):
+    monkeypatch.setattr(parts, "_PART_BYTES", 150)
+    words = [f"{letter}{n}word" for letter in "aéя" for n in range(12)]
+    write(tmp_path, {f"{n}.html": page(f"P{n}", word) for n, word in enumerate(words)})
+    for n, word in enumerate(words):
+        assert await urls(tmp_path, word) == [f"/{n}.html"]
+    assert await urls(tmp_path, "0000 яяяя") == []
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["/delivery/", "/delivery", "delivery/index.html", " /delivery.html?a=1 ", "/delivery/#no"],
+)
+async def test_a_page_is_read_however_its_url_is_spelt(shop, url):
+    assert (await call(shop, "read_page", url=url)).text.startswith(
+        "# Delivery\n/delivery/\n\n## Cost\n/delivery/#cost\n\nPostage"
+    )
+
+
+@pytest.mark.parametrize(
+    "url", ["/nope/", "https://example.com/delivery/", "http://[", "../../etc"]
+)
+async def test_only_the_sites_pages_can_be_read(shop, url):
+    result = await call(shop, "read_page", url=url)
+    assert (result.status, "This site has no page" in result.text) == ("error", True)
+
+
+async def test_a_long_page_is_read_in_turns_or_from_a_heading(tmp_path):
+    body = "".join(f'<h2 id="s{n}">S{n}</h2><p>mark{n} {"word " * 150}</p>' for n in range(40))
+    write(tmp_path, {"a.html": page("Long", body)})
+    texts, start = [], 1
+    while start:
+        texts.append((await call(tmp_path, "read_page", url="/a.html", start=int(start))).text)
+        start = "".join(re.findall(r"start=(\d+)", texts[-1]))
+
+    assert len(texts) == 3
+    assert re.findall(r"mark(\d+)", "".join(texts)) == [str(n) for n in range(40)]
+    last = await call(tmp_path, "read_page", url="/a.html#s39")
+    assert re.findall(r"mark\d+", last.text) == ["mark39"]
+    assert "ends at start=40" in (await call(tmp_path, "read_page", url="/a.html", start=41)).text
+
+
+async def test_the_model_gets_an_outline_that_has_every_folder_of_a_large_site(shop):
+    await conversation(shop, model := Mock(["Hi"])).send("Hi")
+    assert "- /delivery/ Delivery\n- /jobs.html Vacancies" in model.requests[0].system
+
+    write(shop, {f"api/page{n}.html": page(f"Function {n}", "Text") for n in range(400)})
+    await conversation(shop, model := Mock(["Hi"])).send("Hi")
+    system = model.requests[0].system
+    assert len(system) < 4500 and "of its 404 pages" in system and "/jobs.html" in system
+
+
+SEARCH, READ = Call("search_site", {"query": "parcel"}), Call("read_page", {"url": "/jobs.html"})
+
+
+@pytest.mark.parametrize(
+    ("replies", "expected"),
+    [
+        ([SEARCH, "[Cost](/delivery/#cost), [again](/delivery/#cost)"], ["/delivery/#cost"]),
+        (["See /delivery/#time, or /jobs."], ["/delivery/#time", "/jobs.html"]),
+        (["[a][1] [b](<care/ferns & moss.html>)\n\n[1]: /delivery"], ["/care/ferns%20%26%20moss.html", "/delivery/"]),
+        (["[Made up](/delivery/#refunds)"], ["/delivery/"]),
+        ([SEARCH, "[No](/refunds/) [far](https://example.com/delivery/)"], []),
+        (["Either/or, a / b, and:\n```\n[x](/jobs.html)\n```"], []),
+        ([READ, "They want a gardener."], ["/jobs.html"]),
+        ([READ, "See [this](/delivery/)."], ["/delivery/"]),
+        ([SEARCH, "It takes three working days."], ["/delivery/#time"]),
+        ([SEARCH, "Sorry, I found no answer."], []),
+    ],
+)  # fmt: skip
+async def test_the_sources_are_what_the_answer_used_and_the_index_has(shop, replies, expected):
+    result = await conversation(shop, Mock(replies)).send("Well?")
+    assert (sources(result.messages), result.text) == (expected, replies[-1])
+
+
+async def test_each_answer_has_its_own_sources_and_the_model_is_not_sent_them(shop):
+    talk = conversation(shop, model := Mock([READ, "A gardener.", "You're welcome.", "Again."]))
+    await talk.send("Any jobs?")
+    assert sources((await talk.send("Thanks")).messages) == []
+    assert "note" not in [message.role for message in model.requests[-1].messages]
+    assert (await talk.regenerate()).text == "Again."
+
+
+async def test_site_answers_says_what_it_is_and_quotes_or_finds_nothing(shop):
+    talk = conversation(shop, SiteAnswers())
+    assert (await talk.send("How much is postage?")).text == (
+        "This is a search, not an AI's answer. These passages match best:\n\n"
+        "**[Delivery › Cost](/delivery/#cost)**\n> Postage is five euros for each parcel."
+    )
+    for question in ("Who wrote Hamlet?", "Is a blue whale heavier than my house?"):
+        assert "nothing on this site fits" in (await talk.send(question)).text
+    assert (await conversation(shop, SiteAnswers(nothing="Rien.")).send("Quoi")).text == "Rien."
+
+
+async def test_a_title_stays_text_in_an_answer(tmp_path):
+    write(tmp_path, {"a (1).html": page("[x](y) &lt;b&gt; *", "<p>Moss</p>")})
+    result = await conversation(tmp_path, SiteAnswers()).send("moss")
+    assert r"**[\[x\](y) \<b\> \*](/a%20%281%29.html)**" in result.text
+
+
+async def test_site_answers_takes_over_from_a_model_that_fails_midway(shop):
+
+    agent = Agent(Mock([READ, Fail("auth")]), plugins=[Site()], fallbacks=[SiteAnswers()])
+    result = await Conversation(agent, host=NativeHost(site=shop)).send("postage")
+    assert sources(result.messages) == ["/delivery/#cost"]
+
+
+async def test_a_missing_site_or_plugin_is_named():
+    with pytest.raises(RunError, match=r"NativeHost\(site=DIR\)"):
+        await Conversation(Agent(SiteAnswers(), plugins=[Site()])).send("Hi")
+    with pytest.raises(RunError, match=r"needs Site\(\)"):
+        await Conversation(Agent(SiteAnswers())).send("Hi")
