@@ -42,6 +42,7 @@ _ROWS = {
         "A new page's first search with `embeddings`, relative to a later one",
         "≤ 3",
     ),
+    "typed meaning": ("The same, if the visitor takes 2 s to type", "≤ 3"),
     "later meaning": ("A later search with `embeddings`, in ms", ""),
     "bytes words": ("MB fetched for a first search by words, for the worst question", "≤ 1"),
     "bytes tenfold": ("The same, at ten times the pages", "≤ 2"),
@@ -73,6 +74,8 @@ class SiteBench:
                 self._quality(name, context)
                 for first in [*_QUESTIONS][: _NEW_PAGES * rounds]:
                     self._first_search(name, context, first)
+                    if name == "meaning":
+                        self._typed_search(context, first)
         for name in ("words", "tenfold"):
             with self._profile() as context:
                 self._note(f"bytes {name}", max(self._first_bytes(name, context)) / 1e6)
@@ -104,6 +107,12 @@ class SiteBench:
         self._note(f"later {name}", search)
         self._note(f"ratio {name}", first["search"] / search)
         self._note(f"run {name}", first["run"] / run)
+
+    def _typed_search(self, context: BrowserContext, question: str) -> None:
+        with self._page("meaning", context) as page:
+            page.wait_for_timeout(2000)
+            first, *later = (_ask(page, question)["search"] for _ in range(1 + _LATER_SEARCHES))
+        self._note("typed meaning", first / median(later))
 
     def _first_bytes(self, name: str, context: BrowserContext) -> Iterator[int]:
         """For each question, with none of the index in Cache Storage or the HTTP cache."""

@@ -140,7 +140,7 @@ export interface WorkerBridge {
   schema_problems(schema: string, value: string): string;
   context(handle: number): Promise<string>;
   page_url(): Promise<string>;
-  start_embedder(json: string): Promise<void>;
+  start_embedder(): Promise<void>;
   nearest_passages(query: string, count: number): Promise<string>;
   dev_output(json: string): void;
   page_tools(with_webmcp: boolean): Promise<string>;

@@ -72,6 +72,10 @@ export interface WorkerStart extends BootAssets {
   database: string;
   pageUrl: string;
   folder: string;
+  /** Those of all the site's assets. */
+  roles: string[];
+  /** Whether the visitor has downloaded the model that searches by meaning. */
+  isEmbedderStored: boolean;
   /** Whether the page gave a `getApiKey`. */
   hasKeys: boolean;
 }

@@ -90,7 +90,7 @@ def gather(path: Path, runtime: Runtime, search: SiteSearch | None = None) -> Co
         "reads_documents": has_readers,
         "has_http_client": has_http_client(dependencies),
         "has_files_index": has_files_index,
-        "site": search.notes if search else None,
+        "site": {"root": search.root, "has_embedder": search.has_embedder} if search else None,
     }
     app["/app/.py-agent.json"] = json.dumps(notes).encode()
     app |= {path: data for each in dependencies for path, data in each.installed().items()}

@@ -2,7 +2,6 @@
 
 import ast
 import gzip
-import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,7 +9,6 @@ from functools import lru_cache
 from py_agent.agent_file.script import Script
 from py_agent.cli.build.local_models import PART_BYTES
 from py_agent.cli.build.model_names import calls_to_py_agent
-from py_agent.data.jsonio import JsonObject
 from py_agent.indexing.site import IndexedSite
 
 #: The agent's folder in a site, unless the author chooses another.
@@ -23,32 +21,27 @@ MAY_IMPORT_SITE = rb"\bSite(Answers)?\b|py_agent\.(plugins|providers) import \*"
 class SiteSearch:
     #: Compressed, by role.
     assets: Mapping[str, bytes]
-    #: For `hosts/browser/site.py`.
-    notes: JsonObject
-
-    @property
-    def has_embedder(self) -> bool:
-        return self.notes["embedder"] is not None
+    #: The URL of the site's root, from the agent's folder.
+    root: str
+    has_embedder: bool
 
 
 @lru_cache(1)
 def site_search(site: IndexedSite, root: str) -> SiteSearch:
-    """`root` leads from the agent's folder to the site's. Cached, as `dev` builds on every save."""
-    parts, embedder = {f"site:{name}": data for name, data in site.parts.items()}, None
+    """Cached, as `py-agent dev` builds on every save."""
+    parts = dict(site.parts)
     if site.model:
-        # `Files` in web/src/embedder/main.ts. A host may limit the size of one file.
-        tokenizer = json.dumps(json.loads(site.model.tokenizer), ensure_ascii=False).encode()
-        files = {"model": site.model.onnx, "tokenizer": tokenizer, "vectors": site.vectors}
-        embedder = {}
+        # For web/src/worker/embedder.ts. In pieces, as a host may limit the size of a file.
+        files = {
+            "model": site.model.onnx,
+            "tokenizer": site.model.tokenizer,
+            "vectors": site.vectors,
+        }
         for name, data in files.items():
-            pieces = {
-                f"site:{name}-{start // PART_BYTES}": data[start : start + PART_BYTES]
-                for start in range(0, len(data), PART_BYTES)
-            }
-            parts |= pieces
-            embedder[name] = [*pieces]
-    assets = {role: gzip.compress(data, 6, mtime=0) for role, data in parts.items()}
-    return SiteSearch(assets, {"root": root, "embedder": embedder})
+            for number, start in enumerate(range(0, len(data), PART_BYTES)):
+                parts[f"{name}-{number}"] = data[start : start + PART_BYTES]
+    assets = {f"site:{name}": gzip.compress(data, 6, mtime=0) for name, data in parts.items()}
+    return SiteSearch(assets, root, has_embedder=site.model is not None)
 
 
 def site_warnings(

@@ -27,7 +27,7 @@ class BuiltSite:
             and "//" not in self.root[len(bridge.origin) :]
         ):
             self.root = self.root.removeprefix(bridge.origin)
-        self._embedder_assets = noted["embedder"]
+        self._has_embedder = noted["has_embedder"]
         self._starting: asyncio.Task[bool] | None = None
 
     async def part(self, name: str) -> bytes:
@@ -37,7 +37,7 @@ class BuiltSite:
         return await bridge.page_url()
 
     def prepare(self) -> None:
-        if self._embedder_assets and not self._starting:
+        if self._has_embedder and not self._starting:
             self._starting = asyncio.create_task(self._start_embedder())
 
     async def nearest(self, query: str, count: int) -> list[tuple[int, float]]:
@@ -56,7 +56,7 @@ class BuiltSite:
 
     async def _start_embedder(self) -> bool:
         try:
-            await bridge.start_embedder(jsonio.dumps(self._embedder_assets))
+            await bridge.start_embedder()
         except Exception as error:
             self._failed(error)
             return False

@@ -28,6 +28,8 @@ _RELATED, _SIMILAR = 0.15, 0.3
 #: The share of the best possible score that makes a passage about the query. One that mentions
 #: half of its words in passing has less, and one with half of them in its heading has more.
 _ENOUGH_WORDS = 0.25
+#: Where meaning can speak for a passage, words alone must all be there.
+_ALL_WORDS = 0.4
 
 
 @dataclass(frozen=True)
@@ -40,16 +42,20 @@ class Hit:
 
 @dataclass(frozen=True)
 class _Ranking:
-    """One way's best passages with their scores, and those that it takes to be about the query."""
+    """One way's best passages with their scores."""
 
     scores: Mapping[int, float]
-    fitting: set[int]
+    #: From 0 to 1, so that it can be compared between queries.
+    closeness: Mapping[int, float]
 
     def of_pages(self, index: SiteIndex) -> dict[Page, float]:
         found: dict[Page, list[float]] = defaultdict(list)
         for number in _best_first(self.scores)[:_MOST_PASSAGES]:
             found[index.page_of(number)].append(self.scores[number])
         return {page: _page_score(page, scores) for page, scores in found.items()}
+
+    def reaches(self, passage: int, closeness: float) -> bool:
+        return self.closeness.get(passage, 0) >= closeness
 
     def within(self, page: Page) -> dict[int, float]:
         return {n: self.scores[n] for n in range(page.first, page.end) if n in self.scores}
@@ -60,8 +66,12 @@ async def search(index: SiteIndex, query: str) -> list[Hit]:
     words, meaning = await asyncio.gather(_by_words(index, query), _by_meaning(index, query))
     pages = _fused(words.of_pages(index), meaning.of_pages(index))[:_MOST_HITS]
     best = [_fused(words.within(page), meaning.within(page))[0] for page in pages]
-    passages, fitting = await index.passages(best), words.fitting | meaning.fitting
-    return [Hit(page, passages[n], n in fitting) for page, n in zip(pages, best, strict=True)]
+    enough = _ALL_WORDS if meaning.closeness else _ENOUGH_WORDS
+    passages = await index.passages(best)
+    return [
+        Hit(page, passages[n], words.reaches(n, enough) or meaning.reaches(n, _SIMILAR))
+        for page, n in zip(pages, best, strict=True)
+    ]
 
 
 async def _by_words(index: SiteIndex, query: str) -> _Ranking:
@@ -79,7 +89,7 @@ async def _by_words(index: SiteIndex, query: str) -> _Ranking:
         for number, weight in weights.items():
             scores[number] += rarity * weight
             matched[number] += share * weight / MOST_WEIGHT
-    return _Ranking(scores, {n for n in matched if matched[n] >= _ENOUGH_WORDS * whole_query})
+    return _Ranking(scores, {n: each / (whole_query or 1) for n, each in matched.items()})
 
 
 def _weights(term: str, forms: Mapping[str, Mapping[int, int]]) -> dict[int, float]:
@@ -94,7 +104,7 @@ def _weights(term: str, forms: Mapping[str, Mapping[int, int]]) -> dict[int, flo
 async def _by_meaning(index: SiteIndex, query: str) -> _Ranking:
     nearest = await index.source.nearest(query[:MOST_CHARACTERS], _MOST_PASSAGES)
     scores = {number: cosine for number, cosine in nearest if cosine >= _RELATED}
-    return _Ranking(scores, {number for number, cosine in nearest if cosine >= _SIMILAR})
+    return _Ranking(scores, dict(nearest))
 
 
 def _page_score(page: Page, best_first: list[float]) -> float:

@@ -64,6 +64,11 @@ export class Assets {
     return (await holdsAsset(blob, this.#asset(role)).catch(() => false)) ? blob : undefined;
   }
 
+  /** Without reading or checking it. */
+  async isStored(role: string): Promise<boolean> {
+    return this.has(role) && Boolean(await this.#recall(this.url(role)));
+  }
+
   /** The asset if it is at hand, and otherwise what the worker needs to download it. */
   async atHandOrRemote(role: string): Promise<Blob | RemoteAsset> {
     return (

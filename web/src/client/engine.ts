@@ -102,6 +102,8 @@ export class Engine {
         hasKeys: Boolean(this.#options.getApiKey),
         pageUrl: location.href,
         folder: this.site.folder,
+        roles: Object.keys(manifest.assets),
+        isEmbedderStored: await assets.isStored("site:model-0"),
       })
       .catch(explainFromDisk);
     this.#hasStarted = true;

@@ -5,7 +5,7 @@ import { inflate } from "../boot/pack.ts";
 import { Channel } from "../channel.ts";
 
 /** Each in compressed pieces. */
-export type Files = Record<"wasm" | "model" | "tokenizer" | "vectors", Blob[]>;
+type Files = Record<"wasm" | "model" | "tokenizer" | "vectors", Blob[]>;
 
 export type EmbedderApi = { start: typeof start; nearest: typeof nearest };
 
@@ -21,14 +21,13 @@ const bytesOf = async (pieces: Blob[]) => (await joined(pieces)).arrayBuffer();
 async function start(files: Files) {
   // Threads need headers that a static host does not send.
   env.wasm.numThreads = 1;
-  const model = bytesOf(files.model);
+  const [model, stored] = [bytesOf(files.model), bytesOf(files.vectors)];
+  const vocabulary = joined(files.tokenizer).then((blob) => blob.text());
   env.wasm.wasmBinary = await bytesOf(files.wasm);
   session = await InferenceSession.create(await model);
   env.wasm.wasmBinary = undefined;
-  tokenizer = new Tokenizer(JSON.parse(await (await joined(files.tokenizer)).text()), {});
-  vectors = new Int8Array(await bytesOf(files.vectors));
-  // The first run compiles most of what any will use.
-  await nearest("a", 1);
+  tokenizer = new Tokenizer(JSON.parse(await vocabulary), {});
+  vectors = new Int8Array(await stored);
 }
 
 /** The sum of its tokens' vectors, which points the same way as their mean. */

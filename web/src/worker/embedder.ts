@@ -1,40 +1,61 @@
 // Starts the worker that searches by meaning. It ends with this one.
 import { inflate } from "../boot/pack.ts";
 import { Channel } from "../channel.ts";
-import type { EmbedderApi, Files } from "../embedder/main.ts";
+import type { EmbedderApi } from "../embedder/main.ts";
 
 export class Embedder {
-  #worker?: Worker;
-  #channel!: Channel<EmbedderApi>;
+  #started?: Promise<Channel<EmbedderApi>>;
 
-  constructor(private asset: (role: string) => Promise<Blob>) {}
+  constructor(
+    private roles: string[],
+    private asset: (role: string) => Promise<Blob>,
+  ) {}
 
-  /** `json` has the roles of the pieces of each of the site's own files. */
-  async start(json: string) {
-    this.#worker?.terminate();
-    const roles: Record<string, string[]> = { wasm: ["onnxruntime"], ...JSON.parse(json) };
-    const pieces = Object.entries(roles).map(async ([name, each]) => [
-      name,
-      await Promise.all(each.map(this.asset)),
-    ]);
-    const [script, files] = await Promise.all([
+  /** Does nothing more if it has been started. A failure can be tried again. */
+  async start() {
+    await this.#channel();
+  }
+
+  async nearest(query: string, count: number) {
+    return (await this.#channel()).call("nearest", query, count);
+  }
+
+  #channel() {
+    this.#started ??= this.#spawn().catch((error) => {
+      this.#started = undefined;
+      throw error;
+    });
+    return this.#started;
+  }
+
+  /** The manifest lists a file's pieces in order. */
+  #pieces(prefix: string) {
+    return Promise.all(this.roles.filter((role) => role.startsWith(prefix)).map(this.asset));
+  }
+
+  async #spawn() {
+    const [script, wasm, model, tokenizer, vectors] = await Promise.all([
       this.asset("embedder").then(inflate),
-      Promise.all(pieces),
+      this.#pieces("onnxruntime"),
+      this.#pieces("site:model"),
+      this.#pieces("site:tokenizer"),
+      this.#pieces("site:vectors"),
     ]);
     const url = URL.createObjectURL(new Blob([script], { type: "text/javascript" }));
-    this.#worker = new Worker(url, { name: "py-agent-embedder" });
-    const channel = new Channel<EmbedderApi>(this.#worker, {});
-    this.#channel = channel;
-    this.#worker.onerror = (event) => {
+    const worker = new Worker(url, { name: "py-agent-embedder" });
+    const channel = new Channel<EmbedderApi>(worker, {});
+    worker.onerror = (event) => {
       event.preventDefault();
       channel.close(new Error(event.message || "The browser refused a worker."));
     };
-    await channel.call("start", Object.fromEntries(files) as Files).finally(() => {
+    try {
+      await channel.call("start", { wasm, model, tokenizer, vectors });
+      return channel;
+    } catch (error) {
+      worker.terminate();
+      throw error;
+    } finally {
       URL.revokeObjectURL(url);
-    });
-  }
-
-  nearest(query: string, count: number) {
-    return this.#channel.call("nearest", query, count);
+    }
   }
 }

@@ -96,7 +96,9 @@ async function start(given: WorkerStart) {
   };
   const callback = (id: number) => (text: string, isLast: boolean) =>
     guarded(() => python.dispatch(id, text, isLast));
-  const embedder = new Embedder((role) => page.call("asset", role, 0));
+  const embedder = new Embedder(given.roles, (role) => page.call("asset", role, 0));
+  // It takes about as long to start as Python. A search that needs it hears of any failure.
+  if (given.isEmbedderStored) embedder.start().catch(() => {});
   const bridge: WorkerBridge = {
     folder: given.folder,
     origin: new URL(given.pageUrl).origin,
@@ -119,7 +121,7 @@ async function start(given: WorkerStart) {
     asset: (role, id) => page.call("asset", role, id),
     context: (handle) => callPage("context", handle),
     page_url: () => page.call("pageUrl"),
-    start_embedder: (json) => embedder.start(json),
+    start_embedder: () => embedder.start(),
     nearest_passages: (query, count) => embedder.nearest(query, count),
     dev_output: (json) => page.tell("output", json),
     page_tools: (withWebMcp) => callPage("tools", withWebMcp),
