@@ -69,7 +69,10 @@ class DocumentReader(Protocol):
 
 
 class SiteSource(Protocol):
-    """What `Site` searches. A host may offer one from a method `site_source(sources)`."""
+    """What `Site` searches. A host may offer one from a method `site_source(modules)`.
+
+    Those are the modules that were defining the agent, one of which has its settings.
+    """
 
     #: What each page's URL starts with. It ends in a slash.
     root: str
@@ -115,7 +118,10 @@ class Host(Protocol):
         """How a value breaks a JSON Schema: empty if it doesn't."""
 
     def shipped_files(self, sources: Sequence[str]) -> Mapping[str, bytes]:
-        """The agent file's `files`. `sources` are the modules that were defining the agent."""
+        """The agent file's `files`. `sources` are the modules that were defining the agent.
+
+        A host may also offer their index, from an async method `index_of_shipped_files()`.
+        """
 
 
 #: The class of the host for a caller who gives none. The agent worker puts its own here.

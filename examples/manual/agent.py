@@ -2,7 +2,7 @@
 # [tool.py-agent]
 # title = "The manual"
 # description = "No model is answering: this searches the manual, and quotes what it finds."
-# suggestions = ["Which Content Security Policy do I need?", "How do I test an agent?"]
+# suggestions = ["Which Content Security Policy do I need?", "Does it work offline?"]
 # ///
 """py-agent's own manual, built by MkDocs, with an assistant that searches it."""
 

@@ -1,10 +1,12 @@
 """`py-agent dev`: builds, serves, and builds again on every save."""
 
 import threading
+from collections.abc import Iterator
 from html import escape
+from itertools import chain
 from pathlib import Path
 
-from watchfiles import watch
+from watchfiles import Change, watch
 
 from py_agent.agent_file.script import Script
 from py_agent.cli import console
@@ -21,25 +23,39 @@ from py_agent.indexing.pages import html_names
 
 def develop(path: Path, port: int | None, site: Path | None) -> None:
     """A site's pages are served with the bubble, and stay as they are on disk."""
-    runtime, watched = Runtime.find(), [path.absolute().parent]
+    runtime = Runtime.find()
     if site:
-        html_names(site)  # Refuses a folder that is not there, which could not be watched.
-        watched.append(site)
+        html_names(site)  # Refuses a folder that is not there.
     with SiteServer({}, port) as server:
         server.folder = site
-        server.posts["/dev/output"] = server.posts[f"/{AGENT_FOLDER}/dev/output"] = show_output
+        server.posts["/dev/output"] = show_output
         _rebuild(server, path, runtime)
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        is_announced = False
-        # The first, empty, round shows that the watcher is running: no save can be missed.
-        for changes in watch(
-            *watched, rust_timeout=200, yield_on_timeout=True, ignore_permission_denied=True
-        ):
-            if not is_announced:
-                console.say(f"Serving {path} at {server.url} (Ctrl-C to stop)")
-                is_announced = True
-            if changes and _rebuild(server, path, runtime):
+        rounds = _watch([path.absolute().parent, *([site.absolute()] if site else [])])
+        # The first round shows that the watcher is running: no save can be missed.
+        first = next(rounds)
+        console.say(f"Serving {path} at {server.url} (Ctrl-C to stop)")
+        for has_changes in chain([first], rounds):
+            if has_changes and _rebuild(server, path, runtime):
                 console.say("Rebuilt.")
+
+
+def _watch(folders: list[Path]) -> Iterator[bool]:
+    """Says several times a second whether anything has changed.
+
+    Some generators delete their output folder and make it anew, so the watch is renewed then.
+    """
+    is_renewed = False
+    while True:
+        present = [folder for folder in folders if folder.is_dir()]
+        deletions = {(Change.deleted, str(folder)) for folder in present}
+        for changes in watch(
+            *present, rust_timeout=200, yield_on_timeout=True, ignore_permission_denied=True
+        ):
+            yield bool(changes) or is_renewed
+            is_renewed = bool(changes & deletions) or present != [*filter(Path.is_dir, folders)]
+            if is_renewed:
+                break
 
 
 def show_output(outputs: list[dict[str, str]]) -> list[bytes]:

@@ -1,6 +1,7 @@
 """Serves a site from memory on loopback, and tells its pages when it has been rebuilt."""
 
 import mimetypes
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterable, Mapping
@@ -24,7 +25,7 @@ class SiteServer(ThreadingHTTPServer):
         self.files = files
         #: Has whatever else is asked for.
         self.folder: Path | None = None
-        #: By path, what takes the JSON that the site's own pages post, and streams an answer.
+        #: By the end of its path, what takes the JSON that a page posts, and streams an answer.
         self.posts: dict[str, Callable[[Any], Iterable[bytes]]] = {}
         self.version = new_id("build")
         self.rebuilt = threading.Condition()
@@ -50,6 +51,10 @@ class SiteServer(ThreadingHTTPServer):
     def find(self, name: str) -> bytes | None:
         if name in self.files or not self.folder:
             return self.files.get(name)
+        first, _, rest = name.partition("/")
+        # A site that was built for a sub-path has that in front of its links.
+        if rest and not os.path.lexists(self.folder / first):
+            return self.find(rest)
         with suppress(OSError, ValueError):
             path = (self.folder / name).resolve()
             inside = path.relative_to(self.folder.resolve())
@@ -91,7 +96,10 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_error(404)
 
     def do_POST(self) -> None:
-        take, length = self.server.posts.get(self.path), self.headers.get("content-length", "")
+        take = next(
+            (each for end, each in self.server.posts.items() if self.path.endswith(end)), None
+        )
+        length = self.headers.get("content-length", "")
         if not (self._is_local() and self.headers["origin"] == f"http://{self.headers['host']}"):
             self.send_error(403, "Only this site's own pages may post here")
         elif take is None:

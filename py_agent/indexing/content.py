@@ -6,7 +6,6 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 #: The first of these that a page has exactly one of, with some text, is its content.
 _MAIN = (
-    "[data-pagefind-body]",
     ".theme-doc-markdown",
     "[role=main]:not(main)",
     "main, [role=main]",
@@ -15,12 +14,14 @@ _MAIN = (
 _NEVER_CONTENT = ", ".join(
     [
         "script, style, noscript, template, svg, iframe, object, canvas, dialog, py-agent-chat",
-        "nav, button, select, textarea, rt, rp, annotation, [data-pagefind-ignore]",
+        "nav, select, textarea, rt, rp, annotation, [data-pagefind-ignore]",
         "[role=navigation], [role=search], [role=banner], [role=contentinfo]",
         # What themes put within the main element: tables of contents, permalinks, line numbers.
         ".toc, #markdown-toc, .toctree-wrapper, .contents.topic, .breadcrumbs, .breadcrumb",
         ".headerlink, .hash-link, .viewcode-link, .linenos, .lineno, .lnt, .sr-only",
         ".md-sidebar, .md-content__button, .md-source-file, .theme-edit-this-page",
+        ".md-feedback, .bd-sidebar-secondary, .prev-next-area, .rouge-gutter, main > footer",
+        ".material-icons, .material-symbols-outlined",
     ]
 )
 #: In the class or id of what is around the content, on a page that does not say where that is.
@@ -34,7 +35,15 @@ def main_content(page: LexborHTMLParser) -> LexborNode | None:
     """Changes the page."""
     if page.body is None:
         return None
-    _remove(page.body, _NEVER_CONTENT)
+    # In an accordion, the button is the heading.
+    for button in select(page.body, "h2 button, h3 button, h4 button, h5 button, dt button"):
+        button.unwrap()
+    remove(page.body, f"{_NEVER_CONTENT}, button")
+    if marked := page.body.css("[data-pagefind-body]:not([data-pagefind-body] *)"):
+        if len(marked) == 1:
+            return marked[0]
+        page.body.inner_html = "".join(each.html or "" for each in marked)
+        return page.body
     for selector in _MAIN:
         found = select(page.body, selector)
         if len(found) == 1 and _length(found[0]):
@@ -51,14 +60,14 @@ def select(within: LexborNode, selector: str) -> list[LexborNode]:
     return list({node.mem_id: node for node in within.css(selector)}.values())
 
 
-def _remove(body: LexborNode, selector: str) -> None:
-    for node in reversed(select(body, selector)):
-        if node.tag != "body":
+def remove(within: LexborNode, selector: str) -> None:
+    for node in reversed(select(within, selector)):
+        if node.mem_id != within.mem_id:
             node.decompose(recursive=False)
 
 
 def _remove_furniture(body: LexborNode) -> None:
-    _remove(body, "body > header:not(:has(h1)), footer, aside")
+    remove(body, "body > header:not(:has(h1)), footer, aside")
     whole = _length(body)
     for node in reversed(body.css("div, header, ul, ol, table, h1")):
         names = f"{node.attributes.get('class')} {node.id}"

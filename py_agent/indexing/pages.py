@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,13 +18,16 @@ from py_agent.indexing.sections import Section, one_line, sections_of
 _T = TypeVar("_T")
 
 MOST_PAGE_BYTES = 20 * 2**20
-_ERROR_PAGE = re.compile(r"(^|/)(40[0-9]|410|50[0-9x])(/index)?\.html?$")
-_SAYS_ERROR = re.compile(r"(?i)error|not found|\b[45]0\d\b")
-#: Sphinx's indexes, search page and copies of source code, and the search page of MkDocs.
-_GENERATED = re.compile(r"(^|/)((genindex[^/]*|py-modindex)(/index)?\.html$|_modules/)")
+#: At the root, or in the folder of a language.
+_ERROR_NAME = re.compile(r"([a-z]{2}(-\w+)?/)?(40[0-9]|410|50[0-9x])(/index)?\.html?")
+_SAYS_ERROR = re.compile(r"(?i)error|not found|forbidden|^\d{3}( |$)")
+#: Sphinx's indexes and copies of source code.
+_SPHINX_EXTRA = re.compile(r"(^|/)((genindex[^/]*|py-modindex)(/index)?\.html$|_modules/)")
 _SEARCH_PAGE = re.compile(r"(^|/)search(/index)?\.html$")
 _SCRIPTED_REDIRECT = re.compile(r"location(\.href)?\s*=[^=]|location\.replace\(")
-_SHORT = 300
+#: Less text than this is a notice, such as "Redirecting..." or a date, and not a page's subject.
+_NOTICE = 300
+_MOST_NAMED = 3
 
 
 class Track(Protocol):
@@ -43,6 +47,8 @@ class HtmlFile:
     #: The `href` of its `<base>`.
     base: str = ""
     title: str = ""
+    #: Its `<title>`, which often has the site's name too.
+    window_title: str = ""
     language: str = ""
     sections: tuple[Section, ...] = ()
 
@@ -58,15 +64,9 @@ def html_names(folder: Path) -> list[str]:
 
 def read_site(folder: Path, names: Sequence[str], track: Track) -> list[HtmlFile]:
     """Raises `UsageError` unless there is a page to index."""
-    files, seen = [], set()
-    for name in track(names, "Reading pages"):
-        file = _read(folder.absolute() / name, name)
-        if not file.left_out and (file.title, file.sections) in seen:
-            file = replace(file, left_out="duplicate")
-        if not file.left_out:
-            seen.add((file.title, file.sections))
-        files.append(file)
-    if not seen:
+    files = [_read(folder.absolute() / name, name) for name in track(names, "Reading pages")]
+    files = list(_without_duplicates(_without_teasers(_without_site_name(files))))
+    if all(file.left_out for file in files):
         why = f"Every page is left out: {reasons(files)}." if files else "It has no HTML files."
         raise UsageError(
             f"{folder} has nothing to index. {why} Name the built site, not its source."
@@ -75,15 +75,55 @@ def read_site(folder: Path, names: Sequence[str], track: Track) -> list[HtmlFile
 
 
 def reasons(files: Iterable[HtmlFile]) -> str:
-    """Such as "2 noindex (a.html, ...), 1 redirect (b.html)"."""
+    """Such as "2 noindex (a.html, b.html), 1 redirect (c.html)"."""
     names: dict[str, list[str]] = {}
     for file in files:
         if file.left_out:
             names.setdefault(file.left_out, []).append(file.name)
-    return ", ".join(
-        f"{len(each):,} {reason} ({each[0]}{', ...' if each[1:] else ''})"
-        for reason, each in sorted(names.items())
-    )
+    return ", ".join(f"{len(each):,} {why} ({_some(each)})" for why, each in sorted(names.items()))
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join([*names[:_MOST_NAMED], "..."] if names[_MOST_NAMED:] else names)
+
+
+def _without_site_name(files: list[HtmlFile]) -> list[HtmlFile]:
+    """Where most pages have the same `<h1>`, it is the site's name."""
+    counts = Counter(file.title for file in files if not file.left_out)
+    shared = {title for title, count in counts.items() if count > max(2, counts.total() / 2)}
+    return [
+        replace(file, title=file.window_title or file.title) if file.title in shared else file
+        for file in files
+    ]
+
+
+def _without_teasers(files: list[HtmlFile]) -> Iterator[HtmlFile]:
+    """A blog's lists repeat the start of each post, and would take its place among the hits."""
+    homes: dict[str, set[str]] = {}
+    for file in files:
+        for heading in (
+            file.title,
+            *(each.heading for each in file.sections if not each.is_linked),
+        ):
+            homes.setdefault(heading, set()).add(file.name)
+    for file in files:
+        kept = tuple(
+            each
+            for each in file.sections
+            if not (each.is_linked and homes.get(each.heading, set()) - {file.name})
+        )
+        is_emptied = bool(file.sections) and not any(each.text for each in kept)
+        yield replace(
+            file, sections=kept, left_out="list of pages" if is_emptied else file.left_out
+        )
+
+
+def _without_duplicates(files: Iterable[HtmlFile]) -> Iterator[HtmlFile]:
+    seen = set()
+    for file in files:
+        is_copy = not file.left_out and (file.title, file.sections) in seen
+        seen.add((file.title, file.sections))
+        yield replace(file, left_out="duplicate") if is_copy else file
 
 
 def _walk(folder: Path) -> Iterator[str]:
@@ -118,9 +158,7 @@ def _parse(name: str, data: bytes) -> HtmlFile:
         return HtmlFile(name, "not a page")
     if _is_redirect(page):
         return HtmlFile(name, "redirect")
-    if _ERROR_PAGE.search(name) and (
-        "/" not in name.removesuffix("/index.html") or _is_error(page)
-    ):
+    if _is_error_page(name, page):
         return HtmlFile(name, "error page")
     file = HtmlFile(
         name,
@@ -131,13 +169,18 @@ def _parse(name: str, data: bytes) -> HtmlFile:
     robots = (each.attributes.get("content") or "" for each in page.css("meta[name=robots i]"))
     if re.search(r"(?i)\b(noindex|none)\b(?<!:none)", ",".join(robots).replace(": ", ":")):
         return replace(file, left_out="noindex")
+    is_from_sphinx = page.css_first("script[src*=documentation_options]") is not None
     content = main_content(page)
     try:
         sections = sections_of(content) if content else []
     except RecursionError:
         return replace(file, left_out="nested too deeply")
+    except ValueError:
+        return replace(file, left_out="malformed")
     size = sum(len(section.text) for section in sections)
-    if _GENERATED.search(name) or (_SEARCH_PAGE.search(name) and size < _SHORT):
+    if (is_from_sphinx and _SPHINX_EXTRA.search(name)) or (
+        _SEARCH_PAGE.search(name) and size < _NOTICE
+    ):
         return replace(file, left_out="generated index")
     if not size:
         return replace(file, left_out="no text")
@@ -145,9 +188,10 @@ def _parse(name: str, data: bytes) -> HtmlFile:
 
 
 def _titled(file: HtmlFile, sections: list[Section], title: str) -> HtmlFile:
-    """An opening `<h1>` is the better title, as `<title>` often has the site's name too."""
+    """An opening `<h1>` is the better title."""
+    file = replace(file, window_title=title)
     top, *rest = sections
-    if rest and rest[0].level == 1 and len(top.text) < _SHORT:
+    if rest and rest[0].level == 1 and len(top.text) < _NOTICE:
         title, text = rest[0].heading, f"{top.text}\n\n{rest[0].text}".strip()
         sections = [Section("", 0, "", text), *rest[1:]]
     return replace(file, title=title or file.name, sections=tuple(sections))
@@ -155,19 +199,21 @@ def _titled(file: HtmlFile, sections: list[Section], title: str) -> HtmlFile:
 
 def _is_redirect(page: LexborHTMLParser) -> bool:
     refresh = _attribute(page, "meta[http-equiv=refresh i]:not(noscript *)", "content")
-    if re.match(r"\s*\d+(\.\d*)?\s*[;, ]\s*\S", refresh):
+    if re.match(r"\s*\d\d?(\.\d*)?\s*[;, ]\s*\S", refresh):
         return True
     scripts = "".join(node.text() for node in page.css("script"))
     if not _SCRIPTED_REDIRECT.search(scripts):
         return False
     shown = len(_text(page, "body")) - sum(len(node.text()) for node in page.css("body script"))
-    return shown < _SHORT // 2 and not page.css_first("h1, h2")
+    return shown < _NOTICE and not page.css_first("h1, h2")
 
 
-def _is_error(page: LexborHTMLParser) -> bool:
-    """For a name such as fr/404.html, which might also be issue 404 of a newsletter."""
-    said = f"{_text(page, 'head > title')} {_text(page, 'h1')}"
-    return bool(_SAYS_ERROR.search(said)) and len(_text(page, "main, [role=main]")) < _SHORT
+def _is_error_page(name: str, page: LexborHTMLParser) -> bool:
+    """Hosts know the first two names. Another, such as 405.html, may be a podcast's episode."""
+    if name in ("404.html", "404/index.html"):
+        return True
+    said = (one_line(_text(page, selector)) for selector in ("head > title", "h1"))
+    return bool(_ERROR_NAME.fullmatch(name)) and any(map(_SAYS_ERROR.search, said))
 
 
 def _text(page: LexborHTMLParser, selector: str) -> str:

@@ -70,7 +70,7 @@ def _passages(file: HtmlFile) -> Iterator[tuple[Passage, str]]:
 
 
 def _plain(markdown: str) -> str:
-    return re.sub(r"\]\((?:http|mailto)[^)]*\)|\\(?=\W|_)|`+", "", markdown)
+    return re.sub(r"\]\((?:http|mailto|tel)[^)]*\)|\\(?=\W|_)|`+", "", markdown)
 
 
 def _stems(passages: Sequence[Searchable]) -> Iterator[tuple[str, str]]:

@@ -2,7 +2,8 @@
 
 import re
 import textwrap
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import quote
 
@@ -10,6 +11,7 @@ from markdownify import MarkdownConverter
 from selectolax.lexbor import LexborNode
 
 from py_agent.indexing.content import HEADINGS, select
+from py_agent.indexing.tidy import tidy
 
 #: Stands for a heading while the rest becomes Markdown. It is a noncharacter.
 _MARK = "\ufdd0"
@@ -28,24 +30,23 @@ class Section:
     level: int
     heading: str
     text: str
+    #: Whether its heading is a link to another page, as in a blog's list of posts.
+    is_linked: bool = False
 
 
 def sections_of(content: LexborNode) -> list[Section]:
     """Changes the content."""
-    headings = [("", 0, "")]
+    tidy(content)
     nodes = list(filter(_starts_section, select(content, f"{HEADINGS}, {_DEFINITION}")))
-    for node in nodes:
-        heading = one_line(node.text()).strip("#¶ ")
-        level = 6 if node.tag == "dt" else int(str(node.tag)[1])
-        headings.append((_anchor(node, heading), level, heading))
-    for number, node in reversed(list(enumerate(nodes, 1))):
+    sections = [Section("", 0, "", ""), *map(_opened_by, nodes)]
+    for number, node in enumerate(nodes, 1):
         node.inner_html = f"{_MARK}{number}{_MARK}"
-    # Highlighted code is mostly spans, which would take most of the time.
-    content.unwrap_tags(["span"], delete_empty=True)
-    content.merge_text_nodes()
     first, *rest = re.split(f"{_MARK}(\\d+){_MARK}", _Converter().convert(content.html or ""))
     texts = {0: first, **dict(zip(map(int, rest[::2]), rest[1::2], strict=True))}
-    return [Section(*heading, _tidy(texts.get(n, ""))) for n, heading in enumerate(headings)]
+    return [
+        replace(section, text=textwrap.dedent(texts.get(number, "")).strip())
+        for number, section in enumerate(sections)
+    ]
 
 
 def one_line(text: str) -> str:
@@ -59,26 +60,26 @@ def _starts_section(heading: LexborNode) -> bool:
     return above is None and bool(one_line(heading.text()))
 
 
-def _tidy(text: str) -> str:
-    return textwrap.dedent(text).strip()
-
-
-def _anchor(heading: LexborNode, text: str) -> str:
-    """Its own id, one inside it, that of the section which it opens, or one just before it."""
-    holders = [heading, *heading.css("[id], a[name]")]
-    before = heading.prev
-    while before is not None and not before.text(strip=True) and not _id(before):
-        before = before.prev
-    parent = heading.parent
-    is_first = parent is not None and parent.text(strip=True).startswith(heading.text(strip=True))
-    if parent is not None and is_first and parent.tag != "body":
-        holders.append(parent)
-    if before is not None and not before.text(strip=True):
-        holders.append(before)
-    if name := next(filter(None, map(_id, holders)), None):
-        return quote(name, safe=":")
+def _opened_by(heading: LexborNode) -> Section:
+    text, link = one_line(heading.text()), heading.css_first("a[href]:not([href^='#'])")
+    level = 6 if heading.tag == "dt" else int(str(heading.tag)[1])
+    name = next(filter(None, map(_id, _anchors(heading))), None)
     # With no id to go to, a browser can still find the heading's text.
-    return ":~:text=" + quote(text, safe="").replace("-", "%2D")
+    anchor = quote(name, safe=":") if name else ":~:text=" + quote(text, "").replace("-", "%2D")
+    return Section(anchor, level, text, "", link is not None and one_line(link.text()) == text)
+
+
+def _anchors(heading: LexborNode) -> Iterator[LexborNode]:
+    """Itself, what is inside it, the section that it opens, and what is just before it."""
+    yield heading
+    yield from heading.css("[id], a[name]")
+    before, empty = heading.prev, []
+    while before is not None and (before.is_comment_node or not before.text(strip=True)):
+        empty.append(before)
+        before = before.prev
+    if before is None and heading.parent is not None and heading.parent.tag != "body":
+        yield heading.parent
+    yield from empty
 
 
 def _id(node: LexborNode) -> str | None:
@@ -99,12 +100,23 @@ class _Converter(MarkdownConverter):
         href = el.get("href", "")
         if "_noformat" in parent_tags or _MARK in text or not text.strip():
             return text
-        if not href.startswith(("https://", "http://", "mailto:")):
+        if not href.startswith(("https://", "http://", "mailto:", "tel:")):
             return text
         return f"[{' '.join(text.split())}]({quote(href, safe=':/?#@&=+%,;~')})"
 
     def convert_img(self, el: Any, text: str, parent_tags: set[str]) -> str:
-        return str(self.escape(el.get("alt", ""), parent_tags))  # type: ignore[attr-defined]
+        return self.escape(el.get("alt", ""), parent_tags)
+
+    def convert_sup(self, el: Any, text: str, parent_tags: set[str]) -> str:
+        return f"^({text})" if text.strip() else ""
+
+    def convert_label(self, el: Any, text: str, parent_tags: set[str]) -> str:
+        return f"{text} "
+
+    def escape(self, text: str, parent_tags: set[str]) -> str:
+        """Within a word, as in max_retries, an underscore means nothing to Markdown."""
+        escaped = super().escape(text, parent_tags)  # type: ignore[misc]
+        return re.sub(r"(?<=[^\W_])\\_(?=[^\W_])", "_", escaped)
 
     def convert_video(self, el: Any, text: str, parent_tags: set[str]) -> str:
         return ""
@@ -117,5 +129,5 @@ class _Converter(MarkdownConverter):
 
     def convert_pre(self, el: Any, text: str, parent_tags: set[str]) -> str:
         fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-        code = text.replace("  \n", "\n").strip("\n")
+        code = text.strip("\n")
         return f"\n\n{fence}\n{code}\n{fence}\n\n" if code.strip() else ""

@@ -44,8 +44,10 @@ class SiteAnswers:
             )
 
     def _answer(self, result: ToolMessage) -> str:
-        if not (isinstance(result.details, dict) and "hits" in result.details):
+        if result.status != "ok":
             raise ProviderError("invalid_request", f"The search failed. {result.text[:500]}")
+        if not (isinstance(result.details, dict) and "hits" in result.details):
+            return f"{self._intro}\n\n{result.text}"  # A plugin has replaced the result.
         hits = [hit for hit in result.details["hits"] if hit["fits"]][:_MOST_PASSAGES]
         return "\n\n".join([self._intro, *map(_quoted, hits)]) if hits else self._nothing
 

@@ -35,8 +35,7 @@ def test_the_built_index_is_fetched_by_the_first_search_and_follows_changes(site
     assert found(page, "nylon") == [("d/guide.md", 5)]
 
 
-def test_a_page_that_cannot_get_the_index_makes_its_own(site, page):
-    site.build(AGENT, {"d/guide.md": FILES["d/guide.md"]})
-    (site.folder / site.path_of("files-index")).unlink()
-    start(page, site)
+def test_a_page_whose_index_a_redeploy_has_removed_makes_its_own(site, page):
+    start(page, site.build(AGENT, {"d/guide.md": FILES["d/guide.md"]}))
+    site.remove("files-index")
     assert found(page, "canvas") == [("d/guide.md", 5)]

@@ -1,9 +1,11 @@
 """An agent that was built into a site, under a sub-path, as a visitor uses it."""
 
 import re
+import shutil
 import subprocess
 import sys
 import threading
+import time
 
 import httpx
 import pytest
@@ -23,7 +25,7 @@ SPHINX = {
     "care/water.rst": f"Water\n=====\n\n{FILLER}Misting\n-------\n\nMist the fronds.\n\n{FILLER}",
 }
 
-#: Says where the visitor is, and cites one page that exists and one that does not.
+#: Says where the visitor is, and cites one page, without the sub-path, and one that does not exist.
 CITING = """from py_agent import Agent
 from py_agent.plugins import Site
 from py_agent.providers import Call, Mock
@@ -33,7 +35,8 @@ def model(request):
         return Call("search_site", {"query": request.last_user_text})
     url = request.tool_results[0].text.split("\\n")[1]
     place = [m.text for m in request.messages if "The visitor is on" in m.text][-1]
-    return f"See [this]({url}) and [that]({url.split('#')[0]}x). " + place.replace("/", " ")
+    short, wrong = url.partition("agent")[2], url.split("#")[0] + "x"
+    return f"See [this]({short}) and [that]({wrong}). " + place.replace("/", " ")
 
 agent = Agent(Mock(model), plugins=[Site()])
 """
@@ -61,6 +64,8 @@ def test_a_sphinx_site_cites_its_pages_and_the_conversation_comes_along(site, pa
 
     expect(chat.part("source")).to_have_text(["Water › Misting"])
     expect(chat.replies).to_contain_text("(Ferns)")
+    link = chat.replies.get_by_role("link", name="this")
+    expect(link).to_have_js_property("href", site.url + "care/water.html#misting")
     assert [id for id, nodes in violations(page) if 'part="source' in "".join(nodes)] == []
 
     chat.part("source").click()
@@ -138,25 +143,44 @@ def test_meaning_is_searched_once_its_model_has_arrived(site, any_page, embeddin
     assert "nothing on this site fits" in any_page.evaluate(CONVERSE, question)
 
     may_arrive.set()
-    answers = (any_page.evaluate(CONVERSE, question) for _ in range(10))
-    assert any("We are hiring a gardener." in answer for answer in answers)
+    deadline = time.monotonic() + 60
+    while "We are hiring a gardener." not in any_page.evaluate(CONVERSE, question):
+        assert time.monotonic() < deadline
+
+
+def test_a_visitor_who_has_the_model_gets_a_redeploys_new_pages(site, page, embedding_model):
+    for role in ("gardener", "driver"):
+        write(
+            site.folder, SHOP | {"jobs.html": html("Vacancies", f"<p>We are hiring a {role}.</p>")}
+        )
+        build(site, with_embeddings(AGENT, embedding_model))
+        for _ in range(2):
+            page.goto(site.url)
+            page.evaluate(f"{ELEMENT}.open = true")
+            deadline = time.monotonic() + 60
+            while role not in page.evaluate(CONVERSE, "Any careers or employment openings?"):
+                assert time.monotonic() < deadline
 
 
 def test_dev_serves_the_site_with_the_bubble_and_follows_its_changes(built_runtime, shop, page):
-    write(shop, {"style.css": "a {}", ".secret": "x", "../agent.py": AGENT})
+    folder = write(shop.parent / "assistant", {"agent.py": AGENT})
     command = [sys.executable, "-m", "py_agent", "dev", "agent.py", "--site", shop, "--port", "0"]
-    with subprocess.Popen(command, cwd=shop.parent, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
         try:
             url = re.search(r"http://127\.0\.0\.1:\d+/", process.stdout.readline())[0]
             with page.expect_response("**/dev/changes"):
-                page.goto(url + "delivery")
+                page.goto(url + "sub-path/delivery")
+            shutil.rmtree(shop)
+            expect(page.get_by_role("alert")).to_contain_text("There is no folder")
+            write(shop, SHOP | {"style.css": "a {}", ".secret": "x"})
+            expect(page.get_by_role("heading", name="Cost")).to_be_visible()
             with page.expect_navigation():
                 write(shop, {"jobs.html": html("Vacancies", "<p>We are hiring a driver.</p>")})
             chat = open_chat(page, None)
             chat.send("Are you hiring?")
 
             expect(chat.replies).to_contain_text("a driver")
-            names = ("style.css", ".secret", "%2e%2e/agent.py")
+            names = ("style.css", ".secret", "%2e%2e/assistant/agent.py")
             assert [httpx.get(url + name).status_code for name in names] == [200, 404, 404]
             assert (shop / "index.html").read_text() == SHOP["index.html"]
         finally:

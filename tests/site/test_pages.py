@@ -45,13 +45,17 @@ def test_only_the_main_content_is_read(tmp_path, body):
         ("a.html", page("A", TEXT, '<meta name="robots" content="none">'), "noindex", True),
         ("a.html", page("A", TEXT, '<meta name="robots" content="max-image-preview:none">'), "", True),
         ("a.html", page("A", TEXT, '<meta http-equiv="Refresh" content="0; url=b">'), "redirect", False),
-        ("a.html", page("A", TEXT, '<meta http-equiv="refresh" content="300">'), "", True),
+        ("a.html", page("A", TEXT, '<meta http-equiv="refresh" content="300; url=a.html">'), "", True),
         ("a.html", "<html><script>location.replace('b')</script><a>Moved</a>", "redirect", False),
         ("404.html", page("Oops", TEXT), "error page", False),
         ("404/index.html", page("Oops", TEXT), "error page", False),
         ("fr/404.html", page("404", TEXT), "error page", False),
         ("letters/404.html", page("On ferns", TEXT), "", True),
-        ("genindex.html", page("Index", TEXT), "generated index", True),
+        ("405.html", page("Episode 405", TEXT), "", True),
+        ("genindex.html", page("Index", TEXT, '<script src="documentation_options.js"></script>'), "generated index", True),
+        ("_modules/a.html", page("A", TEXT), "", True),
+        ("blog.html", page("Blog", '<h2><a href="./">Home</a></h2><p>Welcome.</p>'), "list of pages", True),
+        ("a.html", page("A", '<table><tr><td colspan="²">A</table>'), "malformed", True),
         ("search.html", page("Search", "<p>Searching...</p>"), "generated index", True),
         ("search/index.html", page("How search works", TEXT * 10), "", True),
         ("google1234.html", "google-site-verification: google1234.html", "not a page", False),
@@ -100,6 +104,33 @@ def test_a_page_is_read_in_its_own_encoding(tmp_path, save):
     )
 
 
+CODE = "```\na:\n  b: 1\n```"
+
+
+@pytest.mark.parametrize(
+    ("html", "markdown"),
+    [
+        ("<pre><code><div><span>a:</span><br></div><div>  b: 1<br></div></code></pre>", CODE),
+        ("<table><tr><th><tr><td><pre>1\n2</pre><td><pre>a:\n  b: 1</pre></table>", CODE),
+        ('<pre><span class="linenos">1</span>a:\n<span style="user-select:none">2</span>  b: 1</pre>', CODE),
+        ("<p>10<sup>3</sup> max_retries __init__", r"10^(3) max_retries \_\_init\_\_"),
+        ("<ul><li><input type=checkbox checked>Done<li><input type=checkbox>Not</ul>", "- ☑ Done\n- ☐ Not"),
+        ("<label>Linux</label><label>Windows</label>", "Linux Windows"),
+        ('<h2><button>Using C#</button><a href="#c">#</a></h2><p>Yes<button>Copy</button>', "Using C#: Yes"),
+        ("<table><tr><td><h2>Laid out</h2><p>One<p>Two</table>", "Laid out: One\n\nTwo"),
+        ("<p data-pagefind-body>One<p>Junk<p data-pagefind-body>Two", "One\n\nTwo"),
+    ],
+)  # fmt: skip
+def test_a_themes_markup_keeps_its_meaning(tmp_path, html, markdown):
+    section = read(tmp_path, page("A", html)).sections[-1]
+    assert ": ".join(filter(None, [section.heading, section.text])) == markdown
+
+
+def test_a_heading_that_every_page_has_is_no_title(tmp_path):
+    write(tmp_path, {f"{n}.html": f"<title>P{n}</title><h1>Shop</h1><p>{n}" for n in range(3)})
+    assert [file.title for file in index_site(tmp_path, None).files] == ["P0", "P1", "P2"]
+
+
 async def test_code_tables_and_outside_links_stay_and_text_stays_text(tmp_path):
     body = (
         '<p>*Not* [a](link) &lt;b&gt; <a href="b.html">near</a> <a href="https://example.com/a b">far</a> '
@@ -135,6 +166,18 @@ def test_passages_are_short_and_whole_and_lose_no_word(seed):
     assert words == [f"w{n}" for n in range(next(numbers))]
     assert all(len(each) < 2300 and each.count("```") % 2 == 0 for each in passages)
     assert all("| H |" in each for each in passages if "| w" in each)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_any_soup_of_tags_is_read(tmp_path, seed):
+    draw = random.Random(seed)
+    tags = ["h1", "h2", "pre", "table", "tr", "td", "span", "button", "nav", "main", "li", "code"]
+    tags += ["a href=b", "dt class=sig id=d", "div data-pagefind-body", "input type=checkbox", "br"]
+    pieces = [*(f"<{tag}>" for tag in tags), *(f"</{tag.split()[0]}>" for tag in tags)]
+    pieces += ["word ", "1", "#", "```", "\ufdd09\ufdd0", "\0"]
+    soups = {f"{n}.html": page("A", "".join(draw.choices(pieces, k=80))) for n in range(100)}
+    reasons = {file.left_out for file in index_site(write(tmp_path, soups), None).files}
+    assert "" in reasons and reasons <= {"", "no text", "duplicate", "list of pages"}
 
 
 def test_a_folder_with_nothing_to_index_is_refused_with_the_cause(tmp_path):

@@ -46,6 +46,8 @@ async def test_hits_come_from_different_pages_and_titles_and_headings_count(tmp_
         ("zh", "把面包放进烤箱，烤四十五分钟。", "酵母要放在冰箱里，每周喂一次。", "面包应该烤多久？"),
         ("ja", "パンはオーブンで四十五分焼きます。", "酵母は冷蔵庫で保存します。", "パンはどのくらい焼けばいいですか"),
         ("ja", "ﾊﾟﾝを焼く。", "酵母を保存する。", "パン"),
+        ("ja", "うどんは十分ゆでます。", "酵母は冷蔵庫で保存します。", "うどんは何分ゆでますか"),
+        ("zh", "三十天内可以退货。", "每个包裹的运费为五元。", "我想知道买了东西以后能不能退货"),
         ("ko", "빵을 오븐에서 굽습니다.", "효모는 냉장고에 보관합니다.", "오븐 빵"),
         ("th", "อบขนมปังในเตาอบ", "เก็บยีสต์ในตู้เย็น", "เตาอบ"),
         ("hi", "रोटी को ओवन में पकाएँ।", "खमीर को ठंडा रखें।", "रोटी"),
@@ -58,6 +60,16 @@ async def test_other_languages_are_searched(tmp_path, lang, wanted, other, query
     pages = {"a.html": page("A", other, lang=lang), "b.html": page("B", wanted, lang=lang)}
     result = await conversation(write(tmp_path, pages), SiteAnswers()).send(query)
     assert sources(result.messages) == ["/b.html"]
+
+
+async def test_shared_kana_do_not_fit_and_one_mention_of_a_name_does(tmp_path):
+    pages = {
+        f"{n}.html": page("インストール", f"<p>{n} サーバーにパッケージ</p>") for n in range(2)
+    }
+    write(tmp_path, pages | {"a.html": page("A", f"<p>max_retries {'word ' * 300}</p>")})
+    talk = conversation(tmp_path, SiteAnswers())
+    assert sources((await talk.send("ラーメン")).messages) == []
+    assert sources((await talk.send("max_retries")).messages) == ["/a.html"]
 
 
 async def test_an_index_in_many_parts_finds_every_page(tmp_path, monkeypatch):
@@ -119,7 +131,10 @@ SEARCH, READ = Call("search_site", {"query": "parcel"}), Call("read_page", {"url
     ("replies", "expected"),
     [
         ([SEARCH, "[Cost](/delivery/#cost), [again](/delivery/#cost)"], ["/delivery/#cost"]),
-        (["See /delivery/#time, or /jobs."], ["/delivery/#time", "/jobs.html"]),
+        (["See /delivery/#time, or /jobs.html."], ["/delivery/#time", "/jobs.html"]),
+        (["Type /jobs, `[x](/delivery/)`, ![x](/delivery/) or [x](#)"], []),
+        (["[a](/delivery/) [b][1]\n\n[1]: /delivery/#Cost."], ["/delivery/#cost"]),
+        ([["Not [this](/jobs.html).", SEARCH], "[This](/delivery/)."], ["/delivery/"]),
         (["[a][1] [b](<care/ferns & moss.html>)\n\n[1]: /delivery"], ["/care/ferns%20%26%20moss.html", "/delivery/"]),
         (["[Made up](/delivery/#refunds)"], ["/delivery/"]),
         ([SEARCH, "[No](/refunds/) [far](https://example.com/delivery/)"], []),

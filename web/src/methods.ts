@@ -150,6 +150,7 @@ export interface WorkerBridge {
   abort_local_model(callback: number): void;
   open_sandbox(callback: number, kind: "tools" | "code" | "documents", memory: number): SandboxPort;
   asset(role: string, callback: number): Promise<Blob>;
+  optional_asset(role: string): Promise<Blob>;
   ask_visitor(kind: "key", json: string): Promise<string>;
 }
 

@@ -74,7 +74,7 @@ export interface WorkerStart extends BootAssets {
   folder: string;
   /** Those of all the site's assets. */
   roles: string[];
-  /** Whether the visitor has downloaded the model that searches by meaning. */
+  /** Whether an earlier page has fetched what this version needs to search by meaning. */
   isEmbedderStored: boolean;
   /** Whether the page gave a `getApiKey`. */
   hasKeys: boolean;
@@ -123,6 +123,7 @@ export type PageApi = {
   runLocalModel(id: number, json: string): Promise<void>;
   abortLocalModel(id: number): void;
   asset: WorkerBridge["asset"];
+  optionalAsset: WorkerBridge["optional_asset"];
   /** Rejects, with the reason, if the sandbox cannot start. */
   openSandbox(id: number, kind: SandboxKind, memory: number, port: MessagePort): Promise<void>;
   closeSandbox(id: number): void;

@@ -5,6 +5,7 @@ import posixpath
 import re
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
@@ -67,7 +68,9 @@ def _path_from(file: HtmlFile, path: str) -> str:
 
 def _base_folder(file: HtmlFile) -> str:
     """The folder of the site that the page's relative URLs start from."""
-    base = urlsplit(urljoin(f"/{quote(file.name)}", file.base)).path
+    base = f"/{quote(file.name)}"
+    with suppress(ValueError):  # A browser too ignores one that is no URL.
+        base = urlsplit(urljoin(base, file.base)).path
     folder = unquote(posixpath.dirname(base))
     if not re.match(r"/|\w+://", file.base):
         return folder.lstrip("/")

@@ -12,11 +12,12 @@ from py_agent.waiting.clocks import downloading
 _GZIP = 31
 
 
-async def read_asset(role: str) -> bytes:
+async def read_asset(role: str, *, is_optional: bool = False) -> bytes:
     """Decompressed. Raises `ToolError` if it cannot be downloaded."""
     try:
         with downloading():
-            blob = await asyncio.shield(bridge.asset(role, 0))
+            fetching = bridge.optional_asset(role) if is_optional else bridge.asset(role, 0)
+            blob = await asyncio.shield(fetching)
     except JsException as error:
         raise ToolError(error.message) from None
     return zlib.decompress(bridge.read_blob(blob).to_bytes(), _GZIP)

@@ -73,7 +73,7 @@ class BrowserHost:
 
         return BrowserDocumentReader(self)
 
-    def site_source(self, sources: Sequence[str]) -> SiteSource:
+    def site_source(self, modules: Sequence[str]) -> SiteSource:
         from py_agent.hosts.browser.site import built_site
 
         return built_site()
@@ -83,7 +83,9 @@ class BrowserHost:
         from py_agent.hosts.browser.app import app
         from py_agent.hosts.browser.assets import read_asset
 
-        return await read_asset("files-index") if app()["has_files_index"] else None
+        if not app()["has_files_index"]:
+            return None
+        return await read_asset("files-index", is_optional=True)
 
     async def page_tools(self) -> Sequence[Tool[..., Any]]:
         return await page_tools.page_tools(with_webmcp=False)

@@ -102,6 +102,9 @@ class WorkerBridge(Protocol):
     def asset(self, role: str, callback: int) -> Awaitable[JsBlob]:
         """While it downloads, the callback hears the bytes so far and in all. 0 is none."""
 
+    def optional_asset(self, role: str) -> Awaitable[JsBlob]:
+        """Where `asset` asks for a reload if a redeploy has removed it, this only fails."""
+
     def ask_visitor(self, kind: Literal["key"], json: str) -> Awaitable[str]:
         """A live request from `py_agent/waiting/requests.py`. Empty if it was declined."""
 

@@ -29,6 +29,7 @@ class BuiltSite:
             self.root = self.root.removeprefix(bridge.origin)
         self._has_embedder = noted["has_embedder"]
         self._starting: asyncio.Task[bool] | None = None
+        self._is_late = False
 
     async def part(self, name: str) -> bytes:
         return await read_asset(f"site:{name}")
@@ -44,8 +45,10 @@ class BuiltSite:
         self.prepare()
         if not (starting := self._starting):
             return []
-        await asyncio.wait([starting], timeout=_PATIENCE_SECONDS)
-        if not (starting.done() and starting.result()):
+        # On a slow connection, one wait is enough to know.
+        await asyncio.wait([starting], timeout=0 if self._is_late else _PATIENCE_SECONDS)
+        self._is_late = not starting.done()
+        if self._is_late or not starting.result():
             return []
         try:
             found = await asyncio.shield(bridge.nearest_passages(query, count))

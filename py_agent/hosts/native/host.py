@@ -68,7 +68,7 @@ class NativeHost:
     def document_reader(self) -> DocumentReader:
         return InProcess()
 
-    def site_source(self, sources: Sequence[str]) -> SiteSource:
+    def site_source(self, modules: Sequence[str]) -> SiteSource:
         if self._site is None:
             raise UsageError(
                 "Site() has no pages. Give the built site to py-agent with --site DIR, or in "
@@ -77,7 +77,7 @@ class NativeHost:
         from py_agent.agent_file.script import Script
         from py_agent.hosts.native.site import FolderSite
 
-        return FolderSite(self._site, Script.first_with_block(map(Path, sources)))
+        return FolderSite(self._site, Script.first_with_block(map(Path, modules)))
 
     async def page_tools(self) -> Sequence[Tool[..., Any]]:
         return self._page_tools

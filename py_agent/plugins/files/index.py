@@ -21,6 +21,10 @@ _MOST_WORDS = 32
 _UNSPACED = re.compile(f"([{UNSPACED}])")
 _COLOUR = re.compile("\x1b\\[[0-9;]*m")
 
+_INSERT = "INSERT INTO t(rowid, path, heading, text) VALUES (?, ?, ?, ?)"
+#: A table that keeps no text must be told what a row held.
+_DELETE = "INSERT INTO t(t, rowid, path, heading, text) VALUES ('delete', ?, ?, ?, ?)"
+
 #: A document as far as it has been read: the name and the text of each part.
 Parts = Sequence[tuple[str, str]]
 
@@ -60,8 +64,8 @@ class Index:
     """Follows one conversation's files, reading again only those that have changed."""
 
     def __init__(self) -> None:
-        #: Whether it has been given what the site's build made of the author's `files`.
-        self.is_restored = False
+        #: Until its first search, it may be replaced with one that the site's build made.
+        self.is_new = True
         #: In the order of their rows.
         self._files: dict[str, _File] = {}
         self._next_row = 1
@@ -77,6 +81,7 @@ class Index:
     def search(
         self, files: Mapping[str, bytes], documents: Mapping[str, Parts], query: str, limit: int
     ) -> list[Passage]:
+        self.is_new = False
         self.follow(files, documents)
         words = _words(query)
         terms = [word for word in words if word not in QUESTION_WORDS] or words
@@ -100,12 +105,12 @@ class Index:
         for path, file in list(self._files.items()):
             is_same = len(documents.get(path, ())) == len(file.parts or ())
             if current.get(path) is not file.data or not is_same:
-                self._change("t, rowid", "'delete', ?", file)
+                self._write(_DELETE, file)
                 del self._files[path]
         for path, data in current.items():
             if path not in self._files:
                 file = _File(path, data, documents.get(path), self._next_row)
-                self._change("rowid", "?", file)
+                self._write(_INSERT, file)
                 self._files[path] = file
                 self._next_row += len(file.passages)
 
@@ -125,6 +130,7 @@ class Index:
         documents: Mapping[str, Parts],
     ) -> None:
         """Starts again from an index of these very files."""
+        self.is_new = False
         listed, self._next_row = saved
         self._table.deserialize(database)
         self._files = {
@@ -148,8 +154,7 @@ class Index:
         table.execute(f"CREATE VIRTUAL TABLE t USING fts5(path, heading, text, {options})")
         return table
 
-    def _change(self, columns: str, values: str, file: _File) -> None:
-        statement = f"INSERT INTO t({columns}, path, heading, text) VALUES ({values}, ?, ?, ?)"
+    def _write(self, statement: str, file: _File) -> None:
         with self._table:
             self._table.executemany(statement, file.rows())
 

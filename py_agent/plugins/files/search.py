@@ -20,7 +20,7 @@ _MOST_NAMED = 5
 async def search(
     index: Index, documents: Documents | None, host: Host, ctx: ToolContext, query: str, limit: int
 ) -> ToolResult:
-    if not index.is_restored:
+    if index.is_new:
         await _restore(index, documents, host, ctx)
     read = await _read_documents(documents, ctx) if documents else {}
     texts = {path: each.texts() for path, each in read.items()}
@@ -46,7 +46,7 @@ async def _restore(index: Index, documents: Documents | None, host: Host, ctx: T
     with suppress(ToolError):
         data = await fetch() if fetch else None
     # Searches may run in parallel.
-    if data and not index.is_restored:
+    if data and index.is_new:
         line, _, database = data.partition(b"\n")
         head, shipped, texts = parse_json(line), host.shipped_files(()), {}
         for path, answer in head["documents"].items():
@@ -54,7 +54,6 @@ async def _restore(index: Index, documents: Documents | None, host: Host, ctx: T
             if documents and ctx.files.get(path) is shipped[path]:
                 documents.known(ctx, path).update(answer)
         index.restore(head["index"], database, shipped, texts)
-    index.is_restored = True
 
 
 async def _read_documents(documents: Documents, ctx: ToolContext) -> dict[str, Document]:

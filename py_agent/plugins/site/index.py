@@ -78,7 +78,14 @@ class SiteIndex:
         return self.pages[bisect_right(self._firsts, passage) - 1]
 
     def find(self, url: str, base: str) -> Page | None:
-        """The page that a link on the page at `base` leads to, however hosts may spell its URL."""
+        """The page that a link on the page at `base` means.
+
+        Models also give a path from the site's own root, where that is not the origin's.
+        """
+        return self.page_at(url, base) or self.page_at(self.source.root + url.lstrip("/"), base)
+
+    def page_at(self, url: str, base: str) -> Page | None:
+        """The page that a link leads to, however hosts may spell its URL."""
         base = base or self.source.root
         try:
             root, target = (urlsplit(urljoin(base, each)) for each in (self.source.root, url))
@@ -129,8 +136,10 @@ class SiteIndex:
 
 def place_of(anchor: str, passages: Sequence[Passage]) -> int | None:
     """Where among a page's passages the section with this anchor begins."""
-    places = (n for n, each in enumerate(passages) if unquote(each.anchor) == unquote(anchor))
-    return next(places, None)
+    anchors, wanted = [unquote(each.anchor) for each in passages], unquote(anchor)
+    if wanted not in anchors:
+        anchors, wanted = [each.lower() for each in anchors], wanted.lower()
+    return anchors.index(wanted) if wanted in anchors else None
 
 
 def _name(path: str) -> str:

@@ -13,7 +13,7 @@ from py_agent.plugin import Plugin, PluginContext
 from py_agent.plugins.site.index import Page, Passage, SiteIndex, place_of
 from py_agent.plugins.site.outline import outline
 from py_agent.plugins.site.search import search
-from py_agent.plugins.site.sources import source_at, sources_of
+from py_agent.plugins.site.sources import citations, source_at
 from py_agent.tool import Tool, ToolResult, tool
 
 _READ_CHARACTERS = 12_000
@@ -64,16 +64,16 @@ class Site(Plugin):
         if index is None:
             return None
         here = await index.source.current_url()
-        page = index.find(here, here) if here else None
+        page = index.page_at(here, here) if here else None
         return f"The visitor is on {index.url(page)} ({page.title})." if page else None
 
     async def before_finish(self, ctx: PluginContext) -> None:
+        if "index" not in ctx.local:
+            return
         # The answer stands, even if a part of the index cannot be had.
         with suppress(ToolError):
-            if "index" in ctx.local and (
-                used := await sources_of(ctx.local["index"], ctx.messages)
-            ):
-                ctx.append(Note((), topic="sources", details={"sources": used}))
+            if details := await citations(ctx.local["index"], ctx.messages):
+                ctx.append(Note((), topic="sources", details=details))
 
 
 async def _index(ctx: PluginContext) -> SiteIndex:
@@ -105,8 +105,7 @@ async def _search(plugin: PluginContext, query: str) -> ToolResult:
 async def _read(plugin: PluginContext, url: str, start: int | None = None) -> ToolResult:
     index = await _index(plugin)
     here, url = await index.source.current_url(), url.strip()
-    # Models also give a path from the site's own root, where that is not the origin's.
-    page = index.find(url, here) or index.find(index.source.root + url.lstrip("/"), here)
+    page = index.find(url, here)
     if page is None:
         raise ToolError(f"This site has no page {url[:200]}. Find one with search_site.")
     passages = await index.read(page)

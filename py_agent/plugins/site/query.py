@@ -24,21 +24,23 @@ _FILLERS = {
 _FILLING_PHRASES = re.compile(
     r"(?i)\bhow (long|many|much|often)\b"
     "|为什么|為什麼|怎么样|怎[么麼样樣]|什[么麼]|如何|多[少久]|[应應][该該]|可以|需要|请问|哪[里裡儿]"
-    "|[我你的了吗嗎呢是]"
+    "|[我你的了吗嗎呢是]|[们們]|想知道|能不能"
+    "|について|教えて|ください|いくら|どう|どの|くらい|[でま]すか?|でき|する|して|いい|[何はをがのに]"
 )
-#: Alone or in pairs, these are mostly the grammar of a Japanese sentence.
-_HIRAGANA = re.compile("[\u3040-\u309f]")
+_KATAKANA = re.compile("[\u30a0-\u30ff]+")
 
 
 def query_terms(query: str, languages: Iterable[str]) -> list[str]:
     query = query[:MOST_CHARACTERS]
     fillers = " ".join(_FILLERS.get(language, "") for language in {"en", *languages})
     whole, trimmed, unwanted = terms_of(query, _FILLING_PHRASES.sub(" ", query), fillers)
-    kept = [term for term in trimmed if term not in unwanted]
-    kept = [term for term in kept if not all(map(_HIRAGANA.match, term))] or kept or whole
+    kept = [term for term in trimmed if term not in unwanted] or whole
     return list(dict.fromkeys(kept))[:_MOST_TERMS]
 
 
-def is_word(term: str) -> bool:
-    """False for a pair of characters, which may as well straddle two words."""
-    return len(term) == 1 or not is_unspaced(term)
+def weight_if_absent(term: str) -> float:
+    """How much it tells that the site lacks this term, where a word would tell 1."""
+    if not is_unspaced(term) or _KATAKANA.fullmatch(term):
+        return 1
+    # A character is about half of a word, and a pair may as well straddle two.
+    return 0.5 if len(term) == 1 else 0

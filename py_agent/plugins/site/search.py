@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from py_agent.plugins.site.index import MOST_WEIGHT, Page, Passage, SiteIndex
-from py_agent.plugins.site.query import MOST_CHARACTERS, is_word, query_terms
+from py_agent.plugins.site.query import MOST_CHARACTERS, query_terms, weight_if_absent
 
 _T = TypeVar("_T")
 
@@ -28,8 +28,10 @@ _RELATED, _SIMILAR = 0.15, 0.3
 #: The share of the best possible score that makes a passage about the query. One that mentions
 #: half of its words in passing has less, and one with half of them in its heading has more.
 _ENOUGH_WORDS = 0.25
+#: The least that a mention counts for in that share, however long its passage.
+_MENTION = 0.4
 #: Where meaning can speak for a passage, words alone must all be there.
-_ALL_WORDS = 0.4
+_ALL_WORDS = 0.39
 
 
 @dataclass(frozen=True)
@@ -84,11 +86,10 @@ async def _by_words(index: SiteIndex, query: str) -> _Ranking:
         # A word that the site lacks counts as one of its rarest.
         having = max(1, len(forms.get(term) or weights))
         rarity = math.log(1 + (total - having + 0.5) / (having + 0.5))
-        share = rarity if is_word(term) else 0
-        whole_query += share
+        whole_query += rarity if weights else rarity * weight_if_absent(term)
         for number, weight in weights.items():
             scores[number] += rarity * weight
-            matched[number] += share * weight / MOST_WEIGHT
+            matched[number] += rarity * max(weight / MOST_WEIGHT, _MENTION)
     return _Ranking(scores, {n: each / (whole_query or 1) for n, each in matched.items()})
 
 

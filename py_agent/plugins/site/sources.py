@@ -1,12 +1,12 @@
 """Works out which of the site's pages an answer used."""
 
 import re
-from collections.abc import Sequence
-from itertools import takewhile
+from collections.abc import Iterable, Sequence
+from itertools import islice, takewhile
 from typing import Any
 
 from py_agent.messages import Message
-from py_agent.plugins.site.index import Page, SiteIndex, place_of
+from py_agent.plugins.site.index import Page, Passage, SiteIndex, place_of
 from py_agent.plugins.site.query import query_terms
 from py_agent.plugins.site.terms import terms_of
 
@@ -14,13 +14,13 @@ from py_agent.plugins.site.terms import terms_of
 Source = dict[str, str]
 
 _MOST_SOURCES = 10
-_CODE = re.compile(r"(?ms)^[ >]*(`{3,}).*?^[ >]*\1")
-#: In a Markdown link or its definition; or bare, where it is whole or starts from the root.
-_LINK = re.compile(
-    r"(?:\]\(\s*|\]: *)(?:<([^>\n]+)>|([^\s()]+))"
-    r"|(?<![\w/.:<-])((?:https?://|/(?=\w))[!#-&+-;=?-Z_a-z~]*[\w/])",
-    re.ASCII,
-)
+_MOST_LINKS = 50
+_CODE = re.compile(r"(?ms)^[ >]*(`{3,}).*?^[ >]*\1|`[^`\n]+`")
+_IMAGE = re.compile(r"!\[[^\]\n]{0,300}\]\([^)\n]{0,2000}\)")
+#: In a Markdown link, or in its definition.
+_LINK = re.compile(r"(?:\]\(\s*|\]: *)(?:<([^>\n]+)>|((?:[^\s()]|\([^\s()]*\))+))")
+#: In plain text. Something like /help is as likely to be a command, so it needs more to it.
+_BARE = re.compile(r"(?<![a-zA-Z0-9/.:-])(?:https?://|/(?=\w+[\w%-]*[/.#]))[\w/#%.:~=?&-]*[\w/]")
 #: The share of an answer's words that a hit must have, to be its source though it has no link.
 _SHARED_WORDS = 0.5
 
@@ -29,16 +29,32 @@ def source_at(index: SiteIndex, page: Page, anchor: str, heading: str) -> Source
     return {"url": index.url(page, anchor), "title": page.title, "heading": heading}
 
 
-async def sources_of(index: SiteIndex, messages: Sequence[Message]) -> list[Source]:
-    """What the last answer links to. If nothing, the pages read for it, or the hit it repeats."""
+async def citations(index: SiteIndex, messages: Sequence[Message]) -> dict[str, Any] | None:
+    """The last answer's `sources`, and the right URL for each of its `links` that needs one.
+
+    They are what it links to. If nothing, the pages read for it, or else the hit that it repeats.
+    """
     answer = list(takewhile(lambda m: m.role != "user" or m.source, reversed(messages)))[::-1]
-    text = "\n\n".join(each.text for each in answer if each.role == "assistant")
-    sources = await _linked(index, text)
+    reply = next((each for each in reversed(answer) if each.role == "assistant"), None)
+    if reply is None or reply.blocked:
+        return None
+    prose = _IMAGE.sub("", _CODE.sub("", reply.text))
+    linked = await _lookup(index, map("".join, _LINK.findall(prose)))
+    sources = [*(linked or await _lookup(index, _BARE.findall(prose))).values()]
     sources = sources or [details["page"] for details in _details(answer, "read_page")]
     if not sources:
         hits = [hit for details in _details(answer, "search_site") for hit in details["hits"]]
-        sources = _repeated(index, hits, text)
-    return list({source["url"]: source for source in sources}.values())[:_MOST_SOURCES]
+        sources = _repeated(index, hits, reply.text)
+    links = [{"written": link, "url": each["url"]} for link, each in linked.items()]
+    links = [each for each in links if each["written"] != each["url"]]
+    return {"sources": _distinct(sources), "links": links} if sources else None
+
+
+def _distinct(sources: Sequence[Source]) -> list[Source]:
+    """A page is not listed whole beside one of its headings."""
+    in_part = {each["url"].partition("#")[0] for each in sources if "#" in each["url"]}
+    by_url = {each["url"]: each for each in sources if each["url"] not in in_part}
+    return [*by_url.values()][:_MOST_SOURCES]
 
 
 def _details(messages: Sequence[Message], tool: str) -> list[Any]:
@@ -48,19 +64,19 @@ def _details(messages: Sequence[Message], tool: str) -> list[Any]:
     return [details for details in found if details.keys() & {"page", "hits"}]
 
 
-async def _linked(index: SiteIndex, text: str) -> list[Source]:
-    here, sources = await index.source.current_url(), list[Source]()
-    for link in dict.fromkeys(map("".join, _LINK.findall(_CODE.sub("", text)))):
-        if len(sources) < _MOST_SOURCES and (page := index.find(link, here)):
-            anchor = link.partition("#")[2]
+async def _lookup(index: SiteIndex, links: Iterable[str]) -> dict[str, Source]:
+    """Those of the links that mean one of the site's pages."""
+    here, found = await index.source.current_url(), dict[str, Source]()
+    for link in islice(dict.fromkeys(links), _MOST_LINKS):
+        url = link.rstrip(".,;")
+        if url.strip("#") and (page := index.find(url, here)):
+            anchor = url.partition("#")[2]
             passages = await index.read(page) if anchor else []
             # A heading that the model made up still leaves the page.
             place = place_of(anchor, passages)
-            section = (
-                ("", "") if place is None else (passages[place].anchor, passages[place].heading)
-            )
-            sources.append(source_at(index, page, *section))
-    return sources
+            section = Passage("", 0, "", "") if place is None else passages[place]
+            found[link] = source_at(index, page, section.anchor, section.heading)
+    return found
 
 
 def _repeated(index: SiteIndex, hits: Sequence[dict[str, Any]], text: str) -> list[Source]:

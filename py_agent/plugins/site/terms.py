@@ -10,6 +10,7 @@ from itertools import pairwise
 from py_agent.plugins.words import TOKENIZER, UNSPACED
 
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+_KANA = re.compile("[\u3040-\u30ff]")
 
 
 def is_unspaced(term: str) -> bool:
@@ -57,5 +58,9 @@ def _spaced(text: str) -> str:
 
 
 def _characters_and_pairs(run: re.Match[str]) -> str:
-    """Most words of these scripts have one or two characters, and no dictionary is needed."""
-    return " ".join(["", *run[0], *map("".join, pairwise(run[0])), ""])
+    """No dictionary is needed: most words of these scripts are found by their pairs of characters.
+
+    One character may be a word too, unless it is kana, which only spells a sound.
+    """
+    singles = _KANA.sub("", run[0]) if len(run[0]) > 1 else run[0]
+    return " ".join(["", *singles, *map("".join, pairwise(run[0])), ""])

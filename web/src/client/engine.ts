@@ -103,7 +103,7 @@ export class Engine {
         pageUrl: location.href,
         folder: this.site.folder,
         roles: Object.keys(manifest.assets),
-        isEmbedderStored: await assets.isStored("site:model-0"),
+        isEmbedderStored: await assets.isStored("site:vectors-0"),
       })
       .catch(explainFromDisk);
     this.#hasStarted = true;
@@ -188,6 +188,7 @@ export class Engine {
       runLocalModel: (id, json) => localModels.run(id, json, toPython(id)),
       abortLocalModel: (id) => localModels.abort(id),
       asset: (role, id) => this.#download(role, toPython(id)).catch(closeIfOutdated),
+      optionalAsset: (role) => this.#assets.get(role),
       openSandbox: (id, ...args) =>
         this.#sandboxes.open(id, ...args).catch((error) => {
           if (this.#sandboxes.isNeeded(id)) closeIfOutdated(error);

@@ -348,10 +348,11 @@ export class ChatElement extends LitElement implements PyAgentChat {
   }
 
   /** A link to a place on this page loads no other, so a chat that hides the page must close. */
-  #uncoverPage({ target }: Event) {
+  #uncoverPage(event: Event) {
+    const { target, ctrlKey, metaKey, shiftKey } = event as MouseEvent;
     const link = (target as Element).closest("a");
     const isHere = link?.origin === location.origin && link.pathname === location.pathname;
-    if (isHere && this.#fillsScreen) this.open = false;
+    if (isHere && this.#fillsScreen && !(ctrlKey || metaKey || shiftKey)) this.open = false;
   }
 
   #onPageShow({ persisted }: PageTransitionEvent) {

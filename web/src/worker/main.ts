@@ -96,7 +96,8 @@ async function start(given: WorkerStart) {
   };
   const callback = (id: number) => (text: string, isLast: boolean) =>
     guarded(() => python.dispatch(id, text, isLast));
-  const embedder = new Embedder(given.roles, (role) => page.call("asset", role, 0));
+  const optionalAsset = (role: string) => page.call("optionalAsset", role);
+  const embedder = new Embedder(given.roles, optionalAsset);
   // It takes about as long to start as Python. A search that needs it hears of any failure.
   if (given.isEmbedderStored) embedder.start().catch(() => {});
   const bridge: WorkerBridge = {
@@ -119,6 +120,7 @@ async function start(given: WorkerStart) {
     store: openStore(given.database),
     ask_visitor: (kind, json) => callPage("askVisitor", kind, json),
     asset: (role, id) => page.call("asset", role, id),
+    optional_asset: optionalAsset,
     context: (handle) => callPage("context", handle),
     page_url: () => page.call("pageUrl"),
     start_embedder: () => embedder.start(),

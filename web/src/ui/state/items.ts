@@ -139,17 +139,19 @@ export function displaysOf({ details }: CallItem): Display[] {
 }
 
 /** From a note's `details`, which an imported conversation may have filled with anything. */
-export function sourcesIn(details: unknown): Source[] {
-  const sources = field(details, "sources");
-  if (!Array.isArray(sources)) return [];
-  const text = (source: unknown, name: string) => String(field(source, name) ?? "");
-  return sources
-    .map((each) => ({
-      url: text(each, "url"),
-      title: text(each, "title"),
-      heading: text(each, "heading"),
-    }))
-    .filter(({ url }) => /^(\/|https?:\/\/)/.test(url));
+export function addSources(answer: TextItem, details: unknown) {
+  const text = (entry: unknown, name: string) => String(field(entry, name) ?? "");
+  const listed = (name: string) =>
+    [field(details, name)].flat().filter((each) => /^(\/|https?:\/\/)/.test(text(each, "url")));
+  answer.sources = listed("sources").map((each) => ({
+    url: text(each, "url"),
+    title: text(each, "title"),
+    heading: text(each, "heading"),
+  }));
+  // The model's own spelling of a link may lead nowhere, at least from another page.
+  for (const link of listed("links")) {
+    answer.text = answer.text.split(`](${text(link, "written")})`).join(`](${text(link, "url")})`);
+  }
 }
 
 /** Whether a structured answer is short enough to draw as fields. */

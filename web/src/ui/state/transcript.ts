@@ -17,12 +17,12 @@ import { field } from "../json.ts";
 import type { CardRegistry } from "../tools/registry.ts";
 import type { Word } from "../words.ts";
 import {
+  addSources,
   type CallItem,
   type Image,
   type Item,
   MAX_SHOWN_CHARACTERS,
   type NoteItem,
-  sourcesIn,
   type Task,
   type TextItem,
 } from "./items.ts";
@@ -217,7 +217,7 @@ export class Transcript {
         if (text && message.topic !== "compaction") thread.push({ kind: "note", text });
         if (message.topic === "sources") {
           const answer = thread.findLast((item) => item.kind !== "note");
-          if (answer?.kind === "text") answer.sources = sourcesIn(message.details);
+          if (answer?.kind === "text") addSources(answer, message.details);
         }
       }
     }
