@@ -28,6 +28,8 @@ async function start(files: Files) {
   env.wasm.wasmBinary = undefined;
   tokenizer = new Tokenizer(JSON.parse(await vocabulary), {});
   vectors = new Int8Array(await stored);
+  // The first run compiles most of what any will use, and the visitor may still be typing.
+  await nearest("What is this site about?", 1);
 }
 
 /** The sum of its tokens' vectors, which points the same way as their mean. */
