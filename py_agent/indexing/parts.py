@@ -9,7 +9,7 @@ from operator import itemgetter, sub
 from statistics import fmean
 from typing import TypeVar
 
-from py_agent.indexing.pages import HtmlFile
+from py_agent.indexing.html_file import HtmlFile
 from py_agent.indexing.passages import cut
 from py_agent.plugins.site.index import MOST_WEIGHT, STEM_LENGTH, Head, Page, Passage
 from py_agent.plugins.site.terms import count_terms

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 from py_agent.agent_file.script import Script
 from py_agent.errors import UsageError
-from py_agent.indexing.pages import HtmlFile, Track, html_names, read_site
+from py_agent.indexing.html_file import HtmlFile
+from py_agent.indexing.pages import Track, html_names, read_site
 from py_agent.indexing.parts import Searchable, write_parts
 
 if TYPE_CHECKING:

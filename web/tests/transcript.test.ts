@@ -56,6 +56,7 @@ test("a streamed item grows, and is the same object once its message has ended",
     text: "Hello",
     done: false,
     messageId: "m",
+    cameWhole: false,
   });
 
   transcript.addEvent(event("message_end", { message_id: "m", message: reply([text("Hello!")]) }));
@@ -140,4 +141,21 @@ test("another branch keeps the items that it shares, and forgets the other's cal
   assert.deepEqual([kept, texts(transcript)], [2, ["One", "Heard", "Two"]]);
   assert.equal(transcript.items[0], first);
   assert.equal(transcript.calls.size, 0);
+});
+
+test("an answer gets its sources and its links' right URLs, if they lead to a web page", () => {
+  const page = { url: "/sub/a/", title: "A", heading: "" };
+  const details = {
+    sources: [page, { ...page, url: "javascript:alert(1)" }, null],
+    links: [
+      { written: "/a/", url: "/sub/a/" },
+      { written: "b", url: "javascript:alert(1)" },
+    ],
+  };
+  const note: Message = { role: "note", id: "note", parts: [], topic: "sources", details };
+
+  const [answer] = transcriptOf(reply([text("[a](/a/) [b](b)")]), note).items;
+
+  assert.ok(answer?.kind === "text");
+  assert.deepEqual([answer.text, answer.sources], ["[a](/sub/a/) [b](b)", [page]]);
 });

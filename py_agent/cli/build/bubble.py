@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from py_agent.errors import UsageError
-from py_agent.indexing.pages import HtmlFile
+from py_agent.indexing.html_file import HtmlFile
 from py_agent.indexing.site import IndexedSite
 
 _BUBBLE = '<py-agent-chat mode="bubble" data-py-agent></py-agent-chat>'
