@@ -63,7 +63,15 @@ test("a streamed item grows, and is the same object once its message has ended",
 
   assert.equal(transcript.items[0], streamed);
   assert.deepEqual(transcript.items, [
-    { kind: "text", agent: "a", text: "Hello!", done: true, model: "m", messageId: "reply" },
+    {
+      kind: "text",
+      agent: "a",
+      text: "Hello!",
+      done: true,
+      cameWhole: false,
+      model: "m",
+      messageId: "reply",
+    },
   ]);
 });
 
