@@ -5,14 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from py_agent import Conversation
+from py_agent import Conversation, NativeHost
 from py_agent.agent_file.loader import load_agents
+from tests.support.sites import SHOP, write
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 @pytest.fixture
-def example(monkeypatch):
+def example(monkeypatch, tmp_path):
     monkeypatch.setattr("sys.path", [*sys.path])
     had_agent = "agent" in sys.modules
 
@@ -20,7 +21,7 @@ def example(monkeypatch):
         agents = load_agents(EXAMPLES / name / file)
         for agent in agents:
             agent.model.delay = 0
-        return Conversation(agents)
+        return Conversation(agents, host=NativeHost(site=write(tmp_path, SHOP)))
 
     yield example
     if not had_agent:
