@@ -18,14 +18,14 @@ from py_agent.cli.build.site_search import AGENT_FOLDER, site_search
 from py_agent.cli.indexer import index_with_progress, summary
 from py_agent.cli.server import SiteServer
 from py_agent.errors import UsageError
-from py_agent.indexing.pages import html_names
+from py_agent.indexing.pages import check_folder
 
 
 def develop(path: Path, port: int | None, site: Path | None) -> None:
     """A site's pages are served with the bubble, and stay as they are on disk."""
     runtime = Runtime.find()
     if site:
-        html_names(site)  # Refuses a folder that is not there.
+        check_folder(site)
     with SiteServer({}, port) as server:
         server.folder = site
         server.posts["/dev/output"] = show_output
@@ -78,7 +78,7 @@ def _build(path: Path, runtime: Runtime, folder: Path | None) -> dict[str, bytes
         return files
     scripts = f"{AGENT_FOLDER}/py-agent.js", f"{AGENT_FOLDER}/dev.js"
     files = {f"{AGENT_FOLDER}/{name}": data for name, data in files.items()}
-    return files | dict(pages_with_bubble(site, *scripts))
+    return files | {name: new for name, _, new in pages_with_bubble(site, *scripts)}
 
 
 def _rebuild(server: SiteServer, path: Path, runtime: Runtime) -> bool:

@@ -22,12 +22,16 @@ class Track(Protocol):
     def __call__(self, items: Sequence[_T], label: str, /) -> Iterable[_T]: ...
 
 
-def html_names(folder: Path) -> list[str]:
-    """Those nearest the root first, so that of two pages that are alike, that one is kept."""
+def check_folder(folder: Path) -> None:
     if not folder.is_dir():
         raise UsageError(
             f"There is no folder {folder}. Build your site first, and name its output."
         )
+
+
+def html_names(folder: Path) -> list[str]:
+    """Those nearest the root first, so that of two pages that are alike, that one is kept."""
+    check_folder(folder)
     return sorted(_walk(folder), key=lambda name: (name.count("/"), name))
 
 

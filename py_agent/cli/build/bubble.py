@@ -19,7 +19,7 @@ _SCRIPT = '<script type="module" src="{}"></script>'
 _MARKUP = re.compile(
     rf"(?P<bubble>(?:{_SCRIPT.format('[^ <>]*')})+{_BUBBLE})"
     r"|(?P<body></body\b)|(?P<html></html\b)"
-    r"|(?P<comment><!--)(?:.*?-->)?"
+    r"|<!--(?:.*?-->)?"
     r"|<(?P<raw>script|style|textarea|title)\b(?:.*?</(?P=raw))?",
     re.DOTALL | re.IGNORECASE,
 )
@@ -27,22 +27,21 @@ _MARKUP = re.compile(
 _WIDE = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
-def pages_with_bubble(site: IndexedSite, *scripts: str) -> Iterator[tuple[str, bytes]]:
-    """Each page's name and new bytes. The scripts' paths are from the site's root."""
+def pages_with_bubble(site: IndexedSite, *scripts: str) -> Iterator[tuple[str, bytes, bytes]]:
+    """Each page's name, old bytes and new bytes. The scripts' paths are from the site's root."""
     for file in site.files:
         if file.takes_bubble:
             tags = (_SCRIPT.format(quote(_path_from(file, script))) for script in scripts)
-            yield file.name, _with((site.folder / file.name).read_bytes(), "".join(tags) + _BUBBLE)
+            old = (site.folder / file.name).read_bytes()
+            yield file.name, old, _with(old, "".join(tags) + _BUBBLE)
 
 
 def add_bubble(site: IndexedSite, script: str) -> int:
     """Returns how many pages have it."""
-    count = 0
-    for name, data in pages_with_bubble(site, script):
-        count += 1
-        if data != (page := site.folder / name).read_bytes():
-            _replace(page, data)
-    return count
+    for name, old, new in pages_with_bubble(site, script):
+        if new != old:
+            _replace(site.folder / name, new)
+    return sum(file.takes_bubble for file in site.files)
 
 
 def _with(page: bytes, bubble: str) -> bytes:

@@ -39,8 +39,9 @@ async def citations(index: SiteIndex, messages: Sequence[Message]) -> dict[str, 
     if reply is None or reply.blocked:
         return None
     prose = _IMAGE.sub("", _CODE.sub("", reply.text))
-    linked = await _lookup(index, map("".join, _LINK.findall(prose)))
-    sources = [*(linked or await _lookup(index, _BARE.findall(prose))).values()]
+    here = await index.source.current_url()
+    linked = await _lookup(index, here, map("".join, _LINK.findall(prose)))
+    sources = [*(linked or await _lookup(index, here, _BARE.findall(prose))).values()]
     sources = sources or [details["page"] for details in _details(answer, "read_page")]
     if not sources:
         hits = [hit for details in _details(answer, "search_site") for hit in details["hits"]]
@@ -64,14 +65,17 @@ def _details(messages: Sequence[Message], tool: str) -> list[Any]:
     return [details for details in found if details.keys() & {"page", "hits"}]
 
 
-async def _lookup(index: SiteIndex, links: Iterable[str]) -> dict[str, Source]:
+async def _lookup(index: SiteIndex, here: str, links: Iterable[str]) -> dict[str, Source]:
     """Those of the links that mean one of the site's pages."""
-    here, found = await index.source.current_url(), dict[str, Source]()
+    found: dict[str, Source] = {}
+    read: dict[Page, list[Passage]] = {}
     for link in islice(dict.fromkeys(links), _MOST_LINKS):
         url = link.rstrip(".,;")
         if url.strip("#") and (page := index.find(url, here)):
             anchor = url.partition("#")[2]
-            passages = await index.read(page) if anchor else []
+            if anchor and page not in read:
+                read[page] = await index.read(page)
+            passages = read[page] if anchor else []
             # A heading that the model made up still leaves the page.
             place = place_of(anchor, passages)
             section = Passage("", 0, "", "") if place is None else passages[place]
