@@ -21,6 +21,13 @@ has_browser firefox firefox || apt_install firefox-esr ||
 has_browser webkit webkit || apt_install webkit2gtk-driver xvfb xauth --no-install-recommends ||
   echo "No WebKit, so its tests will be skipped. Install it (on Debian: sudo apt install webkit2gtk-driver xvfb xauth)."
 
+suite=tests/mcp/conformance
+if ! cmp -s $suite/package-lock.json $suite/node_modules/installed; then
+  echo "Installing MCP's conformance suite..."
+  npm ci --prefix $suite --ignore-scripts --no-audit --no-fund --loglevel=error >/dev/null
+  cp $suite/package-lock.json $suite/node_modules/installed
+fi
+
 if [ $# -gt 0 ]; then exec pytest "$@"; fi
 
 ruff check .

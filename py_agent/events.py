@@ -170,11 +170,13 @@ class QuestionAsked(_Event):
     type: Literal["question_asked"] = "question_asked"
     question_id: str
     call_id: str
-    #: That of the tool which is asking.
+    #: That of the tool which is asking, or the host of the MCP server which is.
     name: str
     question: str
     #: The JSON Schema of the answer.
     schema: JsonObject
+    #: A page that an MCP server wants the visitor to open first. The answer is then `{}`.
+    url: str | None = None
 
 
 @_event

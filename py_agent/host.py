@@ -90,6 +90,22 @@ class SiteSource(Protocol):
         """The passages closest in meaning, with their cosines. Empty with no model to tell."""
 
 
+class Authorizer(Protocol):
+    """The visitor's sign-in to one server. A host may offer one from a method `authorizer(url)`."""
+
+    async def signed_in_since(self) -> float | None: ...
+
+    async def token(self) -> str | None: ...
+
+    async def renew(self, refused: str) -> str | None:
+        """A token in place of one that got a 401, if that takes no new sign-in."""
+
+    async def discard(self, refused: str) -> None: ...
+
+    async def sign_in(self, challenge: str, refused: str | None) -> None:
+        """Given a WWW-Authenticate header. Raises `Declined`, or `ToolError` if it cannot ask."""
+
+
 class Host(Protocol):
     #: The page's origin, or None where there is no page.
     origin: str | None

@@ -141,8 +141,8 @@ class ToolContext:
     #: For a tool that runs code: the tools that the code may call, and the way to call one.
     _inner_tools: "Sequence[Tool[..., Any]]" = ()
     _call_tool: Callable[[str, JsonObject], Awaitable[Any]] | None = None
-    #: Gives the JSON that the visitor answers, for a question and its schema.
-    _ask: Callable[[str, JsonObject], Awaitable[Any]] | None = None
+    #: Gives the JSON that the visitor answers, for a question and its schema: `LiveQuestions.ask`.
+    _ask: Callable[..., Awaitable[Any]] | None = None
 
     def __init__(
         self, *, files: Workspace, context: Any, progress: Callable[[Any], None], fetch: Fetch

@@ -33,9 +33,16 @@ def parse_json(text: str | bytes) -> Any:
     return jsonio.loads(text)
 
 
-async def server_events(body: AsyncIterable[bytes]) -> AsyncGenerator[tuple[str, str], None]:
-    """Each server-sent event's type and data. Raises ValueError for one that is too large."""
+async def server_events(
+    body: AsyncIterable[bytes], position: dict[str, str] | None = None
+) -> AsyncGenerator[tuple[str, str], None]:
+    """Each server-sent event's type and data. Raises ValueError for one that is too large.
+
+    The stream's last `id` and `retry`, which serve to resume it, are kept in `position`.
+    """
     parser = SseParser()
+    if position is not None:
+        parser.position = position
     async for chunk in body:
         for event in parser.feed(chunk):
             yield event

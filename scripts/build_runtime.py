@@ -56,6 +56,7 @@ IN_SOME_SITES = (
     *target.DOCUMENT_MODULES,
     *target.HTTP_CLIENT_MODULES,
     *target.SITE_MODULES,
+    *target.MCP_MODULES,
     *target.DEV_MODULES,
 )
 #: Only the sandbox for model-written code has these, as the asset `interpreter`.
@@ -271,12 +272,17 @@ def bundle() -> None:
     run("node", "scripts/bundle.mjs", WORK / "web")
 
 
+def script_file(name: str) -> tuple[str, bytes]:
+    """The name and bytes of a script that only some sites have."""
+    script = (WORK / "web" / f"{name}.js").read_bytes()
+    return hashed_name(name, script).removesuffix(".bin") + ".js", script
+
+
 def local_files() -> dict[str, tuple[str, bytes]]:
     """What only a site that uses `Local` has: each file's name and bytes."""
     engine = {role: (WORK / f"{role}.bin").read_bytes() for role in WLLAMA}
     files = {role: (hashed_name(role, data), data) for role, data in engine.items()}
-    script = (WORK / "web" / "local.js").read_bytes()
-    files["script"] = hashed_name("local", script).removesuffix(".bin") + ".js", script
+    files["script"] = script_file("local")
     files["notices"] = "NOTICES-local.txt", notices.of_engine(ROOT).encode()
     return files
 
@@ -327,7 +333,12 @@ def assemble() -> None:
     index = json.loads((web / "build.json").read_text())
     # An author who depends on the detector gets a copy that can be imported from the start.
     packages = {name: version for name, version in sorted(wheels) if name != DETECTOR}
-    optional = {"local": local_files(), "documents": document_files(), "embedder": embedder_files()}
+    optional = {
+        "local": local_files(),
+        "documents": document_files(),
+        "embedder": embedder_files(),
+        "mcp": {"script": script_file("mcp")},
+    }
     for feature, its_files in optional.items():
         files |= dict(its_files.values())
         index[feature] = {role: name for role, (name, _) in its_files.items()}

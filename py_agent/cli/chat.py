@@ -18,7 +18,7 @@ from py_agent.conversation import Conversation
 from py_agent.data import jsonio
 from py_agent.errors import RunError
 from py_agent.events import Event, Outcome
-from py_agent.hosts.native.host import NativeHost
+from py_agent.host import Host
 from py_agent.messages import Note
 from py_agent.providers.recorder import Recorder
 from py_agent.run import Run
@@ -30,11 +30,11 @@ def converse(
     *,
     as_json: bool,
     record: Path | None,
-    site: Path | None,
+    host: Host,
 ) -> bool:
     """True if the last run succeeded."""
     with _own_output() as out, asyncio.Runner() as runner:
-        conversation, recorder = Conversation(load(), host=NativeHost(site=site)), Recorder()
+        conversation, recorder = Conversation(load(), host=host), Recorder()
         show = _JsonLines(out) if as_json else _Transcript(out)
 
         def listen(event: Event) -> None:

@@ -141,9 +141,9 @@ def run(
     Keys come from the usual variables, such as OPENAI_API_KEY. Tools run in this process, with no sandbox. Ctrl-C stops a reply.
     """  # noqa: E501
     from py_agent.cli.chat import converse
+    from py_agent.cli.sign_in import TerminalHost
 
     def load() -> list[Agent]:
-        script = Script.read(_existing(file))
         for warning in script.warnings:
             console.warn(warning)
         wheels.make_importable(script)
@@ -154,7 +154,9 @@ def run(
     with _plain_errors():
         if record and (record.is_dir() or not record.parent.is_dir() or record.suffix == ".py"):
             raise UsageError(f"Cannot record to {record}. Name a .json file in an existing folder.")
-        if not converse(load, prompt, as_json=as_json, record=record, site=site):
+        script = Script.read(_existing(file))
+        host = TerminalHost(script.settings, site)
+        if not converse(load, prompt, as_json=as_json, record=record, host=host):
             raise typer.Exit(1)
 
 

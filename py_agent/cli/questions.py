@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import webbrowser
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -38,7 +39,7 @@ def answering_tools(conversation: Conversation) -> Iterator[None]:
         # A stored question has its call's id, and is put once the run has paused.
         elif event.type == "question_asked" and event.question_id != event.call_id:
             fields = event.question_id, event.call_id, event.name, event.question, event.schema
-            asking[event.question_id] = asyncio.create_task(put(Question(*fields)))
+            asking[event.question_id] = asyncio.create_task(put(Question(*fields, event.url)))
 
     unsubscribe = conversation.subscribe(listen)
     try:
@@ -52,6 +53,8 @@ async def put_question(conversation: Conversation, question: Question) -> None:
     console.aside(f"{question.name} asks: {question.question}", "bold")
     while True:
         try:
+            if question.url:
+                await _offer_to_open(question.url)
             return await conversation.answer(question.question_id, await _fill_in(question.schema))
         except Declined:
             return await conversation.decline(question.question_id)
@@ -59,9 +62,22 @@ async def put_question(conversation: Conversation, question: Question) -> None:
             console.warn(str(error))
 
 
+async def _offer_to_open(url: str) -> None:
+    console.aside(f"  {url}", "none")
+    await _confirm("Open it in your browser?")
+    await asyncio.to_thread(webbrowser.open, url)
+
+
+async def _confirm(text: str) -> None:
+    if not await _read_field(text, {"type": "boolean"}, is_required=True):
+        raise Declined
+
+
 async def _fill_in(schema: JsonObject) -> Any:
     if "properties" not in schema:
         return await _read_field("Answer", schema, is_required=True)
+    if not schema["properties"]:
+        await _confirm("Continue?")
     return {
         name: await _read_field(name, field, is_required=name in schema["required"])
         for name, field in schema["properties"].items()

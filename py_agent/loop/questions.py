@@ -2,7 +2,9 @@
 
 import asyncio
 from functools import partial
+from string import punctuation
 from typing import Any
+from urllib.parse import quote
 
 from py_agent.data import jsonio, secrets
 from py_agent.data.jsonio import JsonObject
@@ -11,6 +13,7 @@ from py_agent.events import QuestionAnswered, QuestionAsked
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.conversation_scope import ConversationScope
 from py_agent.messages import ToolCall, new_id
+from py_agent.net.origins import is_secure
 from py_agent.signature import answers
 from py_agent.signature.forms import as_form
 from py_agent.waiting.clocks import waiting_for_visitor
@@ -31,7 +34,9 @@ class LiveQuestions:
         self._open: dict[str, asyncio.Future[Any]] = {}
         self._is_closed = False
 
-    async def ask(self, text: str, schema: JsonObject) -> Any:
+    async def ask(
+        self, text: str, schema: JsonObject, *, name: str = "", url: str | None = None
+    ) -> Any:
         """The answer as JSON. Raises `Declined`. What comes from a sandbox is untrusted."""
         if self._is_closed:
             raise ToolError("ctx.ask works only until its tool call ends.")
@@ -39,12 +44,14 @@ class LiveQuestions:
             raise UsageError(f"A question is text of up to {_LONGEST_QUESTION:,} characters.")
         if len(jsonio.dumps(schema)) > _MOST_JSON:
             raise UsageError(f"A question's schema may have {_MOST_JSON:,} characters of JSON.")
+        if url is not None:
+            url = _shown_url(url)
         if self._agent.state.queued("steer"):
             raise Declined("The user has sent a new message, so they were not asked.")
         text, schema = secrets.scrubbed_copy([text, as_form(schema)])
         answers.validator_for(schema)  # Or no answer could ever be given.
         id = new_id("question")
-        question = Question(id, self._call.id, self._call.name, text, schema)
+        question = Question(id, self._call.id, name or self._call.name, text, schema, url)
         answer = self._open[id] = asyncio.get_running_loop().create_future()
         self._asking[id] = question, partial(self._settle, id)
         try:
@@ -70,6 +77,13 @@ class LiveQuestions:
         if not answer.done():
             answer.set_result(value)
         self._agent.emit(QuestionAnswered(question_id=id, value=value, declined=value is None))
+
+
+def _shown_url(url: str) -> str:
+    """In ASCII, so that no character in it can hide or reorder the others."""
+    if not (is_secure(url) and len(url) <= _LONGEST_QUESTION):
+        raise UsageError(f"A link must be an HTTPS or loopback URL, not {url!r:.200}.")
+    return quote(secrets.scrub(url), safe=punctuation)
 
 
 def decline_all(conversation: ConversationScope) -> None:

@@ -8,6 +8,7 @@ _URL = re.compile(
     r"(https?)://([a-z0-9._-]+|\[[0-9a-f:.]+\])(?::([0-9]{1,5}))?(?:[/?#][^\x00-\x1f\\]*)?",
     re.IGNORECASE | re.ASCII,
 )
+_SECURE = r"https://.+|http://((.+\.)?localhost|127(\.\d+){3}|\[::1\])(:\d+)?"
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
@@ -19,6 +20,11 @@ def origin_of(url: str) -> str | None:
     scheme, host, port = match[1].lower(), match[2].lower(), match[3]
     is_default = port is None or int(port) == _DEFAULT_PORTS[scheme]
     return f"{scheme}://{host}" if is_default else f"{scheme}://{host}:{int(port)}"
+
+
+def is_secure(url: str) -> bool:
+    """Whether it is on HTTPS or loopback."""
+    return bool(re.fullmatch(_SECURE, origin_of(url) or ""))
 
 
 def listed_origin(entry: str) -> str:

@@ -48,13 +48,16 @@ class LineParser:
 
 
 class SseParser:
-    """The event stream format of the HTML standard, less what only serves to reconnect.
+    """The event stream format of the HTML standard.
 
     As the standard says, an event is only given once its blank line has come. To get one that a
     careless server left open, feed two newlines after the body.
     """
 
     def __init__(self) -> None:
+        #: The `id` of the last whole event that had one, and the last `retry`.
+        self.position: dict[str, str] = {}
+        self._id: str | None = None
         self._lines = LineParser()
         self._type = "message"
         self._data: list[str] = []
@@ -69,6 +72,8 @@ class SseParser:
                 if data:
                     events.append((self._type, "\n".join(data)))
                     data, size = [], 0
+                if self._id is not None:
+                    self.position["id"] = self._id
                 self._type = "message"
                 continue
             name, _, value = line.partition(":")
@@ -80,5 +85,9 @@ class SseParser:
                     raise TooLarge
             elif name == "event":
                 self._type = value or "message"
+            elif name == "id":
+                self._id = value
+            elif name == "retry" and value.isdecimal():
+                self.position["retry"] = value
         self._data, self._size = data, size
         return events

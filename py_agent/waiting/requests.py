@@ -28,11 +28,13 @@ class Question(Data):
 
     question_id: str
     call_id: str
-    #: That of the tool which is asking.
+    #: That of the tool which is asking, or the host of the MCP server which is.
     name: str
     question: str
     #: The JSON Schema of the answer.
     schema: JsonObject
+    #: A page that an MCP server wants the visitor to open first. The answer is then `{}`.
+    url: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,10 +9,11 @@ import pytest
 
 from tests.support.browser import start
 from tests.support.firefox import until
-from tests.support.mcp_server import PNG, serve_mcp
+from tests.support.mcp_server import CORS, PNG, serve_mcp
 from tests.support.puppet import agent_file, call, prompt
 
 TOKEN = "a-token-for-the-test-server"
+#: These were enough before 2026-07-28, whose preflight they make fail.
 HEADERS = ["authorization", "content-type", "mcp-session-id", "mcp-protocol-version"]
 
 
@@ -24,6 +25,7 @@ def world(module_site, chromium):
         servers = {
             "sse": stack.enter_context(serve_mcp(cors=cors, token=TOKEN)),
             "json": stack.enter_context(serve_mcp(cors=cors, json_response=True)),
+            "modern": stack.enter_context(serve_mcp(cors=CORS)),
             "no_cors": stack.enter_context(serve_mcp()),
             "hidden_session": stack.enter_context(serve_mcp(cors=hidden)),
         }
@@ -42,7 +44,7 @@ def greet(page, agent):
     return page.evaluate("(agent) => collect(conversation.send('Hello', {agent}))", agent)
 
 
-@pytest.mark.parametrize("agent", ["sse", "json"])
+@pytest.mark.parametrize("agent", ["sse", "json", "modern"])
 def test_tools_from_every_page_of_the_list_give_their_results(world, agent):
     greet(world.page, agent)
     assert call(world.page, "add", a=2, b=3)["content"] == "5"
@@ -51,15 +53,18 @@ def test_tools_from_every_page_of_the_list_give_their_results(world, agent):
     assert call(world.page, "whoami")["content"] == "Bearer [redacted]"
     call(world.page, "picture")
     assert world.page.evaluate("conversation.messages()")[-2]["parts"][-1]["data"] == PNG
+    assert bool(getattr(world, agent).sessions) == (agent != "modern")
 
 
-def test_progress_arrives_and_an_abort_reaches_the_server(world):
-    greet(world.page, "sse")
+@pytest.mark.parametrize("agent", ["sse", "modern"])
+def test_progress_arrives_and_an_abort_reaches_the_server(world, agent):
+    greet(world.page, agent)
+    server = getattr(world, agent)
     assert [update["progress"] for update in call(world.page, "count")["updates"]] == [1, 2]
     world.page.evaluate("(text) => { window.run = conversation.send(text) }", prompt(("hang", {})))
-    until(world.sse.hanging.is_set, "the call to start")
+    until(server.hanging.is_set, "the call to start")
     assert world.page.evaluate("(conversation.abort(), run.result)")["outcome"] == "cancelled"
-    until(world.sse.cancelled.is_set, "the call to be cancelled")
+    until(server.cancelled.is_set, "the call to be cancelled")
 
 
 def test_an_expired_session_is_replaced(world):

@@ -1,5 +1,6 @@
 """Makes one tool call through a real conversation. It runs in Pyodide too."""
 
+import asyncio
 import json
 
 from py_agent import Agent, Conversation
@@ -26,6 +27,27 @@ class Caller(Conversation):
         result = await finish(self.start(name, **arguments))
         self.updates = [event.update for event in of_type(result, "tool_progress")]
         return results(result.messages)[-1]
+
+    def answer_with(self, *values):
+        """Answers each question with the next value, or the last. None declines. Lists them."""
+        asked, tasks = [], []
+
+        def listen(event):
+            if event.type == "question_asked":
+                value, id = values[min(len(asked), len(values) - 1)], event.question_id
+                asked.append(event)
+                giving = self.decline(id) if value is None else self.answer(id, value)
+                tasks.append(asyncio.ensure_future(giving))
+
+        self.subscribe(listen)
+        return asked
+
+    async def complaint(self):
+        """The one notice of a run that succeeds all the same."""
+        result = await finish(self.send("Hello"))
+        assert result.outcome == "success"
+        [notice] = of_type(result, "notice")
+        return notice.data["message"]
 
     async def offered(self):
         """The names of the tools that the model is offered."""

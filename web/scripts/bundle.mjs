@@ -140,7 +140,7 @@ await build({
   ...common,
   plugins: [ownWorker],
   format: "esm",
-  entryPoints: { local: "src/local/main.ts" },
+  entryPoints: { local: "src/local/main.ts", mcp: "src/mcp/sign-ins.ts" },
   outdir: out,
 });
 

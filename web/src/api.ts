@@ -86,6 +86,31 @@ export interface StoredModel {
   stored: number;
 }
 
+/** An MCP server wants the visitor to sign in. The run waits until they have, or have declined. */
+export interface SignInRequest {
+  /** The MCP server's URL. */
+  server: string;
+  /** The page that `open` goes to. */
+  url: string;
+  scopes: string[];
+  /** Whether the visitor is signed in already, and is asked to allow more. */
+  isSignedIn: boolean;
+  /** Why the last try failed. */
+  problem: string | null;
+  /** Call it during a click. False if the pop-up was blocked, so that this page is leaving. */
+  open(options?: { remember?: boolean }): boolean;
+  decline(): void;
+  /** Aborts when the request has ended, in whatever way. */
+  signal: AbortSignal;
+}
+
+/** An MCP server that the visitor is signed in to. */
+export interface McpSignIn {
+  server: string;
+  /** Whether it outlasts the tab. */
+  isRemembered: boolean;
+}
+
 export interface LoadOptions {
   /** The built agent's folder. By default, the one that py-agent.js came from. */
   baseUrl?: string | URL;
@@ -94,6 +119,8 @@ export interface LoadOptions {
   getApiKey?: GetApiKey;
   /** Asked before a `Local` model is downloaded. Without it, the download goes ahead. */
   confirmDownload?: (request: DownloadRequest) => boolean | Promise<boolean>;
+  /** Without it, an MCP server that needs a sign-in gives no tools. */
+  onSignIn?: (request: SignInRequest) => unknown;
   onProgress?: (progress: Progress) => void;
   /** Stops the loading, or closes the runtime if it has loaded. */
   signal?: AbortSignal;
@@ -150,6 +177,9 @@ export interface Runtime {
   storedModels(): Promise<StoredModel[]>;
   /** Unloads it and frees its storage, once any reply from a `Local` model has ended. */
   removeModel(id: string): Promise<void>;
+  signIns(): Promise<McpSignIn[]>;
+  /** Deletes the tokens for an MCP server, and asks that they be revoked. */
+  signOut(server: string): Promise<void>;
   /** Ends the worker and its sandboxes. */
   close(): void;
 }

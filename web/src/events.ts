@@ -309,11 +309,13 @@ export interface QuestionAsked {
   parent_call_id?: string;
   question_id: string;
   call_id: string;
-  /** That of the tool which is asking. */
+  /** That of the tool which is asking, or the host of the MCP server which is. */
   name: string;
   question: string;
   /** The JSON Schema of the answer. */
   schema: Record<string, unknown>;
+  /** A page that an MCP server wants the visitor to open first. The answer is then `{}`. */
+  url: string | null;
 }
 
 export interface QuestionAnswered {
@@ -377,11 +379,13 @@ export interface PendingCall {
 export interface Question {
   question_id: string;
   call_id: string;
-  /** That of the tool which is asking. */
+  /** That of the tool which is asking, or the host of the MCP server which is. */
   name: string;
   question: string;
   /** The JSON Schema of the answer. */
   schema: Record<string, unknown>;
+  /** A page that an MCP server wants the visitor to open first. The answer is then `{}`. */
+  url: string | null;
 }
 
 export interface Rating {

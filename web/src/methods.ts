@@ -142,6 +142,7 @@ export interface WorkerBridge {
   page_url(): Promise<string>;
   start_embedder(): Promise<void>;
   nearest_passages(query: string, count: number): Promise<string>;
+  sign_ins(method: string, json: string): Promise<string>;
   dev_output(json: string): void;
   page_tools(with_webmcp: boolean): Promise<string>;
   run_tool(callback: number, name: string, json: string): Promise<string>;

@@ -40,6 +40,8 @@ export interface Manifest {
   signIns?: Record<string, SignIn>;
   /** The page that a sign-in returns to. A single file has none. */
   callbackPage?: string;
+  /** If the agent uses `MCP`: the script that signs in to a server. */
+  mcpScript?: string;
   offline: boolean;
   dev: boolean;
   assets: Record<string, Asset>;
@@ -112,6 +114,7 @@ export type PageApi = {
   outdated(): void;
   isBlockedByPolicy(origin: string): Promise<boolean>;
   askVisitor: WorkerBridge["ask_visitor"];
+  signIns: WorkerBridge["sign_ins"];
   context: WorkerBridge["context"];
   /** As it is now: a site may go from page to page without loading one. */
   pageUrl: WorkerBridge["page_url"];

@@ -27,9 +27,9 @@ from py_agent.cli.build.model_names import check_providers
 from py_agent.cli.build.pack import own_sources, pack
 from py_agent.cli.build.runtime import Runtime
 from py_agent.cli.build.shared_globals import global_warnings
-from py_agent.cli.build.sign_in import sign_ins
+from py_agent.cli.build.sign_in import client_name, sign_ins
 from py_agent.cli.build.site_search import MAY_IMPORT_SITE, SiteSearch, site_warnings
-from py_agent.cli.build.target import HTTP_CLIENT_MODULES, SITE_MODULES, STDLIB
+from py_agent.cli.build.target import HTTP_CLIENT_MODULES, MCP_MODULES, SITE_MODULES, STDLIB
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import UsageError
 from py_agent.files.text import decode_unicode
@@ -39,6 +39,7 @@ from py_agent.providers.recording import recorded_prompts
 #: Signs that a tool may need the encoding detector. `Path.read_text` is given no path.
 _READS_TEXT = rb"read_text(?!\(\s*(\)|encoding=))|decode_file"
 _SEARCHES_FILES = rb"\bFiles\b"
+_USES_MCP = rb"\bMCP\b|py_agent\.plugins import \*"
 _RUNS_CODE = rb"\bCode\b|code_sandbox"
 
 
@@ -57,6 +58,7 @@ class Contents:
     reads_documents: bool
     runs_code: bool
     has_embedder: bool
+    uses_mcp: bool
 
 
 def gather(path: Path, runtime: Runtime, search: SiteSearch | None = None) -> Contents:
@@ -82,6 +84,7 @@ def gather(path: Path, runtime: Runtime, search: SiteSearch | None = None) -> Co
     has_readers = reads_documents(modules.values(), extensions)
     has_files_index = bool(files) and _mentions(_SEARCHES_FILES, own, extensions)
     may_search_site = _mentions(MAY_IMPORT_SITE, own, extensions)
+    uses_mcp = _mentions(_USES_MCP, own, extensions)
     # For `py_agent/hosts/browser/app.py`.
     notes = {
         "entry": script.path.name,
@@ -92,6 +95,10 @@ def gather(path: Path, runtime: Runtime, search: SiteSearch | None = None) -> Co
         "has_files_index": has_files_index,
         "site": {"root": search.root, "has_embedder": search.has_embedder} if search else None,
     }
+    if uses_mcp:
+        ids = script.settings.client_ids
+        notes["mcp"] = {"client_name": client_name(script.settings), "client_ids": ids}
+        app |= own_sources(MCP_MODULES)
     app["/app/.py-agent.json"] = json.dumps(notes).encode()
     app |= {path: data for each in dependencies for path, data in each.installed().items()}
     if notes["has_http_client"]:
@@ -131,6 +138,7 @@ def gather(path: Path, runtime: Runtime, search: SiteSearch | None = None) -> Co
         has_readers,
         _mentions(_RUNS_CODE, own, extensions),
         bool(search and may_search_site and search.has_embedder),
+        uses_mcp,
     )
 
 

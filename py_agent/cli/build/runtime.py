@@ -23,6 +23,8 @@ class Runtime:
     documents: Mapping[str, str]
     #: For a site that searches by meaning, likewise.
     embedder: Mapping[str, str]
+    #: For a site that uses `MCP`: the `script` that signs in.
+    mcp: Mapping[str, str]
     #: Pyodide's version.
     pyodide: str
     #: The versions of the Python packages in it.

@@ -15,6 +15,7 @@ from py_agent.agent_file.earlier_builds import BUILD_MARKER, with_checksum
 from py_agent.cli.build.contents import Contents
 from py_agent.cli.build.pack import hashed_name, own_sources, pack
 from py_agent.cli.build.runtime import Runtime
+from py_agent.cli.build.sign_in import client_document
 from py_agent.cli.build.target import CODE_ASSETS, DEV_MODULES, EMBEDDER_ASSETS, LOCAL_ASSETS
 from py_agent.errors import UsageError
 
@@ -35,15 +36,16 @@ def folder_site(contents: Contents, runtime: Runtime, *, dev: bool = False) -> d
         contents = replace(contents, app={**contents.app, **own_sources(DEV_MODULES)})
     assets = _assets(contents, runtime)
     manifest = _manifest(contents, runtime, assets)
-    scripts = ["py-agent.js", *runtime.chunks, *_local_script(contents, runtime)]
+    scripts = ["py-agent.js", *runtime.chunks, *_optional_scripts(contents, runtime)]
     pages = {name: runtime.read(name) for name in scripts}
     pages["index.html"] = page(manifest["title"], _ENTRY + (_DEV_ENTRY if dev else ""), _NO_SCRIPT)
-    if contents.sign_ins:
+    if contents.sign_ins or contents.uses_mcp:
         manifest["callbackPage"] = "sign-in.html"
         pages["sign-in.html"] = (TEMPLATES / "sign-in.html").read_bytes()
     else:
         pages = {name: data for name, data in pages.items() if "/oauth-chunk-" not in name}
     files = pages | dict(assets.values()) | _model_parts(contents)
+    files |= client_document(contents.script.settings)
     files["py-agent.d.ts"] = runtime.read("py-agent.d.ts")
     files["NOTICES.txt"] = _notices(contents, runtime).encode()
     if dev:
@@ -80,7 +82,7 @@ def single_file_site(contents: Contents, runtime: Runtime) -> dict[str, bytes]:
     manifest["offline"] = False
     blocks = {"manifest": json.dumps(manifest).replace("<", "\\u003c")}
     blocks |= {role: b64encode(data).decode() for role, (_, data) in assets.items()}
-    parts |= {path: runtime.read(path) for path in _local_script(contents, runtime)}
+    parts |= {path: runtime.read(path) for path in _optional_scripts(contents, runtime)}
     blocks |= {path: b64encode(data).decode() for path, data in parts.items()}
     blocks["notices"] = _notices(contents, runtime).replace("<", "(").replace(">", ")")
     code = runtime.read("inline.js").decode().replace("<!--", "\\x3c!--")
@@ -115,8 +117,9 @@ def _assets(contents: Contents, runtime: Runtime) -> dict[str, tuple[str, bytes]
     return assets
 
 
-def _local_script(contents: Contents, runtime: Runtime) -> list[str]:
-    return [runtime.local["script"]] if contents.local else []
+def _optional_scripts(contents: Contents, runtime: Runtime) -> list[str]:
+    local = [runtime.local["script"]] if contents.local else []
+    return [*local, runtime.mcp["script"]] if contents.uses_mcp else local
 
 
 def _model_parts(contents: Contents) -> dict[str, bytes]:
@@ -153,6 +156,7 @@ def _manifest(
         "dev": False,
         "local": _local_manifest(contents, runtime),
         "assets": {role: _describe(path, data) for role, (path, data) in assets.items()},
+        **({"mcpScript": runtime.mcp["script"]} if contents.uses_mcp else {}),
     }
 
 

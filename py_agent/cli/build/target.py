@@ -22,6 +22,8 @@ HTTP_CLIENT_MODULES = ("hosts/browser/http_clients/*.py",)
 #: For a site that uses `Site`, and the assets with which it searches by meaning.
 SITE_MODULES = ("plugins/site/*.py", "providers/site_answers.py", "hosts/browser/site.py")
 EMBEDDER_ASSETS = ("embedder", "onnxruntime")
+#: For a site that uses `MCP`.
+MCP_MODULES = ("plugins/mcp/*.py", "oauth/*.py", "hosts/browser/sign_in.py")
 #: Only for an author who is watching: under `py-agent dev` and `in_browser`.
 DEV_MODULES = ("hosts/browser/dev/*.py",)
 #: Only a site that runs model-written code has these.

@@ -12,6 +12,7 @@ from py_agent.data import jsonio
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ProviderError, UsageError
 from py_agent.host import (
+    Authorizer,
     CodeSandbox,
     DocumentReader,
     HttpRequest,
@@ -57,6 +58,11 @@ class BrowserHost:
         if key == _DECLINED:
             raise ProviderError("declined", f"No API key was given for {provider}.")
         return key or None
+
+    def authorizer(self, url: str) -> Authorizer:
+        from py_agent.hosts.browser.sign_in import authorizer
+
+        return authorizer(self, url)
 
     def tool_sandbox(self) -> ToolSandbox:
         from py_agent.hosts.browser.sandbox.kinds import BrowserToolSandbox

@@ -74,7 +74,7 @@ def _result(name: str, value: Any) -> ToolResult:
     """A WebMCP tool may answer in MCP's shape; any other value is the content itself."""
     match value:
         case {"content": [*blocks]} if blocks and all(map(_is_block, blocks)):
-            from py_agent.plugins.mcp.results import tool_result
+            from py_agent.plugins.mcp_results import tool_result
 
             return tool_result(name, value)
     return ToolResult(value)

@@ -1,38 +1,28 @@
 """The `MCP` plugin: a server's tools in py-agent's terms."""
 
-import asyncio
 import logging
 import re
-import time
 from binascii import crc32
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from typing import Any
 
-from py_agent.errors import ToolError, UsageError
+from py_agent.errors import UsageError
 from py_agent.plugin import Plugin, PluginContext
-from py_agent.plugins.mcp.client import Client, Headers
-from py_agent.plugins.mcp.results import tool_result
+from py_agent.plugins.mcp.calling import call_tool
+from py_agent.plugins.mcp.client import Client, Server
+from py_agent.plugins.mcp.connection import Connection
+from py_agent.plugins.mcp.headers import header_paths
+from py_agent.plugins.mcp.transport import Headers, Json
 from py_agent.tool import Approval, Tool, ToolContext, ToolResult
 
-_LIST_SECONDS = 20
-_FRESH_SECONDS = 300
-_MOST_PAGES = 100
 _SHAPES = {"properties": dict, "required": list, "anyOf": list, "oneOf": list, "allOf": list}
 
 _log = logging.getLogger("py_agent")
 
 
-@dataclass
-class _Connection:
-    client: Client
-    tools: list[Tool[..., Any]]
-    stale_at: float = 0
-
-
 class MCP(Plugin):
-    """Each conversation has its own session with the server at `url`.
+    """The tools of the server at `url`. Each conversation has its own connection to it.
 
     `tools` keeps only the names listed, or those for which a function of the name is true.
     `approval` is as for `@tool`, or the names that need it. `prefix` goes before each name.
@@ -52,8 +42,7 @@ class MCP(Plugin):
             raise UsageError('MCP takes lists of names, as in tools=["search"].')
         # An agent may use several servers, and each needs a name of its own.
         self.name = f"MCP {prefix}{url.partition('?')[0]}"
-        self._url = url
-        self._headers = headers or {}
+        self._server = Server(url, headers or {})
         self._wanted = tools
         self._approval = approval
         self._prefix = prefix
@@ -61,26 +50,22 @@ class MCP(Plugin):
 
     async def tools(self, ctx: PluginContext) -> list[Tool[..., Any]]:
         if "connection" not in ctx.local:
-            client = Client(ctx.host, self._url, self._headers)
-            ctx.local["connection"] = _Connection(client, [])
-        connection: _Connection = ctx.local["connection"]
-        client = connection.client
-        if client.tools_changed or time.monotonic() >= connection.stale_at:
-            listed = await _list_tools(client)
-            self._warn_of_unknown([each["name"] for each in listed])
-            connection.tools = [
-                self._tool(ctx, client, t) for t in listed if self._keeps(t["name"])
-            ]
-            client.tools_changed, connection.stale_at = False, time.monotonic() + _FRESH_SECONDS
-        return connection.tools
+            ctx.local.update(connection=Connection(ctx.host, self._server), listed=[], tools=[])
+        connection: Connection = ctx.local["connection"]
+        listed = await connection.listed_tools()
+        if connection.is_declined:
+            return [self._sign_in_tool(ctx, connection)]
+        if listed != ctx.local["listed"]:
+            ctx.local.update(listed=listed, tools=[*self._tools(ctx, connection.client, listed)])
+        return list(ctx.local["tools"])
 
     def instructions(self, ctx: PluginContext) -> str | None:
         connection = ctx.local.get("connection")
-        return connection.client.instructions[:10_000] if connection else None
+        return connection.instructions[:10_000] if connection else None
 
     async def close(self, ctx: PluginContext) -> None:
         if connection := ctx.local.pop("connection", None):
-            await connection.client.close()
+            await connection.close()
 
     def _warn_of_unknown(self, known: list[str]) -> None:
         """Not an error, as a server may show each visitor different tools."""
@@ -94,19 +79,48 @@ class MCP(Plugin):
         wanted = self._wanted
         return wanted is None or (wanted(name) if callable(wanted) else name in wanted)
 
-    def _tool(self, ctx: PluginContext, client: Client, listed: dict[str, Any]) -> Tool[..., Any]:
-        name = listed["name"]
-        approval: Any = self._approval
-        if isinstance(approval, Collection) and not isinstance(approval, str):
-            approval = name in approval
+    def _tools(
+        self, ctx: PluginContext, client: Client, listed: list[Json]
+    ) -> Iterator[Tool[..., Any]]:
+        if listed:
+            self._warn_of_unknown([each["name"] for each in listed])
+        for each in listed:
+            name, schema = each["name"], each["inputSchema"]
+            if not self._keeps(name):
+                continue
+            try:
+                paths = header_paths(schema) if client.is_stateless else {}
+            except ValueError as error:
+                _log.warning("%s: the tool %r is left out, as its %s.", self.name, name, error)
+                continue
+            approval: Any = self._approval
+            if isinstance(approval, Collection) and not isinstance(approval, str):
+                approval = name in approval
+            yield Tool.from_schema(
+                _legal_name(self._prefix + name),
+                str(each.get("description") or each.get("title") or ""),
+                _tidied(schema),
+                partial(call_tool, client, name, paths),
+                problems=ctx.host.schema_problems,
+                approval=approval,
+                timeout=self._timeout,
+            )
+
+    def _sign_in_tool(self, ctx: PluginContext, connection: Connection) -> Tool[..., Any]:
+        """A visitor who has said no is not asked at each turn, but can change their mind."""
+        transport = connection.client.transport
+
+        async def sign_in(arguments: Json, call: ToolContext) -> ToolResult:
+            await connection.sign_in()
+            return ToolResult("The user has signed in.")
+
         return Tool.from_schema(
-            _legal_name(self._prefix + name),
-            str(listed.get("description") or listed.get("title") or ""),
-            _tidied(listed["inputSchema"]),
-            partial(_call, client, name),
+            _legal_name(f"{self._prefix}sign_in_{transport.address.partition('//')[2]}"),
+            f"Ask the user to sign in to {transport.name}, which gives you its tools. They have "
+            "declined once, so call this only if they now want something that needs it.",
+            {"type": "object", "properties": {}},
+            sign_in,
             problems=ctx.host.schema_problems,
-            approval=approval,
-            timeout=self._timeout,
         )
 
 
@@ -120,29 +134,3 @@ def _legal_name(name: str) -> str:
     """MCP allows dots and longer names than providers do. A checksum keeps changed ones apart."""
     legal = re.sub(r"[^A-Za-z0-9_-]|^(?=[0-9-])", "_", name)
     return name if legal == name[:64] else f"{legal[:59]}_{crc32(name.encode()) & 0xFFFF:04x}"
-
-
-async def _list_tools(client: Client) -> list[dict[str, Any]]:
-    listed: dict[str, dict[str, Any]] = {}
-    params: dict[str, Any] = {}
-    try:
-        async with asyncio.timeout(_LIST_SECONDS):
-            for _ in range(_MOST_PAGES):
-                page = await client.request("tools/list", params)
-                for each in page.get("tools") or ():
-                    match each:
-                        case {"name": str(name), "inputSchema": dict()} if name:
-                            listed[name] = each
-                if not page.get("nextCursor"):
-                    return list(listed.values())
-                params = {"cursor": page["nextCursor"]}
-    except TimeoutError:
-        raise ToolError(f"The MCP server did not list its tools in {_LIST_SECONDS} s.") from None
-    raise ToolError(f"The MCP server's list of tools has over {_MOST_PAGES} pages.")
-
-
-async def _call(
-    client: Client, name: str, arguments: dict[str, Any], ctx: ToolContext
-) -> ToolResult:
-    params = {"name": name, "arguments": arguments}
-    return tool_result(name, await client.request("tools/call", params, ctx.progress))

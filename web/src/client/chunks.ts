@@ -28,6 +28,16 @@ export function importChunk<T extends object>(
   return module as Promise<T>;
 }
 
+/** For a script that only some sites have, and that a single file holds as a block of data. */
+export function importScript<T extends object>(path: string, site: Site) {
+  const embedded = !modules.has(path) && site.embeddedFile(path);
+  if (embedded) {
+    const url = URL.createObjectURL(embedded.slice(0, undefined, "text/javascript"));
+    modules.set(path, import(url));
+  }
+  return (modules.get(path) ?? importChunk(path, site)) as Promise<T>;
+}
+
 async function importOrRepair(url: string) {
   try {
     if (!tried.has(url)) return await importModule(url);

@@ -3,7 +3,9 @@ import type { LoadOptions } from "../api.ts";
 import { inflate } from "../boot/pack.ts";
 import { Channel } from "../channel.ts";
 import type { AgentEvent } from "../events.ts";
+import type { SignIns } from "../mcp/sign-ins.ts";
 import type { ConversationMethods, RuntimeMethods } from "../methods.ts";
+import { canSignIn, openPopup, redirectUri } from "../oauth/entry.ts";
 import {
   type BootAssets,
   failure,
@@ -16,12 +18,14 @@ import {
 } from "../protocol.ts";
 import { isBlockedByPolicy } from "../worker/diagnose.ts";
 import { Assets } from "./assets.ts";
+import { importScript } from "./chunks.ts";
 import { LocalModels } from "./local-models.ts";
 import { holdOfflineWork, keepOffline } from "./offline.ts";
 import { PageTools } from "./page-tools.ts";
 import { PythonObject, RUNTIME } from "./python.ts";
 import { Sandboxes } from "./sandboxes.ts";
 import { refreshScript, type Site } from "./site.ts";
+import { AppStorage } from "./storage.ts";
 
 /** How long a visitor may do nothing before the time is used for background work. */
 const QUIET_MS = 500;
@@ -56,6 +60,7 @@ export class Engine {
   #quiet = Promise.withResolvers<void>();
   #quietTimer?: number;
   #options: LoadOptions;
+  #signIns?: SignIns;
 
   constructor(
     readonly site: Site,
@@ -127,6 +132,21 @@ export class Engine {
     return new PythonObject<ConversationMethods>(this.#worker, handle);
   }
 
+  /** Undefined in a site that does not use MCP. */
+  async signIns() {
+    const { site, closed, manifest } = this;
+    if (!manifest.mcpScript) return undefined;
+    const script = await importScript<{ SignIns: typeof SignIns }>(manifest.mcpScript, site);
+    this.#signIns ??= new script.SignIns({
+      storage: new AppStorage(manifest.id),
+      closed,
+      onSignIn: this.#options.onSignIn,
+      redirectUri: () => canSignIn() && redirectUri(site, manifest.callbackPage),
+      openPopup: () => openPopup(site),
+    });
+    return this.#signIns;
+  }
+
   close(reason: Error = failure("closed", "The runtime has been closed.")) {
     this.#closer.abort(reason);
     clearTimeout(this.#quietTimer);
@@ -177,6 +197,7 @@ export class Engine {
       },
       isBlockedByPolicy,
       askVisitor: async (kind, json) => String((await askers[kind]?.(JSON.parse(json))) ?? ""),
+      signIns: async (method, json) => (await this.signIns())?.call(method, json) ?? "null",
       context: async (handle) => (await this.contexts.get(handle)?.()) ?? "null",
       pageUrl: async () => location.href,
       output: (json) => {

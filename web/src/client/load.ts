@@ -121,6 +121,14 @@ class RemoteRuntime implements Runtime {
     return removeStoredModel(id);
   }
 
+  async signIns() {
+    return (await (await this.#session.engine()).signIns())?.list() ?? [];
+  }
+
+  async signOut(server: string) {
+    (await (await this.#session.engine()).signIns())?.signOut(server);
+  }
+
   close() {
     this.#session.close();
   }

@@ -3,19 +3,16 @@ import type { LoadOptions } from "../api.ts";
 import type { Report, Site } from "../local/job.ts";
 import { type Manifest, messageOf, outdated } from "../protocol.ts";
 import type { Assets } from "./assets.ts";
-import { importChunk } from "./chunks.ts";
+import { importScript } from "./chunks.ts";
 import { cacheNameOf } from "./stored-models.ts";
 
 type Runner = typeof import("../local/main.ts");
 
 /** Shared by the runtimes in a tab, as is the model that it has loaded. */
 let runner: Runner | undefined;
-let embeddedUrl: string | undefined;
 
 async function loadRunner({ site }: Assets, path: string): Promise<Runner> {
-  const embedded = !embeddedUrl && site.embeddedFile(path);
-  if (embedded) embeddedUrl = URL.createObjectURL(embedded.slice(0, undefined, "text/javascript"));
-  runner = (await (embeddedUrl ? import(embeddedUrl) : importChunk(path, site))) as Runner;
+  runner = await importScript<Runner>(path, site);
   return runner;
 }
 

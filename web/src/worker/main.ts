@@ -119,6 +119,7 @@ async function start(given: WorkerStart) {
       openHttp(json, body, given.pageUrl, (origin) => page.call("isBlockedByPolicy", origin)),
     store: openStore(given.database),
     ask_visitor: (kind, json) => callPage("askVisitor", kind, json),
+    sign_ins: (method, json) => callPage("signIns", method, json),
     asset: (role, id) => page.call("asset", role, id),
     optional_asset: optionalAsset,
     context: (handle) => callPage("context", handle),

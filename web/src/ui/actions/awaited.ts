@@ -19,7 +19,9 @@ export function resolveRequest(store: ChatStore, request: AwaitedRequest, value:
   request.reply.resolve(value);
 }
 
-export function cancelAwaitedRequests(store: ChatStore) {
-  for (const request of store.state.requests.filter(isAwaited))
-    resolveRequest(store, request, null);
+/** All of them, or the one with this id. */
+export function cancelAwaitedRequests(store: ChatStore, id?: string) {
+  for (const request of store.state.requests.filter(isAwaited)) {
+    if (!id || request.id === id) resolveRequest(store, request, null);
+  }
 }

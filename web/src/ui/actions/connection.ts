@@ -10,6 +10,7 @@ import { receiveEvent } from "./events.ts";
 import { findKey } from "./keys.ts";
 import { lastConversationId, saveConversationId } from "./last-conversation.ts";
 import { confirmDownload, refreshStoredModels } from "./local-models.ts";
+import { askToSignIn, refreshSignIns } from "./mcp.ts";
 import { restoreModel } from "./model.ts";
 import { registerCards, watchContext } from "./page.ts";
 import { reportProblem } from "./problems.ts";
@@ -55,6 +56,7 @@ export async function startRuntime(store: ChatStore) {
       signal,
       getApiKey: (request) => findKey(store, request),
       confirmDownload: (download) => confirmDownload(store, download),
+      onSignIn: (request) => askToSignIn(store, request),
       onProgress: (progress) => store.update({ progress }),
     });
     signal.throwIfAborted();
@@ -64,6 +66,7 @@ export async function startRuntime(store: ChatStore) {
     replaceConversation(store, store.state.conversationId ?? lastConversationId(store));
     refreshHistory(store);
     refreshStoredModels(store);
+    refreshSignIns(store);
   } catch (error) {
     if (!signal.aborted) reportProblem(store, "load", error);
   }

@@ -9,6 +9,7 @@ import { loadPreviews } from "./files.ts";
 import { forgetDeclinedKeys } from "./keys.ts";
 import { saveConversationId } from "./last-conversation.ts";
 import { trackModelProgress } from "./local-models.ts";
+import { refreshSignIns } from "./mcp.ts";
 import { refreshMemories } from "./memory.ts";
 import { readNewOutputs } from "./output.ts";
 import { reportProblem } from "./problems.ts";
@@ -103,6 +104,7 @@ async function endRun(store: ChatStore, { outcome, error }: RunEnd) {
   }
   if (outcome !== "success" && outcome !== "paused") returnWaitingPrompts(store);
   refreshMemories(store);
+  refreshSignIns(store);
   await refreshConversationState(store);
   if (stopping) await withdrawInput(store);
   startNextRun(store);

@@ -3,6 +3,7 @@ import type { Sheet } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 import { startRuntime } from "./connection.ts";
 import { refreshStoredModels } from "./local-models.ts";
+import { refreshSignIns } from "./mcp.ts";
 import { refreshMemories } from "./memory.ts";
 import { refreshHistory, refreshSavedKeys } from "./refresh.ts";
 
@@ -18,6 +19,7 @@ export function openSheet(store: ChatStore, name: Sheet["name"]) {
   if (name === "history") refreshHistory(store);
   if (name === "memory") refreshMemories(store);
   if (name === "keys") refreshSavedKeys(store);
+  if (name === "keys") refreshSignIns(store);
   if (name === "storedModels") refreshStoredModels(store);
 }
 

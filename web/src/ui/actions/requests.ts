@@ -12,6 +12,7 @@ import { resolveRequest } from "./awaited.ts";
 import { loadForms, setQuestionProblem } from "./forms.ts";
 import { answerWithKey } from "./keys.ts";
 import { deliver } from "./runs.ts";
+import { signInToServer } from "./sign-in.ts";
 
 export function answerRequest(store: ChatStore, request: VisitorRequest, fields: Fields) {
   switch (request.kind) {
@@ -25,6 +26,8 @@ export function answerRequest(store: ChatStore, request: VisitorRequest, fields:
     }
     case "download":
       return resolveRequest(store, request, "yes");
+    case "signIn":
+      return signInToServer(store, request.signIn, fields);
     default:
       return request satisfies never;
   }
@@ -39,6 +42,7 @@ export function declineRequest(store: ChatStore, request: VisitorRequest, fields
       return deliver(store, (conversation) => conversation.decline(request.id));
     case "key":
     case "download":
+    case "signIn":
       return resolveRequest(store, request, "");
     default:
       return request satisfies never;

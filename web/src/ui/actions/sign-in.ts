@@ -1,4 +1,5 @@
-// Actions that get the visitor's key by signing them in to its provider.
+// Actions that send the visitor to sign in: to a provider, for a key, or to an MCP server.
+import type { SignInRequest } from "../../api.ts";
 import type { Grant } from "../../oauth/authorize.ts";
 import { canSignIn, loadOAuth, openPopup, redirectUri } from "../../oauth/entry.ts";
 import { messageOf, type SignIn } from "../../protocol.ts";
@@ -10,11 +11,12 @@ import { openConversation, startRuntime } from "./connection.ts";
 import { answerWithKey } from "./keys.ts";
 import { startNextRun } from "./runs.ts";
 
-/** What is needed again after a redirect. */
 interface Purpose extends Pick<SavedKey, "origin" | "area"> {
   provider: SignIn;
-  conversationId?: string;
 }
+
+/** What is needed again after a redirect. For an MCP server, it has no provider. */
+type Redirect = (Purpose | { provider?: undefined }) & { conversationId?: string };
 
 export function signInFor({ manifest }: ChatState, origin: string) {
   return canSignIn() ? manifest?.signIns?.[origin] : undefined;
@@ -26,9 +28,9 @@ const recordName = ({ host }: ChatStore) => `sign-in-${host.storageName()}`;
 export function signIn(store: ChatStore, request: ApiKeyRequest, provider: SignIn, fields: Fields) {
   const site = store.services.site();
   const popup = openPopup(site);
-  const { manifest, conversationId } = store.state;
-  const purpose = { origin: request.origin, area: areaOf(fields), provider, conversationId };
-  if (!popup) store.storage?.set("sessionStorage", recordName(store), JSON.stringify(purpose));
+  const { manifest } = store.state;
+  const purpose = { origin: request.origin, area: areaOf(fields), provider };
+  if (!popup) noteRedirect(store, purpose);
   const closed = new AbortController();
   request.reply.promise.then(() => closed.abort());
   redeem(store, purpose, (oauth) =>
@@ -41,14 +43,26 @@ export function signIn(store: ChatStore, request: ApiKeyRequest, provider: SignI
   ).then(() => popup?.close());
 }
 
+/** After a redirect, the runtime takes the server's answer itself. */
+export function signInToServer(store: ChatStore, request: SignInRequest, { remember }: Fields) {
+  if (!request.open(request.isSignedIn ? {} : { remember: Boolean(remember) })) noteRedirect(store);
+}
+
+function noteRedirect(store: ChatStore, purpose?: Purpose) {
+  const record = { ...purpose, conversationId: store.state.conversationId };
+  store.storage?.set("sessionStorage", recordName(store), JSON.stringify(record));
+}
+
 /** Carries on after a redirect. Resolves to whether the visitor has come back from one. */
 export async function finishSignIn(store: ChatStore) {
   const record = store.storage?.get("sessionStorage", recordName(store));
   if (!record) return false;
   store.storage?.set("sessionStorage", recordName(store), null);
-  const purpose: Purpose = JSON.parse(record);
-  if (!(await redeem(store, purpose, (oauth) => oauth.takeGrant()))) return false;
-  openConversation(store, purpose.conversationId);
+  const redirect: Redirect = JSON.parse(record);
+  if (redirect.provider && !(await redeem(store, redirect, (oauth) => oauth.takeGrant()))) {
+    return false;
+  }
+  openConversation(store, redirect.conversationId);
   startRuntime(store);
   // The message was stored before the key was asked for. Without a key, this asks again.
   store.update({ needsRun: true });

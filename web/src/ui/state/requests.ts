@@ -1,5 +1,5 @@
 // The kinds of request that wait for the visitor.
-import type { DownloadRequest } from "../../api.ts";
+import type { DownloadRequest, SignInRequest } from "../../api.ts";
 import type { ConversationState, PendingCall, Question } from "../../events.ts";
 
 /** Python holds it, so it lasts until it is decided, across runs and reloads. */
@@ -34,7 +34,15 @@ export interface ConsentRequest {
   reply: PromiseWithResolvers<string | null>;
 }
 
-export type AwaitedRequest = ApiKeyRequest | ConsentRequest;
+/** Likewise. An empty `reply` declines it, and signing in cancels it. */
+export interface McpRequest {
+  kind: "signIn";
+  id: string;
+  signIn: SignInRequest;
+  reply: PromiseWithResolvers<string | null>;
+}
+
+export type AwaitedRequest = ApiKeyRequest | ConsentRequest | McpRequest;
 
 export type VisitorRequest = ApprovalRequest | QuestionRequest | AwaitedRequest;
 

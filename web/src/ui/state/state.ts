@@ -4,6 +4,7 @@ import type {
   Context,
   Conversation,
   GetApiKey,
+  McpSignIn,
   PageTool,
   Progress,
   Renderer,
@@ -126,6 +127,8 @@ export interface ChatState {
   /** What a `Local` model is doing before its reply. */
   modelProgress?: ModelProgress;
   savedKeys: SavedKey[];
+  /** Set once Python has loaded. */
+  signIns?: McpSignIn[];
   /** Where this run last looked for a key of the visitor's. */
   keyOrigin?: string;
   /** Why the last sign-in gave no key. */

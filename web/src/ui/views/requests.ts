@@ -8,6 +8,7 @@ import type {
   ApiKeyRequest,
   ApprovalRequest,
   ConsentRequest,
+  McpRequest,
   QuestionRequest,
   VisitorRequest,
 } from "../state/requests.ts";
@@ -16,7 +17,7 @@ import type { Word } from "../words.ts";
 import { callArguments } from "./arguments.ts";
 import { button, fieldsOf, onSubmit, singleClick, submitButton } from "./controls.ts";
 import { type Icon, icon } from "./icons.ts";
-import { signInButton } from "./sign-in.ts";
+import { signInButton, signInProblem } from "./sign-in.ts";
 import type { View } from "./view.ts";
 
 /** What one kind puts in the frame. Its named inputs become the fields of the answer. */
@@ -52,6 +53,8 @@ function cardOf(view: View, request: VisitorRequest): RequestCard {
       return keyCard(view, request);
     case "download":
       return downloadCard(view, request);
+    case "signIn":
+      return signInCard(view, request);
   }
 }
 
@@ -97,14 +100,18 @@ function questionCard(
   { id, question, problem }: QuestionRequest,
 ): RequestCard {
   const { forms } = state;
-  const fields = guard([forms, id], () => forms?.fieldsFor(question.schema, id, say));
+  const { url, schema } = question;
+  const answerLabel =
+    schema.properties && !Object.keys(schema.properties).length ? "resume" : "answer";
+  const fields = guard([forms, id], () => forms?.fieldsFor(schema, id, say));
   return {
     part: "question",
     icon: "question",
     title: say("asks", { name: question.name }),
     body: html`<p class="plain asked" id=${id} dir="auto">${question.question}</p>
+      ${url && html`<p class="quiet" dir="auto">${say("openLink")}</p><a href=${url} target="_blank" rel="noreferrer">${address(url)}</a>`}
       ${fields}${problem ? html`<p class="error plain" role="alert" dir="auto">${problem}</p>` : nothing}`,
-    answerLabel: forms || !problem ? "answer" : "retry",
+    answerLabel: forms || !problem ? answerLabel : "retry",
     declineLabel: "decline",
     answersOnEnter: true,
   };
@@ -123,6 +130,32 @@ function downloadCard({ say, formats }: View, { download }: ConsentRequest): Req
   };
 }
 
+function signInCard(view: View, { signIn }: McpRequest): RequestCard {
+  const { say } = view;
+  const { server, url, scopes, isSignedIn, problem } = signIn;
+  return {
+    part: "sign-in-prompt",
+    icon: "key",
+    title: say(isSignedIn ? "signInMore" : "signInTo", { name: new URL(server).host }),
+    isAlert: true,
+    body: html`<p class="quiet">${address(url)}</p>
+      ${scopes[0] && html`<p class="quiet plain" dir="auto">${say("signInScopes", { scopes: scopes.join(", ") })}</p>`}
+      ${signInProblem(view, problem)}${isSignedIn ? nothing : rememberBox(view)}`,
+    answerLabel: "signInOpen",
+    declineLabel: "signInLater",
+    answersOnEnter: true,
+  };
+}
+
+/** In full, with the host set off, since the rest is free to look like anything. */
+function address(text: string) {
+  const { protocol, host, origin, href } = new URL(text);
+  return html`<bdi class="plain" dir="ltr">${protocol}//<b>${host}</b>${href.slice(origin.length)}</bdi>`;
+}
+
+const rememberBox = ({ say }: View) =>
+  html`<label><input name="remember" type="checkbox">${say("keyRemember")}</label>`;
+
 function keyCard(view: View, request: ApiKeyRequest): RequestCard {
   const { state, say } = view;
   const { origin } = request;
@@ -139,7 +172,7 @@ function keyCard(view: View, request: ApiKeyRequest): RequestCard {
       ${provider && signInButton(view, request, provider)}
       <input name="key" type="password" dir="ltr" required pattern="\\s*[!-~]+\\s*" autocomplete="off"
         data-takes-focus aria-label=${say("key")} placeholder=${say("key")}>
-      <label><input name="remember" type="checkbox">${say("keyRemember")}</label>`,
+      ${rememberBox(view)}`,
     answerLabel: "keyUse",
     declineLabel: canGoOn ? "keySkip" : "cancel",
     answersOnEnter: true,

@@ -5,9 +5,11 @@ import { when } from "lit/directives/when.js";
 import { askToDeleteFile, deleteFile } from "../actions/files.ts";
 import { closeSheet } from "../actions/frame.ts";
 import { addKey, forgetKey } from "../actions/keys.ts";
+import { signOut } from "../actions/mcp.ts";
 import { forgetMemory } from "../actions/memory.ts";
 import type { FileInfo } from "../state/items.ts";
-import type { Sheet } from "../state/state.ts";
+import type { ChatState, Sheet } from "../state/state.ts";
+import type { Word } from "../words.ts";
 import { downloadButton } from "./content.ts";
 import { button, iconButton, singleClick } from "./controls.ts";
 import { historyList } from "./history.ts";
@@ -23,10 +25,13 @@ const LISTS = {
   storedModels: storedModelList,
 };
 
+export const sheetTitle = ({ manifest }: ChatState, name: Sheet["name"]) =>
+  name === "keys" && manifest?.mcpScript ? "signIns" : name;
+
 export function sheetPanel(view: View, sheet: Sheet) {
   const { state, store, say } = view;
   const { problem } = state;
-  const title = say(sheet.name);
+  const title = say(sheetTitle(state, sheet.name));
   const close = () => closeSheet(store);
   return html`<div class="veil" @click=${close}></div>
     <div class="sheet" part="sheet" role="dialog" aria-label=${title} tabindex="-1">
@@ -64,14 +69,23 @@ function fileList(view: View, { selectedId }: Sheet) {
 }
 
 function keyList({ state, store, say }: View) {
-  if (!state.savedKeys.length) return html`<p class="about quiet">${say("noKeys")}</p>`;
-  return state.savedKeys.map(({ origin, key, area }) => {
-    const kept = area === "localStorage" ? "keyOnDevice" : "keyInTab";
-    return html`<div class="entry">
-      <p class="about"><bdi>${origin}</bdi><small>${say(key ? kept : "keyDeclined")}</small></p>
-      ${key ? button(say("keyForget"), () => forgetKey(store, origin)) : button(say("keyAdd"), () => addKey(store, origin))}
+  const kept = (isRemembered: boolean) => (isRemembered ? "keyOnDevice" : "keyInTab");
+  const entry = (name: string, detail: Word, label: Word, action: typeof signOut | typeof addKey) =>
+    html`<div class="entry">
+      <p class="about"><bdi>${name}</bdi><small>${say(detail)}</small></p>
+      ${button(say(label), () => action(store, name))}
     </div>`;
-  });
+  const entries = [
+    ...state.savedKeys.map(({ origin, key, area }) =>
+      key
+        ? entry(origin, kept(area === "localStorage"), "keyForget", forgetKey)
+        : entry(origin, "keyDeclined", "keyAdd", addKey),
+    ),
+    ...(state.signIns ?? []).map(({ server, isRemembered }) =>
+      entry(server, kept(isRemembered), "signOut", signOut),
+    ),
+  ];
+  return entries.length ? entries : html`<p class="about quiet">${say("noKeys")}</p>`;
 }
 
 function memoryList({ store, say }: View, { memories }: Sheet) {

@@ -13,7 +13,7 @@ import { icon } from "./icons.ts";
 import { onKey } from "./keyboard.ts";
 import { threadProblem } from "./problem.ts";
 import { requestCards } from "./requests.ts";
-import { sheetPanel } from "./sheets.ts";
+import { sheetPanel, sheetTitle } from "./sheets.ts";
 import { thread } from "./thread.ts";
 import type { View } from "./view.ts";
 
@@ -71,7 +71,7 @@ function header({ state, store, say, isBubble }: View, title: string) {
     ${when(conversationState?.files.length, () => iconButton("file", say("files"), () => openSheet(store, "files")))}
     ${when(state.storedModels.length, () => iconButton("processor", say("storedModels"), () => openSheet(store, "storedModels")))}
     ${when(state.team?.has_memory && state.conversation, () => iconButton("memory", say("memory"), () => openSheet(store, "memory")))}
-    ${when(savedKeys.length, () => iconButton("key", say("keys"), () => openSheet(store, "keys")))}
+    ${when(savedKeys.length || state.signIns?.length, () => iconButton("key", say(sheetTitle(state, "keys")), () => openSheet(store, "keys")))}
     ${iconButton("history", say("history"), () => openSheet(store, "history"))}
     ${iconButton("new", say("newChat"), () => switchConversation(store))}
     ${when(isBubble, () => iconButton("close", say("close"), () => toggleBubble(store)))}`;

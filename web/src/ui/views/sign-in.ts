@@ -8,10 +8,13 @@ import type { View } from "./view.ts";
 
 export function signInButton(view: View, request: ApiKeyRequest, provider: SignIn) {
   const { state, store, say } = view;
-  const error = state.signInProblem;
   const press = singleClick(({ currentTarget: { form } }) => {
     if (form) signIn(store, request, provider, fieldsOf(form));
   });
   return html`<button type="button" class="button primary" part="button sign-in" data-takes-focus @click=${press}>${say("signIn", { name: provider.name })}</button>
-    ${error && html`<p class="warning plain" part="note" role="alert" dir="auto">${say("signInFailed", { error })}</p>`}`;
+    ${signInProblem(view, state.signInProblem)}`;
 }
+
+export const signInProblem = ({ say }: View, error?: string | null) =>
+  error &&
+  html`<p class="warning plain" part="note" role="alert" dir="auto">${say("signInFailed", { error })}</p>`;

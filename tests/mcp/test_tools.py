@@ -11,27 +11,34 @@ from py_agent.plugins import MCP
 from py_agent.providers import Mock
 from tests.support.calls import Caller
 from tests.support.mcp_server import PNG, TOOLS, serve_mcp
-from tests.support.runs import finish, of_type
+from tests.support.plain_mcp import Legacy
 
 TOKEN = "a-token-for-the-test-server"
 
 
 @pytest.fixture
-def server():
-    with serve_mcp() as server:
+def server(request):
+    with serve_mcp(legacy=getattr(request, "param", "") == "legacy") as server:
         yield server
+
+
+LEGACY = pytest.mark.parametrize("server", ["legacy"], indirect=True)
+BOTH = pytest.mark.parametrize("server", ["legacy", "modern"], indirect=True)
 
 
 async def complaint(plugin):
     async with Caller(plugin) as caller:
-        result = await finish(caller.send("Hello"))
-    assert result.outcome == "success"
-    [notice] = of_type(result, "notice")
-    return json.dumps(notice.data)
+        return await caller.complaint()
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"json_response": True}, {"stateless_http": True}], ids=str
+    "options",
+    [
+        {},
+        *({"legacy": True, kind: True} for kind in ("json_response", "stateless_http")),
+        {"legacy": True},
+    ],
+    ids=str,
 )
 async def test_every_page_of_tools_and_every_kind_of_result_arrives(options):
     with serve_mcp(**options) as server:
@@ -59,6 +66,7 @@ async def test_bad_arguments_are_refused_without_asking_the_server(server):
         assert len(server.seen) == asked
 
 
+@BOTH
 async def test_progress_is_passed_on(server):
     async with Caller(MCP(server.url)) as caller:
         await caller.call("count")
@@ -66,6 +74,7 @@ async def test_progress_is_passed_on(server):
 
 
 @pytest.mark.parametrize("how", ["abort", "timeout"])
+@BOTH
 async def test_a_stopped_call_is_cancelled_on_the_server(server, how):
     async with Caller(MCP(server.url, timeout=1 if how == "timeout" else None)) as caller:
         run = caller.start("hang")
@@ -76,6 +85,7 @@ async def test_a_stopped_call_is_cancelled_on_the_server(server, how):
         assert await asyncio.to_thread(server.cancelled.wait, 20)
 
 
+@LEGACY
 async def test_an_expired_session_is_replaced_and_the_call_runs_once(server):
     async with Caller(MCP(server.url)) as caller:
         await caller.offered()
@@ -84,6 +94,7 @@ async def test_an_expired_session_is_replaced_and_the_call_runs_once(server):
     assert server.added == [(1, 1)] and len(server.sessions) == 2
 
 
+@LEGACY
 async def test_each_conversation_has_a_session_and_ends_it(server):
     plugin = MCP(server.url)
     async with Caller(plugin) as first, Caller(plugin) as second:
@@ -92,6 +103,7 @@ async def test_each_conversation_has_a_session_and_ends_it(server):
     assert len(ended) == 2 and set(ended) == set(server.sessions)
 
 
+@LEGACY
 async def test_conversations_with_one_id_in_two_stores_share_no_session(server):
     agent = Agent(Mock(default="ok"), plugins=[MCP(server.url)])
     first, second = [await Conversation.open(agent, MemoryStore(), "main") for _ in range(2)]
@@ -157,30 +169,8 @@ def test_names_come_in_lists():
         MCP("/mcp", tools="search")
 
 
-class Plain:
-    """A server written by hand, with one tool. Changing `session` ends the one in use."""
-
-    def __init__(self, schema, content=(), version="2025-06-18"):
-        self.session = "first"
-        self.results = {
-            "initialize": {"protocolVersion": version},
-            "tools/list": {"tools": [{"name": "greet", "inputSchema": schema}]},
-            "tools/call": {"content": [{"type": "text", "text": "Hello."}, *content]},
-        }
-
-    def __call__(self, exchange):
-        message = exchange.json() if exchange.body else {}
-        method, own = message.get("method"), {"mcp-session-id": self.session}
-        if method != "initialize" and exchange.headers["mcp-session-id"] != self.session:
-            exchange.reply({"error": {"message": "No valid session ID provided"}}, status=400)
-        else:
-            exchange.reply(
-                {"id": message.get("id"), "result": self.results.get(method)}, headers=own
-            )
-
-
 async def test_an_older_server_that_forgets_a_session_with_a_400_gets_a_new_one(servers):
-    plain = Plain({}, version="2024-11-05")
+    plain = Legacy({}, version="2024-11-05")
     async with Caller(MCP(servers(plain).url, headers=lambda: None)) as caller:
         assert (await caller.call("greet")).text == "Hello."
         plain.session = "second"
@@ -188,7 +178,7 @@ async def test_an_older_server_that_forgets_a_session_with_a_400_gets_a_new_one(
 
 
 async def test_empty_keywords_of_the_wrong_shape_are_neither_checked_nor_sent(servers):
-    plain = Plain({"type": "object", "properties": [], "required": None, "anyOf": None})
+    plain = Legacy({"type": "object", "properties": [], "required": None, "anyOf": None})
     async with Caller(MCP(servers(plain).url)) as caller:
         assert (await caller.call("greet")).text == "Hello."
     assert caller.mock.requests[0].tools[0].parameters == {"type": "object"}
@@ -204,7 +194,7 @@ async def test_empty_keywords_of_the_wrong_shape_are_neither_checked_nor_sent(se
     ],
 )
 async def test_a_schema_is_checked_as_far_as_python_can_read_it(servers, name, said):
-    plain = Plain(
+    plain = Legacy(
         {"$schema": "http://json-schema.org/draft-07/schema#", "properties": {"name": name}}
     )
     async with Caller(MCP(servers(plain).url)) as caller:
@@ -212,7 +202,7 @@ async def test_a_schema_is_checked_as_far_as_python_can_read_it(servers, name, s
 
 
 async def test_an_image_may_come_in_lines(servers):
-    plain = Plain({}, [{"type": "image", "data": f"{PNG[:8]}\n{PNG[8:]}\n"}])
+    plain = Legacy({}, [{"type": "image", "data": f"{PNG[:8]}\n{PNG[8:]}\n"}])
     async with Caller(MCP(servers(plain).url)) as caller:
         image = (await caller.call("greet")).parts[-1]
     assert (image.name, image.data) == ("greet-1.png", PNG)

@@ -1,0 +1,103 @@
+"""Signs whoever is at the terminal in to an MCP server, through their browser."""
+
+import asyncio
+import hashlib
+import secrets
+import socket
+import sys
+import webbrowser
+from base64 import urlsafe_b64encode
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing, suppress
+from pathlib import Path
+from urllib.parse import parse_qsl, urlencode
+
+from py_agent.agent_file.script import Settings
+from py_agent.cli import console
+from py_agent.cli.build.sign_in import TERMINAL_PORT, client_name, terminal_redirect_uri
+from py_agent.errors import ToolError
+from py_agent.hosts.native.host import NativeHost
+from py_agent.net.origins import origin_of
+from py_agent.oauth.authorizer import OAuthAuthorizer
+from py_agent.oauth.tokens import Attempt, Credential, Grant
+
+_WAIT_SECONDS = 300
+_HEAD = "HTTP/1.1 {}\r\ncontent-type: text/plain\r\nconnection: close\r\n\r\n"
+
+
+class TerminalHost(NativeHost):
+    def __init__(self, settings: Settings, site: Path | None = None) -> None:
+        super().__init__(site=site)
+        self._settings = settings
+        self._authorizers: dict[str, OAuthAuthorizer] = {}
+
+    def authorizer(self, url: str) -> OAuthAuthorizer:
+        if url not in self._authorizers:
+            self._authorizers[url] = OAuthAuthorizer(self, url, _Browser(url, self._settings))
+        return self._authorizers[url]
+
+
+class _Browser:
+    """A `UserAgent` (RFC 8252). The credential stays in memory: on disk, any tool could read it."""
+
+    def __init__(self, url: str, settings: Settings) -> None:
+        self.client_name = client_name(settings)
+        self.client_id = settings.client_ids.get(origin_of(url) or "")
+        self._url = url
+        self._credential: Credential | None = None
+        #: The query that comes back with each `state`.
+        self._answers: dict[str, asyncio.Future[str]] = {}
+
+    @asynccontextmanager
+    async def listening(self) -> AsyncIterator[str]:
+        try:
+            listener = socket.create_server(("127.0.0.1", TERMINAL_PORT))
+        except OSError:
+            listener = socket.create_server(("127.0.0.1", 0))
+        with closing(await asyncio.start_server(self._receive, sock=listener)):
+            yield terminal_redirect_uri(listener.getsockname()[1])
+
+    async def authorize(self, attempt: Attempt, problem: str | None) -> Grant | None:
+        if problem:
+            raise ToolError(problem)
+        state, verifier = secrets.token_urlsafe(32), secrets.token_urlsafe(32)
+        challenge = urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).rstrip(b"=")
+        fields = {"state": state, "code_challenge": challenge, "code_challenge_method": "S256"}
+        url = f"{attempt.url()}&{urlencode(fields)}"
+        answer = self._answers[state] = asyncio.get_running_loop().create_future()
+        console.aside(f"Sign in to {self._url} in your browser, at:", "bold")
+        console.aside(url, "none")
+        try:
+            async with asyncio.timeout(_WAIT_SECONDS):
+                if not await asyncio.to_thread(webbrowser.open, url) and not sys.stdin.isatty():
+                    raise ToolError("There is no browser to open, and nobody at the terminal.")
+                return Grant(attempt, await answer, verifier, remember=False)
+        except TimeoutError:
+            raise ToolError(f"Nobody signed in within {_WAIT_SECONDS // 60} minutes.") from None
+        finally:
+            del self._answers[state]
+
+    async def take_grant(self) -> None:
+        return None
+
+    async def load(self) -> Credential | None:
+        return self._credential
+
+    async def save(self, credential: Credential, *, remember: bool) -> None:
+        self._credential = credential
+
+    async def replace(self, old: Credential, new: Credential | None) -> None:
+        if self._credential == old:
+            self._credential = new
+
+    async def _receive(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with closing(writer), suppress(OSError, EOFError, asyncio.LimitOverrunError):
+            head = (await reader.readuntil(b"\r\n\r\n")).decode("latin-1")
+            query = head.partition(" ")[2].partition(" ")[0].partition("?")[2]
+            answer = self._answers.get(dict(parse_qsl(query)).get("state", ""))
+            if answer and not answer.done():
+                answer.set_result(query)
+                text = _HEAD.format("200 OK") + "You can close this tab and go back to py-agent."
+            else:
+                text = _HEAD.format("404 Not Found") + "py-agent is not waiting for this answer."
+            writer.write(text.encode())

@@ -1,0 +1,161 @@
+"""Keeps a token at hand for one MCP server, signing the visitor in when it has to."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from py_agent.data import secrets
+from py_agent.errors import Declined, ToolError
+from py_agent.host import Host
+from py_agent.net.origins import is_secure
+from py_agent.oauth.clients import Client, configured_client, register
+from py_agent.oauth.discovery import (
+    AuthorizationServer,
+    find_resource,
+    find_server,
+    parse_challenge,
+)
+from py_agent.oauth.http import Refused
+from py_agent.oauth.tokens import Attempt, Credential, Grant, redeem, refresh
+from py_agent.oauth.user_agent import UserAgent
+from py_agent.waiting.clocks import waiting_for_visitor
+
+_DECLINED = "The user did not sign in."
+
+
+class OAuthAuthorizer:
+    """The `Authorizer` that all conversations share for one server.
+
+    It holds no credential itself, because the visitor may sign in or out in another tab.
+    """
+
+    def __init__(self, host: Host, url: str, user_agent: UserAgent) -> None:
+        self._host = host
+        self._url = url
+        self._user_agent = user_agent
+        self._asking = asyncio.Lock()
+        self._refusals = 0
+        self._returning: asyncio.Task[None] | None = None
+        self._refreshing: asyncio.Task[None] | None = None
+        #: Why the last attempt failed, until the visitor has been told.
+        self._problem: str | None = None
+        #: By issuer and redirect URL. One that has got a token is not used for another sign-in:
+        #: a server may have forgotten it since, and would then show the visitor a dead end.
+        self._unused_clients: dict[tuple[str, str], Client] = {}
+
+    async def signed_in_since(self) -> float | None:
+        credential = await self._load()
+        return credential.since if credential else None
+
+    async def token(self) -> str | None:
+        credential = await self._load()
+        if not credential:
+            return None
+        if credential.refresh_token and time.time() >= (credential.refresh_at or float("inf")):
+            # It may still be good, and if not, `renew` reports the failure.
+            with suppress(ToolError):
+                return await self.renew(credential.access_token)
+        return credential.access_token
+
+    async def renew(self, refused: str) -> str | None:
+        # A refresh token may be good only once, so a refresh is shared and never cut short.
+        if not self._refreshing or self._refreshing.done():
+            self._refreshing = asyncio.create_task(self._refresh(refused))
+        await asyncio.shield(self._refreshing)
+        credential = await self._load()
+        return credential.access_token if credential else None
+
+    async def discard(self, refused: str) -> None:
+        credential = await self._load()
+        if credential and credential.access_token == refused:
+            await self._user_agent.replace(credential, None)
+
+    async def sign_in(self, challenge: str, refused: str | None) -> None:
+        if not is_secure(self._url):
+            raise ToolError("Signing in needs a server on HTTPS or loopback.")
+        refusals = self._refusals
+        with waiting_for_visitor():
+            async with self._asking:
+                # Parallel calls share one answer.
+                if refusals != self._refusals:
+                    raise Declined(_DECLINED)
+                credential = await self._load()
+                if credential and credential.access_token != refused:
+                    return
+                try:
+                    await self._ask(parse_challenge(challenge), credential)
+                except Declined:
+                    self._refusals += 1
+                    raise Declined(_DECLINED) from None
+
+    async def _ask(self, challenge: dict[str, str], old: Credential | None) -> None:
+        async with self._user_agent.listening() as redirect_uri:
+            while True:
+                attempt = await self._prepare(challenge, old, redirect_uri)
+                problem, self._problem = self._problem, None
+                if not (grant := await self._user_agent.authorize(attempt, problem)):
+                    raise Declined
+                if await self._redeem(grant):
+                    return
+
+    async def _prepare(
+        self, challenge: dict[str, str], old: Credential | None, redirect_uri: str
+    ) -> Attempt:
+        resource = await find_resource(self._host, self._url, challenge.get("resource_metadata"))
+        server = await find_server(self._host, resource.issuer)
+        scopes = challenge.get("scope", "").split() or resource.scopes
+        if scopes and server.has_offline_access:
+            scopes = [*scopes, "offline_access"]
+        if old and old.issuer != server.issuer:
+            old = None
+        # A client that was registered on another page may not know this redirect URL.
+        is_same_client = old and old.redirect_uri == redirect_uri
+        client = old.client if old and is_same_client else await self._client(server, redirect_uri)
+        scopes = list(dict.fromkeys([*(old.scopes if old else ()), *scopes]))
+        return Attempt(
+            server, client, resource.id, scopes, redirect_uri, old.since if old else None
+        )
+
+    async def _client(self, server: AuthorizationServer, redirect_uri: str) -> Client:
+        if client := configured_client(server, self._user_agent.client_id):
+            return client
+        key, name = (server.issuer, redirect_uri), self._user_agent.client_name
+        if key not in self._unused_clients:
+            self._unused_clients[key] = await register(self._host, server, name, redirect_uri)
+        return self._unused_clients[key]
+
+    async def _redeem(self, grant: Grant) -> bool:
+        self._unused_clients.clear()
+        try:
+            credential = await redeem(self._host, grant)
+        except Declined:
+            raise
+        except ToolError as error:
+            self._problem = secrets.scrub(str(error))
+            return False
+        await self._user_agent.save(credential, remember=grant.remember)
+        return True
+
+    async def _load(self) -> Credential | None:
+        self._returning = self._returning or asyncio.create_task(self._finish_redirect())
+        await asyncio.shield(self._returning)
+        if credential := await self._user_agent.load():
+            credential.hide()
+        return credential
+
+    async def _finish_redirect(self) -> None:
+        with suppress(Declined):
+            if grant := await self._user_agent.take_grant():
+                await self._redeem(grant)
+
+    async def _refresh(self, refused: str) -> None:
+        old = await self._load()
+        if not old or old.access_token != refused:
+            return
+        try:
+            new = await refresh(self._host, old) if old.refresh_token else None
+        except ToolError as error:
+            if not (isinstance(error, Refused) and error.is_final):
+                raise ToolError(f"The sign-in could not be refreshed. {error}") from None
+            new = None
+        await self._user_agent.replace(old, new)

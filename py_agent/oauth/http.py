@@ -1,0 +1,59 @@
+"""Makes OAuth's small JSON requests, only ever to an address that is safe for a credential."""
+
+import asyncio
+from typing import Any
+
+from py_agent.data import jsonio
+from py_agent.data.jsonio import JsonObject
+from py_agent.errors import NetworkError, ToolError
+from py_agent.host import Host, HttpRequest
+from py_agent.net.origins import is_secure, origin_of
+
+_SECONDS = 10
+_LARGEST_ANSWER = 2**20
+LONGEST_REASON = 300
+
+
+class Refused(ToolError):
+    """The server has answered, with a client error or with something other than JSON."""
+
+    def __init__(self, message: str, *, is_final: bool) -> None:
+        super().__init__(message)
+        #: Whether it is an OAuth error, which asking again would not mend.
+        self.is_final = is_final
+
+
+def secure_url(url: Any, name: str) -> str:
+    if not (isinstance(url, str) and is_secure(url)):
+        raise ToolError(f"{name} must be an HTTPS or loopback URL, and is {url!r:.200}.")
+    return url
+
+
+async def request_json(host: Host, request: HttpRequest) -> JsonObject:
+    """Raises `Refused`, or a plain `ToolError` if there is no answer."""
+    origin, body = origin_of(secure_url(request.url, "An address for signing in")), b""
+    try:
+        async with asyncio.timeout(_SECONDS), host.http(request) as response:
+            async for chunk in response.body:
+                if len(body := body + chunk) > _LARGEST_ANSWER:
+                    raise ToolError(f"{origin} sent an answer of over {_LARGEST_ANSWER >> 20} MB.")
+    except TimeoutError:
+        raise ToolError(f"{origin} did not answer in {_SECONDS} s.") from None
+    except NetworkError as error:
+        raise ToolError(str(error)) from None
+    answer = _as_object(body)
+    if answer and response.status < 300 and "error" not in answer:
+        return answer
+    reason = answer.get("error_description") or answer.get("error") or "no JSON"
+    raise Refused(
+        f"{origin} answered {response.status}: {str(reason)[:LONGEST_REASON].rstrip('.')}.",
+        is_final="error" in answer and response.status in (200, 400, 401, 403),
+    )
+
+
+def _as_object(body: bytes) -> JsonObject:
+    try:
+        value = jsonio.loads(body)
+    except ValueError:
+        return {}
+    return value if isinstance(value, dict) else {}

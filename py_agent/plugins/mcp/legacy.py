@@ -1,0 +1,166 @@
+"""The revisions up to 2025-11-25, which start with `initialize` and may keep a session."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable, Coroutine
+from contextlib import aclosing, nullcontext, suppress
+from itertools import count
+from typing import Any
+
+from py_agent.errors import NetworkError, ToolError
+from py_agent.plugins.mcp.call import Call
+from py_agent.plugins.mcp.legacy_streams import StandaloneStream, resumed_messages
+from py_agent.plugins.mcp.transport import (
+    CAPABILITIES,
+    CLIENT_INFO,
+    Json,
+    Transport,
+    is_answer,
+    read_messages,
+)
+
+_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
+_NOTIFY_SECONDS = 2
+#: Of notifications on their way, and of the server's questions that are open.
+_MOST_AT_ONCE = 16
+_INVALID_PARAMS, _NO_SUCH_METHOD = -32602, -32601
+
+
+class LegacySession:
+    """Lives until it is closed, or the server has forgotten it."""
+
+    def __init__(self, transport: Transport, on_tools_changed: Callable[[], None]) -> None:
+        self.instructions = ""
+        self._transport = transport
+        self._on_tools_changed = on_tools_changed
+        self._headers: dict[str, str] = {}
+        self._ids = count(1)
+        self._standalone = StandaloneStream(transport, self._headers, self._receive)
+        #: The calls that are running, and the server's open questions, by their requests' ids.
+        self._calls: dict[int, Call] = {}
+        self._questions: dict[str, asyncio.Task[None]] = {}
+        self._notifying: set[asyncio.Task[None]] = set()
+
+    async def start(self) -> None:
+        hello = {
+            "protocolVersion": _VERSIONS[0],
+            "capabilities": CAPABILITIES,
+            "clientInfo": CLIENT_INFO,
+        }
+        result = await self.request("initialize", hello)
+        if (version := result.get("protocolVersion")) not in _VERSIONS:
+            raise self._transport.failure(f"speaks version {version!r:.40}, and py-agent does not")
+        self._headers["mcp-protocol-version"] = str(version)
+        self.instructions = str(result.get("instructions") or "")
+        # However slow the link: a server may refuse every request until it has heard this.
+        await self._notify({"method": "notifications/initialized"}, seconds=None)
+
+    async def request(self, method: str, params: Json, call: Call | None = None) -> Json:
+        id = next(self._ids)
+        if call:
+            params, self._calls[id] = params | {"_meta": {"progressToken": id}}, call
+        may_be_asked = call and "mcp-session-id" in self._headers
+        try:
+            async with self._standalone.listening() if may_be_asked else nullcontext():
+                return await self._exchange({"id": id, "method": method, "params": params}, call)
+        except asyncio.CancelledError:
+            if method != "initialize":
+                self._notify_soon(
+                    {"method": "notifications/cancelled", "params": {"requestId": id}}
+                )
+            raise
+        finally:
+            self._calls.pop(id, None)
+
+    async def close(self) -> None:
+        self._standalone.close()
+        for task in self._questions.values():
+            task.cancel()
+        if self._notifying:
+            await asyncio.wait(self._notifying)
+        if "mcp-session-id" in self._headers:
+            await self._notify(None)
+
+    async def _exchange(self, request: Json, call: Call | None) -> Json:
+        with self._transport.explaining_failures():
+            async with aclosing(self._messages(request)) as messages:
+                async for message in messages:
+                    if is_answer(message, request["id"]):
+                        return self._transport.result(message)
+                    self._receive(message, call)
+        raise self._transport.failure("ended its answer without a result")
+
+    async def _messages(self, request: Json) -> AsyncGenerator[Json, None]:
+        position: dict[str, str] = {}
+        try:
+            sending = self._transport.open("POST", self._headers, request)
+            async with sending as response, aclosing(read_messages(response, position)) as messages:
+                if request["method"] == "initialize" and "mcp-session-id" in response.headers:
+                    self._headers["mcp-session-id"] = response.headers["mcp-session-id"]
+                async for message in messages:
+                    yield message
+        except NetworkError:
+            if not position.get("id"):
+                raise
+        if position.get("id"):
+            async with aclosing(resumed_messages(self._transport, self._headers, position)) as rest:
+                async for message in rest:
+                    yield message
+
+    def _receive(self, message: Json, call: Call | None = None) -> None:
+        match message:
+            case {"method": "notifications/progress", "params": dict(params)}:
+                token = params.get("progressToken")
+                if call := call or (self._calls.get(token) if isinstance(token, int) else None):
+                    call.progress(params)
+            case {"method": "notifications/tools/list_changed"}:
+                self._on_tools_changed()
+            case {"method": "notifications/cancelled", "params": {"requestId": id}}:
+                if task := self._questions.get(repr(id)):
+                    task.cancel()
+            case {"method": "ping", "id": id}:
+                self._notify_soon({"id": id, "result": {}})
+            case {"method": "elicitation/create", "id": id}:
+                # On the standalone stream, nothing says which call it is for.
+                call = call or next(reversed(self._calls.values()), None)
+                if call and len(self._questions) < _MOST_AT_ONCE:
+                    self._keep_asking(repr(id), self._answer(message, call))
+                else:
+                    self._notify_soon({"id": id, "result": {"action": "cancel"}})
+            case {"method": _, "id": id}:
+                error = {"code": _NO_SUCH_METHOD, "message": "Method not found"}
+                self._notify_soon({"id": id, "error": error})
+
+    def _keep_asking(self, key: str, asking: Coroutine[Any, Any, None]) -> None:
+        """In a task, so that the stream is still read: the server may stop waiting."""
+        if key in self._questions:
+            asking.close()
+            return
+        task = self._questions[key] = asyncio.create_task(asking)
+        task.add_done_callback(lambda _: self._questions.pop(key))
+
+    async def _answer(self, request: Json, call: Call) -> None:
+        try:
+            reply = {"result": await call.answer(request)}
+        except ToolError as error:
+            reply = {"error": {"code": _INVALID_PARAMS, "message": str(error)}}
+        await self._notify({"id": request["id"], **reply}, seconds=None, renews_token=True)
+
+    def _notify_soon(self, message: Json) -> None:
+        if len(self._notifying) < _MOST_AT_ONCE:
+            task = asyncio.ensure_future(self._notify(message))
+            self._notifying.add(task)
+            task.add_done_callback(self._notifying.discard)
+
+    async def _notify(
+        self,
+        message: Json | None,
+        *,
+        seconds: float | None = _NOTIFY_SECONDS,
+        renews_token: bool = False,
+    ) -> None:
+        """With no message, ends the session. A broken server shows it at the next request."""
+        method = "POST" if message else "DELETE"
+        sending = self._transport.open(method, self._headers, message, renews_token=renews_token)
+        with suppress(NetworkError, TimeoutError, ToolError, ValueError):
+            async with asyncio.timeout(seconds), sending:
+                pass

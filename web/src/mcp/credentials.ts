@@ -1,0 +1,48 @@
+// Stores the visitor's credential for each MCP server, for this tab or on this device.
+import type { AppStorage, StorageArea } from "../client/storage.ts";
+
+const AREAS: StorageArea[] = ["sessionStorage", "localStorage"];
+const ITEM = "mcp-sign-ins-v1";
+
+/** What the page reads of `Credential` in py_agent/oauth/tokens.py. */
+export interface Credential {
+  access_token: string;
+  revocation: { url: string; headers: Record<string, string>; body: string } | null;
+}
+
+export class Credentials {
+  constructor(private storage: AppStorage) {}
+
+  /** By the server's URL. This tab's own hides one that another tab has remembered since. */
+  all() {
+    const found = AREAS.toReversed().flatMap((area) =>
+      Object.entries(this.#read(area)).map(
+        ([server, credential]) => [server, { credential, area }] as const,
+      ),
+    );
+    return new Map(found);
+  }
+
+  /** Null removes it. */
+  set(area: StorageArea, server: string, credential: Credential | null) {
+    const json = JSON.stringify({ ...this.#read(area), [server]: credential ?? undefined });
+    this.storage.set(area, ITEM, json === "{}" ? null : json);
+  }
+
+  /** From both areas. Returns what was there. */
+  delete(server: string) {
+    return AREAS.flatMap((area) => {
+      const credential = this.#read(area)[server];
+      this.set(area, server, null);
+      return credential ?? [];
+    });
+  }
+
+  #read(area: StorageArea): Record<string, Credential> {
+    try {
+      return { ...JSON.parse(this.storage.get(area, ITEM) ?? "{}") };
+    } catch {
+      return {};
+    }
+  }
+}
