@@ -1,6 +1,8 @@
 """Which sites get a sign-in, and what `client-ids` may hold."""
 
+import gzip
 import json
+import re
 
 import pytest
 
@@ -35,6 +37,29 @@ def test_only_a_site_that_can_use_a_sign_in_ships_it(site, provider, setting, or
     shipped = [name for name in manifest["files"] if "oauth" in name or "sign-in" in name]
     assert list(manifest["signIns"]) == origins
     assert len(shipped) == (2 if origins else 0)
+
+
+@pytest.mark.parametrize("uses_mcp", [False, True])
+def test_only_a_site_that_names_mcp_has_any_of_it(site, uses_mcp):
+    source = "from py_agent.plugins import MCP" if uses_mcp else ""
+    site.build(AGENT.format(provider="anthropic", setting="") + source)
+
+    manifest = json.loads((site.folder / "py-agent.json").read_text())
+    paths = [site.folder / manifest["assets"][role]["path"] for role in ("own", "app")]
+    python = b"".join(gzip.decompress(path.read_bytes()) for path in paths)
+    assert [name in python for name in (b"/plugins/mcp/", b"/oauth/")] == [uses_mcp] * 2
+    shipped = [name for name in manifest["files"] if re.search("mcp|oauth|sign-in", name)]
+    assert len(shipped) == (3 if uses_mcp else 0)
+
+
+def test_the_build_writes_the_metadata_document_that_a_client_id_names(site):
+    url = "https://example.com/agent/oauth-client.json"
+    setting = f'client-ids = {{ "https://mcp.example.com" = "{url}" }}'
+    site.build(AGENT.format(provider="anthropic", setting=setting))
+
+    document = json.loads((site.folder / "oauth-client.json").read_text())
+    assert (document["client_id"], document["token_endpoint_auth_method"]) == (url, "none")
+    assert document["redirect_uris"][0] == "https://example.com/agent/sign-in.html"
 
 
 @pytest.mark.parametrize(

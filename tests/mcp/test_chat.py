@@ -49,8 +49,12 @@ def last_result(chat):
 
 def test_a_visitor_signs_in_answers_allows_more_and_signs_out(site, server, page):
     accounts, name = server.accounts, server.url.split("/")[2]
-    url = build(site, server)
-    site.headers = {"content-security-policy": documented_policy(accounts.issuer)}
+    url = build(site, server).url
+    site.headers = {
+        "content-security-policy": documented_policy().replace(
+            "connect-src", f"connect-src {accounts.issuer}"
+        )
+    }
     chat = Chat(page, url)
     card = chat.part("sign-in-prompt")
     chat.send(prompt(("book", {})))
@@ -122,7 +126,7 @@ def test_a_blocked_popup_becomes_a_redirect_and_a_link_opens_only_on_a_click(sit
 
 def test_stop_closes_the_popup_and_a_single_file_uses_a_registered_id(site, server, page):
     block = f'[tool.py-agent]\nclient-ids = {{ "{server.accounts.issuer}" = "prior" }}'
-    url = build(site, server, block, single_file=True)
+    url = build(site, server, block, single_file=True).url
     server.accounts.register("prior", url)
     chat = Chat(page, url)
     chat.send("Hi")
@@ -146,7 +150,8 @@ def test_a_stored_sign_in_of_version_1_is_refreshed_and_revoked(site, server, pa
     start(page, build(site, server))
     assert "no onSignIn" in json.dumps(page.evaluate("collect(conversation.send('Hi'))")["events"])
 
-    page.evaluate("(text) => { localStorage['py-agent::mcp-sign-ins-v1'] = text }", stored)
+    item = f"py-agent:{site.url}:mcp-sign-ins-v1"
+    page.evaluate("(entry) => localStorage.setItem(...entry)", [item, stored])
     assert page.evaluate("runtime.signIns()") == [{"server": server.url, "isRemembered": True}]
     assert call(page, "add", a=1, b=2)["content"] == "3"
     assert accounts.tokens[-1] in page.evaluate(STORED)[1]

@@ -60,10 +60,8 @@ async def test_every_page_of_tools_and_every_kind_of_result_arrives(options):
 
 async def test_bad_arguments_are_refused_without_asking_the_server(server):
     async with Caller(MCP(server.url)) as caller:
-        await caller.offered()
-        asked = len(server.seen)
         assert "Invalid arguments" in (await caller.call("add", a="two", b=3)).text
-        assert len(server.seen) == asked
+    assert not any("mcp-name" in headers for _, headers in server.seen)
 
 
 @BOTH

@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { build, transform } from "esbuild";
+import { minify } from "terser";
 
 const out = process.argv[2];
 const sha256 = (text, encoding) => createHash("sha256").update(text).digest(encoding);
@@ -117,10 +118,12 @@ if (/import\("|from"\.\//.test(entry)) throw new Error("Load each chunk with imp
 // A server that renders pages imports the script too, and there none of it may run.
 const [, body, load] = entry.match(/^(.*)export\{([\w$]+) as load\};\s*$/s);
 const refuse = `async()=>{throw Object.assign(new Error("py-agent runs only in a browser. Call load() there."),{name:"PyAgentError",kind:"unsupported"})}`;
-writeFileSync(
-  entryPath,
-  `let loadAgent=${refuse};if(globalThis.customElements){${body}loadAgent=${load}}export{loadAgent as load};\n`,
+// Every visitor of a host's page downloads this script, and a second minifier takes 3% off it.
+const { code } = await minify(
+  `let loadAgent=${refuse};if(globalThis.customElements){${body}loadAgent=${load}}export{loadAgent as load};`,
+  { module: true, ecma: 2020, format: { comments: /@vite-ignore|webpackIgnore/ } },
 );
+writeFileSync(entryPath, `${code}\n`);
 
 await build({ ...page, entryPoints: { inline: "src/index.ts", dev: "src/dev/main.ts" } });
 await build({ ...page, entryPoints: { offline: "src/offline/main.ts" }, format: "iife" });

@@ -70,6 +70,7 @@ function takeEvent(store: ChatStore, event: AgentEvent) {
     case "question_answered":
     case "handoff":
       refreshConversationState(store);
+      refreshSignIns(store);
       break;
     case "notice":
       if (event.topic === "blocked" && !event.parent_call_id) returnBlockedPrompt(store, event);
