@@ -3,12 +3,14 @@
 import asyncio
 import io
 import json
+import logging
 import os
 import signal
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import Thread
 from typing import TextIO
 
 from py_agent.agent import Agent
@@ -33,6 +35,7 @@ def converse(
     host: Host,
 ) -> bool:
     """True if the last run succeeded."""
+    logging.getLogger("py_agent").addHandler(console.LogHandler())
     with _own_output() as out, asyncio.Runner() as runner:
         conversation, recorder = Conversation(load(), host=host), Recorder()
         show = _JsonLines(out) if as_json else _Transcript(out)
@@ -48,7 +51,7 @@ def converse(
         conversation.subscribe(recorder)
         outcome: Outcome = "success"
         try:
-            for text in [prompt] if prompt is not None else iter(lambda: console.ask("> "), None):
+            for text in [prompt] if prompt is not None else iter(lambda: _ask(runner, "> "), None):
                 if text.strip() or prompt is not None:
                     outcome = _answer(runner, conversation, text)
                     if record:
@@ -73,12 +76,24 @@ def _own_output() -> Iterator[TextIO]:
             out.close()
 
 
+def _ask(runner: asyncio.Runner, question: str) -> str | None:
+    """The loop runs on in a thread meanwhile, as a plugin may be in the middle of a request."""
+    loop = runner.get_loop()
+    thread = Thread(target=loop.run_forever, daemon=True)
+    thread.start()
+    try:
+        return console.ask(question)
+    finally:
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
+
+
 def _answer(runner: asyncio.Runner, conversation: Conversation, text: str) -> Outcome:
     outcome = runner.run(_finish(conversation, lambda: conversation.send(text)))
     while outcome in ("success", "paused") and (conversation.pending or conversation.questions):
         for call in conversation.pending:
             question = f"Allow {call.name}({jsonio.dumps(call.arguments)})? [y, n or a reason] "
-            reply = console.ask(question)
+            reply = _ask(runner, question)
             if reply is None:
                 console.warn(f"{call.name} was not run: it needs approval, and input has ended.")
                 return outcome

@@ -1,10 +1,14 @@
 """Writes and reads the terminal. Whatever a model, tool or file says stays plain text."""
 
 import asyncio
+import logging
 import os
 import re
 import sys
+import webbrowser
+from concurrent.futures import Future
 from contextlib import suppress
+from threading import Thread
 
 from rich.console import Console
 
@@ -34,6 +38,26 @@ def error(text: str) -> None:
     aside(f"Error: {text}", "red")
 
 
+class LogHandler(logging.Handler):
+    """A warning may quote a server."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        (warn if record.levelno < logging.ERROR else error)(record.getMessage())
+
+
+def open_in_browser(url: str) -> Future[bool]:
+    """Whether one was found. A browser's command may last as long as its window does."""
+    opened: Future[bool] = Future()
+    opened.set_running_or_notify_cancel()
+    Thread(target=lambda: opened.set_result(webbrowser.open(url)), daemon=True).start()
+    return opened
+
+
+def can_wait_for_line() -> bool:
+    """Whether `ask_during_run` lets other work go on, and can be cancelled."""
+    return sys.stdin.isatty() and sys.platform != "win32"
+
+
 def ask(question: str) -> str | None:
     """None once input has ended."""
     is_typed = sys.stdin.isatty()
@@ -51,7 +75,7 @@ def ask(question: str) -> str | None:
 
 async def ask_during_run(question: str) -> str | None:
     """Likewise, while other tools go on and Ctrl-C can stop the run."""
-    if not sys.stdin.isatty() or sys.platform == "win32":
+    if not can_wait_for_line():
         return ask(question)
     aside(question, "none", end="")
     typed = b""

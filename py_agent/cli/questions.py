@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import webbrowser
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -65,7 +64,7 @@ async def put_question(conversation: Conversation, question: Question) -> None:
 async def _offer_to_open(url: str) -> None:
     console.aside(f"  {url}", "none")
     await _confirm("Open it in your browser?")
-    await asyncio.to_thread(webbrowser.open, url)
+    console.open_in_browser(url)
 
 
 async def _confirm(text: str) -> None:

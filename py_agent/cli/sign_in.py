@@ -5,10 +5,10 @@ import hashlib
 import secrets
 import socket
 import sys
-import webbrowser
 from base64 import urlsafe_b64encode
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing, suppress
+from concurrent.futures import Future
+from contextlib import asynccontextmanager, closing, nullcontext, suppress
 from pathlib import Path
 from urllib.parse import parse_qsl, urlencode
 
@@ -67,18 +67,21 @@ class _Browser:
         answer = self._answers[state] = asyncio.get_running_loop().create_future()
         console.aside(f"Sign in to {self._url} in your browser, at:", "bold")
         console.aside(url, "none")
+        skipping = asyncio.create_task(_wait_for_skip(console.open_in_browser(url)))
         try:
-            async with asyncio.timeout(_WAIT_SECONDS):
-                if not await asyncio.to_thread(webbrowser.open, url) and not sys.stdin.isatty():
-                    raise ToolError("There is no browser to open, and nobody at the terminal.")
-                return Grant(attempt, await answer, verifier, remember=False)
-        except TimeoutError:
-            raise ToolError(f"Nobody signed in within {_WAIT_SECONDS // 60} minutes.") from None
+            await asyncio.wait(
+                [answer, skipping], timeout=_WAIT_SECONDS, return_when=asyncio.FIRST_COMPLETED
+            )
         finally:
+            skipping.cancel()
             del self._answers[state]
-
-    async def take_grant(self) -> None:
+        if answer.done() and "error=access_denied" not in answer.result():
+            return Grant(attempt, answer.result(), verifier, remember=False)
+        console.aside(f"Going on without signing in to {self._url}.")
         return None
+
+    def exclusively(self) -> nullcontext[None]:
+        return nullcontext()
 
     async def load(self) -> Credential | None:
         return self._credential
@@ -91,7 +94,9 @@ class _Browser:
             self._credential = new
 
     async def _receive(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with closing(writer), suppress(OSError, EOFError, asyncio.LimitOverrunError):
+        # A browser may open a connection that it never uses, which is cancelled at exit.
+        failures = OSError, EOFError, asyncio.LimitOverrunError, asyncio.CancelledError
+        with closing(writer), suppress(*failures):
             head = (await reader.readuntil(b"\r\n\r\n")).decode("latin-1")
             query = head.partition(" ")[2].partition(" ")[0].partition("?")[2]
             answer = self._answers.get(dict(parse_qsl(query)).get("state", ""))
@@ -101,3 +106,11 @@ class _Browser:
             else:
                 text = _HEAD.format("404 Not Found") + "py-agent is not waiting for this answer."
             writer.write(text.encode())
+
+
+async def _wait_for_skip(opening: Future[bool]) -> None:
+    """Returns if whoever is at the terminal skips the sign-in, or if nobody could do it."""
+    if console.can_wait_for_line():
+        await console.ask_during_run("Or press Enter to go on without.\n")
+    elif sys.stdin.isatty() or await asyncio.wrap_future(opening):
+        await asyncio.Event().wait()

@@ -1,6 +1,7 @@
 """Every call to a plugin, and what it means when that call fails."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -8,7 +9,7 @@ from typing import Any, TypeVar
 
 from py_agent.data import jsonio, secrets
 from py_agent.data.failures import log_failure
-from py_agent.errors import ProviderError, UsageError
+from py_agent.errors import ProviderError, ToolError, UsageError
 from py_agent.log.given import as_message
 from py_agent.loop.run_scope import Ended, RunScope
 from py_agent.messages import AssistantMessage, ToolCall, UserMessage
@@ -44,7 +45,11 @@ class Hooks:
                 for each in added:
                     ToolSpec._of(each)  # A schema that cannot be made is this plugin's failure.
             except Exception as error:
-                log_failure(f"{ctx.name}.tools", error)
+                if isinstance(error, ToolError):
+                    # Such as a server that is down, which no traceback would explain.
+                    logging.getLogger("py_agent").warning("%s", secrets.scrub(str(error)))
+                else:
+                    log_failure(f"{ctx.name}.tools", error)
                 data = {"plugin": ctx.name, "method": "tools", "message": describe_failure(error)}
                 ctx.notice("plugin_error", data)
             else:

@@ -8,19 +8,21 @@ from py_agent.data import secrets
 from py_agent.errors import Declined, ToolError
 from py_agent.host import Host
 from py_agent.net.origins import is_secure
-from py_agent.oauth.clients import Client, configured_client, register
+from py_agent.oauth.clients import OAuthClient, configured_client, register
 from py_agent.oauth.discovery import (
     AuthorizationServer,
     find_resource,
     find_server,
     parse_challenge,
 )
-from py_agent.oauth.http import Refused
+from py_agent.oauth.http import ErrorResponse
 from py_agent.oauth.tokens import Attempt, Credential, Grant, redeem, refresh
 from py_agent.oauth.user_agent import UserAgent
 from py_agent.waiting.clocks import waiting_for_visitor
 
 _DECLINED = "The user did not sign in."
+#: How long a request waits for the refresh of a token that has not been refused.
+_EARLY_REFRESH_SECONDS = 2
 
 
 class OAuthAuthorizer:
@@ -35,13 +37,14 @@ class OAuthAuthorizer:
         self._user_agent = user_agent
         self._asking = asyncio.Lock()
         self._refusals = 0
-        self._returning: asyncio.Task[None] | None = None
+        #: Set if the visitor said no on the way back to this page.
+        self._was_denied = False
         self._refreshing: asyncio.Task[None] | None = None
         #: Why the last attempt failed, until the visitor has been told.
         self._problem: str | None = None
         #: By issuer and redirect URL. One that has got a token is not used for another sign-in:
         #: a server may have forgotten it since, and would then show the visitor a dead end.
-        self._unused_clients: dict[tuple[str, str], Client] = {}
+        self._unused_clients: dict[tuple[str, str], OAuthClient] = {}
 
     async def signed_in_since(self) -> float | None:
         credential = await self._load()
@@ -53,15 +56,20 @@ class OAuthAuthorizer:
             return None
         if credential.refresh_token and time.time() >= (credential.refresh_at or float("inf")):
             # It may still be good, and if not, `renew` reports the failure.
-            with suppress(ToolError):
-                return await self.renew(credential.access_token)
+            with suppress(ToolError, TimeoutError):
+                async with asyncio.timeout(_EARLY_REFRESH_SECONDS):
+                    return await self.renew(credential.access_token)
         return credential.access_token
 
     async def renew(self, refused: str) -> str | None:
         # A refresh token may be good only once, so a refresh is shared and never cut short.
         if not self._refreshing or self._refreshing.done():
             self._refreshing = asyncio.create_task(self._refresh(refused))
-        await asyncio.shield(self._refreshing)
+            # Nobody may be waiting by the time that it fails.
+            self._refreshing.add_done_callback(lambda task: task.cancelled() or task.exception())
+        refreshing = self._refreshing
+        await asyncio.wait([refreshing])
+        refreshing.result()
         credential = await self._load()
         return credential.access_token if credential else None
 
@@ -79,19 +87,34 @@ class OAuthAuthorizer:
                 # Parallel calls share one answer.
                 if refusals != self._refusals:
                     raise Declined(_DECLINED)
-                credential = await self._load()
-                if credential and credential.access_token != refused:
+                if await self._has_other_token(refused):
                     return
                 try:
-                    await self._ask(parse_challenge(challenge), credential)
+                    await self._ask(parse_challenge(challenge))
                 except Declined:
-                    self._refusals += 1
-                    raise Declined(_DECLINED) from None
+                    # The request also ends when the visitor signs in from another tab.
+                    if not await self._has_other_token(refused):
+                        self._refusals += 1
+                        raise Declined(_DECLINED) from None
 
-    async def _ask(self, challenge: dict[str, str], old: Credential | None) -> None:
+    async def finish_redirect(self, grant: Grant) -> None:
+        """For the answer to a request that an earlier page made."""
+        try:
+            await self._redeem(grant)
+        except Declined:
+            self._was_denied = grant.attempt.since is None
+
+    async def _has_other_token(self, refused: str | None) -> bool:
+        credential = await self._load()
+        return credential is not None and credential.access_token != refused
+
+    async def _ask(self, challenge: dict[str, str]) -> None:
+        if self._was_denied:
+            self._was_denied = False
+            raise Declined
         async with self._user_agent.listening() as redirect_uri:
             while True:
-                attempt = await self._prepare(challenge, old, redirect_uri)
+                attempt = await self._prepare(challenge, await self._load(), redirect_uri)
                 problem, self._problem = self._problem, None
                 if not (grant := await self._user_agent.authorize(attempt, problem)):
                     raise Declined
@@ -116,7 +139,7 @@ class OAuthAuthorizer:
             server, client, resource.id, scopes, redirect_uri, old.since if old else None
         )
 
-    async def _client(self, server: AuthorizationServer, redirect_uri: str) -> Client:
+    async def _client(self, server: AuthorizationServer, redirect_uri: str) -> OAuthClient:
         if client := configured_client(server, self._user_agent.client_id):
             return client
         key, name = (server.issuer, redirect_uri), self._user_agent.client_name
@@ -137,25 +160,19 @@ class OAuthAuthorizer:
         return True
 
     async def _load(self) -> Credential | None:
-        self._returning = self._returning or asyncio.create_task(self._finish_redirect())
-        await asyncio.shield(self._returning)
         if credential := await self._user_agent.load():
             credential.hide()
         return credential
 
-    async def _finish_redirect(self) -> None:
-        with suppress(Declined):
-            if grant := await self._user_agent.take_grant():
-                await self._redeem(grant)
-
     async def _refresh(self, refused: str) -> None:
-        old = await self._load()
-        if not old or old.access_token != refused:
-            return
-        try:
-            new = await refresh(self._host, old) if old.refresh_token else None
-        except ToolError as error:
-            if not (isinstance(error, Refused) and error.is_final):
-                raise ToolError(f"The sign-in could not be refreshed. {error}") from None
-            new = None
-        await self._user_agent.replace(old, new)
+        async with self._user_agent.exclusively():
+            old = await self._load()
+            if not old or old.access_token != refused:
+                return
+            try:
+                new = await refresh(self._host, old) if old.refresh_token else None
+            except ToolError as error:
+                if not (isinstance(error, ErrorResponse) and error.is_final):
+                    raise ToolError(f"The sign-in could not be refreshed. {error}") from None
+                new = None
+            await self._user_agent.replace(old, new)

@@ -17,7 +17,7 @@ _AUTH_METHODS = ("none", "client_secret_post", "client_secret_basic")
 
 
 @dataclass(frozen=True)
-class Client:
+class OAuthClient:
     id: str
     secret: str | None = field(default=None, repr=False)
     auth_method: str = "none"
@@ -47,15 +47,17 @@ def client_metadata(name: str, redirect_uris: list[str]) -> JsonObject:
     }
 
 
-def configured_client(server: AuthorizationServer, id: str | None) -> Client | None:
+def configured_client(server: AuthorizationServer, id: str | None) -> OAuthClient | None:
     """For the author's id, unless it is a document's URL and the server would rather register."""
     if not id:
         return None
     is_unread = id.startswith("https://") and not server.reads_client_documents
-    return None if is_unread and server.registration_url else Client(id)
+    return None if is_unread and server.registration_url else OAuthClient(id)
 
 
-async def register(host: Host, server: AuthorizationServer, name: str, redirect_uri: str) -> Client:
+async def register(
+    host: Host, server: AuthorizationServer, name: str, redirect_uri: str
+) -> OAuthClient:
     """Dynamic registration (RFC 7591)."""
     if not server.registration_url:
         wanted = "a client ID metadata document" if server.reads_client_documents else "a client id"
@@ -79,4 +81,4 @@ async def register(host: Host, server: AuthorizationServer, name: str, redirect_
     if not (id and isinstance(id, str)):
         raise ToolError(f"{server.issuer} registered this site, but gave it no client_id.")
     secrets.remember(secret)
-    return Client(id, secret or None, str(answer.get("token_endpoint_auth_method") or method))
+    return OAuthClient(id, secret or None, str(answer.get("token_endpoint_auth_method") or method))

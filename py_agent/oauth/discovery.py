@@ -10,7 +10,7 @@ from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ToolError
 from py_agent.host import Host, HttpRequest
 from py_agent.net.origins import origin_of
-from py_agent.oauth.http import Refused, request_json, secure_url
+from py_agent.oauth.http import ErrorResponse, request_json, secure_url
 
 _LONGEST_CHALLENGE = 8000
 #: A scheme, or a parameter and its value.
@@ -115,7 +115,7 @@ async def _first(host: Host, urls: Iterable[str], field: str) -> JsonObject:
     for url in tried:
         try:
             found = await request_json(host, HttpRequest("GET", url))
-        except Refused:
+        except ErrorResponse:
             continue
         except ToolError as error:
             reason = f" {error}"

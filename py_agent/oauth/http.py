@@ -14,7 +14,7 @@ _LARGEST_ANSWER = 2**20
 LONGEST_REASON = 300
 
 
-class Refused(ToolError):
+class ErrorResponse(ToolError):
     """The server has answered, with a client error or with something other than JSON."""
 
     def __init__(self, message: str, *, is_final: bool) -> None:
@@ -30,7 +30,7 @@ def secure_url(url: Any, name: str) -> str:
 
 
 async def request_json(host: Host, request: HttpRequest) -> JsonObject:
-    """Raises `Refused`, or a plain `ToolError` if there is no answer."""
+    """Raises `ErrorResponse`, or a plain `ToolError` if there is no answer."""
     origin, body = origin_of(secure_url(request.url, "An address for signing in")), b""
     try:
         async with asyncio.timeout(_SECONDS), host.http(request) as response:
@@ -45,7 +45,7 @@ async def request_json(host: Host, request: HttpRequest) -> JsonObject:
     if answer and response.status < 300 and "error" not in answer:
         return answer
     reason = answer.get("error_description") or answer.get("error") or "no JSON"
-    raise Refused(
+    raise ErrorResponse(
         f"{origin} answered {response.status}: {str(reason)[:LONGEST_REASON].rstrip('.')}.",
         is_final="error" in answer and response.status in (200, 400, 401, 403),
     )

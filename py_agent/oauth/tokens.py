@@ -10,7 +10,7 @@ from py_agent.data import secrets
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import Declined, ToolError
 from py_agent.host import Host
-from py_agent.oauth.clients import Client
+from py_agent.oauth.clients import OAuthClient
 from py_agent.oauth.discovery import AuthorizationServer
 from py_agent.oauth.http import LONGEST_REASON, request_json
 
@@ -23,7 +23,7 @@ class Attempt:
     """One request for a code. It is JSON, as a page may be reloaded before the answer."""
 
     server: AuthorizationServer
-    client: Client
+    client: OAuthClient
     resource: str
     scopes: list[str]
     redirect_uri: str
@@ -63,7 +63,7 @@ class Credential:
     issuer: str
     token_url: str
     revocation_url: str | None
-    client: Client
+    client: OAuthClient
     redirect_uri: str
     resource: str
     #: Those that were asked for.

@@ -20,8 +20,8 @@ class UserAgent(Protocol):
     async def authorize(self, attempt: Attempt, problem: str | None) -> Grant | None:
         """None if the visitor will not sign in. `problem` is why their last try failed."""
 
-    async def take_grant(self) -> Grant | None:
-        """One that an earlier page left to get, because it could not open a pop-up."""
+    def exclusively(self) -> AbstractAsyncContextManager[None]:
+        """Keeps others who share the credential from refreshing it meanwhile."""
 
     async def load(self) -> Credential | None: ...
 

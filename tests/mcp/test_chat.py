@@ -1,6 +1,8 @@
 """A visitor signs in to a server made with the official package, and answers its questions."""
 
+import asyncio
 import json
+import threading
 from pathlib import Path
 
 import pytest
@@ -90,13 +92,41 @@ def test_a_visitor_signs_in_answers_allows_more_and_signs_out(site, server, page
     chat.button("Keys and sign-ins").click()
     expect(chat.part("sheet")).to_contain_text(server.url)
     chat.button("Sign out").click()
-    until(lambda: not accounts.access, "the token to be revoked")
+    until(lambda: set(accounts.revoked) == set(accounts.tokens[1::2]), "both grants to be revoked")
     assert token not in "".join(page.evaluate(STORED))
     page.keyboard.press("Escape")
     chat.send("Hi")
     chat.button("Not now").click()
     expect(chat.replies.last).to_have_text("Heard: Hi")
+    chat.idle()
+    page.reload()
     chat.idle().ask("And again")
+
+
+def test_tabs_share_a_remembered_sign_in_and_refresh_it_once(site, server, page):
+    accounts, url = server.accounts, build(site, server).url
+    first = Chat(page, url)
+    first.send("Hi")
+    second = Chat(page.context.new_page(), host_page(site, '<py-agent-chat conversation-id="2">'))
+    second.send("Hi")
+    expect(second.part("sign-in-prompt")).to_be_visible()
+    first.element.get_by_label("Remember on this device").check()
+    sign_in(first, "Fail")
+    expect(first.part("sign-in-prompt")).to_contain_text("failed")
+    sign_in(first)
+    for chat in (first, second):
+        expect(chat.replies).to_have_text("Heard: Hi")
+        chat.idle()
+
+    release = threading.Event()
+    accounts.while_refreshing = lambda: asyncio.to_thread(release.wait, 20)
+    accounts.access.clear()
+    for chat in (first, second):
+        chat.send(prompt(("add", {"a": 1, "b": 2})))
+    is_queued = "navigator.locks.query().then(({ pending }) => pending.length)"
+    until(lambda: page.evaluate(is_queued), "one tab to wait for the other's refresh")
+    release.set()
+    assert [last_result(first), last_result(second), len(accounts.tokens)] == ["3", "3", 4]
 
 
 def test_a_blocked_popup_becomes_a_redirect_and_a_link_opens_only_on_a_click(site, server, page):
@@ -104,6 +134,11 @@ def test_a_blocked_popup_becomes_a_redirect_and_a_link_opens_only_on_a_click(sit
     page.add_init_script("window.open = () => null")
     chat = Chat(page, host_page(site, BUBBLE, "blog/post.html"))
     chat.part("launcher").click()
+    chat.send("Hi")
+    chat.button("Sign in").click()
+    choose(page, "Deny")
+    expect(chat.replies).to_have_text("Heard: Hi")
+    chat.idle().button("New conversation").click()
     chat.send(prompt(("pay", {})))
     chat.element.get_by_label("Remember on this device").check()
     assert not violations(page)
@@ -156,5 +191,5 @@ def test_a_stored_sign_in_of_version_1_is_refreshed_and_revoked(site, server, pa
     assert call(page, "add", a=1, b=2)["content"] == "3"
     assert accounts.tokens[-1] in page.evaluate(STORED)[1]
     page.evaluate("(url) => runtime.signOut(url)", server.url)
-    until(lambda: not accounts.access, "the token to be revoked")
+    until(lambda: accounts.revoked == accounts.tokens[-1:], "the token to be revoked")
     assert page.evaluate("runtime.signIns()") == []

@@ -128,6 +128,7 @@ async def test_every_required_scenario_passes_but_for_the_listed_exceptions(revi
 
     failed = {name: faults[name] for name in required if faults[name]}
     assert failed.keys() == EXCEPTIONS.keys(), failed
+    assert "Basic authentication" in failed["auth/pre-registration"][0]
     assert not faults["json-schema-2020-12-preservation"]
     manual = " ".join((ROOT / "docs/tools.md").read_text().split())
     assert f"| {revision} | {len(required) - len(failed)} of {len(required)} |" in manual

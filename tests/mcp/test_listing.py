@@ -83,3 +83,15 @@ async def test_an_endless_list_is_refused(servers):
 
     async with Caller(MCP(servers(Modern(page)).url)) as caller:
         assert "over 100 pages" in await caller.complaint()
+
+
+async def test_the_failure_of_a_slow_server_is_reported_too(servers, monkeypatch):
+    awake = threading.Event()
+    server = servers(lambda exchange: awake.wait(60) and exchange.reply("", status=502))
+    monkeypatch.setattr(listing, "_LONG_WAIT", 0.05)
+    async with Caller(MCP(server.url)) as caller, asyncio.timeout(20):
+        assert "is slow" in await caller.complaint()
+        awake.set()
+        while not (notices := of_type(await finish(caller.send("Again")), "notice")):
+            await asyncio.sleep(0.01)
+    assert "answered 502" in notices[0].data["message"]

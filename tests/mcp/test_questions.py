@@ -2,10 +2,14 @@
 
 import asyncio
 import json
+import threading
+from queue import Queue
 
 import pytest
 
+from py_agent import Agent, Conversation
 from py_agent.plugins import MCP
+from py_agent.providers import Call, Mock
 from tests.support.calls import Caller
 from tests.support.mcp_server import LINK, serve_mcp
 from tests.support.plain_mcp import HELLO, Legacy, Modern, requests_for
@@ -141,3 +145,36 @@ async def test_a_question_closes_when_an_older_server_stops_waiting(servers):
     async with Caller(MCP(servers(Impatient()).url)) as caller:
         caller.subscribe(lambda event: reactions.get(event.type, asyncio.Event()).set())
         assert (await caller.call("greet")).text == "Hello."
+
+
+async def test_a_question_on_the_standalone_stream_outlasts_a_call_that_is_not_its_own(servers):
+    are_running, may_end, answers = threading.Barrier(3), threading.Event(), Queue()
+
+    class Unrelated(Legacy):
+        def __call__(self, exchange):
+            if b'"result"' in exchange.body:
+                answers.put(exchange.json()["result"])
+            super().__call__(exchange)
+
+        def get(self, exchange):
+            exchange.write(": open\n\n")
+            are_running.wait(20)
+            params = {"message": "Well?", **form()}
+            question = {"id": "q", "method": "elicitation/create", "params": params}
+            exchange.write(f"data: {json.dumps(question)}\n\n")
+            exchange.wait_for_hangup()
+
+        def call(self, exchange, message):
+            are_running.wait(20)
+            is_asking = message["params"]["arguments"]
+            result = answers.get(timeout=20) if is_asking else may_end.wait(20)
+            exchange.reply({"id": message["id"], "result": {"structuredContent": result}})
+
+    model = Mock([[Call("greet", {}), Call("greet", {"asks": True})], "Done."])
+    async with Conversation(Agent(model, plugins=[MCP(servers(Unrelated()).url)])) as conversation:
+        async for event in (run := conversation.send("Go")):
+            if event.type == "question_asked" and may_end.is_set():
+                await conversation.answer(event.question_id, {})
+            elif event.type == "question_asked":
+                may_end.set()
+        assert results((await run).messages)[-1].details["action"] == "accept"

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from py_agent.agent_file.script import Settings
+from py_agent.cli.sign_in import TerminalHost
 from py_agent.plugins import MCP
 from tests.support.calls import Caller
 from tests.support.mcp_server import serve_mcp
@@ -42,9 +44,19 @@ async def test_any_sign_of_an_older_server_leads_to_initialize(servers, status, 
     server = servers(handle)
     plugin = MCP(server.url)
     for _ in range(2):
-        async with Caller(plugin) as caller:
+        async with Caller(plugin, host=TerminalHost(Settings())) as caller:
             assert (await caller.call("greet")).text == "Hello."
-    assert len(requests_for(server, "server/discover")) == 1
+    is_certain = status not in (401, 500) and "-32022" not in str(body)
+    assert len(requests_for(server, "server/discover")) == (1 if is_certain else 2)
+
+
+async def test_a_new_servers_outage_is_not_reported_as_its_refusal_of_initialize(servers):
+    def handle(exchange):
+        is_new = exchange.headers["mcp-method"]
+        exchange.reply("No database" if is_new else "No header", status=503 if is_new else 400)
+
+    async with Caller(MCP(servers(handle).url)) as caller:
+        assert "No database" in await caller.complaint()
 
 
 async def test_an_error_of_the_new_revision_is_reported_and_not_taken_for_an_older_server(servers):

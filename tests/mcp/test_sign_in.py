@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
 import webbrowser
 
@@ -18,8 +19,9 @@ from py_agent.oauth.discovery import parse_challenge
 from py_agent.plugins import MCP
 from py_agent.providers import Call, Mock
 from tests.support.calls import Caller
+from tests.support.firefox import until
 from tests.support.mcp_server import TOOLS, serve_mcp
-from tests.support.plain_mcp import Modern
+from tests.support.plain_mcp import Modern, requests_for
 from tests.support.puppet import agent_file, prompt
 
 
@@ -100,6 +102,20 @@ async def test_a_visitor_who_declines_is_asked_again_only_through_a_tool(server)
         server.accounts.choice = "Allow"
         assert (await caller.call(name)).status == "ok"
         assert await caller.offered() == TOOLS
+
+
+async def test_neither_a_refusal_in_a_call_nor_a_failure_leads_to_another_request(server):
+    accounts = server.accounts
+    async with visitor(server.url) as caller:
+        await caller.offered()
+        accounts.refresh, accounts.choice = {}, "Deny"
+        caller.subscribe(lambda event: event.type == "tool_start" and accounts.access.clear())
+        assert (await caller.call("add", a=1, b=2)).text == "The user did not sign in."
+    accounts.choice = "Fail"
+    async with visitor(server.url) as caller:
+        assert "<b>Down</b> today" in await caller.complaint()
+        [name] = await caller.offered()
+    assert name.startswith("sign_in") and len(accounts.asked) == 3
 
 
 async def test_an_authors_own_credentials_are_never_replaced(server, opened):
@@ -226,3 +242,22 @@ def test_the_command_signs_in_through_the_browser_and_puts_questions(server, tmp
     assert [e["content"] for e in events if e["type"] == "tool_end"] == ["3 inside", "Paid."]
     assert done.stderr.index("Open it in your browser?") < done.stderr.index("Opened https://pay")
     assert not any(token in done.stdout + done.stderr for token in server.accounts.tokens)
+
+
+def test_the_command_warns_in_one_line_and_keeps_listing_at_its_prompt(servers, tmp_path):
+    may_answer, modern = threading.Event(), Modern()
+    slow = servers(lambda exchange: may_answer.wait(20) and modern(exchange))
+    source = f"""
+    import py_agent.plugins.mcp.listing as listing
+    listing._LONG_WAIT = 0.05
+    agent = Agent(puppet, plugins=[MCP({slow.url!r})])"""
+    (tmp_path / "agent.py").write_text(agent_file(source))
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    command = [sys.executable, "-m", "py_agent", "run", tmp_path]
+    with subprocess.Popen(command, text=True, **pipes) as process:
+        print("Hi", file=process.stdin, flush=True)
+        assert process.stdout.readline() == "Heard: Hi\n"
+        may_answer.set()
+        until(lambda: requests_for(slow, "tools/list"), "the tools to be listed")
+        _, said = process.communicate("")
+    assert "Warning: The MCP server" in said and "Traceback" not in said

@@ -22,8 +22,10 @@ class Accounts:
         #: If set, the link that the visitor is taken to have pressed.
         self.choice = None
         self.clients, self.access, self.refresh = {}, {}, {}
-        #: Each request for a code, with its client's id; and every token given out.
-        self.asked, self.tokens = [], []
+        #: Awaited in the middle of a refresh.
+        self.while_refreshing = None
+        #: Each request for a code, with its client's id; every token given out; those revoked.
+        self.asked, self.tokens, self.revoked = [], [], []
         self._codes = {}
 
     def register(self, id, redirect_uri):
@@ -77,14 +79,15 @@ class Accounts:
         return self.refresh.pop(refresh_token, None)
 
     async def exchange_refresh_token(self, client, refresh_token, scopes):
+        if self.while_refreshing:
+            await self.while_refreshing()
         return self.issue(client.client_id, scopes, refresh_token.resource)
 
     async def load_access_token(self, token):
         return self.access.get(token)
 
     async def revoke_token(self, token):
-        self.access.clear()
-        self.refresh.clear()
+        self.revoked.append(token.token)
 
     def issue(self, client_id, scopes, resource, refresh=None):
         access, refresh = secrets.token_hex(), refresh or secrets.token_hex()

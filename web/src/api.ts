@@ -95,6 +95,8 @@ export interface SignInRequest {
   scopes: string[];
   /** Whether the visitor is signed in already, and is asked to allow more. */
   isSignedIn: boolean;
+  /** The default for `remember`: what the visitor last chose. */
+  isRemembered: boolean;
   /** Why the last try failed. */
   problem: string | null;
   /** Call it during a click. False if the pop-up was blocked, so that this page is leaving. */

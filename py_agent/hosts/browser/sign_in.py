@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import asdict
-from typing import Any
+from typing import Any, ClassVar
 
 from pyodide.ffi import JsException
 
@@ -24,16 +24,35 @@ _authorizers: dict[str, OAuthAuthorizer] = {}
 
 def authorizer(host: Host, url: str) -> OAuthAuthorizer:
     if url not in _authorizers:
-        _authorizers[url] = OAuthAuthorizer(host, url, _Page(url))
+        _authorizers[url] = OAuthAuthorizer(host, url, _Page(host, url))
     return _authorizers[url]
+
+
+async def _finish_redirect(host: Host) -> None:
+    """Whichever server it was for, as its code will soon expire."""
+    with suppress(ToolError, ValueError):
+        if grant := await _call_page("takeGrant"):
+            await authorizer(host, grant["server"]).finish_redirect(validate(Grant, grant))
+
+
+async def _call_page(method: str, **fields: Any) -> Any:
+    try:
+        # A cancelled future would have Pyodide complain when its promise settles.
+        return jsonio.loads(await asyncio.shield(bridge.sign_ins(method, jsonio.dumps(fields))))
+    except JsException as error:
+        raise ToolError(error.message) from None
 
 
 class _Page:
     """A `UserAgent`. Its other half is `SignIns`, in web/src/mcp/sign-ins.ts."""
 
-    def __init__(self, url: str) -> None:
+    #: One for all servers.
+    _returning: ClassVar[asyncio.Task[None] | None] = None
+
+    def __init__(self, host: Host, url: str) -> None:
         self.client_name: str = app()["mcp"]["client_name"]
         self.client_id: str | None = app()["mcp"]["client_ids"].get(origin_of(url))
+        self._host = host
         self._url = url
 
     @asynccontextmanager
@@ -56,14 +75,18 @@ class _Page:
             raise
         return validate(Grant, grant) if grant else None
 
-    async def take_grant(self) -> Grant | None:
-        with suppress(ToolError, ValueError):
-            if grant := await self._call("takeGrant"):
-                return validate(Grant, grant)  # type: ignore[no-any-return]
-        return None
+    @asynccontextmanager
+    async def exclusively(self) -> AsyncIterator[None]:
+        await self._call("lock")
+        try:
+            yield
+        finally:
+            await self._call("unlock")
 
     async def load(self) -> Credential | None:
         """Without the page's script, a server that needs no sign-in still works."""
+        _Page._returning = _Page._returning or asyncio.create_task(_finish_redirect(self._host))
+        await asyncio.shield(_Page._returning)
         with suppress(ToolError, ValueError):
             if stored := await self._call("load"):
                 return validate(Credential, stored)  # type: ignore[no-any-return]
@@ -76,12 +99,7 @@ class _Page:
         await self._call("replace", token=old.access_token, credential=new and _stored(new))
 
     async def _call(self, method: str, **fields: Any) -> Any:
-        try:
-            # A cancelled future would have Pyodide complain when its promise settles.
-            answer = bridge.sign_ins(method, jsonio.dumps({"server": self._url, **fields}))
-            return jsonio.loads(await asyncio.shield(answer))
-        except JsException as error:
-            raise ToolError(error.message) from None
+        return await _call_page(method, server=self._url, **fields)
 
 
 def _stored(credential: Credential) -> JsonObject:

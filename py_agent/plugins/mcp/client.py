@@ -3,14 +3,18 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import TypeVar
 
 from py_agent.errors import Declined, ToolError
 from py_agent.host import Host
 from py_agent.plugins.mcp.call import Call
 from py_agent.plugins.mcp.legacy import LegacySession
-from py_agent.plugins.mcp.stateless import HEADER_MISMATCH, MISSING_CAPABILITY, StatelessSession
+from py_agent.plugins.mcp.stateless import (
+    HEADER_MISMATCH,
+    MISSING_CAPABILITY,
+    UNSUPPORTED_VERSION,
+    StatelessSession,
+)
 from py_agent.plugins.mcp.transport import (
     CREDENTIALS_ADVICE,
     Headers,
@@ -26,6 +30,8 @@ Session = StatelessSession | LegacySession
 
 #: For one request: to sign in, and then to allow more.
 _MOST_SIGN_INS = 2
+#: An older server may never answer a method that it does not know.
+_DISCOVER_SECONDS = 20
 
 
 @dataclass
@@ -41,6 +47,8 @@ class Server:
 
 
 class Client:
+    """Starts a session when it needs one, and lives as long as its conversation is open."""
+
     def __init__(self, host: Host, server: Server) -> None:
         self.server = server
         self.transport = Transport(host, server.url, server.headers)
@@ -49,6 +57,8 @@ class Client:
         self._session: Session | None = None
         #: Set when the tools that it listed may no longer be its tools.
         self.tools_changed = False
+        #: Set when the visitor will not sign in.
+        self.is_declined = False
         self._starting = asyncio.Lock()
 
     async def request(self, method: str, params: Json, call: Call | None = None) -> Json:
@@ -59,11 +69,13 @@ class Client:
         except SessionExpired:
             if self._session is session:
                 self._session, self.server.is_legacy = None, False
-                self.tools_changed |= call is not None
+                if call:
+                    self.tools_changed = True
                 await session.close()
             return await (await self._started()).request(method, params, call)
         except Refusal as refusal:
-            self.tools_changed |= call is not None and refusal.code == HEADER_MISMATCH
+            if call and refusal.code == HEADER_MISMATCH:
+                self.tools_changed = True
             # It may have been replaced by a server of another revision.
             if isinstance(session, StatelessSession) and refusal.status == 400:
                 self._session = None
@@ -95,10 +107,11 @@ class Client:
         try:
             await self.transport.authorizer.sign_in(refusal.challenge, refusal.token)
         except Declined:
+            self.is_declined = True
             raise
         except ToolError as error:
-            advice = "" if "resource_metadata" in refusal.challenge else f" {CREDENTIALS_ADVICE}."
-            raise ToolError(f"{refusal} Signing in is not possible. {error}{advice}") from None
+            advice = "" if refusal.names_metadata else f" {CREDENTIALS_ADVICE}."
+            raise ToolError(f"{refusal} Signing in failed. {error}{advice}") from None
         self.tools_changed = True
 
     async def _started(self) -> Session:
@@ -110,25 +123,32 @@ class Client:
             return self._session
 
     async def _start(self) -> Session:
-        on_tools_changed = partial(setattr, self, "tools_changed", True)
-        refusal: Unauthorized | None = None
+        """Older servers refuse the new revision in every way. In a page, the preflight may fail."""
+        # A failure that says nothing of the server's revision.
+        doubt: ToolError | None = None
         if not self.server.is_legacy:
-            stateless = StatelessSession(self.transport, on_tools_changed)
+            stateless = StatelessSession(self.transport, self._note_change)
             try:
-                if await stateless.start():
+                if await asyncio.wait_for(stateless.start(), _DISCOVER_SECONDS):
                     return stateless
-            except Unauthorized as error:
-                # An older server may let strangers do only what it knows of.
-                refusal = error
-            except ToolError as error:
-                # Older servers fail in every way. In a page, the preflight may be all that does.
-                if getattr(error, "code", None) in (HEADER_MISMATCH, MISSING_CAPABILITY):
+            except Refusal as refusal:
+                if refusal.code in (HEADER_MISMATCH, MISSING_CAPABILITY):
                     raise
+                if refusal.is_passing or refusal.code == UNSUPPORTED_VERSION:
+                    doubt = refusal
+            except Unauthorized as refusal:
+                # An older server may let strangers do only what it knows of.
+                doubt = refusal
+            except (ToolError, TimeoutError):
+                pass
         self.server.is_legacy = False
-        legacy = LegacySession(self.transport, on_tools_changed)
+        legacy = LegacySession(self.transport, self._note_change)
         try:
             await legacy.start()
         except ToolError as error:
-            raise refusal or error from None
-        self.server.is_legacy = refusal is None
+            raise (error if isinstance(error, Unauthorized) else doubt or error) from None
+        self.server.is_legacy = doubt is None
         return legacy
+
+    def _note_change(self) -> None:
+        self.tools_changed = True

@@ -1,7 +1,6 @@
 """Decides what a turn gets of a server: its tools, a sign-in, or a reason for having neither."""
 
-import math
-import time
+from contextlib import suppress
 
 from py_agent.errors import Declined, ToolError
 from py_agent.host import Host
@@ -9,56 +8,59 @@ from py_agent.plugins.mcp.client import Client, Server
 from py_agent.plugins.mcp.listing import Listing
 from py_agent.plugins.mcp.transport import Json, Unauthorized
 
-#: How soon a turn tries again after a sign-in that could not be offered.
-_RETRY_SECONDS = 60
-
 
 class Connection:
-    """Lives while its conversation is open."""
+    """Lives while its conversation is open.
 
-    def __init__(self, host: Host, server: Server) -> None:
+    After a sign-in that was declined or failed, turns do not ask again until there have been tools.
+    """
+
+    def __init__(self, host: Host, server: Server, *, is_declined: bool) -> None:
         self.client = Client(host, server)
+        self.client.is_declined = is_declined
         self._listing = Listing(self.client)
         self._signed_in_since: float | None = None
-        self._may_ask_at = 0.0
-        self._is_reported = False
+        self._has_sign_in_failed = False
+        #: What has been reported since there were last tools.
+        self._has_said_slow = self._has_said_why = False
 
     @property
-    def is_declined(self) -> bool:
-        """Whether there are no tools because the visitor would not sign in."""
-        return self._may_ask_at == math.inf
+    def needs_sign_in(self) -> bool:
+        """A 401 alone does not tell: the server may want an API key."""
+        error = self._listing.error
+        return isinstance(error, Unauthorized) and (error.names_metadata or self.client.is_declined)
 
     @property
     def instructions(self) -> str:
         if self._listing.tools is not None:
             return self.client.instructions
-        if self.is_declined:
+        if self.needs_sign_in:
             return ""
         return f"The tools of {self.client.transport.name} are not available at the moment."
 
     async def listed_tools(self) -> list[Json]:
-        """Raises the reason for having none, once until there have been some again."""
-        may_ask = time.monotonic() >= self._may_ask_at
-        try:
+        """The first time that there are none, raises the reason."""
+        may_ask = not (self.client.is_declined or self._has_sign_in_failed)
+        with suppress(Declined, Unauthorized):
             await (self.sign_in() if may_ask else self._update())
-        except (Declined, Unauthorized):
-            return []
-        if self._listing.tools is not None:
-            self._may_ask_at, self._is_reported = 0, False
-        elif self._listing.error and not self._is_reported:
-            self._is_reported = True
-            raise self._listing.error
-        return self._listing.tools or []
+        tools, error = self._listing.tools, self._listing.error
+        if tools is not None:
+            self.client.is_declined = self._has_sign_in_failed = False
+            self._has_said_slow = self._has_said_why = False
+        elif error is None and not self._has_said_slow:
+            self._has_said_slow = True
+            raise self.client.transport.failure("is slow, so its tools will be added later")
+        elif error and not isinstance(error, Unauthorized) and not self._has_said_why:
+            self._has_said_why = True
+            raise error
+        return tools or []
 
     async def sign_in(self) -> None:
         """Lists the tools, asking the visitor to sign in if the server wants that."""
         try:
             await self.client.signing_in(self._update)
-        except Declined:
-            self._may_ask_at = math.inf
-            raise
         except ToolError:
-            self._may_ask_at = time.monotonic() + _RETRY_SECONDS
+            self._has_sign_in_failed = True
             raise
 
     async def close(self) -> None:

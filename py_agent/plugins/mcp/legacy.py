@@ -1,10 +1,9 @@
 """The revisions up to 2025-11-25, which start with `initialize` and may keep a session."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable, Coroutine
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, nullcontext, suppress
 from itertools import count
-from typing import Any
 
 from py_agent.errors import NetworkError, ToolError
 from py_agent.plugins.mcp.call import Call
@@ -22,6 +21,9 @@ _VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 _NOTIFY_SECONDS = 2
 #: Of notifications on their way, and of the server's questions that are open.
 _MOST_AT_ONCE = 16
+#: In seconds, before each try to deliver what the visitor has answered.
+_ANSWER_PAUSES = (0, 1, 3)
+_CANCEL = {"action": "cancel"}
 _INVALID_PARAMS, _NO_SUCH_METHOD = -32602, -32601
 
 
@@ -78,7 +80,7 @@ class LegacySession:
         if self._notifying:
             await asyncio.wait(self._notifying)
         if "mcp-session-id" in self._headers:
-            await self._notify(None)
+            await self._tell("DELETE", None, _NOTIFY_SECONDS)
 
     async def _exchange(self, request: Json, call: Call | None) -> Json:
         with self._transport.explaining_failures():
@@ -120,30 +122,42 @@ class LegacySession:
             case {"method": "ping", "id": id}:
                 self._notify_soon({"id": id, "result": {}})
             case {"method": "elicitation/create", "id": id}:
-                # On the standalone stream, nothing says which call it is for.
-                call = call or next(reversed(self._calls.values()), None)
-                if call and len(self._questions) < _MOST_AT_ONCE:
-                    self._keep_asking(repr(id), self._answer(message, call))
-                else:
-                    self._notify_soon({"id": id, "result": {"action": "cancel"}})
+                if len(self._questions) >= _MOST_AT_ONCE:
+                    self._notify_soon({"id": id, "result": _CANCEL})
+                elif repr(id) not in self._questions:
+                    # In a task, so that the stream is still read: the server may stop waiting.
+                    calls = [call] if call else [*self._calls.values()]
+                    task = asyncio.create_task(self._answer(message, calls))
+                    self._questions[repr(id)] = task
+                    task.add_done_callback(lambda _: self._questions.pop(repr(id)))
             case {"method": _, "id": id}:
                 error = {"code": _NO_SUCH_METHOD, "message": "Method not found"}
                 self._notify_soon({"id": id, "error": error})
 
-    def _keep_asking(self, key: str, asking: Coroutine[Any, Any, None]) -> None:
-        """In a task, so that the stream is still read: the server may stop waiting."""
-        if key in self._questions:
-            asking.close()
-            return
-        task = self._questions[key] = asyncio.create_task(asking)
-        task.add_done_callback(lambda _: self._questions.pop(key))
-
-    async def _answer(self, request: Json, call: Call) -> None:
+    async def _answer(self, request: Json, calls: list[Call]) -> None:
         try:
-            reply = {"result": await call.answer(request)}
+            reply = {"result": await self._ask(request, calls)}
         except ToolError as error:
             reply = {"error": {"code": _INVALID_PARAMS, "message": str(error)}}
-        await self._notify({"id": request["id"], **reply}, seconds=None, renews_token=True)
+        for pause in _ANSWER_PAUSES:
+            await asyncio.sleep(pause)
+            with suppress(NetworkError, ToolError, ValueError):
+                async with self._transport.open(
+                    "POST", self._headers, {"id": request["id"], **reply}
+                ):
+                    return
+
+    async def _ask(self, request: Json, calls: list[Call]) -> Json:
+        """Nothing on the standalone stream says which call a question is for.
+
+        A question closes with the call that shows it, so another call then takes it over.
+        """
+        for call in calls:
+            if call in self._calls.values():
+                result = await call.answer(request)
+                if result["action"] == "accept" or call in self._calls.values():
+                    return result
+        return _CANCEL
 
     def _notify_soon(self, message: Json) -> None:
         if len(self._notifying) < _MOST_AT_ONCE:
@@ -151,16 +165,12 @@ class LegacySession:
             self._notifying.add(task)
             task.add_done_callback(self._notifying.discard)
 
-    async def _notify(
-        self,
-        message: Json | None,
-        *,
-        seconds: float | None = _NOTIFY_SECONDS,
-        renews_token: bool = False,
-    ) -> None:
-        """With no message, ends the session. A broken server shows it at the next request."""
-        method = "POST" if message else "DELETE"
-        sending = self._transport.open(method, self._headers, message, renews_token=renews_token)
+    async def _notify(self, message: Json, seconds: float | None = _NOTIFY_SECONDS) -> None:
+        await self._tell("POST", message, seconds)
+
+    async def _tell(self, method: str, message: Json | None, seconds: float | None) -> None:
+        """No answer is due, and a server that is broken shows it at the next request."""
+        sending = self._transport.open(method, self._headers, message, renews_token=False)
         with suppress(NetworkError, TimeoutError, ToolError, ValueError):
             async with asyncio.timeout(seconds), sending:
                 pass

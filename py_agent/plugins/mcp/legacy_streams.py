@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from contextlib import aclosing, asynccontextmanager, suppress
 
 from py_agent.errors import NetworkError, ToolError
-from py_agent.plugins.mcp.transport import Json, Transport, is_stream, read_messages
+from py_agent.plugins.mcp.transport import Json, Refusal, Transport, is_stream, read_messages
 
 _RETRY_MS, _SOONEST_RETRY_MS = 1000, 100
 _MOST_FAILURES = 3
@@ -28,12 +28,15 @@ async def resumed_messages(
                 failures = 0
                 async for message in messages:
                     yield message
-        except NetworkError:
-            if (failures := failures + 1) == _MOST_FAILURES:
-                raise
-        except ToolError as error:
-            # Never as a kind of error after which the request, which has run, is made again.
-            raise ToolError(f"The answer broke off, and could not be resumed. {error}") from None
+        except (NetworkError, ToolError) as error:
+            failures += 1
+            is_passing = (
+                error.is_passing if isinstance(error, Refusal) else isinstance(error, NetworkError)
+            )
+            if not is_passing or failures == _MOST_FAILURES:
+                # Never as a kind of error after which the request, which has run, is made again.
+                reason = f"The answer broke off, and could not be resumed. {error}"
+                raise ToolError(reason) from None
 
 
 class StandaloneStream:
@@ -95,7 +98,7 @@ class StandaloneStream:
                 await _wait_as_told(position)
         except (NetworkError, ToolError, ValueError) as error:
             # After any other failure, the next call tries again.
-            self._is_offered = getattr(error, "status", None) != 405
+            self._is_offered = not (isinstance(error, Refusal) and error.status == 405)
         finally:
             opened.set()
 

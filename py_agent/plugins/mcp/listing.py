@@ -20,7 +20,7 @@ class Listing:
     def __init__(self, client: Client) -> None:
         #: The last list, which stays while the server is down. None if there is none.
         self.tools: list[Json] | None = None
-        #: Why the last attempt gave no list.
+        #: Why the last attempt gave no list. With neither, the first is still under way.
         self.error: Exception | None = None
         self._client = client
         self._task: asyncio.Task[None] | None = None
@@ -40,7 +40,6 @@ class Listing:
             now = time.monotonic()
         if self.tools is None and self.error is None:
             client.server.is_late = True
-            self.error = client.transport.failure("is slow, so its tools will be added later")
 
     def clear(self) -> None:
         if self._task:

@@ -9,13 +9,15 @@ from typing import Any
 
 from py_agent.errors import UsageError
 from py_agent.plugin import Plugin, PluginContext
-from py_agent.plugins.mcp.calling import call_tool
 from py_agent.plugins.mcp.client import Client, Server
 from py_agent.plugins.mcp.connection import Connection
 from py_agent.plugins.mcp.headers import header_paths
+from py_agent.plugins.mcp.round_trips import call_tool
 from py_agent.plugins.mcp.transport import Headers, Json
 from py_agent.tool import Approval, Tool, ToolContext, ToolResult
 
+#: In `ctx.state`, so that a reload does not ask again.
+_DECLINED = "sign_in_declined"
 _SHAPES = {"properties": dict, "required": list, "anyOf": list, "oneOf": list, "allOf": list}
 
 _log = logging.getLogger("py_agent")
@@ -50,10 +52,15 @@ class MCP(Plugin):
 
     async def tools(self, ctx: PluginContext) -> list[Tool[..., Any]]:
         if "connection" not in ctx.local:
-            ctx.local.update(connection=Connection(ctx.host, self._server), listed=[], tools=[])
+            opened = Connection(ctx.host, self._server, is_declined=_DECLINED in ctx.state)
+            ctx.local.update(connection=opened, listed=[], tools=[])
         connection: Connection = ctx.local["connection"]
         listed = await connection.listed_tools()
-        if connection.is_declined:
+        if connection.client.is_declined:
+            ctx.state[_DECLINED] = True
+        else:
+            ctx.state.pop(_DECLINED, None)
+        if connection.needs_sign_in:
             return [self._sign_in_tool(ctx, connection)]
         if listed != ctx.local["listed"]:
             ctx.local.update(listed=listed, tools=[*self._tools(ctx, connection.client, listed)])
@@ -117,7 +124,7 @@ class MCP(Plugin):
         return Tool.from_schema(
             _legal_name(f"{self._prefix}sign_in_{transport.address.partition('//')[2]}"),
             f"Ask the user to sign in to {transport.name}, which gives you its tools. They have "
-            "declined once, so call this only if they now want something that needs it.",
+            "been asked once, so call this only if they now want something that needs it.",
             {"type": "object", "properties": {}},
             sign_in,
             problems=ctx.host.schema_problems,

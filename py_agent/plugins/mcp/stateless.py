@@ -36,20 +36,17 @@ class StatelessSession:
         self._ids = count(1)
 
     async def start(self) -> bool:
-        """False if the server says that it does not speak this revision."""
-        for _ in range(2):
-            try:
-                result = await self.request("server/discover", {})
-            except Refusal as refusal:
-                if refusal.code != UNSUPPORTED_VERSION:
-                    raise
-                # While servers are being upgraded, one may refuse what the others offer.
-                if not _has_version(refusal.data.get("supported")):
-                    break
-            else:
-                self.instructions = str(result.get("instructions") or "")
-                return _has_version(result.get("supportedVersions"))
-        return False
+        """False if the server's answer does not list this revision."""
+        try:
+            result = await self.request("server/discover", {})
+        except Refusal as refusal:
+            # While servers are being upgraded, one may refuse what the others offer.
+            supported = refusal.data.get("supported")
+            if not (refusal.code == UNSUPPORTED_VERSION and _has_version(supported)):
+                raise
+            result = await self.request("server/discover", {})
+        self.instructions = str(result.get("instructions") or "")
+        return _has_version(result.get("supportedVersions"))
 
     async def request(self, method: str, params: Json, call: Call | None = None) -> Json:
         id = next(self._ids)

@@ -35,6 +35,8 @@ class Refusal(ToolError):
         self.status = status
         self.code = error.get("code")
         self.data: Json = error["data"] if isinstance(error.get("data"), dict) else {}
+        #: Whether the same request may well succeed later.
+        self.is_passing = status == 429 or status >= 500
 
 
 class SessionExpired(ToolError):
@@ -48,9 +50,12 @@ class Unauthorized(ToolError):
         super().__init__(message)
         self.challenge = challenge
         self.token = token
+        self.names_metadata = "resource_metadata" in challenge
 
 
 class Transport:
+    """Sends to one server, with the author's headers or the visitor's token."""
+
     def __init__(self, host: Host, url: str, headers: Headers) -> None:
         self._host = host
         self._url = host.resolve(url)
@@ -61,7 +66,9 @@ class Transport:
         #: Without a password or a query, which may hold a key.
         self.address = f"{parts.scheme}://{self.name}{parts.path}"
         authorizer_for = getattr(host, "authorizer", None)
-        self.authorizer: Authorizer | None = authorizer_for and authorizer_for(self.address)
+        self.authorizer: Authorizer | None = (
+            authorizer_for(self.address) if authorizer_for else None
+        )
 
     @asynccontextmanager
     async def open(

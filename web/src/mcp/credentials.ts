@@ -4,11 +4,23 @@ import type { AppStorage, StorageArea } from "../client/storage.ts";
 const AREAS: StorageArea[] = ["sessionStorage", "localStorage"];
 const ITEM = "mcp-sign-ins-v1";
 
-/** What the page reads of `Credential` in py_agent/oauth/tokens.py. */
+/** A request that revokes a token. */
+interface Revocation {
+  url: string;
+  headers: Record<string, string>;
+  body: string;
+}
+
+/** What the page reads of `Credential` in py_agent/oauth/tokens.py, and adds to it. */
 export interface Credential {
   access_token: string;
-  revocation: { url: string; headers: Record<string, string>; body: string } | null;
+  revocation: Revocation | null;
+  /** For tokens of a narrower scope. Revoking those at once could end the whole grant. */
+  superseded?: Revocation[];
 }
+
+export const revocationsOf = ({ revocation, superseded = [] }: Credential) =>
+  revocation ? [revocation, ...superseded] : superseded;
 
 export class Credentials {
   constructor(private storage: AppStorage) {}

@@ -3,9 +3,11 @@
 import type { LoadOptions, McpSignIn, SignInRequest } from "../api.ts";
 import type { AppStorage } from "../client/storage.ts";
 import { authorize, type Grant, takeGrant } from "../oauth/authorize.ts";
-import { type Credential, Credentials } from "./credentials.ts";
+import { type Credential, Credentials, revocationsOf } from "./credentials.ts";
 
 const REDIRECT = "mcp-redirect";
+/** Longer than a refresh may take, so a tab that still has the lock is frozen. */
+const LOCK_WAIT_MS = 15_000;
 
 /** What py-agent.js lends to this script. */
 export interface Page {
@@ -35,7 +37,8 @@ interface Purpose extends Target, Pick<Authorization, "attempt"> {
 }
 
 /** `Grant` in py_agent/oauth/tokens.py. */
-const forPython = ({ attempt, remember }: Purpose, { response, verifier }: Grant) => ({
+const forPython = ({ server, attempt, remember }: Purpose, { response, verifier }: Grant) => ({
+  server,
   attempt,
   remember,
   verifier,
@@ -47,6 +50,9 @@ export class SignIns {
   #credentials: Credentials;
   /** Ends the request that is open for each server. */
   #open = new Map<string, AbortController>();
+  #unlock = new Map<string, () => void>();
+  /** What the visitor last chose for each server. */
+  #remember = new Map<string, boolean>();
 
   constructor(private page: Page) {
     this.#credentials = new Credentials(page.storage);
@@ -61,9 +67,7 @@ export class SignIns {
 
   /** The visitor is signed out here whether or not the server hears of it. */
   signOut(server: string) {
-    for (const { revocation } of this.#credentials.delete(server)) {
-      if (!revocation) continue;
-      const { url, ...request } = revocation;
+    for (const { url, ...request } of this.#credentials.delete(server).flatMap(revocationsOf)) {
       const options = { credentials: "omit", redirect: "error", keepalive: true } as const;
       fetch(url, { ...request, ...options, method: "POST" }).catch(() => {});
     }
@@ -71,26 +75,29 @@ export class SignIns {
 
   /** For py_agent/hosts/browser/sign_in.py. */
   async call(method: string, json: string) {
-    const given = JSON.parse(json);
-    const answer = await this.#methods[method]?.(given as never);
-    return JSON.stringify(answer ?? null);
+    const run = this.#methods[method];
+    if (!run) throw new Error(`SignIns has no method ${method}.`);
+    return JSON.stringify((await run(JSON.parse(json) as never)) ?? null);
   }
 
   #methods: Record<string, (given: never) => unknown> = {
     redirectUri: () => this.#redirectUri(),
     authorize: (given: Authorization) => this.#authorize(given),
     cancel: ({ server }: Target) => this.#open.get(server)?.abort(),
-    takeGrant: ({ server }: Target) => this.#takeGrant(server),
+    takeGrant: () => this.#takeGrant(),
+    lock: ({ server }: Target) => this.#lock(server),
+    unlock: ({ server }: Target) => this.#unlock.get(server)?.(),
     load: ({ server }: Target) => this.#credentials.all().get(server)?.credential,
     save: (given: Target & { credential: Credential; remember: boolean }) => {
       const area = given.remember ? "localStorage" : "sessionStorage";
-      this.#credentials.delete(given.server);
-      this.#credentials.set(area, given.server, given.credential);
+      const superseded = this.#credentials.delete(given.server).flatMap(revocationsOf);
+      this.#credentials.set(area, given.server, { ...given.credential, superseded });
     },
     replace: (given: Target & { token: string; credential: Credential | null }) => {
       const kept = this.#credentials.all().get(given.server);
       if (kept?.credential.access_token !== given.token) return;
-      this.#credentials.set(kept.area, given.server, given.credential);
+      const credential = given.credential && { ...kept.credential, ...given.credential };
+      this.#credentials.set(kept.area, given.server, credential);
     },
   };
 
@@ -109,9 +116,17 @@ export class SignIns {
     const { promise, resolve, reject } = Promise.withResolvers<object | undefined>();
     signal.addEventListener("abort", () => resolve(undefined));
     this.#open.set(server, ended);
-    const wasRemembered = this.#credentials.all().get(server)?.area === "localStorage";
+    const kept = () => this.#credentials.all().get(server);
+    const before = kept();
+    const isRemembered = this.#remember.get(server) ?? before?.area === "localStorage";
+    const endIfSignedIn = () => {
+      const token = kept()?.credential.access_token;
+      if (token && token !== before?.credential.access_token) ended.abort();
+    };
+    addEventListener("storage", endIfSignedIn, { signal });
 
-    const open: SignInRequest["open"] = ({ remember = wasRemembered } = {}) => {
+    const open: SignInRequest["open"] = ({ remember = isRemembered } = {}) => {
+      this.#remember.set(server, remember);
       const popup = page.openPopup();
       const purpose = { server, attempt, remember, state: "" };
       const fullUrl = ({ state, challenge }: { state: string; challenge: string }) => {
@@ -127,7 +142,14 @@ export class SignIns {
       return Boolean(popup);
     };
     try {
-      const request = { ...shown, server, signal, open, decline: () => ended.abort() };
+      const request = {
+        ...shown,
+        server,
+        isRemembered,
+        signal,
+        open,
+        decline: () => ended.abort(),
+      };
       Promise.resolve(page.onSignIn?.(request)).catch(reject);
       return await promise;
     } finally {
@@ -135,10 +157,30 @@ export class SignIns {
     }
   }
 
-  #takeGrant(server: string) {
+  /** Resolves once no other tab is refreshing this server's token, or that cannot be known. */
+  #lock(server: string) {
+    const { closed } = this.page;
+    const released = Promise.withResolvers<void>();
+    const held = new AbortController();
+    closed.addEventListener("abort", () => released.resolve(), { signal: held.signal });
+    this.#unlock.set(server, released.resolve);
+    return new Promise<void>((resolve) => {
+      const signal = AbortSignal.timeout(LOCK_WAIT_MS);
+      const hold = () => {
+        resolve();
+        return released.promise;
+      };
+      navigator.locks
+        .request(`py-agent:mcp:${server}`, { signal }, hold)
+        .catch(() => resolve())
+        .finally(() => held.abort());
+    });
+  }
+
+  #takeGrant() {
     const { storage } = this.page;
     const purpose: Purpose | null = JSON.parse(storage.get("sessionStorage", REDIRECT) ?? "null");
-    if (purpose?.server !== server) return undefined;
+    if (!purpose) return undefined;
     storage.set("sessionStorage", REDIRECT, null);
     const grant = takeGrant();
     return grant?.state === purpose.state ? forPython(purpose, grant) : undefined;

@@ -158,6 +158,7 @@ export const ENGLISH = {
   signInOrKey: "Sign in, or enter your API key",
   signInTo: "Sign in to {name}",
   signInMore: "{name} needs more access",
+  signInAt: "You will be taken to",
   signInScopes: "It asks for: {scopes}",
   signInOpen: "Sign in",
   signInLater: "Not now",

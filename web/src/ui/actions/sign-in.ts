@@ -45,7 +45,7 @@ export function signIn(store: ChatStore, request: ApiKeyRequest, provider: SignI
 
 /** After a redirect, the runtime takes the server's answer itself. */
 export function signInToServer(store: ChatStore, request: SignInRequest, { remember }: Fields) {
-  if (!request.open(request.isSignedIn ? {} : { remember: Boolean(remember) })) noteRedirect(store);
+  if (!request.open({ remember: Boolean(remember) })) noteRedirect(store);
 }
 
 function noteRedirect(store: ChatStore, purpose?: Purpose) {

@@ -138,9 +138,9 @@ function signInCard(view: View, { signIn }: McpRequest): RequestCard {
     icon: "key",
     title: say(isSignedIn ? "signInMore" : "signInTo", { name: new URL(server).host }),
     isAlert: true,
-    body: html`<p class="quiet">${address(url)}</p>
+    body: html`<p class="quiet" dir="auto">${say("signInAt")} ${address(url)}</p>
       ${scopes[0] && html`<p class="quiet plain" dir="auto">${say("signInScopes", { scopes: scopes.join(", ") })}</p>`}
-      ${signInProblem(view, problem)}${isSignedIn ? nothing : rememberBox(view)}`,
+      ${signInProblem(view, problem)}${rememberBox(view, signIn.isRemembered)}`,
     answerLabel: "signInOpen",
     declineLabel: "signInLater",
     answersOnEnter: true,
@@ -148,13 +148,13 @@ function signInCard(view: View, { signIn }: McpRequest): RequestCard {
 }
 
 /** In full, with the host set off, since the rest is free to look like anything. */
-function address(text: string) {
-  const { protocol, host, origin, href } = new URL(text);
-  return html`<bdi class="plain" dir="ltr">${protocol}//<b>${host}</b>${href.slice(origin.length)}</bdi>`;
+function address(url: string) {
+  const [, scheme, host, rest] = url.split(/^(\w+:\/\/)([^/?#]*)/);
+  return html`<bdi class="plain" dir="ltr">${scheme}<b>${host}</b>${rest}</bdi>`;
 }
 
-const rememberBox = ({ say }: View) =>
-  html`<label><input name="remember" type="checkbox">${say("keyRemember")}</label>`;
+const rememberBox = ({ say }: View, isChecked = false) =>
+  html`<label><input name="remember" type="checkbox" ?checked=${isChecked}>${say("keyRemember")}</label>`;
 
 function keyCard(view: View, request: ApiKeyRequest): RequestCard {
   const { state, say } = view;
