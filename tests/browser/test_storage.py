@@ -31,7 +31,10 @@ async def check_contract() -> int:
     for check in store_contract.CHECKS:
         for stored in await store.list():
             await store.delete(stored.id)
-        await check(store)
+        try:
+            await check(store)
+        except AssertionError:
+            raise AssertionError(check.__name__) from None
     return len(store_contract.CHECKS)
 
 agents = [

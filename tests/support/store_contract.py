@@ -67,6 +67,13 @@ async def the_list_has_the_latest_title_and_the_latest_change_first(store):
     assert abs(listed[0].updated - time.time()) < 600
 
 
+async def changes_within_one_tick_of_the_clock_are_listed_in_order(store):
+    ids = [f"{number:03}" for number in range(200)]
+    for id in ids:
+        await store.append(id, 0, ["x"], title="")
+    assert [each.id for each in await store.list()] == ids[::-1]
+
+
 async def a_deleted_log_is_gone_and_its_id_is_free(store):
     await store.append("a", 0, ["1", "2"], title="")
     await store.delete("a")
@@ -118,6 +125,7 @@ CHECKS = [
     an_append_at_the_wrong_position_changes_nothing,
     one_of_several_racing_appends_wins,
     the_list_has_the_latest_title_and_the_latest_change_first,
+    changes_within_one_tick_of_the_clock_are_listed_in_order,
     a_deleted_log_is_gone_and_its_id_is_free,
     a_conversation_comes_back_as_it_was,
     every_branch_comes_back_with_its_files,

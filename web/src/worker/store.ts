@@ -21,6 +21,14 @@ type Transaction<Mode extends IDBTransactionMode> = IDBPTransaction<Layout, type
 /** Every key that starts like this. An array sorts after any string or number. */
 const under = (...start: string[]) => IDBKeyRange.bound(start, [...start, []]);
 
+let lastChange = 0;
+
+/** In seconds, and never the same twice, though a browser's clock may tick only each millisecond. */
+function timeOfChange() {
+  lastChange = Math.max((performance.timeOrigin + performance.now()) / 1000, lastChange + 1e-6);
+  return lastChange;
+}
+
 export function openStore(name: string): LogStore {
   const database = new Database(name);
   const lengthOf = async (change: Transaction<"readwrite">, id: string) =>
@@ -32,7 +40,7 @@ export function openStore(name: string): LogStore {
       database.change(async (change) => {
         if ((await lengthOf(change, id)) !== length) return false;
         const [stored, end] = [change.objectStore("lines"), start + lines.length];
-        const updated = (performance.timeOrigin + performance.now()) / 1000;
+        const updated = timeOfChange();
         await Promise.all([
           end < length && stored.delete(IDBKeyRange.bound([id, end], [id, length])),
           ...lines.map((line, at) => stored.put(line, [id, start + at])),
