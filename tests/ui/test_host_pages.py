@@ -29,7 +29,8 @@ def phone(chromium, chat_site):
         page = context.new_page()
         page.goto(chat_site.add("before.html", "The page before"))
         chat = Chat(page, host_page(chat_site, BUBBLE, head=VIEWPORT))
-        chat.button("Open chat").tap()
+        # Send takes this button's place, and ignores the second half of a double tap.
+        chat.button("Open chat").click()
         yield chat
 
 
