@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import BrowserContext, Page
 
+from benchmarks.bench import OURS, Bench, wait_for_snapshot
 from tests.support.chat import ELEMENT
 
 #: Resolves a frame after the last reply has all its sections and its last words.
@@ -29,6 +30,23 @@ _STORE_HISTORY = """async () => {
     await conversation.close();
     return conversation.id;
 }"""
+
+
+def measure(bench: Bench, rounds: int) -> None:
+    url = f"{bench.site_url}/ours/index.html"
+    with bench.profile() as profile:
+        page, _ = bench.visit(profile, "ours", "ours", None)
+        wait_for_snapshot(page, "ours")
+        history_id = store_history(page)
+        page.close()
+        for number in range(rounds):
+            with bench.surviving("A long reply"):
+                lag, task = long_reply(profile, url, f"reply {number}")
+                bench.note("drawing lag", OURS, lag)
+                bench.note("task while streaming", OURS, task)
+            with bench.surviving("A long history"):
+                task = long_history(profile, url, f"history {number}", history_id)
+                bench.note("task while opening", OURS, task)
 
 
 def store_history(page: Page) -> str:

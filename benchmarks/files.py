@@ -13,7 +13,7 @@ from typing import Any
 
 from playwright.sync_api import BrowserType, Page
 
-from benchmarks.measures import wait_for_snapshot
+from benchmarks.bench import wait_for_snapshot
 from benchmarks.memory import Memory
 from tests.support.browser import launch_options
 from tests.support.photos import phone_photo
@@ -159,10 +159,7 @@ class FilesBench:
         # Playwright's flag would put shared memory in files, where it is not counted.
         options = {**launch_options(), "ignore_default_args": ["--disable-dev-shm-usage"]}
         with self._chromium.launch_persistent_context(profile, **options) as context:
-            assert context.browser
-            found = context.browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")
-            [pid] = [each["id"] for each in found["processInfo"] if each["type"] == "browser"]
-            tab = _Tab(context.pages[0], Memory(pid))
+            tab = _Tab(context.pages[0], Memory(context))
             with tab.memory.watching():
                 tab.page.goto(f"{self._site_url}/index.html")
                 tab.page.evaluate("async () => { files = await import('/contenders/files.js') }")

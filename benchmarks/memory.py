@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from playwright.sync_api import BrowserContext
+
 #: A browser that grows past this is killed, which fails the measurement and spares the machine.
 _MOST_BYTES = 4 * 10**9
 #: Reading a process's memory slows it, so this is done often only while measuring.
@@ -24,8 +26,10 @@ class Memory:
     Those are mostly the program itself, whose share changes whenever another browser starts.
     """
 
-    def __init__(self, pid: int) -> None:
-        self._pid = pid
+    def __init__(self, context: BrowserContext) -> None:
+        assert context.browser
+        found = context.browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")
+        [self._pid] = [each["id"] for each in found["processInfo"] if each["type"] == "browser"]
         #: Empty except between `settle` and `peak_growth`.
         self._samples: list[int] = []
 
@@ -43,32 +47,32 @@ class Memory:
     def settle(self) -> None:
         """Wait until it is steady, and count growth from there."""
         for _ in range(10):
-            before = self._now()
+            before = self.now()
             time.sleep(_STEADY_SECONDS)
-            if abs(self._now() - before) < _STEADY_BYTES:
-                self._samples = [self._now()]
+            if abs(self.now() - before) < _STEADY_BYTES:
+                self._samples = [self.now()]
                 time.sleep(_WATCH_SECONDS)
                 return
         raise TimeoutError("The browser's memory did not settle.")
 
     def growth(self) -> int:
-        return self._now() - self._samples[0]
+        return self.now() - self._samples[0]
 
     def peak_growth(self) -> int:
         """This ends the measurement."""
         samples, self._samples = self._samples, []
-        return max(*samples, self._now()) - samples[0]
+        return max(*samples, self.now()) - samples[0]
 
     def _watch(self, stop: threading.Event) -> None:
         while not stop.wait(_SAMPLE_SECONDS if self._samples else _WATCH_SECONDS):
-            size = self._now()
+            size = self.now()
             if samples := self._samples:
                 samples.append(size)
             if size > _MOST_BYTES:
                 os.kill(self._pid, signal.SIGKILL)
                 return
 
-    def _now(self) -> int:
+    def now(self) -> int:
         return sum(map(_size, _family(self._pid)))
 
 

@@ -1,11 +1,13 @@
 // Times a contender in the page. Each one's `start` gives a function that opens a conversation,
 // which is a function of a prompt and a callback for the reply's text.
 
+const KEY = "made-up-for-the-benchmarks";
 const EXPECTED = {
   hello: () => "Hello there.",
   deltas: (count) => "word ".repeat(count),
   arguments: () => "100000",
   turns: (count) => count,
+  code: () => "42",
 };
 
 let open;
@@ -29,7 +31,7 @@ window.bench = {
 
   async visit({ module, argument, url, prompt }) {
     const began = performance.now();
-    open = await (await import(`/contenders/${module}.js`)).start(url, argument);
+    open = await (await import(`/contenders/${module}.js`)).start({ url, key: KEY }, argument);
     converse = await open();
     if (prompt) await ask(prompt);
     return (window.toolEndedAt ?? performance.now()) - began;

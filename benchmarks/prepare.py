@@ -12,7 +12,7 @@ from uv import find_uv_bin
 from py_agent.cli.build.contents import gather
 from py_agent.cli.build.output import write_site
 from py_agent.cli.build.runtime import Runtime
-from py_agent.cli.build.site import folder_site
+from py_agent.cli.build.site import folder_site, single_file_site
 from py_agent.cli.build.target import UV_FLAGS
 from tests.support.gguf_models import smollm2
 
@@ -21,12 +21,12 @@ ROOT = HERE.parent
 WORK = ROOT / "build" / "benchmarks"
 WWW = WORK / "www"
 
-_OPENAI = ["openai==3.76.1", "httpx2-jsfetch==1.0"]
+_OPENAI = ["openai==3.77.0", "httpx2-jsfetch==1.0"]
 _INSTALLS = {
-    "pydantic_ai": [["pydantic-ai-slim==2.82.0", *_OPENAI]],
+    "pydantic_ai": [["pydantic-ai-slim==2.85.0", *_OPENAI]],
     # Its declared dependencies include some with no wheel for the browser, which it does not need.
     "openai_agents": [
-        ["--no-deps", "openai-agents==0.28.0"],
+        ["--no-deps", "openai-agents==0.30.0"],
         [*_OPENAI, "griffelib<3", "certifi", "requests"],
     ],
 }
@@ -64,12 +64,20 @@ def ours(model_url: str) -> None:
     with_pages = '# /// script\n# [tool.py-agent]\n# files = ["pages"]\n# ///\n'
     for folder, name, block in (
         ("ours", "agent.py", ""),
+        ("no-tool", "no_tool.py", ""),
+        ("code", "with_code.py", ""),
         ("probes", "probes.py", ""),
         ("search", "probes.py", with_pages),
     ):
         text = (HERE / "contenders" / name).read_text().replace("MODEL_URL", model_url)
         (source / name).write_text(block + text)
         write_site(folder_site(gather(source / name, runtime), runtime), WWW / folder)
+
+
+def single_file_size() -> int:
+    """Of the agent that `ours` has laid out."""
+    runtime = Runtime.find()
+    return len(single_file_site(gather(WORK / "source/agent.py", runtime), runtime)["index.html"])
 
 
 def files_agent() -> None:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from math import isnan, nan
-from statistics import median
+from statistics import fmean, median
 
-from benchmarks.measures import OURS, PLAIN, STOCK, WLLAMA
+from benchmarks.bench import OURS, PLAIN, STOCK, WLLAMA
 
 Samples = Mapping[str, Mapping[str, Sequence[float]]]
 
 _TIMES = {
+    "slow visit": "First visit at 10 Mbit/s",
     "first visit": "First visit",
     "return visit": "Return visit",
     "deltas": "20,000 deltas",
@@ -56,20 +57,34 @@ def _targets(samples: Samples) -> Iterator[str]:
     def of(measure: str, name: str = OURS) -> float:
         return median(samples.get(measure, {}).get(name) or [nan])
 
+    def mean_of(measure: str) -> float:
+        return fmean(samples.get(measure, {}).get(OURS) or [nan])
+
     def worst(measure: str) -> float:
         return max(samples.get(measure, {}).get(OURS) or [nan])
 
     stock, again = of("first visit", STOCK), of("return visit", STOCK)
     rows: list[tuple[str, float, float | None, str]] = [
-        ("First visit, relative to stock Pyodide", of("first visit") / stock, 0.8, "×"),
-        ("Return visit, relative to stock Pyodide", of("return visit") / again, 0.35, "×"),
+        (
+            "First visit at 10 Mbit/s, relative to stock Pyodide",
+            of("slow visit") / of("slow visit", STOCK),
+            0.9,
+            "×",
+        ),
+        ("First visit, relative to stock Pyodide", of("first visit") / stock, 0.6, "×"),
+        ("Return visit, relative to stock Pyodide", of("return visit") / again, 0.2, "×"),
         (
             "First sandboxed tool result on a return visit, relative to stock Pyodide",
             of("first tool") / again,
-            0.7,
+            0.45,
             "×",
         ),
-        ("Download before the first reply, on a first visit", worst("first bytes") / 1e6, 8, "MB"),
+        (
+            "Download before the first reply, on a first visit",
+            worst("first bytes") / 1e6,
+            5.5,
+            "MB",
+        ),
         (
             "Download before the first reply, on a return visit",
             worst("return bytes") / 1e3,
@@ -77,7 +92,7 @@ def _targets(samples: Samples) -> Iterator[str]:
             "KB",
         ),
     ]
-    for measure, limit in (("deltas", 3), ("arguments", 3), ("turns", 2)):
+    for measure, limit in (("deltas", 1.5), ("arguments", 1.5), ("turns", 2)):
         title, others = _TIMES[measure], set(samples.get(measure, {})) - {OURS, PLAIN}
         rows.append(
             (f"{title}, relative to plain fetch", of(measure) / of(measure, PLAIN), limit, "×")
@@ -90,7 +105,7 @@ def _targets(samples: Samples) -> Iterator[str]:
         (
             "50 tool turns saved to IndexedDB, relative to plain fetch",
             of("turns stored") / of("turns", PLAIN),
-            None,
+            2.5,
             "×",
         ),
         ("200,000 deltas, relative to 20,000", of("ten times the deltas") / of("deltas"), 12, "×"),
@@ -102,7 +117,13 @@ def _targets(samples: Samples) -> Iterator[str]:
             "×",
         ),
     ]
+    for agent, most in (("no tool", 145), ("one tool", 208), ("a tool and code", 303)):
+        for visit in ("first", "return"):
+            size = worst(f"memory, {visit} visit, {agent}") / 1e6
+            rows.append((f"Memory on a {visit} visit, with {agent}", size, most, "MB"))
+    more = worst("memory, 20 conversations") - worst("memory, return visit, one tool")
     rows += [
+        ("More memory for 20 idle conversations than for one", more / 1e6, 300, "MB"),
         ("Wait for the end of a 100 KB reply, after its run", worst("drawing lag"), 1000, "ms"),
         ("Longest task's CPU time, while it streams", worst("task while streaming"), 50, "ms"),
         (
@@ -119,6 +140,15 @@ def _targets(samples: Samples) -> Iterator[str]:
             None,
             "objects",
         ),
+        (
+            "A turn's CPU time at 5,000 turns, relative to 100, with `Compaction`",
+            mean_of("compacted turn at 5000") / mean_of("compacted turn at 100"),
+            1.3,
+            "×",
+        ),
+        ("The longest that `Redaction` holds the worker", worst("redaction holds"), 200, "ms"),
+        ("The longest that it takes over a 5 MB result", worst("redaction takes"), None, "ms"),
+        ("The single file", worst("single file") / 1e6, 11, "MB"),
         ("Searching 1,000 pages", of("search"), 200, "ms"),
         ("The first search of 1,000 pages, which fetches their index", of("index"), None, "ms"),
     ]

@@ -14,7 +14,7 @@ from urllib.request import urlopen
 
 from playwright.sync_api import BrowserContext, BrowserType, Page
 
-from benchmarks.measures import wait_for_snapshot
+from benchmarks.bench import wait_for_snapshot
 from benchmarks.prepare import HERE, WORK, WWW
 from benchmarks.site_corpus import copy_site, django_docs
 from py_agent.cli.build.command import build_into_site

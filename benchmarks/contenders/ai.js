@@ -8,8 +8,8 @@ const tools = {
   measure: tool({ inputSchema: z.object({ text: z.string() }), execute: (a) => a.text.length }),
 };
 
-export async function start(url) {
-  const model = createOpenAICompatible({ name: "mock", baseURL: `${url}/v1` })("mock");
+export async function start({ url, key }) {
+  const model = createOpenAICompatible({ name: "mock", baseURL: `${url}/v1`, apiKey: key })("mock");
   return () => async (prompt, onText) => {
     const result = streamText({ model, prompt, tools, stopWhen: stepCountIs(100) });
     for await (const text of result.textStream) onText(text);

@@ -1,5 +1,5 @@
 // npm's pi-agent-core.
-import { Agent } from "@mariozechner/pi-agent-core";
+import { Agent } from "@earendil-works/pi-agent-core";
 
 const tool = (name, properties, run) => ({
   name,
@@ -13,7 +13,7 @@ const tools = [
   tool("measure", { text: { type: "string" } }, ({ text }) => text.length),
 ];
 
-export async function start(url) {
+export async function start({ url, key }) {
   const model = {
     id: "mock",
     api: "openai-completions",
@@ -23,7 +23,7 @@ export async function start(url) {
     cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 },
   };
   return () => async (prompt, onText) => {
-    const agent = new Agent({ initialState: { model, tools }, getApiKey: () => "none" });
+    const agent = new Agent({ initialState: { model, tools }, getApiKey: () => key });
     agent.subscribe(({ assistantMessageEvent: event }) => {
       if (event?.type === "text_delta") onText(event.delta);
     });

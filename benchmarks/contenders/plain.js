@@ -1,10 +1,10 @@
 // The floor: fetch, split lines, JSON.parse, and call the tool in place.
 const TOOLS = { increment: ({ n }) => n + 1, measure: ({ text }) => text.length };
 
-async function reply(url, messages, onText) {
+async function reply({ url, key }, messages, onText) {
   const response = await fetch(`${url}/v1/chat/completions`, {
     method: "POST",
-    headers: { "content-type": "application/json" },
+    headers: { "content-type": "application/json", authorization: `Bearer ${key}` },
     body: JSON.stringify({ model: "mock", stream: true, messages }),
   });
   const message = { role: "assistant", content: "" };
@@ -26,13 +26,13 @@ async function reply(url, messages, onText) {
   return message;
 }
 
-export async function start(url) {
+export async function start(server) {
   return () => {
     const messages = [];
     return async (prompt, onText) => {
       messages.push({ role: "user", content: prompt });
       for (;;) {
-        messages.push(await reply(url, messages, onText));
+        messages.push(await reply(server, messages, onText));
         const call = messages.at(-1).tool_calls?.[0];
         if (!call) return;
         const result = TOOLS[call.function.name](JSON.parse(call.function.arguments));

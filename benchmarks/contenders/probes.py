@@ -1,12 +1,15 @@
 """An agent for the measures that look inside the worker."""
 
+import asyncio
 import gc
 import json
+import time
+from itertools import pairwise
 
 import pyodide_js
 
-from py_agent import Agent, Request, tool
-from py_agent.plugins import Files
+from py_agent import Agent, PluginContext, Request, ToolCall, ToolResult, tool
+from py_agent.plugins import Compaction, Files, Redaction
 from py_agent.providers import Call, Mock, OpenAIChat
 
 
@@ -26,8 +29,60 @@ def search(request: Request) -> str | Call:
     return Call("search_files", {"query": request.last_user_text})
 
 
+def five_megabytes(kind: str) -> str:
+    row = {"id": 17, "name": "Order 17", "note": "Sent on Tuesday", "token": "hunter2hunter2"}
+    if kind == "json":
+        return json.dumps([row] * (5_000_000 // len(json.dumps(row))))
+    piece = {
+        "log": "12:00:01 INFO GET https://example.org/orders?page=2 answered in 31 ms\n",
+        "secrets": "password=hunter2 ",
+        "one word": "a",
+    }[kind]
+    return piece * (5_000_000 // len(piece))
+
+
+@tool(sandbox=False)
+def large_result(kind: str) -> str:
+    return five_megabytes(kind)
+
+
+class TimedRedaction(Redaction):
+    """Gives the longest time for which nothing else could run, and the whole time."""
+
+    async def after_tool(
+        self, ctx: PluginContext, call: ToolCall, result: ToolResult
+    ) -> ToolResult:
+        ticks = [time.perf_counter()]
+
+        async def tick() -> None:
+            while True:
+                # A timer, so that the browser gets a turn too.
+                await asyncio.sleep(0.001)
+                ticks.append(time.perf_counter())
+
+        ticking = asyncio.create_task(tick())
+        cleaned = await super().after_tool(ctx, call, result)
+        ticks.append(time.perf_counter())
+        ticking.cancel()
+        assert "hunter2" not in cleaned.content and len(cleaned.content) > 4_000_000
+        longest = max(after - before for before, after in pairwise(ticks))
+        return ToolResult(json.dumps([1000 * longest, 1000 * (ticks[-1] - ticks[0])]))
+
+
+def redacted(request: Request) -> str | Call:
+    if request.tool_results:
+        return request.tool_results[0].text
+    return Call("large_result", {"kind": request.last_user_text})
+
+
 agents = [
     Agent(OpenAIChat("mock", base_url="MODEL_URL/v1"), tools=[increment]),
     Agent(Mock(heap), name="heap"),
     Agent(Mock(search), name="search", plugins=[Files()]),
+    Agent(
+        Mock(lambda request: "Going on. " * 20),
+        name="compacted",
+        plugins=[Compaction(context_window=8000)],
+    ),
+    Agent(Mock(redacted), name="redacted", tools=[large_result], plugins=[TimedRedaction()]),
 ]

@@ -1,6 +1,6 @@
 // Stock Pyodide in a worker: alone, or running one of the Python libraries.
 
-export async function start(url, library) {
+export async function start({ url, key }, library) {
   const worker = new Worker(new URL("pyodide-worker.js", import.meta.url), { type: "module" });
   const exchange = (message, onText) =>
     new Promise((resolve, reject) => {
@@ -11,6 +11,6 @@ export async function start(url, library) {
       };
       worker.postMessage(message);
     });
-  await exchange({ url, library });
+  await exchange({ url, key, library });
   return () => (prompt, onText) => exchange({ prompt }, onText);
 }

@@ -16,8 +16,8 @@ async def measure(text: str) -> int:
     return len(text)
 
 
-def start(url: str) -> Callable[..., Awaitable[None]]:
-    model = OpenAIChatCompletionsModel("mock", AsyncOpenAI(base_url=f"{url}/v1", api_key="none"))
+def start(url: str, key: str) -> Callable[..., Awaitable[None]]:
+    model = OpenAIChatCompletionsModel("mock", AsyncOpenAI(base_url=f"{url}/v1", api_key=key))
     agent = Agent(name="agent", model=model, tools=[increment, measure])
 
     async def ask(prompt: str, on_text: Callable[[str], None]) -> None:

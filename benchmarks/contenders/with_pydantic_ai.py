@@ -14,8 +14,8 @@ async def measure(text: str) -> int:
     return len(text)
 
 
-def start(url: str) -> Callable[..., Awaitable[None]]:
-    provider = OpenAIProvider(base_url=f"{url}/v1", api_key="none")
+def start(url: str, key: str) -> Callable[..., Awaitable[None]]:
+    provider = OpenAIProvider(base_url=f"{url}/v1", api_key=key)
     agent = Agent(OpenAIChatModel("mock", provider=provider), tools=[increment, measure])
 
     async def ask(prompt: str, on_text: Callable[[str], None]) -> None:
