@@ -36,8 +36,11 @@ class HttpResponse:
 class Sandbox(Protocol):
     """One conversation's sandbox. Cancelling a call stops it, by ending the sandbox if it must."""
 
-    async def ready(self) -> None:
-        """Start it if need be. Await this before a call's clock starts."""
+    async def ready(self) -> bool | None:
+        """Start it if need be. Await this before a call's clock starts.
+
+        True means that it has started afresh since the last time, and has lost what it held.
+        """
 
     async def close(self) -> None: ...
 
@@ -82,9 +85,6 @@ class SiteSource(Protocol):
 
     async def current_url(self) -> str:
         """Where the visitor is now. Empty where there is no page."""
-
-    def prepare(self) -> None:
-        """A search is likely, so start to load what `nearest` needs."""
 
     async def nearest(self, query: str, count: int) -> list[tuple[int, float]]:
         """The passages closest in meaning, with their cosines. Empty with no model to tell."""

@@ -6,6 +6,7 @@ Each stage is skipped while its inputs are unchanged.
 import ast
 import hashlib
 import json
+import lzma
 import re
 import shutil
 import subprocess
@@ -88,7 +89,7 @@ def main() -> None:
     WORK.mkdir(parents=True, exist_ok=True)
     npm, pins = [WEB / "package-lock.json"], sorted((ROOT / "requirements").glob("*.txt"))
     recipe = [Path(__file__), ROOT / "scripts/inside_pyodide.py", *npm, *pins]
-    recipe.append(ROOT / "py_agent/cli/build/pack.py")
+    recipe += [WEB / "scripts/pyodide.mjs", ROOT / "py_agent/cli/build/pack.py"]
     own = [*browser_sources().values(), *recipe]
     needs = [WORK / "imports.txt", ROOT / "py_agent/hosts/browser/warm.py", *recipe]
     web = [*files_under(WEB / "src").values(), *files_under(WEB / "scripts").values(), *own]
@@ -96,7 +97,7 @@ def main() -> None:
         (WORK / "imports.txt").write_text("\n".join(library_imports()))
         stage("Installing Pyodide and the web libraries", npm, install_npm, PYODIDE)
         stage("Fetching wheels for the browser", pins, install_wheels, WORK / "readers")
-        stage("Compiling libraries to bytecode", npm + pins, compile_libraries, WORK / "wasm.bin")
+        stage("Compiling libraries to bytecode", recipe, compile_libraries, WORK / "wasm.bin")
         stage("Compiling py_agent to bytecode", own, compile_own, WORK / "own.bin")
         stage("Packing the libraries that it imports", needs, pack_libraries, WORK / "base.bin")
         stage("Compressing the models' engines", npm, compress_engines, WORK / "wllama.bin")
@@ -164,6 +165,13 @@ def compress(data: bytes) -> bytes:
     return bytes(deflate.gzip_compress(data, 12))
 
 
+def compress_runtime(data: bytes) -> bytes:
+    """As xz, for `web/src/boot/xz.ts`, whose decoder holds a buffer of the dictionary's size."""
+    options = {"id": lzma.FILTER_LZMA2, "preset": 9 | lzma.PRESET_EXTREME, "dict_size": 2**21}
+    # The manifest has a checksum.
+    return lzma.compress(data, check=lzma.CHECK_NONE, filters=[options | {"pb": 0}])
+
+
 def install_npm() -> None:
     run("npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund")
 
@@ -199,7 +207,7 @@ def detector_sources() -> dict[str, bytes]:
 
 
 def compile_libraries() -> None:
-    (WORK / "wasm.bin").write_bytes(compress((PYODIDE / "pyodide.asm.wasm").read_bytes()))
+    (WORK / "wasm.bin").write_bytes(compress_runtime((PYODIDE / "pyodide.asm.wasm").read_bytes()))
     (WORK / "lib.zip").write_bytes(zipped(library_sources()))
     run("node", "scripts/pyodide.mjs", "compile_archive", "lib.zip")
 
@@ -221,7 +229,7 @@ def compile_own() -> None:
         copy.write_bytes(data)
     interpreter = {path: files.pop(path) for path in list(files) if re.search(INTERPRETER, path)}
     (WORK / "interpreter.bin").write_bytes(compress(joined(interpreter)))
-    (WORK / "own.bin").write_bytes(compress(joined(files)))
+    (WORK / "own.bin").write_bytes(compress_runtime(joined(files)))
 
 
 def library_imports() -> list[str]:
@@ -254,7 +262,7 @@ def pack_libraries() -> None:
     (WORK / "deferred.bin").write_bytes(module_archive(deferred))
     (WORK / "chardet.bin").write_bytes(module_archive(detector_sources()))
     rooted = {f"/{path}": data for path, data in base.items()}
-    (WORK / "base.bin").write_bytes(compress(joined(rooted)))
+    (WORK / "base.bin").write_bytes(compress_runtime(joined(rooted)))
 
 
 def module_name(path: str) -> str:

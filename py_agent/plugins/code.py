@@ -117,7 +117,8 @@ class Code(Plugin):
     ) -> ToolResult:
         interpreter = self._interpreter(plugin)
         async with interpreter.turn:
-            await interpreter.sandbox.ready()
+            if await interpreter.sandbox.ready():
+                interpreter.is_intact = False
             notes = []
             if plugin.state.get("has_variables") and not interpreter.is_intact:
                 notes.append(f"[Python has been restarted. {_LOST}.]")

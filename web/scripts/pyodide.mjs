@@ -7,6 +7,8 @@ const pyodide = await loadPyodide({
   env: {
     PYTHONDONTWRITEBYTECODE: "1",
     PYDANTIC_DISABLE_PLUGINS: "1",
+    // Bytecode ships without its source, so a traceback can use its lines but not its columns.
+    PYTHONNODEBUGRANGES: "1",
     // A fixed date, one that a zip can hold, makes the bytecode the same on every build.
     SOURCE_DATE_EPOCH: "315619200",
   },

@@ -82,6 +82,13 @@ export interface WorkerStart extends BootAssets {
   hasKeys: boolean;
 }
 
+/** Where a snapshot, and the assets that go with it, are to be stored. */
+export interface NextVisit {
+  cacheName: string;
+  urls: Record<"worker" | "wasm" | "base" | "own" | "snapshot", string>;
+  worker: Blob;
+}
+
 export type SandboxKind = Parameters<WorkerBridge["open_sandbox"]>[1];
 
 export interface SandboxStart extends BootAssets {
@@ -96,8 +103,7 @@ export type Team = ReturnType<RuntimeMethods["load_agents"]>;
 
 export type WorkerApi = {
   start(start: WorkerStart): Promise<{ restored: boolean }>;
-  snapshot(assets: BootAssets): Promise<Blob>;
-  inflate(blob: Blob): Promise<Blob>;
+  prepareNextVisit(assets: BootAssets, next: NextVisit): Promise<void>;
   deferred(blob: Blob): void;
   chardet(blob: Blob): void;
   /** Calls a method in methods.ts. Its arguments are JSON, and so is its answer, unless a file. */

@@ -22,6 +22,7 @@ from py_agent.host import (
 )
 from py_agent.hosts.browser import http, page_tools
 from py_agent.hosts.browser.javascript import bridge
+from py_agent.hosts.browser.sandbox.recent import recent
 from py_agent.model import Progress
 from py_agent.tool import Tool
 from py_agent.waiting.requests import KeyRequest
@@ -31,6 +32,8 @@ _DECLINED = "\0"
 
 
 class BrowserHost:
+    """Each conversation has its own."""
+
     def __init__(self) -> None:
         self.origin: str | None = bridge.origin
         self._has_keys = bridge.has_keys
@@ -67,12 +70,14 @@ class BrowserHost:
     def tool_sandbox(self) -> ToolSandbox:
         from py_agent.hosts.browser.sandbox.kinds import BrowserToolSandbox
 
-        return BrowserToolSandbox()
+        recent.add(self, sandbox := BrowserToolSandbox())
+        return sandbox
 
     def code_sandbox(self, *, memory: int, index: str | None) -> CodeSandbox:
         from py_agent.hosts.browser.sandbox.kinds import BrowserCodeSandbox
 
-        return BrowserCodeSandbox(self, memory, index)
+        recent.add(self, sandbox := BrowserCodeSandbox(self, memory, index))
+        return sandbox
 
     def document_reader(self) -> DocumentReader:
         from py_agent.hosts.browser.sandbox.documents import BrowserDocumentReader

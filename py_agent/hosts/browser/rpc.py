@@ -21,6 +21,7 @@ from py_agent.hosts.browser.interrupted_reply import announce_reply, keep_reply
 from py_agent.hosts.browser.javascript import JsBlob, JsFile
 from py_agent.hosts.browser.optional_storage import OptionalStorage
 from py_agent.hosts.browser.page_context import read_context
+from py_agent.hosts.browser.sandbox.recent import recent
 from py_agent.hosts.browser.shown_output import ShownOutput, shown_output
 from py_agent.hosts.browser.transfer import export_blob, import_blob
 from py_agent.log.export import JsonExport
@@ -364,6 +365,7 @@ class ConversationMethods:
 
     async def close(self) -> None:
         self._forget()
+        recent.forget(self._conversation._scope.host)
         await self._conversation.close()
         await self.save_again()
         if self._storage:
@@ -374,7 +376,8 @@ class ConversationMethods:
 
     async def _result(self, run: Run[Any]) -> RunResult[Any]:
         try:
-            result = await run
+            with recent.running(self._conversation._scope.host):
+                result = await run
         except RunError as error:
             result = error.result
         await self.save_again()

@@ -37,14 +37,10 @@ class BuiltSite:
     async def current_url(self) -> str:
         return await bridge.page_url()
 
-    def prepare(self) -> None:
-        if self._has_embedder and not self._starting:
-            self._starting = asyncio.create_task(self._start_embedder())
-
     async def nearest(self, query: str, count: int) -> list[tuple[int, float]]:
-        self.prepare()
-        if not (starting := self._starting):
+        if not self._has_embedder:
             return []
+        starting = self._starting = self._starting or asyncio.create_task(self._start_embedder())
         # On a slow connection, one wait is enough to know.
         await asyncio.wait([starting], timeout=0 if self._is_late else _PATIENCE_SECONDS)
         self._is_late = not starting.done()

@@ -23,9 +23,6 @@ class FolderSite:
     async def current_url(self) -> str:
         return ""
 
-    def prepare(self) -> None:
-        pass
-
     async def nearest(self, query: str, count: int) -> list[tuple[int, float]]:
         site = await self._indexed()
         return site.model.nearest(query, site.vectors, count) if site.model else []

@@ -17,9 +17,14 @@ function gunzip(blob: Blob): Response {
 }
 
 /** Paths and their contents. */
-export async function unpack(blob: Blob | undefined): Promise<[string, Uint8Array][]> {
-  if (!blob) return [];
-  const bytes = await inflateBytes(blob);
+export type Files = [string, Uint8Array<ArrayBuffer>][];
+
+export async function unpack(blob: Blob | undefined): Promise<Files> {
+  return blob ? split(await inflateBytes(blob)) : [];
+}
+
+/** The contents are views of these bytes. */
+export function split(bytes: Uint8Array<ArrayBuffer>): Files {
   let end = bytes.indexOf(10) + 1;
   const index: [string, number][] = JSON.parse(new TextDecoder().decode(bytes.subarray(0, end)));
   return index.map(([path, size]) => {

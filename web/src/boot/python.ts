@@ -1,9 +1,11 @@
 // Starts Pyodide from bytes, in the agent worker or in a sandbox, from a snapshot if there is one.
 import { loadPyodide, type PyodideAPI } from "pyodide";
 import createModule from "pyodide/pyodide.asm.mjs";
+import { free } from "../bytes.ts";
 import { type BootAssets, messageOf } from "../protocol.ts";
-import { inflateBytes, unpack } from "./pack.ts";
-import { seal, unseal } from "./seal.ts";
+import { type Files, split, unpack } from "./pack.ts";
+import { decodeSnapshot, encodeSnapshot } from "./snapshot.ts";
+import { unxz } from "./xz.ts";
 
 const NOWHERE = "https://pyodide.invalid/";
 const EMPTY_ZIP = Uint8Array.of(0x50, 0x4b, 5, 6, ...new Uint8Array(18));
@@ -14,8 +16,6 @@ const ENVIRONMENT = {
   PYTHONDONTWRITEBYTECODE: "1",
   PYDANTIC_DISABLE_PLUGINS: "1",
 };
-
-type Files = [string, Uint8Array][];
 
 /** Pyodide lists the packages that it finds at start, and cannot then make a snapshot. */
 const isMetadata = ([path]: Files[number]) => path.includes(".dist-info/");
@@ -48,49 +48,47 @@ interface Options {
 /** Python's wasm modules, and those of the libraries that it starts with. */
 export const compiled: WebAssembly.Module[] = [];
 
-async function compile(bytes: Uint8Array<ArrayBuffer>) {
-  const code = await WebAssembly.compile(bytes);
-  compiled.push(code);
-  return code;
+/** Frees the bytes. */
+function compile(bytes: Uint8Array<ArrayBuffer>) {
+  const code = WebAssembly.compile(bytes);
+  free(bytes);
+  return code.then((module) => {
+    compiled.push(module);
+    return module;
+  });
 }
 
 export async function startPython(assets: BootAssets, options: Options) {
-  const compilePython = () => inflateBytes(assets.wasm).then(options.changeWasm).then(compile);
-  let wasm = compilePython();
-  const base = unpackRuntime(assets);
   const app = unpack(assets.app);
-  const start = async (snapshot?: Promise<Uint8Array>) => {
-    const pyodide = await boot(wasm, base, { jsglobals: options.jsglobals }, snapshot);
-    writeFiles(pyodide.FS, [...(await base).filter(isMetadata), ...(await app)]);
+  const start = async (from: BootAssets) => {
+    const pyodide = await boot(from, { jsglobals: options.jsglobals }, options.changeWasm);
+    writeFiles(pyodide.FS, await app);
     pyodide.pyimport("py_agent.hosts.browser.startup").begin(options.bridge);
-    return { pyodide, restored: Boolean(snapshot) };
+    return { pyodide, restored: Boolean(from.snapshot) };
   };
   try {
-    return await start(assets.snapshot && unseal(assets.snapshot, assets.runtime));
+    return await start(assets);
   } catch (error) {
     // WebKit has been seen to trap, rarely, in a start that works every other time.
-    const hasTrapped = error instanceof WebAssembly.RuntimeError;
-    if (!hasTrapped && !assets.snapshot) throw error;
-    if (hasTrapped) wasm = compilePython();
+    if (!(error instanceof WebAssembly.RuntimeError || assets.snapshot)) throw error;
     console.warn(`py-agent: starting again, with no snapshot, as ${messageOf(error)}`);
-    return start();
+    return start({ ...assets, snapshot: undefined });
   }
 }
 
 /** A Python that has imported py-agent and seen nothing else: no agent file, key or page. */
-export async function makeSnapshot(assets: BootAssets): Promise<Blob> {
-  const config = { jsglobals: {}, _makeSnapshot: true };
-  const pyodide = await boot(
-    inflateBytes(assets.wasm).then(WebAssembly.compile),
-    unpackRuntime(assets),
-    config,
-  );
+export async function makeSnapshot(assets: BootAssets) {
+  const pyodide = await boot(assets, { jsglobals: {}, _makeSnapshot: true });
   pyodide.runPython("__import__('py_agent.hosts.browser.warm', fromlist=['']).warm_up()");
-  return seal(pyodide.makeMemorySnapshot() as Uint8Array<ArrayBuffer>, assets.runtime);
+  return encodeSnapshot(pyodide.makeMemorySnapshot(), assets.runtime);
 }
 
+/** Each file gets a buffer of its own, so that a shared library's can be freed once it is loaded. */
 async function unpackRuntime({ base, own }: BootAssets): Promise<Files> {
-  return (await Promise.all([unpack(base), unpack(own)])).flat();
+  const packs = await Promise.all([unxz(base), unxz(own)]);
+  const files = packs.flatMap(split).map(([path, bytes]): Files[number] => [path, bytes.slice()]);
+  packs.forEach(free);
+  return files;
 }
 
 export function writeFiles(fs: PyodideAPI["FS"], files: Files, prefix = "") {
@@ -104,20 +102,19 @@ export function writeFiles(fs: PyodideAPI["FS"], files: Files, prefix = "") {
   }
 }
 
-async function boot(
-  wasm: Promise<WebAssembly.Module>,
-  base: Promise<Files>,
-  config: object,
-  snapshot?: Promise<Uint8Array>,
-): Promise<PyodideAPI> {
+async function boot(assets: BootAssets, config: object, changeWasm?: Options["changeWasm"]) {
+  const wasm = unxz(assets.wasm).then(changeWasm).then(compile);
+  const base = unpackRuntime(assets);
+  const snapshot = assets.snapshot?.arrayBuffer();
   // Pyodide only logs a failure in these steps, and would then wait for ever.
   const broken = Promise.withResolvers<never>();
-  snapshot?.catch(() => {}); // `install` reports it.
+  for (const step of [base, snapshot]) step?.catch(broken.reject);
   const prepare = async (module: Emscripten) => {
     module.addRunDependency("py-agent");
     try {
       const files = (await base).filter((file) => !isMetadata(file));
-      await install(module, files, snapshot);
+      await install(module, files);
+      if (snapshot) restoreFrom(module, new Uint8Array(await snapshot), assets.runtime);
       module.removeRunDependency("py-agent");
     } catch (error) {
       broken.reject(error);
@@ -141,14 +138,16 @@ async function boot(
       packageBaseUrl: NOWHERE,
       lockFileContents: LOCK_FILE,
       env: ENVIRONMENT,
-      // Pyodide would wait for the snapshot before it began. `install` swaps in the real one.
+      // Pyodide would wait for the snapshot before it began. `restoreFrom` swaps in the real one.
       _loadSnapshot: snapshot && new Uint8Array(),
       createPyodideModule: (settings: { preRun: unknown[] }) => {
         settings.preRun.push(prepare);
         return createModule(settings);
       },
     } as never);
-    return await Promise.race([loading, broken.promise]);
+    const pyodide = await Promise.race([loading, broken.promise]);
+    writeFiles(pyodide.FS, (await base).filter(isMetadata));
+    return pyodide;
   } finally {
     globalThis.fetch = fetch;
     WebAssembly.instantiateStreaming = instantiateStreaming;
@@ -157,23 +156,26 @@ async function boot(
 
 // Shared libraries are loaded before Python starts, the same way every time, so that they land at
 // the addresses which a snapshot remembers.
-async function install(module: Emscripten, files: Files, reading?: Promise<Uint8Array>) {
+async function install(module: Emscripten, files: Files) {
   const flags = { loadAsync: true, nodelete: true, allowUndefined: true };
   const libraries = files.filter(([path]) => path.endsWith(".so"));
   for (const [path, bytes] of libraries) {
-    const code = await compile(bytes as Uint8Array<ArrayBuffer>);
+    const code = await compile(bytes);
     module.preloadedWasm[path] = await module.loadWebAssemblyModule(code, flags, path, {});
   }
   writeFiles(
     module.FS,
     files.map(([path, bytes]) => [path, path.endsWith(".so") ? new Uint8Array() : bytes]),
   );
-  const snapshot = await reading;
-  if (!snapshot) return;
-  if (module.HEAP8.length < snapshot.length) module.growMemory(snapshot.length);
+}
+
+function restoreFrom(module: Emscripten, stored: Uint8Array<ArrayBuffer>, runtime: string) {
+  const { header, heapBytes, writeTo } = decodeSnapshot(stored, runtime);
+  if (module.HEAP8.length < heapBytes) module.growMemory(heapBytes);
   const { restoreSnapshot } = module.API;
   module.API.restoreSnapshot = () => {
-    module.API.restoreSnapshot = restoreSnapshot; // So that the snapshot's bytes can be freed.
-    return restoreSnapshot(snapshot);
+    writeTo(module.HEAP8.buffer);
+    free(stored);
+    return restoreSnapshot(header);
   };
 }

@@ -2,9 +2,17 @@
 import { holdsAsset } from "../boot/checksum.ts";
 import { INFLATED } from "../boot/pack.ts";
 import { assetCacheName } from "../offline/caches.ts";
-import { type Asset, failure, type Manifest, type RemoteAsset } from "../protocol.ts";
+import {
+  type Asset,
+  failure,
+  type Manifest,
+  type NextVisit,
+  type RemoteAsset,
+} from "../protocol.ts";
 import { download } from "./download.ts";
 import type { Site } from "./site.ts";
+
+const RUNTIME_ROLES = ["wasm", "base", "own", "worker"];
 
 /** Cache Storage is only ever a short cut: where it is missing or full, everything still works. */
 export class Assets {
@@ -24,9 +32,7 @@ export class Assets {
     this.#cache = (async () => caches.open(assetCacheName(site.folder)))().catch(() => undefined);
     this.#manifest = manifest;
     this.#signal = signal;
-    const hashes = ["wasm", "base", "own", "worker"].map((role) =>
-      this.#asset(role).path.slice(-20, -4),
-    );
+    const hashes = RUNTIME_ROLES.map((role) => this.#asset(role).path.slice(-20, -4));
     this.runtime = hashes.join("");
   }
 
@@ -69,6 +75,11 @@ export class Assets {
     return this.has(role) && Boolean(await this.#recall(this.url(role)));
   }
 
+  /** Whether getting it would take no network. */
+  async isAtHand(role: string): Promise<boolean> {
+    return this.#blobs.has(role) || this.site.isSingleFile || this.isStored(role);
+  }
+
   /** The asset if it is at hand, and otherwise what the worker needs to download it. */
   async atHandOrRemote(role: string): Promise<Blob | RemoteAsset> {
     return (
@@ -78,6 +89,7 @@ export class Assets {
 
   /** Resolves once the asset is in Cache Storage, or has been refused there. */
   async store(role: string) {
+    if (await this.atHand(role)) return;
     const blob = await this.get(role);
     await this.#keeping.get(role);
     if (!(await this.#recall(this.url(role)))) await this.#keep(this.url(role), blob);
@@ -92,13 +104,23 @@ export class Assets {
     return !this.site.folder.startsWith("file:") && Boolean(await this.#cache);
   }
 
-  /** In place of the compressed one, which would take longer to unpack than this takes to read. */
-  keepInflated(role: string, blob: Blob): Promise<void> {
-    return this.#keep(this.url(role), blob);
+  async nextVisit(): Promise<NextVisit> {
+    const urls = Object.fromEntries(RUNTIME_ROLES.map((role) => [role, this.url(role)]));
+    // A compressed copy must not land on top of a decompressed one.
+    await Promise.all(RUNTIME_ROLES.map((role) => this.#keeping.get(role)));
+    return {
+      cacheName: assetCacheName(this.site.folder),
+      urls: { ...urls, snapshot: this.#snapshotUrl() } as NextVisit["urls"],
+      worker: await this.get("worker"),
+    };
   }
 
-  keepSnapshot(blob: Blob): Promise<void> {
-    return this.#keep(this.#snapshotUrl(), blob);
+  /** Swaps the runtime's downloads, which are in memory, for the stored copies. */
+  async useStored() {
+    for (const role of RUNTIME_ROLES) {
+      const stored = await this.atHand(role);
+      if (stored) this.#blobs.set(role, Promise.resolve(stored));
+    }
   }
 
   /** Drops what earlier deploys left, apart from the version that is stored for offline use. */

@@ -20,15 +20,14 @@ import { isBlockedByPolicy } from "../worker/diagnose.ts";
 import { Assets } from "./assets.ts";
 import { importScript } from "./chunks.ts";
 import { LocalModels } from "./local-models.ts";
-import { holdOfflineWork, keepOffline } from "./offline.ts";
+import { holdOfflineWork, keepOffline, keepOfflineUnlessAsked } from "./offline.ts";
 import { PageTools } from "./page-tools.ts";
 import { PythonObject, RUNTIME } from "./python.ts";
 import { Sandboxes } from "./sandboxes.ts";
 import { refreshScript, type Site } from "./site.ts";
+import { SpareTime } from "./spare-time.ts";
 import { AppStorage } from "./storage.ts";
 
-/** How long a visitor may do nothing before the time is used for background work. */
-const QUIET_MS = 500;
 const REPORT_EVERY_MS = 200;
 
 /** WebKit lets no worker of a page on file:// read a Blob. */
@@ -55,10 +54,7 @@ export class Engine {
   #snapshot?: Blob;
   #hasStarted = false;
   #sandboxes: Sandboxes;
-  /** Resolves once background work can no longer delay the first reply. */
-  #spare = Promise.withResolvers<void>();
-  #quiet = Promise.withResolvers<void>();
-  #quietTimer?: number;
+  #spare: SpareTime;
   #options: LoadOptions;
   #signIns?: SignIns;
 
@@ -70,8 +66,9 @@ export class Engine {
     this.#options = options;
     this.closed = this.#closer.signal;
     this.#assets = new Assets(site, manifest, this.closed);
+    this.#spare = new SpareTime(this.closed);
     const boot = () => this.#bootAssets();
-    this.#sandboxes = new Sandboxes(this.#assets, boot, this.#spare.promise, this.closed);
+    this.#sandboxes = new Sandboxes(this.#assets, boot, this.#spare, this.closed);
     this.pageTools = new PageTools(options.tools ?? [], this.closed);
   }
 
@@ -113,8 +110,10 @@ export class Engine {
       .catch(explainFromDisk);
     this.#hasStarted = true;
     if (restored) this.#snapshot = snapshot;
-    this.#expectQuiet();
-    this.#inBackground().catch((error) => this.closed.aborted || console.warn(error));
+    this.#spare.expectQuiet();
+    for (const work of [this.#fetchAhead(), this.#whenQuiet()]) {
+      work.catch((error) => this.closed.aborted || console.warn(error));
+    }
   }
 
   /** After a failed start, so that damaged copies cannot fail the next one too. */
@@ -149,7 +148,6 @@ export class Engine {
 
   close(reason: Error = failure("closed", "The runtime has been closed.")) {
     this.#closer.abort(reason);
-    clearTimeout(this.#quietTimer);
   }
 
   #spawn(api: Partial<PageApi>, until: AbortSignal, onError: (error: Error) => void) {
@@ -237,18 +235,8 @@ export class Engine {
   }
 
   #receive(handle: number, event: AgentEvent) {
-    if (event.type === "run_start") clearTimeout(this.#quietTimer);
-    else if (event.type === "part_start") this.#spare.resolve();
-    else if (event.type === "run_end") this.#expectQuiet();
+    this.#spare.follow(event);
     this.listeners.get(handle)?.(event);
-  }
-
-  #expectQuiet() {
-    clearTimeout(this.#quietTimer);
-    this.#quietTimer = setTimeout(() => {
-      this.#spare.resolve();
-      this.#quiet.resolve();
-    }, QUIET_MS);
   }
 
   async #bootAssets(): Promise<BootAssets> {
@@ -257,34 +245,39 @@ export class Engine {
     return { runtime: assets.runtime, wasm, base, own, snapshot } as BootAssets;
   }
 
-  async #inBackground() {
-    await this.#spare.promise;
-    this.#worker.tell("deferred", await this.#assets.get("deferred"));
-    if (this.manifest.offline) this.#worker.tell("chardet", await this.#assets.get("chardet"));
-    await this.#quiet.promise;
+  async #fetchAhead() {
+    const [assets, spare] = [this.#assets, this.#spare];
+    const tellWorker = async (role: "deferred" | "chardet") =>
+      this.#worker.tell(role, await assets.get(role));
+    const { site, manifest, closed } = this;
+    if (manifest.offline) await keepOfflineUnlessAsked(site, manifest, spare, closed);
+    else await spare.mayFetch;
+    await tellWorker("deferred");
+    if (manifest.offline) await tellWorker("chardet");
+  }
+
+  async #whenQuiet() {
+    await this.#spare.quiet;
     await this.#assets.prune();
-    await Promise.all([keepOffline(this.site, this.manifest, this.#assets), this.#makeSnapshot()]);
+    if (!this.manifest.offline) await keepOffline(this.site, this.manifest, this.closed);
+    await this.#makeSnapshot();
   }
 
   /** In a worker of its own, which is never given the agent file, a key or a conversation. */
   async #makeSnapshot() {
-    if (this.#snapshot || !(await this.#assets.canKeep())) return;
+    const assets = this.#assets;
+    if (this.#snapshot || !(await assets.canKeep())) return;
     const done = new AbortController();
     try {
       const until = AbortSignal.any([done.signal, this.closed]);
       const maker = this.#spawn({}, until, (error) => done.abort(error));
-      this.#snapshot = await maker.call("snapshot", await this.#bootAssets());
-      for (const role of ["worker", "wasm", "base", "own"]) {
-        await this.#assets.keepInflated(
-          role,
-          await maker.call("inflate", await this.#assets.get(role)),
-        );
-      }
-      await this.#assets.keepSnapshot(this.#snapshot);
+      await maker.call("prepareNextVisit", await this.#bootAssets(), await assets.nextVisit());
     } catch (error) {
       throw new Error(`py-agent: no snapshot for a faster start: ${messageOf(error)}`);
     } finally {
       done.abort();
     }
+    await assets.useStored();
+    this.#snapshot = await assets.snapshot();
   }
 }

@@ -3,29 +3,58 @@ import { deleteVersions, neededAssets, pageCacheName } from "../offline/caches.t
 import { type Manifest, messageOf } from "../protocol.ts";
 import { Assets } from "./assets.ts";
 import { isSameVersion, type Site } from "./site.ts";
+import { type SpareTime, savesData } from "./spare-time.ts";
 
 /** Longer than a chat that loads when the page is idle waits before it starts. */
 const UNOPENED_MS = 2000;
 
-const withRuntime = new Set<Site>();
-const planned = new Set<Site>();
+/** Each aborts when its site's runtime starts. */
+const unopened = new Map<Site, AbortController>();
 
 /** For a chat that may never be opened. */
 export function keepOfflineLater(site: Site, manifest: Manifest): Manifest {
-  if (planned.has(site)) return manifest;
-  planned.add(site);
+  if (unopened.has(site)) return manifest;
+  const opened = new AbortController();
+  const { signal } = opened;
+  unopened.set(site, opened);
   setTimeout(() => {
-    if (!withRuntime.has(site)) keepOffline(site, manifest).catch(console.warn);
+    if (signal.aborted) return;
+    keepOffline(site, manifest, signal).catch((error) => signal.aborted || console.warn(error));
   }, UNOPENED_MS);
   return manifest;
 }
 
-/** A runtime calls `keepOffline` itself, once that cannot delay its first reply. */
+/** A runtime sees to it itself, when that cannot delay its first reply. */
 export function holdOfflineWork(site: Site) {
-  withRuntime.add(site);
+  const opened = unopened.get(site) ?? new AbortController();
+  unopened.set(site, opened);
+  opened.abort();
 }
 
-export async function keepOffline(site: Site, manifest: Manifest, assets?: Assets) {
+/**
+ * The visitor may never send a message while online, so this begins without one. If they do, the
+ * downloads give way until the reply has come.
+ */
+export async function keepOfflineUnlessAsked(
+  site: Site,
+  manifest: Manifest,
+  spare: SpareTime,
+  closed: AbortSignal,
+) {
+  await spare.quiet;
+  if (!savesData() && !spare.firstRun.aborted) {
+    try {
+      return await keepOffline(site, manifest, AbortSignal.any([spare.firstRun, closed]));
+    } catch (error) {
+      if (!spare.firstRun.aborted) throw error;
+    }
+  }
+  await spare.mayFetch;
+  await keepOffline(site, manifest, closed);
+}
+
+/** For a site that is no longer meant to work offline, this removes what was stored. */
+export async function keepOffline(site: Site, manifest: Manifest, until: AbortSignal) {
   const { folder } = site;
   if (location.protocol === "file:" || !navigator.serviceWorker) return;
   const script = site.url("py-agent-offline.js");
@@ -33,8 +62,8 @@ export async function keepOffline(site: Site, manifest: Manifest, assets?: Asset
     // A service worker serves only the pages in its own folder.
     if (manifest.offline) console.warn(`py-agent: only pages under ${folder} work offline.`);
   } else if (manifest.offline) {
-    assets ??= new Assets(site, manifest, new AbortController().signal);
-    await store(manifest, assets, script).catch((error) => {
+    if (savesData()) return;
+    await store(manifest, new Assets(site, manifest, until), script).catch((error) => {
       throw new Error(`py-agent: this version is not stored for offline use: ${messageOf(error)}`);
     });
   } else {

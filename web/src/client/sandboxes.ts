@@ -3,11 +3,19 @@ import { inflate } from "../boot/pack.ts";
 import type { BootAssets, SandboxStart } from "../protocol.ts";
 import type { Assets } from "./assets.ts";
 import { openFrame } from "./frame.ts";
+import type { SpareTime } from "./spare-time.ts";
 
 /** A conversation that closes sooner than this never starts a sandbox that it did not use. */
 const SETTLE_MS = 150;
 /** Each is a whole Python, and a page may open many conversations. */
 const MOST_AHEAD_OF_NEED = 2;
+
+/** What each kind needs besides Python. */
+const ROLES = {
+  tools: ["sandbox", "deferred", "app"],
+  code: ["sandbox", "deferred", "interpreter", "quickjs"],
+  documents: ["sandbox", "deferred"],
+};
 
 interface Planned {
   start(): void;
@@ -20,14 +28,13 @@ export class Sandboxes {
   #aheadOfNeed = new Set<number>();
   #assets: Assets;
   #bootAssets: () => Promise<BootAssets>;
-  /** Resolves once background work can no longer delay the first reply. */
-  #spare: Promise<void>;
+  #spare: SpareTime;
   #closed: AbortSignal;
 
   constructor(
     assets: Assets,
     bootAssets: () => Promise<BootAssets>,
-    spare: Promise<void>,
+    spare: SpareTime,
     closed: AbortSignal,
   ) {
     this.#assets = assets;
@@ -40,18 +47,13 @@ export class Sandboxes {
   async open(id: number, kind: SandboxStart["kind"], memory: number, port: MessagePort) {
     const [end, due] = [new AbortController(), Promise.withResolvers<void>()];
     this.#all.set(id, { start: due.resolve, end, isNeeded: false });
-    this.#spare.then(() => setTimeout(() => this.#startAhead(id), SETTLE_MS));
+    this.#mayStartAhead(kind).then(() => setTimeout(() => this.#startAhead(id), SETTLE_MS));
     await due.promise;
     if (end.signal.aborted) return port.close();
-    const [script, deferred, app, quickjs, boot] = await Promise.all([
-      this.#assets.get("sandbox").then(inflate),
-      this.#assets.get("deferred"),
-      kind === "documents" ? undefined : this.#assets.get(kind === "tools" ? "app" : "interpreter"),
-      kind === "code" ? this.#assets.get("quickjs") : undefined,
-      this.#bootAssets(),
-    ]);
-    const start = { ...boot, kind, memory, deferred, app, quickjs };
-    await openFrame(script, start, port, end.signal, this.#closed);
+    const blobs = await Promise.all(ROLES[kind].map((role) => this.#assets.get(role)));
+    const [script, deferred, app, quickjs] = blobs as [Blob, Blob, Blob?, Blob?];
+    const start = { ...(await this.#bootAssets()), kind, memory, deferred, app, quickjs };
+    await openFrame(await inflate(script), start, port, end.signal, this.#closed);
   }
 
   /** A call is waiting for it. */
@@ -71,6 +73,13 @@ export class Sandboxes {
     this.#all.get(id)?.end.abort();
     this.need(id);
     this.#all.delete(id);
+  }
+
+  async #mayStartAhead(kind: SandboxStart["kind"]) {
+    const { quiet, replied, mayFetch } = this.#spare;
+    await Promise.race([quiet, replied]);
+    const atHand = await Promise.all(ROLES[kind].map((role) => this.#assets.isAtHand(role)));
+    if (!atHand.every(Boolean)) await mayFetch;
   }
 
   #startAhead(id: number) {

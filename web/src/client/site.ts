@@ -54,6 +54,10 @@ export class Site {
     return new URL(path, this.folder).href;
   }
 
+  get isSingleFile() {
+    return Boolean(this.#embedded("manifest"));
+  }
+
   /** An asset or a file that a single-file build holds. */
   embeddedFile(name: string): Blob | undefined {
     const base64 = this.#embedded(name);
@@ -107,7 +111,7 @@ export class Site {
   }
 
   #withId(manifest: Manifest): Manifest {
-    const place = this.#embedded("manifest") ? location.pathname : this.folder;
+    const place = this.isSingleFile ? location.pathname : this.folder;
     return { ...manifest, id: manifest.id || place };
   }
 

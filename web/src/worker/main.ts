@@ -2,8 +2,8 @@
 
 import type { PyAgentError } from "../api.ts";
 import { downloadBlocking } from "../boot/blocking-download.ts";
-import { inflate, unpack } from "../boot/pack.ts";
-import { makeSnapshot, startPython, writeFiles } from "../boot/python.ts";
+import { unpack } from "../boot/pack.ts";
+import { startPython, writeFiles } from "../boot/python.ts";
 import { free, makeBlob, readBlob } from "../bytes.ts";
 import { Channel } from "../channel.ts";
 import type { WorkerBridge } from "../methods.ts";
@@ -20,6 +20,7 @@ import { Batcher } from "./batcher.ts";
 import { Embedder } from "./embedder.ts";
 import { openHttp } from "./http.ts";
 import { scaleImage } from "./images.ts";
+import { prepareNextVisit } from "./next-visit.ts";
 import { SandboxLink } from "./sandbox-link.ts";
 import { schemaProblems } from "./schemas.ts";
 import { openStore } from "./store.ts";
@@ -45,8 +46,7 @@ let chardet: Blob | RemoteAsset;
 
 const page = new Channel<PageApi>(self as never, {
   start,
-  snapshot: makeSnapshot,
-  inflate,
+  prepareNextVisit,
   deferred: (blob) => {
     deferred = blob;
   },

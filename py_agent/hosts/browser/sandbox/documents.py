@@ -25,10 +25,6 @@ class _DocumentSandbox(Restarting):
     async def call(self, job: JsonObject, ctx: ToolContext) -> ToolResult:
         return await self._connection.call(job, ctx)
 
-    def end(self) -> None:
-        """The next call starts it again."""
-        self._connection.end("was idle")
-
 
 class BrowserDocumentReader:
     """One conversation's. Its caller reads one document at a time."""
@@ -56,7 +52,7 @@ class BrowserDocumentReader:
                 await sandbox.ready()
             result = await sandbox.call(job, bare)
         finally:
-            self._idle = asyncio.get_running_loop().call_later(_IDLE_SECONDS, sandbox.end)
+            self._idle = asyncio.get_running_loop().call_later(_IDLE_SECONDS, sandbox.let_go)
         if result.status != "ok":
             raise ToolError(result.content)
         answer: JsonObject = jsonio.loads(result.content)

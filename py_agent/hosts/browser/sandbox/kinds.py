@@ -22,20 +22,30 @@ class Restarting:
     def __init__(self, kind: SandboxKind, memory: int = 0, assets: Collection[str] = ()) -> None:
         self._connect = partial(Connection, kind, memory, assets)
         self._connection = self._connect()
-        self._is_closed = False
+        self._is_closed = self._has_restarted = False
 
-    async def ready(self) -> None:
+    async def ready(self) -> bool:
         try:
             async with asyncio.timeout(_LONGEST_START):
                 await self._connection.settle()
-                if self._connection.loss is not None and not self._is_closed:
-                    self._connection = self._connect()
+                self.renew()
                 # Another call that was waiting may be the one that replaced it.
                 await self._connection.settle()
         except TimeoutError:
             self._connection.end(f"did not start within {_LONGEST_START} s")
         if not self._connection.has_started:
             raise SandboxLost(self._connection.loss)
+        has_restarted, self._has_restarted = self._has_restarted, False
+        return has_restarted
+
+    def let_go(self) -> None:
+        """Free its memory. The next call starts it again."""
+        self._connection.end("was idle")
+
+    def renew(self) -> None:
+        """If it has ended, plan its next start."""
+        if self._connection.loss is not None and not self._is_closed:
+            self._connection, self._has_restarted = self._connect(), True
 
     async def close(self) -> None:
         self._is_closed = True
