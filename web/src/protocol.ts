@@ -65,8 +65,8 @@ export interface BootAssets {
   snapshot?: Blob;
 }
 
-export interface WorkerStart extends BootAssets {
-  files?: Blob;
+/** The worker asks for the assets, which may still be on their way. */
+export interface WorkerStart extends Pick<BootAssets, "runtime" | "snapshot"> {
   /** The modules that nothing imports at start: at hand, or where to get them. */
   deferred: Blob | RemoteAsset;
   /** The detector of text encodings, likewise. */
@@ -132,6 +132,9 @@ export type PageApi = {
   runLocalModel(id: number, json: string): Promise<void>;
   abortLocalModel(id: number): void;
   asset: WorkerBridge["asset"];
+  /** Python's wasm, if the page had it ready to compile while the worker was loading. */
+  precompiled(): Promise<WebAssembly.Module | undefined>;
+  startAsset(role: string): Promise<Blob>;
   optionalAsset: WorkerBridge["optional_asset"];
   /** Rejects, with the reason, if the sandbox cannot start. */
   openSandbox(id: number, kind: SandboxKind, memory: number, port: MessagePort): Promise<void>;

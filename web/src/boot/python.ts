@@ -17,6 +17,8 @@ const ENVIRONMENT = {
   PYDANTIC_DISABLE_PLUGINS: "1",
 };
 
+type Library = [path: string, code: WebAssembly.Module];
+
 /** Pyodide lists the packages that it finds at start, and cannot then make a snapshot. */
 const isMetadata = ([path]: Files[number]) => path.includes(".dist-info/");
 
@@ -36,6 +38,16 @@ interface Emscripten {
     scope: object,
   ): unknown;
 }
+
+/** Each part is used as soon as it has arrived. */
+export type Arriving = Pick<BootAssets, "runtime" | "snapshot"> & {
+  wasm: Blob | Promise<Blob>;
+  base: Blob | Promise<Blob>;
+  own: Blob | Promise<Blob>;
+  app?: Blob | Promise<Blob>;
+  /** `wasm`, if the page has compiled it. */
+  precompiled?: Promise<WebAssembly.Module | undefined>;
+};
 
 interface Options {
   /** What Python sees as `bridge`, in py_agent/hosts/browser/javascript.py. */
@@ -58,9 +70,9 @@ function compile(bytes: Uint8Array<ArrayBuffer>) {
   });
 }
 
-export async function startPython(assets: BootAssets, options: Options) {
-  const app = unpack(assets.app);
-  const start = async (from: BootAssets) => {
+export async function startPython(assets: Arriving, options: Options) {
+  const app = Promise.resolve(assets.app).then(unpack);
+  const start = async (from: Arriving) => {
     const pyodide = await boot(from, { jsglobals: options.jsglobals }, options.changeWasm);
     writeFiles(pyodide.FS, await app);
     pyodide.pyimport("py_agent.hosts.browser.startup").begin(options.bridge);
@@ -72,7 +84,7 @@ export async function startPython(assets: BootAssets, options: Options) {
     // WebKit has been seen to trap, rarely, in a start that works every other time.
     if (!(error instanceof WebAssembly.RuntimeError || assets.snapshot)) throw error;
     console.warn(`py-agent: starting again, with no snapshot, as ${messageOf(error)}`);
-    return start({ ...assets, snapshot: undefined });
+    return start({ ...assets, snapshot: undefined, precompiled: undefined });
   }
 }
 
@@ -84,11 +96,18 @@ export async function makeSnapshot(assets: BootAssets) {
 }
 
 /** Each file gets a buffer of its own, so that a shared library's can be freed once it is loaded. */
-async function unpackRuntime({ base, own }: BootAssets): Promise<Files> {
-  const packs = await Promise.all([unxz(base), unxz(own)]);
+async function unpackRuntime({ base, own }: Arriving): Promise<Files> {
+  const packs = await Promise.all([base, own].map(async (blob) => unxz(await blob)));
   const files = packs.flatMap(split).map(([path, bytes]): Files[number] => [path, bytes.slice()]);
   packs.forEach(free);
   return files;
+}
+
+function compileLibraries(files: Files) {
+  const libraries = files.filter(([path]) => path.endsWith(".so"));
+  return Promise.all(
+    libraries.map(async ([path, bytes]): Promise<Library> => [path, await compile(bytes)]),
+  );
 }
 
 export function writeFiles(fs: PyodideAPI["FS"], files: Files, prefix = "") {
@@ -102,18 +121,23 @@ export function writeFiles(fs: PyodideAPI["FS"], files: Files, prefix = "") {
   }
 }
 
-async function boot(assets: BootAssets, config: object, changeWasm?: Options["changeWasm"]) {
-  const wasm = unxz(assets.wasm).then(changeWasm).then(compile);
+async function boot(assets: Arriving, config: object, changeWasm?: Options["changeWasm"]) {
+  const wasm = (async () =>
+    (await assets.precompiled) ??
+    unxz(await assets.wasm)
+      .then(changeWasm)
+      .then(compile))();
   const base = unpackRuntime(assets);
+  const libraries = base.then(compileLibraries);
   const snapshot = assets.snapshot?.arrayBuffer();
   // Pyodide only logs a failure in these steps, and would then wait for ever.
   const broken = Promise.withResolvers<never>();
-  for (const step of [base, snapshot]) step?.catch(broken.reject);
+  for (const step of [libraries, snapshot]) step?.catch(broken.reject);
   const prepare = async (module: Emscripten) => {
     module.addRunDependency("py-agent");
     try {
       const files = (await base).filter((file) => !isMetadata(file));
-      await install(module, files);
+      await install(module, files, await libraries);
       if (snapshot) restoreFrom(module, new Uint8Array(await snapshot), assets.runtime);
       module.removeRunDependency("py-agent");
     } catch (error) {
@@ -156,11 +180,9 @@ async function boot(assets: BootAssets, config: object, changeWasm?: Options["ch
 
 // Shared libraries are loaded before Python starts, the same way every time, so that they land at
 // the addresses which a snapshot remembers.
-async function install(module: Emscripten, files: Files) {
+async function install(module: Emscripten, files: Files, libraries: Library[]) {
   const flags = { loadAsync: true, nodelete: true, allowUndefined: true };
-  const libraries = files.filter(([path]) => path.endsWith(".so"));
-  for (const [path, bytes] of libraries) {
-    const code = await compile(bytes);
+  for (const [path, code] of libraries) {
     module.preloadedWasm[path] = await module.loadWebAssemblyModule(code, flags, path, {});
   }
   writeFiles(

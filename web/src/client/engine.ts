@@ -26,6 +26,7 @@ import { PythonObject, RUNTIME } from "./python.ts";
 import { Sandboxes } from "./sandboxes.ts";
 import { refreshScript, type Site } from "./site.ts";
 import { SpareTime } from "./spare-time.ts";
+import { StartAssets } from "./start-assets.ts";
 import { AppStorage } from "./storage.ts";
 
 const REPORT_EVERY_MS = 200;
@@ -75,41 +76,36 @@ export class Engine {
   async start() {
     holdOfflineWork(this.site);
     const [assets, manifest] = [this.#assets, this.manifest];
-    const roles = ["worker", "wasm", "base", "own", "app", "files"].filter((role) =>
-      assets.has(role),
-    );
-    const total = roles.reduce((sum, role) => sum + assets.size(role), 0);
-    let loaded = 0;
-    const count = (bytes: number) => {
-      loaded += bytes;
-      this.#options.onProgress?.({ phase: loaded < total ? "download" : "start", loaded, total });
+    const downloads = new StartAssets(assets, this.#options.onProgress);
+    const startWorker = async () => {
+      const [script, snapshot, deferred, chardet, isEmbedderStored] = await Promise.all([
+        downloads.get("worker").then(inflate),
+        assets.snapshot(),
+        assets.atHandOrRemote("deferred"),
+        assets.atHandOrRemote("chardet"),
+        assets.isStored("site:vectors-0"),
+      ]);
+      this.#script = script;
+      const api = this.#pageApi(downloads);
+      this.#worker = this.#spawn(api, this.closed, (error) => this.close(error));
+      const { restored } = await this.#worker
+        .call("start", {
+          runtime: assets.runtime,
+          snapshot,
+          deferred,
+          chardet,
+          database: `py-agent:${manifest.id}`,
+          hasKeys: Boolean(this.#options.getApiKey),
+          pageUrl: location.href,
+          folder: this.site.folder,
+          roles: Object.keys(manifest.assets),
+          isEmbedderStored,
+        })
+        .catch(explainFromDisk);
+      if (restored) this.#snapshot = snapshot;
     };
-    const [[, wasm, base, own, app, files], snapshot, deferred] = await Promise.all([
-      Promise.all(roles.map((role) => assets.get(role, count))),
-      assets.snapshot(),
-      assets.atHandOrRemote("deferred"),
-      assets.get("worker").then(async (packed) => {
-        this.#script = await inflate(packed);
-        this.#worker = this.#spawn(this.#pageApi(), this.closed, (error) => this.close(error));
-      }),
-    ]);
-    this.closed.throwIfAborted();
-    const { restored } = await this.#worker
-      .call("start", {
-        ...({ runtime: assets.runtime, wasm, base, own, app, snapshot } as BootAssets),
-        files,
-        deferred,
-        chardet: await assets.atHandOrRemote("chardet"),
-        database: `py-agent:${manifest.id}`,
-        hasKeys: Boolean(this.#options.getApiKey),
-        pageUrl: location.href,
-        folder: this.site.folder,
-        roles: Object.keys(manifest.assets),
-        isEmbedderStored: await assets.isStored("site:vectors-0"),
-      })
-      .catch(explainFromDisk);
+    await Promise.all([downloads.all, startWorker()]);
     this.#hasStarted = true;
-    if (restored) this.#snapshot = snapshot;
     this.#spare.expectQuiet();
     for (const work of [this.#fetchAhead(), this.#whenQuiet()]) {
       work.catch((error) => this.closed.aborted || console.warn(error));
@@ -169,7 +165,7 @@ export class Engine {
     return channel;
   }
 
-  #pageApi(): PageApi {
+  #pageApi(downloads: StartAssets): PageApi {
     const askers = { key: this.#options.getApiKey };
     // For what a run is waiting for. Only a reload can get it, so the run must not carry on without.
     const closeIfOutdated = (error: unknown): never => {
@@ -207,6 +203,8 @@ export class Engine {
       runLocalModel: (id, json) => localModels.run(id, json, toPython(id)),
       abortLocalModel: (id) => localModels.abort(id),
       asset: (role, id) => this.#download(role, toPython(id)).catch(closeIfOutdated),
+      precompiled: () => downloads.precompiled,
+      startAsset: (role) => downloads.get(role),
       optionalAsset: (role) => this.#assets.get(role),
       openSandbox: (id, ...args) =>
         this.#sandboxes.open(id, ...args).catch((error) => {

@@ -136,8 +136,18 @@ async function start(given: WorkerStart) {
     abort_local_model: (id) => page.tell("abortLocalModel", id),
     open_sandbox: (id, kind, memory) => new SandboxLink(page, id, kind, memory, callback(id)),
   };
-  const files = unpack(given.files);
-  const { pyodide, restored } = await startPython(given, { bridge, jsglobals: globalThis });
+  const asset = (role: string) => page.call("startAsset", role);
+  const files = given.roles.includes("files") ? asset("files").then(unpack) : [];
+  const assets = {
+    runtime: given.runtime,
+    snapshot: given.snapshot,
+    precompiled: page.call("precompiled"),
+    wasm: asset("wasm"),
+    base: asset("base"),
+    own: asset("own"),
+    app: asset("app"),
+  };
+  const { pyodide, restored } = await startPython(assets, { bridge, jsglobals: globalThis });
   writeFiles(pyodide.FS, await files, "/shipped/");
   const { tick, flush, call, dispatch } = pyodide.pyimport("py_agent.hosts.browser.worker");
   python = { tick, flush, call, dispatch };
