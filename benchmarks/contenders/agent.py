@@ -14,5 +14,5 @@ def measure(text: str) -> int:
     return len(text)
 
 
-model = OpenAIChat("mock", base_url="MODEL_URL/v1")
+model = OpenAIChat("mock", base_url="MODEL_URL/v1", api_key="made-up-for-the-benchmarks")
 agent = Agent(model, tools=[increment, measure], limits=Limits(turns=100))

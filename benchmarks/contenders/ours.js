@@ -1,8 +1,8 @@
 // py-agent, through its JS API.
 
-export async function start({ key }, folder) {
+export async function start(_, folder) {
   const { load } = await import(`/${folder}/py-agent.js`);
-  window.runtime = await load({ getApiKey: () => key });
+  window.runtime = await load();
   return async (stored) => {
     await window.conversation?.close();
     window.conversation = await runtime.conversation(stored ? { id: crypto.randomUUID() } : {});

@@ -8,9 +8,11 @@ from itertools import pairwise
 
 import pyodide_js
 
-from py_agent import Agent, PluginContext, Request, ToolCall, ToolResult, tool
+from py_agent import Agent, Plugin, PluginContext, Request, ToolCall, ToolResult, tool
 from py_agent.plugins import Compaction, Files, Redaction
 from py_agent.providers import Call, Mock, OpenAIChat
+
+ticks: list[float] = []
 
 
 @tool(sandbox=False)
@@ -46,27 +48,27 @@ def large_result(kind: str) -> str:
     return five_megabytes(kind)
 
 
-class TimedRedaction(Redaction):
+class Start(Plugin):
+    def after_tool(self, ctx: PluginContext, call: ToolCall, result: ToolResult) -> None:
+        ticks[:] = [time.perf_counter()]
+        self.tick()
+
+    def tick(self) -> None:
+        if ticks:
+            ticks.append(time.perf_counter())
+            # A timer, so that the browser must have had a turn too.
+            asyncio.get_running_loop().call_later(0.001, self.tick)
+
+
+class Stop(Plugin):
     """Gives the longest time for which nothing else could run, and the whole time."""
 
-    async def after_tool(
-        self, ctx: PluginContext, call: ToolCall, result: ToolResult
-    ) -> ToolResult:
-        ticks = [time.perf_counter()]
-
-        async def tick() -> None:
-            while True:
-                # A timer, so that the browser gets a turn too.
-                await asyncio.sleep(0.001)
-                ticks.append(time.perf_counter())
-
-        ticking = asyncio.create_task(tick())
-        cleaned = await super().after_tool(ctx, call, result)
-        ticks.append(time.perf_counter())
-        ticking.cancel()
-        assert "hunter2" not in cleaned.content and len(cleaned.content) > 4_000_000
-        longest = max(after - before for before, after in pairwise(ticks))
-        return ToolResult(json.dumps([1000 * longest, 1000 * (ticks[-1] - ticks[0])]))
+    def after_tool(self, ctx: PluginContext, call: ToolCall, result: ToolResult) -> ToolResult:
+        times = [*ticks, time.perf_counter()]
+        ticks.clear()
+        assert "hunter2" not in result.content and len(result.content) > 4_000_000
+        longest = max(after - before for before, after in pairwise(times))
+        return ToolResult(json.dumps([1000 * longest, 1000 * (times[-1] - times[0])]))
 
 
 def redacted(request: Request) -> str | Call:
@@ -84,5 +86,10 @@ agents = [
         name="compacted",
         plugins=[Compaction(context_window=8000)],
     ),
-    Agent(Mock(redacted), name="redacted", tools=[large_result], plugins=[TimedRedaction()]),
+    Agent(
+        Mock(redacted),
+        name="redacted",
+        tools=[large_result],
+        plugins=[Start(), Redaction(), Stop()],
+    ),
 ]

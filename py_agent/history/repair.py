@@ -29,41 +29,64 @@ def repair(
 
     Whatever is made here is memoised, so each request holds the same objects as the last.
     """
-    sent: list[Any] = []
-    places: dict[str, int] = {}
-    unanswered: dict[int, tuple[Message, ToolCall]] = {}
-    refusals = 0
-    for message in messages:
-        if message.role == "tool":
-            place = places.pop(message.call_id, None)
-            if place is not None:
-                del unanswered[place]
-                sent[place] = message if result_chars is None else _within(message, result_chars)
-        elif message.role == "note":
-            if notes:
+    return Repair(notes, result_chars).of(list(messages))
+
+
+class Repair:
+    """`repair` for a history that only ever grows. Each message is looked at once."""
+
+    def __init__(self, notes: bool, result_chars: int | None) -> None:
+        self._notes = notes
+        self._result_chars = result_chars
+        self._seen = self._refusals = 0
+        #: None keeps the place of a result.
+        self._sent: list[Any] = []
+        self._places: dict[str, int] = {}
+        self._unanswered: dict[int, tuple[Message, ToolCall]] = {}
+
+    def of(self, history: list[Message]) -> list[Message]:
+        self._add(history[self._seen :])
+        self._seen = len(history)
+        sent = self._sent.copy()
+        for place, (message, call) in self._unanswered.items():
+            sent[place] = message.memo((_missing, call.id), partial(_missing, call))
+        return _without_refused(sent) if self._refusals > 1 else sent
+
+    def _add(self, messages: list[Message]) -> None:
+        sent, places, unanswered = self._sent, self._places, self._unanswered
+        result_chars = self._result_chars
+        for message in messages:
+            if message.role == "tool":
+                place = places.pop(message.call_id, None)
+                if place is not None:
+                    del unanswered[place]
+                    sent[place] = (
+                        message if result_chars is None else _within(message, result_chars)
+                    )
+            elif message.role == "note":
+                if self._notes:
+                    sent.append(message)
+            elif message.role == "assistant" and message.stop == "aborted":
+                if message.text.strip():
+                    sent += [message.memo(_text_alone, _text_alone, message), _CARRY_ON]
+            elif (
+                message.role == "assistant" and message.stop == "refusal" and not message.tool_calls
+            ):
+                self._refusals += 1
+                sent.append(
+                    message if message.text.strip() else message.memo(_refusal, _refusal, message)
+                )
+            elif _is_sendable(message):
+                if message.role == "user":
+                    if sent and sent[-1] is _CARRY_ON:
+                        sent.pop()
+                    if message.source == "approval" and result_chars is not None:
+                        message = _within(message, result_chars)
                 sent.append(message)
-        elif message.role == "assistant" and message.stop == "aborted":
-            if message.text.strip():
-                sent += [message.memo(_text_alone, _text_alone, message), _CARRY_ON]
-        elif message.role == "assistant" and message.stop == "refusal" and not message.tool_calls:
-            refusals += 1
-            sent.append(
-                message if message.text.strip() else message.memo(_refusal, _refusal, message)
-            )
-        elif _is_sendable(message):
-            if message.role == "user":
-                if sent and sent[-1] is _CARRY_ON:
-                    sent.pop()
-                if message.source == "approval" and result_chars is not None:
-                    message = _within(message, result_chars)
-            sent.append(message)
-            for call in message.tool_calls if message.role == "assistant" else ():
-                places[call.id] = len(sent)
-                unanswered[len(sent)] = message, call
-                sent.append(None)
-    for place, (message, call) in unanswered.items():
-        sent[place] = message.memo((_missing, call.id), partial(_missing, call))
-    return _without_refused(sent) if refusals > 1 else sent
+                for call in message.tool_calls if message.role == "assistant" else ():
+                    places[call.id] = len(sent)
+                    unanswered[len(sent)] = message, call
+                    sent.append(None)
 
 
 def _without_refused(messages: list[Message]) -> list[Message]:

@@ -1,6 +1,6 @@
 """What a conversation is now: the fold over the entries on its current branch."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any, assert_never
 
@@ -68,6 +68,8 @@ class Thread:
         self.answered = True
         #: Whether it has files, or anything that a model has gone without.
         self.may_leave_out = False
+        #: For work on `messages` that stays right as long as they are only added to.
+        self.memos: dict[Hashable, Any] = {}
 
 
 class State:

@@ -16,6 +16,7 @@ from py_agent.messages import AssistantMessage, ToolCall, UserMessage
 from py_agent.model import Request, ToolSpec
 from py_agent.plugin import Block, Plugin, PluginContext, overrides
 from py_agent.tool import Tool, ToolResult, describe_failure, tool
+from py_agent.waiting.slices import in_slices
 
 Hook = Callable[..., Any]
 _M = TypeVar("_M", UserMessage, AssistantMessage)
@@ -176,7 +177,7 @@ class Hooks:
         """The plugins that override a method, each with that method given its `ctx`."""
         for plugin, ctx in self._plugins:
             if overrides(plugin, method):
-                yield ctx, partial(getattr(plugin, method), ctx)
+                yield ctx, partial(in_slices(getattr(plugin, method)), ctx)
 
     async def _require(self, subject: str, hook: Hook, *args: Any) -> Any:
         try:

@@ -7,7 +7,7 @@ from typing import Any
 from py_agent.data import jsonio
 from py_agent.history.file_budget import FileBudget
 from py_agent.history.file_parts import FileReader
-from py_agent.history.repair import repair
+from py_agent.history.repair import Repair, repair
 from py_agent.history.turn_context import TurnContext
 from py_agent.log.entries import ContextEntry
 from py_agent.loop.agent_scope import AgentScope
@@ -71,9 +71,9 @@ class RequestBuilder:
         """The request for the model now in use, from the history as it now stands."""
         agent, has_transforms = self._agent, self._agent.hooks.has("transform")
         await agent.save()
-        most = self._limits.result_chars
-        history = repair(agent.thread.messages, notes=has_transforms, result_chars=most)
-        history = self._context.insert(history)
+        thread, options = agent.thread, (has_transforms, self._limits.result_chars)
+        repairing = thread.memos.setdefault((Repair, *options), Repair(*options))
+        history = self._context.insert(repairing.of(thread.messages))
         for text in filter(None, [self._ending, feedback]):
             history.append(UserMessage((Text(text),), source="turn_start"))
         if self.files.is_needed:

@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import filterfalse
 from typing import Any
 
 from py_agent.errors import ProviderError, UsageError
@@ -122,11 +123,12 @@ class _View:
     """A request's messages, as earlier compactions left them."""
 
     def __init__(self, request: Request, marks: dict[str, Any]) -> None:
-        self._all = self.messages = [m for m in request.messages if not _is_summary(m)]
+        note = next(filter(_is_summary, reversed(request.messages)), None)
+        first = note.details["before"] if isinstance(note, Note) else None
+        self._all = self.messages = _latest(request.messages, first)
         self.summary: list[Message] = []
         #: How much is kept of the prompt in hand, once what follows it has been left out.
         self.prompt_bytes: int = marks.get("prompt_bytes", _LEAST_PROMPT_BYTES)
-        note = next(filter(_is_summary, reversed(request.messages)), None)
         if isinstance(note, Note):
             self.summary = [note.memo(_TOPIC, partial(_as_message, note))]
             self.start_at(note.details["before"], *self.summary)
@@ -244,6 +246,18 @@ def _may_start(message: Message) -> bool:
 
 def _place(messages: Sequence[Message], id: str) -> int | None:
     return next((place for place, message in enumerate(messages) if message.id == id), None)
+
+
+def _latest(messages: Sequence[Message], first: str | None) -> list[Message]:
+    """Without summaries, and back only to just before both `first` and the prompt in hand."""
+    found: list[Message] = []
+    has_first = has_prompt = False
+    for message in filterfalse(_is_summary, reversed(messages)):
+        found.append(message)
+        if has_first and has_prompt:
+            break
+        has_first, has_prompt = has_first or message.id == first, has_prompt or _is_prompt(message)
+    return found[::-1]
 
 
 def _as_message(note: Note) -> Message:

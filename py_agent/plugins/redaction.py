@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from pydantic_core import to_json
@@ -14,6 +15,7 @@ from py_agent.model import Request
 from py_agent.plugin import Plugin, PluginContext
 from py_agent.tool import ToolResult
 from py_agent.toolkit import parse_json
+from py_agent.waiting.slices import Steps, sliced
 
 _HIDDEN = "[redacted]"
 
@@ -28,6 +30,7 @@ _NAMES = (
     "(?:api|access|secret|private|signing|encryption)[_ -]?keys?",
     "(?<!page)(?<!page[_-])(?<!next)(?<!next[_-])(?<!max)(?<!max[_-])token",
 )
+_KEY_END = "-----END [A-Z ]{0,60}-----"
 #: What well-known keys look like, here and for the build's check. The look-behind gives each
 #: run of word characters one start, which keeps a search linear.
 KEY_SHAPES = (
@@ -35,7 +38,8 @@ KEY_SHAPES = (
     r"|github_pat_|glpat-|xox[abprs]-)[A-Za-z0-9_-]{16,}",
     r"\bfw_(?=[A-Za-z]*\d)[A-Za-z0-9]{20,}",
     r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
-    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?s:.*?)(?:-----END [A-Z ]{0,60}-----|\Z)",
+    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
+    rf"(?:[^-]++|(?!{_KEY_END})-)*+(?:{_KEY_END})?",
 )
 # A site may publish the last two on purpose, so the build does not look for them.
 _SHAPES = (
@@ -43,15 +47,50 @@ _SHAPES = (
     r"(?<![\w-])eyJ[\w-]{6,}\.[\w-]{3,}\.[\w-]*",
     r"(?<=\b(?i:bearer) )(?![a-z]{1,19}\b(?![-.~+/=]\w))[\w.~+/=-]{6,}",
 )
-_URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,200}:)[^\s/@]{1,200}(?=@)")
+_URL_PASSWORD = r"(://[^\s/:@]{0,200}:)[^\s/@]{1,200}(?=@)"
 # A header's value runs to the end of its line: the first cookie is seldom the one that matters.
-_HEADER = re.compile(r"""(?i)(\b(?:cookie|authorization):[ \t]*+)[^\r\n"'\\]+""")
+_HEADER = r"""(?i)(\b(?:cookie|authorization):[ \t]*+)[^\r\n"'\\]+"""
 # Where a name and its value are two fields, as in a HAR file or a container's environment.
 _NAME_FIELDS = ("name", "key")
 _VALUE = (
-    r"""(\\"(?:[^"\\\n]|\\[^"\n])*\\"|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'"""
+    r"""(\\"(?:[^"\\\n]++|\\[^"\n])*+\\"|"(?:[^"\\\n]++|\\.)*+"|'[^'\n]*+'"""
     r"|(?:(?:bearer|basic|token) )?[^\s,;&]+)"
 )
+_JSON_START = re.compile(r"\s*+[{\[]")
+#: How many characters are searched between two chances to pause.
+_STRETCH = 4096
+
+
+class _Rule:
+    """Hides what a pattern matches, or what follows its first group if that is a label."""
+
+    def __init__(self, pattern: str, *, is_labelled: bool = False) -> None:
+        self._pattern = re.compile(pattern)
+        self._hidden = (lambda found: found[1] + _HIDDEN) if is_labelled else lambda _: _HIDDEN
+
+    def hide(self, text: str) -> Steps[str]:
+        """As `sub` would. A match begins in the stretch being searched, and may end anywhere."""
+        if len(text) <= _STRETCH:
+            yield
+            return self._pattern.sub(self._hidden, text)
+        pieces, copied, at = [], 0, 0
+        while at <= len(text):
+            yield
+            if not (before := self._up_to_match.match(text, at)):
+                at += _STRETCH
+                continue
+            found = self._pattern.match(text, before.end())
+            assert found
+            pieces += [text[copied : found.start()], self._hidden(found)]
+            copied, at = found.end(), max(found.end(), found.start() + 1)
+        return "".join([*pieces, text[copied:]])
+
+    @cached_property
+    def _up_to_match(self) -> re.Pattern[str]:
+        source, flags = self._pattern.pattern, self._pattern.flags
+        # Flags for the whole pattern may stand only at its start, and it may end in a comment.
+        source = re.sub(r"\A(\s*\(\?[aiLmsux]+\))+", "", source) + "\n" * bool(flags & re.VERBOSE)
+        return re.compile(f"(?s:.{{0,{_STRETCH}}}?)(?={source})", flags)
 
 
 class Redaction(Plugin):
@@ -61,63 +100,88 @@ class Redaction(Plugin):
         if isinstance(keys, str) or isinstance(patterns, str):
             raise UsageError("Redaction takes a list for keys and for patterns.")
         names = "|".join((*_NAMES, *map(re.escape, keys)))
+        self._longest_name = max(map(len, (*_NAMES, *keys)))
         self._name = re.compile(rf"(?:{names})\Z", re.IGNORECASE)
-        self._pair = re.compile(
-            rf"""((?:{names})(?:\\?["'])?[ \t]{{0,8}}[:=][ \t]{{0,8}}){_VALUE}""", re.IGNORECASE
-        )
+        pair = rf"""(?i)((?:{names})(?:\\?["'])?[ \t]{{0,8}}[:=][ \t]{{0,8}}){_VALUE}"""
         try:
-            self._shapes = [re.compile(shape) for shape in ("|".join(_SHAPES), *patterns)]
+            self._rules = [
+                _Rule("|".join(_SHAPES)),
+                *map(_Rule, patterns),
+                _Rule(_URL_PASSWORD, is_labelled=True),
+                _Rule(_HEADER, is_labelled=True),
+                _Rule(pair, is_labelled=True),
+            ]
         except re.error as error:
             raise UsageError(f"Redaction: {error.pattern!r} is not a pattern: {error}.") from None
 
-    def transform(self, ctx: PluginContext, request: Request) -> Request:
-        return replace(request, messages=list(map(self._with_clean_files, request.messages)))
+    @sliced
+    def transform(self, ctx: PluginContext, request: Request) -> Steps[Request]:
+        messages = list(request.messages)
+        for place, message in enumerate(messages):
+            if message.role == "user" and message.source == "attachments":
+                messages[place] = yield from self._clean_message(message)
+        return replace(request, messages=messages)
 
-    def tool_progress(self, ctx: PluginContext, call: ToolCall, update: Any) -> Any:
+    @sliced
+    def tool_progress(self, ctx: PluginContext, call: ToolCall, update: Any) -> Steps[Any]:
         return self._clean(update)
 
-    def after_tool(self, ctx: PluginContext, call: ToolCall, result: ToolResult) -> ToolResult:
-        content, details = self._clean(result.content), self._clean(result.details)
+    @sliced
+    def after_tool(
+        self, ctx: PluginContext, call: ToolCall, result: ToolResult
+    ) -> Steps[ToolResult]:
+        content = yield from self._clean(result.content)
+        details = yield from self._clean(result.details)
         return replace(result, content=content, details=details)
 
-    def _with_clean_files(self, message: Message) -> Message:
-        if message.role != "user" or message.source != "attachments":
-            return message
-        return message.memo(self, self._clean_message, message)
+    def _clean_message(self, message: Message) -> Steps[Message]:
+        known: list[Message] = message.memo(self, list)
+        if not known:
+            parts = list(message.parts)
+            for place, part in enumerate(parts):
+                if part.type == "text":
+                    parts[place] = Text((yield from self._clean_text(part.text)))
+            known.append(replace(message, parts=tuple(parts)))
+        return known[0]
 
-    def _clean_message(self, message: Message) -> Message:
-        parts = (Text(self._clean_text(p.text)) if p.type == "text" else p for p in message.parts)
-        return replace(message, parts=tuple(parts))
-
-    def _clean(self, value: Any) -> Any:
+    def _clean(self, value: Any) -> Steps[Any]:
         if isinstance(value, dict):
-            label = next((v for k, v in value.items() if k.lower() in _NAME_FIELDS), None)
-            return {
-                self._clean_text(name): _HIDDEN
-                if self._is_secret(label if name.lower() == "value" else name, item)
-                else self._clean(item)
-                for name, item in value.items()
-            }
+            return (yield from self._clean_fields(value))
         if isinstance(value, list):
-            return [self._clean(item) for item in value]
+            items = []
+            for item in value:
+                items.append((yield from self._clean(item)))
+                yield
+            return items
         if not isinstance(value, str):
             return value
-        if value.lstrip()[:1] in ("{", "["):
+        if _JSON_START.match(value):
             with suppress(ValueError):
+                yield
                 parsed = parse_json(value)
-                cleaned = self._clean(parsed)
-                return (
-                    value if cleaned == parsed else to_json(cleaned, inf_nan_mode="null").decode()
-                )
-        return self._clean_text(value)
+                yield
+                cleaned = yield from self._clean(parsed)
+                if cleaned == parsed:
+                    return value
+                yield
+                return to_json(cleaned, inf_nan_mode="null").decode()
+        return (yield from self._clean_text(value))
+
+    def _clean_fields(self, fields: dict[str, Any]) -> Steps[dict[str, Any]]:
+        label = next((v for k, v in fields.items() if k.lower() in _NAME_FIELDS), None)
+        cleaned = {}
+        for name, item in fields.items():
+            is_secret = self._is_secret(label if name.lower() == "value" else name, item)
+            name = yield from self._clean_text(name)
+            cleaned[name] = _HIDDEN if is_secret else (yield from self._clean(item))
+        return cleaned
 
     def _is_secret(self, name: Any, value: Any) -> bool:
-        is_named = isinstance(name, str) and self._name.search(name.strip())
-        return bool(is_named) and not isinstance(value, bool | None)
+        if not isinstance(name, str) or isinstance(value, bool | None):
+            return False
+        return bool(self._name.search(name := name.strip(), len(name) - self._longest_name))
 
-    def _clean_text(self, text: str) -> str:
-        for shape in self._shapes:
-            text = shape.sub(_HIDDEN, text)
-        for labelled in (_URL_PASSWORD, _HEADER, self._pair):
-            text = labelled.sub(rf"\1{_HIDDEN}", text)
+    def _clean_text(self, text: str) -> Steps[str]:
+        for rule in self._rules:
+            text = yield from rule.hide(text)
         return text

@@ -75,10 +75,14 @@ class Endpoint:
                         break
                     if chunk is None:
                         break
-                    if refusal is None:
-                        yield chunk
-                    else:
+                    if refusal is not None:
                         refusal += chunk
+                        continue
+                    try:
+                        yield chunk
+                    except GeneratorExit:
+                        # The reader has its last event. An exception would close the connection.
+                        return
         except TimeoutError:
             raise ProviderError(
                 "timeout",

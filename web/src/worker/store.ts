@@ -5,6 +5,7 @@ import type { LogStore } from "../methods.ts";
 
 const VERSION = 2;
 const NAMES = ["lines", "conversations", "blobs"] as const;
+const CHANGED_ELSEWHERE = "ChangedElsewhere";
 
 interface Layout extends DBSchema {
   lines: { key: [id: string, position: number]; value: string };
@@ -36,18 +37,25 @@ export function openStore(name: string): LogStore {
   return {
     load: (id) => database.read((look) => look.objectStore("lines").getAll(under(id))),
 
+    // The check goes out with the changes, and undoes them if it fails, which saves a round trip.
     write: (id, length, start, lines, title) =>
-      database.change(async (change) => {
-        if ((await lengthOf(change, id)) !== length) return false;
-        const [stored, end] = [change.objectStore("lines"), start + lines.length];
-        const updated = timeOfChange();
-        await Promise.all([
-          end < length && stored.delete(IDBKeyRange.bound([id, end], [id, length])),
-          ...lines.map((line, at) => stored.put(line, [id, start + at])),
-          change.objectStore("conversations").put({ id, title, updated, length: end }),
-        ]);
-        return true;
-      }),
+      database
+        .change(async (change) => {
+          const [stored, end] = [change.objectStore("lines"), start + lines.length];
+          const updated = timeOfChange();
+          await Promise.all([
+            lengthOf(change, id).then((found) => {
+              if (found === length) return;
+              change.abort();
+              throw new DOMException("", CHANGED_ELSEWHERE);
+            }),
+            end < length && stored.delete(IDBKeyRange.bound([id, end], [id, length])),
+            ...lines.map((line, at) => stored.put(line, [id, start + at])),
+            change.objectStore("conversations").put({ id, title, updated, length: end }),
+          ]);
+          return true;
+        })
+        .catch((error) => (error.name === CHANGED_ELSEWHERE ? false : Promise.reject(error))),
 
     // A plugin's shared data is a line with no conversation, so no list has it.
     swap: (id, old, line) =>
