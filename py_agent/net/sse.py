@@ -76,8 +76,12 @@ class SseParser:
                     self.position["id"] = self._id
                 self._type = "message"
                 continue
-            name, _, value = line.partition(":")
-            value = value.removeprefix(" ")
+            # Nearly every line, which is worth sparing two calls.
+            if line[:6] == "data: ":
+                name, value = "data", line[6:]
+            else:
+                name, _, value = line.partition(":")
+                value = value.removeprefix(" ")
             if name == "data":
                 data.append(value)
                 size += len(line)

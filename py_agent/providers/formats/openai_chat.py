@@ -191,7 +191,7 @@ class ChatDecoder(Decoder):
                     self._read_whole(delta)
             elif len(delta) == 1 and type(text := delta.get("content")) is str:
                 self.add("text", text)
-            else:
+            elif not self._read_more_arguments(delta):
                 self._read_delta(delta)
             if choice.get("finish_reason"):
                 self._finish(choice, event)
@@ -218,6 +218,21 @@ class ChatDecoder(Decoder):
             self.stop = self.stop or "stop"
         elif not self._calls:
             self._read_delta({"tool_calls": calls})
+
+    def _read_more_arguments(self, delta: JsonObject) -> bool:
+        """A short cut for the usual piece of a long call, which has nothing else in it."""
+        calls = len(delta) == 1 and delta.get("tool_calls")
+        if not calls or len(calls) > 1 or len(item := calls[0]) != 2:
+            return False
+        function, call = item.get("function"), self._calls.get(index := item.get("index"))
+        if index is None or not call or call.is_renamed or not function or len(function) > 1:
+            return False
+        if not (text := function.get("arguments")) or type(text) is not str:
+            return False
+        self._slot = index
+        call.pieces.append(text)
+        self.add("tool_call", text, call.key)
+        return True
 
     def _read_delta(self, delta: JsonObject) -> None:
         if thought := delta.get("reasoning_content"):

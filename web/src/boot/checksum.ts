@@ -1,4 +1,5 @@
 // Tells an asset from a wrong answer for it.
+import { free } from "../bytes.ts";
 import type { Asset } from "../protocol.ts";
 
 const MODULUS = 65_521;
@@ -22,5 +23,8 @@ export function isAsset(bytes: Uint8Array, asset: Asset): boolean {
 }
 
 export async function holdsAsset(blob: Blob, asset: Asset): Promise<boolean> {
-  return isAsset(new Uint8Array(await blob.arrayBuffer()), asset);
+  const bytes = new Uint8Array(await blob.arrayBuffer());
+  const isRight = isAsset(bytes, asset);
+  free(bytes);
+  return isRight;
 }

@@ -99,7 +99,7 @@ export async function makeSnapshot(assets: BootAssets) {
 async function unpackRuntime({ base, own }: Arriving): Promise<Files> {
   const packs = await Promise.all([base, own].map(async (blob) => unxz(await blob)));
   const files = packs.flatMap(split).map(([path, bytes]): Files[number] => [path, bytes.slice()]);
-  packs.forEach(free);
+  free(packs);
   return files;
 }
 

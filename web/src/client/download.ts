@@ -1,4 +1,5 @@
 // Downloads a file of the site, getting past a wrong answer in the HTTP cache and ending a stall.
+import { makeBlob } from "../bytes.ts";
 
 const STALL_MS = 30_000;
 
@@ -56,18 +57,20 @@ async function attempt(url: string, options: Options, stalled: AbortSignal) {
   const response = await fetch(url, { cache, signal: AbortSignal.any([signal, stalled]) });
   if (!response.ok) throw new Error(`the server answered ${response.status}`);
   const chunks: Uint8Array<ArrayBuffer>[] = [];
+  let received = 0;
   try {
     const reader = (response.body as ReadableStream<Uint8Array<ArrayBuffer>>).getReader();
     for (let read = await reader.read(); !read.done; read = await reader.read()) {
       restartTimers();
       chunks.push(read.value);
+      received += read.value.length;
       onBytes?.(read.value.length);
     }
-    const blob = new Blob(chunks);
+    const blob = makeBlob(chunks, "");
     if (await isRight(blob)) return blob;
     throw new Error("the server sent something else");
   } catch (error) {
-    if (chunks.length) onBytes?.(-chunks.reduce((sum, { length }) => sum + length, 0));
+    if (received) onBytes?.(-received);
     throw error;
   }
 }

@@ -1,6 +1,7 @@
 // Gets what Python starts from, in the order that lets the worker begin soonest.
 import type { LoadOptions } from "../api.ts";
 import { INFLATED } from "../boot/pack.ts";
+import { free } from "../bytes.ts";
 import type { Assets } from "./assets.ts";
 
 /** The worker unpacks and compiles the wasm while the rest arrives. */
@@ -46,8 +47,11 @@ export class StartAssets {
   }
 }
 
-function compile(wasm: Blob) {
+/** Not `compileStreaming`, after which Chromium holds 20 MB until the page's garbage is collected. */
+async function compile(wasm: Blob) {
   if (wasm.type !== INFLATED) return undefined;
-  const headers = { "content-type": "application/wasm" };
-  return WebAssembly.compileStreaming(new Response(wasm, { headers }));
+  const bytes = new Uint8Array(await wasm.arrayBuffer());
+  const code = WebAssembly.compile(bytes);
+  free(bytes);
+  return code;
 }

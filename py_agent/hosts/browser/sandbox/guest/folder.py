@@ -18,6 +18,12 @@ from py_agent.hosts.browser.javascript import JsBlob, sandbox_bridge
 ROOT = "/workspace"
 
 
+def _make_root() -> None:
+    # `exist_ok` works by an exception, which in JavaScript's file system takes far longer.
+    if not os.path.isdir(ROOT):
+        os.makedirs(ROOT)
+
+
 def _walk(folder: str = ROOT) -> Iterator[tuple[str, os.stat_result]]:
     with os.scandir(folder) as entries:
         for entry in list(entries):
@@ -102,7 +108,7 @@ class Folder:
 
     def enter(self) -> None:
         """Code may have left the folder, or removed it."""
-        os.makedirs(ROOT, exist_ok=True)
+        _make_root()
         os.chdir(ROOT)
 
     def remove(self, path: str) -> None:
@@ -117,7 +123,7 @@ class Folder:
 
     def take_changes(self) -> tuple[dict[str, int | None], dict[str, str]]:
         """The new sizes, with None for a deletion, and why any file was dropped as too much."""
-        os.makedirs(ROOT, exist_ok=True)
+        _make_root()
         present = dict(_walk())
         changes: dict[str, int | None] = dict.fromkeys(self._known.keys() - present.keys())
         for path in changes:
