@@ -60,7 +60,6 @@ def redaction(bench: Bench) -> None:
         page, _ = bench.visit(profile, "ours", "probes", None)
         for kind in ("log", "json", "secrets", "one word"):
             held, took = _ask(page, "redacted", kind)
-            print(kind, held, took)  # T
             bench.note("redaction holds", OURS, held)
             bench.note("redaction takes", OURS, took)
 
