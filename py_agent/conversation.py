@@ -164,7 +164,7 @@ class Conversation(Generic[Output]):
 
     @property
     def queued(self) -> list[Queued]:
-        return [Queued.of(kind, message) for kind, message in self._state.inbox.values()]
+        return [Queued._of(kind, message) for kind, message in self._state.inbox.values()]
 
     @property
     def active_agent(self) -> str:
@@ -230,7 +230,7 @@ class Conversation(Generic[Output]):
             self._journal.add(QueuedEntry("prompt", message))
         elif first.hooks.has("before_input"):
             admit = partial(admit_prompt, self._scope, first, message)
-            return Run((self._scope, first), once=False, first=admit)
+            return Run((self._scope, first), once=False, _first=admit)
         else:
             first.add_message(message)
         return Run((self._scope, first), once=False)
@@ -264,14 +264,14 @@ class Conversation(Generic[Output]):
             prompt_message(text, attach(Workspace(), trial)[0], ())
         agent = self._start_run(definition)
         move = partial(Move(self._scope).edit, agent, node, text, attachments)
-        return Run((self._scope, agent), once=False, first=move)
+        return Run((self._scope, agent), once=False, _first=move)
 
     def regenerate(self, message_id: str | None = None) -> Run[Output]:
         """Start a run on a new branch, which answers again the prompt before this reply."""
         node = self._prompt_before(message_id)
         definition = self._next_agent(self._scope.agent_named(agent_at(node)))
         move = partial(Move(self._scope).regenerate, node)
-        return Run((self._scope, self._start_run(definition)), once=False, first=move)
+        return Run((self._scope, self._start_run(definition)), once=False, _first=move)
 
     def versions(self, message_id: str) -> list[str]:
         """The ids of a message and its alternatives, oldest first."""

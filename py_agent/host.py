@@ -63,7 +63,7 @@ class CodeSandbox(Sandbox, Protocol):
 
 
 class DocumentReader(Protocol):
-    """One conversation's. A host may offer one from a method `document_reader()`."""
+    """One conversation's. A host may offer one from a method `_document_reader()`."""
 
     async def read(self, data: bytes, job: JsonObject, ctx: ToolContext) -> JsonObject:
         """Call `py_agent.documents.reading.read`. Raises `ToolError` if that could not be done."""
@@ -72,7 +72,7 @@ class DocumentReader(Protocol):
 
 
 class SiteSource(Protocol):
-    """What `Site` searches. A host may offer one from a method `site_source(modules)`.
+    """What `Site` searches. A host may offer one from a method `_site_source(modules)`.
 
     Those are the modules that were defining the agent, one of which has its settings.
     """

@@ -48,11 +48,11 @@ class Run(Generic[Output]):
         actor: tuple[ConversationScope, AgentScope],
         *,
         once: bool,
-        first: Callable[[], Awaitable[int | None]] | None = None,
+        _first: Callable[[], Awaitable[int | None]] | None = None,
     ) -> None:
         """`Conversation` makes it, for a run that it has started and the agent that acts first.
 
-        `first` comes before the turns. If it starts a new branch, it gives the number of messages
+        `_first` comes before the turns. If it starts a new branch, it gives the number of messages
         that this shares with the old.
         """
         conversation, agent = actor
@@ -60,7 +60,7 @@ class Run(Generic[Output]):
         self._team = conversation.team
         self._result: RunResult[Output] | None = None
         self._done = asyncio.Event()
-        self._first = first
+        self._first = _first
         #: How many messages the history had before this run.
         self._before = len(agent.thread.messages)
         self.id = self._run.id

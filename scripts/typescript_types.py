@@ -14,7 +14,10 @@ from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from py_agent import events, messages
-from py_agent.hosts.browser import javascript, rpc
+from py_agent.hosts.browser import javascript
+from py_agent.hosts.browser.rpc import answers
+from py_agent.hosts.browser.rpc.conversation import ConversationMethods
+from py_agent.hosts.browser.rpc.runtime import RuntimeMethods
 from py_agent.log.entries import InboxKind
 from py_agent.log.totals import Rating
 from py_agent.run import RunResult
@@ -32,7 +35,7 @@ _BUILT_IN: dict[Any, str] = {
     Any: "unknown",
     javascript.JsBytes: "Uint8Array<ArrayBuffer>",
     javascript.JsBlob: "Blob",
-    rpc.FileContent: "Blob",
+    answers.FileContent: "Blob",
 }
 _ALIASES = {
     "Role": messages.Role,
@@ -50,7 +53,7 @@ _PUBLIC = (
     *(messages.Usage, messages.ProposalOutcome, events.ErrorInfo),
     *(each for name in ("Part", "Message", "AgentEvent") for each in get_args(_ALIASES[name])),
     *(RunResult, Pending, Question, Rating, KeyRequest, Stored),
-    *(rpc.Remembered, rpc.ConversationState),
+    *(answers.Remembered, answers.ConversationState),
 )
 _RENAMED = {
     "Text": "TextPart",
@@ -59,7 +62,7 @@ _RENAMED = {
     "Pending": "PendingCall",
     "Stored": "StoredConversation",
 }
-_METHODS = (rpc.RuntimeMethods, rpc.ConversationMethods)
+_METHODS = (RuntimeMethods, ConversationMethods)
 _BRIDGE = (
     *(javascript.HttpExchange, javascript.LogStore, javascript.SandboxPort),
     *(javascript.WorkerBridge, javascript.SandboxBridge),

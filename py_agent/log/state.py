@@ -26,7 +26,7 @@ class Queued(Data):
     attachments: tuple[str, ...]
 
     @classmethod
-    def of(cls, kind: InboxKind, message: Message) -> "Queued":
+    def _of(cls, kind: InboxKind, message: Message) -> "Queued":
         texts = [part.text for part in message.parts if part.type == "text"]
         attachments = getattr(message, "attachments", None) or ()
         typed = texts[:-1] if attachments else texts

@@ -36,7 +36,7 @@ def end_blocked(agent: AgentScope, message: Message, block: Block) -> NoReturn:
     data = {"message_id": message.id, "role": message.role}
     data |= {"reason": block.reason, "details": block.details}
     if message.role == "user":
-        data["prompt"] = Queued.of("prompt", message).prompt
+        data["prompt"] = Queued._of("prompt", message).prompt
     agent.emit(Notice(topic="blocked", data=data))
     raise Blocked(block.reason)
 

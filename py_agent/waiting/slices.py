@@ -1,6 +1,7 @@
 """Long work that lets the event loop go on meanwhile. A browser's worker has only one thread."""
 
 import asyncio
+import math
 import time
 from collections.abc import Callable, Generator
 from functools import partial, wraps
@@ -22,13 +23,7 @@ def sliced(steps: Callable[_P, Steps[_T]]) -> Callable[_P, _T]:
 
     @wraps(steps)
     def at_once(*args: _P.args, **kwargs: _P.kwargs) -> _T:
-        work = steps(*args, **kwargs)
-        while True:
-            try:
-                next(work)
-            except StopIteration as end:
-                result: _T = end.value
-                return result
+        return _advance(steps(*args, **kwargs), math.inf)[0]
 
     _steps_of[at_once] = steps
     return at_once
@@ -41,13 +36,18 @@ def in_slices(method: Any) -> Callable[..., Any]:
 
 
 async def _with_pauses(steps: Callable[..., Steps[_T]], *args: Any) -> _T:
-    work, resumed = steps(*args), time.monotonic()
-    while True:
-        try:
+    work = steps(*args)
+    while not (result := _advance(work, _SLICE_SECONDS)):
+        await asyncio.sleep(0)
+    return result[0]
+
+
+def _advance(work: Steps[_T], seconds: float) -> list[_T]:
+    """The result, or nothing if the time ran out first."""
+    until = time.monotonic() + seconds
+    try:
+        while time.monotonic() < until:
             next(work)
-        except StopIteration as end:
-            result: _T = end.value
-            return result
-        if time.monotonic() - resumed > _SLICE_SECONDS:
-            await asyncio.sleep(0)
-            resumed = time.monotonic()
+    except StopIteration as end:
+        return [end.value]
+    return []

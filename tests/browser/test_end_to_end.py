@@ -76,6 +76,23 @@ def test_abort_closes_the_stream_and_keeps_the_partial_text(site, servers, any_p
     assert any_page.evaluate("conversation.messages()")[-1]["stop"] == "aborted"
 
 
+def test_replies_share_a_connection_though_each_body_ends_after_its_last_event(site, servers, page):
+    ports, ended = [], threading.Semaphore(0)
+
+    def model(exchange):
+        ports.append(exchange.client_address[1])
+        chat_server.say(exchange, "Hello.")
+        exchange.wait_for_hangup(0.02)
+        ended.release()
+
+    start(page, site.build(AGENT.format(url=servers(model).url)))
+    for _ in range(6):
+        assert ask(page, "Hi")["text"] == "Hello."
+        assert ended.acquire(timeout=30)
+
+    assert len(set(ports)) < len(ports)
+
+
 def test_the_terminal_gives_the_same_events(site, servers, page):
     start(page, site.build(AGENT.format(url=servers(converting).url)))
     command = [sys.executable, "-m", "py_agent", "run", site.source / "agent.py", "Far?", "--json"]

@@ -127,25 +127,20 @@ def test_a_start_that_traps_is_made_again_from_newly_compiled_code(world, page):
     assert ask(page, "Hi")["text"] == "Heard: Hi"
 
 
-def test_where_nothing_can_be_stored_the_page_starts_plainly(world, module_page):
-    page = module_page
+def test_where_nothing_can_be_stored_the_page_starts_plainly(world, page):
     page.goto(world.url + "api.html")
-    page.evaluate("""async () => {
-        for (const name of await caches.keys()) await caches.delete(name);
-        Cache.prototype.put = async (url) => {
-            window.refused = url;
-            throw new DOMException("Full", "QuotaExceededError");
-        };
-    }""")
+    quota = {"origin": world.origin, "quotaSize": 100_000}
+    page.context.new_cdp_session(page).send("Storage.overrideQuotaForOrigin", quota)
 
-    page.evaluate("start()")
+    with page.expect_console_message(lambda message: "no snapshot" in message.text):
+        page.evaluate("start()")
 
-    page.wait_for_function("() => window.refused?.includes('snapshot-')")
-    assert ask(page, "Hi")["text"] == "Heard: Hi"
+    assert not described(page, "sandbox")["restored"]
 
 
 def test_a_return_visit_downloads_no_asset(world, page):
     start(page, world)
+    call(page, "sandbox")
     wait_for_snapshot(page)
     world.server.requests.clear()
 
@@ -183,6 +178,26 @@ def test_a_sandbox_can_import_deferred_modules(world, page):
     start(page, world)
 
     assert call(page, "import_there", names=["csv", "xml.dom.minidom", "no"])["content"] == '["no"]'
+
+
+def test_a_traceback_has_the_lines_of_a_library_that_ships_as_bytecode(site, page):
+    source = """
+    import traceback
+
+    @tool
+    def lines() -> list[list]:
+        try:
+            json.loads("{")
+        except ValueError as error:
+            assert "raw_decode" in traceback.format_exc()
+            return [[each.name, each.lineno] for each in traceback.extract_tb(error.__traceback__)]
+
+    agent = Agent(puppet, tools=[lines])
+    """
+    start(page, site.build(agent_file(source)))
+
+    frames = dict(json.loads(call(page, "lines")["content"]))
+    assert 300 < frames["decode"] < frames["raw_decode"]
 
 
 def test_timers_ring_in_a_browser_that_rounds_its_clock(site, page):

@@ -1,7 +1,6 @@
 """`py-agent build` and `py-agent new`."""
 
 import codecs
-import gzip
 import json
 import re
 import subprocess
@@ -12,6 +11,7 @@ from typer.testing import CliRunner
 
 from py_agent.cli.main import app
 from py_agent.plugins import Redaction
+from tests.support.browser import decompressed
 from tests.support.wheels import make_wheel
 
 pytestmark = pytest.mark.usefixtures("built_runtime")
@@ -45,7 +45,7 @@ def manifest(site):
 
 
 def packed(site, role="app"):
-    data = gzip.decompress((site / manifest(site)["assets"][role]["path"]).read_bytes())
+    data = decompressed((site / manifest(site)["assets"][role]["path"]).read_bytes())
     return {path for path, _ in json.loads(data.partition(b"\n")[0])}
 
 

@@ -1,12 +1,12 @@
 """Which sites get a sign-in, and what `client-ids` may hold."""
 
-import gzip
 import json
 import re
 
 import pytest
 
 from py_agent.errors import UsageError
+from tests.support.browser import decompressed
 
 AGENT = """
 # /// script
@@ -46,7 +46,7 @@ def test_only_a_site_that_names_mcp_has_any_of_it(site, uses_mcp):
 
     manifest = json.loads((site.folder / "py-agent.json").read_text())
     paths = [site.folder / manifest["assets"][role]["path"] for role in ("own", "app")]
-    python = b"".join(gzip.decompress(path.read_bytes()) for path in paths)
+    python = b"".join(decompressed(path.read_bytes()) for path in paths)
     assert [name in python for name in (b"/plugins/mcp/", b"/oauth/")] == [uses_mcp] * 2
     shipped = [name for name in manifest["files"] if re.search("mcp|oauth|sign-in", name)]
     assert len(shipped) == (3 if uses_mcp else 0)

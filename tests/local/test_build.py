@@ -1,6 +1,5 @@
 """What a build ships for `Local`, and what it refuses."""
 
-import gzip
 import json
 
 import pytest
@@ -9,6 +8,7 @@ from py_agent import UsageError
 from py_agent.cli.build import site as layout
 from py_agent.cli.build.contents import gather
 from py_agent.cli.build.runtime import Runtime
+from tests.support.browser import decompressed
 from tests.support.puppet import agent_file
 
 IMPORT = "from py_agent.providers import Local\n"
@@ -21,7 +21,7 @@ def manifest(site):
 def everything_in(site):
     paths = [path for path in site.folder.rglob("*") if path.is_file()]
     files = [path.read_bytes() for path in paths]
-    return b"".join(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data for data in files)
+    return b"".join(map(decompressed, files))
 
 
 @pytest.mark.parametrize("single_file", [False, True])

@@ -1,5 +1,7 @@
 """Long conversations."""
 
+import sys
+
 import pytest
 
 from py_agent import Agent, AssistantMessage, Conversation, Finish, MemoryStore, Usage, UserMessage
@@ -165,3 +167,20 @@ async def test_a_summary_is_retried_and_is_used_only_if_whole(replies, kept):
     conversation = Conversation(agent, history=chat(15))
     await conversation.send("go")
     assert notes(conversation) == kept and "visitor wa" not in mock.requests[0].messages[0].text
+
+
+async def test_a_turn_takes_no_more_steps_for_all_that_has_been_summarised():
+    async def steps(turns):
+        agent = Agent(Mock(default="ok", context_window=2000), plugins=[Compaction()])
+        conversation = Conversation(agent, history=chat(turns))
+        await conversation.send("Summarise.")
+        taken = []
+        sys.setprofile(lambda _, event, __: taken.append(event))
+        try:
+            await conversation.send("Go on.")
+        finally:
+            sys.setprofile(None)
+        assert len(notes(conversation)) == 1
+        return len(taken)
+
+    assert await steps(2000) < 1.2 * await steps(20)

@@ -1,10 +1,16 @@
 """Secrets in what tools return."""
 
+import asyncio
+import random
+from itertools import count
+from types import SimpleNamespace
+
 import pytest
 
 from py_agent import Agent, Conversation, MemoryStore, ToolContext, ToolResult
 from py_agent.plugins import Redaction
 from py_agent.providers import Call, Mock
+from py_agent.waiting import slices
 from tests.support.runs import finish, of_type
 
 S = "S3CRETs3cretS3CRETs3cret"
@@ -96,3 +102,58 @@ async def test_an_author_adds_names_and_shapes():
 )
 async def test_a_long_run_of_near_misses_gets_through(unit):
     assert (await through(unit * 30_000))[0].text == "ok"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_long_text_is_cleaned_as_its_lines_are(seed):
+    draw = random.Random(seed)
+    secrets = [f"password={S}", f"Bearer {S}", f"sk-{S}", f"https://me:{S}@x", "ID-77 77", "Id-7 8"]
+    lines = [
+        f"{'x' * draw.choice([0, 1, 4060 + draw.randrange(30)])} {draw.choice(secrets)}"
+        for _ in range(200)
+    ]
+    plugin = Redaction(patterns=[r"(?ix) id-(\d+) \s \1 \b  # The number twice."])
+
+    def clean(text):
+        return plugin.after_tool(None, None, ToolResult(text)).content
+
+    cleaned = clean("\n".join(lines))
+    assert cleaned == "\n".join(map(clean, lines))
+    assert S not in cleaned and "ID-77" not in cleaned and "Id-7 8" in cleaned
+
+
+def test_a_secret_may_be_longer_than_one_stretch_of_the_search():
+    key = f"-----BEGIN PRIVATE KEY-----\n{(S + '-') * 2000}\n-----END PRIVATE KEY-----"
+
+    cleaned = Redaction().after_tool(None, None, ToolResult(f'a {key} b token="{S * 2000}" c'))
+
+    assert cleaned.content == "a [redacted] b token=[redacted] c"
+
+
+@pytest.mark.parametrize(
+    "value", [f"token={S} " * 3000, [{"token": S}] * 3000], ids=["text", "json"]
+)
+async def test_other_work_goes_on_during_a_large_result_and_sees_none_of_it(value, monkeypatch):
+    # Each look at the clock takes a millisecond.
+    monkeypatch.setattr(slices, "time", SimpleNamespace(monotonic=count(0, 0.001).__next__))
+    running, turns = asyncio.create_task(through(value)), 0
+    while not running.done():
+        turns += 1
+        await asyncio.sleep(0)
+
+    assert turns > 300
+    assert S not in running.result()[1]
+
+
+async def test_a_subclass_gets_a_result_from_super():
+    class Shouting(Redaction):
+        def after_tool(self, ctx, call, result):
+            return super().after_tool(ctx, call, result).content.upper()
+
+    async def give() -> str:
+        return f"token={S} " * 3000
+
+    mock = Mock([Call("give"), "ok"])
+    await Conversation(Agent(mock, tools=[give], plugins=[Shouting()])).send("go")
+
+    assert mock.requests[-1].tool_results[0].text.startswith("TOKEN=[REDACTED] ")

@@ -1,6 +1,8 @@
 """Builds real sites and serves them from a plain static host, under a sub-path."""
 
+import gzip
 import json
+import lzma
 import mimetypes
 import os
 import re
@@ -137,6 +139,12 @@ class Site:
         if self._snapshot and path.name == "py-agent.js":
             body = _FETCH_SNAPSHOT + body
         exchange.reply(body, content_type=kind, headers=self.headers, cors=False)
+
+
+def decompressed(data):
+    """An asset's content. Any other file's bytes are left as they are."""
+    unpack = {b"\x1f\x8b": gzip.decompress, b"\xfd7": lzma.decompress}.get(data[:2], bytes)
+    return unpack(data)
 
 
 def _write(path, data):

@@ -98,7 +98,11 @@ def wait(tab, condition):
         with suppress(Error, RuntimeError):
             return tab.evaluate(f"Boolean({condition})")
 
-    until(holds, condition)
+    try:
+        until(holds, condition)
+    except AssertionError as error:
+        error.add_note(f"The chat shows: {tab.evaluate('chat()?.shadowRoot.textContent.trim()')}")
+        raise
 
 
 def arrive(tab, url):

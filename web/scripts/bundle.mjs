@@ -13,37 +13,9 @@ const common = { bundle: true, minify: true, target: "es2022", legalComments: "n
 const frame = readFileSync("src/sandbox/frame.txt", "utf8").replaceAll("\r", "").trim();
 const frameHash = `sha256-${sha256(frame, "base64")}`;
 
-// `import source from "worker:./main.ts"` gives that script's text, to start a worker from.
-const workerSource = {
-  name: "worker-source",
-  setup({ onResolve, onLoad }) {
-    onResolve({ filter: /^worker:/ }, ({ path, resolveDir }) => ({
-      path: relative(".", join(resolveDir, path.slice("worker:".length))),
-      namespace: "worker",
-    }));
-    onLoad({ filter: /./, namespace: "worker" }, async ({ path }) => {
-      const { outputFiles } = await build({
-        ...common,
-        entryPoints: [`./${path}`],
-        format: "iife",
-        write: false,
-        plugins: [commonEntities],
-      });
-      return { contents: outputFiles[0].text, loader: "text" };
-    });
-  },
-};
-const commonEntities = {
-  name: "common-entities",
-  setup({ onResolve }) {
-    onResolve({ filter: /^entities$/ }, () => ({ path: resolve("src/markdown/entities.ts") }));
-  },
-};
-
 // Classic scripts: Chromium refuses module workers in an opaque origin and on file://.
 await build({
   ...common,
-  plugins: [workerSource],
   entryPoints: { worker: "src/worker/main.ts", sandbox: "src/sandbox/main.ts" },
   outdir: out,
   format: "iife",
@@ -88,6 +60,32 @@ const squeeze = {
       contents: readFileSync(path, "utf8").replace(/^ +/gm, ""),
       loader: "ts",
     }));
+  },
+};
+// `import source from "worker:./main.ts"` gives that script's text, to start a worker from.
+const workerSource = {
+  name: "worker-source",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^worker:/ }, ({ path, resolveDir }) => ({
+      path: relative(".", join(resolveDir, path.slice("worker:".length))),
+      namespace: "worker",
+    }));
+    onLoad({ filter: /./, namespace: "worker" }, async ({ path }) => {
+      const { outputFiles } = await build({
+        ...common,
+        entryPoints: [`./${path}`],
+        format: "iife",
+        write: false,
+        plugins: [commonEntities],
+      });
+      return { contents: outputFiles[0].text, loader: "text" };
+    });
+  },
+};
+const commonEntities = {
+  name: "common-entities",
+  setup({ onResolve }) {
+    onResolve({ filter: /^entities$/ }, () => ({ path: resolve("src/markdown/entities.ts") }));
   },
 };
 const page = {

@@ -4,9 +4,7 @@ import ast
 import io
 import json
 import lzma
-import os
 import re
-import sys
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,15 +12,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from packaging.version import Version
-
 from py_agent.agent_file.script import Script, read_source
 from py_agent.cli.build import imports, on_demand, wheels
 from py_agent.cli.build.documents import reads_documents
 from py_agent.cli.build.http_clients import has_http_client, http_warnings
 from py_agent.cli.build.key_check import refuse_keys
-from py_agent.cli.build.layout import advice_for_import, relative_import_warnings
 from py_agent.cli.build.local_models import LocalModels, find_local_models, local_sources
+from py_agent.cli.build.missing import file_warnings, import_warnings
 from py_agent.cli.build.model_names import check_providers
 from py_agent.cli.build.pack import own_sources, pack
 from py_agent.cli.build.runtime import Runtime
@@ -124,8 +120,8 @@ def gather(path: Path, runtime: Runtime, search: SiteSearch | None = None) -> Co
         [each.licence() for each in (*dependencies, *for_code)],
         [
             *script.warnings,
-            *_warnings(script.path, modules, dependencies, runtime),
-            *_left_behind(folder, modules, [*own, *files, *models]),
+            *import_warnings(script.path, modules, dependencies, runtime),
+            *file_warnings(folder, modules, [*own, *files, *models]),
             *http_warnings(modules),
             *global_warnings(modules),
             *site_warnings(
@@ -211,58 +207,3 @@ def _extensions(dependencies: Iterable[wheels.Package]) -> Iterator[bytes]:
     for package in dependencies:
         if any(b"py_agent" in data for data in package.files.values()):
             yield from package.files.values()
-
-
-def _warnings(
-    agent_file: Path,
-    modules: Mapping[str, ast.AST],
-    dependencies: Iterable[wheels.Package],
-    runtime: Runtime,
-) -> Iterator[str]:
-    """What will probably fail in the page, though only running the file could prove it."""
-    entry = agent_file.name
-    yield from relative_import_warnings(agent_file, modules[entry])
-    known = {"py_agent", "js", "pyodide", "pyodide_js", *sys.stdlib_module_names, *runtime.packages}
-    known |= {module for package in dependencies for module in package.modules}
-    known |= {name.removesuffix(".py") for path in modules for name in path.split("/")}
-    for path, tree in modules.items():
-        for name in sorted(imports.always_imported(tree) - known):
-            advice = advice_for_import(agent_file, name)
-            yield f'{path} imports "{name}", which the site will not have. {advice}'
-        if "tzdata" not in known and "zoneinfo" in imports.imported(tree):
-            yield f'{path} uses zoneinfo, which in a browser needs "tzdata" in `dependencies`.'
-    for package in dependencies:
-        if package.name == "chardet" and Version(package.version) < Version("7.7"):
-            yield (
-                f"chardet {package.version} takes the place of the 7.7 that py-agent needs, so "
-                "files that are not UTF-8 cannot be read. Allow a newer one in `dependencies`."
-            )
-    if not {"agent", "agents", "*"}.intersection(map(_bound_name, ast.walk(modules[entry]))):
-        yield f"{entry} must define `agent = Agent(...)`, or `agents`, a list of them."
-
-
-def _left_behind(
-    folder: Path, modules: Mapping[str, ast.AST], shipped: Iterable[str]
-) -> Iterator[str]:
-    """Files that the code names, which it finds under CPython but will not in the page."""
-    # By name alone, as the code may join it to a folder of its own.
-    known = {Path(name).name for name in shipped}
-    for path, tree in modules.items():
-        constants = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]
-        for name in sorted({each for each in constants if isinstance(each, str)}):
-            file = Path(name)
-            can_ship = not file.is_absolute() and not any(p.startswith(".") for p in file.parts)
-            if can_ship and file.name not in known and os.path.isfile(folder / file):
-                yield (
-                    f'{path} names "{name}", which the site will not have. If the code reads it, '
-                    "add it to `include` under [tool.py-agent]."
-                )
-
-
-def _bound_name(node: ast.AST) -> str | None:
-    match node:
-        case ast.Name(id=name, ctx=ast.Store()):
-            return name
-        case ast.alias():
-            return node.asname or node.name
-    return None

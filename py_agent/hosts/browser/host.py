@@ -79,12 +79,12 @@ class BrowserHost:
         recent.add(self, sandbox := BrowserCodeSandbox(self, memory, index))
         return sandbox
 
-    def document_reader(self) -> DocumentReader:
+    def _document_reader(self) -> DocumentReader:
         from py_agent.hosts.browser.sandbox.documents import BrowserDocumentReader
 
         return BrowserDocumentReader(self)
 
-    def site_source(self, modules: Sequence[str]) -> SiteSource:
+    def _site_source(self, modules: Sequence[str]) -> SiteSource:
         from py_agent.hosts.browser.site import built_site
 
         return built_site()

@@ -16,7 +16,8 @@ from py_agent.events import Event
 from py_agent.hosts.browser.callbacks import dispatch
 from py_agent.hosts.browser.event_loop import BurstLoop
 from py_agent.hosts.browser.javascript import JsBlob, JsFile, bridge, quote_big_integers
-from py_agent.hosts.browser.rpc import FileContent, RuntimeMethods
+from py_agent.hosts.browser.rpc.answers import FileContent
+from py_agent.hosts.browser.rpc.runtime import RuntimeMethods
 from py_agent.hosts.browser.store import IndexedDBStore
 from py_agent.messages import Data
 from py_agent.tool import describe_failure

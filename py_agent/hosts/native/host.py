@@ -65,10 +65,10 @@ class NativeHost:
     def code_sandbox(self, *, memory: int, index: str | None) -> CodeSandbox:
         return InProcess()
 
-    def document_reader(self) -> DocumentReader:
+    def _document_reader(self) -> DocumentReader:
         return InProcess()
 
-    def site_source(self, modules: Sequence[str]) -> SiteSource:
+    def _site_source(self, modules: Sequence[str]) -> SiteSource:
         if self._site is None:
             raise UsageError(
                 "Site() has no pages. Give the built site to py-agent with --site DIR, or in "

@@ -158,7 +158,7 @@ class Files(Plugin):
 
     def _documents(self, ctx: PluginContext) -> Documents | None:
         # A host of the author's own need not have a reader.
-        new_reader = getattr(ctx.host, "document_reader", None)
+        new_reader = getattr(ctx.host, "_document_reader", None)
         if self._reads_documents and new_reader and "documents" not in ctx.local:
             ctx.local["documents"] = Documents(new_reader())
         return ctx.local.get("documents")

@@ -79,7 +79,7 @@ class Site(Plugin):
 async def _index(ctx: PluginContext) -> SiteIndex:
     if "index" not in ctx.local:
         # A host of the author's own need not have a site.
-        if not (site_source := getattr(ctx.host, "site_source", None)):
+        if not (site_source := getattr(ctx.host, "_site_source", None)):
             raise UsageError("Site() needs the browser's host, or NativeHost(site=DIR).")
         ctx.local["index"] = await SiteIndex.open(site_source(ctx.agent._sources))
     index: SiteIndex = ctx.local["index"]

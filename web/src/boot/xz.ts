@@ -1,24 +1,29 @@
 // Reads Python and its libraries. As xz they are a fifth smaller than as gzip, which repays a decoder.
-import source from "worker:./xz-worker.ts";
+import { XzReadableStream } from "xz-decompress";
+import { free } from "../bytes.ts";
 import { INFLATED } from "./pack.ts";
 
-/** Each is decoded in a worker of its own, so that they use several cores and leave no garbage. */
+// Not in workers of their own, which would be faster: one start in five then hung in Firefox 153.
 export async function unxz(blob: Blob): Promise<Uint8Array<ArrayBuffer>> {
-  if (blob.type === INFLATED) return new Uint8Array(await blob.arrayBuffer());
-  const url = URL.createObjectURL(new Blob([source], { type: "text/javascript" }));
-  const worker = new Worker(url);
-  try {
-    return await new Promise((resolve, reject) => {
-      worker.onmessage = ({ data }: MessageEvent<ArrayBuffer | string>) =>
-        typeof data === "string" ? reject(new Error(data)) : resolve(new Uint8Array(data));
-      worker.onerror = (event) => {
-        event.preventDefault();
-        reject(new Error(event.message || "The browser refused a worker."));
-      };
-      worker.postMessage(blob);
-    });
-  } finally {
-    worker.terminate();
-    URL.revokeObjectURL(url);
+  const bytes = new Uint8Array(await blob.arrayBuffer());
+  if (blob.type === INFLATED) return bytes;
+  const source = new ReadableStream({
+    start(stream) {
+      stream.enqueue(bytes);
+      stream.close();
+    },
+  });
+  const reader = new XzReadableStream(source).getReader();
+  const pieces: Uint8Array<ArrayBuffer>[] = [];
+  for (let read = await reader.read(); !read.done; read = await reader.read()) {
+    pieces.push(read.value as Uint8Array<ArrayBuffer>);
   }
+  const whole = new Uint8Array(pieces.reduce((sum, { length }) => sum + length, 0));
+  let at = 0;
+  for (const piece of pieces) {
+    whole.set(piece, at);
+    at += piece.length;
+  }
+  free([bytes, ...pieces]);
+  return whole;
 }

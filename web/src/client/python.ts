@@ -1,4 +1,4 @@
-// Calls the methods of py_agent/hosts/browser/rpc.py, through the channel to the agent worker.
+// Calls the methods of py_agent/hosts/browser/rpc/, through the channel to the agent worker.
 import type { Channel } from "../channel.ts";
 import type { ConversationMethods } from "../methods.ts";
 import type { WorkerApi } from "../protocol.ts";

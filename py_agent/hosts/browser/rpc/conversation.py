@@ -1,187 +1,32 @@
-"""The methods that the page can call. `web/src/methods.ts` is generated from these classes."""
+"""What the page can ask of one conversation."""
 
 import mimetypes
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import partial
-from itertools import count
 from typing import Any, Literal
 
 from py_agent.agent import plugin_name, roster
 from py_agent.conversation import Conversation
 from py_agent.data.jsonio import JsonObject
-from py_agent.errors import RunError, UsageError
-from py_agent.events import Event, Notice
+from py_agent.errors import RunError
 from py_agent.files.workspace import check_size
 from py_agent.host import default_host
 from py_agent.hosts.browser import previews
-from py_agent.hosts.browser.app import agents, is_dev
+from py_agent.hosts.browser.app import agents
 from py_agent.hosts.browser.blobs import from_blob, to_blob
-from py_agent.hosts.browser.interrupted_reply import announce_reply, keep_reply
-from py_agent.hosts.browser.javascript import JsBlob, JsFile
+from py_agent.hosts.browser.interrupted_reply import keep_reply
+from py_agent.hosts.browser.javascript import JsFile
 from py_agent.hosts.browser.optional_storage import OptionalStorage
 from py_agent.hosts.browser.page_context import read_context
+from py_agent.hosts.browser.rpc.answers import ConversationState, FileContent, FileSize, Remembered
 from py_agent.hosts.browser.sandbox.recent import recent
 from py_agent.hosts.browser.shown_output import ShownOutput, shown_output
-from py_agent.hosts.browser.transfer import export_blob, import_blob
+from py_agent.hosts.browser.transfer import export_blob
 from py_agent.log.export import JsonExport
-from py_agent.log.importer import Importer
-from py_agent.log.state import Queued
-from py_agent.log.totals import Rating
 from py_agent.log.versions import Fork, forks
-from py_agent.loop.team import tool_name
-from py_agent.messages import Data, Message, Usage, new_id
+from py_agent.messages import Message
 from py_agent.plugin import SharedData
-from py_agent.replies.output import parse_partial
 from py_agent.run import Run, RunResult
-from py_agent.store import Store, Stored
-from py_agent.waiting.requests import Pending, Question
-
-#: Stands for the runtime, where a conversation's handle is expected.
-_RUNTIME = 0
-
-
-@dataclass
-class TeamTool(Data):
-    """A tool that leads to one of the agents."""
-
-    name: str
-    kind: Literal["handoff", "delegate"]
-    agent: str
-
-
-@dataclass
-class Team(Data):
-    #: The agents' names, the default first.
-    agents: tuple[str, ...]
-    tools: tuple[TeamTool, ...]
-    #: The agents that have another model to go on to.
-    with_fallbacks: tuple[str, ...]
-    #: The agents whose answer is structured.
-    with_output: tuple[str, ...]
-    #: Whether an attachment can make any difference to a reply.
-    takes_files: bool
-    has_memory: bool
-
-
-@dataclass
-class Remembered(Data):
-    """One of the notes that `Memory` keeps."""
-
-    id: str
-    text: str
-
-
-@dataclass
-class Opened(Data):
-    handle: int
-    id: str
-    #: False if it is only in memory.
-    is_stored: bool
-
-
-@dataclass
-class FileSize(Data):
-    path: str
-    size: int
-
-
-@dataclass
-class FileContent:
-    """Reaches the page as it is, and not as JSON."""
-
-    blob: JsBlob
-
-
-@dataclass
-class ConversationState(Data):
-    title: str
-    #: The agent that answers next.
-    agent: str
-    usage: Usage
-    pending: tuple[Pending, ...]
-    questions: tuple[Question, ...]
-    ratings: tuple[Rating, ...]
-    #: `prompt` is what the visitor typed, and `text` all that the model will read.
-    queued: tuple[Queued, ...]
-    #: Whether `resume()` has something to continue.
-    unfinished: bool
-    files: tuple[FileSize, ...]
-    #: The paths of those that came with the site, and are as they came.
-    shippedFiles: tuple[str, ...]
-    #: Why a conversation with an id is not being saved, or null.
-    storageProblem: str | None
-
-
-class RuntimeMethods:
-    """Lives as long as the agent worker, and holds the conversations that the page has open."""
-
-    def __init__(self, store: Store, send_event: Callable[[int, Event], None]) -> None:
-        self._store = store
-        self._send_event = send_event
-        self._open: dict[int, ConversationMethods] = {}
-        self._handles = count(_RUNTIME + 1)
-
-    def _method(self, handle: int, name: str) -> Any:
-        if handle != _RUNTIME and handle not in self._open:
-            raise UsageError("This conversation is closed. Open it again, or start another.")
-        return getattr(self._open.get(handle, self), name)
-
-    def load_agents(self) -> Team:
-        if is_dev():
-            from py_agent.hosts.browser.dev import setup
-
-            setup.install()
-        team, tools = roster(agents()), []
-        for name, agent in team.items():
-            tools.append(TeamTool(tool_name("transfer_to", agent), "handoff", name))
-            tools.append(TeamTool(tool_name("delegate_to", agent), "delegate", name))
-        with_fallbacks = tuple(name for name, agent in team.items() if agent.fallbacks)
-        with_output = tuple(name for name, agent in team.items() if agent.output is not None)
-        models = [model for agent in team.values() for model in (agent.model, *agent.fallbacks)]
-        takes_files = any(getattr(model, "_takes_files", True) for model in models)
-        has_memory = _memory_name() is not None
-        return Team(tuple(team), tuple(tools), with_fallbacks, with_output, takes_files, has_memory)
-
-    def partial_output(self, agent: str, text: str) -> Any:
-        return None if roster(agents())[agent].output is None else parse_partial(text)
-
-    async def open(self, id: str | None, context: Any, storage_problem: str | None) -> Opened:
-        handle = next(self._handles)
-        send = partial(self._send_event, handle)
-        if id is None:
-            storage, conversation = None, Conversation(agents(), context=context)
-        else:
-            report = partial(self._notify, handle, "storage")
-            storage = OptionalStorage(self._store, id, storage_problem, report)
-            conversation = await Conversation._open(agents(), storage, context, None)
-            conversation.subscribe(partial(announce_reply, conversation, send))
-        conversation.subscribe(send)
-        forget = partial(self._open.pop, handle, None)
-        self._open[handle] = ConversationMethods(
-            handle, conversation, storage, self._notify, forget
-        )
-        return Opened(handle, conversation.id, is_stored=bool(storage and not storage.problem))
-
-    async def list_stored(self) -> list[Stored]:
-        return list(await self._store.list())
-
-    async def delete_stored(self, id: str) -> None:
-        await self._store.delete(id)
-        # That may have made room.
-        for conversation in list(self._open.values()):
-            await conversation.save_again()
-
-    async def import_stored(self, listener: int, *, attachments: Iterable[JsFile] = ()) -> str:
-        """`listener` is a handle of the page's choosing, to which the progress goes."""
-        [export] = attachments
-        shipped = default_host().shipped_files(())
-        importer = Importer(self._store, new_id("conv"), shipped)
-        await import_blob(importer, export, partial(self._notify, listener, "progress"))
-        return importer.id
-
-    def _notify(self, handle: int, topic: str, data: Any) -> None:
-        self._send_event(handle, Notice(topic=topic, data=data))
 
 
 class ConversationMethods:
@@ -372,7 +217,7 @@ class ConversationMethods:
             await self._storage.save_if_cleared()
 
     def _memory(self) -> SharedData:
-        return self._conversation.shared(_memory_name() or "Memory")
+        return self._conversation.shared(memory_name() or "Memory")
 
     async def _result(self, run: Run[Any]) -> RunResult[Any]:
         try:
@@ -384,7 +229,7 @@ class ConversationMethods:
         return result
 
 
-def _memory_name() -> str | None:
+def memory_name() -> str | None:
     plugins = (plugin for agent in roster(agents()).values() for plugin in agent.plugins)
     return next((plugin_name(each) for each in plugins if hasattr(each, "_is_memory")), None)
 
