@@ -208,8 +208,13 @@ def detector_sources() -> dict[str, bytes]:
 
 def compile_libraries() -> None:
     (WORK / "wasm.bin").write_bytes(compress_runtime((PYODIDE / "pyodide.asm.wasm").read_bytes()))
-    (WORK / "lib.zip").write_bytes(zipped(library_sources()))
-    run("node", "scripts/pyodide.mjs", "compile_archive", "lib.zip")
+    stdlib = library_sources()
+    wheels = {path: stdlib.pop(path) for path in list(stdlib) if f"{SITE_PACKAGES[1:]}/" in path}
+    (WORK / "stdlib.zip").write_bytes(zipped(stdlib))
+    (WORK / "wheels.zip").write_bytes(zipped(wheels))
+    # Code may ask for `help()` on the standard library, and py_agent's tools need their docstrings.
+    run("node", "scripts/pyodide.mjs", "compile_archive", "stdlib.zip")
+    run("node", "scripts/pyodide.mjs", "compile_without_docstrings", "wheels.zip")
 
 
 def compile_own() -> None:
@@ -243,7 +248,7 @@ def library_imports() -> list[str]:
 def pack_libraries() -> None:
     """What py_agent imports goes into `base` as bytecode; all else into `deferred` as source."""
     run("node", "scripts/pyodide.mjs", "trace", "own")
-    compiled, base = unzipped(WORK / "lib.zip"), {}
+    compiled, base = unzipped(WORK / "stdlib.zip") | unzipped(WORK / "wheels.zip"), {}
     traced = json.loads((WORK / "modules.json").read_text())
     deferred = {}
     for path, data in library_sources().items():

@@ -2,8 +2,10 @@
 
 import importlib
 import json
+import py_compile
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 WORK = Path("/checkout/build/runtime")
@@ -13,6 +15,12 @@ def compile_archive(name: str) -> None:
     sys.path.insert(0, str(WORK / "compiler"))
     command = importlib.import_module("pyodide_build.cli.py_compile").main
     command([str(WORK / name), "--silent", "--compression-level", "0"], standalone_mode=False)
+
+
+def compile_without_docstrings(name: str) -> None:
+    """As `python -OO` would. The command has no option for it."""
+    py_compile.compile = partial(py_compile.compile, optimize=2)  # type: ignore[assignment]
+    compile_archive(name)
 
 
 def trace(folder: str) -> None:

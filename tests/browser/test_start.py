@@ -46,7 +46,7 @@ FIRST_MODULE_TRAPS = """{
     const { instantiate } = WebAssembly;
     let faulty;
     WebAssembly.instantiate = async (module, imports) => {
-        if (imports) faulty ??= module;
+        if (module instanceof WebAssembly.Module) faulty ??= module;
         if (module === faulty) throw new WebAssembly.RuntimeError("Out of bounds");
         return instantiate(module, imports);
     };
@@ -180,7 +180,7 @@ def test_a_sandbox_can_import_deferred_modules(world, page):
     assert call(page, "import_there", names=["csv", "xml.dom.minidom", "no"])["content"] == '["no"]'
 
 
-def test_a_traceback_has_the_lines_of_a_library_that_ships_as_bytecode(site, page):
+def test_the_standard_librarys_bytecode_has_its_lines_and_docstrings(site, page):
     source = """
     import traceback
 
@@ -189,7 +189,7 @@ def test_a_traceback_has_the_lines_of_a_library_that_ships_as_bytecode(site, pag
         try:
             json.loads("{")
         except ValueError as error:
-            assert "raw_decode" in traceback.format_exc()
+            assert "raw_decode" in traceback.format_exc() and "Deserialize" in json.loads.__doc__
             return [[each.name, each.lineno] for each in traceback.extract_tb(error.__traceback__)]
 
     agent = Agent(puppet, tools=[lines])
