@@ -19,7 +19,7 @@ def compile_archive(name: str) -> None:
 
 def compile_without_docstrings(name: str) -> None:
     """As `python -OO` would. The command has no option for it."""
-    py_compile.compile = partial(py_compile.compile, optimize=2)  # type: ignore[assignment]
+    py_compile.compile = partial(py_compile.compile, optimize=2)
     compile_archive(name)
 
 

@@ -46,7 +46,7 @@ FIRST_MODULE_TRAPS = """{
     const { instantiate } = WebAssembly;
     let faulty;
     WebAssembly.instantiate = async (module, imports) => {
-        if (module instanceof WebAssembly.Module) faulty ??= module;
+        if (imports && module instanceof WebAssembly.Module) faulty ??= module;
         if (module === faulty) throw new WebAssembly.RuntimeError("Out of bounds");
         return instantiate(module, imports);
     };
