@@ -72,7 +72,7 @@ def _memory(bench: Bench, page: Page) -> None:
     runs = """async (count) => {
         while (count--) await bench.fresh(count % 2).then(() => bench.ask("turns 1"));
     }"""
-    page.evaluate(runs, 100)
+    page.evaluate(runs, 1000)
     before = _ask(page, "heap")
     page.evaluate(runs, 1000)
     after = _ask(page, "heap")
