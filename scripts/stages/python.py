@@ -1,0 +1,177 @@
+"""Fetches Python and its libraries, and packs them and py_agent as bytecode."""
+
+import ast
+import json
+import lzma
+import re
+import shutil
+import sys
+import zipfile
+from fnmatch import fnmatch
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from py_agent.cli.build import target
+from py_agent.cli.build.imports import imported
+from py_agent.cli.build.pack import (
+    joined,
+    module_archive,
+    zipped,
+)
+from py_agent.cli.build.target import SITE_PACKAGES, STDLIB, UV_FLAGS
+from scripts.stages.common import PYODIDE, ROOT, WORK, compress, files_under, run
+
+NOT_FOR_BROWSERS = (
+    *("__main__.py", "cli/", "testing/", "indexing/", "runtime/"),
+    *("agent_file/cache.py", "hosts/native/http.py", "hosts/native/site.py"),
+)
+IN_SOME_SITES = (
+    *target.LOCAL_MODULES,
+    *target.DOCUMENT_MODULES,
+    *target.HTTP_CLIENT_MODULES,
+    *target.SITE_MODULES,
+    *target.MCP_MODULES,
+    *target.DEV_MODULES,
+)
+#: Only the sandbox for model-written code has these, as the asset `interpreter`.
+INTERPRETER = (
+    r"/guest/(code|imports|installer|output|own_files|package_index|tool_functions|notebook/.*)"
+    r"\.pyc$"
+)
+#: Plugins for mypy and Hypothesis, and the source of what the wasm has under another name.
+NEVER_IMPORTED = (
+    *("pydantic.mypy", "pydantic.v1.mypy", "pydantic.v1._hypothesis_plugin"),
+    *("importlib._bootstrap", "importlib._bootstrap_external"),
+)
+#: Imported only for a running sandbox, by when `deferred` has been downloaded.
+NEVER_AT_START = ("html",)
+#: The encoding detector is an asset of its own, which few visitors need.
+DETECTOR = "chardet"
+DETECTOR_UNUSED = (
+    "__main__.py",
+    "cli.py",
+    "equivalences.py",
+    "evaluation.py",
+    "training_metadata.yaml",
+)
+
+
+def browser_sources() -> dict[str, Path]:
+    return {
+        f"py_agent/{name}": path
+        for name, path in files_under(ROOT / "py_agent").items()
+        if name.endswith((".py", ".pyi")) and not name.startswith(NOT_FOR_BROWSERS)
+        if not any(fnmatch(name, pattern) for pattern in IN_SOME_SITES)
+    }
+
+
+def unzipped(path: Path) -> dict[str, bytes]:
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist() if name[-1] != "/"}
+
+
+def compress_runtime(data: bytes) -> bytes:
+    """As xz, for `web/src/boot/xz.ts`, whose decoder holds a buffer of the dictionary's size."""
+    options = {"id": lzma.FILTER_LZMA2, "preset": 9 | lzma.PRESET_EXTREME, "dict_size": 2**21}
+    # The manifest has a checksum.
+    return lzma.compress(data, check=lzma.CHECK_NONE, filters=[options | {"pb": 0}])
+
+
+def install_wheels() -> None:
+    for name, folder in (("browser", "wheels"), ("compiler", "compiler"), ("documents", "readers")):
+        shutil.rmtree(WORK / folder, ignore_errors=True)
+        run(
+            find_uv_bin(),
+            *("pip", "install", "--python", sys.executable, "--target", WORK / folder, *UV_FLAGS),
+            *("--no-deps", "--require-hashes"),
+            *("--requirements", ROOT / "requirements" / f"{name}.txt"),
+        )
+
+
+def library_sources() -> dict[str, bytes]:
+    """The standard library and the wheels, by their paths in the browser, with no leading slash."""
+    files = {f"{STDLIB[1:]}/{n}": d for n, d in unzipped(PYODIDE / "python_stdlib.zip").items()}
+    for name, path in files_under(WORK / "wheels").items():
+        if name.startswith(DETECTOR):
+            continue
+        if not name.endswith((".pyi", ".lock", "py.typed", ".json", "/RECORD")):
+            files[f"{SITE_PACKAGES[1:]}/{name}"] = path.read_bytes()
+    return files
+
+
+def detector_sources() -> dict[str, bytes]:
+    return {
+        f"{SITE_PACKAGES[1:]}/{DETECTOR}/{name}": path.read_bytes()
+        for name, path in files_under(WORK / "wheels" / DETECTOR).items()
+        if path.name not in DETECTOR_UNUSED
+    }
+
+
+def compile_libraries() -> None:
+    (WORK / "wasm.bin").write_bytes(compress_runtime((PYODIDE / "pyodide.asm.wasm").read_bytes()))
+    stdlib = library_sources()
+    wheels = {path: stdlib.pop(path) for path in list(stdlib) if f"{SITE_PACKAGES[1:]}/" in path}
+    (WORK / "stdlib.zip").write_bytes(zipped(stdlib))
+    (WORK / "wheels.zip").write_bytes(zipped(wheels))
+    # Code may ask for `help()` on the standard library, and py_agent's tools need their docstrings.
+    run("node", "scripts/pyodide.mjs", "compile_archive", "stdlib.zip")
+    run("node", "scripts/pyodide.mjs", "compile_without_docstrings", "wheels.zip")
+
+
+def compile_own() -> None:
+    from py_agent.providers.price_table import table
+    from py_agent.providers.prices import SOURCES
+
+    sources = {f"{SITE_PACKAGES[1:]}/{n}": p.read_bytes() for n, p in browser_sources().items()}
+    (WORK / "own.zip").write_bytes(zipped(sources))
+    run("node", "scripts/pyodide.mjs", "compile_archive", "own.zip")
+    files = {f"/{path}": data for path, data in unzipped(WORK / "own.zip").items()}
+    files[f"{SITE_PACKAGES}/py_agent/providers/prices.json"] = table(SOURCES).encode()
+    # `trace` imports from this folder, as the stubs cannot be opened inside a zip.
+    shutil.rmtree(WORK / "own", ignore_errors=True)
+    for path, data in files.items():
+        copy = WORK / "own" / path.removeprefix(f"{SITE_PACKAGES}/")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(data)
+    interpreter = {path: files.pop(path) for path in list(files) if re.search(INTERPRETER, path)}
+    (WORK / "interpreter.bin").write_bytes(compress(joined(interpreter)))
+    (WORK / "own.bin").write_bytes(compress_runtime(joined(files)))
+
+
+def library_imports() -> list[str]:
+    """What py_agent may import from other packages in a browser, even inside a function."""
+    sources = [path for name, path in browser_sources().items() if "/native/" not in name]
+    names = {name for path in sources for name in imported(ast.parse(path.read_bytes()))}
+    left_out = ("py_agent", *NEVER_AT_START)
+    return sorted(name for name in names if name.partition(".")[0] not in left_out)
+
+
+def pack_libraries() -> None:
+    """What py_agent imports goes into `base` as bytecode; all else into `deferred` as source."""
+    run("node", "scripts/pyodide.mjs", "trace", "own")
+    compiled, base = unzipped(WORK / "stdlib.zip") | unzipped(WORK / "wheels.zip"), {}
+    traced = json.loads((WORK / "modules.json").read_text())
+    deferred = {}
+    for path, data in library_sources().items():
+        if module_name(path) in (*traced["frozen"], *NEVER_IMPORTED):
+            continue  # A frozen module is inside the wasm.
+        if path.endswith(".py") and module_name(path) in traced["imported"]:
+            base[path + "c"] = compiled[path + "c"]
+        elif path.endswith(".so"):
+            base[path] = data
+        elif path.endswith(".dist-info/METADATA"):
+            base[path] = data.partition(b"\n\n")[0] + b"\n"
+        elif ".dist-info/" not in path:
+            deferred[path] = data
+    modules = sorted(module_name(path) for path in deferred if path.endswith(".py"))
+    base["lib/deferred.txt"] = "\n".join(modules).encode()
+    (WORK / "deferred.bin").write_bytes(module_archive(deferred))
+    (WORK / "chardet.bin").write_bytes(module_archive(detector_sources()))
+    rooted = {f"/{path}": data for path, data in base.items()}
+    (WORK / "base.bin").write_bytes(compress_runtime(joined(rooted)))
+
+
+def module_name(path: str) -> str:
+    inside = f"/{path}".removeprefix(f"{SITE_PACKAGES}/").removeprefix(f"{STDLIB}/")
+    return inside.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
