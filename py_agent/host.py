@@ -1,4 +1,7 @@
-"""What the platform supplies: HTTP, keys, sandboxes and the page."""
+"""What the platform supplies: HTTP, keys, sandboxes and the page.
+
+Only what `__all__` lists is public. The other protocols are between the built-in hosts and plugins.
+"""
 
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -91,7 +94,7 @@ class SiteSource(Protocol):
 
 
 class Authorizer(Protocol):
-    """The visitor's sign-in to one server. A host may offer one from a method `authorizer(url)`."""
+    """The visitor's sign-in to one server. A host may offer one from `_authorizer(url)`."""
 
     async def signed_in_since(self) -> float | None: ...
 
@@ -136,7 +139,7 @@ class Host(Protocol):
     def shipped_files(self, sources: Sequence[str]) -> Mapping[str, bytes]:
         """The agent file's `files`. `sources` are the modules that were defining the agent.
 
-        A host may also offer their index, from an async method `index_of_shipped_files()`.
+        A host may also offer their index, from an async method `_index_of_shipped_files()`.
         """
 
 

@@ -31,7 +31,7 @@ class TerminalHost(NativeHost):
         self._settings = settings
         self._authorizers: dict[str, OAuthAuthorizer] = {}
 
-    def authorizer(self, url: str) -> OAuthAuthorizer:
+    def _authorizer(self, url: str) -> OAuthAuthorizer:
         if url not in self._authorizers:
             self._authorizers[url] = OAuthAuthorizer(self, url, _Browser(url, self._settings))
         return self._authorizers[url]

@@ -208,7 +208,10 @@ class Workspace(MutableMapping[str, bytes]):
             return
         if self._count >= MAX_FILES:
             raise FileError(f"A conversation may have {MAX_FILES:,} files. Delete one first.")
-        if self._files_under[path]:
+        self._check_place(path, is_folder=bool(self._files_under[path]))
+
+    def _check_place(self, path: str, *, is_folder: bool) -> None:
+        if is_folder:
             raise FileError(f"{path!r} is a folder. Choose another name.")
         for folder in _folders(path):
             if folder in self._files:

@@ -35,7 +35,7 @@ _OTHER_PHOTOS = r"(?i)\.(hei[cf]|avif|bmp|tiff?)$"
 class ScalesImages(Protocol):
     """A host that has image decoders, as a browser does."""
 
-    async def scale_image(self, data: bytes, media_type: str) -> bytes | None: ...
+    async def _scale_image(self, data: bytes, media_type: str) -> bytes | None: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,7 +129,7 @@ async def _scaled(reader: FileReader, file: File) -> File:
         return file
     if (original := file._as_bytes()) is None:
         return file
-    data = await reader.call(host.scale_image, original, file.media_type)
+    data = await reader.call(host._scale_image, original, file.media_type)
     media_type = data and shown_media_type(data)
     return File(file.name, media_type, b64encode(data).decode()) if media_type else file
 

@@ -21,7 +21,7 @@ class PageTools(Plugin):
 
     async def tools(self, ctx: PluginContext) -> list[Tool[..., Any]]:
         # Only a browser's host has WebMCP.
-        with_webmcp = getattr(ctx.host, "page_and_webmcp_tools", None) if self._webmcp else None
+        with_webmcp = getattr(ctx.host, "_page_and_webmcp_tools", None) if self._webmcp else None
         offered = await (with_webmcp or ctx.host.page_tools)()
         return [tool for tool in offered if not self._names or self._is_named(tool)]
 

@@ -70,7 +70,7 @@ class _Rule:
 
     def hide(self, text: str) -> Steps[str]:
         """As `sub` would. A match begins in the stretch being searched, and may end anywhere."""
-        if len(text) <= _STRETCH:
+        if len(text) <= _STRETCH or not self._up_to_match:
             yield
             return self._pattern.sub(self._hidden, text)
         pieces, copied, at = [], 0, 0
@@ -80,17 +80,22 @@ class _Rule:
                 at += _STRETCH
                 continue
             found = self._pattern.match(text, before.end())
-            assert found
+            if not (found and found[0]):
+                # `sub` has rules of its own for what follows an empty match.
+                return self._pattern.sub(self._hidden, text)
             pieces += [text[copied : found.start()], self._hidden(found)]
-            copied, at = found.end(), max(found.end(), found.start() + 1)
+            copied = at = found.end()
         return "".join([*pieces, text[copied:]])
 
     @cached_property
-    def _up_to_match(self) -> re.Pattern[str]:
+    def _up_to_match(self) -> re.Pattern[str] | None:
+        """None for the rare pattern that cannot stand inside another."""
         source, flags = self._pattern.pattern, self._pattern.flags
         # Flags for the whole pattern may stand only at its start, and it may end in a comment.
         source = re.sub(r"\A(\s*\(\?[aiLmsux]+\))+", "", source) + "\n" * bool(flags & re.VERBOSE)
-        return re.compile(f"(?s:.{{0,{_STRETCH}}}?)(?={source})", flags)
+        with suppress(re.error):
+            return re.compile(f"(?s:.{{0,{_STRETCH}}}?)(?={source})", flags)
+        return None
 
 
 class Redaction(Plugin):

@@ -1,6 +1,5 @@
 """Runs an agent file in a real browser, for tests. It needs the extra `testing`."""
 
 from py_agent.testing.browser import in_browser
-from py_agent.testing.conversation import BrowserConversation
 
-__all__ = ["BrowserConversation", "in_browser"]
+__all__ = ["in_browser"]

@@ -12,7 +12,7 @@ from tests.support.puppet import agent_file, call
 pytestmark = pytest.mark.first_visit
 
 AGENT = """
-from py_agent.providers import OpenAIChat
+from py_agent.providers import Fail, OpenAIChat
 
 @tool
 def add(a: int, b: int) -> int:
@@ -21,6 +21,7 @@ def add(a: int, b: int) -> int:
 agent = Agent(MODEL, tools=[add], plugins=[Code()])
 """
 OFFLINE = "[tool.py-agent]\noffline = true"
+REFUSING = 'Mock([Fail("auth")])'
 AT_START = {"worker", "wasm", "base", "own", "app"}
 FOR_SANDBOXES = {"sandbox", "deferred", "interpreter", "quickjs"}
 SAVES_DATA = "Object.defineProperty(navigator, 'connection', {value: {saveData: true}})"
@@ -65,6 +66,21 @@ def test_the_rest_waits_for_the_end_of_the_first_reply(site, servers, page):
     until(lambda: fetched(site) == AT_START | FOR_SANDBOXES, "what the sandboxes need")
 
 
+def test_a_first_run_that_calls_a_tool_fetches_only_that_tools_sandbox(site, servers, page):
+    at_second_request = []
+
+    def model(exchange):
+        if exchange.json()["messages"][-1]["role"] != "tool":
+            return chat_server.call(exchange, "add", {"a": 1, "b": 2})
+        at_second_request.append(fetched(site))
+        return chat_server.say(exchange, "Three.")
+
+    start(page, build(site, f'OpenAIChat("m", base_url="{servers(model).url}")'))
+
+    assert ask(page, "Add")["text"] == "Three."
+    assert at_second_request == [AT_START | {"sandbox", "deferred"}]
+
+
 def test_what_a_first_reply_waits_for_is_small(site):
     build(site)
 
@@ -85,7 +101,10 @@ def test_a_visitor_who_saves_data_gets_each_thing_when_it_is_needed(site, page, 
     assert fetched(site) == AT_START | {"sandbox", "deferred"}
 
 
-def test_an_offline_sites_downloads_give_way_to_the_first_message(site, page):
+@pytest.mark.parametrize(
+    ("model", "outcome"), [("puppet", "success"), (REFUSING, "provider_error")]
+)
+def test_an_offline_sites_downloads_give_way_to_the_first_message(site, page, model, outcome):
     asked, cancelled = threading.Event(), threading.Event()
 
     def stall_once(exchange):
@@ -97,10 +116,10 @@ def test_an_offline_sites_downloads_give_way_to_the_first_message(site, page):
         return True
 
     site.intercept = stall_once
-    start(page, build(site, block=OFFLINE))
+    start(page, build(site, model, OFFLINE))
     assert asked.wait(30)
 
-    assert ask(page, "Hi")["text"] == "Heard: Hi"
+    assert ask(page, "Hi")["outcome"] == outcome
 
     assert cancelled.wait(20)
     until(lambda: page.evaluate("Boolean(navigator.serviceWorker.controller)"), "the stored site")

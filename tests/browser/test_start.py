@@ -127,15 +127,19 @@ def test_a_start_that_traps_is_made_again_from_newly_compiled_code(world, page):
     assert ask(page, "Hi")["text"] == "Heard: Hi"
 
 
-def test_where_nothing_can_be_stored_the_page_starts_plainly(world, page):
+def test_where_nothing_can_be_stored_only_the_sandboxes_get_a_snapshot(world, page):
     page.goto(world.url + "api.html")
     quota = {"origin": world.origin, "quotaSize": 100_000}
     page.context.new_cdp_session(page).send("Storage.overrideQuotaForOrigin", quota)
 
     with page.expect_console_message(lambda message: "no snapshot" in message.text):
         page.evaluate("start()")
+    until(
+        lambda: page.evaluate("true") and len(page.workers) == 1, "the worker that made it to end"
+    )
 
-    assert not described(page, "sandbox")["restored"]
+    assert not described(page, "worker")["restored"]
+    assert described(page, "sandbox")["restored"]
 
 
 def test_a_return_visit_downloads_no_asset(world, page):

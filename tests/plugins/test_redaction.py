@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import re
 from itertools import count
 from types import SimpleNamespace
 
@@ -157,3 +158,12 @@ async def test_a_subclass_gets_a_result_from_super():
     await Conversation(Agent(mock, tools=[give], plugins=[Shouting()])).send("go")
 
     assert mock.requests[-1].tool_results[0].text.startswith("TOKEN=[REDACTED] ")
+
+
+@pytest.mark.parametrize("pattern", ["(?#Any case)(?i)abc", r"\d*|abc"])
+def test_an_unusual_pattern_hides_in_a_long_text_what_sub_would(pattern):
+    text = "ABC abc " * 1000
+
+    cleaned = Redaction(patterns=[pattern]).after_tool(None, None, ToolResult(text))
+
+    assert cleaned.content == re.sub(pattern, "[redacted]", text)

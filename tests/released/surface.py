@@ -20,7 +20,7 @@ from py_agent.cli.main import app
 
 FOLDER = Path(__file__).parent
 PACKAGES = ("py_agent", "py_agent.providers", "py_agent.plugins")
-MODULES = ("py_agent.host", "py_agent.errors", "py_agent.toolkit")
+MODULES = ("py_agent.host", "py_agent.errors", "py_agent.toolkit", "py_agent.testing")
 SPECIAL_METHODS = ("__aenter__", "__aexit__", "__aiter__", "__await__", "__call__", "__add__")
 
 

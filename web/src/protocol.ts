@@ -103,7 +103,8 @@ export type Team = ReturnType<RuntimeMethods["load_agents"]>;
 
 export type WorkerApi = {
   start(start: WorkerStart): Promise<{ restored: boolean }>;
-  prepareNextVisit(assets: BootAssets, next: NextVisit): Promise<void>;
+  /** Gives the snapshot only if it could not be stored, as this page's sandboxes can still use it. */
+  prepareNextVisit(assets: BootAssets, next: NextVisit): Promise<Blob | undefined>;
   deferred(blob: Blob): void;
   chardet(blob: Blob): void;
   /** Calls a method in methods.ts. Its arguments are JSON, and so is its answer, unless a file. */

@@ -62,7 +62,7 @@ class BrowserHost:
             raise ProviderError("declined", f"No API key was given for {provider}.")
         return key or None
 
-    def authorizer(self, url: str) -> Authorizer:
+    def _authorizer(self, url: str) -> Authorizer:
         from py_agent.hosts.browser.sign_in import authorizer
 
         return authorizer(self, url)
@@ -89,7 +89,7 @@ class BrowserHost:
 
         return built_site()
 
-    async def index_of_shipped_files(self) -> bytes | None:
+    async def _index_of_shipped_files(self) -> bytes | None:
         """What `py_agent/indexing/files.py` made of them. A failure is a `ToolError`."""
         from py_agent.hosts.browser.app import app
         from py_agent.hosts.browser.assets import read_asset
@@ -101,18 +101,18 @@ class BrowserHost:
     async def page_tools(self) -> Sequence[Tool[..., Any]]:
         return await page_tools.page_tools(with_webmcp=False)
 
-    async def page_and_webmcp_tools(self) -> Sequence[Tool[..., Any]]:
+    async def _page_and_webmcp_tools(self) -> Sequence[Tool[..., Any]]:
         return await page_tools.page_tools(with_webmcp=True)
 
     def schema_problems(self, schema: JsonObject, value: Any) -> list[str]:
         return page_tools.schema_problems(schema, value)
 
-    def run_local_model(self, job: JsonObject) -> AsyncIterator[Progress | bytes]:
+    def _run_local_model(self, job: JsonObject) -> AsyncIterator[Progress | bytes]:
         from py_agent.hosts.browser import local_model
 
         return local_model.run(job)
 
-    async def scale_image(self, data: bytes, media_type: str) -> bytes | None:
+    async def _scale_image(self, data: bytes, media_type: str) -> bytes | None:
         """An upright JPEG or PNG of a size that models take. None leaves the image as it is."""
         scaled = await bridge.scale_image(to_js(data), media_type)
         return None if scaled is None else scaled.to_bytes()

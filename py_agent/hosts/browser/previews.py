@@ -33,7 +33,7 @@ async def preview(state: State, host: Host, message_id: str, place: int) -> tupl
     # Scaling would stop an animation.
     if isinstance(host, ScalesImages) and part.media_type != "image/gif":
         async with _one_at_a_time:
-            if scaled := await host.scale_image(original, part.media_type):
+            if scaled := await host._scale_image(original, part.media_type):
                 return scaled, shown_media_type(scaled) or part.media_type
     return original, part.media_type
 

@@ -42,7 +42,7 @@ async def search(
 
 async def _restore(index: Index, documents: Documents | None, host: Host, ctx: ToolContext) -> None:
     """A site's build has indexed the author's `files`. Failing that, they are indexed here."""
-    data, fetch = None, getattr(host, "index_of_shipped_files", None)
+    data, fetch = None, getattr(host, "_index_of_shipped_files", None)
     with suppress(ToolError):
         data = await fetch() if fetch else None
     # Searches may run in parallel.

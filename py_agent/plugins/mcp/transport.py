@@ -65,7 +65,7 @@ class Transport:
         self.name = parts.netloc.rpartition("@")[2]
         #: Without a password or a query, which may hold a key.
         self.address = f"{parts.scheme}://{self.name}{parts.path}"
-        authorizer_for = getattr(host, "authorizer", None)
+        authorizer_for = getattr(host, "_authorizer", None)
         self.authorizer: Authorizer | None = (
             authorizer_for(self.address) if authorizer_for else None
         )

@@ -100,7 +100,7 @@ class Local:
             self._calls_by_schema = True
 
     async def _generate(self, request: Request) -> AsyncGenerator[Chunk, None]:
-        run_in_tab = getattr(request.host, "run_local_model", None)
+        run_in_tab = getattr(request.host, "_run_local_model", None)
         if run_in_tab is None:
             raise ProviderError("unsupported", self._needs_a_browser())
         options = self._options.overridden_by(request.options)

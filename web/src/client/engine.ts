@@ -20,12 +20,12 @@ import { isBlockedByPolicy } from "../worker/diagnose.ts";
 import { Assets } from "./assets.ts";
 import { importScript } from "./chunks.ts";
 import { LocalModels } from "./local-models.ts";
-import { holdOfflineWork, keepOffline, keepOfflineUnlessAsked } from "./offline.ts";
+import { holdOfflineWork, keepOfflineUnlessAsked } from "./offline.ts";
 import { PageTools } from "./page-tools.ts";
 import { PythonObject, RUNTIME } from "./python.ts";
 import { Sandboxes } from "./sandboxes.ts";
 import { refreshScript, type Site } from "./site.ts";
-import { SpareTime } from "./spare-time.ts";
+import { SpareTime, savesData } from "./spare-time.ts";
 import { StartAssets } from "./start-assets.ts";
 import { AppStorage } from "./storage.ts";
 
@@ -107,7 +107,8 @@ export class Engine {
     await Promise.all([downloads.all, startWorker()]);
     this.#hasStarted = true;
     this.#spare.expectQuiet();
-    for (const work of [this.#fetchAhead(), this.#whenQuiet()]) {
+    const fetchAhead = this.#spare.mayFetch.then(() => this.#giveWorker("deferred"));
+    for (const work of [fetchAhead, this.#keepOffline(), this.#whenQuiet()]) {
       work.catch((error) => this.closed.aborted || console.warn(error));
     }
   }
@@ -243,21 +244,21 @@ export class Engine {
     return { runtime: assets.runtime, wasm, base, own, snapshot } as BootAssets;
   }
 
-  async #fetchAhead() {
-    const [assets, spare] = [this.#assets, this.#spare];
-    const tellWorker = async (role: "deferred" | "chardet") =>
-      this.#worker.tell(role, await assets.get(role));
+  /** So that an import in the worker need not block on a download. */
+  async #giveWorker(role: "deferred" | "chardet") {
+    this.#worker.tell(role, await this.#assets.get(role));
+  }
+
+  async #keepOffline() {
     const { site, manifest, closed } = this;
-    if (manifest.offline) await keepOfflineUnlessAsked(site, manifest, spare, closed);
-    else await spare.mayFetch;
-    await tellWorker("deferred");
-    if (manifest.offline) await tellWorker("chardet");
+    await keepOfflineUnlessAsked(site, manifest, this.#spare, closed);
+    if (!manifest.offline || savesData()) return;
+    await Promise.all([this.#giveWorker("deferred"), this.#giveWorker("chardet")]);
   }
 
   async #whenQuiet() {
-    await this.#spare.quiet;
+    await this.#spare.quiet();
     await this.#assets.prune();
-    if (!this.manifest.offline) await keepOffline(this.site, this.manifest, this.closed);
     await this.#makeSnapshot();
   }
 
@@ -269,13 +270,14 @@ export class Engine {
     try {
       const until = AbortSignal.any([done.signal, this.closed]);
       const maker = this.#spawn({}, until, (error) => done.abort(error));
-      await maker.call("prepareNextVisit", await this.#bootAssets(), await assets.nextVisit());
+      const [boot, next] = [await this.#bootAssets(), await assets.nextVisit()];
+      this.#snapshot = await maker.call("prepareNextVisit", boot, next);
     } catch (error) {
       throw new Error(`py-agent: no snapshot for a faster start: ${messageOf(error)}`);
     } finally {
       done.abort();
     }
     await assets.useStored();
-    this.#snapshot = await assets.snapshot();
+    this.#snapshot ??= await assets.snapshot();
   }
 }

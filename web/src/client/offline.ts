@@ -33,7 +33,7 @@ export function holdOfflineWork(site: Site) {
 
 /**
  * The visitor may never send a message while online, so this begins without one. If they do, the
- * downloads give way until the reply has come.
+ * downloads give way until that run has ended.
  */
 export async function keepOfflineUnlessAsked(
   site: Site,
@@ -41,16 +41,14 @@ export async function keepOfflineUnlessAsked(
   spare: SpareTime,
   closed: AbortSignal,
 ) {
-  await spare.quiet;
-  if (!savesData() && !spare.firstRun.aborted) {
+  for (;;) {
+    const asked = await spare.quiet();
     try {
-      return await keepOffline(site, manifest, AbortSignal.any([spare.firstRun, closed]));
+      return await keepOffline(site, manifest, AbortSignal.any([asked, closed]));
     } catch (error) {
-      if (!spare.firstRun.aborted) throw error;
+      if (!asked.aborted) throw error;
     }
   }
-  await spare.mayFetch;
-  await keepOffline(site, manifest, closed);
 }
 
 /** For a site that is no longer meant to work offline, this removes what was stored. */

@@ -76,10 +76,9 @@ export class Sandboxes {
   }
 
   async #mayStartAhead(kind: SandboxStart["kind"]) {
-    const { quiet, replied, mayFetch } = this.#spare;
-    await Promise.race([quiet, replied]);
+    await Promise.race([this.#spare.quiet(), this.#spare.replying]);
     const atHand = await Promise.all(ROLES[kind].map((role) => this.#assets.isAtHand(role)));
-    if (!atHand.every(Boolean)) await mayFetch;
+    if (!atHand.every(Boolean)) await this.#spare.mayFetch;
   }
 
   #startAhead(id: number) {

@@ -9,41 +9,53 @@ export const savesData = () =>
 
 /** Follows one runtime's events. */
 export class SpareTime {
-  #quiet = Promise.withResolvers<void>();
-  #replied = Promise.withResolvers<void>();
-  #firstRun = new AbortController();
+  #quiet = Promise.withResolvers<AbortSignal>();
+  #replying = Promise.withResolvers<void>();
+  #mayFetch = Promise.withResolvers<void>();
+  #nextRun = new AbortController();
+  #isQuiet = false;
+  #hasReplied = false;
   #timer?: number;
 
-  /** Resolves once the visitor has been idle for a moment. */
-  readonly quiet = this.#quiet.promise;
-  /** Resolves once a model has finished a reply, or has begun to call a tool. */
-  readonly replied = this.#replied.promise;
-  /** Resolves once a download can delay no first reply. Never, if the visitor is saving data. */
-  readonly mayFetch = new Promise<void>((resolve) => {
-    this.replied.then(() => savesData() || resolve());
-  });
-  /** Aborts when the visitor first sends something. */
-  readonly firstRun = this.#firstRun.signal;
+  /** Resolves once a model has begun to answer. */
+  readonly replying = this.#replying.promise;
+  /** Resolves once a run has ended with a reply. Never, if the visitor is saving data. */
+  readonly mayFetch = this.#mayFetch.promise;
 
   constructor(closed: AbortSignal) {
     closed.addEventListener("abort", () => clearTimeout(this.#timer));
   }
 
+  /** Resolves while the visitor is idle. The signal aborts if a run starts before any has replied. */
+  quiet() {
+    return this.#quiet.promise;
+  }
+
   expectQuiet() {
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(this.#quiet.resolve, QUIET_MS);
+    this.#timer = setTimeout(() => {
+      this.#isQuiet = true;
+      this.#quiet.resolve(this.#nextRun.signal);
+    }, QUIET_MS);
   }
 
   follow(event: AgentEvent) {
-    if (event.type === "run_start") {
-      clearTimeout(this.#timer);
-      this.#firstRun.abort();
-    } else if (event.type === "run_end") this.expectQuiet();
-    else if (isReplyIn(event)) this.#replied.resolve();
+    if (event.type === "run_start") this.#interrupt();
+    else if (event.type === "part_start") {
+      this.#hasReplied = true;
+      this.#replying.resolve();
+    } else if (event.type === "run_end") {
+      if (this.#hasReplied && !savesData()) this.#mayFetch.resolve();
+      this.expectQuiet();
+    }
   }
-}
 
-function isReplyIn(event: AgentEvent) {
-  if (event.type === "part_start") return event.kind === "tool_call";
-  return event.type === "part_end" && event.kind === "text";
+  #interrupt() {
+    clearTimeout(this.#timer);
+    if (this.#isQuiet) this.#quiet = Promise.withResolvers();
+    this.#isQuiet = false;
+    if (this.#hasReplied) return;
+    this.#nextRun.abort();
+    this.#nextRun = new AbortController();
+  }
 }

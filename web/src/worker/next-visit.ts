@@ -2,7 +2,7 @@
 import { INFLATED, inflateBytes } from "../boot/pack.ts";
 import { makeSnapshot } from "../boot/python.ts";
 import { unxz } from "../boot/xz.ts";
-import type { BootAssets, NextVisit } from "../protocol.ts";
+import { type BootAssets, messageOf, type NextVisit } from "../protocol.ts";
 
 /** The assets are stored decompressed, as they then take less time to read than to unpack. */
 export async function prepareNextVisit(assets: BootAssets, { cacheName, urls, worker }: NextVisit) {
@@ -10,9 +10,15 @@ export async function prepareNextVisit(assets: BootAssets, { cacheName, urls, wo
   const keep = (url: string, bytes: Uint8Array<ArrayBuffer>) =>
     cache.put(url, new Response(bytes, { headers: { "content-type": INFLATED } }));
   const snapshot = await makeSnapshot(assets);
-  await keep(urls.worker, await inflateBytes(worker));
-  for (const role of ["wasm", "base", "own"] as const) {
-    await keep(urls[role], await unxz(assets[role]));
+  try {
+    await keep(urls.worker, await inflateBytes(worker));
+    for (const role of ["wasm", "base", "own"] as const) {
+      await keep(urls[role], await unxz(assets[role]));
+    }
+    await keep(urls.snapshot, snapshot);
+    return undefined;
+  } catch (error) {
+    console.warn(`py-agent: no snapshot is stored for the next visit: ${messageOf(error)}`);
+    return new Blob([snapshot]);
   }
-  await keep(urls.snapshot, snapshot);
 }

@@ -4,7 +4,7 @@ import type { UserItem } from "../state/items.ts";
 import type { ChatStore } from "../state/store.ts";
 import { loadPreviews } from "./files.ts";
 import { attempt } from "./problems.ts";
-import { setConversationState } from "./refresh.ts";
+import { readBranch, setConversationState } from "./refresh.ts";
 import { watchRun } from "./runs.ts";
 import { loadWaitingThreads, showTranscript } from "./thread.ts";
 
@@ -49,12 +49,7 @@ export function switchVersion(store: ChatStore, messageId: string, arrow: string
 
 /** Draws the branch that has become current, as it was when it had `length` messages. */
 export async function showBranch(store: ChatStore, conversation: Conversation, length: number) {
-  const python = store.services.pythonOf(conversation);
-  const [messages, forks, state] = await Promise.all([
-    python.call("light_messages", [null]),
-    python.call("forks", []),
-    conversation.state(),
-  ]);
+  const [messages, forks, state] = await readBranch(store, conversation);
   if (conversation !== store.state.conversation) return;
   const { transcript, firstShown, pressedArrow } = store.state;
   const kept = transcript.changeHistory(messages.slice(0, length));

@@ -14,7 +14,7 @@ import { askToSignIn, refreshSignIns } from "./mcp.ts";
 import { restoreModel } from "./model.ts";
 import { registerCards, watchContext } from "./page.ts";
 import { reportProblem } from "./problems.ts";
-import { refreshHistory, refreshSavedKeys, setConversationState } from "./refresh.ts";
+import { readBranch, refreshHistory, refreshSavedKeys, setConversationState } from "./refresh.ts";
 import { returnWaitingPrompts, startNextRun } from "./runs.ts";
 import { loadWaitingThreads, showTranscript } from "./thread.ts";
 import { returnUnstoredPrompts } from "./unconfirmed.ts";
@@ -173,12 +173,7 @@ async function connect(store: ChatStore, runtime: Runtime, id: string, signal: A
   });
 
   const transcript = new Transcript(store.state.cardFor);
-  const python = store.services.pythonOf(conversation);
-  const [messages, forks, state] = await Promise.all([
-    python.call("light_messages", [null]),
-    python.call("forks", []),
-    conversation.state(),
-  ]);
+  const [messages, forks, state] = await readBranch(store, conversation);
   transcript.addHistory(messages);
   await loadWaitingThreads(store, conversation, transcript);
   let modelError: unknown;

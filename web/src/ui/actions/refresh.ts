@@ -1,4 +1,5 @@
 // Actions that read again what Python or the browser holds.
+import type { Conversation } from "../../api.ts";
 import type { ConversationState } from "../../events.ts";
 import { listKeys } from "../browser/saved-keys.ts";
 import { withRequestsOf } from "../state/requests.ts";
@@ -32,4 +33,14 @@ export async function refreshHistory(store: ChatStore) {
 /** Another tab or element may have changed them. */
 export function refreshSavedKeys(store: ChatStore) {
   if (store.storage) store.update({ savedKeys: listKeys(store.storage) });
+}
+
+/** The current branch's messages, its forks and the conversation's state. */
+export function readBranch(store: ChatStore, conversation: Conversation) {
+  const python = store.services.pythonOf(conversation);
+  return Promise.all([
+    python.call("light_messages", [null]),
+    python.call("forks", []),
+    conversation.state(),
+  ]);
 }

@@ -76,11 +76,8 @@ class _DiskWorkspace(Workspace):
     def check_room(self, path: str, size: int) -> None:
         # The totals are checked when the call ends.
         check_size(path, size)
-        if Path(ROOT, path).is_dir() and any(_walk(f"{ROOT}/{path}")):
-            raise FileError(f"{path!r} is a folder. Choose another name.")
-        for folder in map(str, Path(path).parents):
-            if folder in self._files:
-                raise FileError(f"{folder!r} is a file, so it cannot hold {path!r}.")
+        is_folder = Path(ROOT, path).is_dir() and any(_walk(f"{ROOT}/{path}"))
+        self._check_place(path, is_folder=is_folder)
 
     def _holds(self, path: str, data: bytes) -> bool:
         is_same_size = path in self._files and Path(ROOT, path).stat().st_size == len(data)
