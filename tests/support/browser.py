@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 import textwrap
+from functools import cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -37,11 +38,12 @@ const collect = inTime(async (run) => {
 });
 </script>"""
 
-#: Goes before py-agent.js, so that the snapshot comes from the server and not from Cache Storage.
-_FETCH_SNAPSHOT = b"""if (window.Cache) {
+#: Goes before py-agent.js, so that the server gives what an earlier visit would have stored.
+_FETCH_STORED = b"""if (window.Cache) {
   const { match } = Cache.prototype;
   Cache.prototype.match = function (url) {
-    return /\\/assets\\/snapshot-/.test(url) ? fetch(url) : match.call(this, url);
+    const isStored = /\\/assets\\/(snapshot|wasm|base|own)-/.test(url);
+    return isStored ? fetch(`${url}?stored`) : match.call(this, url);
   };
 }
 """
@@ -124,8 +126,10 @@ class Site:
         return json.loads((self.folder / "py-agent.json").read_text())
 
     def _answer(self, exchange):
-        if self._snapshot and "/assets/snapshot-" in exchange.path:
-            exchange.reply(self._snapshot, content_type="application/octet-stream")
+        if exchange.path.endswith("?stored"):
+            name = urlsplit(exchange.path).path.rpartition("/")[2]
+            stored = self._snapshot if name.startswith("snapshot-") else _runtime_asset(name)
+            exchange.reply(stored, content_type="application/x-inflated")
             return
         if self.intercept(exchange):
             return
@@ -137,7 +141,7 @@ class Site:
         kind = mimetypes.guess_type(path)[0] or "application/octet-stream"
         body = path.read_bytes()
         if self._snapshot and path.name == "py-agent.js":
-            body = _FETCH_SNAPSHOT + body
+            body = _FETCH_STORED + body
         exchange.reply(body, content_type=kind, headers=self.headers, cors=False)
 
 
@@ -145,6 +149,11 @@ def decompressed(data):
     """An asset's content. Any other file's bytes are left as they are."""
     unpack = {b"\x1f\x8b": gzip.decompress, b"\xfd7": lzma.decompress}.get(data[:2], bytes)
     return unpack(data)
+
+
+@cache
+def _runtime_asset(name):
+    return decompressed(Runtime.find().read(f"assets/{name}"))
 
 
 def _write(path, data):

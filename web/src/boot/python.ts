@@ -54,6 +54,8 @@ interface Options {
   bridge: object;
   /** What Python sees as the module `js`. */
   jsglobals: object;
+  /** The Python module to import. It must run none of the author's code, as it may be tried again. */
+  main: string;
   changeWasm?: (wasm: Uint8Array<ArrayBuffer>) => Uint8Array<ArrayBuffer>;
 }
 
@@ -76,7 +78,7 @@ export async function startPython(assets: Arriving, options: Options) {
     const pyodide = await boot(from, { jsglobals: options.jsglobals }, options.changeWasm);
     writeFiles(pyodide.FS, await app);
     pyodide.pyimport("py_agent.hosts.browser.startup").begin(options.bridge);
-    return { pyodide, restored: Boolean(from.snapshot) };
+    return { pyodide, main: pyodide.pyimport(options.main), restored: Boolean(from.snapshot) };
   };
   try {
     return await start(assets);

@@ -21,7 +21,8 @@ self.onmessage = async ({ data, ports }: MessageEvent<SandboxStart>) => {
       run_javascript: (code, print, file) =>
         runJavaScript(code, print, file as FileCall, data.quickjs as Blob, data.memory),
     };
-    const { pyodide } = await startPython(data, {
+    const { pyodide, main } = await startPython(data, {
+      main: "py_agent.hosts.browser.sandbox.guest.main",
       bridge,
       jsglobals: data.kind === "tools" ? globalThis : {},
       changeWasm: data.memory ? (wasm) => capMemory(wasm, data.memory) : undefined,
@@ -42,7 +43,7 @@ self.onmessage = async ({ data, ports }: MessageEvent<SandboxStart>) => {
       event.preventDefault();
       console.error(event.error ?? event.message);
     });
-    const receive = pyodide.pyimport("py_agent.hosts.browser.sandbox.guest.main").serve(data.kind);
+    const receive = main.serve(data.kind);
     port.onmessage = (event) => {
       try {
         if (typeof event.data === "string") receive(event.data);

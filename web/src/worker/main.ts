@@ -147,9 +147,13 @@ async function start(given: WorkerStart) {
     own: asset("own"),
     app: asset("app"),
   };
-  const { pyodide, restored } = await startPython(assets, { bridge, jsglobals: globalThis });
+  const { pyodide, main, restored } = await startPython(assets, {
+    main: "py_agent.hosts.browser.worker",
+    bridge,
+    jsglobals: globalThis,
+  });
   writeFiles(pyodide.FS, await files, "/shipped/");
-  const { tick, flush, call, dispatch } = pyodide.pyimport("py_agent.hosts.browser.worker");
+  const { tick, flush, call, dispatch } = main;
   python = { tick, flush, call, dispatch };
   return { restored };
 }
