@@ -88,6 +88,7 @@ def test_closing_the_last_runtime_ends_the_models_worker(build, page):
     assert worker not in page.workers
 
 
+@pytest.mark.first_visit
 def test_an_offline_site_answers_with_the_network_off(build, page):
     site = build("[tool.py-agent]\noffline = true")
     chat = Chat(page, site.url)

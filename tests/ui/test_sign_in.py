@@ -253,6 +253,7 @@ def test_a_chat_in_a_frame_on_another_site_signs_in(build, site, servers, page):
     expect(chat.replies).to_have_text(REPLY)
 
 
+@pytest.mark.first_visit
 def test_an_offline_sites_service_worker_keeps_no_code(build, site, page):
     provider = build(setting="offline = true")
     page.goto(site.url)
