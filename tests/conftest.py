@@ -29,17 +29,17 @@ def built_runtime():
 
 
 @pytest.fixture(scope="session")
-def memory_snapshot(built_runtime, tmp_path_factory):
-    from tests.support.snapshot import find_or_make
+def snapshots(built_runtime, tmp_path_factory):
+    from tests.support.snapshot import Snapshots
 
-    return find_or_make(tmp_path_factory.mktemp("snapshot"))
+    return Snapshots(tmp_path_factory.mktemp("snapshots"))
 
 
 def _site(request, folder, serve):
     from tests.support.browser import FRUGAL, Site
 
     is_return = FRUGAL and not request.node.get_closest_marker("first_visit")
-    return Site(folder, serve, request.getfixturevalue("memory_snapshot") if is_return else None)
+    return Site(folder, serve, request.getfixturevalue("snapshots") if is_return else None)
 
 
 @pytest.fixture
@@ -79,18 +79,20 @@ def page(context):
 
 
 @pytest.fixture(scope="module")
-def firefox(tmp_path_factory):
+def firefox(snapshots, tmp_path_factory):
     from tests.support.firefox import Firefox
 
     with Firefox.launch(tmp_path_factory.mktemp("firefox")) as browser:
+        snapshots.prepare("firefox", browser.page)
         yield browser
 
 
 @pytest.fixture(scope="module")
-def webkit(tmp_path_factory):
+def webkit(snapshots, tmp_path_factory):
     from tests.support.webkit import WebKit
 
     with WebKit.launch(tmp_path_factory.mktemp("webkit")) as browser:
+        snapshots.prepare("webkit", browser.page)
         yield browser
 
 

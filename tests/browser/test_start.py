@@ -52,6 +52,24 @@ FIRST_MODULE_TRAPS = """{
     };
 }"""
 
+#: As in an older browser, where Pyodide cannot compile this helper and leaves it out of its table.
+NO_TRAMPOLINE = """{
+    WebAssembly.Module = new Proxy(WebAssembly.Module, {
+        construct(Module, [bytes]) {
+            if (new TextDecoder().decode(bytes).includes("trampoline_call")) throw new Error();
+            return new Module(bytes);
+        },
+    });
+}"""
+
+
+def in_each_worker(code):
+    return f"""(() => {{
+        const {{ createObjectURL }} = URL;
+        URL.createObjectURL = (script) =>
+            createObjectURL(new Blob([{json.dumps(code)}, script], script));
+    }})()"""
+
 
 @pytest.fixture(scope="module")
 def world(module_site):
@@ -115,12 +133,22 @@ def test_with_a_bad_snapshot_the_page_starts_plainly(world, module_page, spoil):
     page.goto(world.url + "api.html")
 
 
+def test_a_snapshot_from_before_the_browser_changed_is_not_restored(world, module_page):
+    page = module_page
+    start(page, world)
+    wait_for_snapshot(page)
+    page.goto(world.url + "api.html")
+    page.evaluate(in_each_worker(NO_TRAMPOLINE))
+
+    with page.expect_console_message(lambda message: "another runtime or browser" in message.text):
+        page.evaluate("start()")
+
+    assert not described(page, "worker")["restored"]
+    page.goto(world.url + "api.html")
+
+
 def test_a_start_that_traps_is_made_again_from_newly_compiled_code(world, page):
-    page.add_init_script(f"""{{
-        const {{ createObjectURL }} = URL;
-        URL.createObjectURL = (script) =>
-            createObjectURL(new Blob([{json.dumps(FIRST_MODULE_TRAPS)}, script], script));
-    }}""")
+    page.add_init_script(in_each_worker(FIRST_MODULE_TRAPS))
 
     start(page, world)
 

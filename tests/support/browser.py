@@ -80,8 +80,8 @@ def launch_options(*flags):
 class Site:
     """One origin. `root` is its whole file tree, and `folder` the bundle, at `url`."""
 
-    def __init__(self, folder, serve, snapshot=None):
-        self._snapshot = snapshot
+    def __init__(self, folder, serve, snapshots=None):
+        self._snapshots = snapshots
         self.root, self.source = folder / "www", folder / "source"
         self.folder = self.root / SUB_PATH
         #: Added to every answer.
@@ -128,7 +128,10 @@ class Site:
     def _answer(self, exchange):
         if exchange.path.endswith("?stored"):
             name = urlsplit(exchange.path).path.rpartition("/")[2]
-            stored = self._snapshot if name.startswith("snapshot-") else _runtime_asset(name)
+            if name.startswith("snapshot-"):
+                stored = self._snapshots.for_browser(exchange.headers["user-agent"])
+            else:
+                stored = _runtime_asset(name)
             exchange.reply(stored, content_type="application/x-inflated")
             return
         if self.intercept(exchange):
@@ -140,7 +143,7 @@ class Site:
             return
         kind = mimetypes.guess_type(path)[0] or "application/octet-stream"
         body = path.read_bytes()
-        if self._snapshot and path.name == "py-agent.js":
+        if self._snapshots and path.name == "py-agent.js":
             body = _FETCH_STORED + body
         exchange.reply(body, content_type=kind, headers=self.headers, cors=False)
 

@@ -26,6 +26,7 @@ const isMetadata = ([path]: Files[number]) => path.includes(".dist-info/");
 interface Emscripten {
   FS: PyodideAPI["FS"];
   HEAP8: Int8Array;
+  wasmTable: WebAssembly.Table;
   API: { restoreSnapshot(snapshot: Uint8Array): unknown };
   preloadedWasm: Record<string, unknown>;
   addRunDependency(name: string): void;
@@ -75,7 +76,7 @@ function compile(bytes: Uint8Array<ArrayBuffer>) {
 export async function startPython(assets: Arriving, options: Options) {
   const app = Promise.resolve(assets.app).then(unpack);
   const start = async (from: Arriving) => {
-    const pyodide = await boot(from, { jsglobals: options.jsglobals }, options.changeWasm);
+    const { pyodide } = await boot(from, { jsglobals: options.jsglobals }, options.changeWasm);
     writeFiles(pyodide.FS, await app);
     pyodide.pyimport("py_agent.hosts.browser.startup").begin(options.bridge);
     return { pyodide, main: pyodide.pyimport(options.main), restored: Boolean(from.snapshot) };
@@ -92,9 +93,9 @@ export async function startPython(assets: Arriving, options: Options) {
 
 /** A Python that has imported py-agent and seen nothing else: no agent file, key or page. */
 export async function makeSnapshot(assets: BootAssets) {
-  const pyodide = await boot(assets, { jsglobals: {}, _makeSnapshot: true });
+  const { pyodide, layout } = await boot(assets, { jsglobals: {}, _makeSnapshot: true });
   pyodide.runPython("__import__('py_agent.hosts.browser.warm', fromlist=['']).warm_up()");
-  return encodeSnapshot(pyodide.makeMemorySnapshot(), assets.runtime);
+  return encodeSnapshot(pyodide.makeMemorySnapshot(), layout);
 }
 
 /** Each file gets a buffer of its own, so that a shared library's can be freed once it is loaded. */
@@ -135,12 +136,15 @@ async function boot(assets: Arriving, config: object, changeWasm?: Options["chan
   // Pyodide only logs a failure in these steps, and would then wait for ever.
   const broken = Promise.withResolvers<never>();
   for (const step of [libraries, snapshot]) step?.catch(broken.reject);
+  let layout = "";
   const prepare = async (module: Emscripten) => {
     module.addRunDependency("py-agent");
     try {
       const files = (await base).filter((file) => !isMetadata(file));
       await install(module, files, await libraries);
-      if (snapshot) restoreFrom(module, new Uint8Array(await snapshot), assets.runtime);
+      // A snapshot points into this table, which has more in a browser with more features.
+      layout = `${assets.runtime}:${module.wasmTable.length}`;
+      if (snapshot) restoreFrom(module, new Uint8Array(await snapshot), layout);
       module.removeRunDependency("py-agent");
     } catch (error) {
       broken.reject(error);
@@ -173,7 +177,7 @@ async function boot(assets: Arriving, config: object, changeWasm?: Options["chan
     } as never);
     const pyodide = await Promise.race([loading, broken.promise]);
     writeFiles(pyodide.FS, (await base).filter(isMetadata));
-    return pyodide;
+    return { pyodide, layout };
   } finally {
     globalThis.fetch = fetch;
     WebAssembly.instantiateStreaming = instantiateStreaming;
@@ -193,8 +197,8 @@ async function install(module: Emscripten, files: Files, libraries: Library[]) {
   );
 }
 
-function restoreFrom(module: Emscripten, stored: Uint8Array<ArrayBuffer>, runtime: string) {
-  const { header, heapBytes, writeTo } = decodeSnapshot(stored, runtime);
+function restoreFrom(module: Emscripten, stored: Uint8Array<ArrayBuffer>, layout: string) {
+  const { header, heapBytes, writeTo } = decodeSnapshot(stored, layout);
   if (module.HEAP8.length < heapBytes) module.growMemory(heapBytes);
   const { restoreSnapshot } = module.API;
   module.API.restoreSnapshot = () => {

@@ -55,7 +55,7 @@ export function decodeSnapshot({ buffer }: Uint8Array<ArrayBuffer>, runtime: str
   const words = new Int32Array(buffer, 0, buffer.byteLength >> 2);
   const [sum, headerBytes = 0, pageCount = 0] = words;
   if (sum !== checksum(words, runtime)) {
-    throw new Error("it is damaged, or was made for another runtime");
+    throw new Error("it is damaged, or was made for another runtime or browser");
   }
   const flagsAt = OWN_WORDS + headerBytes / 4;
   const stored = words.subarray(flagsAt + pageCount);
