@@ -45,8 +45,11 @@ export class Channel<Remote extends Api> {
   }
 
   private post(packet: Packet) {
-    const ports = "args" in packet ? packet.args.filter((arg) => arg instanceof MessagePort) : [];
-    this.endpoint.postMessage(packet, ports);
+    const values = "args" in packet ? packet.args : [packet.value];
+    const moved = values.filter(
+      (each) => each instanceof MessagePort || each instanceof ArrayBuffer,
+    );
+    this.endpoint.postMessage(packet, moved);
   }
 
   private async receive(packet: Packet) {

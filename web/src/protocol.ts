@@ -102,6 +102,7 @@ export interface SandboxStart extends BootAssets {
 export type Team = ReturnType<RuntimeMethods["load_agents"]>;
 
 export type WorkerApi = {
+  unpack(xz: Blob): Promise<ArrayBuffer>;
   start(start: WorkerStart): Promise<{ restored: boolean }>;
   /** Gives the snapshot only if it could not be stored, as this page's sandboxes can still use it. */
   prepareNextVisit(assets: BootAssets, next: NextVisit): Promise<Blob | undefined>;
@@ -135,6 +136,8 @@ export type PageApi = {
   asset: WorkerBridge["asset"];
   /** Python's wasm, if the page had it ready to compile while the worker was loading. */
   precompiled(): Promise<WebAssembly.Module | undefined>;
+  /** The content of `base`, if a helper has unpacked it. */
+  unpackedBase(): Promise<ArrayBuffer | undefined>;
   startAsset(role: string): Promise<Blob>;
   optionalAsset: WorkerBridge["optional_asset"];
   /** Rejects, with the reason, if the sandbox cannot start. */

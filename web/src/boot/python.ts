@@ -48,6 +48,8 @@ export type Arriving = Pick<BootAssets, "runtime" | "snapshot"> & {
   app?: Blob | Promise<Blob>;
   /** `wasm`, if the page has compiled it. */
   precompiled?: Promise<WebAssembly.Module | undefined>;
+  /** The content of `base`, if another worker has unpacked it. */
+  unpackedBase?: Promise<ArrayBuffer | undefined>;
 };
 
 interface Options {
@@ -87,7 +89,12 @@ export async function startPython(assets: Arriving, options: Options) {
     // WebKit has been seen to trap, rarely, in a start that works every other time.
     if (!(error instanceof WebAssembly.RuntimeError || assets.snapshot)) throw error;
     console.warn(`py-agent: starting again, with no snapshot, as ${messageOf(error)}`);
-    return start({ ...assets, snapshot: undefined, precompiled: undefined });
+    return start({
+      ...assets,
+      snapshot: undefined,
+      precompiled: undefined,
+      unpackedBase: undefined,
+    });
   }
 }
 
@@ -99,8 +106,12 @@ export async function makeSnapshot(assets: BootAssets) {
 }
 
 /** Each file gets a buffer of its own, so that a shared library's can be freed once it is loaded. */
-async function unpackRuntime({ base, own }: Arriving): Promise<Files> {
-  const packs = await Promise.all([base, own].map(async (blob) => unxz(await blob)));
+async function unpackRuntime({ base, own, unpackedBase }: Arriving): Promise<Files> {
+  const readBase = async () => {
+    const unpacked = await unpackedBase;
+    return unpacked ? new Uint8Array(unpacked) : unxz(await base);
+  };
+  const packs = await Promise.all([readBase(), Promise.resolve(own).then(unxz)]);
   const files = packs.flatMap(split).map(([path, bytes]): Files[number] => [path, bytes.slice()]);
   free(packs);
   return files;

@@ -3,7 +3,7 @@ import { XzReadableStream } from "xz-decompress";
 import { free } from "../bytes.ts";
 import { INFLATED } from "./pack.ts";
 
-// Not in workers of their own, which would be faster: one start in five then hung in Firefox 153.
+// Only the page starts helpers for this. When a worker did, one start in five hung in Firefox 153.
 export async function unxz(blob: Blob): Promise<Uint8Array<ArrayBuffer>> {
   const bytes = new Uint8Array(await blob.arrayBuffer());
   if (blob.type === INFLATED) return bytes;

@@ -1,7 +1,7 @@
 // The page's side of the agent worker: starts it, serves it, and ends it.
 import type { LoadOptions } from "../api.ts";
 import { inflate } from "../boot/pack.ts";
-import { Channel } from "../channel.ts";
+import type { Channel } from "../channel.ts";
 import type { AgentEvent } from "../events.ts";
 import type { SignIns } from "../mcp/sign-ins.ts";
 import type { ConversationMethods, RuntimeMethods } from "../methods.ts";
@@ -28,6 +28,7 @@ import { refreshScript, type Site } from "./site.ts";
 import { SpareTime, savesData } from "./spare-time.ts";
 import { StartAssets } from "./start-assets.ts";
 import { AppStorage } from "./storage.ts";
+import { startWorker, withHelper } from "./workers.ts";
 
 const REPORT_EVERY_MS = 200;
 
@@ -77,7 +78,7 @@ export class Engine {
     holdOfflineWork(this.site);
     const [assets, manifest] = [this.#assets, this.manifest];
     const downloads = new StartAssets(assets, this.#options.onProgress);
-    const startWorker = async () => {
+    const startPython = async () => {
       const [script, snapshot, deferred, chardet, isEmbedderStored] = await Promise.all([
         downloads.get("worker").then(inflate),
         assets.snapshot(),
@@ -86,8 +87,10 @@ export class Engine {
         assets.isStored("site:vectors-0"),
       ]);
       this.#script = script;
-      const api = this.#pageApi(downloads);
-      this.#worker = this.#spawn(api, this.closed, (error) => this.close(error));
+      this.#worker = startWorker(script, this.#pageApi(downloads), this.closed, (error) => {
+        if (!this.#hasStarted) this.close(error);
+      });
+      if (!snapshot) downloads.unpackBase(script, this.closed);
       const { restored } = await this.#worker
         .call("start", {
           runtime: assets.runtime,
@@ -104,7 +107,7 @@ export class Engine {
         .catch(explainFromDisk);
       if (restored) this.#snapshot = snapshot;
     };
-    await Promise.all([downloads.all, startWorker()]);
+    await Promise.all([downloads.all, startPython()]);
     this.#hasStarted = true;
     this.#spare.expectQuiet();
     const fetchAhead = this.#spare.mayFetch.then(() => this.#giveWorker("deferred"));
@@ -147,25 +150,6 @@ export class Engine {
     this.#closer.abort(reason);
   }
 
-  #spawn(api: Partial<PageApi>, until: AbortSignal, onError: (error: Error) => void) {
-    until.throwIfAborted();
-    // A blob, because a worker's script cannot come from another origin or from file://.
-    const url = URL.createObjectURL(new Blob([this.#script], { type: "text/javascript" }));
-    const worker = new Worker(url, { name: "py-agent" });
-    const channel = new Channel<WorkerApi>(worker, api);
-    worker.onerror = ({ message }) => {
-      const advice = "If this page has a Content-Security-Policy, it needs worker-src blob:.";
-      if (!message) onError(failure("startup", `The browser refused a worker. ${advice}`));
-      else if (!this.#hasStarted) onError(failure("startup", `The worker failed: ${message}`));
-    };
-    until.addEventListener("abort", () => {
-      worker.terminate();
-      URL.revokeObjectURL(url);
-      channel.close(until.reason);
-    });
-    return channel;
-  }
-
   #pageApi(downloads: StartAssets): PageApi {
     const askers = { key: this.#options.getApiKey };
     // For what a run is waiting for. Only a reload can get it, so the run must not carry on without.
@@ -205,6 +189,7 @@ export class Engine {
       abortLocalModel: (id) => localModels.abort(id),
       asset: (role, id) => this.#download(role, toPython(id)).catch(closeIfOutdated),
       precompiled: () => downloads.precompiled,
+      unpackedBase: async () => downloads.unpackedBase,
       startAsset: (role) => downloads.get(role),
       optionalAsset: (role) => this.#assets.get(role),
       openSandbox: (id, ...args) =>
@@ -262,20 +247,16 @@ export class Engine {
     await this.#makeSnapshot();
   }
 
-  /** In a worker of its own, which is never given the agent file, a key or a conversation. */
   async #makeSnapshot() {
     const assets = this.#assets;
     if (this.#snapshot || !(await assets.canKeep())) return;
-    const done = new AbortController();
     try {
-      const until = AbortSignal.any([done.signal, this.closed]);
-      const maker = this.#spawn({}, until, (error) => done.abort(error));
       const [boot, next] = [await this.#bootAssets(), await assets.nextVisit()];
-      this.#snapshot = await maker.call("prepareNextVisit", boot, next);
+      this.#snapshot = await withHelper(this.#script, this.closed, (helper) =>
+        helper.call("prepareNextVisit", boot, next),
+      );
     } catch (error) {
       throw new Error(`py-agent: no snapshot for a faster start: ${messageOf(error)}`);
-    } finally {
-      done.abort();
     }
     await assets.useStored();
     this.#snapshot ??= await assets.snapshot();

@@ -3,6 +3,7 @@ import type { LoadOptions } from "../api.ts";
 import { INFLATED } from "../boot/pack.ts";
 import { free } from "../bytes.ts";
 import type { Assets } from "./assets.ts";
+import { withHelper } from "./workers.ts";
 
 /** The worker unpacks and compiles the wasm while the rest arrives. */
 const FIRST = ["worker", "wasm"];
@@ -15,6 +16,8 @@ export class StartAssets {
   readonly all: Promise<unknown>;
   /** If the wasm is stored decompressed, it is compiled while the worker's script loads. */
   readonly precompiled: Promise<WebAssembly.Module | undefined>;
+  /** `base`, if a helper has been asked to unpack it. */
+  unpackedBase?: Promise<ArrayBuffer | undefined>;
   #blobs = new Map<string, Promise<Blob>>();
 
   constructor(assets: Assets, onProgress: LoadOptions["onProgress"]) {
@@ -44,6 +47,13 @@ export class StartAssets {
 
   get(role: string) {
     return this.#blobs.get(role) as Promise<Blob>;
+  }
+
+  /** On another core, while the agent worker unpacks and links the wasm. It also takes over if this fails. */
+  unpackBase(script: Blob, closed: AbortSignal) {
+    this.unpackedBase = withHelper(script, closed, async (helper) =>
+      helper.call("unpack", await this.get("base")),
+    ).catch(() => undefined);
   }
 }
 

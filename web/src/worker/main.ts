@@ -4,6 +4,7 @@ import type { PyAgentError } from "../api.ts";
 import { downloadBlocking } from "../boot/blocking-download.ts";
 import { unpack } from "../boot/pack.ts";
 import { startPython, writeFiles } from "../boot/python.ts";
+import { unxz } from "../boot/xz.ts";
 import { free, makeBlob, readBlob } from "../bytes.ts";
 import { Channel } from "../channel.ts";
 import type { WorkerBridge } from "../methods.ts";
@@ -47,6 +48,7 @@ let chardet: Blob | RemoteAsset;
 const page = new Channel<PageApi>(self as never, {
   start,
   prepareNextVisit,
+  unpack: async (xz) => (await unxz(xz)).buffer,
   deferred: (blob) => {
     deferred = blob;
   },
@@ -142,6 +144,7 @@ async function start(given: WorkerStart) {
     runtime: given.runtime,
     snapshot: given.snapshot,
     precompiled: page.call("precompiled"),
+    unpackedBase: page.call("unpackedBase"),
     wasm: asset("wasm"),
     base: asset("base"),
     own: asset("own"),
