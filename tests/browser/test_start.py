@@ -155,6 +155,29 @@ def test_a_start_that_traps_is_made_again_from_newly_compiled_code(world, page):
     assert ask(page, "Hi")["text"] == "Heard: Hi"
 
 
+@pytest.mark.parametrize("helper", ["", "throw new Error('No memory');"], ids=["works", "fails"])
+def test_a_first_visit_has_a_helper_that_ends_with_its_job(world, page, helper):
+    page.add_init_script(f"""{{
+        window.workers = [];
+        window.Worker = class extends Worker {{
+            constructor(url, options) {{
+                const spoilt = workers.length === 1 && {json.dumps(helper)};
+                super(spoilt ? URL.createObjectURL(new Blob([spoilt])) : url, options);
+                workers.push(this);
+            }}
+            terminate() {{
+                this.hasEnded = true;
+                super.terminate();
+            }}
+        }};
+    }}""")
+
+    start(page, world)
+
+    assert page.evaluate("workers.slice(0, 2).map((each) => !each.hasEnded)") == [True, False]
+    assert ask(page, "Hi")["text"] == "Heard: Hi"
+
+
 def test_where_nothing_can_be_stored_only_the_sandboxes_get_a_snapshot(world, page):
     page.goto(world.url + "api.html")
     quota = {"origin": world.origin, "quotaSize": 100_000}
