@@ -90,7 +90,7 @@ def assemble() -> None:
         "sandbox": compress((web / "sandbox.js").read_bytes()),
         "quickjs": compress(QUICKJS.read_bytes()),
     }
-    for role in ("wasm", "base", "own", "interpreter", "deferred", "chardet"):
+    for role in ("wasm", "base", "wheels", "own", "interpreter", "deferred", "chardet"):
         assets[role] = (WORK / f"{role}.bin").read_bytes()
     names = {role: hashed_name(role, data) for role, data in assets.items()}
     files = {names[role]: data for role, data in assets.items()}

@@ -148,7 +148,7 @@ def library_imports() -> list[str]:
 
 
 def pack_libraries() -> None:
-    """What py_agent imports goes into `base` as bytecode; all else into `deferred` as source."""
+    """What py_agent imports is packed as bytecode, and all else into `deferred` as source."""
     run("node", "scripts/pyodide.mjs", "trace", "own")
     compiled, base = unzipped(WORK / "stdlib.zip") | unzipped(WORK / "wheels.zip"), {}
     traced = json.loads((WORK / "modules.json").read_text())
@@ -168,8 +168,10 @@ def pack_libraries() -> None:
     base["lib/deferred.txt"] = "\n".join(modules).encode()
     (WORK / "deferred.bin").write_bytes(module_archive(deferred))
     (WORK / "chardet.bin").write_bytes(module_archive(detector_sources()))
-    rooted = {f"/{path}": data for path, data in base.items()}
-    (WORK / "base.bin").write_bytes(compress_runtime(joined(rooted)))
+    stdlib = {f"/{path}": data for path, data in base.items()}
+    wheels = {path: stdlib.pop(path) for path in list(stdlib) if path.startswith(SITE_PACKAGES)}
+    (WORK / "wheels.bin").write_bytes(compress_runtime(joined(wheels)))
+    (WORK / "base.bin").write_bytes(compress_runtime(joined(stdlib)))
 
 
 def module_name(path: str) -> str:

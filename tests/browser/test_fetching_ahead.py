@@ -22,7 +22,7 @@ agent = Agent(MODEL, tools=[add], plugins=[Code()])
 """
 OFFLINE = "[tool.py-agent]\noffline = true"
 REFUSING = 'Mock([Fail("auth")])'
-AT_START = {"worker", "wasm", "base", "own", "app"}
+AT_START = {"worker", "wasm", "base", "wheels", "own", "app"}
 FOR_SANDBOXES = {"sandbox", "deferred", "interpreter", "quickjs"}
 SAVES_DATA = "Object.defineProperty(navigator, 'connection', {value: {saveData: true}})"
 HAS_SNAPSHOT = """caches.open(`py-agent:${new URL(".", location)}`).then((cache) => cache.keys())

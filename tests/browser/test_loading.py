@@ -93,7 +93,7 @@ def test_a_download_ends_only_once_it_stalls_and_can_be_tried_again(world, page)
     pieces = queue.Queue()
 
     def trickle(exchange):
-        if "/base-" not in exchange.path:
+        if "/wheels-" not in exchange.path:
             return False
         while piece := pieces.get(timeout=60):
             exchange.write(piece, content_type="application/octet-stream")
@@ -107,7 +107,7 @@ def test_a_download_ends_only_once_it_stalls_and_can_be_tried_again(world, page)
         import("./py-agent.js").then(({{load}}) => load({{onProgress}})).{FAILURE}
             .then((error) => window.error = error);
     }}""")
-    size = (world.folder / world.path_of("base")).stat().st_size
+    size = (world.folder / world.path_of("wheels")).stat().st_size
     for sent in range(1, 4):
         pieces.put(b"x" * 2000)
         page.wait_for_function(f"window.left === {size - 2000 * sent}")

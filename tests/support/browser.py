@@ -42,7 +42,7 @@ const collect = inTime(async (run) => {
 _FETCH_STORED = b"""if (window.Cache) {
   const { match } = Cache.prototype;
   Cache.prototype.match = function (url) {
-    const isStored = /\\/assets\\/(snapshot|wasm|base|own)-/.test(url);
+    const isStored = /\\/assets\\/(snapshot|wasm|base|wheels|own)-/.test(url);
     return isStored ? fetch(`${url}?stored`) : match.call(this, url);
   };
 }

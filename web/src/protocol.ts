@@ -52,14 +52,15 @@ export interface Manifest {
 }
 
 /** Everything that one Python starts from. */
-export interface BootAssets {
+/** What py_agent imports from the standard library and from other packages, and py_agent itself. */
+export const LIBRARY_ROLES = ["base", "wheels", "own"] as const;
+export type LibraryRole = (typeof LIBRARY_ROLES)[number];
+export const XZ_ROLES = ["wasm", ...LIBRARY_ROLES] as const;
+export type XzRole = (typeof XZ_ROLES)[number];
+
+export interface BootAssets extends Record<XzRole, Blob> {
   /** Names the exact runtime, which a snapshot is tied to. */
   runtime: string;
-  wasm: Blob;
-  /** The libraries that py_agent imports. */
-  base: Blob;
-  /** py_agent itself. */
-  own: Blob;
   /** The author's files, or what runs model-written code. */
   app?: Blob;
   snapshot?: Blob;
@@ -85,7 +86,7 @@ export interface WorkerStart extends Pick<BootAssets, "runtime" | "snapshot"> {
 /** Where a snapshot, and the assets that go with it, are to be stored. */
 export interface NextVisit {
   cacheName: string;
-  urls: Record<"worker" | "wasm" | "base" | "own" | "snapshot", string>;
+  urls: Record<XzRole | "worker" | "snapshot", string>;
   worker: Blob;
 }
 
@@ -136,8 +137,8 @@ export type PageApi = {
   asset: WorkerBridge["asset"];
   /** Python's wasm, if the page had it ready to compile while the worker was loading. */
   precompiled(): Promise<WebAssembly.Module | undefined>;
-  /** The content of `base`, if a helper has unpacked it. */
-  unpackedBase(): Promise<ArrayBuffer | undefined>;
+  /** An asset's content, if a helper has unpacked it. */
+  unpacked(role: LibraryRole): Promise<ArrayBuffer | undefined>;
   startAsset(role: string): Promise<Blob>;
   optionalAsset: WorkerBridge["optional_asset"];
   /** Rejects, with the reason, if the sandbox cannot start. */

@@ -1,9 +1,11 @@
 // Starts Pyodide from bytes, in the agent worker or in a sandbox, from a snapshot if there is one.
-import { loadPyodide, type PyodideAPI } from "pyodide";
+import { loadPyodide } from "pyodide";
 import createModule from "pyodide/pyodide.asm.mjs";
 import { free } from "../bytes.ts";
-import { type BootAssets, messageOf } from "../protocol.ts";
-import { type Files, split, unpack } from "./pack.ts";
+import { type BootAssets, type LibraryRole, messageOf, type XzRole } from "../protocol.ts";
+import type { Emscripten } from "./emscripten.ts";
+import { compile, install, readLibraries, writeFiles } from "./libraries.ts";
+import { unpack } from "./pack.ts";
 import { decodeSnapshot, encodeSnapshot } from "./snapshot.ts";
 import { unxz } from "./xz.ts";
 
@@ -17,40 +19,16 @@ const ENVIRONMENT = {
   PYDANTIC_DISABLE_PLUGINS: "1",
 };
 
-type Library = [path: string, code: WebAssembly.Module];
-
-/** Pyodide lists the packages that it finds at start, and cannot then make a snapshot. */
-const isMetadata = ([path]: Files[number]) => path.includes(".dist-info/");
-
-/** The parts of Emscripten's module that are used here. */
-interface Emscripten {
-  FS: PyodideAPI["FS"];
-  HEAP8: Int8Array;
-  wasmTable: WebAssembly.Table;
-  API: { restoreSnapshot(snapshot: Uint8Array): unknown };
-  preloadedWasm: Record<string, unknown>;
-  addRunDependency(name: string): void;
-  removeRunDependency(name: string): void;
-  growMemory(size: number): void;
-  loadWebAssemblyModule(
-    code: WebAssembly.Module,
-    flags: object,
-    name: string,
-    scope: object,
-  ): unknown;
-}
-
 /** Each part is used as soon as it has arrived. */
-export type Arriving = Pick<BootAssets, "runtime" | "snapshot"> & {
-  wasm: Blob | Promise<Blob>;
-  base: Blob | Promise<Blob>;
-  own: Blob | Promise<Blob>;
+export interface Arriving
+  extends Pick<BootAssets, "runtime" | "snapshot">,
+    Record<XzRole, Blob | Promise<Blob>> {
   app?: Blob | Promise<Blob>;
   /** `wasm`, if the page has compiled it. */
   precompiled?: Promise<WebAssembly.Module | undefined>;
-  /** The content of `base`, if another worker has unpacked it. */
-  unpackedBase?: Promise<ArrayBuffer | undefined>;
-};
+  /** An asset's content, if another worker has unpacked it. */
+  unpacked?: (role: LibraryRole) => Promise<ArrayBuffer | undefined>;
+}
 
 interface Options {
   /** What Python sees as `bridge`, in py_agent/hosts/browser/javascript.py. */
@@ -62,17 +40,10 @@ interface Options {
   changeWasm?: (wasm: Uint8Array<ArrayBuffer>) => Uint8Array<ArrayBuffer>;
 }
 
-/** Python's wasm modules, and those of the libraries that it starts with. */
-export const compiled: WebAssembly.Module[] = [];
-
-/** Frees the bytes. */
-function compile(bytes: Uint8Array<ArrayBuffer>) {
-  const code = WebAssembly.compile(bytes);
-  free(bytes);
-  return code.then((module) => {
-    compiled.push(module);
-    return module;
-  });
+/** For `loadPyodide`. */
+interface Config {
+  jsglobals: object;
+  _makeSnapshot?: boolean;
 }
 
 export async function startPython(assets: Arriving, options: Options) {
@@ -93,7 +64,7 @@ export async function startPython(assets: Arriving, options: Options) {
       ...assets,
       snapshot: undefined,
       precompiled: undefined,
-      unpackedBase: undefined,
+      unpacked: undefined,
     });
   }
 }
@@ -105,54 +76,37 @@ export async function makeSnapshot(assets: BootAssets) {
   return encodeSnapshot(pyodide.makeMemorySnapshot(), layout);
 }
 
-/** Each file gets a buffer of its own, so that a shared library's can be freed once it is loaded. */
-async function unpackRuntime({ base, own, unpackedBase }: Arriving): Promise<Files> {
-  const readBase = async () => {
-    const unpacked = await unpackedBase;
-    return unpacked ? new Uint8Array(unpacked) : unxz(await base);
-  };
-  const packs = await Promise.all([readBase(), Promise.resolve(own).then(unxz)]);
-  const files = packs.flatMap(split).map(([path, bytes]): Files[number] => [path, bytes.slice()]);
-  free(packs);
-  return files;
+async function unpackLibraries(assets: Arriving, ...roles: LibraryRole[]) {
+  const packs = roles.map(async (role) => {
+    const unpacked = await assets.unpacked?.(role);
+    return unpacked ? new Uint8Array(unpacked) : unxz(await assets[role]);
+  });
+  return readLibraries(await Promise.all(packs));
 }
 
-function compileLibraries(files: Files) {
-  const libraries = files.filter(([path]) => path.endsWith(".so"));
-  return Promise.all(
-    libraries.map(async ([path, bytes]): Promise<Library> => [path, await compile(bytes)]),
-  );
-}
-
-export function writeFiles(fs: PyodideAPI["FS"], files: Files, prefix = "") {
-  const folders = new Set<string>();
-  for (const [name, bytes] of files) {
-    const path = prefix + name;
-    const folder = path.slice(0, path.lastIndexOf("/"));
-    if (!folders.has(folder)) fs.mkdirTree(folder);
-    folders.add(folder);
-    fs.writeFile(path, bytes, { canOwn: true } as object);
-  }
-}
-
-async function boot(assets: Arriving, config: object, changeWasm?: Options["changeWasm"]) {
+async function boot(assets: Arriving, config: Config, changeWasm?: Options["changeWasm"]) {
   const wasm = (async () =>
     (await assets.precompiled) ??
     unxz(await assets.wasm)
       .then(changeWasm)
       .then(compile))();
-  const base = unpackRuntime(assets);
-  const libraries = base.then(compileLibraries);
+  const base = unpackLibraries(assets, "base");
+  const packages = unpackLibraries(assets, "wheels", "own");
   const snapshot = assets.snapshot?.arrayBuffer();
+  // For a snapshot, shared libraries are loaded before Python starts, so that they land at the
+  // addresses which it remembers. Otherwise Python starts while they are still on their way.
+  const arePackagesFirst = snapshot || config._makeSnapshot;
   // Pyodide only logs a failure in these steps, and would then wait for ever.
   const broken = Promise.withResolvers<never>();
-  for (const step of [libraries, snapshot]) step?.catch(broken.reject);
+  for (const step of [base, packages, snapshot]) step?.catch(broken.reject);
+  let module!: Emscripten;
   let layout = "";
-  const prepare = async (module: Emscripten) => {
+  const prepare = async (made: Emscripten) => {
+    module = made;
     module.addRunDependency("py-agent");
     try {
-      const files = (await base).filter((file) => !isMetadata(file));
-      await install(module, files, await libraries);
+      await install(module, await base);
+      if (arePackagesFirst) await install(module, await packages);
       // A snapshot points into this table, which has more in a browser with more features.
       layout = `${assets.runtime}:${module.wasmTable.length}`;
       if (snapshot) restoreFrom(module, new Uint8Array(await snapshot), layout);
@@ -187,25 +141,16 @@ async function boot(assets: Arriving, config: object, changeWasm?: Options["chan
       },
     } as never);
     const pyodide = await Promise.race([loading, broken.promise]);
-    writeFiles(pyodide.FS, (await base).filter(isMetadata));
+    if (!arePackagesFirst) {
+      await install(module, await packages);
+      pyodide.pyimport("importlib").invalidate_caches();
+    }
+    writeFiles(pyodide.FS, (await packages).metadata);
     return { pyodide, layout };
   } finally {
     globalThis.fetch = fetch;
     WebAssembly.instantiateStreaming = instantiateStreaming;
   }
-}
-
-// Shared libraries are loaded before Python starts, the same way every time, so that they land at
-// the addresses which a snapshot remembers.
-async function install(module: Emscripten, files: Files, libraries: Library[]) {
-  const flags = { loadAsync: true, nodelete: true, allowUndefined: true };
-  for (const [path, code] of libraries) {
-    module.preloadedWasm[path] = await module.loadWebAssemblyModule(code, flags, path, {});
-  }
-  writeFiles(
-    module.FS,
-    files.map(([path, bytes]) => [path, path.endsWith(".so") ? new Uint8Array() : bytes]),
-  );
 }
 
 function restoreFrom(module: Emscripten, stored: Uint8Array<ArrayBuffer>, layout: string) {

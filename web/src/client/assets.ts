@@ -8,11 +8,12 @@ import {
   type Manifest,
   type NextVisit,
   type RemoteAsset,
+  XZ_ROLES,
 } from "../protocol.ts";
 import { download } from "./download.ts";
 import type { Site } from "./site.ts";
 
-const RUNTIME_ROLES = ["wasm", "base", "own", "worker"];
+const RUNTIME_ROLES = [...XZ_ROLES, "worker"];
 
 /** Cache Storage is only ever a short cut: where it is missing or full, everything still works. */
 export class Assets {

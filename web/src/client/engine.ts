@@ -15,6 +15,7 @@ import {
   outdated,
   type PageApi,
   type WorkerApi,
+  XZ_ROLES,
 } from "../protocol.ts";
 import { isBlockedByPolicy } from "../worker/diagnose.ts";
 import { Assets } from "./assets.ts";
@@ -90,7 +91,7 @@ export class Engine {
       this.#worker = startWorker(script, this.#pageApi(downloads), this.closed, (error) => {
         if (!this.#hasStarted) this.close(error);
       });
-      if (!snapshot) downloads.unpackBase(script, this.closed);
+      if (!snapshot) downloads.unpackLibraries(script, this.closed);
       const { restored } = await this.#worker
         .call("start", {
           runtime: assets.runtime,
@@ -189,7 +190,7 @@ export class Engine {
       abortLocalModel: (id) => localModels.abort(id),
       asset: (role, id) => this.#download(role, toPython(id)).catch(closeIfOutdated),
       precompiled: () => downloads.precompiled,
-      unpackedBase: async () => downloads.unpackedBase,
+      unpacked: async (role) => downloads.unpacked.get(role),
       startAsset: (role) => downloads.get(role),
       optionalAsset: (role) => this.#assets.get(role),
       openSandbox: (id, ...args) =>
@@ -225,8 +226,8 @@ export class Engine {
 
   async #bootAssets(): Promise<BootAssets> {
     const [assets, snapshot] = [this.#assets, this.#snapshot];
-    const [wasm, base, own] = await Promise.all(["wasm", "base", "own"].map((r) => assets.get(r)));
-    return { runtime: assets.runtime, wasm, base, own, snapshot } as BootAssets;
+    const parts = await Promise.all(XZ_ROLES.map(async (role) => [role, await assets.get(role)]));
+    return { runtime: assets.runtime, snapshot, ...Object.fromEntries(parts) };
   }
 
   /** So that an import in the worker need not block on a download. */

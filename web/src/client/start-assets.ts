@@ -2,42 +2,49 @@
 import type { LoadOptions } from "../api.ts";
 import { INFLATED } from "../boot/pack.ts";
 import { free } from "../bytes.ts";
+import { LIBRARY_ROLES, type LibraryRole } from "../protocol.ts";
 import type { Assets } from "./assets.ts";
 import { withHelper } from "./workers.ts";
 
-/** The worker unpacks and compiles the wasm while the rest arrives. */
-const FIRST = ["worker", "wasm"];
-const REST = ["base", "own", "app", "files"];
-/** The rest is asked for when this much of the first is left, so that the line is never idle. */
-const LEAD_BYTES = 500_000;
+/** The worker links the wasm while the second group arrives, and starts Python during the third. */
+const GROUPS = [["worker", "wasm"], ["base"], ["wheels", "own", "app", "files"]];
+/** A group is asked for when this much of those before it is left, so that the line is never idle. */
+const LEAD_BYTES = 300_000;
 
 export class StartAssets {
   /** Rejects as soon as any of them fails. */
   readonly all: Promise<unknown>;
   /** If the wasm is stored decompressed, it is compiled while the worker's script loads. */
   readonly precompiled: Promise<WebAssembly.Module | undefined>;
-  /** `base`, if a helper has been asked to unpack it. */
-  unpackedBase?: Promise<ArrayBuffer | undefined>;
+  /** The libraries that a helper has been asked to unpack. */
+  readonly unpacked = new Map<LibraryRole, Promise<ArrayBuffer | undefined>>();
   #blobs = new Map<string, Promise<Blob>>();
 
   constructor(assets: Assets, onProgress: LoadOptions["onProgress"]) {
-    const rest = REST.filter((role) => assets.has(role));
+    const groups = GROUPS.map((roles) => roles.filter((role) => assets.has(role)));
     const sizeOf = (roles: string[]) => roles.reduce((sum, role) => sum + assets.size(role), 0);
-    const total = sizeOf([...FIRST, ...rest]);
-    const restIsDue = Promise.withResolvers<void>();
+    const total = sizeOf(groups.flat());
+    const turns = groups.map((roles, place) => ({
+      roles,
+      dueAt: sizeOf(groups.slice(0, place).flat()) - LEAD_BYTES,
+      due: Promise.withResolvers<void>(),
+    }));
     let loaded = 0;
+    const askForDue = () => {
+      for (const { dueAt, due } of turns) if (loaded > dueAt) due.resolve();
+    };
     const count = (bytes: number) => {
       loaded += bytes;
-      if (loaded > sizeOf(FIRST) - LEAD_BYTES) restIsDue.resolve();
+      askForDue();
       onProgress?.({ phase: loaded < total ? "download" : "start", loaded, total });
     };
-    for (const role of FIRST) this.#blobs.set(role, assets.get(role, count));
-    for (const role of rest) {
-      this.#blobs.set(
-        role,
-        restIsDue.promise.then(() => assets.get(role, count)),
-      );
+    for (const { roles, due } of turns) {
+      for (const role of roles) {
+        const blob = due.promise.then(() => assets.get(role, count));
+        this.#blobs.set(role, blob);
+      }
     }
+    askForDue();
     this.all = Promise.all(this.#blobs.values());
     // The worker compiles it if this fails, and says what is wrong.
     this.precompiled = this.get("wasm")
@@ -49,11 +56,18 @@ export class StartAssets {
     return this.#blobs.get(role) as Promise<Blob>;
   }
 
-  /** On another core, while the agent worker unpacks and links the wasm. It also takes over if this fails. */
-  unpackBase(script: Blob, closed: AbortSignal) {
-    this.unpackedBase = withHelper(script, closed, async (helper) =>
-      helper.call("unpack", await this.get("base")),
-    ).catch(() => undefined);
+  /** On another core than the agent worker's, which takes over if this fails. */
+  unpackLibraries(script: Blob, closed: AbortSignal) {
+    withHelper(script, closed, (helper) => {
+      for (const role of LIBRARY_ROLES) {
+        const content = this.get(role).then((xz) => helper.call("unpack", xz));
+        this.unpacked.set(
+          role,
+          content.catch(() => undefined),
+        );
+      }
+      return Promise.all(this.unpacked.values());
+    }).catch(() => {});
   }
 }
 

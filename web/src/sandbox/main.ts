@@ -1,5 +1,6 @@
 // A sandbox's worker: starts Python and joins it to the one port that leads out.
-import { compiled, startPython } from "../boot/python.ts";
+import { compiled } from "../boot/libraries.ts";
+import { startPython } from "../boot/python.ts";
 import { readBlob } from "../bytes.ts";
 import type { SandboxBridge } from "../methods.ts";
 import { messageOf, type SandboxStart } from "../protocol.ts";

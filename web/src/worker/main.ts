@@ -2,8 +2,9 @@
 
 import type { PyAgentError } from "../api.ts";
 import { downloadBlocking } from "../boot/blocking-download.ts";
+import { writeFiles } from "../boot/libraries.ts";
 import { unpack } from "../boot/pack.ts";
-import { startPython, writeFiles } from "../boot/python.ts";
+import { type Arriving, startPython } from "../boot/python.ts";
 import { unxz } from "../boot/xz.ts";
 import { free, makeBlob, readBlob } from "../bytes.ts";
 import { Channel } from "../channel.ts";
@@ -140,13 +141,14 @@ async function start(given: WorkerStart) {
   };
   const asset = (role: string) => page.call("startAsset", role);
   const files = given.roles.includes("files") ? asset("files").then(unpack) : [];
-  const assets = {
+  const assets: Arriving = {
     runtime: given.runtime,
     snapshot: given.snapshot,
     precompiled: page.call("precompiled"),
-    unpackedBase: page.call("unpackedBase"),
+    unpacked: (role) => page.call("unpacked", role),
     wasm: asset("wasm"),
     base: asset("base"),
+    wheels: asset("wheels"),
     own: asset("own"),
     app: asset("app"),
   };

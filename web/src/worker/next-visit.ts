@@ -2,7 +2,7 @@
 import { INFLATED, inflateBytes } from "../boot/pack.ts";
 import { makeSnapshot } from "../boot/python.ts";
 import { unxz } from "../boot/xz.ts";
-import { type BootAssets, messageOf, type NextVisit } from "../protocol.ts";
+import { type BootAssets, messageOf, type NextVisit, XZ_ROLES } from "../protocol.ts";
 
 /** The assets are stored decompressed, as they then take less time to read than to unpack. */
 export async function prepareNextVisit(assets: BootAssets, { cacheName, urls, worker }: NextVisit) {
@@ -12,7 +12,7 @@ export async function prepareNextVisit(assets: BootAssets, { cacheName, urls, wo
   const snapshot = await makeSnapshot(assets);
   try {
     await keep(urls.worker, await inflateBytes(worker));
-    for (const role of ["wasm", "base", "own"] as const) {
+    for (const role of XZ_ROLES) {
       await keep(urls[role], await unxz(assets[role]));
     }
     await keep(urls.snapshot, snapshot);
