@@ -58,6 +58,9 @@ class WebKit:
             "NO_AT_BRIDGE": "1",
             "WEBKIT_DISABLE_COMPOSITING_MODE": "1",
             "JSC_useOMGJIT": str(not FRUGAL).lower(),
+            # Moving a running loop into compiled code seems to be what makes Python trap, once in
+            # about 200 starts: its interpreter loop then frees an array that is on the stack.
+            "JSC_useWasmOSR": str(not FRUGAL).lower(),
         }
         with subprocess.Popen(
             [*display, program, f"--port={port}"],
