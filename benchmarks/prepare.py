@@ -41,12 +41,9 @@ def page() -> None:
 
 def alternatives() -> None:
     shutil.copytree(ROOT / "web/node_modules/pyodide", WWW / "pyodide", dirs_exist_ok=True)
-    if not (HERE / "node_modules").exists():
-        subprocess.run(["npm", "ci", "--ignore-scripts", "--silent"], cwd=HERE, check=True)
+    subprocess.run(["npm", "ci", "--ignore-scripts", "--silent"], cwd=HERE, check=True)
     bundle = [str(ROOT / "web/node_modules/.bin/esbuild"), "contenders/ai.js", "contenders/pi.js"]
     bundle += ["--bundle", "--minify", "--splitting", "--format=esm", "--log-level=error"]
-    # Only pi's Mistral provider, which is never loaded, imports OpenTelemetry.
-    bundle += ["--external:@opentelemetry/*", "--external:node:*"]
     bundle += [f"--outdir={WWW / 'contenders'}"]
     subprocess.run(bundle, cwd=HERE, check=True)
     for library, installs in _INSTALLS.items():

@@ -1,5 +1,6 @@
 // npm's pi-agent-core.
 import { Agent } from "@earendil-works/pi-agent-core";
+import { streamSimple } from "@earendil-works/pi-ai/api/openai-completions";
 
 const tool = (name, properties, run) => ({
   name,
@@ -23,7 +24,11 @@ export async function start({ url, key }) {
     cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 },
   };
   return () => async (prompt, onText) => {
-    const agent = new Agent({ initialState: { model, tools }, getApiKey: () => key });
+    const agent = new Agent({
+      initialState: { model, tools },
+      streamFn: streamSimple,
+      getApiKey: () => key,
+    });
     agent.subscribe(({ assistantMessageEvent: event }) => {
       if (event?.type === "text_delta") onText(event.delta);
     });

@@ -190,6 +190,7 @@ def test_after_python_crashes_the_chat_starts_it_again_and_keeps_the_conversatio
     chat.ask("Before")
     chat.send("Crash")
     expect(chat.part("error")).to_contain_text("Python has crashed")
+    expect(chat.part("error")).to_contain_text("That did not work")
 
     chat.button("Try again").click()
     expect(chat.button("Continue")).to_be_visible()

@@ -18,6 +18,7 @@ const HEADING_BY_KIND: Record<string, Word> = {
   locked: "locked",
   limit_reached: "limitReached",
   outdated: "actionFailed",
+  internal: "actionFailed",
 };
 
 const HEADING_BY_SOURCE: Record<Problem["source"], Word> = {
