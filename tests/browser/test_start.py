@@ -155,7 +155,9 @@ def test_a_start_that_traps_is_made_again_from_newly_compiled_code(world, page):
     assert ask(page, "Hi")["text"] == "Heard: Hi"
 
 
-@pytest.mark.parametrize("helper", ["", "throw new Error('No memory');"], ids=["works", "fails"])
+@pytest.mark.parametrize(
+    "helper", ["", "throw new Error('No memory');", ";"], ids=["works", "fails", "hangs"]
+)
 def test_a_first_visit_has_a_helper_that_ends_with_its_job(world, page, helper):
     page.add_init_script(f"""{{
         window.workers = [];

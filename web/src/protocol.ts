@@ -51,13 +51,13 @@ export interface Manifest {
   local: { script: string; models: Record<string, Asset[]> } | null;
 }
 
-/** Everything that one Python starts from. */
 /** What py_agent imports from the standard library and from other packages, and py_agent itself. */
 export const LIBRARY_ROLES = ["base", "wheels", "own"] as const;
 export type LibraryRole = (typeof LIBRARY_ROLES)[number];
 export const XZ_ROLES = ["wasm", ...LIBRARY_ROLES] as const;
 export type XzRole = (typeof XZ_ROLES)[number];
 
+/** Everything that one Python starts from. */
 export interface BootAssets extends Record<XzRole, Blob> {
   /** Names the exact runtime, which a snapshot is tied to. */
   runtime: string;

@@ -145,7 +145,7 @@ async function boot(assets: Arriving, config: Config, changeWasm?: Options["chan
       await install(module, await packages);
       pyodide.pyimport("importlib").invalidate_caches();
     }
-    writeFiles(pyodide.FS, (await packages).metadata);
+    for (const { metadata } of [await base, await packages]) writeFiles(pyodide.FS, metadata);
     return { pyodide, layout };
   } finally {
     globalThis.fetch = fetch;

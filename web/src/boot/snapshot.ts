@@ -15,9 +15,9 @@ export interface Snapshot {
 }
 
 // Not SHA-256: this guards against accidents, and a digest of 20 MB would delay every start.
-function checksum(words: Int32Array, runtime: string): number {
+function checksum(words: Int32Array, layout: string): number {
   let sum = words.length;
-  for (const letter of runtime) sum = Math.imul(sum ^ letter.charCodeAt(0), 0x01000193);
+  for (const letter of layout) sum = Math.imul(sum ^ letter.charCodeAt(0), 0x01000193);
   for (let at = 1; at < words.length; at++) {
     sum = Math.imul(((sum << 13) | (sum >>> 19)) ^ (words[at] as number), 0x01000193);
   }
@@ -33,7 +33,7 @@ function isBlank(page: Int32Array) {
 }
 
 /** `made` is from Pyodide's `makeMemorySnapshot`. Its second word says where the heap begins. */
-export function encodeSnapshot(made: Uint8Array, runtime: string): Uint8Array<ArrayBuffer> {
+export function encodeSnapshot(made: Uint8Array, layout: string): Uint8Array<ArrayBuffer> {
   const all = new Int32Array(made.buffer);
   const header = all.subarray(0, (all[1] as number) / 4);
   const heap = all.subarray(header.length);
@@ -47,14 +47,14 @@ export function encodeSnapshot(made: Uint8Array, runtime: string): Uint8Array<Ar
     words.set(part, at);
     at += part.length;
   }
-  words[0] = checksum(words, runtime);
+  words[0] = checksum(words, layout);
   return new Uint8Array(words.buffer);
 }
 
-export function decodeSnapshot({ buffer }: Uint8Array<ArrayBuffer>, runtime: string): Snapshot {
+export function decodeSnapshot({ buffer }: Uint8Array<ArrayBuffer>, layout: string): Snapshot {
   const words = new Int32Array(buffer, 0, buffer.byteLength >> 2);
   const [sum, headerBytes = 0, pageCount = 0] = words;
-  if (sum !== checksum(words, runtime)) {
+  if (sum !== checksum(words, layout)) {
     throw new Error("it is damaged, or was made for another runtime or browser");
   }
   const flagsAt = OWN_WORDS + headerBytes / 4;

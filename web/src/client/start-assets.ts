@@ -10,6 +10,8 @@ import { withHelper } from "./workers.ts";
 const GROUPS = [["worker", "wasm"], ["base"], ["wheels", "own", "app", "files"]];
 /** A group is asked for when this much of those before it is left, so that the line is never idle. */
 const LEAD_BYTES = 300_000;
+/** For one asset. Past this, the helper is taken to have hung. */
+const UNPACK_LIMIT_MS = 5000;
 
 export class StartAssets {
   /** Rejects as soon as any of them fails. */
@@ -59,16 +61,22 @@ export class StartAssets {
   /** On another core than the agent worker's, which takes over if this fails. */
   unpackLibraries(script: Blob, closed: AbortSignal) {
     withHelper(script, closed, (helper) => {
-      for (const role of LIBRARY_ROLES) {
-        const content = this.get(role).then((xz) => helper.call("unpack", xz));
+      const jobs = LIBRARY_ROLES.map((role) => {
+        const content = this.get(role).then((xz) => inTime(helper.call("unpack", xz)));
         this.unpacked.set(
           role,
           content.catch(() => undefined),
         );
-      }
-      return Promise.all(this.unpacked.values());
+        return content;
+      });
+      return Promise.all(jobs);
     }).catch(() => {});
   }
+}
+
+function inTime<T>(work: Promise<T>) {
+  const late = new Promise<never>((_, reject) => setTimeout(reject, UNPACK_LIMIT_MS));
+  return Promise.race([work, late]);
 }
 
 /** Not `compileStreaming`, after which Chromium holds 20 MB until the page's garbage is collected. */
