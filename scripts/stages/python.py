@@ -150,28 +150,30 @@ def library_imports() -> list[str]:
 def pack_libraries() -> None:
     """What py_agent imports is packed as bytecode, and all else into `deferred` as source."""
     run("node", "scripts/pyodide.mjs", "trace", "own")
-    compiled, base = unzipped(WORK / "stdlib.zip") | unzipped(WORK / "wheels.zip"), {}
+    compiled = unzipped(WORK / "stdlib.zip") | unzipped(WORK / "wheels.zip")
     traced = json.loads((WORK / "modules.json").read_text())
+    base: dict[str, bytes] = {}
+    wheels: dict[str, bytes] = {}
     deferred = {}
     for path, data in library_sources().items():
+        rooted = f"/{path}"
+        at_start = wheels if rooted.startswith(SITE_PACKAGES) else base
         if module_name(path) in (*traced["frozen"], *NEVER_IMPORTED):
             continue  # A frozen module is inside the wasm.
         if path.endswith(".py") and module_name(path) in traced["imported"]:
-            base[path + "c"] = compiled[path + "c"]
+            at_start[rooted + "c"] = compiled[path + "c"]
         elif path.endswith(".so"):
-            base[path] = data
+            at_start[rooted] = data
         elif path.endswith(".dist-info/METADATA"):
-            base[path] = data.partition(b"\n\n")[0] + b"\n"
+            at_start[rooted] = data.partition(b"\n\n")[0] + b"\n"
         elif ".dist-info/" not in path:
             deferred[path] = data
     modules = sorted(module_name(path) for path in deferred if path.endswith(".py"))
-    base["lib/deferred.txt"] = "\n".join(modules).encode()
+    base["/lib/deferred.txt"] = "\n".join(modules).encode()
     (WORK / "deferred.bin").write_bytes(module_archive(deferred))
     (WORK / "chardet.bin").write_bytes(module_archive(detector_sources()))
-    stdlib = {f"/{path}": data for path, data in base.items()}
-    wheels = {path: stdlib.pop(path) for path in list(stdlib) if path.startswith(SITE_PACKAGES)}
     (WORK / "wheels.bin").write_bytes(compress_runtime(joined(wheels)))
-    (WORK / "base.bin").write_bytes(compress_runtime(joined(stdlib)))
+    (WORK / "base.bin").write_bytes(compress_runtime(joined(base)))
 
 
 def module_name(path: str) -> str:

@@ -34,8 +34,13 @@ class Snapshots:
             pool.submit(self.prepare, "chromium", _chromium_page).result()
 
     def for_browser(self, user_agent):
-        others = "firefox" if "Firefox/" in user_agent else "webkit"
-        return self._path("chromium" if "Chrome/" in user_agent else others).read_bytes()
+        if "Chrome/" in user_agent:
+            engine = "chromium"
+        elif "Firefox/" in user_agent:
+            engine = "firefox"
+        else:
+            engine = "webkit"
+        return self._path(engine).read_bytes()
 
     def prepare(self, engine, open_page):
         path = self._path(engine)
