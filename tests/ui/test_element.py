@@ -18,23 +18,6 @@ def unused() -> None:
 agent = Agent(Mock(lambda request: "Heard: " + request.last_user_text), tools=[unused])
 """
 
-CRASHES = """
-import os
-from py_agent import Agent, tool
-from py_agent.providers import Call, Mock
-
-@tool(sandbox=False)
-def crash() -> None:
-    "Ends Python."
-    os.abort()
-
-def reply(request):
-    text = request.last_user_text
-    return Call("crash") if text == "Crash" else "Heard: " + text
-
-agent = Agent(Mock(reply), tools=[crash])
-"""
-
 COUNT_UNSENT = """async (name) => {
     const done = (request) => new Promise((ok) => request.onsuccess = () => ok(request.result));
     const database = await done(indexedDB.open(name));
@@ -183,20 +166,6 @@ def test_a_failed_download_keeps_the_message_and_missing_chunks_leave_plain_text
     chat.button("Try again").click()
 
     expect(chat.replies).to_have_text("Heard: **Kept**")
-
-
-def test_after_python_crashes_the_chat_starts_it_again_and_keeps_the_conversation(site, page):
-    chat = Chat(page, site.build(CRASHES).url)
-    chat.ask("Before")
-    chat.send("Crash")
-    expect(chat.part("error")).to_contain_text("Python has crashed")
-    expect(chat.part("error")).to_contain_text("That did not work")
-
-    chat.button("Try again").click()
-    expect(chat.button("Continue")).to_be_visible()
-    chat.ask("After")
-
-    expect(chat.replies).to_have_text(["Heard: Before", "Heard: After"])
 
 
 def test_an_outdated_script_offers_a_reload_that_keeps_what_was_typed(chat_site, page):

@@ -13,9 +13,30 @@ const common = { bundle: true, minify: true, target: "es2022", legalComments: "n
 const frame = readFileSync("src/sandbox/frame.txt", "utf8").replaceAll("\r", "").trim();
 const frameHash = `sha256-${sha256(frame, "base64")}`;
 
+/** Changes one place in a library, and fails the build if a new version no longer has it. */
+const patch = (filter, before, after) => ({
+  name: "patch",
+  setup({ onLoad }) {
+    onLoad({ filter }, ({ path }) => {
+      const parts = readFileSync(path, "utf8").split(before);
+      if (parts.length !== 2) throw new Error(`${path} must have ${before} exactly once.`);
+      return { contents: parts.join(after) };
+    });
+  },
+});
+
+// Pyodide has no option to call C functions through JavaScript. src/client/devices.ts needs one.
+const trampoline = "function getPyEMTrampolinePtr(){";
+const jsCalls = patch(
+  /pyodide\.asm\.mjs$/,
+  trampoline,
+  `${trampoline}if(Module.hasJsCalls)return 0;`,
+);
+
 // Classic scripts: Chromium refuses module workers in an opaque origin and on file://.
 await build({
   ...common,
+  plugins: [jsCalls],
   entryPoints: { worker: "src/worker/main.ts", sandbox: "src/sandbox/main.ts" },
   outdir: out,
   format: "iife",
@@ -129,16 +150,8 @@ await build({ ...page, entryPoints: { inline: "src/index.ts", dev: "src/dev/main
 await build({ ...page, entryPoints: { offline: "src/offline/main.ts" }, format: "iife" });
 
 // wllama has no option for how its worker starts. src/local/engine.ts needs one, and supplies it.
-const ownWorker = {
-  name: "own-worker",
-  setup({ onLoad }) {
-    onLoad({ filter: /wllama[\\/]esm[\\/]index\.js$/ }, ({ path }) => {
-      const parts = readFileSync(path, "utf8").split("createWorker(completeCode)");
-      if (parts.length !== 2) throw new Error("This wllama starts its worker in another way.");
-      return { contents: parts.join("this.resources.createWorker(completeCode)") };
-    });
-  },
-};
+const startCall = "createWorker(completeCode)";
+const ownWorker = patch(/wllama[\\/]esm[\\/]index\.js$/, startCall, `this.resources.${startCall}`);
 await build({
   ...common,
   plugins: [ownWorker],

@@ -116,6 +116,8 @@ export interface McpSignIn {
 export interface LoadOptions {
   /** The built agent's folder. By default, the one that py-agent.js came from. */
   baseUrl?: string | URL;
+  /** The app's id for whoever is signed in. While it is empty, nothing stored is opened. */
+  user?: string | null;
   tools?: PageTool[];
   /** Asked before every request to a provider. */
   getApiKey?: GetApiKey;
@@ -173,6 +175,8 @@ export interface Runtime {
   conversations(): Promise<StoredConversation[]>;
   /** Closes it first if this runtime has it open. */
   deleteConversation(id: string): Promise<void>;
+  /** Closes this user's conversations in every tab, and deletes all that this app stores for them. */
+  deleteData(): Promise<void>;
   /** Stores a JSON export as a new conversation, and resolves to its id. */
   importConversation(json: string | Blob, options?: TransferOptions): Promise<string>;
   /** The `Local` models that this browser keeps for the page's origin. */
@@ -263,6 +267,11 @@ export interface PyAgentChat extends HTMLElement {
   open: boolean;
   /** The built agent's folder. Reflects the attribute. */
   src: string;
+  /**
+   * The app's id for whoever is signed in, to whom all that is stored belongs. Empty means that the
+   * app does not know yet, and null that it has no users. Reflects the attribute.
+   */
+  user: string | null;
   /** Whether replies have thumbs. Reflects the attribute. */
   feedback: boolean;
   /** Read before each turn. */

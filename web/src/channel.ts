@@ -25,6 +25,11 @@ export class Channel<Remote extends Api> {
     endpoint.onmessage = (event) => this.receive(event.data);
   }
 
+  /** Whether a call is waiting for its answer. */
+  get isAwaited() {
+    return this.waiting.size > 0;
+  }
+
   call<M extends keyof Remote & string>(method: M, ...args: Parameters<Remote[M]>) {
     if (this.closedBy) return Promise.reject(this.closedBy);
     const answer = Promise.withResolvers<unknown>();

@@ -2,7 +2,7 @@
 import type { PyAgentChat } from "./api.ts";
 
 type ChatProperty =
-  "tools" | "getApiKey" | "words" | "open" | "src" | "feedback" | "context" | "renderers";
+  "tools" | "getApiKey" | "words" | "open" | "src" | "user" | "feedback" | "context" | "renderers";
 type ChatEvent = "py-agent-event" | "py-agent-conversation" | "py-agent-feedback";
 type ChatListeners = {
   [Name in ChatEvent as `on${Name}`]?: (event: HTMLElementEventMap[Name]) => void;

@@ -6,6 +6,7 @@ import type {
   Remembered,
   RunResult,
   StoredConversation,
+  Usage,
 } from "./events.ts";
 
 export interface RuntimeMethods {
@@ -34,6 +35,14 @@ export interface ConversationMethods {
   step(): RunResult;
   edit(id: string, prompt: string, keeps_files: boolean): RunResult;
   regenerate(id: string | null | undefined): RunResult;
+  carry_on(heard: {
+    method: string;
+    mark: { messages: number; usage: Usage } | null;
+    run_id: string;
+    turns: number;
+    calls: string[];
+  }): RunResult | null | undefined;
+  announce_restart(is_whole: boolean): void;
   versions(id: string): string[];
   forks(): { message_id: string; prompts: string[]; answers: string[]; effects: string[] }[];
   switch(id: string): void;

@@ -64,10 +64,12 @@ export interface BootAssets extends Record<XzRole, Blob> {
   /** The author's files, or what runs model-written code. */
   app?: Blob;
   snapshot?: Blob;
+  /** See `needsJsCalls`. */
+  hasJsCalls: boolean;
 }
 
 /** The worker asks for the assets, which may still be on their way. */
-export interface WorkerStart extends Pick<BootAssets, "runtime" | "snapshot"> {
+export interface WorkerStart extends Pick<BootAssets, "runtime" | "snapshot" | "hasJsCalls"> {
   /** The modules that nothing imports at start: at hand, or where to get them. */
   deferred: Blob | RemoteAsset;
   /** The detector of text encodings, likewise. */
@@ -107,6 +109,8 @@ export type WorkerApi = {
   start(start: WorkerStart): Promise<{ restored: boolean }>;
   /** Gives the snapshot only if it could not be stored, as this page's sandboxes can still use it. */
   prepareNextVisit(assets: BootAssets, next: NextVisit): Promise<Blob | undefined>;
+  /** Takes a Web Lock for the rest of its life. */
+  holdLock(name: string): Promise<void>;
   deferred(blob: Blob): void;
   chardet(blob: Blob): void;
   /** Calls a method in methods.ts. Its arguments are JSON, and so is its answer, unless a file. */

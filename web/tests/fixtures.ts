@@ -14,6 +14,7 @@ import type {
 } from "../src/events.ts";
 import type { Manifest } from "../src/protocol.ts";
 import { startRuntime } from "../src/ui/actions/connection.ts";
+import type { UnsentFiles } from "../src/ui/browser/unsent-files.ts";
 import { ChatStore, type FocusTarget } from "../src/ui/state/store.ts";
 
 // Every browser that the chat runs in has it, but Node 20 does not.
@@ -171,17 +172,21 @@ export function newChat(load?: (options: LoadOptions) => Promise<void>) {
         await load?.(options);
         return runtime;
       },
-      teamOf: () => ({
-        agents: [],
-        tools: [{ name: "ask_helper", kind: "delegate", agent: "helper" }],
-        with_fallbacks: [],
-        with_output: [],
-        takes_files: true,
-        has_memory: false,
+      sessionOf: () => ({
+        closed: new AbortController().signal,
+        team: {
+          agents: [],
+          tools: [{ name: "ask_helper", kind: "delegate", agent: "helper" }],
+          with_fallbacks: [],
+          with_output: [],
+          takes_files: true,
+          has_memory: false,
+        },
       }),
       pythonOf: () => python as unknown as ConversationCalls,
-      saveUnsentFiles: ignore,
+      unsentFiles: { save: ignore } as unknown as UnsentFiles,
     },
+    null,
   );
   return { store, python, focused };
 }

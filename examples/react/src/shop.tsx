@@ -50,6 +50,7 @@ export function Shop() {
         ref={chat}
         src={`${import.meta.env.BASE_URL}agent/`}
         feedback
+        user={customer}
         context={{ customer, cart }}
         tools={tools}
         renderers={renderers}

@@ -106,7 +106,9 @@ def _for_javascript(value: Any) -> str:
 
 def _send_event(handle: int, event: Event) -> None:
     _unsent.append({"handle": handle, "event": event.to_json()})
-    if len(_unsent) >= _MOST_IN_A_BATCH:
+    # After a crash, the page must know whether all of the log was stored.
+    is_urgent = event.type == "notice" and event.topic == "storage"
+    if is_urgent or len(_unsent) >= _MOST_IN_A_BATCH:
         flush()
     _loop.wake()
 

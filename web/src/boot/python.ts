@@ -21,7 +21,7 @@ const ENVIRONMENT = {
 
 /** Each part is used as soon as it has arrived. */
 export interface Arriving
-  extends Pick<BootAssets, "runtime" | "snapshot">,
+  extends Pick<BootAssets, "runtime" | "snapshot" | "hasJsCalls">,
     Record<XzRole, Blob | Promise<Blob>> {
   app?: Blob | Promise<Blob>;
   /** `wasm`, if the page has compiled it. */
@@ -137,7 +137,8 @@ async function boot(assets: Arriving, config: Config, changeWasm?: Options["chan
       _loadSnapshot: snapshot && new Uint8Array(),
       createPyodideModule: (settings: { preRun: unknown[] }) => {
         settings.preRun.push(prepare);
-        return createModule(settings);
+        // For the patch in scripts/bundle.mjs.
+        return createModule(Object.assign(settings, { hasJsCalls: assets.hasJsCalls }));
       },
     } as never);
     const pyodide = await Promise.race([loading, broken.promise]);

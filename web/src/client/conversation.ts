@@ -34,6 +34,7 @@ export class RemoteConversation implements Conversation {
     this.#python = link;
     this.#onClose = onClose;
     link.onEvent = (event) => this.#hear(event);
+    link.onDiscard = () => void this.close();
     links.set(this, link);
   }
 
@@ -56,27 +57,27 @@ export class RemoteConversation implements Conversation {
   send(prompt: string, options: InputOptions & { agent?: string } = {}) {
     const files = this.#filesIn(options);
     return this.#start(() =>
-      this.#python.call("send", [prompt, options.agent, options.messageId], files),
+      this.#python.run("send", [prompt, options.agent, options.messageId], files),
     );
   }
 
   resume() {
-    return this.#start(() => this.#python.call("resume", []));
+    return this.#start(() => this.#python.run("resume", []));
   }
 
   step() {
-    return this.#start(() => this.#python.call("step", []));
+    return this.#start(() => this.#python.run("step", []));
   }
 
   edit(messageId: string, prompt: string, options: InputOptions = {}) {
     const files = this.#filesIn({ attachments: options.attachments ?? [] });
     return this.#start(() =>
-      this.#python.call("edit", [messageId, prompt, !options.attachments], files),
+      this.#python.run("edit", [messageId, prompt, !options.attachments], files),
     );
   }
 
   regenerate(messageId?: string) {
-    return this.#start(() => this.#python.call("regenerate", [messageId]));
+    return this.#start(() => this.#python.run("regenerate", [messageId]));
   }
 
   versions(messageId: string) {
@@ -124,7 +125,7 @@ export class RemoteConversation implements Conversation {
   }
 
   abort() {
-    this.#python.call("abort", []).catch(() => {});
+    this.#python.abort();
   }
 
   subscribe(listener: (event: AgentEvent) => void) {

@@ -20,6 +20,7 @@ import {
 import { isBlockedByPolicy } from "../worker/diagnose.ts";
 import { Assets } from "./assets.ts";
 import { importScript } from "./chunks.ts";
+import { needsJsCalls } from "./devices.ts";
 import { LocalModels } from "./local-models.ts";
 import { holdOfflineWork, keepOfflineUnlessAsked } from "./offline.ts";
 import { PageTools } from "./page-tools.ts";
@@ -28,10 +29,12 @@ import { Sandboxes } from "./sandboxes.ts";
 import { refreshScript, type Site } from "./site.ts";
 import { SpareTime, savesData } from "./spare-time.ts";
 import { StartAssets } from "./start-assets.ts";
-import { AppStorage } from "./storage.ts";
+import { type AppStorage, storageName } from "./storage.ts";
+import { watchWorker } from "./watchdog.ts";
 import { startWorker, withHelper } from "./workers.ts";
 
 const REPORT_EVERY_MS = 200;
+const CRASH = "crash";
 
 /** WebKit lets no worker of a page on file:// read a Blob. */
 function explainFromDisk(error: unknown): never {
@@ -40,6 +43,10 @@ function explainFromDisk(error: unknown): never {
   const advice = "Open it in Chrome or Firefox, or serve it over HTTP.";
   throw failure("unsupported", `This browser cannot run the chat from a file on disk. ${advice}`);
 }
+
+/** Whether this is what a runtime closed with because Python had crashed. */
+export const isCrash = (error: unknown) =>
+  kindOf(error) === "internal" && (error as Error).cause === CRASH;
 
 export class Engine {
   readonly pageTools: PageTools;
@@ -64,6 +71,7 @@ export class Engine {
   constructor(
     readonly site: Site,
     readonly manifest: Manifest,
+    readonly storage: AppStorage,
     options: LoadOptions,
   ) {
     this.#options = options;
@@ -91,6 +99,9 @@ export class Engine {
       this.#worker = startWorker(script, this.#pageApi(downloads), this.closed, (error) => {
         if (!this.#hasStarted) this.close(error);
       });
+      watchWorker(this.#worker, this.closed, () => this.#crash("its worker has gone.")).catch(
+        () => {},
+      );
       if (!snapshot) downloads.unpackLibraries(script, this.closed);
       const { restored } = await this.#worker
         .call("start", {
@@ -98,7 +109,8 @@ export class Engine {
           snapshot,
           deferred,
           chardet,
-          database: `py-agent:${manifest.id}`,
+          hasJsCalls: needsJsCalls(),
+          database: storageName("py-agent", manifest.id, this.storage.user),
           hasKeys: Boolean(this.#options.getApiKey),
           pageUrl: location.href,
           folder: this.site.folder,
@@ -138,7 +150,7 @@ export class Engine {
     if (!manifest.mcpScript) return undefined;
     const script = await importScript<{ SignIns: typeof SignIns }>(manifest.mcpScript, site);
     this.#signIns ??= new script.SignIns({
-      storage: new AppStorage(manifest.id),
+      storage: this.storage,
       closed,
       onSignIn: this.#options.onSignIn,
       redirectUri: () => canSignIn() && redirectUri(site, manifest.callbackPage),
@@ -147,8 +159,13 @@ export class Engine {
     return this.#signIns;
   }
 
-  close(reason: Error = failure("closed", "The runtime has been closed.")) {
+  close(reason: Error) {
     this.#closer.abort(reason);
+  }
+
+  #crash(reason: string) {
+    const error = failure("internal", `Python has crashed: ${reason}`);
+    this.close(Object.assign(error, { cause: CRASH }));
   }
 
   #pageApi(downloads: StartAssets): PageApi {
@@ -170,7 +187,7 @@ export class Engine {
       events: (json) => {
         for (const { handle, event } of JSON.parse(json)) this.#receive(handle, event);
       },
-      crashed: (message) => this.close(failure("internal", `Python has crashed: ${message}`)),
+      crashed: (message) => this.#crash(message),
       outdated: () => {
         this.close(outdated());
         refreshScript();
@@ -227,7 +244,8 @@ export class Engine {
   async #bootAssets(): Promise<BootAssets> {
     const [assets, snapshot] = [this.#assets, this.#snapshot];
     const parts = await Promise.all(XZ_ROLES.map(async (role) => [role, await assets.get(role)]));
-    return { runtime: assets.runtime, snapshot, ...Object.fromEntries(parts) };
+    const hasJsCalls = needsJsCalls();
+    return { runtime: assets.runtime, snapshot, hasJsCalls, ...Object.fromEntries(parts) };
   }
 
   /** So that an import in the worker need not block on a download. */

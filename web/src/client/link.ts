@@ -1,13 +1,20 @@
 // Keeps a conversation open in the agent worker, under its lock, while the page comes and goes.
-import type { AgentEvent } from "../events.ts";
+import type { AgentEvent, RunResult } from "../events.ts";
 import type { ConversationMethods } from "../methods.ts";
 import { failure, kindOf } from "../protocol.ts";
 import { contextAsJson } from "./context.ts";
-import type { Engine } from "./engine.ts";
+import { type Engine, isCrash } from "./engine.ts";
 import { NO_LOCKS } from "./locks.ts";
 import type { PythonObject } from "./python.ts";
+import { NOT_STORED, Recovery } from "./recovery.ts";
 import type { Session } from "./session.ts";
 import { REPLY_FOLLOWS, StreamingReply } from "./streaming-reply.ts";
+
+const NO_USER = "Nothing is stored until the app says who is signed in.";
+/** After a crash, only the log can tell whether one of these took effect. */
+const NOT_REPEATABLE = ["steer", "follow_up", "withdraw"];
+
+type RunMethod = "send" | "resume" | "step" | "edit" | "regenerate";
 
 interface Opened {
   engine: Engine;
@@ -15,11 +22,16 @@ interface Opened {
   python: PythonObject<ConversationMethods>;
 }
 
+const closedError = () =>
+  failure("usage", "This conversation is closed. Open it again, or start another.");
+
 /** Lives until its conversation is closed. */
 export class Link {
   /** Python names a conversation that is only in memory. */
   id = "";
   onEvent?: (event: AgentEvent) => void;
+  /** Told if it closes because its data is being deleted. */
+  onDiscard?: () => void;
   /** Python does not store it, so it is set again on reopening. */
   model: string | null = null;
   /** Whether the store has all of it. If not, the worker has the only copy. */
@@ -36,6 +48,12 @@ export class Link {
   #ready?: Promise<Opened>;
   #unlock?: () => void;
   #isClosed = false;
+  #isOpening = false;
+  /** Whether the store had all of it at the last crash. */
+  #wasStored = true;
+  /** Set from a crash until its listeners have been told. */
+  #hasRestarted = false;
+  #recovery?: Recovery;
   /** Each fails a call that Python has not answered. */
   #calls = new Set<(error: Error) => void>();
 
@@ -61,12 +79,14 @@ export class Link {
 
   /** If this fails, the next call tries again. */
   open() {
-    if (this.#isClosed && !this.#session.closed.aborted) {
-      const message = "This conversation is closed. Open it again, or start another.";
-      return Promise.reject(failure("usage", message));
+    const session = this.#session;
+    if (session.closed.aborted) return Promise.reject<Opened>(session.closed.reason);
+    if (this.#isClosed) return Promise.reject<Opened>(closedError());
+    if (!this.#storedId && !this.#wasStored) {
+      return Promise.reject<Opened>(failure("internal", NOT_STORED));
     }
-    this.#ready ??= this.#session.visit
-      .during((left) => this.#lockAndOpen(left))
+    this.#ready ??= session
+      .despiteCrash(() => session.visit.during((left) => this.#lockAndOpen(left)))
       .catch((error) => {
         this.#ready = undefined;
         throw error;
@@ -74,10 +94,29 @@ export class Link {
     return this.#ready;
   }
 
-  call: PythonObject<ConversationMethods>["call"] = async (...call) => {
-    const { python } = await this.open();
-    return this.#awaitAnswer(python.call(...call));
+  call: PythonObject<ConversationMethods>["call"] = (...call) => {
+    const attempt = () => this.#callOnce(...call);
+    return NOT_REPEATABLE.includes(call[0]) ? attempt() : this.#session.despiteCrash(attempt);
   };
+
+  run<Name extends RunMethod>(
+    name: Name,
+    args: Parameters<ConversationMethods[Name]>,
+    files?: File[],
+  ) {
+    this.#recovery = new Recovery(name, {
+      wasStored: () => this.#wasStored,
+      reopened: () => this.open(),
+      carryOn: (run) => this.#callOnce("carry_on", [run]),
+      emit: (event) => this.#emit(event),
+    });
+    return this.#recovery.resultOf(this.#callOnce(name, args, files) as Promise<RunResult>);
+  }
+
+  abort() {
+    this.#recovery?.abort();
+    this.call("abort", []).catch(() => {});
+  }
 
   /** Throws at once for what is not JSON. A function is first called before the next turn. */
   setContext(context: unknown) {
@@ -92,12 +131,30 @@ export class Link {
       await this.#ready?.catch(() => {});
       if (this.#opened) await this.#awaitAnswer(this.#opened.python.call("close", []));
     } catch (error) {
-      if (kindOf(error) !== "closed" && !this.#session.closed.aborted) throw error;
+      const hasGone = kindOf(error) === "closed" || isCrash(error) || this.#session.closed.aborted;
+      if (!hasGone) throw error;
     } finally {
-      this.#session.links.delete(this);
-      this.#forget();
-      this.#unlock?.();
+      this.#release();
     }
+  }
+
+  /** Closes it with no word to Python, whose worker has been ended. */
+  discard() {
+    this.#isClosed = true;
+    this.#release();
+    this.onDiscard?.();
+  }
+
+  /** Python has crashed. The lock is kept, and what was stored is opened in the next worker. */
+  restart() {
+    const wasOpen = this.#opened && !this.#isOpening;
+    this.#forget();
+    if (!wasOpen) return;
+    this.#reply?.discard();
+    this.#wasStored = this.isStored;
+    this.#hasRestarted = true;
+    this.#ready = undefined;
+    this.open().catch(() => {});
   }
 
   /** The page is hidden, and may never run again. */
@@ -114,6 +171,11 @@ export class Link {
     this.#abandon();
   }
 
+  #callOnce: PythonObject<ConversationMethods>["call"] = async (...call) => {
+    const { python } = await this.open();
+    return this.#awaitAnswer(python.call(...call));
+  };
+
   #keepContext(context: unknown) {
     const isFunction = typeof context === "function";
     if (!isFunction) this.#context = JSON.parse(contextAsJson(context));
@@ -127,22 +189,29 @@ export class Link {
 
   async #lockAndOpen(left: AbortSignal) {
     const id = this.#storedId;
-    const unlock = id ? await this.#session.lock(id, false, left) : undefined;
+    const unlock = this.#unlock ?? (id ? await this.#session.lock(id, false, left) : undefined);
+    this.#isOpening = true;
     try {
       const opened = this.#opened ?? (await this.#openInPython(Boolean(unlock), left));
       if (unlock) left.throwIfAborted();
+      // Its data may have been deleted meanwhile.
+      if (!this.#session.links.has(this)) throw closedError();
       this.#unlock = unlock;
       return opened;
     } catch (error) {
       if (!this.holdsOnlyCopy) this.#abandon();
       unlock?.();
+      this.#unlock = undefined;
       throw error;
+    } finally {
+      this.#isOpening = false;
     }
   }
 
   async #openInPython(isLocked: boolean, left: AbortSignal) {
     const engine = await this.#session.engine();
-    const problem = this.#storedId && !isLocked ? NO_LOCKS : null;
+    const reason = this.#session.storage.user === "" ? NO_USER : NO_LOCKS;
+    const problem = this.#storedId && !isLocked ? reason : null;
     const { handle, id, is_stored } = await this.#awaitAnswer(
       engine.python.call("open", [this.#storedId, this.#context, problem]),
     );
@@ -160,6 +229,8 @@ export class Link {
     }
     if (this.#contextSource) await python.call("ask_for_context", []);
     if (this.model) await python.call("set_model", [this.model]);
+    if (this.#hasRestarted) await python.call("announce_restart", [this.#wasStored]);
+    this.#hasRestarted = false;
     return opened;
   }
 
@@ -176,7 +247,20 @@ export class Link {
       if (event.topic === REPLY_FOLLOWS) return;
       if (event.topic === "storage") this.isStored = !event.data;
     }
-    this.onEvent?.(event);
+    if (event.type === "run_end") this.#session.noteHealthy();
+    this.#emit(event);
+  }
+
+  #emit(event: AgentEvent) {
+    const recovery = this.#recovery;
+    if (event.type === "run_end") this.#recovery = undefined;
+    if (recovery?.follow(event) !== false) this.onEvent?.(event);
+  }
+
+  #release() {
+    this.#session.links.delete(this);
+    this.#forget();
+    this.#unlock?.();
   }
 
   #abandon() {

@@ -7,7 +7,7 @@ import type {
   Runtime,
   TransferOptions,
 } from "../api.ts";
-import { failure, kindOf, type Manifest, type Team } from "../protocol.ts";
+import { failure, kindOf, type Manifest } from "../protocol.ts";
 import { whyUnsupported } from "../unsupported/features.ts";
 import { type OnClose, RemoteConversation } from "./conversation.ts";
 import { Link } from "./link.ts";
@@ -19,8 +19,10 @@ import { isSameVersion, type Site, siteAt } from "./site.ts";
 import { listStoredModels } from "./stored-models.ts";
 import { StreamingReply } from "./streaming-reply.ts";
 
-/** For the chat: what it needs to know of a runtime's agents. Not public. */
-export const teams = new WeakMap<Runtime, Team>();
+const NO_USER = "user is empty, so the app does not know yet whose data this would be.";
+
+/** For the chat, which reads what a runtime's agents are, and hears when it closes. Not public. */
+export const sessions = new WeakMap<Runtime, Session>();
 
 export async function load(options: LoadOptions = {}): Promise<Runtime> {
   const reason = whyUnsupported();
@@ -44,9 +46,8 @@ async function loadVersion(site: Site, manifest: Manifest, options: LoadOptions)
   options.signal?.addEventListener("abort", () => session.close());
   try {
     await session.visit.during(() => session.engine());
-    const { team } = session;
-    const runtime = new RemoteRuntime(session, team.agents);
-    teams.set(runtime, team);
+    const runtime = new RemoteRuntime(session, session.team.agents);
+    sessions.set(runtime, session);
     return runtime;
   } catch (error) {
     session.close();
@@ -89,11 +90,12 @@ class RemoteRuntime implements Runtime {
     }
   }
 
-  conversations() {
-    return this.#session.call("list_stored", []);
+  async conversations() {
+    return this.#session.storage.user === "" ? [] : this.#session.call("list_stored", []);
   }
 
   async deleteConversation(id: string) {
+    this.#requireUser();
     await (await this.#open.get(id))?.close();
     await this.#closing.get(id);
     const release = await this.#lock(id, false);
@@ -101,7 +103,13 @@ class RemoteRuntime implements Runtime {
     await this.#session.call("delete_stored", [id]).finally(release);
   }
 
+  async deleteData() {
+    this.#requireUser();
+    await this.#session.deleteData();
+  }
+
   async importConversation(json: string | Blob, options: TransferOptions = {}) {
+    this.#requireUser();
     if (!hasLocks()) throw failure("store", NO_LOCKS);
     if (typeof json !== "string" && !(json instanceof Blob)) {
       throw failure("usage", "An export is a string or a Blob.");
@@ -131,6 +139,10 @@ class RemoteRuntime implements Runtime {
 
   close() {
     this.#session.close();
+  }
+
+  #requireUser() {
+    if (this.#session.storage.user === "") throw failure("usage", NO_USER);
   }
 
   #lock(id: string, wait: boolean | AbortSignal) {

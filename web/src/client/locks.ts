@@ -1,5 +1,6 @@
 // Lets one tab at a time write a conversation.
 import { failure } from "../protocol.ts";
+import type { User } from "./storage.ts";
 
 /** After a reload, the page that is going away may hold its lock for a moment longer. */
 const GRACE_MS = 1000;
@@ -8,6 +9,16 @@ export const NO_LOCKS =
   "Conversations cannot be saved here: the browser offers no Web Locks, which need HTTPS and permission to store data.";
 
 export const hasLocks = () => Boolean(navigator.locks);
+
+export function lockName(app: string, user: User, conversationId: string) {
+  return `${lockPrefix(app, user)}${JSON.stringify(conversationId)}]`;
+}
+
+/** How the lock of each of a user's conversations begins. */
+export function lockPrefix(app: string, user: User) {
+  const owner = user === null ? ["py-agent", app] : ["py-agent-user", app, user];
+  return `${JSON.stringify(owner).slice(0, -1)},`;
+}
 
 /** Resolves to a function that lets go. The lock also goes when `closed` aborts. */
 export function lock(name: string, wait: boolean | AbortSignal, closed: AbortSignal) {

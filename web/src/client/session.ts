@@ -1,12 +1,13 @@
-// A runtime's worker and locks, which it gives up while its page is in the back/forward cache.
+// A runtime's locks, and its worker, which is replaced after a crash or a stay in the page cache.
 import type { LoadOptions, PageTool, PyAgentError, TransferOptions } from "../api.ts";
 import type { RuntimeMethods } from "../methods.ts";
-import { failure, type Manifest, messageOf, type Team } from "../protocol.ts";
-import { Engine } from "./engine.ts";
-import { hasLocks, lock } from "./locks.ts";
+import { failure, kindOf, type Manifest, messageOf, type Team } from "../protocol.ts";
+import { deleteData, deletionsFinished, onDeletion } from "./deletion.ts";
+import { Engine, isCrash } from "./engine.ts";
+import { hasLocks, lock, lockName } from "./locks.ts";
 import type { PythonObject } from "./python.ts";
 import type { Site } from "./site.ts";
-import { AppStorage } from "./storage.ts";
+import { AppStorage, asUser } from "./storage.ts";
 import { Visit } from "./visit.ts";
 
 /** What a session asks of an open conversation. */
@@ -16,6 +17,8 @@ interface Member {
   open(): Promise<unknown>;
   noteReply(): void;
   leave(): void;
+  restart(): void;
+  discard(): void;
 }
 
 /** Lives from `load()` until the runtime closes. */
@@ -35,12 +38,17 @@ export class Session {
   #pending = 0;
   /** Negative, so that it is no conversation's handle. */
   #lastListener = 0;
+  /** False from a crash until a run has next ended, so that crashes cannot go round for ever. */
+  #mayRestart = true;
 
   constructor(site: Site, manifest: Manifest, options: LoadOptions) {
     this.#options = options;
-    this.#engine = new Engine(site, manifest, options);
-    this.storage = new AppStorage(manifest.id);
+    this.storage = new AppStorage(manifest.id, asUser(options.user));
+    this.#engine = new Engine(site, manifest, this.storage, options);
     const signal = this.closed;
+    onDeletion(({ app, user }) => {
+      if (app === manifest.id && user === this.storage.user) this.#discardAll();
+    }, signal);
     const noteReplies = () => {
       for (const link of this.links) link.noteReply();
     };
@@ -57,7 +65,7 @@ export class Session {
     });
   }
 
-  /** Aborts, with the reason, when the runtime closes or Python crashes. */
+  /** Aborts, with the reason, when the runtime closes or Python crashes again. */
   get closed() {
     return this.#closer.signal;
   }
@@ -74,11 +82,10 @@ export class Session {
   async engine() {
     this.closed.throwIfAborted();
     if (!this.#started) {
-      if (this.#engine.closed.aborted) {
-        const { site, manifest } = this.#engine;
-        this.#engine = new Engine(site, manifest, { ...this.#options, tools: this.tools });
-      }
-      const started = this.#start(this.#engine);
+      const started = this.#start().catch((error) => {
+        if (!this.#takeRestart(error)) throw error;
+        return this.#start();
+      });
       this.#started = started;
       started.catch(() => {
         if (this.#started === started) this.#started = undefined;
@@ -87,11 +94,29 @@ export class Session {
     return this.#started;
   }
 
-  call: PythonObject<RuntimeMethods>["call"] = async (...call) => {
-    const engine = await this.visit.during(() => this.engine());
-    this.#pending++;
-    return engine.python.call(...call).finally(() => this.#pending--);
+  call: PythonObject<RuntimeMethods>["call"] = (...call) => {
+    const attempt = async () => {
+      const engine = await this.visit.during(() => this.engine());
+      this.#pending++;
+      return engine.python.call(...call).finally(() => this.#pending--);
+    };
+    return call[0] === "import_stored" ? attempt() : this.despiteCrash(attempt);
   };
+
+  /** Does some work, and does it again in the new worker if Python crashes meanwhile. */
+  async despiteCrash<T>(work: () => Promise<T>): Promise<T> {
+    try {
+      return await work();
+    } catch (error) {
+      if (!isCrash(error) || this.closed.aborted) throw error;
+      return work();
+    }
+  }
+
+  /** A run has ended in the usual way, so another crash would be a new one. */
+  noteHealthy() {
+    this.#mayRestart = true;
+  }
 
   /** Makes a call that reports its progress to the handle that it is given. */
   async withProgress<T>({ onProgress }: TransferOptions, call: (listener: number) => Promise<T>) {
@@ -105,37 +130,78 @@ export class Session {
 
   /** The lock goes when `left` aborts. Undefined where there are no locks to be had. */
   async lock(id: string, wait: boolean | AbortSignal, left: AbortSignal) {
-    if (!hasLocks()) return undefined;
-    const name = JSON.stringify(["py-agent", this.#engine.manifest.id, id]);
+    const { app, user } = this.storage;
+    if (!hasLocks() || user === "") return undefined;
+    await deletionsFinished();
+    const name = lockName(app, user, id);
     return lock(name, wait, AbortSignal.any([this.closed, left])).catch((error) => {
       if (error.kind === "store") return undefined;
       throw error;
     });
   }
 
-  close() {
-    for (const link of this.links) link.noteReply();
-    this.#engine.close();
-    this.#closer.abort(this.#engine.closed.reason);
+  async deleteData() {
+    this.closed.throwIfAborted();
+    const { app, user } = this.storage;
+    // The tokens are deleted whether or not their servers can be told.
+    const signIns = await this.#engine.signIns().catch(() => undefined);
+    for (const { server } of signIns?.list() ?? []) signIns?.signOut(server);
+    await deleteData({ app, user, folder: this.#engine.site.folder });
   }
 
-  async #start(engine: Engine) {
+  close(reason: Error = failure("closed", "The runtime has been closed.")) {
+    for (const link of this.links) link.noteReply();
+    this.#closer.abort(reason);
+    this.#engine.close(reason);
+  }
+
+  async #start() {
+    if (this.#engine.closed.aborted) {
+      const { site, manifest } = this.#engine;
+      const options = { ...this.#options, tools: this.tools };
+      this.#engine = new Engine(site, manifest, this.storage, options);
+    }
+    const engine = this.#engine;
     this.#pending++;
     try {
+      await deletionsFinished();
       await engine.start();
       this.team = await engine.python.call("load_agents", []);
       engine.closed.addEventListener("abort", () => {
-        if (this.#started) this.#closer.abort(engine.closed.reason);
+        if (this.#started && !this.closed.aborted) this.#restartOrClose(engine.closed.reason);
       });
       return engine;
     } catch (thrown) {
       const error = engine.closed.aborted ? engine.closed.reason : thrown;
-      engine.close();
-      if (!error?.kind || error.kind === "startup") await engine.forgetAssets();
+      engine.close(error);
+      if (!error?.kind || error.kind === "startup" || (isCrash(error) && !this.#mayRestart)) {
+        await engine.forgetAssets();
+      }
       throw error?.kind ? error : startupFailure(error);
     } finally {
       this.#pending--;
     }
+  }
+
+  #takeRestart(reason: unknown) {
+    if (!isCrash(reason) || !this.#mayRestart || this.closed.aborted) return false;
+    this.#mayRestart = false;
+    console.warn(`py-agent: starting again. ${messageOf(reason)}`);
+    return true;
+  }
+
+  #restartOrClose(reason: Error) {
+    if (!this.#takeRestart(reason)) return this.close(reason);
+    this.#started = undefined;
+    this.engine().catch((error) => kindOf(error) === "closed" || this.close(error));
+    for (const link of this.links) link.restart();
+  }
+
+  /** Ending the worker is the one sure way to stop its writes. The next call starts another. */
+  #discardAll() {
+    this.#started = undefined;
+    this.#engine.close(failure("closed", "The visitor's data has been deleted."));
+    for (const link of this.links) link.discard();
   }
 
   /**

@@ -35,7 +35,7 @@ export class StreamingReply {
       const [id, after] = event.data as [string, string];
       this.#attempt = { id, after, agent: event.agent, parts: new Map() };
     }
-    if (event.type === "run_end") this.#end();
+    if (event.type === "run_end") this.discard();
     const attempt = this.#attempt;
     if (!attempt || !("message_id" in event) || event.message_id !== attempt.id) return;
     if (event.type === "part_delta" && event.kind !== "tool_call") {
@@ -43,7 +43,7 @@ export class StreamingReply {
       attempt.parts.set(event.index, { type: event.kind, text });
       this.#reply = attempt;
     } else if (event.type === "message_end" && !event.discarded) {
-      this.#end();
+      this.discard();
     }
   }
 
@@ -71,7 +71,8 @@ export class StreamingReply {
     this.#isNoted = false;
   }
 
-  #end() {
+  /** The reply has been logged, or will be asked for again. */
+  discard() {
     this.#attempt = this.#reply = undefined;
     if (this.#isNoted) this.erase();
   }

@@ -1,4 +1,5 @@
 // A sandbox's worker: starts Python and joins it to the one port that leads out.
+import { onCrash } from "../boot/crashes.ts";
 import { compiled } from "../boot/libraries.ts";
 import { startPython } from "../boot/python.ts";
 import { readBlob } from "../bytes.ts";
@@ -33,14 +34,8 @@ self.onmessage = async ({ data, ports }: MessageEvent<SandboxStart>) => {
     keepStoppable(pyodide);
     // A conversation's files have no modes, and a chmod must not hide them from the next sync.
     Object.assign(pyodide.FS, { ignorePermissions: true });
-    (pyodide as unknown as { _api: { on_fatal: unknown } })._api.on_fatal = crashed;
-    // `os._exit` and the like end the interpreter without counting as fatal.
-    const exited = (error: { name?: string } | undefined) => {
-      if (error?.name === "Exit" || error?.name === "ExitStatus") crashed(error);
-    };
-    addEventListener("unhandledrejection", (event) => exited(event.reason));
+    onCrash(pyodide, crashed);
     addEventListener("error", (event) => {
-      exited(event.error);
       event.preventDefault();
       console.error(event.error ?? event.message);
     });

@@ -2,24 +2,28 @@
 import { LitElement, unsafeCSS } from "lit";
 import type { PyAgentChat } from "../api.ts";
 import { links } from "../client/conversation.ts";
-import { load, teams } from "../client/load.ts";
+import { deletionsFinished, onDeletion } from "../client/deletion.ts";
+import { load, sessions } from "../client/load.ts";
 import { keepOfflineLater } from "../client/offline.ts";
 import type { ConversationCalls } from "../client/python.ts";
+import type { Session } from "../client/session.ts";
 import { type Site, siteAt } from "../client/site.ts";
+import { asUser } from "../client/storage.ts";
 import { failure } from "../protocol.ts";
 import { sendForPage } from "./actions/composer.ts";
 import {
   catchUp,
   endRuntime,
-  forgetSite,
   loadManifest,
   openConversation,
+  retire,
   startRuntime,
 } from "./actions/connection.ts";
+import { passUnsent } from "./actions/draft.ts";
 import { toggleBubble } from "./actions/frame.ts";
 import { lastConversationId } from "./actions/last-conversation.ts";
 import { setContext, setGetApiKey, setRenderers, setTools, setWords } from "./actions/page.ts";
-import { sendWhenReady } from "./actions/runs.ts";
+import { returnWaitingPrompts, sendWhenReady } from "./actions/runs.ts";
 import { finishSignIn } from "./actions/sign-in.ts";
 import { UnsentFiles } from "./browser/unsent-files.ts";
 import { BackButtonController } from "./controllers/back-button.ts";
@@ -30,7 +34,7 @@ import { TopLayerController } from "./controllers/top-layer.ts";
 import { Formats } from "./format.ts";
 import { isBubble, Place } from "./places.ts";
 import { fetchMarkdown, proseStyles } from "./prose/load.ts";
-import { type ChatHost, ChatStore } from "./state/store.ts";
+import { type ChatHost, ChatStore, type Services } from "./state/store.ts";
 import cards from "./styles/cards.css";
 import frame from "./styles/frame.css";
 import { markdownHost } from "./views/markdown-host.ts";
@@ -49,13 +53,14 @@ export class ChatElement extends LitElement implements PyAgentChat {
       renderers: { attribute: false },
       open: { attribute: false },
       src: { attribute: false },
+      user: { attribute: false },
       feedback: { attribute: false },
     };
   }
 
   /** Not Lit's properties, which it would reflect a frame late. These take effect at once. */
   static get observedAttributes() {
-    const own = ["conversation-id", "mode", "load", "open", "src", "feedback"];
+    const own = ["conversation-id", "mode", "load", "open", "src", "user", "feedback"];
     // biome-ignore lint/complexity/noThisInStatic: Lit sets the class up in its own getter
     return [...super.observedAttributes, ...own];
   }
@@ -66,20 +71,9 @@ export class ChatElement extends LitElement implements PyAgentChat {
 
   /** Set at the first use, so that a relative `src` stays put while an app changes its URL. */
   #knownSite?: Site;
-  #unsentFiles = new UnsentFiles(() => this.#site.folder);
-  #store: ChatStore = new ChatStore(this.#host(), {
-    site: () => this.#site,
-    readManifest: async () => {
-      const site = this.#site;
-      return keepOfflineLater(site, await site.readManifest());
-    },
-    load: (options) => load({ ...options, baseUrl: this.#site.folder }),
-    teamOf: (runtime) => teams.get(runtime),
-    pythonOf: (conversation) => links.get(conversation) as ConversationCalls,
-    saveUnsentFiles: (files) => this.#unsentFiles.save(files),
-  });
-  #thread = new ThreadController(this, this.#store);
-  #focus = new FocusController(this, this.#store);
+  #store: ChatStore = this.#newStore();
+  #thread = new ThreadController(this, () => this.#store);
+  #focus = new FocusController(this, () => this.#store);
   #backButton = new BackButtonController(this, {
     fillsScreen: () => this.#fillsScreen,
     close: () => toggleBubble(this.#store),
@@ -93,6 +87,8 @@ export class ChatElement extends LitElement implements PyAgentChat {
   /** The last that it had. It is not in use while there is a `conversation-id`. */
   #place?: Place;
   #wasStarted = false;
+  /** Set once the store has been in a document. */
+  #saveDraft?: () => void;
   /** `conversation-id` as last acted on. The visitor may since have gone to another conversation. */
   #attributeId: string | null = null;
 
@@ -156,6 +152,21 @@ export class ChatElement extends LitElement implements PyAgentChat {
     this.setAttribute("src", src ?? "");
   }
 
+  get user() {
+    return this.getAttribute("user");
+  }
+
+  set user(given) {
+    let user: string | null = "";
+    try {
+      user = asUser(given);
+    } finally {
+      // Even a value that is refused closes what the last user had open.
+      if (user === null) this.removeAttribute("user");
+      else this.setAttribute("user", user);
+    }
+  }
+
   get feedback() {
     return this.hasAttribute("feedback");
   }
@@ -192,15 +203,27 @@ export class ChatElement extends LitElement implements PyAgentChat {
 
   connectedCallback() {
     super.connectedCallback();
-    if (!this.#attached) this.#attach();
+    this.#attachIfConnected();
+  }
+
+  #attachIfConnected() {
+    if (this.isConnected && !this.#attached) this.#attach();
   }
 
   #attach() {
+    // A value that the page set before the element was defined has not been announced.
+    if (this.user !== this.#store.user) return this.#changeUser();
     this.performUpdate(); // With the attributes that it has been given since.
     this.#attached = new AbortController();
     const { signal } = this.#attached;
     this.#chooseConversation();
-    persistDraft(this.#store, this.#unsentFiles, this.#storageNames, signal);
+    this.#saveDraft = persistDraft(this.#store, this.#storageName, signal);
+    onDeletion(({ app, folder, user }) => {
+      const isThisApp = folder === this.#site.folder || app === this.#store.state.manifest?.id;
+      if (!isThisApp || user !== this.user) return;
+      this.#replaceStore();
+      deletionsFinished().then(() => this.#attachIfConnected());
+    }, signal);
     addEventListener("pageshow", (event) => this.#onPageShow(event), { signal });
     this.#smallScreen.addEventListener("change", () => this.requestUpdate(), { signal });
     for (const type of ["focusin", "pointerdown", "input"]) {
@@ -233,17 +256,55 @@ export class ChatElement extends LitElement implements PyAgentChat {
 
   #changeSite() {
     if (!this.#knownSite || this.#knownSite === siteAt(this.src)) return;
+    returnWaitingPrompts(this.#store);
+    this.#knownSite = undefined;
+    this.#replaceStore({ keepsUnsent: true });
+    this.#place = undefined;
+    this.#attachIfConnected();
+  }
+
+  #changeUser() {
+    if (this.user === this.#store.user) return;
+    // What was typed before anyone was known is the new user's. Anything else is the old one's.
+    const keepsUnsent = this.#store.user === "" || !this.#saveDraft;
+    this.#saveDraft?.();
+    this.#replaceStore({ keepsUnsent });
+    this.#attachIfConnected();
+  }
+
+  #replaceStore({ keepsUnsent = false } = {}) {
+    const old = this.#store;
     this.#detach();
-    forgetSite(this.#store);
-    this.#knownSite = this.#place = undefined;
+    this.#store = this.#newStore();
+    this.#markdown = markdownHost(this.#store, this.#thread.markdownQueue);
     this.#attributeId = null;
-    if (this.isConnected) this.#attach();
+    this.#saveDraft = undefined;
+    if (keepsUnsent) passUnsent(old, this.#store);
+    retire(old, this.#store);
+    this.performUpdate();
+  }
+
+  #newStore() {
+    const { user } = this;
+    const services = {
+      site: () => this.#site,
+      readManifest: async () => {
+        const site = this.#site;
+        return keepOfflineLater(site, await site.readManifest());
+      },
+      load: (options) => load({ ...options, baseUrl: this.#site.folder }),
+      sessionOf: (runtime) => sessions.get(runtime) as Session,
+      pythonOf: (conversation) => links.get(conversation) as ConversationCalls,
+      unsentFiles: new UnsentFiles(() => this.#site.folder, user),
+    } satisfies Services;
+    return new ChatStore(this.#host(), services, user);
   }
 
   attributeChangedCallback(name: string, before: string | null, now: string | null) {
     if (before === now) return;
     this.requestUpdate();
     if (name === "src") return this.#changeSite();
+    if (name === "user") return this.#changeUser();
     if (!this.#attached) return;
     if (name === "conversation-id") {
       this.#chooseConversation();
@@ -298,12 +359,6 @@ export class ChatElement extends LitElement implements PyAgentChat {
   /** Tells what this element stores from what others on the page do. */
   get #storageName() {
     return this.#attributeId ? `of-${this.#attributeId}` : String(this.#place?.name);
-  }
-
-  /** With the name that release 0.1 used, for a tab that was open across the upgrade. */
-  get #storageNames() {
-    if (this.#attributeId) return [this.#storageName];
-    return [this.#storageName, String(this.#place?.position)];
   }
 
   #host(): ChatHost {
@@ -366,10 +421,7 @@ export class ChatElement extends LitElement implements PyAgentChat {
     const { storage, state } = this.#store;
     // A bubble fetches it when it opens.
     if (state.manifest?.greeting && !this.#isBubble) this.#fetchMarkdown();
-    const [name, oldName] = this.#storageNames.map((each) => `open-${each}`) as [string, string?];
-    const openedOn =
-      storage?.get("sessionStorage", name) ?? (oldName && storage?.get("sessionStorage", oldName));
-    if (oldName) storage?.set("sessionStorage", oldName, null);
+    const openedOn = storage?.get("sessionStorage", `open-${this.#storageName}`);
     // On a phone it would hide the page that the visitor has just gone to.
     const wouldHidePage = this.#smallScreen.matches && openedOn !== location.pathname;
     if (this.#isBubble && openedOn && !wouldHidePage) this.open = true;

@@ -118,6 +118,7 @@ export const ENGLISH = {
   locked: "This conversation is open in another tab",
   lockedDetail: "It will carry on here when that tab is closed.",
   notSaved: "This chat is not being saved.",
+  unsavedLost: "The assistant had to start again. It has forgotten what was not saved.",
   newChat: "New conversation",
   history: "Past conversations",
   noHistory: "No conversations yet.",

@@ -2,6 +2,7 @@
 
 import type { PyAgentError } from "../api.ts";
 import { downloadBlocking } from "../boot/blocking-download.ts";
+import { onCrash } from "../boot/crashes.ts";
 import { writeFiles } from "../boot/libraries.ts";
 import { unpack } from "../boot/pack.ts";
 import { type Arriving, startPython } from "../boot/python.ts";
@@ -43,12 +44,17 @@ interface Python {
 }
 
 let python: Python;
+let hasCrashed = false;
 let deferred: Blob | RemoteAsset;
 let chardet: Blob | RemoteAsset;
 
 const page = new Channel<PageApi>(self as never, {
   start,
   prepareNextVisit,
+  holdLock: (name) =>
+    new Promise((held, refused) => {
+      navigator.locks.request(name, () => new Promise(() => held())).catch(refused);
+    }),
   unpack: async (xz) => (await unxz(xz)).buffer,
   deferred: (blob) => {
     deferred = blob;
@@ -71,10 +77,16 @@ function callPython(...args: Parameters<WorkerApi["python"]>) {
 /** Python handles its own exceptions, so one that gets this far has ended the interpreter. */
 function guarded(enter: () => void) {
   try {
-    enter();
+    if (!hasCrashed) enter();
   } catch (error) {
-    page.tell("crashed", messageOf(error));
+    crashed(error);
   }
+}
+
+function crashed(error: unknown) {
+  hasCrashed = true;
+  events.flush();
+  page.tell("crashed", messageOf(error));
 }
 
 /** An import cannot await, so if the modules have not arrived yet they are fetched blocking. */
@@ -144,6 +156,7 @@ async function start(given: WorkerStart) {
   const assets: Arriving = {
     runtime: given.runtime,
     snapshot: given.snapshot,
+    hasJsCalls: given.hasJsCalls,
     precompiled: page.call("precompiled"),
     unpacked: (role) => page.call("unpacked", role),
     wasm: asset("wasm"),
@@ -156,7 +169,11 @@ async function start(given: WorkerStart) {
     main: "py_agent.hosts.browser.worker",
     bridge,
     jsglobals: globalThis,
+  }).catch((error) => {
+    if (error instanceof WebAssembly.RuntimeError) crashed(error);
+    throw error;
   });
+  onCrash(pyodide, crashed);
   writeFiles(pyodide.FS, await files, "/shipped/");
   const { tick, flush, call, dispatch } = main;
   python = { tick, flush, call, dispatch };

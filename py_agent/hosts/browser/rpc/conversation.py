@@ -8,10 +8,11 @@ from typing import Any, Literal
 from py_agent.agent import plugin_name, roster
 from py_agent.conversation import Conversation
 from py_agent.data.jsonio import JsonObject
+from py_agent.data.validation import validate
 from py_agent.errors import RunError
 from py_agent.files.workspace import check_size
 from py_agent.host import default_host
-from py_agent.hosts.browser import previews
+from py_agent.hosts.browser import previews, restart
 from py_agent.hosts.browser.app import agents
 from py_agent.hosts.browser.blobs import from_blob, to_blob
 from py_agent.hosts.browser.interrupted_reply import keep_reply
@@ -68,6 +69,14 @@ class ConversationMethods:
 
     async def regenerate(self, id: str | None) -> RunResult[Any]:
         return await self._result(self._conversation.regenerate(id))
+
+    async def carry_on(self, heard: restart.Interrupted) -> RunResult[Any] | None:
+        run = restart.carry_on(self._conversation, validate(restart.Interrupted, heard))
+        return await self._outcome(run) if run else None
+
+    def announce_restart(self, is_whole: bool) -> None:
+        data = {"messages": len(self._journal.state.main.messages), "is_whole": is_whole}
+        self._notify(self._handle, "restart", data)
 
     def versions(self, id: str) -> list[str]:
         return self._conversation.versions(id)
@@ -220,6 +229,12 @@ class ConversationMethods:
         return self._conversation.shared(memory_name() or "Memory")
 
     async def _result(self, run: Run[Any]) -> RunResult[Any]:
+        """For a run that has just been made, and so has stored nothing."""
+        mark = restart.Mark.of(self._conversation)
+        self._notify(self._handle, restart.RUN_BEGINS, mark.to_json())
+        return await self._outcome(run)
+
+    async def _outcome(self, run: Run[Any]) -> RunResult[Any]:
         try:
             with recent.running(self._conversation._scope.host):
                 result = await run

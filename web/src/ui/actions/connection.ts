@@ -23,37 +23,36 @@ import { returnUnstoredPrompts } from "./unconfirmed.ts";
 export function loadManifest(store: ChatStore) {
   const { connection, services } = store;
   if (connection.manifest) return connection.manifest;
-  const reading: Promise<void> = services.readManifest().then(
+  connection.manifest = services.readManifest().then(
     (manifest) => {
-      // The element may have another `src` by now.
-      if (connection.manifest !== reading) return;
-      store.storage = new AppStorage(manifest.id);
+      store.storage = new AppStorage(manifest.id, store.user);
       store.update({ manifest });
       restoreModel(store, manifest.models);
       refreshSavedKeys(store);
     },
     (error) => {
-      if (connection.manifest === reading) connection.manifest = undefined;
+      connection.manifest = undefined;
       throw error;
     },
   );
-  connection.manifest = reading;
-  return reading;
+  return connection.manifest;
 }
 
-/** Loads Python and opens the conversation. Does nothing if that has begun already. */
+/** Loads Python and opens the conversation, unless that has begun or the user is not known yet. */
 export async function startRuntime(store: ChatStore) {
-  if (store.state.started) return;
-  const { connection, services, host } = store;
+  const { connection, services, host, user } = store;
+  if (store.state.started || connection.isRetired) return;
+  host.onStart();
+  if (user === "") return;
   connection.runtime = new AbortController();
   const { signal } = connection.runtime;
   store.update({ started: true, problem: undefined, progress: undefined });
-  host.onStart();
   try {
     await loadManifest(store);
     signal.throwIfAborted();
     const runtime = await services.load({
       signal,
+      user,
       getApiKey: (request) => findKey(store, request),
       confirmDownload: (download) => confirmDownload(store, download),
       onSignIn: (request) => askToSignIn(store, request),
@@ -61,7 +60,9 @@ export async function startRuntime(store: ChatStore) {
     });
     signal.throwIfAborted();
     runtime.tools = store.state.tools;
-    store.update({ runtime, team: services.teamOf(runtime) });
+    const { team, closed } = services.sessionOf(runtime);
+    closed.addEventListener("abort", () => reportProblem(store, "load", closed.reason));
+    store.update({ runtime, team });
     registerCards(store);
     replaceConversation(store, store.state.conversationId ?? lastConversationId(store));
     refreshHistory(store);
@@ -80,12 +81,13 @@ export function endRuntime(store: ChatStore) {
   leaveConversation(store);
 }
 
-/** The element is about to have another agent. */
-export function forgetSite(store: ChatStore) {
+/** The element has another agent or user. Only what the page has set goes on to the next store. */
+export function retire(store: ChatStore, next: ChatStore) {
+  const { tools, getApiKey, words, context, renderers } = store.state;
+  next.update({ tools, getApiKey, words, context, renderers });
+  registerCards(next);
+  store.connection.isRetired = true;
   endRuntime(store);
-  returnWaitingPrompts(store);
-  store.reset();
-  registerCards(store);
 }
 
 export function restartRuntime(store: ChatStore) {

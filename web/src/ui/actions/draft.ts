@@ -53,6 +53,11 @@ export function clearUnsent(store: ChatStore) {
   replaceDraft(store, { text: "", files: [] });
 }
 
+/** What the visitor has typed goes on to the store that takes this one's place. */
+export function passUnsent({ state }: ChatStore, next: ChatStore) {
+  next.update({ draft: state.draft, waiting: state.waiting });
+}
+
 export function restoreUnconfirmed(store: ChatStore, earlier: SentPrompt[]) {
   const { unconfirmed } = store.state;
   const added = earlier.filter(({ id }) => !unconfirmed.some((each) => each.id === id));

@@ -1,6 +1,7 @@
 // The action that takes each event of the open conversation.
 import type { AgentEvent, Notice, RunEnd } from "../../events.ts";
 import { field } from "../json.ts";
+import { lastingProblem } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 import { announceEvent } from "./announce.ts";
 import { cancelAwaitedRequests } from "./awaited.ts";
@@ -14,29 +15,31 @@ import { refreshMemories } from "./memory.ts";
 import { readNewOutputs } from "./output.ts";
 import { reportProblem } from "./problems.ts";
 import { refreshConversationState } from "./refresh.ts";
+import { showRestart } from "./restart.ts";
 import { markDelivered, returnWaitingPrompts, startNextRun } from "./runs.ts";
 import { returnBlockedPrompt } from "./unconfirmed.ts";
 import { withdrawInput } from "./withdraw.ts";
 
 export function receiveEvent(store: ChatStore, event: AgentEvent) {
   const { held } = store.connection;
-  const isBranch = event.type === "notice" && event.topic === "branch";
+  const topic = event.type === "notice" ? event.topic : "";
   // Again, in case the site's data has been cleared. Both of these save the conversation anew.
-  if (isBranch || event.type === "run_start") saveConversationId(store);
+  if (topic === "branch" || event.type === "run_start") saveConversationId(store);
   if (held) held.push(event);
-  else if (isBranch) changeBranch(store, event);
+  else if (topic === "branch" || topic === "restart") readAgain(store, event as Notice);
   else takeEvent(store, event);
 }
 
-/** The events that follow belong to the new branch, so they wait until it is drawn. */
-async function changeBranch(store: ChatStore, notice: Notice) {
+/** The events that follow belong to the history as it is now, so they wait until it is drawn. */
+async function readAgain(store: ChatStore, notice: Notice) {
   const { connection } = store;
   const { conversation } = store.state;
   if (!conversation) return;
   const held: AgentEvent[] = [];
   connection.held = held;
   try {
-    await showBranch(store, conversation, Number(field(notice.data, "messages")));
+    if (notice.topic === "restart") await showRestart(store, conversation, notice.data);
+    else await showBranch(store, conversation, Number(field(notice.data, "messages")));
   } catch (error) {
     reportProblem(store, "action", error);
   }
@@ -99,7 +102,8 @@ async function endRun(store: ChatStore, { outcome, error }: RunEnd) {
     store.update({ conversationState: { ...conversationState, unfinished: false } });
   }
   if (error?.kind === "declined") forgetDeclinedKeys(store);
-  if (error && outcome !== "cancelled") {
+  // If Python could not start again, that has been said, with what to do about it.
+  if (error && outcome !== "cancelled" && lastingProblem(store.state)?.source !== "load") {
     const kind = outcome === "limit_reached" ? outcome : error.kind;
     store.update({ problem: { source: "run", kind, message: error.message } });
   }

@@ -119,14 +119,15 @@ export function markDelivered(store: ChatStore, message: UserMessage) {
 }
 
 function saveWaitingFiles(store: ChatStore) {
-  store.services.saveUnsentFiles(store.state.waiting.flatMap(({ files }) => files));
+  store.services.unsentFiles.save(store.state.waiting.flatMap(({ files }) => files));
 }
 
 /** A run's result rejects only if it could not start, or the runtime closed under it. */
 export function watchRun(store: ChatStore, run: Run, prompt?: SentPrompt) {
   store.update({ problem: undefined });
   run.result.then(
-    () => prompt && confirmPrompt(store, prompt.id),
+    // After a crash, the log tells whether the prompt was stored.
+    ({ error }) => prompt && error?.kind !== "internal" && confirmPrompt(store, prompt.id),
     (error) => {
       if (prompt === store.state.sending) store.update({ sending: undefined });
       if (prompt) failPrompt(store, prompt, error);

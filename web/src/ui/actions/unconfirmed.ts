@@ -36,10 +36,15 @@ export function returnBlockedPrompt(store: ChatStore, { data }: Notice) {
   returnToDraft(store, sent ?? { text, files: [] });
 }
 
-/** `stored` is what a conversation has, as it is opened. */
-export function returnUnstoredPrompts(store: ChatStore, stored: { id: string }[]) {
-  const lost = store.state.unconfirmed.filter(({ id }) => !stored.some((each) => each.id === id));
+/** `stored` is what a conversation has as it is opened, and `sent` what it was given before that. */
+export function returnUnstoredPrompts(
+  store: ChatStore,
+  stored: { id: string }[],
+  sent = store.state.unconfirmed,
+) {
+  const lost = sent.filter(({ id }) => !stored.some((each) => each.id === id));
   const lostFiles = [...lost.flatMap((prompt) => prompt.lostFiles), ...store.state.lostFiles];
-  store.update({ unconfirmed: [], lostFiles });
+  const unconfirmed = store.state.unconfirmed.filter((each) => !sent.includes(each));
+  store.update({ unconfirmed, lostFiles });
   for (const prompt of lost.toReversed()) returnToDraft(store, prompt);
 }

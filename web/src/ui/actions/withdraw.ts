@@ -29,7 +29,8 @@ async function withdraw(store: ChatStore, conversation: Conversation, input: Que
     confirmPrompt(store, input.id);
   } catch (error) {
     // If the worker has gone, the next opening finds out from the log.
-    if (field(error, "kind") !== "closed") confirmPrompt(store, input.id);
+    const kind = field(error, "kind");
+    if (kind !== "closed" && kind !== "internal") confirmPrompt(store, input.id);
     throw error;
   }
 }

@@ -1,6 +1,6 @@
 // Keeps the files of prompts that wait for Python in IndexedDB, so that a reload does not lose them.
 import { type IDBPDatabase, openDB } from "idb";
-import { AppStorage } from "../../client/storage.ts";
+import { AppStorage, storageName, type User } from "../../client/storage.ts";
 
 /** A conversation would refuse a larger file, so it is not worth copying. */
 const MAX_BYTES = 50 * 2 ** 20;
@@ -8,14 +8,16 @@ const DAY_MS = 86_400_000;
 /** The name, in local storage, of the time at which files were last saved. */
 const SAVED_AT = "shelved";
 
-/** One element's record in its site's database, for as long as its page lasts. */
+/** One element's record in the database of its site and user, for as long as its page lasts. */
 export class UnsentFiles {
   readonly key = Math.random();
   #isEmpty = true;
   #folder: () => string;
+  #user: User;
 
-  constructor(folder: () => string) {
+  constructor(folder: () => string, user: User) {
     this.#folder = folder;
+    this.#user = user;
   }
 
   /** Replaces what the record held. */
@@ -46,13 +48,14 @@ export class UnsentFiles {
   }
 
   get #storage() {
-    return new AppStorage(this.#folder());
+    return new AppStorage(this.#folder(), this.#user);
   }
 
   /** Resolves to undefined where storage is full or unavailable. */
   async #withDatabase<T>(work: (database: IDBPDatabase) => Promise<T>) {
+    if (this.#user === "") return undefined;
     try {
-      const database = await openDB(`py-agent-unsent:${this.#folder()}`, 1, {
+      const database = await openDB(storageName("py-agent-unsent", this.#folder(), this.#user), 1, {
         upgrade: (created) => created.createObjectStore("files"),
       });
       return await work(database).finally(() => database.close());

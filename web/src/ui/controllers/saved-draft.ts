@@ -1,7 +1,6 @@
 // Hands what was typed, but is not yet in a conversation, from one page to the next.
 import { AppStorage } from "../../client/storage.ts";
 import { clearUnsent, restoreFiles, restoreUnconfirmed, returnToDraft } from "../actions/draft.ts";
-import type { UnsentFiles } from "../browser/unsent-files.ts";
 import type { Prompt, SentPrompt } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 
@@ -10,29 +9,21 @@ type Kind = (typeof KINDS)[number];
 
 const namesOf = ({ files }: Prompt) => files.map((file) => file.name);
 
-/**
- * Restores the draft that is saved under one of `names`, and saves it under the first whenever the
- * page is hidden.
- */
-export function persistDraft(
-  store: ChatStore,
-  unsentFiles: UnsentFiles,
-  names: string[],
-  signal: AbortSignal,
-) {
+/** Restores the draft that is saved under `name`. Returns what saves it, as hiding the page does. */
+export function persistDraft(store: ChatStore, name: string, signal: AbortSignal) {
+  const { unsentFiles, site } = store.services;
   // The site's id may not be known yet.
-  const storage = new AppStorage(store.services.site().folder);
+  const storage = new AppStorage(site().folder, store.user);
   /** Set while the page is in the back/forward cache: the files that it had attached. */
   let leftWith: File[] | undefined;
 
   function write(kind: Kind, value: string | null) {
-    storage.set("sessionStorage", `${kind}-${names[0]}`, value);
+    storage.set("sessionStorage", `${kind}-${name}`, value);
   }
 
   function take(kind: Kind) {
-    const keys = names.map((name) => `${kind}-${name}`);
-    const value = keys.map((key) => storage.get("sessionStorage", key)).find(Boolean);
-    for (const key of keys) storage.set("sessionStorage", key, null);
+    const value = storage.get("sessionStorage", `${kind}-${name}`);
+    write(kind, null);
     return value;
   }
 
@@ -82,4 +73,5 @@ export function persistDraft(
   addEventListener("pageshow", onPageShow, { signal });
   document.addEventListener("visibilitychange", onVisibilityChange, { signal });
   restore([]).then(() => unsentFiles.deleteExpired());
+  return save;
 }

@@ -15,9 +15,9 @@ export class ThreadController implements ReactiveController {
   #question?: Element | null;
   #shown = new WeakSet<object>();
   #element: LitElement;
-  #store: ChatStore;
+  #store: () => ChatStore;
 
-  constructor(element: LitElement, store: ChatStore) {
+  constructor(element: LitElement, store: () => ChatStore) {
     this.#element = element;
     this.#store = store;
     element.addController(this);
@@ -28,7 +28,7 @@ export class ThreadController implements ReactiveController {
   }
 
   hostUpdate() {
-    const { transcript } = this.#store.state;
+    const { transcript } = this.#store().state;
     if (transcript === this.#drawn) return;
     this.#drawn = transcript;
     this.markdownQueue.clear();
@@ -38,16 +38,16 @@ export class ThreadController implements ReactiveController {
   hostUpdated() {
     this.scroll ??= this.#follow();
     this.#showNewQuestion();
-    const { firstShown, firstWanted } = this.#store.state;
+    const { firstShown, firstWanted } = this.#store().state;
     const hasMoreMarkdown = this.markdownQueue.work();
     if (!hasMoreMarkdown) this.#showNewAnswer();
     if (hasMoreMarkdown) this.#element.requestUpdate();
-    else if (firstShown > firstWanted) showMoreItems(this.#store);
+    else if (firstShown > firstWanted) showMoreItems(this.#store());
     else this.scroll.release();
   }
 
   #showNewQuestion() {
-    const { requests, forms } = this.#store.state;
+    const { requests, forms } = this.#store().state;
     if (!forms || !requests.length) return;
     const card = this.#element.renderRoot.querySelector("[part=question]");
     if (card && card !== this.#question) this.scroll?.showStartOf(card);
@@ -56,7 +56,7 @@ export class ThreadController implements ReactiveController {
 
   /** One that did not stream has not been read yet, and a search puts its best passage first. */
   #showNewAnswer() {
-    const last = this.#store.state.transcript.items.at(-1);
+    const last = this.#store().state.transcript.items.at(-1);
     if (last?.kind !== "text" || !last.sources || !last.cameWhole || this.#shown.has(last)) return;
     this.#shown.add(last);
     const answer = [...this.#element.renderRoot.querySelectorAll("[part~=assistant]")].at(-1);
@@ -69,11 +69,11 @@ export class ThreadController implements ReactiveController {
     list.addEventListener("click", ({ target }) => {
       // Opening a card at the end must not scroll its heading away.
       const isFold = (target as Element).closest("summary");
-      if (isFold && !isRunning(store.state)) this.scroll?.stopFollowing();
+      if (isFold && !isRunning(store().state)) this.scroll?.stopFollowing();
     });
     return new ScrollFollower(list, {
-      onAway: (isAway) => setScrolledAway(store, isAway),
-      onNearStart: () => showEarlierPage(store),
+      onAway: (isAway) => setScrolledAway(store(), isAway),
+      onNearStart: () => showEarlierPage(store()),
     });
   }
 }

@@ -2,10 +2,11 @@
 import type { Conversation, Feedback, LoadOptions, Runtime } from "../../api.ts";
 import type { ConversationCalls } from "../../client/python.ts";
 import type { Site } from "../../client/site.ts";
-import type { AppStorage } from "../../client/storage.ts";
+import type { AppStorage, User } from "../../client/storage.ts";
 import type { AgentEvent } from "../../events.ts";
 import type { Manifest, Team } from "../../protocol.ts";
 import type { Slot } from "../browser/last-conversation.ts";
+import type { UnsentFiles } from "../browser/unsent-files.ts";
 import { type ChatState, initialState, type Sheet } from "./state.ts";
 
 export type FocusTarget =
@@ -51,10 +52,11 @@ export interface Services {
   site(): Site;
   readManifest(): Promise<Manifest>;
   load(options: LoadOptions): Promise<Runtime>;
-  teamOf(runtime: Runtime): Team | undefined;
+  /** `closed` aborts, with the reason, when the runtime can do no more. */
+  sessionOf(runtime: Runtime): { team: Team; closed: AbortSignal };
   /** For the methods that the public API leaves out. */
   pythonOf(conversation: Conversation): ConversationCalls;
-  saveUnsentFiles(files: File[]): void;
+  unsentFiles: UnsentFiles;
 }
 
 /** What the actions have under way. None of it is drawn. */
@@ -72,9 +74,14 @@ interface Connection {
   isWithdrawing?: boolean;
   /** How often the visitor has pressed Stop. */
   stops: number;
+  /** Set once another store has taken this one's place. */
+  isRetired?: boolean;
 }
 
-/** Lives as long as its element. Views read `state`; only actions call `update` and `notify`. */
+/**
+ * Lives while its element has one agent and one user, so that work which ends late cannot reach the
+ * next. Views read `state`; only actions call `update` and `notify`.
+ */
 export class ChatStore {
   /** Under the site's id, so it is set once the manifest has been read. */
   storage?: AppStorage;
@@ -84,18 +91,11 @@ export class ChatStore {
   constructor(
     readonly host: ChatHost,
     readonly services: Services,
+    readonly user: User,
   ) {}
 
   get state(): Readonly<ChatState> {
     return this.#state;
-  }
-
-  /** For another agent. What the page has set, and what the visitor has typed, stays. */
-  reset() {
-    const { tools, getApiKey, words, context, renderers, draft } = this.#state;
-    this.storage = this.connection.manifest = undefined;
-    this.#state = { ...initialState(), tools, getApiKey, words, context, renderers, draft };
-    this.notify();
   }
 
   update(changes: Partial<ChatState>) {

@@ -1,0 +1,90 @@
+"""Takes on a run that a crash of Python cut short. See `web/src/client/recovery.ts`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from py_agent.conversation import Conversation
+from py_agent.data.jsonio import JsonObject
+from py_agent.events import ToolEnd
+from py_agent.loop.agent_scope import AgentScope
+from py_agent.messages import Data, Usage
+from py_agent.run import Run
+
+RUN_BEGINS = "py-agent:run-begins"
+
+
+@dataclass
+class Mark(Data):
+    """Where the log stood when a run began."""
+
+    #: How many messages it had, on all its branches.
+    messages: int
+    usage: Usage
+
+    @classmethod
+    def of(cls, conversation: Conversation) -> "Mark":
+        return cls(len(conversation._journal.tree.nodes), conversation.usage)
+
+
+@dataclass
+class Interrupted(Data):
+    """What the page had heard of the run."""
+
+    #: The one that started it.
+    method: str
+    #: None if the crash came before anything could be stored.
+    mark: Mark | None
+    run_id: str
+    #: How many had ended.
+    turns: int
+    #: The ids of those that had started, and not ended.
+    calls: tuple[str, ...]
+
+
+def carry_on(conversation: Conversation, heard: Interrupted) -> Run[Any] | None:
+    """The rest of the run, as if it had not stopped. None if its beginning was never stored."""
+    scope, state = conversation._scope, conversation._state
+    mark = heard.mark or Mark.of(conversation)
+    new = set(islice(scope.journal.tree.nodes, mark.messages, None))
+    added = [message for message in state.main.messages if message.id in new]
+    if heard.method in ("send", "edit"):
+        has_prompt = any(each.role == "user" and not each.source for each in added)
+        has_begun = has_prompt or bool(state.queued("prompt"))
+    else:
+        has_begun = bool(added) or state.unfinished
+    if not has_begun:
+        return None
+    agent = conversation._start_run(conversation._next_agent(None))
+    scope.run.id = heard.run_id or scope.run.id
+    scope.run.turns = heard.turns
+    scope.run.tool_calls = sum(each.role == "tool" for each in added)
+    scope.run.usage = _since(mark.usage, conversation.usage)
+    run: Run[Any] = Run((scope, agent), once=heard.method == "step")
+    run._before -= len(added)
+    _end_answered(agent, heard.calls)
+    return run
+
+
+def _since(before: Usage, now: Usage) -> Usage:
+    counts: JsonObject = {
+        name: getattr(now, name) - getattr(before, name)
+        for name in ("input", "output", "cache_read", "cache_write")
+    }
+    return Usage(**counts, cost=None if now.cost is None else now.cost - (before.cost or 0))
+
+
+def _end_answered(agent: AgentScope, calls: Iterable[str]) -> None:
+    """A result may have been stored, and its event lost."""
+    for thread in agent.state.threads.values():
+        for result in thread.messages:
+            if result.role == "tool" and result.call_id in calls:
+                end = ToolEnd(
+                    call_id=result.call_id,
+                    name=result.name,
+                    status=result.status,
+                    content=result.text,
+                    details=result.details,
+                )
+                agent.working_on(thread).emit(end)
