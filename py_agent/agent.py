@@ -1,5 +1,6 @@
 """An agent's definition, and the team that it belongs to."""
 
+import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from types import FrameType
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
     Output = typing_extensions.TypeVar("Output", default=Any, covariant=True)
 else:
     Output = TypeVar("Output", covariant=True)
+
+#: Those of every agent that was given none.
+UNSET_LIMITS = Limits()
 
 
 class Agent(Generic[Output]):
@@ -77,7 +81,7 @@ class Agent(Generic[Output]):
             sub_agents=_many("sub_agents", sub_agents, Agent | str, "agents or their names"),
             fallbacks=tuple(map(check_model, _many("fallbacks", fallbacks, object, "models"))),
             output=output,
-            limits=Limits() if limits is None else _one("limits", limits, Limits, "a Limits"),
+            limits=UNSET_LIMITS if limits is None else _one("limits", limits, Limits, "a Limits"),
             tool_mode=tool_mode,
             send_attachments=_one("send_attachments", send_attachments, bool, "True or False"),
             _sources=_modules_running(),
@@ -133,6 +137,12 @@ def find_agent(team: dict[str, Agent], wanted: Agent | str) -> Agent:
     if name not in team:
         raise UsageError(f"There is no agent named {name!r}. The agents are: {', '.join(team)}.")
     return team[name]
+
+
+def team_tool_name(verb: str, agent: str) -> str:
+    """The name of the tool that reaches an agent. `verb` is "transfer_to" or "delegate_to"."""
+    slug = re.sub(r"[^A-Za-z0-9_-]", lambda c: "_" if c[0].isascii() else f"{ord(c[0]):x}", agent)
+    return f"{verb}_{slug}"[:64]
 
 
 def plugin_name(plugin: Plugin) -> str:

@@ -36,7 +36,7 @@ from py_agent.log.tree import Node
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.branches import Move, agent_at, close_plugins
 from py_agent.loop.conversation_scope import ConversationScope, as_context
-from py_agent.loop.decisions import add_decision
+from py_agent.loop.decisions import add_decision, checked_reason
 from py_agent.loop.inbox import admit_prompt, is_queued, remove_attachments
 from py_agent.loop.models import Models
 from py_agent.loop.permission import SENT_INSTEAD
@@ -313,6 +313,9 @@ class Conversation(Generic[Output]):
         if not isinstance(approve, bool):
             raise UsageError(f"approve must be True or False, not {approve!r:.60}.")
         reason = None if reason is None else _clean(reason, "A reason", may_be_empty=True)
+        if reason and call_id in self._state.approvals:
+            reason = await checked_reason(self._scope, self._state.approvals[call_id], reason)
+            await self._settled()
         approval = self._state.approvals.get(call_id)
         if approval and approval.question:
             raise UsageError(f"The call {call_id!r} asks a question. Use answer or decline.")
@@ -426,7 +429,7 @@ class Conversation(Generic[Output]):
         except RuntimeError:
             raise UsageError("A run needs an event loop. Start it in an async function.") from None
         agent = find_agent(team, self.active_agent if wanted is None else wanted)
-        if agent.limits.cost is not None:
+        if self._scope.limits_of(agent).cost is not None:
             for each in team.values():
                 for choice in models.choices(each):
                     models.require_price(choice)

@@ -3,7 +3,6 @@
 from dataclasses import KW_ONLY, dataclass, fields
 
 from py_agent.errors import UsageError
-from py_agent.messages import Usage
 
 _BUDGETS = ("turns", "tool_calls", "tokens", "cost", "seconds")
 _NEVER_ZERO = ("seconds", "tool_seconds", "silence_seconds", "repeats", "side_calls")
@@ -67,14 +66,9 @@ class Limits:
                 bound = "above 0" if name in _NEVER_ZERO else "of 0 or more"
                 raise UsageError(f"Limits: {name} must be {kind} {bound}, not {value!r}.")
 
-    def _used_up(self, turns: int, tool_calls: int, usage: Usage) -> str | None:
+    def _used_up(self, turns: int, tool_calls: int, tokens: int, cost: float) -> str | None:
         """Which budget a run has used up, in a sentence."""
-        spent = {
-            "turns": turns,
-            "tool_calls": tool_calls,
-            "tokens": usage.input + usage.output,
-            "cost": usage.cost or 0,
-        }
+        spent = {"turns": turns, "tool_calls": tool_calls, "tokens": tokens, "cost": cost}
         for name, amount in spent.items():
             limit = getattr(self, name)
             if limit is not None and amount >= limit:

@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
+from py_agent.signature.hook_names import check_hook_names
+
 if TYPE_CHECKING:
     from py_agent.agent import Agent
     from py_agent.data.jsonio import JsonObject
@@ -18,6 +20,9 @@ if TYPE_CHECKING:
 _T = TypeVar("_T")
 #: What a method returns, whether it is async or not. None changes nothing.
 Answer: TypeAlias = Awaitable[_T | None] | _T | None
+
+#: The hooks that other agents inherit.
+CHECKS = ("before_input", "after_reply", "before_tool", "tool_progress", "after_tool")
 
 
 @dataclass(frozen=True)
@@ -98,8 +103,16 @@ class Plugin:
     #: Whether its tools let the model read the conversation's files. If no plugin's do, the text
     #: of an attached file is put in the request.
     reads_files: bool = False
+    #: Whether its checks also cover the agents that its own hands off or delegates to.
+    inherited: bool = True
+    #: Whether it hides secrets. Its `transform` is then a check, and no plugin is ahead of it.
+    _redacts: bool = False
     #: The author's tools that it holds, which run in the tool sandbox like the agent's own.
     _inner_tools: "Sequence[Tool[..., Any]]" = ()
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        check_hook_names(cls, Plugin, CHECKS)
 
     def tools(self, ctx: PluginContext) -> Answer[Sequence[Callable[..., Any]]]:
         """Tools for this turn. They run beside the loop, not in a sandbox."""

@@ -27,6 +27,7 @@ from py_agent.errors import SandboxLost, ToolError, UsageError
 from py_agent.files.workspace import Workspace
 from py_agent.messages import File, Status
 from py_agent.net.origins import listed_origin
+from py_agent.signature.approval import check_approval
 from py_agent.signature.hints import parameters_of
 from py_agent.signature.parameters import Signature, underlying
 
@@ -268,6 +269,8 @@ class Tool(Generic[P, R]):
             )
         if not (callable(approval) or approval in (True, False, "propose")):
             raise UsageError(f'{name}: approval must be True, False, "propose" or a function.')
+        if callable(approval) and isinstance(parameters, Signature):
+            check_approval(approval, name, parameters.names)
         if timeout is not None and not timeout > 0:
             raise UsageError(f"{name}: timeout must be a positive number of seconds.")
         update_wrapper(self, function, updated=())

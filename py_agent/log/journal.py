@@ -154,9 +154,11 @@ class Journal:
             try:
                 value = secrets.scrubbed_copy(value)
             except ValueError as error:
-                logging.getLogger("py_agent").error(
-                    "The state of %s was not saved, as it is not JSON: %s", plugin, error
-                )
+                # The rest is still written, but no run may count on what a reload would lose.
+                text = f"The state of {plugin} was not saved, as it is not JSON: {error}"
+                logging.getLogger("py_agent").error("%s", text)
+                if self.on_failure:
+                    self.on_failure(StoreError(f"{text}. Keep such values in ctx.local."))
             else:
                 if value != saved:
                     changed.append(StateEntry(plugin, value))

@@ -1,9 +1,11 @@
 """What a conversation is now: the fold over the entries on its current branch."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Container, Hashable, Iterable
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any, assert_never
 
+from py_agent.agent import team_tool_name
 from py_agent.data.jsonio import JsonObject
 from py_agent.log import entries
 from py_agent.log.blobs import Blobs, hashes_in, whole_message
@@ -78,6 +80,8 @@ class State:
     def __init__(self, totals: Totals) -> None:
         self.totals = totals
         self.main = Thread(None)
+        #: The agents whose calls run one after another.
+        self.sequential: Container[str] = ()
         #: What differs from the shipped files, the latest change last. None is a deletion.
         self.files: dict[str, bytes | None] = {}
         self.rebuild((), {})
@@ -93,6 +97,8 @@ class State:
         self.asked: set[str] = set()
         #: Calls to tools that their turn's request did not list.
         self.unoffered: set[str] = set()
+        #: For each agent, those that have handed off or delegated to it.
+        self._senders: dict[str, set[str]] = {}
         self.contexts: dict[str, str] = {}
         self.plugins: dict[str, JsonObject] = {}
         self._file_hashes: dict[str, str | None] = {}
@@ -125,6 +131,8 @@ class State:
             case entries.DecisionEntry():
                 self._take_decision(entry.call_id)
             case entries.AgentEntry():
+                if sender := self._sender_of(entry):
+                    self._senders.setdefault(entry.name, set()).add(sender)
                 self.threads.setdefault(entry.under, Thread(entry.under)).agent = entry.name
             case entries.ContextEntry():
                 self.contexts[entry.plugin] = entry.text
@@ -158,6 +166,13 @@ class State:
             path for path, hash in self._file_hashes.items() if hash and self.files[path] is None
         ]
 
+    def upstream_of(self, *agents: str) -> set[str]:
+        """These agents, and all that have handed off or delegated to one, directly or not."""
+        found = list(agents)
+        for name in found:
+            found += self._senders.get(name, set()).difference(found)
+        return set(found)
+
     def attached_by(self, message_id: str) -> list[str]:
         return [path for path, id in self._attached.items() if id == message_id]
 
@@ -189,7 +204,9 @@ class State:
         return [message for kind, message in self.inbox.values() if kind in kinds]
 
     def ready(self, thread: Thread) -> list[ToolCall]:
-        """The thread's open calls that do not wait for a decision."""
+        """The thread's open calls that do not wait for a decision, or for a call that does."""
+        if thread.reply and thread.reply.agent in self.sequential:
+            return list(takewhile(lambda call: not self._waits(call), thread.open.values()))
         return [call for call in thread.open.values() if not self._waits(call)]
 
     def decided_proposals(self) -> list[Approval]:
@@ -206,6 +223,17 @@ class State:
             return bool(below.open) and not self.is_for_code(below) and not self.ready(below)
         approval = self.approvals.get(call.id)
         return approval is not None and not approval.proposed and approval.approved is None
+
+    def _sender_of(self, entry: entries.AgentEntry) -> str | None:
+        """The agent whose call led to the entry. None if the app addressed this one directly."""
+        if entry.under in self.totals.started:
+            return None
+        thread = self.threads.get(entry.under) or self.thread_of(entry.under or "")
+        if not thread.reply:
+            return None
+        transfer = team_tool_name("transfer_to", entry.name)
+        is_called = entry.under or any(call.name == transfer for call in thread.open.values())
+        return thread.reply.agent if is_called else None
 
     def _take_decision(self, call_id: str) -> None:
         approval, decision = self.approvals.get(call_id), self.totals.decisions.get(call_id)

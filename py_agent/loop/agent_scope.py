@@ -13,14 +13,14 @@ from py_agent.events import Event, MessageEnd, MessageStart, Notice
 from py_agent.log.entries import Entry, MessageEntry
 from py_agent.log.given import as_message
 from py_agent.log.journal import Batch
-from py_agent.log.state import Thread
+from py_agent.log.state import State, Thread
 from py_agent.loop.conversation_scope import ConversationScope
 from py_agent.loop.hooks import Hooks
 from py_agent.loop.publisher import Listener, tell
 from py_agent.loop.stream import side_call
 from py_agent.messages import AssistantMessage, Message
 from py_agent.model import Model, Request, Traits, check_retries
-from py_agent.plugin import SharedData
+from py_agent.plugin import Plugin, SharedData
 
 
 class AgentScope:
@@ -38,13 +38,16 @@ class AgentScope:
         #: The model in use, which a turn may change for a fallback.
         self.choice = conversation.models.choices(definition)[0]
         self._conversation = conversation
-        names, plugins = conversation.plugin_names, definition.plugins
-        contexts = [
-            _PluginContext(conversation, self, names[id(each)], plugin_name(each))
-            for each in plugins
-        ]
-        self.hooks = Hooks(zip(plugins, contexts, strict=True), conversation.run)
+        self._contexts: dict[int, _PluginContext] = {}
+        self.hooks = Hooks(map(self._with_context, definition.plugins), conversation.run)
         self.observers = tuple(self.hooks.observers.values())
+        self.inherit_checks(self.state)
+
+    def inherit_checks(self, state: State) -> None:
+        """Take on the checks that cover this agent on a branch, as that branch now stands."""
+        if len(self._conversation.team) > 1:
+            plugins = self._conversation.checks_of(self.definition, state)
+            self.hooks.checks = list(map(self._with_context, plugins))
 
     @property
     def model(self) -> Model:
@@ -97,6 +100,13 @@ class AgentScope:
         """Store what was recorded, and go on only if the run may."""
         await self.journal.save()
         self._conversation.run.check()
+
+    def _with_context(self, plugin: Plugin) -> "tuple[Plugin, _PluginContext]":
+        conversation, key = self._conversation, id(plugin)
+        if key not in self._contexts:
+            name = conversation.plugin_names[key]
+            self._contexts[key] = _PluginContext(conversation, self, name, plugin_name(plugin))
+        return plugin, self._contexts[key]
 
 
 class _PluginContext:

@@ -71,6 +71,7 @@ class Move:
                     files.pop(path, None)
                 names, added, shown = attach(files, attachments)
                 message = prompt_message(text, names, shown)
+            agent.inherit_checks(state)
             if agent.hooks.has("before_input"):
                 await self._conversation.read_context()
                 message = await check_input(agent, message)

@@ -9,7 +9,14 @@ from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.conversation_scope import ConversationScope
 from py_agent.loop.execution import execute
 from py_agent.loop.inner_calls import InnerCalls
-from py_agent.loop.permission import Plan, Tools, mark_started, prepare, working_copy
+from py_agent.loop.permission import (
+    Plan,
+    Tools,
+    confirm_started,
+    mark_started,
+    prepare,
+    working_copy,
+)
 from py_agent.loop.results import finish
 from py_agent.loop.run_scope import RunScope
 from py_agent.loop.team import Delegate
@@ -50,6 +57,8 @@ async def answer_calls(
     if agent.definition.tool_mode == "sequential" or len(calls) < 2:
         for call in calls:
             await answer(call, _Group(run, agent, 1))
+            if call.id in agent.thread.open:
+                break  # It waits, and the calls after it may depend on it.
         return
     group = _Group(run, agent, len(calls))
     tasks = [asyncio.create_task(answer(call, group)) for call in calls]
@@ -78,6 +87,7 @@ class _Group:
         if len(self._prepared) == self._size:
             self._prepared = [(c, mark_started(run, agent, c, p)) for c, p in self._prepared]
             await agent.journal.save()
+            self._prepared = [(c, confirm_started(agent, c, p)) for c, p in self._prepared]
             for each, plan in self._prepared:
                 if plan is not None:
                     agent.emit(ToolStart(call_id=each.id, name=each.name, arguments=each.arguments))

@@ -5,17 +5,19 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from py_agent.agent import Agent, name_plugins
+from py_agent.agent import UNSET_LIMITS, Agent, name_plugins
 from py_agent.data import jsonio
 from py_agent.errors import StoreError, UsageError
-from py_agent.guards.handoffs import warn_of_unguarded_handoffs
 from py_agent.host import Host
+from py_agent.limits import Limits
 from py_agent.log.journal import Journal
 from py_agent.log.shared import Shared
+from py_agent.log.state import State
 from py_agent.loop.models import Models
 from py_agent.loop.publisher import Publisher
 from py_agent.loop.run_scope import Ended, RunScope
 from py_agent.messages import new_id
+from py_agent.plugin import Plugin
 from py_agent.waiting.requests import Question
 from py_agent.waiting.tasks import TaskSet
 
@@ -55,11 +57,26 @@ class ConversationScope:
         self._default = next(iter(team.values()))
         self.run = RunScope(self._default.limits)
         journal.on_failure = self._store_failed
-        warn_of_unguarded_handoffs(team)
+        journal.state.sequential = {
+            name for name, agent in team.items() if agent.tool_mode == "sequential"
+        }
 
     def agent_named(self, name: str) -> Agent:
         # A stored conversation may name an agent that a later deployment dropped.
         return self.team.get(name, self._default)
+
+    def checks_of(self, agent: Agent, state: State) -> list[Plugin]:
+        """The plugins that check an agent on a branch, once each and the default agent's first."""
+        upstream = state.upstream_of(agent.name, self._default.name)
+        others = [each for each in self.team.values() if each.name in upstream]
+        if agent is not self._default:
+            others.sort(key=lambda each: each is agent)
+        plugins = (p for each in others for p in each.plugins if p.inherited or each is agent)
+        return list({id(each): each for each in plugins}.values())
+
+    def limits_of(self, agent: Agent) -> Limits:
+        """For a run that it starts. A handoff does not lift the default agent's budgets."""
+        return self._default.limits if agent.limits is UNSET_LIMITS else agent.limits
 
     def shared(self, name: str) -> Shared:
         """With no store, it lasts as long as the conversation."""
@@ -72,7 +89,7 @@ class ConversationScope:
             self.context = await self.run.call(self.context_source)
 
     def start_run(self, agent: Agent) -> None:
-        self.run = RunScope(agent.limits, new_id("run"))
+        self.run = RunScope(self.limits_of(agent), new_id("run"))
 
     def end_run(self) -> None:
         self.run = RunScope(self._default.limits)

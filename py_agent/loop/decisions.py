@@ -8,6 +8,10 @@ from py_agent.log.journal import Batch
 from py_agent.log.state import Approval
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.conversation_scope import ConversationScope
+from py_agent.loop.guardrails import rewrite_input
+from py_agent.loop.run_scope import Ended
+from py_agent.messages import Text, UserMessage
+from py_agent.plugin import Block
 
 
 def add_decision(
@@ -27,9 +31,25 @@ def add_decision(
         event = QuestionAnswered(question_id=call.id, value=value, declined=not approved)
     else:
         event = ApprovalResolved(call_id=call.id, name=call.name, approved=approved, reason=reason)
-    thread = journal.state.thread_of(call.id)
-    caller = AgentScope(conversation, conversation.agent_named(approval.agent), thread)
+    caller = _caller_of(conversation, approval)
     batch = caller.record(DecisionEntry(call.id, approved, reason, value), event)
     if waiting := conversation.undecided.get(call.id):
         journal.then(lambda is_stored: waiting.set() if is_stored else None)
     return batch
+
+
+async def checked_reason(
+    conversation: ConversationScope, approval: Approval, reason: str
+) -> str | None:
+    """What the model may read of the visitor's reason. The decision stands either way."""
+    hooks, message = _caller_of(conversation, approval).hooks, UserMessage((Text(reason),))
+    try:
+        verdict = await hooks.guard("before_input", message, rewrite_input)
+    except Ended:
+        return None
+    return None if isinstance(verdict, Block) else verdict.text
+
+
+def _caller_of(conversation: ConversationScope, approval: Approval) -> AgentScope:
+    thread = conversation.journal.state.thread_of(approval.call.id)
+    return AgentScope(conversation, conversation.agent_named(approval.agent), thread)

@@ -16,7 +16,7 @@ from py_agent.plugin import Block
 
 async def check_input(agent: AgentScope, message: UserMessage) -> UserMessage:
     """The message that may enter the history. Raises `Blocked`."""
-    verdict = await agent.hooks.guard("before_input", message, _rewrite_input)
+    verdict = await agent.hooks.guard("before_input", message, rewrite_input)
     if isinstance(verdict, Block):
         end_blocked(agent, message, verdict)
     return verdict
@@ -63,7 +63,7 @@ def emit_content(agent: AgentScope, reply: AssistantMessage) -> None:
         agent.emit(PartEnd(message_id=reply.id, index=index, kind=part.type))
 
 
-def _rewrite_input(message: UserMessage, answer: UserMessage | str) -> UserMessage:
+def rewrite_input(message: UserMessage, answer: UserMessage | str) -> UserMessage:
     """Text keeps the attachments. Made from `message.text`, it already ends with their list."""
     text = answer if isinstance(answer, str) else answer.text
     source = message if isinstance(answer, str) else answer

@@ -2,9 +2,10 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 from typing import Any, TypeVar
 
 from py_agent.data import jsonio, secrets
@@ -14,12 +15,13 @@ from py_agent.log.given import as_message
 from py_agent.loop.run_scope import Ended, RunScope
 from py_agent.messages import AssistantMessage, ToolCall, UserMessage
 from py_agent.model import Request, ToolSpec
-from py_agent.plugin import Block, Plugin, PluginContext, overrides
+from py_agent.plugin import CHECKS, Block, Plugin, PluginContext, overrides
 from py_agent.tool import Tool, ToolResult, describe_failure, tool
 from py_agent.waiting.slices import in_slices
 
 Hook = Callable[..., Any]
 _M = TypeVar("_M", UserMessage, AssistantMessage)
+_REDACTED = ("transform", "tool_progress", "after_tool")
 
 
 class Hooks:
@@ -27,6 +29,8 @@ class Hooks:
 
     def __init__(self, plugins: Iterable[tuple[Plugin, PluginContext]], run: RunScope) -> None:
         self._plugins = list(plugins)
+        #: Those that are asked for `CHECKS`: its own, and any that it inherits.
+        self.checks: Sequence[tuple[Plugin, PluginContext]] = self._plugins
         self._run = run
         self._one_call_at_a_time = asyncio.Lock()
         self.names = [ctx.name for _, ctx in self._plugins]
@@ -175,9 +179,17 @@ class Hooks:
 
     def _each(self, method: str) -> Iterator[tuple[PluginContext, Hook]]:
         """The plugins that override a method, each with that method given its `ctx`."""
-        for plugin, ctx in self._plugins:
-            if overrides(plugin, method):
-                yield ctx, partial(in_slices(getattr(plugin, method)), ctx)
+        if not self.checks:
+            return
+        plugins = self.checks if method in CHECKS else self._plugins
+        found = [each for each in plugins if overrides(each[0], method)]
+        # Whatever the order of the list, no plugin sees a secret that another would hide.
+        redacting = [each for each in self.checks if each[0]._redacts]
+        if redacting and method in _REDACTED:
+            leading = [ctx for _, ctx in takewhile(lambda each: each[0]._redacts, found)]
+            found[:0] = [each for each in redacting if each[1] not in leading]
+        for plugin, ctx in found:
+            yield ctx, partial(in_slices(getattr(plugin, method)), ctx)
 
     async def _require(self, subject: str, hook: Hook, *args: Any) -> Any:
         try:

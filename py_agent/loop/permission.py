@@ -91,6 +91,19 @@ def mark_started(run: RunScope, agent: AgentScope, call: ToolCall, plan: Plan) -
     return plan
 
 
+def confirm_started(agent: AgentScope, call: ToolCall, plan: Plan) -> Plan:
+    """After the write that `mark_started` asked for. If that failed, the tool may not run."""
+    state = agent.state
+    if not isinstance(plan, Tool) or isinstance(plan, Transfer | Delegate):
+        return plan
+    if call.id in state.totals.started:
+        return plan
+    # An approved call waits for `resume()`, unless the visitor has moved on.
+    if call.id in state.approvals and call.id in agent.thread.open and not state.queued("prompt"):
+        return None
+    return _skipped("its start could not be saved")
+
+
 def too_late(run: RunScope, agent: AgentScope) -> ToolResult | None:
     """Why a new call that has not started never should."""
     if run.stopped:

@@ -8,6 +8,7 @@ from typing import Any
 
 from py_agent.data import secrets
 from py_agent.events import ErrorInfo, Event, Outcome
+from py_agent.guards.budget import Spending
 from py_agent.limits import Limits
 from py_agent.messages import Usage
 from py_agent.waiting.clocks import Countdown
@@ -40,7 +41,9 @@ class RunScope:
         self.limits = limits
         self.turns = 0
         self.tool_calls = 0
+        #: As the providers reported it.
         self.usage = Usage()
+        self.spent = Spending()
         #: The ids of calls that have begun to stream, which the log may not have yet.
         self.call_ids: set[str] = set()
         self.events: list[Event] = []

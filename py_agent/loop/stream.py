@@ -16,8 +16,8 @@ from py_agent.loop.conversation_scope import ConversationScope
 from py_agent.loop.models import Choice
 from py_agent.loop.retry import retry_wait
 from py_agent.loop.run_scope import RunScope, expire
-from py_agent.messages import AssistantMessage
-from py_agent.model import Model, Request, Traits
+from py_agent.messages import AssistantMessage, Usage
+from py_agent.model import Delta, MalformedReply, Model, Request, Traits
 from py_agent.replies.builder import ReplyBuilder
 from py_agent.waiting.clocks import Watchdog
 
@@ -27,6 +27,8 @@ _side_calls: WeakValueDictionary[Hashable, asyncio.Semaphore] = WeakValueDiction
 async def stream(run: RunScope, model: Model, request: Request, reply: ReplyBuilder) -> None:
     """Feed the builder with the model's chunks. Raises `ProviderError`."""
     traits, silence = Traits.of(model), run.limits.silence_seconds
+    has_budget = run.limits.tokens is not None or run.limits.cost is not None
+    reply_bytes, is_whole, is_refused = 0, False, False
     try:
         async with run.waiting() as wait:
             chunks = model.stream(request)
@@ -35,11 +37,19 @@ async def stream(run: RunScope, model: Model, request: Request, reply: ReplyBuil
                     async for chunk in chunks:
                         if reply.add(chunk):
                             watchdog.heard = True
+                        if has_budget and isinstance(chunk, Delta):
+                            reply_bytes += len(chunk.text.encode(errors="replace"))
                         if run.stopped:
                             run.check()
+                is_whole = reply.stop not in ("error", "aborted")
             finally:
                 if close := getattr(chunks, "aclose", None):
                     await close()
+    except ProviderError as error:
+        # A request that was turned away costs nothing.
+        has_worked = error.kind == "timeout" or isinstance(error, MalformedReply)
+        is_refused = reply.began is None and reply.usage == Usage() and not has_worked
+        raise
     except TimeoutError as error:
         what = f"timed out. {error}".rstrip()
         if wait.expired():
@@ -47,6 +57,8 @@ async def stream(run: RunScope, model: Model, request: Request, reply: ReplyBuil
             what = f"sent no content for {silence:g} s. {advice}"
         raise ProviderError("timeout", f"{traits.name} {what}") from None
     finally:
+        if has_budget and not is_refused:
+            run.spent.add(request, reply.usage, traits.price, reply_bytes, is_whole)
         if reply.usage.cost is None and traits.price:
             reply.usage = replace(reply.usage, cost=traits.price.cost(reply.usage))
         run.usage += reply.usage

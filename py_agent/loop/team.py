@@ -1,11 +1,10 @@
 """The tools through which an agent reaches other agents."""
 
-import re
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 from typing import Any
 
-from py_agent.agent import Agent, find_agent
+from py_agent.agent import Agent, find_agent, team_tool_name
 from py_agent.log.entries import AgentEntry
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.conversation_scope import ConversationScope
@@ -85,7 +84,4 @@ def team_tools(
 
 
 def tool_name(verb: str, agent: Agent) -> str:
-    slug = re.sub(
-        r"[^A-Za-z0-9_-]", lambda c: "_" if c[0].isascii() else f"{ord(c[0]):x}", agent.name
-    )
-    return f"{verb}_{slug}"[:64]
+    return team_tool_name(verb, agent.name)

@@ -74,7 +74,7 @@ class Turns:
     async def _take_within_limits(self, new: Sequence[Message]) -> None:
         """Past a limit, a sub-agent stops, and the main agent gets one last turn to sum up."""
         run, agent = self._run, self.agent
-        limit = run.limits._used_up(run.turns, run.tool_calls, run.usage)
+        limit = run.limits._used_up(run.turns, run.tool_calls, run.spent.tokens, run.spent.cost)
         limit = limit or self._repeats.reaching(run.limits.repeats)
         if limit and not self._is_main:
             raise Ended("limit_reached", limit)
@@ -118,6 +118,7 @@ class Turns:
     def _scope_of(self, name: str) -> AgentScope:
         definition = self._conversation.agent_named(name)
         if definition is self.agent.definition:
+            self.agent.inherit_checks(self._state)
             return self.agent
         return AgentScope(self._conversation, definition, self._thread, self.agent.depth)
 

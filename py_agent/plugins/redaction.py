@@ -19,8 +19,22 @@ from py_agent.waiting.slices import Steps, sliced
 
 _HIDDEN = "[redacted]"
 
-# Each ends a secret's name, so `max_tokens` and `token_count` do not match. Nor does a page's
-# cursor, which the model has to send back.
+# The words before "token" in the name of a cursor, which the model has to send back.
+_CURSOR_ENDINGS = (
+    *("continuation", "pagination", "idempotency", "[_.-]next", "next sync", "next page"),
+    *("prev page", "previous page", "start page", "next forward", "next backward"),
+)
+# These must be the whole of it: `github_sync_token` and `fb_page_token` are credentials.
+_CURSOR_NAMES = (
+    *("page", "paging", "next", "cursor", "continue", "resumption", "scroll", "max"),
+    *("sync", "delta", "skip", "%24delta", "%24skip"),
+)
+_NOT_A_CURSOR = "".join(
+    f"(?<!{words} token)".replace(" ", gap)
+    for words in (*_CURSOR_ENDINGS, *(rf"(?<![\w.-]){name}" for name in _CURSOR_NAMES))
+    for gap in ("", "[_-]")
+)
+# Each ends a secret's name, so `max_tokens` and `token_count` do not match.
 _NAMES = (
     "pass(?:word|wd|phrase)",
     "secrets?",
@@ -28,8 +42,10 @@ _NAMES = (
     "authorization",
     "cookies?",
     "(?:api|access|secret|private|signing|encryption)[_ -]?keys?",
-    "(?<!page)(?<!page[_-])(?<!next)(?<!next[_-])(?<!max)(?<!max[_-])token",
+    # In capitals it is an environment variable, and no cursor.
+    f"token(?:(?<=(?-i:TOKEN))|{_NOT_A_CURSOR})",
 )
+_LONGEST_NAME = 64
 _KEY_END = "-----END [A-Z ]{0,60}-----"
 #: What well-known keys look like, here and for the build's check. The look-behind gives each
 #: run of word characters one start, which keeps a search linear.
@@ -99,13 +115,15 @@ class _Rule:
 
 
 class Redaction(Plugin):
-    """`keys` are more secret names and `patterns` more secret shapes. List it first."""
+    """`keys` are more secret names and `patterns` more secret shapes."""
+
+    _redacts = True
 
     def __init__(self, *, keys: Sequence[str] = (), patterns: Sequence[str] = ()) -> None:
         if isinstance(keys, str) or isinstance(patterns, str):
             raise UsageError("Redaction takes a list for keys and for patterns.")
         names = "|".join((*_NAMES, *map(re.escape, keys)))
-        self._longest_name = max(map(len, (*_NAMES, *keys)))
+        self._longest_name = max([_LONGEST_NAME, *map(len, keys)])
         self._name = re.compile(rf"(?:{names})\Z", re.IGNORECASE)
         pair = rf"""(?i)((?:{names})(?:\\?["'])?[ \t]{{0,8}}[:=][ \t]{{0,8}}){_VALUE}"""
         try:

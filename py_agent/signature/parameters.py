@@ -102,6 +102,12 @@ class Signature:
         return next(iter(self._parameters), "") == "self" and self._is_in_class
 
     @property
+    def names(self) -> list[str]:
+        """Those of the arguments that a model gives, known even before every type is defined."""
+        names = list(self._parameters)[self.takes_self :]
+        return [name for name in names if not self._is_context(name)]
+
+    @property
     def takes_context(self) -> bool:
         return len(self._slots) < len(self._parameters)
 
@@ -141,6 +147,13 @@ class Signature:
         named = {name: values.get(name, ctx) for name in self._parameters}
         by_position = [p.name for p in self._parameters.values() if p.kind is p.POSITIONAL_ONLY]
         return [named.pop(name) for name in by_position], named
+
+    def _is_context(self, name: str) -> bool:
+        try:
+            hint = self._resolved(self._parameters[name].annotation)
+        except NameError:
+            return False
+        return self._context_type in (hint, *get_args(hint))
 
     def _unusable(self, reason: str) -> UsageError:
         return UsageError(f"The tool {self._name} has a parameter with no JSON form: {reason}")

@@ -23,6 +23,10 @@ async def charge(ctx: ToolContext):
 def pay() -> str:
     return "paid"
 
+@tool(approval=True, sandbox=False, network="{server}")
+async def refund(ctx: ToolContext) -> None:
+    await ctx.fetch("{server}/charge")
+
 @tool(sandbox=False)
 async def check_contract() -> int:
     from py_agent.hosts.browser.store import IndexedDBStore
@@ -38,7 +42,7 @@ async def check_contract() -> int:
     return len(store_contract.CHECKS)
 
 agents = [
-    Agent(puppet, tools=[charge, pay, check_contract], plugins=[Files()]),
+    Agent(puppet, tools=[charge, pay, refund, check_contract], plugins=[Files()]),
     Agent(OpenAIChat("m", base_url="{server}/v1"), name="remote"),
 ]
 """
@@ -293,6 +297,67 @@ def test_a_full_store_is_said_plainly_and_is_filled_in_once_it_has_room(world, c
     open_stored(page, world, "full")
     assert texts(page)[::2] == ["Keep", "More", "Room"]
     assert page.evaluate("conversation.readFile('noise.bin').then((b) => b.size)") == 20 * 65536
+
+
+def approve_pending(page):
+    (pending,) = page.evaluate("conversation.state()")["pending"]
+    page.evaluate("(id) => conversation.decide(id, {approve: true})", pending["call_id"])
+
+
+def test_a_call_that_ran_while_the_store_was_full_is_not_offered_again(world, context, page):
+    page.goto(world.url + "api.html")
+    quota = {"origin": world.origin, "quotaSize": 200_000}
+    context.new_cdp_session(page).send("Storage.overrideQuotaForOrigin", quota)
+    page.evaluate("start({}, {id: 'refund'})")
+    world.backend.requests.clear()
+    assert ask(page, prompt(("refund", {})))["outcome"] == "paused"
+    page.evaluate("""() => {
+        const noise = Array.from({length: 20}, () => crypto.getRandomValues(new Uint8Array(65536)));
+        return conversation.followUp("Keep", {attachments: [new File(noise, "noise.bin")]});
+    }""")
+    approve_pending(page)
+    assert tool_ends(page.evaluate("collect(conversation.resume())"))[0]["status"] == "ok"
+    assert "full" in page.evaluate("conversation.state()")["storageProblem"]
+
+    open_stored(page, world, "refund")
+
+    assert page.evaluate("conversation.state()")["pending"] == []
+    assert tool_ends(page.evaluate("collect(conversation.resume())"))[0]["status"] == "interrupted"
+    assert len(world.backend.requests) == 1
+
+
+# With a wrong length in its record, the store refuses every write to a conversation.
+SHIFT_LENGTH = """async ([name, id, by]) => {
+    const done = (request) => new Promise((ok) => { request.onsuccess = () => ok(request.result) });
+    const database = await done(indexedDB.open(name));
+    const records = database.transaction("conversations", "readwrite").objectStore("conversations");
+    const record = await done(records.get(id));
+    await done(records.put({...record, length: record.length + by}));
+    database.close();
+}"""
+
+
+@pytest.mark.parametrize("then", ["reload", "resume"])
+def test_a_stored_call_waits_until_its_start_can_be_stored(world, module_page, then):
+    page, name = module_page, f"py-agent:{world.url}"
+    open_stored(page, world, then)
+    world.backend.requests.clear()
+    ask(page, prompt(("refund", {})))
+    page.evaluate(SHIFT_LENGTH, [name, then, 1])
+    approve_pending(page)
+
+    result = page.evaluate("collect(conversation.resume())")
+
+    assert "The tool did not run" in result["error"]["message"] and not world.backend.requests
+    page.evaluate(SHIFT_LENGTH, [name, then, -1])
+    if then == "reload":
+        open_stored(page, world, then)
+    if page.evaluate("conversation.state()")["pending"]:
+        approve_pending(page)
+    assert tool_ends(page.evaluate("collect(conversation.resume())"))[0]["status"] == "ok"
+    open_stored(page, world, then)
+    assert not page.evaluate("conversation.state()")["unfinished"]
+    assert len(world.backend.requests) == 1
 
 
 def test_on_plain_http_the_chat_says_so_and_works_in_memory(world, chromium_with):

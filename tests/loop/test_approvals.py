@@ -1,10 +1,21 @@
 """Calls that wait for the user."""
 
 import asyncio
+from functools import partial
 
 import pytest
 
-from py_agent import Agent, Conversation, Limits, MemoryStore, ToolResult, UsageError, tool
+from py_agent import (
+    Agent,
+    Conversation,
+    Limits,
+    MemoryStore,
+    Tool,
+    ToolContext,
+    ToolResult,
+    UsageError,
+    tool,
+)
 from py_agent.providers import Call, Mock
 from tests.support.runs import Gate, add, counted, finish, of_type, plugin, results, statuses
 
@@ -58,7 +69,15 @@ async def _large(amount):
 
 @pytest.mark.parametrize(
     "rule",
-    [lambda amount: amount > 10, lambda a: a["amount"] > 10, lambda **a: a["amount"] > 10, _large],
+    [
+        lambda amount: amount > 10,
+        lambda amount, /: amount > 10,
+        lambda arguments: arguments["amount"] > 10,
+        lambda **a: a["amount"] > 10,
+        lambda amount, **rest: amount > 10,
+        partial(lambda amount, most: amount > most, most=10),
+        _large,
+    ],
 )
 async def test_a_function_of_the_validated_arguments_decides(rule):
     pay, ran = counted(approval=rule)
@@ -148,46 +167,79 @@ async def test_a_bad_decision_is_refused():
     assert conversation.pending
 
 
-def remover(approval):
-    ran = []
-
-    @tool(approval=approval)
-    async def change(action: str) -> None:
-        ran.append(action)
-
-    return Agent(Mock([Call("change", {"action": "delete"}), "ok"]), tools=[change]), ran
-
-
-def swallowing(act):
-    try:
-        return act == "delete"
-    except Exception:
-        return False
-
-
 @pytest.mark.parametrize(
     "approval",
     [
-        lambda act: act == "delete",
-        lambda act: act != "read",
-        lambda act: act in ("delete", "drop"),
-        lambda act: act in {"delete"},
-        lambda act: act > 100,
-        swallowing,
+        lambda forse: forse is True,
+        lambda forse=False: forse,
+        lambda path, forse=False: forse,
+        lambda forse=False, **arguments: forse,
+        lambda args: args["force"],
+        lambda *force: False,
+        lambda ctx: False,
     ],
 )
-async def test_an_approval_function_with_a_misnamed_parameter_blocks_the_call(approval):
-    agent, ran = remover(approval)
-    [result] = results((await Conversation(agent).send("go")).messages)
-    assert (result.status, ran) == ("blocked", [])
-    assert "'act'" in result.text and "(action)" in result.text
+def test_an_approval_function_that_names_no_argument_is_refused_where_the_tool_is_defined(approval):
+    def delete(path: str, force: bool, ctx: ToolContext) -> None: ...
+
+    with pytest.raises(UsageError, match=r"not one of the tool's arguments \(path, force\)"):
+        tool(approval=approval)(delete)
+    with pytest.raises(UsageError, match="approval function of delete"):
+        tool(delete).running(delete, approval=approval)
+
+
+async def test_a_tools_own_argument_named_arguments_is_what_the_function_gets():
+    @tool(approval=lambda arguments: arguments == "-rf")
+    async def remove(arguments: str) -> None: ...
+
+    agent = Agent(Mock([Call("remove", {"arguments": "-rf"})]), tools=[remove])
+    assert (await Conversation(agent).send("go")).outcome == "paused"
 
 
 @pytest.mark.parametrize(
-    "approval", [lambda args: args["action"] == "delete", lambda args: args == {"action": "delete"}]
+    ("approval", "arguments", "outcome"),
+    [
+        (lambda forse: forse is True, {"force": True}, "paused"),
+        (lambda forse=False: forse, {"force": True}, "paused"),
+        (lambda force: force, {}, "paused"),
+        (lambda force=False: force, {}, "success"),
+        (lambda force: force, {"force": False}, "success"),
+    ],
 )
-async def test_an_approval_function_may_still_take_one_dict(approval):
-    assert (await Conversation(remover(approval)[0]).send("go")).outcome == "paused"
+async def test_the_visitor_is_asked_if_the_function_does_not_fit_a_later_schema(
+    approval, arguments, outcome
+):
+    def tools(ctx):
+        schema = {"type": "object", "properties": {"force": {"type": "boolean"}}}
+        options = {"problems": lambda *_: [], "approval": approval}
+        return [Tool.from_schema("delete", "", schema, lambda *_: "deleted", **options)]
+
+    agent = Agent(Mock([Call("delete", arguments), "ok"]), plugins=[plugin(tools=tools)])
+    assert (await Conversation(agent).send("go")).outcome == outcome
+
+
+@pytest.mark.parametrize("then", ["approve", "send"])
+async def test_sequential_calls_wait_behind_one_that_needs_approval(then):
+    order = []
+
+    @tool(approval=True)
+    async def back_up() -> None:
+        order.append("back_up")
+
+    async def delete() -> None:
+        order.append("delete")
+
+    store, mock = MemoryStore(), Mock([[Call("back_up"), Call("delete")]], default="ok")
+    agent = Agent(mock, tools=[back_up, delete], tool_mode="sequential")
+    assert (await (await Conversation.open(agent, store, "c")).send("go")).outcome == "paused"
+    conversation = await Conversation.open(agent, store, "c")
+    assert not order and not conversation.unfinished
+
+    if then == "approve":
+        await conversation.decide(conversation.pending[0].call_id, approve=True)
+    result = await finish(conversation.resume() if then == "approve" else conversation.send("No."))
+
+    assert result.text == "ok" and order == (["back_up", "delete"] if then == "approve" else [])
 
 
 @pytest.mark.parametrize("approval", [True, "propose"])
@@ -232,21 +284,6 @@ async def test_arguments_that_a_plugin_alters_are_shown_and_run_but_stay_out_of_
         await conversation.decide(call.call_id, approve=True)
     await conversation.resume()
     assert ran == [50] and mock.requests[-1].messages[1].tool_calls[0].arguments == {"amount": 100}
-
-
-@pytest.mark.parametrize(
-    ("approval", "outcome"),
-    [
-        (lambda act: "delete" in act, "paused"),
-        (lambda act: not act, "paused"),
-        (lambda act: len(act) > 3, "paused"),
-        (lambda args: "force" in args or args.get("action") == "drop", "success"),
-        (lambda args: "rm" in str(args), "success"),
-        (lambda _: False, "success"),
-    ],
-)
-async def test_the_visitor_is_asked_if_the_dict_was_used_only_as_one_value_is(approval, outcome):
-    assert (await Conversation(remover(approval)[0]).send("go")).outcome == outcome
 
 
 async def test_a_long_number_that_has_lost_digits_is_refused_as_an_int():

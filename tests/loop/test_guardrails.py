@@ -207,11 +207,16 @@ async def test_a_sub_agents_block_is_its_calls_result(method):
     assert model.requests[-1].tool_results[0].text == "Not that."
 
 
-@pytest.mark.parametrize("is_shared", [False, True])
-def test_a_handoff_that_would_leave_a_guardrail_behind_is_warned_of(is_shared, caplog):
-    guards = [plugin(before_input=refuse)]
-    billing = Agent(Mock(), name="billing", plugins=guards if is_shared else [])
+@pytest.mark.parametrize("approve", [False, True])
+@pytest.mark.parametrize("answer", [Block("No."), "A card."])
+async def test_a_reason_for_a_decision_is_checked_as_input(approve, answer):
+    guard = plugin(before_input=lambda ctx, message: answer if "4111" in message.text else None)
+    (pay, ran), mock, store = counted(approval=True), Mock([Call("pay"), "ok"]), MemoryStore()
+    conversation = await Conversation.open(Agent(mock, tools=[pay], plugins=[guard]), store, "c")
+    await conversation.send("go")
 
-    Conversation(Agent(Mock(), plugins=guards, handoffs=[billing]))
+    await conversation.decide(conversation.pending[0].call_id, approve=approve, reason="Card 4111")
+    await conversation.resume()
 
-    assert ("has before_input, and hands over to billing" in caplog.text) != is_shared
+    assert bool(ran) == approve and "Card 4111" not in repr((mock.requests, await store.load("c")))
+    assert ("A card." in mock.requests[-1].tool_results[0].text) == (answer == "A card.")

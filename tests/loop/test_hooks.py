@@ -340,3 +340,9 @@ async def test_plugins_see_the_calls_of_a_turn_one_at_a_time_and_in_order():
     watcher = plugin(before_tool=look, after_tool=look)
     await run(Mock([calls, "ok"]), watcher, tools=[counted()[0]])
     assert seen == [1, 1, 2, 2, 3, 3] * 2
+
+
+async def test_state_that_a_reload_would_lose_ends_the_run():
+    forgetful = plugin(turn_start=lambda ctx: ctx.state.update(connection=object()))
+    result = await finish(Conversation(Agent(Mock(["ok"]), plugins=[forgetful])).send("go"))
+    assert result.outcome == "execution_error" and "ctx.local" in result.error.message

@@ -4,9 +4,19 @@ from itertools import count
 
 import pytest
 
-from py_agent import Agent, Conversation, Limits, UsageError
+from py_agent import (
+    Agent,
+    Conversation,
+    Delta,
+    Limits,
+    ProviderError,
+    Request,
+    Usage,
+    UsageError,
+    UserMessage,
+)
 from py_agent.providers import Call, Fail, Mock
-from tests.support.runs import Gate, counted, finish, statuses
+from tests.support.runs import Gate, counted, finish, plugin, statuses
 
 
 def tireless(last="In sum.", **options):
@@ -87,3 +97,57 @@ async def test_polling_that_gets_new_results_is_no_repetition():
 
     agent = Agent(Mock([Call("poll")] * 12, default="ok"), tools=[poll])
     assert (await Conversation(agent).send("go")).outcome == "success"
+
+
+class Unmetered:
+    """Writes 4,000 bytes and calls a tool. The first `failures` replies break off instead."""
+
+    price = (1000, 1000)
+
+    def __init__(self, *reported, failures=0):
+        self.reported, self.failures, self.replies = reported, failures, 0
+
+    async def stream(self, request):
+        self.replies += 1
+        is_failing = self.replies <= self.failures
+        for usage in self.reported:
+            yield usage
+        yield Delta("text", "word" * 1000 if is_failing or not self.failures else "Short.")
+        if is_failing:
+            raise ProviderError("network", "Cut off.")
+        if request.tools:
+            yield Delta("tool_call", f'{{"amount": {self.replies}}}', name="pay")
+
+
+@pytest.mark.parametrize("budget", [{"tokens": 2500}, {"cost": 2.5}])
+async def test_a_budget_estimates_what_a_server_does_not_report(budget):
+    result, ran = await run(Unmetered(), **budget)
+    assert next(iter(budget)) in result.error.message and len(ran) == 2
+    assert (result.usage.input, result.usage.output) == (0, 0)
+
+
+@pytest.mark.parametrize("reported", [(), (Usage(5, 1),)])
+async def test_a_budget_counts_a_reply_that_was_cut_off(reported):
+    result, ran = await run(Unmetered(*reported, failures=1), tokens=900, backoff_seconds=0)
+    assert "tokens" in result.error.message and len(ran) == 1
+    assert result.usage.output == 3 * len(reported)
+
+
+async def test_a_budget_trusts_the_count_of_a_whole_reply():
+    assert len((await run(Unmetered(Usage(5, 5)), tokens=30))[1]) == 3
+
+
+async def test_a_request_that_was_turned_away_uses_no_budget():
+    mock = Mock([Fail("overloaded"), Call("pay"), "ok"])
+    agent = Agent(mock, tools=[counted()[0]], limits=Limits(tokens=50, backoff_seconds=0))
+    assert (await Conversation(agent).send("go")).outcome == "success"
+
+
+async def test_a_budget_estimates_a_plugins_own_calls():
+    async def consult(ctx):
+        await ctx.complete(Request(messages=[UserMessage("Hi")]), Unmetered())
+
+    plugins = [plugin(turn_start=consult)]
+    agent = Agent(tireless(), tools=[counted()[0]], plugins=plugins, limits=Limits(tokens=900))
+    result = await finish(Conversation(agent).send("go"))
+    assert "tokens" in result.error.message and statuses(result.messages) == ["ok"]

@@ -12,7 +12,7 @@ from py_agent import Agent, Conversation, MemoryStore, ToolContext, ToolResult
 from py_agent.plugins import Redaction
 from py_agent.providers import Call, Mock
 from py_agent.waiting import slices
-from tests.support.runs import finish, of_type
+from tests.support.runs import finish, of_type, plugin
 
 S = "S3CRETs3cretS3CRETs3cret"
 
@@ -82,6 +82,56 @@ async def test_what_is_no_secret_is_unchanged(value):
     assert next(e for e in of_type(result, "tool_end") if e.name == "give").details == value
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("continuation_token", "NextContinuationToken", "x-ms-continuation-token"),
+        *("sync_token", "nextSyncToken", "$deltatoken", "%24skiptoken", "PaginationToken"),
+        *("pageToken", "NextToken", "orders_next_page_token", "newStartPageToken"),
+    ],
+)
+async def test_a_cursor_that_the_model_must_send_back_is_kept(name):
+    _, seen = await through({name: "c-123", "link": f"/items?{name}=c-123"})
+    assert "[redacted]" not in seen
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *(
+            form
+            for name in (
+                *("github_sync_token", "rsync_token", "SYNC_TOKEN", "fb_page_token"),
+                *("statuspage_token", "minimax_token", "refresh_token", "sync_access_token"),
+            )
+            for form in ({name: S}, f"{name}={S}")
+        ),
+        {"sync_token": f"ghp_{S}"},
+        f"sync_token: password={S}",
+    ],
+)
+async def test_a_credential_that_looks_like_a_cursor_is_hidden(value):
+    assert S not in (await through(value))[1]
+
+
+async def test_no_plugin_sees_a_secret_wherever_redaction_is_listed():
+    seen = []
+
+    def annotate(ctx, call, result):
+        seen.append(result.content)
+        return f"{result.content} password={S}"
+
+    async def give() -> str:
+        return f"token={S}"
+
+    other = plugin(after_tool=annotate, transform=lambda ctx, request: seen.append(request))
+    mock = Mock([Call("give"), "ok"])
+    agent = Agent(mock, tools=[give], plugins=[other, Redaction()])
+    await Conversation(agent).send("go", attachments=[("env.txt", f"secret={S}".encode())])
+
+    assert len(seen) == 3 and S not in repr((seen, mock.requests))
+
+
 async def test_a_name_and_its_value_may_be_two_fields():
     result, _ = await through([{"name": "DB_PASSWORD", "value": S}, {"Key": "token", "Value": S}])
     given = next(event for event in of_type(result, "tool_end") if event.name == "give")
@@ -113,10 +163,10 @@ def test_a_long_text_is_cleaned_as_its_lines_are(seed):
         f"{'x' * draw.choice([0, 1, 4060 + draw.randrange(30)])} {draw.choice(secrets)}"
         for _ in range(200)
     ]
-    plugin = Redaction(patterns=[r"(?ix) id-(\d+) \s \1 \b  # The number twice."])
+    redaction = Redaction(patterns=[r"(?ix) id-(\d+) \s \1 \b  # The number twice."])
 
     def clean(text):
-        return plugin.after_tool(None, None, ToolResult(text)).content
+        return redaction.after_tool(None, None, ToolResult(text)).content
 
     cleaned = clean("\n".join(lines))
     assert cleaned == "\n".join(map(clean, lines))

@@ -5,13 +5,16 @@ from contextlib import suppress
 
 from py_agent.errors import StoreError
 from py_agent.log.blobs import Blobs
-from py_agent.log.entries import Entry
+from py_agent.log.entries import Entry, StartedEntry
 from py_agent.log.storage import Storage
 from py_agent.store import Store
 
 
 class OptionalStorage(Storage):
-    """No write fails. `report` is told of each new `problem`, and of None once that has passed."""
+    """No write fails, except the start of a call that a reload would otherwise run again.
+
+    `report` is told of each new `problem`, and of None once that has passed.
+    """
 
     def __init__(
         self, store: Store, id: str, problem: str | None, report: Callable[[str | None], None]
@@ -20,6 +23,8 @@ class OptionalStorage(Storage):
         super().__init__(None if problem else store, id)
         self.problem = problem
         self._report = report
+        #: While there is a problem, the ids of the calls that the store has.
+        self._stored_calls: set[str] = set()
 
     async def write(self, entries: Sequence[Entry], blobs: Blobs, title: str) -> None:
         if not self.problem:
@@ -27,7 +32,9 @@ class OptionalStorage(Storage):
                 return await self._write_or_start_again(entries, blobs, title)
             except StoreError as error:
                 self._must_rewrite = True
+                self._stored_calls = set(self.tree.totals.call_ids)
                 self._set_problem(f"{error} For now, this conversation is only in this tab.")
+        await self._write_starts(entries, title)
         self.hold(self._unstored(blobs))
         return None
 
@@ -49,6 +56,8 @@ class OptionalStorage(Storage):
 
     def give_up(self, problem: str) -> None:
         """Never use the store again."""
+        if not self.problem:
+            self._stored_calls = set(self.tree.totals.call_ids)
         self.problem = problem
         self.store = self._blob_store = None
 
@@ -58,6 +67,26 @@ class OptionalStorage(Storage):
         except StoreError as error:
             self.give_up(f"{error} This conversation will not be saved.")
             return ()
+
+    async def _write_starts(self, entries: Sequence[Entry], title: str) -> None:
+        """Add to the stored log only that its calls have started, for which there may be room."""
+        starts = [
+            each
+            for each in entries
+            if isinstance(each, StartedEntry) and each.call_id in self._stored_calls
+        ]
+        if not (starts and self._position):
+            return
+        decisions = self.tree.totals.decisions
+        approvals = [decisions[each.call_id] for each in starts if each.call_id in decisions]
+        try:
+            if not self.store:
+                raise StoreError(self.problem)
+            await self._append(self.store, [*approvals, *starts], {}, title)
+        except StoreError as error:
+            raise StoreError(
+                f"{error} The tool did not run, as a reload could repeat it."
+            ) from None
 
     async def _write_or_start_again(
         self, entries: Sequence[Entry], blobs: Blobs, title: str
