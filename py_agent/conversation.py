@@ -392,6 +392,7 @@ class Conversation(Generic[Output]):
         self._scope = scope
         self._journal = scope.journal
         self._state = scope.journal.state
+        self._arrivals = asyncio.Lock()
         self._listeners: dict[object, Callable[[Event], Any]] = {}
         return self
 
@@ -407,9 +408,10 @@ class Conversation(Generic[Output]):
             raise Busy("The branch is changing. Await switch() first.")
 
     async def _settled(self) -> None:
-        """What comes during a change of branch is meant for the new one."""
-        while self._scope.moving:
-            await self._scope.moving.wait()
+        """What comes during a change of branch is meant for the new one, and keeps its order."""
+        async with self._arrivals:
+            while self._scope.moving:
+                await self._scope.moving.wait()
         self._check_open()
 
     def _prompt_before(self, message_id: str | None) -> Node:

@@ -91,3 +91,19 @@ async def test_the_inbox_holds_128_and_then_refuses():
     answers = await asyncio.gather(*posts, return_exceptions=True)
     assert [type(answer) for answer in answers] == [type(None)] * 128 + [Busy] * 2
     assert said((await conversation.resume()).messages) == [str(n) for n in range(128)]
+
+
+async def test_input_keeps_its_order_across_a_change_of_branch():
+    conversation, later = Conversation(Agent(Mock(default="ok"))), []
+    prompt = (await conversation.send("go")).messages[0]
+
+    def post_as_the_branch_changes(event):
+        if event.type == "notice":
+            later.append(asyncio.ensure_future(conversation.follow_up("second")))
+
+    conversation.subscribe(post_as_the_branch_changes)
+    run = conversation.edit(prompt.id, "again")
+    await conversation.follow_up("first")
+    await asyncio.gather(run, *later)
+    await conversation.resume()
+    assert said(conversation.messages) == ["again", "first", "second"]
