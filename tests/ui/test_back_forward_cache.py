@@ -187,7 +187,8 @@ def test_a_conversation_left_in_mid_run_is_handed_over_and_taken_back(
     assert tab.evaluate("said(stored)") == ["leave", "two", "three"]
     assert tab.evaluate("stored.state()")["storageProblem"] is None
     assert "Too late" not in tab.evaluate("stored.export()")
-    assert tab.evaluate("navigator.locks.query().then(({ held }) => held.length)") == 1
+    held = tab.evaluate("navigator.locks.query().then(({ held }) => held.map((e) => e.name))")
+    assert len([name for name in held if not name.startswith("py-agent:worker:")]) == 1
     assert tab.evaluate("runtime.tools.length") == 1
     if has_one_in_memory:
         assert tab.evaluate("said(kept)") == ["kept"]

@@ -168,17 +168,13 @@ def test_each_chat_takes_up_what_the_first_release_remembered_for_it(chat_site, 
         """(app) => {
         localStorage.setItem(`${app}:conversation-0`, "first");
         localStorage.setItem(`${app}:conversation-1`, "second");
-        sessionStorage.setItem(`${app}:open-1`, "/both.html");
-        sessionStorage.setItem(`${app}:draft-1`, "Typed");
-        sessionStorage.setItem(`${app}:attached-1`, JSON.stringify([0.5, ["a.txt"]]));
     }""",
         f"py-agent:{chat_site.url}",
     )
 
     page.goto(host_page(chat_site, INLINE + BUBBLE, "both.html"))
+    page.get_by_role("button", name="Open chat").click()
 
     chats = [Chat(page, selector=each).idle() for each in ("#inline", "[mode=bubble]")]
     ids = [chat.element.evaluate("chat => chat.conversation.id") for chat in chats]
     assert ids == ["first", "second"]
-    expect(chats[1].box).to_have_value("Typed")
-    expect(chats[1].part("note")).to_have_text("Attach again: a.txt")

@@ -109,9 +109,19 @@ const commonEntities = {
     onResolve({ filter: /^entities$/ }, () => ({ path: resolve("src/markdown/entities.ts") }));
   },
 };
+// What this chunk shares with py-agent.js would otherwise become a script that every page waits for.
+const selfContained = {
+  name: "self-contained",
+  setup({ onLoad }) {
+    onLoad({ filter: /client[\\/]runtime\.ts$/ }, async ({ path }) => {
+      const options = { ...common, entryPoints: [path], format: "esm", write: false };
+      return { contents: (await build(options)).outputFiles[0].text };
+    });
+  },
+};
 const page = {
   ...common,
-  plugins: [squeeze, workerSource],
+  plugins: [squeeze, workerSource, selfContained],
   // Too old to run the chat, but they must parse it to get as far as saying so.
   target: ["chrome91", "firefox90", "safari15"],
   format: "esm",

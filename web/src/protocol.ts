@@ -158,6 +158,12 @@ export function failure(kind: PyAgentError["kind"], message: string): PyAgentErr
 export const outdated = () =>
   failure("outdated", "This site has been updated. Reload the page to go on.");
 
+/** What a worker is closed with when Python can no longer run in it. */
+export const crash = (reason: string) =>
+  Object.assign(failure("internal", `Python has crashed: ${reason}`), { cause: "crash" });
+
+export const isCrash = (error: unknown) => kindOf(error) && (error as Error).cause === "crash";
+
 /** Undefined for anything but one of py-agent's own errors. */
 export function kindOf(error: unknown): PyAgentError["kind"] | undefined {
   const isOwn = error instanceof Error && error.name === "PyAgentError";

@@ -16,9 +16,6 @@ interface InputOptions {
   messageId?: string;
 }
 
-/** For the chat: the methods in Python that the public API leaves out. */
-export const links = new WeakMap<Conversation, Link>();
-
 export class RemoteConversation implements Conversation {
   readonly id: string;
   #session: Session;
@@ -35,7 +32,6 @@ export class RemoteConversation implements Conversation {
     this.#onClose = onClose;
     link.onEvent = (event) => this.#hear(event);
     link.onDiscard = () => void this.close();
-    links.set(this, link);
   }
 
   get running() {
@@ -180,7 +176,7 @@ export class RemoteConversation implements Conversation {
     return this.#closing;
   }
 
-  /** For the scripts of `py-agent dev` and `in_browser`. Not public. */
+  /** For the chat, and the scripts of `py-agent dev` and `in_browser`. Not public. */
   get [Symbol.for("py-agent.python")]() {
     return this.#python;
   }

@@ -8,6 +8,7 @@ import type { ConversationMethods, RuntimeMethods } from "../methods.ts";
 import { canSignIn, openPopup, redirectUri } from "../oauth/entry.ts";
 import {
   type BootAssets,
+  crash,
   failure,
   kindOf,
   type Manifest,
@@ -34,7 +35,6 @@ import { watchWorker } from "./watchdog.ts";
 import { startWorker, withHelper } from "./workers.ts";
 
 const REPORT_EVERY_MS = 200;
-const CRASH = "crash";
 
 /** WebKit lets no worker of a page on file:// read a Blob. */
 function explainFromDisk(error: unknown): never {
@@ -43,10 +43,6 @@ function explainFromDisk(error: unknown): never {
   const advice = "Open it in Chrome or Firefox, or serve it over HTTP.";
   throw failure("unsupported", `This browser cannot run the chat from a file on disk. ${advice}`);
 }
-
-/** Whether this is what a runtime closed with because Python had crashed. */
-export const isCrash = (error: unknown) =>
-  kindOf(error) === "internal" && (error as Error).cause === CRASH;
 
 export class Engine {
   readonly pageTools: PageTools;
@@ -99,9 +95,8 @@ export class Engine {
       this.#worker = startWorker(script, this.#pageApi(downloads), this.closed, (error) => {
         if (!this.#hasStarted) this.close(error);
       });
-      watchWorker(this.#worker, this.closed, () => this.#crash("its worker has gone.")).catch(
-        () => {},
-      );
+      const onGone = () => this.close(crash("its worker has gone."));
+      watchWorker(this.#worker, this.closed, onGone).catch(() => {});
       if (!snapshot) downloads.unpackLibraries(script, this.closed);
       const { restored } = await this.#worker
         .call("start", {
@@ -163,11 +158,6 @@ export class Engine {
     this.#closer.abort(reason);
   }
 
-  #crash(reason: string) {
-    const error = failure("internal", `Python has crashed: ${reason}`);
-    this.close(Object.assign(error, { cause: CRASH }));
-  }
-
   #pageApi(downloads: StartAssets): PageApi {
     const askers = { key: this.#options.getApiKey };
     // For what a run is waiting for. Only a reload can get it, so the run must not carry on without.
@@ -187,7 +177,7 @@ export class Engine {
       events: (json) => {
         for (const { handle, event } of JSON.parse(json)) this.#receive(handle, event);
       },
-      crashed: (message) => this.#crash(message),
+      crashed: (message) => this.close(crash(message)),
       outdated: () => {
         this.close(outdated());
         refreshScript();

@@ -1,9 +1,9 @@
 // Keeps a conversation open in the agent worker, under its lock, while the page comes and goes.
 import type { AgentEvent, RunResult } from "../events.ts";
 import type { ConversationMethods } from "../methods.ts";
-import { failure, kindOf } from "../protocol.ts";
+import { failure, isCrash, kindOf } from "../protocol.ts";
 import { contextAsJson } from "./context.ts";
-import { type Engine, isCrash } from "./engine.ts";
+import type { Engine } from "./engine.ts";
 import { NO_LOCKS } from "./locks.ts";
 import type { PythonObject } from "./python.ts";
 import { NOT_STORED, Recovery } from "./recovery.ts";

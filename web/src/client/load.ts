@@ -1,25 +1,10 @@
-// `load()`, and the runtime that it resolves to.
-import type {
-  ConversationOptions,
-  LoadOptions,
-  PageTool,
-  PyAgentError,
-  Runtime,
-  TransferOptions,
-} from "../api.ts";
+// `load()`, which starts a site's runtime.
+import type { LoadOptions, Runtime } from "../api.ts";
 import { failure, kindOf, type Manifest } from "../protocol.ts";
 import { whyUnsupported } from "../unsupported/features.ts";
-import { type OnClose, RemoteConversation } from "./conversation.ts";
-import { Link } from "./link.ts";
-import { removeStoredModel } from "./local-models.ts";
-import { hasLocks, NO_LOCKS } from "./locks.ts";
-import { askToKeepData } from "./persistence.ts";
+import { importChunk } from "./chunks.ts";
 import { Session } from "./session.ts";
 import { isSameVersion, type Site, siteAt } from "./site.ts";
-import { listStoredModels } from "./stored-models.ts";
-import { StreamingReply } from "./streaming-reply.ts";
-
-const NO_USER = "user is empty, so the app does not know yet whose data this would be.";
 
 /** For the chat, which reads what a runtime's agents are, and hears when it closes. Not public. */
 export const sessions = new WeakMap<Runtime, Session>();
@@ -45,138 +30,14 @@ async function loadVersion(site: Site, manifest: Manifest, options: LoadOptions)
   const session = new Session(site, manifest, options);
   options.signal?.addEventListener("abort", () => session.close());
   try {
-    await session.visit.during(() => session.engine());
+    const [{ RemoteRuntime }] = await session.visit.during(() =>
+      Promise.all([importChunk(() => import("./runtime.ts"), site), session.engine()]),
+    );
     const runtime = new RemoteRuntime(session, session.team.agents);
     sessions.set(runtime, session);
     return runtime;
   } catch (error) {
     session.close();
     throw error;
-  }
-}
-
-class RemoteRuntime implements Runtime {
-  #session: Session;
-  #open = new Map<string, Promise<RemoteConversation>>();
-  /** Each resolves when its conversation has closed and let go of its lock. */
-  #closing = new Map<string, Promise<void>>();
-
-  constructor(
-    session: Session,
-    readonly agents: string[],
-  ) {
-    this.#session = session;
-  }
-
-  get tools() {
-    return this.#session.tools;
-  }
-
-  set tools(tools: PageTool[]) {
-    this.#session.tools = tools;
-  }
-
-  async conversation({ id, context, wait = false }: ConversationOptions = {}) {
-    if (id === undefined) return this.#connect(undefined, context, () => {});
-    if (typeof id !== "string" || !id) throw failure("usage", "id must be a string, not empty.");
-    for (;;) {
-      // Waiting is not part of opening, which other callers share and may have no patience for.
-      if (wait && !this.#open.has(id)) (await this.#lock(id, wait))?.();
-      try {
-        return await this.#share(id, context);
-      } catch (error) {
-        if (!wait || (error as PyAgentError).kind !== "locked") throw error;
-      }
-    }
-  }
-
-  async conversations() {
-    return this.#session.storage.user === "" ? [] : this.#session.call("list_stored", []);
-  }
-
-  async deleteConversation(id: string) {
-    this.#requireUser();
-    await (await this.#open.get(id))?.close();
-    await this.#closing.get(id);
-    const release = await this.#lock(id, false);
-    new StreamingReply(this.#session.storage, id).erase();
-    await this.#session.call("delete_stored", [id]).finally(release);
-  }
-
-  async deleteData() {
-    this.#requireUser();
-    await this.#session.deleteData();
-  }
-
-  async importConversation(json: string | Blob, options: TransferOptions = {}) {
-    this.#requireUser();
-    if (!hasLocks()) throw failure("store", NO_LOCKS);
-    if (typeof json !== "string" && !(json instanceof Blob)) {
-      throw failure("usage", "An export is a string or a Blob.");
-    }
-    const id = await this.#session.withProgress(options, (listener) =>
-      this.#session.call("import_stored", [listener], [new File([json], "")]),
-    );
-    askToKeepData();
-    return id;
-  }
-
-  storedModels() {
-    return listStoredModels();
-  }
-
-  removeModel(id: string) {
-    return removeStoredModel(id);
-  }
-
-  async signIns() {
-    return (await (await this.#session.engine()).signIns())?.list() ?? [];
-  }
-
-  async signOut(server: string) {
-    (await (await this.#session.engine()).signIns())?.signOut(server);
-  }
-
-  close() {
-    this.#session.close();
-  }
-
-  #requireUser() {
-    if (this.#session.storage.user === "") throw failure("usage", NO_USER);
-  }
-
-  #lock(id: string, wait: boolean | AbortSignal) {
-    return this.#session.visit.during((left) => this.#session.lock(id, wait, left));
-  }
-
-  #share(id: string, context: unknown) {
-    let opening = this.#open.get(id);
-    if (!opening) {
-      opening = this.#openStored(id, context);
-      this.#open.set(id, opening);
-      opening.catch(() => this.#open.delete(id));
-    }
-    return opening;
-  }
-
-  async #openStored(id: string, context: unknown) {
-    await this.#closing.get(id);
-    return this.#connect(id, context, (closing) => {
-      this.#open.delete(id);
-      const closed = closing.catch(() => {});
-      this.#closing.set(id, closed);
-      closed.then(() => this.#closing.delete(id));
-    });
-  }
-
-  async #connect(id: string | undefined, context: unknown, onClose: OnClose) {
-    const link = new Link(this.#session, id, context);
-    try {
-      await link.open();
-    } catch (error) {
-      await link.close();
-      throw error;
-    }
-    return new RemoteConversation(this.#session, link, onClose);
   }
 }

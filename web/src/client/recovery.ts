@@ -1,8 +1,7 @@
 // Takes a run on in a new worker after Python has crashed, or else ends it properly.
 import type { AgentEvent, RunResult } from "../events.ts";
 import type { ConversationMethods } from "../methods.ts";
-import { kindOf, messageOf } from "../protocol.ts";
-import { isCrash } from "./engine.ts";
+import { isCrash, kindOf, messageOf } from "../protocol.ts";
 import { OpenEvents } from "./open-events.ts";
 
 /** The topic of the notice in which restart.py says where the log stood when a run began. */

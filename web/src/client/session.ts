@@ -1,9 +1,10 @@
 // A runtime's locks, and its worker, which is replaced after a crash or a stay in the page cache.
 import type { LoadOptions, PageTool, PyAgentError, TransferOptions } from "../api.ts";
 import type { RuntimeMethods } from "../methods.ts";
-import { failure, kindOf, type Manifest, messageOf, type Team } from "../protocol.ts";
+import { failure, isCrash, kindOf, type Manifest, messageOf, type Team } from "../protocol.ts";
 import { deleteData, deletionsFinished, onDeletion } from "./deletion.ts";
-import { Engine, isCrash } from "./engine.ts";
+import { Engine } from "./engine.ts";
+import { removeStoredModel } from "./local-models.ts";
 import { hasLocks, lock, lockName } from "./locks.ts";
 import type { PythonObject } from "./python.ts";
 import type { Site } from "./site.ts";
@@ -139,6 +140,8 @@ export class Session {
       throw error;
     });
   }
+
+  removeModel = removeStoredModel;
 
   async deleteData() {
     this.closed.throwIfAborted();

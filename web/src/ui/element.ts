@@ -1,11 +1,9 @@
 // <py-agent-chat>: its attributes, properties and events, and its life in the page.
 import { LitElement, unsafeCSS } from "lit";
 import type { PyAgentChat } from "../api.ts";
-import { links } from "../client/conversation.ts";
 import { deletionsFinished, onDeletion } from "../client/deletion.ts";
 import { load, sessions } from "../client/load.ts";
 import { keepOfflineLater } from "../client/offline.ts";
-import type { ConversationCalls } from "../client/python.ts";
 import type { Session } from "../client/session.ts";
 import { type Site, siteAt } from "../client/site.ts";
 import { asUser } from "../client/storage.ts";
@@ -294,7 +292,7 @@ export class ChatElement extends LitElement implements PyAgentChat {
       },
       load: (options) => load({ ...options, baseUrl: this.#site.folder }),
       sessionOf: (runtime) => sessions.get(runtime) as Session,
-      pythonOf: (conversation) => links.get(conversation) as ConversationCalls,
+      pythonOf: (conversation) => Reflect.get(conversation, Symbol.for("py-agent.python")),
       unsentFiles: new UnsentFiles(() => this.#site.folder, user),
     } satisfies Services;
     return new ChatStore(this.#host(), services, user);
