@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import tee
@@ -10,8 +9,8 @@ from typing import Any, Generic, Literal, Self
 
 from py_agent.agent import Agent, Output, check_model, find_agent, roster
 from py_agent.data import secrets
-from py_agent.errors import Busy, StoreError, UsageError
-from py_agent.events import Event
+from py_agent.errors import Busy, UsageError
+from py_agent.events import Event, Notice
 from py_agent.files.attachments import Attachment, as_list, attach, prompt_message
 from py_agent.files.workspace import Workspace
 from py_agent.host import Host, default_host
@@ -19,6 +18,8 @@ from py_agent.log import export, versions
 from py_agent.log.entries import (
     AgentEntry,
     AttachedEntry,
+    ErasedEntry,
+    FileEntry,
     InboxKind,
     MessageEntry,
     QueuedEntry,
@@ -29,10 +30,10 @@ from py_agent.log.entries import (
 from py_agent.log.given import as_history
 from py_agent.log.importer import Importer
 from py_agent.log.journal import Journal
+from py_agent.log.node import Node
 from py_agent.log.state import Queued
 from py_agent.log.storage import Storage
 from py_agent.log.totals import Rating, shorten
-from py_agent.log.tree import Node
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.branches import Move, agent_at, close_plugins
 from py_agent.loop.conversation_scope import ConversationScope, as_context
@@ -115,7 +116,7 @@ class Conversation(Generic[Output]):
 
     @property
     def title(self) -> str:
-        """The first prompt, shortened, or what it was renamed to."""
+        """The current branch's first prompt, shortened, or what it was renamed to."""
         return self._state.totals.title
 
     @property
@@ -258,7 +259,7 @@ class Conversation(Generic[Output]):
         # What `send` would refuse is refused here too, before there is a run.
         if attachments is None:
             old = node.prompt
-            prompt_message(text, old.attachments or (), old.parts)
+            prompt_message(text, old._kept_attachments, old.parts)
         else:
             trial, attachments = tee(as_list(attachments))
             prompt_message(text, attach(Workspace(), trial)[0], ())
@@ -300,12 +301,25 @@ class Conversation(Generic[Output]):
             versions.node_of(journal.tree, message_id)
         if not is_queued(journal, message_id):
             return False
-        await journal.commit(journal.add(WithdrawnEntry(message_id)))
         remove_attachments(journal, message_id)
-        # The input is withdrawn whatever happens here, and the next save tries again.
-        with suppress(StoreError):
-            await journal.commit(journal.batch)
+        await journal.commit(journal.add(WithdrawnEntry(message_id)))
         return True
+
+    async def delete_file(self, path: str) -> None:
+        """For the visitor: erase a file from every branch, with what tools have read of it."""
+        await self._settled()
+        journal, path = self._journal, self.files.find(path)
+        if path in journal.shipped:
+            journal.add(ErasedEntry(path))
+            batch = journal.add(FileEntry(path))
+        else:
+            batch = journal.add(ErasedEntry(path, copies=True))
+        await journal.commit(batch)
+        data = {"path": path, "messages": len(self._state.main.messages)}
+        agent = AgentScope(
+            self._scope, self._scope.agent_named(self.active_agent), self._state.main
+        )
+        agent.emit(Notice(topic="file_deleted", data=data))
 
     async def decide(self, call_id: str, *, approve: bool, reason: str | None = None) -> None:
         """Approve or deny a pending call. Only the first decision counts."""

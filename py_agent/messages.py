@@ -200,10 +200,16 @@ class UserMessage(_Message):
     source: str | None = optional()
     #: The paths under which its attachments were saved. Its last text part lists them.
     attachments: tuple[str, ...] | None = optional()
+    #: Those of them that the visitor has since deleted.
+    deleted: tuple[str, ...] | None = optional()
     #: Set on the message that tells the model what came of a proposed call.
     proposal: ProposalOutcome | None = optional()
     #: That result's `details`.
     details: Any = optional()
+
+    @property
+    def _kept_attachments(self) -> list[str]:
+        return [name for name in self.attachments or () if name not in (self.deleted or ())]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -109,9 +109,12 @@ class _MemoryBlobs:
     async def load_bare(self, id: str) -> Sequence[str]:
         return tuple(self._store._logs.get(id, ()))
 
-    async def replace(self, id: str, position: int, lines: Sequence[str], *, title: str) -> None:
+    async def replace(
+        self, id: str, position: int, lines: Sequence[str], keep: Collection[str], *, title: str
+    ) -> None:
         await self._store.append(id, position, lines, title=title)
         del self._store._logs[id][:position]
+        await self.prune(id, len(lines), keep)
 
     async def put(self, id: str, hash: str, data: bytes) -> None:
         self._store._blobs.setdefault(id, {})[hash] = data

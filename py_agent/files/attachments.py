@@ -35,8 +35,9 @@ def as_list(attachments: Iterable[Attachment]) -> Iterable[Attachment]:
     return attachments
 
 
-def attached_line(names: Sequence[str]) -> str:
-    return f"[Attached: {', '.join(names)}]"
+def attached_line(names: Sequence[str], deleted: Sequence[str] = ()) -> str:
+    listed = (f"{name} (since deleted by the user)" if name in deleted else name for name in names)
+    return f"[Attached: {', '.join(listed)}]"
 
 
 def prompt_message(text: str, names: Sequence[str], shown: Iterable[Part]) -> UserMessage:

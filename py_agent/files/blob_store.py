@@ -14,8 +14,10 @@ class BlobStore(Protocol):
     async def load_bare(self, id: str) -> Sequence[str]:
         """The lines as they were appended, with no blob filled in."""
 
-    async def replace(self, id: str, position: int, lines: Sequence[str], *, title: str) -> None:
-        """Like `append`, but in place of the lines that are there."""
+    async def replace(
+        self, id: str, position: int, lines: Sequence[str], keep: Collection[str], *, title: str
+    ) -> None:
+        """Like `append`, but in place of the lines that are there. It prunes in the same step."""
 
     async def put(self, id: str, hash: str, data: bytes) -> None: ...
 

@@ -78,7 +78,7 @@ async def file_parts(reader: FileReader, model: Traits, message: Message) -> lis
             if part.type == "file"
         ]
         held = {each.key[1] for each in found}
-        for name in dict.fromkeys(getattr(message, "attachments", None) or ()):
+        for name in dict.fromkeys(message._kept_attachments if message.role == "user" else ()):
             if name not in held and (read := await _read(reader, model, message, name)):
                 found.append(read)
         known[key] = found

@@ -15,6 +15,8 @@ from py_agent.log.migration import Version1
 
 VERSION = 2
 HEADER = jsonio.dumps({"type": "log", "version": VERSION})
+#: Takes the place of a line that was removed. Every reader of this version passes over it.
+FILLER = jsonio.dumps({"type": "blob"})
 
 
 def to_json(entry: Entry) -> JsonObject:

@@ -153,6 +153,16 @@ class FileEntry(Data):
 
 
 @_entry
+class ErasedEntry(Data):
+    """The visitor has deleted a file of the current branch, which no branch is to keep."""
+
+    type: Literal["erased"] = field(default="erased", init=False)
+    path: str
+    #: Whether it also goes where the same bytes were attached separately, under this path.
+    copies: bool | None = None
+
+
+@_entry
 class TitleEntry(Data):
     type: Literal["title"] = field(default="title", init=False)
     title: str
@@ -183,6 +193,7 @@ Entry = (
     | ContextEntry
     | StateEntry
     | FileEntry
+    | ErasedEntry
     | TitleEntry
     | RatingEntry
 )

@@ -10,10 +10,9 @@ from py_agent.data.jsonio import JsonObject
 from py_agent.errors import StoreError
 from py_agent.files.workspace import Workspace
 from py_agent.log.blobs import BlobCollector, Blobs
-from py_agent.log.entries import Entry, StateEntry
+from py_agent.log.entries import Entry, ErasedEntry, StateEntry
 from py_agent.log.state import State
 from py_agent.log.storage import Storage
-from py_agent.log.totals import title_after
 from py_agent.log.tree import hashes_needed, moves
 
 #: Told whether its batch was stored.
@@ -109,11 +108,9 @@ class Journal:
             entries: list[Entry] = [found.file_entry(path, data) for path, data in files.items()]
             entries += self._changed_states()
             entries += map(found.stripped, batch.entries)
-            blobs, title = batch.blobs | found.blobs, self.tree.totals.title
-            for entry in entries:
-                title = title_after(entry, title)
+            blobs = batch.blobs | found.blobs
             if entries:
-                await self.storage.write(entries, blobs, title)
+                await self.storage.write(entries, blobs, self.tree.title_after(entries))
         except Exception as error:
             message = str(error) if isinstance(error, StoreError) else f"Could not save: {error!r}"
             batch.error, entries = StoreError(message), []
@@ -132,15 +129,20 @@ class Journal:
         has_moved = any(map(moves, entries))
         for entry in entries:
             self.tree.add(entry)
-            if not has_moved:
+            if isinstance(entry, ErasedEntry) and not has_moved:
+                self._fold({**self.state.blobs(), **blobs}, is_same_branch=True)
+            elif not has_moved:
                 self.state.apply(entry, blobs)
         if has_moved:
             self._fold({**self.state.blobs(), **blobs})
 
-    def _fold(self, blobs: Blobs) -> None:
+    def _fold(self, blobs: Blobs, *, is_same_branch: bool = False) -> None:
+        before = self.state.plugins
         self.state.rebuild(self.tree.leaf.path_entries(), blobs)
         self.files._recount()
         for plugin, value in self._plugin_states.items():
+            if is_same_branch and self.state.plugins.get(plugin) == before.get(plugin):
+                continue  # A run may have changed it since it was saved.
             value.clear()
             value.update(jsonio.round_trip(self.state.plugins.get(plugin, {})))
         if lost := self.state.lost_files:

@@ -84,13 +84,15 @@ class State:
         self.sequential: Container[str] = ()
         #: What differs from the shipped files, the latest change last. None is a deletion.
         self.files: dict[str, bytes | None] = {}
+        self.threads: dict[str | None, Thread] = {}
         self.rebuild((), {})
 
     def rebuild(self, path: Iterable[Entry], blobs: Blobs) -> None:
-        """Become the fold over another branch, in place, since plugins keep their `ctx`."""
-        self.main.clear()
+        """Become the fold over other entries, in place, since plugins and runs keep its parts."""
+        self._spare_threads, self.threads = self.threads, {None: self.main}
+        for thread in self._spare_threads.values():
+            thread.clear()
         self.files.clear()
-        self.threads: dict[str | None, Thread] = {None: self.main}
         self.inbox: dict[str, tuple[InboxKind, Message]] = {}
         self.approvals: dict[str, Approval] = {}
         #: Every call on this branch that asked for approval.
@@ -107,6 +109,7 @@ class State:
         self._attached: dict[str, str] = {}
         for entry in path:
             self.apply(entry, blobs)
+        self._spare_threads = {}
 
     def apply(self, entry: Entry, blobs: Blobs) -> None:
         """The only way in which a state changes. `totals` has seen the entry already."""
@@ -133,7 +136,8 @@ class State:
             case entries.AgentEntry():
                 if sender := self._sender_of(entry):
                     self._senders.setdefault(entry.name, set()).add(sender)
-                self.threads.setdefault(entry.under, Thread(entry.under)).agent = entry.name
+                thread = self._spare_threads.get(entry.under) or Thread(entry.under)
+                self.threads.setdefault(entry.under, thread).agent = entry.name
             case entries.ContextEntry():
                 self.contexts[entry.plugin] = entry.text
             case entries.StateEntry():
@@ -149,6 +153,7 @@ class State:
                 | entries.TitleEntry()
                 | entries.RatingEntry()
                 | entries.SwitchEntry()
+                | entries.ErasedEntry()
             ):
                 pass
             case _:
@@ -175,6 +180,10 @@ class State:
 
     def attached_by(self, message_id: str) -> list[str]:
         return [path for path, id in self._attached.items() if id == message_id]
+
+    def attached_to_queue(self) -> list[str]:
+        """The files of the input that a new branch from here would leave behind."""
+        return [path for path, id in self._attached.items() if id in self.inbox]
 
     @property
     def pending(self) -> list[Pending]:

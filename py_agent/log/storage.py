@@ -2,11 +2,12 @@
 
 import logging
 from collections.abc import Callable, Container, Iterable, Sequence
+from contextlib import suppress
 
 from py_agent.errors import StoreError
 from py_agent.files.blob_store import blob_line, blob_store_of
 from py_agent.log import codec
-from py_agent.log.blobs import Blobs, hashes_in
+from py_agent.log.blobs import Blobs
 from py_agent.log.entries import Entry
 from py_agent.log.tree import Tree
 from py_agent.store import Store
@@ -30,6 +31,8 @@ class Storage:
         self._held: dict[str, bytes] = {}
         #: The blobs that the store has given back, and so is known to have.
         self._fetched: set[str] = set()
+        #: The blobs that the stored lines may use.
+        self._stored: set[str] = set()
         self._position = 0
         self._version = 0
         #: Whether the next write replaces the stored lines, which are old or out of date.
@@ -41,6 +44,7 @@ class Storage:
         """Fill the tree. This changes nothing in the store."""
         lines = await self._load()
         reader = codec.Reader(f"The conversation {self.id!r}", shipped)
+        has_removed = False
         for line in lines:
             entries, blobs = reader.read(line)
             if blobs:
@@ -49,18 +53,25 @@ class Storage:
                 self.hold(blobs)
             with reader.checking():
                 for entry in entries:
+                    has_removed |= self.tree.takes_back(entry)
                     self.tree.add(entry)
         self._held = {hash: data for hash, data in self._held.items() if hash in self.tree.blobs}
         self._position, self._version = len(lines), reader.version
-        self._must_rewrite = bool(self._blob_store and (self._held or reader.version == 1))
+        self._stored = set(self.tree.blobs)
+        is_outdated = self._held or reader.version == 1 or has_removed
+        self._must_rewrite = bool(self._blob_store and is_outdated)
 
     async def write(self, entries: Sequence[Entry], blobs: Blobs, title: str) -> None:
         """Store all of the entries or none. The caller then adds them to the tree."""
         new = self._unstored(blobs)
-        if self._must_rewrite:
-            await self._rewrite(entries, new, title)
-        elif self.store:
-            await self._append(self.store, entries, new, title)
+        try:
+            if self._must_rewrite or (self._blob_store and any(map(self.tree.takes_back, entries))):
+                await self._rewrite(entries, new, title)
+            elif self.store:
+                await self._append(self.store, entries, new, title)
+        except StoreError:
+            await self._drop_strays()
+            raise
         if not self._blob_store:
             self.hold(new)
 
@@ -102,6 +113,13 @@ class Storage:
         known = {*self._fetched, *self.at_hand()} if blobs else set()
         return {h: data for h, data in blobs.items() if h not in self.tree.blobs or h not in known}
 
+    async def _drop_strays(self) -> None:
+        """While writes fail: free the pieces that they left, and what the visitor has erased."""
+        if self._blob_store:
+            erased = self.tree.erased - self.tree.blobs.keys()
+            with suppress(StoreError):
+                await self._blob_store.prune(self.id, self._position, self._stored - erased)
+
     async def _load(self) -> Sequence[str]:
         if self._blob_store:
             return await self._blob_store.load_bare(self.id)
@@ -113,17 +131,21 @@ class Storage:
         lines += map(codec.to_line, entries)
         await store.append(self.id, self._position, lines, title=title)
         self._position, self._version = self._position + len(lines), codec.VERSION
+        self._stored.update(new)
 
     async def _rewrite(self, entries: Sequence[Entry], new: Blobs, title: str) -> None:
-        """The blobs go first, and the lines in one step, so a failure leaves the old log whole."""
+        """New blobs go first, and all else in one step, so a failure leaves the old log whole."""
         assert self._blob_store
-        await self._put({**self._held, **new})
-        kept = [*self.tree.entries, *entries]
-        hashes = dict.fromkeys(hash for entry in kept for hash in hashes_in(entry))
-        lines = [codec.HEADER, *map(blob_line, hashes), *map(codec.to_line, kept)]
-        await self._blob_store.replace(self.id, self._position, lines, title=title)
+        after = Tree()
+        for entry in (*self.tree.entries, *entries):
+            after.add(entry)
+        await self._put({h: data for h, data in {**self._held, **new}.items() if h in after.blobs})
+        lines = [codec.HEADER, *map(blob_line, after.blobs), *map(codec.to_line, after.entries)]
+        # A log's length is what keeps out a second writer, so it must never repeat.
+        lines += [codec.FILLER] * (self._position + 1 - len(lines))
+        await self._blob_store.replace(self.id, self._position, lines, after.blobs, title=title)
         self._position, self._version = len(lines), codec.VERSION
-        self._held, self._must_rewrite, self._may_have_strays = {}, False, True
+        self._stored, self._held, self._must_rewrite = set(after.blobs), {}, False
 
     async def _put(self, blobs: Blobs) -> list[str]:
         """Returns their lines."""

@@ -5,7 +5,7 @@ from typing import Literal, TypeGuard
 
 from py_agent.log import entries
 from py_agent.log.entries import DecisionEntry, Entry, MessageEntry, QueuedEntry
-from py_agent.messages import Data, Usage
+from py_agent.messages import Data, Message, Usage
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +19,7 @@ class Totals:
     """The fold over every entry, on whichever branch. Going back undoes none of this."""
 
     def __init__(self) -> None:
+        #: The tree sets it, as it may depend on the current branch.
         self.title = ""
         self.usage = Usage()
         self.call_ids: set[str] = set()
@@ -34,7 +35,6 @@ class Totals:
         self.ratings: dict[str, Rating] = {}
 
     def apply(self, entry: Entry) -> None:
-        self.title = title_after(entry, self.title)
         match entry:
             case entries.MessageEntry(message=message) if message.role == "assistant":
                 self.usage += message.usage
@@ -66,15 +66,10 @@ def is_prompt(entry: Entry) -> TypeGuard[MessageEntry]:
     return entry.message.role == "user" and entry.message.source is None
 
 
-def title_after(entry: Entry, title: str) -> str:
-    """A conversation is named after its first prompt, until it is renamed."""
-    if isinstance(entry, entries.TitleEntry):
-        return entry.title
-    if title or not is_prompt(entry):
-        return title
-    texts = [part.text for part in entry.message.parts if part.type == "text"]
+def title_of(prompt: Message) -> str:
+    texts = [part.text for part in prompt.parts if part.type == "text"]
     # The last text lists the attachments for the model.
-    if names := getattr(entry.message, "attachments", None):
+    if names := getattr(prompt, "attachments", None):
         texts[-1:] = [", ".join(names)]
     return shorten(texts[0] if texts else "", 60)
 

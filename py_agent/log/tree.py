@@ -1,7 +1,7 @@
 """A log's entries as a tree of prompts and their answers."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import TypeGuard
 
 from py_agent.log.blobs import hashes_in
@@ -10,6 +10,7 @@ from py_agent.log.entries import (
     BranchEntry,
     DecisionEntry,
     Entry,
+    ErasedEntry,
     FileEntry,
     MessageEntry,
     QueuedEntry,
@@ -21,62 +22,9 @@ from py_agent.log.entries import (
     UsageEntry,
     WithdrawnEntry,
 )
-from py_agent.log.totals import Totals, is_prompt
-from py_agent.messages import UserMessage
-
-
-class Node:
-    """Entries that no branch can come between.
-
-    Prompts and answers alternate. A prompt's node ends with the visitor's message, and an
-    answer's has all that follows, up to the next prompt. The root counts as an answer.
-    """
-
-    def __init__(self, parent: "Node | None") -> None:
-        self.parent = parent
-        self.children: list[Node] = []
-        self.is_prompt: bool = parent is not None and not parent.is_prompt
-        #: In order. Of each file and each plugin's state, only the last.
-        self.entries: dict[Entry, None] = {}
-        self.latest: dict[tuple[str, str], Entry] = {}
-        #: The id of its prompt, or of its last reply.
-        self.message_id: str | None = None
-        #: The higher, the more recently it was added to.
-        self.changed = 0
-        if parent:
-            parent.children.append(self)
-
-    @property
-    def siblings(self) -> "list[Node]":
-        """Itself among them, oldest first."""
-        return self.parent.children if self.parent else [self]
-
-    @property
-    def prompt(self) -> UserMessage:
-        """The message of a prompt's node, without its files' bytes."""
-        entry = next(reversed(self.entries))
-        assert is_prompt(entry) and entry.message.role == "user"
-        return entry.message
-
-    def path(self) -> "list[Node]":
-        """From the root to here."""
-        nodes = [self]
-        while parent := nodes[-1].parent:
-            nodes.append(parent)
-        return nodes[::-1]
-
-    def path_entries(self) -> Iterator[Entry]:
-        return (entry for node in self.path() for entry in node.entries)
-
-    def subtree(self) -> "list[Node]":
-        nodes = [self]
-        for node in nodes:
-            nodes += node.children
-        return nodes
-
-    def latest_leaf(self) -> "Node":
-        leaves = (node for node in self.subtree() if not node.children)
-        return max(leaves, key=lambda node: node.changed)
+from py_agent.log.erasure import Erasure
+from py_agent.log.node import Node
+from py_agent.log.totals import Totals, is_prompt, title_of
 
 
 class Tree:
@@ -92,22 +40,81 @@ class Tree:
         self.nodes: dict[str, Node] = {}
         #: How many entries use each blob that some branch can return to.
         self.blobs = Counter[str]()
+        #: The blobs that the visitor has erased.
+        self.erased: set[str] = set()
         self._dropped: set[str] = set()
+        self._rename: TitleEntry | None = None
+        self._ratings: dict[str, RatingEntry] = {}
         self._sub_agents: set[str | None] = {None}
         self._queued: dict[str, tuple[Node, Entry]] = {}
         self._count = 0
 
     def add(self, entry: Entry) -> None:
         """Raises ValueError for an entry that refers to something which is not there."""
-        if isinstance(entry, SwitchEntry):
+        if isinstance(entry, ErasedEntry):
+            return self._erase(entry)
+        if earlier := self._replaced_by(entry):
+            del self.entries[earlier]
+        if isinstance(entry, TitleEntry):
+            self._rename = entry
+        elif isinstance(entry, RatingEntry):
+            self._ratings[entry.message_id] = entry
+        elif isinstance(entry, SwitchEntry):
             self.leaf = self._node_of(entry.message_id).latest_leaf()
         elif isinstance(entry, BranchEntry):
             self.leaf = Node(self._fork(entry))
         if _is_on_a_branch(entry):
             self._add_to_leaf(entry)
         self.totals.apply(entry)
+        self.totals.title = self._rename.title if self._rename else self.leaf.title
         self.entries[entry] = None
         self.blobs.update(hashes_in(entry))
+        return None
+
+    def title_after(self, entries: Iterable[Entry]) -> str:
+        """The last that it was given or, until then, the first prompt of the current branch."""
+        rename, title = self._rename, self.leaf.title
+        for entry in entries:
+            if isinstance(entry, TitleEntry):
+                rename = entry
+            elif isinstance(entry, SwitchEntry):
+                title = self._node_of(entry.message_id).latest_leaf().title
+            elif isinstance(entry, BranchEntry):
+                title = self._fork(entry).title
+            elif not title and is_prompt(entry):
+                title = title_of(entry.message)
+        return rename.title if rename else title
+
+    def takes_back(self, entry: Entry) -> bool:
+        """Whether adding it removes something of the visitor's, which no store should then keep."""
+        earlier = self._replaced_by(entry)
+        if isinstance(earlier, RatingEntry):
+            return bool(earlier.comment)
+        if isinstance(entry, WithdrawnEntry):
+            return entry.message_id in self._queued
+        return bool(earlier) or isinstance(entry, ErasedEntry)
+
+    def _replaced_by(self, entry: Entry) -> Entry | None:
+        if isinstance(entry, RatingEntry):
+            return self._ratings.get(entry.message_id)
+        return self._rename if isinstance(entry, TitleEntry) else None
+
+    def _erase(self, entry: ErasedEntry) -> None:
+        """The entry itself is not kept: the others are changed to say all that it does."""
+        new = Erasure(entry, self.leaf, self.totals.started).replacements()
+        self.entries = {new.get(each, each): None for each in self.entries}
+        for node in self.leaf.path()[0].subtree():
+            node.entries = {new.get(each, each): None for each in node.entries}
+            node.latest = {key: new.get(each, each) for key, each in node.latest.items()}
+        self._queued = {id: (node, new.get(e, e)) for id, (node, e) in self._queued.items()}
+        outcomes = self.totals.outcomes
+        for call_id, outcome in outcomes.items():
+            if isinstance(erased := new.get(outcome), QueuedEntry):
+                outcomes[call_id] = erased
+        before = self.blobs
+        self.blobs = Counter(hash for each in self.entries for hash in hashes_in(each))
+        self.erased |= before.keys() - self.blobs.keys()
+        self._dropped |= self.erased
 
     def _fork(self, entry: BranchEntry) -> Node:
         """The last node that the new branch shares with the old."""
@@ -149,7 +156,8 @@ class Tree:
                 self.nodes[entry.message.id] = node
                 if ends_prompt or (entry.message.role == "assistant" and not node.is_prompt):
                     node.message_id = entry.message.id
-        if ends_prompt:
+        if is_prompt(entry):
+            node.title = node.title or title_of(entry.message)
             self.leaf = Node(node)
         self.leaf.changed = self._count = self._count + 1
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from py_agent.errors import UsageError
 from py_agent.log.entries import ApprovalEntry, MessageEntry
-from py_agent.log.tree import Node, Tree
+from py_agent.log.node import Node
+from py_agent.log.tree import Tree
 from py_agent.messages import Data
 
 

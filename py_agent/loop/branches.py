@@ -14,11 +14,13 @@ from py_agent.log.entries import (
     AttachedEntry,
     BranchEntry,
     Entry,
+    FileEntry,
     MessageEntry,
     SwitchEntry,
 )
+from py_agent.log.node import Node
 from py_agent.log.state import State
-from py_agent.log.tree import Node, hashes_needed
+from py_agent.log.tree import hashes_needed
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.conversation_scope import ConversationScope
 from py_agent.loop.guardrails import check_input
@@ -52,8 +54,10 @@ class Move:
     async def regenerate(self, prompt: Node) -> int:
         assert prompt.message_id
         with self._under_way():
-            entry = BranchEntry("regenerate", prompt.message_id)
-            return await self._go([entry], *await self._state_at(prompt))
+            state, blobs = await self._state_at(prompt)
+            entries: list[Entry] = [BranchEntry("regenerate", prompt.message_id)]
+            entries += map(FileEntry, state.attached_to_queue())
+            return await self._go(entries, state, blobs)
 
     async def edit(
         self, agent: AgentScope, prompt: Node, text: str, attachments: Iterable[Attachment] | None
@@ -64,8 +68,10 @@ class Move:
             files = Workspace(self._journal.shipped, state.files)
             old, added = state.main.messages.pop(), state.attached_by(prompt.message_id)
             assert old.role == "user"
+            for path in state.attached_to_queue():
+                files.pop(path, None)
             if attachments is None:
-                message = prompt_message(text, old.attachments or (), old.parts)
+                message = prompt_message(text, old._kept_attachments, old.parts)
             else:
                 for path in added:
                     files.pop(path, None)

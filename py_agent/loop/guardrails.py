@@ -68,8 +68,8 @@ def rewrite_input(message: UserMessage, answer: UserMessage | str) -> UserMessag
     text = answer if isinstance(answer, str) else answer.text
     source = message if isinstance(answer, str) else answer
     if message.attachments:
-        text = text.removesuffix(attached_line(message.attachments))
-    new = prompt_message(secrets.scrubbed_copy(text), source.attachments or (), source.parts)
+        text = text.removesuffix(attached_line(message.attachments, message.deleted or ()))
+    new = prompt_message(secrets.scrubbed_copy(text), source._kept_attachments, source.parts)
     return replace(new, id=message.id)
 
 

@@ -1,6 +1,6 @@
 """Lets the visitor's input into the history, once the plugins have seen it."""
 
-from py_agent.log.entries import MessageEntry, QueuedEntry, WithdrawnEntry
+from py_agent.log.entries import ErasedEntry, MessageEntry, QueuedEntry, WithdrawnEntry
 from py_agent.log.journal import Journal
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.conversation_scope import ConversationScope
@@ -52,7 +52,7 @@ def remove_attachments(journal: Journal, message_id: str) -> None:
     """Those that came with a message, and that nothing has used since."""
     for path in journal.state.attached_by(message_id):
         if path not in journal.files._unsaved:
-            journal.files.pop(path, None)
+            journal.add(ErasedEntry(path))
 
 
 async def _check_queued(agent: AgentScope, message: Message) -> Message:

@@ -154,6 +154,9 @@ class BrowserConversation:
     async def withdraw(self, message_id: str) -> bool:
         return bool(await self._change("withdraw", message_id))
 
+    async def delete_file(self, path: str) -> None:
+        await self._change("deleteFile", path)
+
     async def decide(self, call_id: str, *, approve: bool, reason: str | None = None) -> None:
         await self._change("decide", call_id, {"approve": approve, "reason": reason})
 

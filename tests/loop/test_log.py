@@ -25,8 +25,10 @@ from py_agent.log.entries import Entry
 from py_agent.plugins import Questions
 from py_agent.providers import Call, Fail, Mock, Think
 from tests.support.runs import check_request, counted, finish, plugin, results, said, statuses
+from tests.support.stores import FourMethods
 
 SAMPLE = Path(__file__).with_name("log-v1.jsonl").read_text("utf-8").splitlines()
+ERASED = '{"type":"erased","path":"b.png"}'
 SAMPLE_2 = Path(__file__).with_name("log-v2.jsonl").read_text("utf-8").splitlines()
 QUESTIONS_SAMPLE = (
     Path(__file__).with_name("log-v2-questions.jsonl").read_text("utf-8").splitlines()
@@ -102,7 +104,7 @@ async def rich_log(store=None):
 
 async def branched_log():
     """The rich log, and then the entries that only branches and withdrawals have."""
-    store = MemoryStore()
+    store = FourMethods()
     await rich_log(store)
     async with await Conversation.open(rich_team()[0], store, "c") as conversation:
         await conversation.steer("Not this.", attachments=[("b.png", b"\x89PNG b")])
@@ -186,9 +188,9 @@ async def test_what_is_written_today_has_the_frozen_samples_fields():
     def shapes(lines):
         return {(entry["type"], *sorted(entry)) for entry in map(json.loads, lines)}
 
-    assert shapes(await branched_log()) == shapes(SAMPLE_2)
+    assert shapes(await branched_log()) == shapes([*SAMPLE_2, ERASED]) - {("blob", "hash", "type")}
     assert shapes(await questions_log()) == shapes(QUESTIONS_SAMPLE)
-    known = {shape[0] for shape in shapes([*SAMPLE_2, *QUESTIONS_SAMPLE])}
+    known = {shape[0] for shape in shapes([*SAMPLE_2, *QUESTIONS_SAMPLE, ERASED])}
     assert known >= {each.type for each in get_args(Entry)}
 
 

@@ -100,7 +100,8 @@ async def test_the_migration_leaves_out_versions_that_nothing_can_return_to():
     store = MemoryStore()
     await store.append("c", 0, [SAMPLE[0], *map(json.dumps, files)], title="")
     await (await Conversation.open(Agent(Mock()), store, "c")).rename("Migrated")
-    assert list(store._blobs["c"].values()) == [b"3"] and len(await store.load("c")) == 4
+    lines = [line for line in await store.load("c") if line != '{"type":"blob"}']
+    assert list(store._blobs["c"].values()) == [b"3"] and len(lines) == 4
 
 
 async def test_a_crash_at_any_write_of_the_migration_leaves_the_old_log_or_the_new(monkeypatch):

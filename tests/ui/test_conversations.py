@@ -26,7 +26,7 @@ def test_a_past_conversation_is_renamed_opened_and_deleted(chat):
     expect(chat.replies).to_have_text("Heard: Old one")
 
     act(chat, "<b>Kept</b>", "Delete")
-    chat.button("Delete for good").click()
+    chat.button("Delete conversation").click()
     expect(chat.part("sheet")).not_to_contain_text("Kept")
     expect(chat.replies).to_have_count(0)
 
@@ -36,7 +36,7 @@ def test_an_export_can_be_imported_and_a_wrong_file_is_refused(chat):
     with chat.page.expect_download() as markdown:
         act(chat, "To export", "Export Markdown")
     with chat.page.expect_download() as exported:
-        chat.button("Export JSON").click()
+        chat.button("Export JSON, with every version").click()
     assert markdown.value.suggested_filename == "To export.md"
     assert "Heard: To export" in markdown.value.path().read_text()
     chat.anew().button("Past conversations").click()
@@ -64,7 +64,7 @@ def test_a_large_export_and_its_import_show_how_far_they_are(chat):
     }""")
 
     with chat.page.expect_download() as exported:
-        act(chat, "Large", "Export JSON")
+        act(chat, "Large", "Export JSON, with every version")
     expect(chat.button("Import a conversation")).to_be_visible()
     chat.part("sheet").locator("input[type=file]").set_input_files(exported.value.path())
 
@@ -174,7 +174,7 @@ def test_a_bubble_follows_the_visitor_and_another_tab_takes_over(chat_site, cont
 
     other = Chat(context.new_page(), chat_site.url)
     expect(other.part("error")).to_contain_text("open in another tab")
-    act(other, "Hello", "Export JSON")
+    act(other, "Hello", "Export JSON, with every version")
     expect(other.part("sheet").get_by_role("alert")).to_contain_text("open in another tab")
     other.part("error").get_by_role("button", name="Close").click()
     other.part("sheet").press("Escape")

@@ -243,6 +243,7 @@ export interface Conversation {
   /** The last system prompt, by named section. */
   promptSnapshot(): Promise<Record<string, string>>;
   readFile(path: string): Promise<Blob>;
+  /** Erases it from every branch, with what tools have read of it. */
   deleteFile(path: string): Promise<void>;
   /** A `"provider:name"` to use in place of each agent's own model, or null. */
   setModel(model: string | null): Promise<void>;

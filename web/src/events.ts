@@ -108,6 +108,8 @@ export interface UserMessage {
   source?: string;
   /** The paths under which its attachments were saved. Its last text part lists them. */
   attachments?: string[];
+  /** Those of them that the visitor has since deleted. */
+  deleted?: string[];
   /** Set on the message that tells the model what came of a proposed call. */
   proposal?: ProposalOutcome;
   /** That result's `details`. */

@@ -110,9 +110,9 @@ export interface LogStore {
   write(
     id: string,
     length: number,
-    start: number,
     lines: string[],
     title: string,
+    keep: string[] | undefined,
   ): Promise<boolean>;
 }
 

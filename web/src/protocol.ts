@@ -74,7 +74,9 @@ export interface WorkerStart extends Pick<BootAssets, "runtime" | "snapshot" | "
   deferred: Blob | RemoteAsset;
   /** The detector of text encodings, likewise. */
   chardet: Blob | RemoteAsset;
-  database: string;
+  /** The app's id, and whose data to open. */
+  app: string;
+  user: string | null;
   pageUrl: string;
   folder: string;
   /** Those of all the site's assets. */

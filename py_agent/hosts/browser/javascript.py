@@ -47,9 +47,9 @@ class LogStore(Protocol):
     def prune(self, id: str, length: int, keep: Sequence[str]) -> Awaitable[None]: ...
 
     def write(
-        self, id: str, length: int, start: int, lines: Sequence[str], title: str
+        self, id: str, length: int, lines: Sequence[str], title: str, keep: Sequence[str] | None
     ) -> Awaitable[bool]:
-        """Put the lines at `start`, and none after. False unless the log has `length` lines."""
+        """Append or, given the blobs to `keep`, replace. False unless it has `length` lines."""
 
 
 class SandboxPort(Protocol):

@@ -41,6 +41,7 @@ class OptionalStorage(Storage):
     async def save_again(self) -> None:
         """After a failure, try to store all that is in memory. Hold the journal's lock for this."""
         if self.problem and self.store:
+            await self._drop_strays()
             try:
                 await self._write_or_start_again([], {}, self.tree.totals.title)
             except StoreError:

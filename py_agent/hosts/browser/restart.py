@@ -60,7 +60,8 @@ def carry_on(conversation: Conversation, heard: Interrupted) -> Run[Any] | None:
     scope.run.id = heard.run_id or scope.run.id
     scope.run.turns = heard.turns
     scope.run.tool_calls = sum(each.role == "tool" for each in added)
-    scope.run.usage = _since(mark.usage, conversation.usage)
+    usage = scope.run.usage = _since(mark.usage, conversation.usage)
+    scope.run.spent.tokens, scope.run.spent.cost = usage.input + usage.output, usage.cost or 0
     run: Run[Any] = Run((scope, agent), once=heard.method == "step")
     run._before -= len(added)
     _end_answered(agent, heard.calls)

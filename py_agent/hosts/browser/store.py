@@ -23,7 +23,7 @@ class IndexedDBStore:
         return await _done(bridge.store.load(id))
 
     async def append(self, id: str, position: int, lines: Sequence[str], *, title: str) -> None:
-        await _write(id, position, position, lines, title)
+        await _write(id, position, lines, title, None)
 
     async def list(self) -> Sequence[Stored]:
         rows = jsonio.loads(await _done(bridge.store.list()))
@@ -51,8 +51,10 @@ class _IndexedDBBlobs:
     async def load_bare(self, id: str) -> Sequence[str]:
         return await IndexedDBStore().load(id)
 
-    async def replace(self, id: str, position: int, lines: Sequence[str], *, title: str) -> None:
-        await _write(id, position, 0, lines, title)
+    async def replace(
+        self, id: str, position: int, lines: Sequence[str], keep: Collection[str], *, title: str
+    ) -> None:
+        await _write(id, position, lines, title, to_js(list(keep)))
 
     async def put(self, id: str, hash: str, data: bytes) -> None:
         for offset, piece in pieces(data):
@@ -77,8 +79,10 @@ class _IndexedDBBlobs:
         await _done(bridge.store.prune(id, position, to_js(list(keep))))
 
 
-async def _write(id: str, length: int, start: int, lines: Sequence[str], title: str) -> None:
-    if not await _done(bridge.store.write(id, length, start, to_js(list(lines)), title)):
+async def _write(
+    id: str, length: int, lines: Sequence[str], title: str, keep: Sequence[str] | None
+) -> None:
+    if not await _done(bridge.store.write(id, length, to_js(list(lines)), title, keep)):
         raise written_elsewhere(id)
 
 

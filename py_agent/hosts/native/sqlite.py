@@ -74,6 +74,8 @@ class SQLiteStore:
     def _transact_now(self, work: Callable[[sqlite3.Connection], _T]) -> _T:
         try:
             with closing(sqlite3.connect(self.path, timeout=30, isolation_level=None)) as db, db:
+                # Or what is deleted would stay readable in the file's free pages.
+                db.execute("PRAGMA secure_delete = ON")
                 db.execute("BEGIN IMMEDIATE")
                 self._prepare(db)
                 return work(db)
@@ -99,8 +101,14 @@ class _SQLiteBlobs:
     async def load_bare(self, id: str) -> Sequence[str]:
         return await self._store._transact(lambda db: _lines(db, id))
 
-    async def replace(self, id: str, position: int, lines: Sequence[str], *, title: str) -> None:
-        await self._store._transact(lambda db: _write(db, id, position, 0, lines, title))
+    async def replace(
+        self, id: str, position: int, lines: Sequence[str], keep: Collection[str], *, title: str
+    ) -> None:
+        def replace(db: sqlite3.Connection) -> None:
+            _write(db, id, position, 0, lines, title)
+            _prune(db, id, keep)
+
+        await self._store._transact(replace)
 
     async def put(self, id: str, hash: str, data: bytes) -> None:
         query = "INSERT OR IGNORE INTO blobs VALUES (?, ?, ?)"
@@ -115,9 +123,7 @@ class _SQLiteBlobs:
     async def prune(self, id: str, position: int, keep: Collection[str]) -> None:
         def remove(db: sqlite3.Connection) -> None:
             if _length(db, id) == position:
-                rows = db.execute("SELECT hash FROM blobs WHERE id = ?", (id,))
-                unused = [(id, hash) for hash in {hash for (hash,) in rows}.difference(keep)]
-                db.executemany("DELETE FROM blobs WHERE id = ? AND hash = ?", unused)
+                _prune(db, id, keep)
 
         await self._store._transact(remove)
 
@@ -153,6 +159,12 @@ def _length(db: sqlite3.Connection, id: str) -> int:
 def _blob(db: sqlite3.Connection, id: str, hash: str) -> bytes | None:
     row = db.execute("SELECT data FROM blobs WHERE id = ? AND hash = ?", (id, hash)).fetchone()
     return bytes(row[0]) if row else None
+
+
+def _prune(db: sqlite3.Connection, id: str, keep: Collection[str]) -> None:
+    rows = db.execute("SELECT hash FROM blobs WHERE id = ?", (id,))
+    unused = [(id, hash) for hash in {hash for (hash,) in rows}.difference(keep)]
+    db.executemany("DELETE FROM blobs WHERE id = ? AND hash = ?", unused)
 
 
 def _write(

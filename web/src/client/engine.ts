@@ -30,7 +30,7 @@ import { Sandboxes } from "./sandboxes.ts";
 import { refreshScript, type Site } from "./site.ts";
 import { SpareTime, savesData } from "./spare-time.ts";
 import { StartAssets } from "./start-assets.ts";
-import { type AppStorage, storageName } from "./storage.ts";
+import type { AppStorage } from "./storage.ts";
 import { watchWorker } from "./watchdog.ts";
 import { startWorker, withHelper } from "./workers.ts";
 
@@ -105,7 +105,8 @@ export class Engine {
           deferred,
           chardet,
           hasJsCalls: needsJsCalls(),
-          database: storageName("py-agent", manifest.id, this.storage.user),
+          app: manifest.id,
+          user: this.storage.user,
           hasKeys: Boolean(this.#options.getApiKey),
           pageUrl: location.href,
           folder: this.site.folder,

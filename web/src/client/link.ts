@@ -12,7 +12,7 @@ import { REPLY_FOLLOWS, StreamingReply } from "./streaming-reply.ts";
 
 const NO_USER = "Nothing is stored until the app says who is signed in.";
 /** After a crash, only the log can tell whether one of these took effect. */
-const NOT_REPEATABLE = ["steer", "follow_up", "withdraw"];
+const NOT_REPEATABLE = ["steer", "follow_up", "withdraw", "delete_file"];
 
 type RunMethod = "send" | "resume" | "step" | "edit" | "regenerate";
 

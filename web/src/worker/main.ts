@@ -132,7 +132,7 @@ async function start(given: WorkerStart) {
     has_keys: given.hasKeys,
     http: (json, body) =>
       openHttp(json, body, given.pageUrl, (origin) => page.call("isBlockedByPolicy", origin)),
-    store: openStore(given.database),
+    store: openStore(given.app, given.user),
     ask_visitor: (kind, json) => callPage("askVisitor", kind, json),
     sign_ins: (method, json) => callPage("signIns", method, json),
     asset: (role, id) => page.call("asset", role, id),

@@ -1,6 +1,8 @@
 // Conversations' logs and blobs in IndexedDB, for py_agent/hosts/browser/store.py.
 import { type DBSchema, type IDBPDatabase, type IDBPTransaction, openDB } from "idb";
 import { free } from "../bytes.ts";
+import { lockName } from "../client/locks.ts";
+import { storageName, type User } from "../client/storage.ts";
 import type { LogStore } from "../methods.ts";
 
 const VERSION = 2;
@@ -30,17 +32,51 @@ function timeOfChange() {
   return lastChange;
 }
 
-export function openStore(name: string): LogStore {
-  const database = new Database(name);
-  const lengthOf = async (change: Transaction<"readwrite">, id: string) =>
-    (await change.objectStore("conversations").get(id))?.length ?? 0;
+const lengthOf = async (change: Transaction<"readwrite">, id: string) =>
+  (await change.objectStore("conversations").get(id))?.length ?? 0;
+
+async function prune(change: Transaction<"readwrite">, id: string, keep: readonly string[]) {
+  const [blobs, kept] = [change.objectStore("blobs"), new Set(keep)];
+  const unused = (await blobs.getAllKeys(under(id))).filter(([, hash]) => !kept.has(hash));
+  await Promise.all(unused.map((key) => blobs.delete(key)));
+}
+
+/**
+ * Deletes the pieces of first attachments whose tab closed before their conversation was stored.
+ * Any tab that is still storing one holds that conversation's lock.
+ */
+async function sweep(database: Database, app: string, user: User) {
+  if (!(await indexedDB.databases()).some(({ name }) => name === database.name)) return;
+  const unlisted = await database.read(async (look) => {
+    const [listed, ids] = [await look.objectStore("conversations").getAllKeys(), [] as string[]];
+    let cursor = await look.objectStore("blobs").openKeyCursor();
+    for (; cursor; cursor = await cursor.continue([cursor.key[0], []] as never)) {
+      if (!listed.includes(cursor.key[0])) ids.push(cursor.key[0]);
+    }
+    return ids;
+  });
+  for (const id of unlisted) {
+    await navigator.locks.request(lockName(app, user, id), { ifAvailable: true }, async (lock) => {
+      if (!lock) return;
+      await database.change(async (change) => {
+        if (!(await lengthOf(change, id))) await prune(change, id, []);
+      });
+    });
+  }
+}
+
+export function openStore(app: string, user: User): LogStore {
+  const database = new Database(storageName("py-agent", app, user));
+  // The next visit tries again.
+  sweep(database, app, user).catch(() => {});
   return {
     load: (id) => database.read((look) => look.objectStore("lines").getAll(under(id))),
 
     // The check goes out with the changes, and undoes them if it fails, which saves a round trip.
-    write: (id, length, start, lines, title) =>
+    write: (id, length, lines, title, keep) =>
       database
         .change(async (change) => {
+          const start = keep ? 0 : length;
           const [stored, end] = [change.objectStore("lines"), start + lines.length];
           const updated = timeOfChange();
           await Promise.all([
@@ -53,6 +89,7 @@ export function openStore(name: string): LogStore {
             ...lines.map((line, at) => stored.put(line, [id, start + at])),
             change.objectStore("conversations").put({ id, title, updated, length: end }),
           ]);
+          if (keep) await prune(change, id, keep);
           return true;
         })
         .catch((error) => (error.name === CHANGED_ELSEWHERE ? false : Promise.reject(error))),
@@ -98,10 +135,7 @@ export function openStore(name: string): LogStore {
 
     prune: (id, length, keep) =>
       database.change(async (change) => {
-        if ((await lengthOf(change, id)) !== length) return;
-        const [blobs, kept] = [change.objectStore("blobs"), new Set(keep)];
-        const unused = (await blobs.getAllKeys(under(id))).filter(([, hash]) => !kept.has(hash));
-        await Promise.all(unused.map((key) => blobs.delete(key)));
+        if ((await lengthOf(change, id)) === length) await prune(change, id, keep);
       }),
   };
 }
@@ -115,7 +149,7 @@ function plainly(error: Error): never {
 class Database {
   private opened?: Promise<IDBPDatabase<Layout>>;
 
-  constructor(private name: string) {}
+  constructor(readonly name: string) {}
 
   read<T>(work: (look: Transaction<"readonly">) => Promise<T>) {
     return this.transact("readonly", work).catch(plainly);

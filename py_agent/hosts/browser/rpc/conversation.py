@@ -182,11 +182,7 @@ class ConversationMethods:
         return FileContent(to_blob(data, mimetypes.guess_type(path)[0] or ""))
 
     async def delete_file(self, path: str) -> None:
-        await self._conversation._settled()
-        # Its error says which file was probably meant.
-        self._conversation.files.read_bytes(path)
-        del self._conversation.files[path]
-        await self._journal.commit(self._journal.batch)
+        await self._conversation.delete_file(path)
         await self.save_again()
 
     def set_model(self, model: str | None) -> None:

@@ -1,5 +1,6 @@
 // Actions that edit a prompt, ask for another answer, and move between versions.
 import type { Conversation } from "../../api.ts";
+import { field } from "../json.ts";
 import type { UserItem } from "../state/items.ts";
 import type { ChatStore } from "../state/store.ts";
 import { loadPreviews } from "./files.ts";
@@ -47,12 +48,12 @@ export function switchVersion(store: ChatStore, messageId: string, arrow: string
   attempt(store, () => conversation.switch(messageId));
 }
 
-/** Draws the branch that has become current, as it was when it had `length` messages. */
-export async function showBranch(store: ChatStore, conversation: Conversation, length: number) {
+/** Draws the branch that has become current, with as many `messages` as its notice's data says. */
+export async function showBranch(store: ChatStore, conversation: Conversation, data: unknown) {
   const [messages, forks, state] = await readBranch(store, conversation);
   if (conversation !== store.state.conversation) return;
   const { transcript, firstShown, pressedArrow } = store.state;
-  const kept = transcript.changeHistory(messages.slice(0, length));
+  const kept = transcript.changeHistory(messages.slice(0, Number(field(data, "messages"))));
   store.update({ forks, editing: undefined, problem: undefined });
   setConversationState(store, state);
   if (kept < firstShown) showTranscript(store, transcript);

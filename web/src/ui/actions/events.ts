@@ -1,6 +1,5 @@
 // The action that takes each event of the open conversation.
 import type { AgentEvent, Notice, RunEnd } from "../../events.ts";
-import { field } from "../json.ts";
 import { lastingProblem } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 import { announceEvent } from "./announce.ts";
@@ -14,11 +13,18 @@ import { refreshSignIns } from "./mcp.ts";
 import { refreshMemories } from "./memory.ts";
 import { readNewOutputs } from "./output.ts";
 import { reportProblem } from "./problems.ts";
+import { showHistory, showRestart } from "./redraw.ts";
 import { refreshConversationState } from "./refresh.ts";
-import { showRestart } from "./restart.ts";
 import { markDelivered, returnWaitingPrompts, startNextRun } from "./runs.ts";
 import { returnBlockedPrompt } from "./unconfirmed.ts";
 import { withdrawInput } from "./withdraw.ts";
+
+/** By its topic, what takes a notice after which the history is another. */
+const REDRAWS = new Map<string, (...args: Parameters<typeof showBranch>) => Promise<unknown>>([
+  ["branch", showBranch],
+  ["restart", showRestart],
+  ["file_deleted", showHistory],
+]);
 
 export function receiveEvent(store: ChatStore, event: AgentEvent) {
   const { held } = store.connection;
@@ -26,7 +32,7 @@ export function receiveEvent(store: ChatStore, event: AgentEvent) {
   // Again, in case the site's data has been cleared. Both of these save the conversation anew.
   if (topic === "branch" || event.type === "run_start") saveConversationId(store);
   if (held) held.push(event);
-  else if (topic === "branch" || topic === "restart") readAgain(store, event as Notice);
+  else if (REDRAWS.has(topic)) readAgain(store, event as Notice);
   else takeEvent(store, event);
 }
 
@@ -38,8 +44,7 @@ async function readAgain(store: ChatStore, notice: Notice) {
   const held: AgentEvent[] = [];
   connection.held = held;
   try {
-    if (notice.topic === "restart") await showRestart(store, conversation, notice.data);
-    else await showBranch(store, conversation, Number(field(notice.data, "messages")));
+    await REDRAWS.get(notice.topic)?.(store, conversation, notice.data);
   } catch (error) {
     reportProblem(store, "action", error);
   }

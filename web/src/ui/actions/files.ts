@@ -22,7 +22,9 @@ const IMAGE_PATH = /\.(png|jpe?g|gif|webp|svg)$/i;
 export function findLinkedFile({ state }: ChatStore, link: string) {
   if (/^((https?|mailto|tel|data):|\/\/|#)/i.test(link)) return undefined;
   // A reply can come before the state that lists the file it names.
-  const written = [...state.transcript.calls.values()].flatMap(filesOf);
+  const written = [...state.transcript.calls.values()]
+    .flatMap(filesOf)
+    .filter((file) => !file.deleted);
   const paths = [...(state.conversationState?.files ?? []), ...written].map(({ path }) => path);
   return fileNamedBy(link, paths);
 }
@@ -65,10 +67,10 @@ export function loadPreviews(store: ChatStore, items: Item[]) {
   for (const call of items) {
     if (call.kind !== "tool_call") continue;
     loadPreviews(store, call.thread ?? []);
-    for (const { path, size } of shownFilesOf(call)) {
+    for (const { path, size, deleted } of shownFilesOf(call)) {
       const isImage = IMAGE_PATH.test(path) && size <= MAX_PREVIEW_BYTES;
       const isPage = isHtml(path) && size <= MAX_HTML_CHARACTERS;
-      if (!(isImage || isPage) || call.previews.has(path)) continue;
+      if (deleted || !(isImage || isPage) || call.previews.has(path)) continue;
       call.previews.set(path, null);
       (isImage ? readImage : readText)(store, path).then(
         (content) => setPreview(store, call, path, content),

@@ -24,6 +24,8 @@ export interface UserItem {
   text: string;
   /** The attached files' names. */
   attachments: string[];
+  /** Those of them that the visitor has since deleted. */
+  deleted?: string[];
   images: Image[];
 }
 
@@ -97,6 +99,8 @@ export type Item = UserItem | TextItem | CallItem | NoteItem;
 export interface FileInfo {
   path: string;
   size: number;
+  /** Set in a call's list once the visitor has deleted the file. */
+  deleted?: boolean;
 }
 
 /** Something that code showed. The text is untrusted. An image's is the path of its file. */

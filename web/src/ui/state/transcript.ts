@@ -225,7 +225,7 @@ export class Transcript {
   }
 
   #addUserMessage(message: UserMessage, thread: Item[]) {
-    const { id, parts, source, proposal, details, attachments } = message;
+    const { id, parts, source, proposal, details, attachments, deleted } = message;
     if (proposal) {
       const { call_id, status, content, seconds } = proposal;
       this.#setResult(call_id, { status, content, details, seconds }, message);
@@ -241,6 +241,7 @@ export class Transcript {
       id,
       text: textOf(texts),
       attachments: attachments ?? [],
+      ...(deleted && { deleted }),
       images: imagesOf(message),
     });
   }

@@ -46,7 +46,12 @@ export const image = ({ name, url }: Image) =>
 export const fileChip = (name: string, action?: unknown) =>
   html`<span class="chip" part="file">${icon("file")}<bdi>${name}</bdi>${action}</span>`;
 
-export function downloadButton({ store, say, formats }: View, { path, size }: FileInfo) {
+export const deletedChip = ({ say }: View, name: string) =>
+  fileChip(name, html` <small>${say("fileDeleted")}</small>`);
+
+export function downloadButton(view: View, { path, size, deleted }: FileInfo) {
+  if (deleted) return deletedChip(view, path);
+  const { store, say, formats } = view;
   const label = say("download", { name: path });
   const shownSize = formats.size(size);
   return html`<button class="chip" part="file" title=${label} aria-label="${label} ${shownSize}" @click=${() => downloadFile(store, path)}>

@@ -16,7 +16,7 @@ import {
   type Prompt,
   queuedInput,
 } from "../state/state.ts";
-import { clipped, fileChip, fold, image } from "./content.ts";
+import { clipped, deletedChip, fileChip, fold, image } from "./content.ts";
 import { button, copyFrom, iconButton } from "./controls.ts";
 import { commentForm, type Rated, thumbs } from "./feedback.ts";
 import { modelProgress } from "./local-models.ts";
@@ -163,10 +163,12 @@ function promptBefore(items: Item[], place: number) {
 }
 
 function userMessage(view: View, item: UserItem, below: unknown, style = "") {
-  const { id, text, attachments, images } = item;
+  const { id, text, attachments, deleted, images } = item;
   const { editing } = view.state;
   const otherFiles = attachments.filter((name) => !images.some((each) => each.name === name));
-  const files = [...images.map(image), ...otherFiles.map((name) => fileChip(name))];
+  const chip = (name: string) =>
+    deleted?.includes(name) ? deletedChip(view, name) : fileChip(name);
+  const files = [...images.map(image), ...otherFiles.map(chip)];
   const words = when(
     text,
     () => html`<div class="words plain" part="user-text" dir="auto">${clipped(view, text)}</div>`,
