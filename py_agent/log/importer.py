@@ -10,7 +10,7 @@ from py_agent.errors import StoreError
 from py_agent.files.workspace import MAX_TOTAL_BYTES, check_files
 from py_agent.log import codec
 from py_agent.log.blobs import Blobs
-from py_agent.log.entries import FileEntry
+from py_agent.log.entries import ApprovalEntry, Entry, FileEntry
 from py_agent.log.export import FORMAT
 from py_agent.log.storage import Storage
 from py_agent.log.tree import Tree
@@ -60,7 +60,7 @@ class Importer:
             yield
             self._check_whole()
             self._check_files()
-            await self._storage.write(list(self._tree.entries), {}, self._tree.totals.title)
+            await self._storage.write(self._without_permissions(), {}, self._tree.totals.title)
         except BaseException:
             if self._has_written:
                 await self._store.delete(self.id)
@@ -93,6 +93,17 @@ class Importer:
                 await self._storage.write([], {}, "")
                 self._has_written = True
             await self._storage.write([], new, "")
+
+    def _without_permissions(self) -> list[Entry]:
+        """Anyone can write an export, so a call that it approves, but has not run, asks again."""
+        entries, totals = self._tree.entries, self._tree.totals
+        answered = {e.call.id for e in entries if isinstance(e, ApprovalEntry) and e.question}
+        settled = totals.started | answered
+        return [
+            each
+            for each in entries
+            if not (each.type == "decision" and each.approved and each.call_id not in settled)
+        ]
 
     def _check_whole(self) -> None:
         try:

@@ -10,7 +10,8 @@ from py_agent import Agent, Conversation, FileError, MemoryStore, StoreError
 from py_agent.data.json_array import ArraySplitter
 from py_agent.files import workspace
 from py_agent.log import importer
-from py_agent.providers import Mock
+from py_agent.providers import Call, Mock
+from tests.support.runs import counted
 from tests.support.stores import FourMethods
 
 AGENT = Agent(Mock(default="ok"))
@@ -86,3 +87,18 @@ async def test_an_import_past_a_limit_is_refused(module, limit, error, message, 
     with pytest.raises(error, match=message):
         await Conversation.restore(AGENT, store, EXPORT)
     assert not await store.list()
+
+
+async def test_an_export_cannot_approve_a_call_for_the_visitor():
+    pay, ran = counted(approval=True)
+    agent = Agent(Mock([Call("pay")], default="Paid."), tools=[pay])
+    original = Conversation(agent)
+    await original.send("Pay")
+    await original.decide(original.pending[0].call_id, approve=True)
+
+    imported = await Conversation.restore(agent, MemoryStore(), original.export())
+
+    assert (await imported.resume()).outcome == "paused" and not ran
+    await imported.decide(imported.pending[0].call_id, approve=True)
+    await imported.resume()
+    assert ran == [1]

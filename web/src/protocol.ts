@@ -162,7 +162,10 @@ export const outdated = () =>
 
 /** What a worker is closed with when Python can no longer run in it. */
 export const crash = (reason: string) =>
-  Object.assign(failure("internal", `Python has crashed: ${reason}`), { cause: "crash" });
+  Object.assign(
+    failure("internal", `The assistant stopped unexpectedly (Python has crashed: ${reason}).`),
+    { cause: "crash" },
+  );
 
 export const isCrash = (error: unknown) => kindOf(error) && (error as Error).cause === "crash";
 

@@ -95,7 +95,7 @@ export class Engine {
       this.#worker = startWorker(script, this.#pageApi(downloads), this.closed, (error) => {
         if (!this.#hasStarted) this.close(error);
       });
-      const onGone = () => this.close(crash("its worker has gone."));
+      const onGone = () => this.close(crash("its worker has gone"));
       watchWorker(this.#worker, this.closed, onGone).catch(() => {});
       if (!snapshot) downloads.unpackLibraries(script, this.closed);
       const { restored } = await this.#worker
