@@ -10,6 +10,9 @@ from py_agent.data import jsonio
 _SHORTEST = 10
 # Short-lived tokens come and go; only the latest can still be valid.
 _MOST = 64
+# A key may begin with this much that is no secret, as in "sk-ant-api03-".
+_PUBLIC_START = 16
+_HIDDEN = "[redacted]"
 _PLACEHOLDER = "(?i)(sk-)?(not?[ _-]?(key[ _-]?)?(needed|required|used)|placeholder|unnecessary)"
 _CREDENTIAL = "auth(ori[sz]ation|entication)?|key|token|secret|cookie|password|credential"
 # Headers that name something, and unlock nothing.
@@ -47,12 +50,35 @@ def scrub(value: Any) -> Any:
     if isinstance(value, str):
         for key in _known:
             if key in value:
-                value = value.replace(key, "[redacted]")
+                value = value.replace(key, _HIDDEN)
     elif isinstance(value, dict):
         return {scrub(name): scrub(item) for name, item in value.items()}
     elif isinstance(value, list):
         return [scrub(item) for item in value]
     return value
+
+
+def scrub_unfinished(text: str) -> tuple[str, str]:
+    """For text that goes on: what may be shown now, and an end that may be the start of a key.
+
+    Put that end before the next piece. If none comes, show `scrub_ending` of it.
+    """
+    if not _known:
+        return text, ""
+    text = scrub(text)
+    end = len(text)
+    for key in _known:
+        start = text.find(key[0], 1 - len(key))
+        while 0 <= start < end:
+            if key.startswith(text[start:]):
+                end = start
+            start = text.find(key[0], start + 1)
+    return text[:end], text[end:]
+
+
+def scrub_ending(held: str) -> str:
+    """A reply that breaks off inside a key may already have most of it."""
+    return _HIDDEN if len(held) > _PUBLIC_START else held
 
 
 def scrubbed_copy(value: Any) -> Any:

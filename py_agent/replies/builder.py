@@ -33,6 +33,8 @@ class _Growing:
     name: str = ""
     opaque: JsonObject | None = None
     pieces: list[str] = field(default_factory=list)
+    #: What has arrived and is not shown yet, as it may be the start of a key.
+    held: str = ""
     ended: bool = False
 
 
@@ -111,8 +113,12 @@ class ReplyBuilder:
         if delta.opaque:
             part.opaque = dict(delta.opaque)
         if delta.text:
-            part.pieces.append(delta.text)
-            text = secrets.scrub(delta.text)
+            text, part.held = secrets.scrub_unfinished(part.held + delta.text)
+            self._show(part, text)
+
+    def _show(self, part: _Growing, text: str) -> None:
+        if text:
+            part.pieces.append(text)
             self._emit(PartDelta(message_id=self.id, index=part.index, kind=part.kind, text=text))
 
     def _start(self, delta: Delta) -> _Growing:
@@ -136,6 +142,7 @@ class ReplyBuilder:
     def _end(self, part: _Growing) -> None:
         if not part.ended:
             part.ended = True
+            self._show(part, secrets.scrub_ending(part.held))
             self._emit(PartEnd(message_id=self.id, index=part.index, kind=part.kind))
 
 
@@ -158,7 +165,8 @@ def _complete(part: _Growing, was_cut: bool) -> Part:
         arguments = {}
     else:
         try:
-            arguments = jsonio.loads(text)
+            # JSON's escapes may have disguised a key.
+            arguments = secrets.scrub(jsonio.loads(text))
         except ValueError:
             arguments = None
     if isinstance(arguments, dict):
