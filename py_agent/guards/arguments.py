@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from py_agent.data import jsonio
+from py_agent.data.json_schema import nullable_as_null
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ToolError
 from py_agent.tool import Tool
@@ -17,7 +18,7 @@ def validated(tool: Tool[..., Any], arguments: JsonObject) -> dict[str, Any]:
     try:
         values = tool._parameters.validate(arguments)
     except ToolError:
-        schema = tool._parameters.schema
+        schema = nullable_as_null(tool._parameters.schema)
         mended = _mend(arguments, schema, schema)
         if mended == arguments:
             raise
@@ -74,6 +75,10 @@ def _branches(schema: Any, root: JsonObject, depth: int = 0) -> list[JsonObject]
         name = str(schema["$ref"]).rpartition("/")[2]
         definitions = root.get("$defs") or root.get("definitions") or {}
         return _branches(definitions.get(name), root, depth + 1)
+    match schema:
+        # OpenAPI's way to put a description or a default beside a reference.
+        case {"allOf": [only]} if "properties" not in schema:
+            return _branches(only, root, depth + 1)
     choices = schema.get("anyOf") or schema.get("oneOf")
     if not isinstance(choices, list):
         return [schema]

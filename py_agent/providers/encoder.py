@@ -100,6 +100,10 @@ class Encoder:
         """Several of `user`'s messages as one."""
         raise NotImplementedError
 
+    def held_to(self, schema: JsonObject) -> JsonObject:
+        """The fields that hold a reply to any schema, on a server that makes a grammar of it."""
+        raise NotImplementedError
+
     def takes(self, media_type: str) -> bool:
         """Whether the format has a way to send such a file."""
         return media_type in IMAGES or media_type == PDF
@@ -233,7 +237,12 @@ def array(items: Sequence[bytes]) -> bytes:
 def declaration(spec: ToolSpec, field: str, *steps: schemas.Step) -> JsonObject:
     """A tool, with its adapted schema under `field`."""
     schema = schemas.adapt(spec.parameters, *steps)
-    return {"name": spec.name, "description": spec.description, field: schema}
+    # Ollama, and many chat templates, leave out the description at a schema's top.
+    about = str(schema.pop("description", None) or "")
+    description = spec.description
+    if about not in description:
+        description = f"{description}\n\n{about}".lstrip()
+    return {"name": spec.name, "description": description, field: schema}
 
 
 def strict_output(schema: JsonObject | None) -> JsonObject | None:

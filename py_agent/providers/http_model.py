@@ -4,6 +4,7 @@ import logging
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import aclosing
 from dataclasses import replace
+from pkgutil import resolve_name
 from typing import Any, ClassVar
 
 from py_agent.data import jsonio
@@ -13,16 +14,27 @@ from py_agent.host import Host
 from py_agent.model import Chunk, Delta, Finish, Price, PriceLike, Request, as_price, check_retries
 from py_agent.net.origins import origin_of
 from py_agent.net.sse import MAX_SIZE, TooLarge
-from py_agent.providers import prices, registry
+from py_agent.providers import capabilities, prices, registry
+from py_agent.providers.capabilities import Capabilities
 from py_agent.providers.decoder import MISSHAPEN, Decoder
 from py_agent.providers.encoder import Encoder, Target
 from py_agent.providers.endpoint import ApiKey, Endpoint, Headers
 from py_agent.providers.failures import Refusal
 from py_agent.providers.options import Options
 from py_agent.providers.profiles import corrections, profile_of
+from py_agent.providers.schema_calls import (
+    CallReader,
+    ToolCalling,
+    check_tool_calling,
+    involves_tools,
+    with_tools_as_schema,
+)
+from py_agent.waiting.clocks import before_asking_model
 
 # For one reply: more than there are corrections, and an end to a reply that keeps pausing.
 _MOST_REQUESTS = 10
+# Ordinary text has about four.
+_MOST_BYTES_A_TOKEN = 6
 
 
 class HttpModel:
@@ -32,6 +44,7 @@ class HttpModel:
     _reply_path: ClassVar[str]
     _list_path: ClassVar[str] = "/models"
     _key_header: ClassVar[str] = "authorization"
+    _can_call_by_schema: ClassVar[bool] = False
     _encoder_class: ClassVar[type[Encoder]]
     _decoder_class: ClassVar[type[Decoder]]
 
@@ -52,12 +65,16 @@ class HttpModel:
         vision: bool | None = None,
         timeout: float | None = None,
         provider: str | None = None,
+        tool_calling: ToolCalling = "auto",
     ) -> None:
         if not (isinstance(model, str) and model.strip()):
             raise UsageError(f"{type(self).__name__} needs a model's name, not {model!r}.")
         if timeout is not None and not timeout > 0:
             raise UsageError(f"timeout is a number of seconds above 0, not {timeout!r}.")
         check_retries(retries)
+        check_tool_calling(tool_calling)
+        if tool_calling == "schema" and not self._can_call_by_schema:
+            raise UsageError('Only OpenAIChat, Ollama and Local take tool_calling="schema".')
         if not isinstance(extra_body, Mapping | None):
             raise UsageError(f"extra_body is a dict, not a {type(extra_body).__name__}.")
         if not (isinstance(headers, Mapping | None) or callable(headers)):
@@ -81,6 +98,9 @@ class HttpModel:
         self._target = Target(entry.name, model, " ".join(scope).strip(), self.vision, profile)
         self._encoder = self._encoder_class(self._target)
         self._refused_schemas: list[JsonObject | None] = []
+        self._tool_calling = tool_calling
+        #: What the server has said of the model. None until it has been asked.
+        self._served: Capabilities | None = None
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r})"
@@ -91,19 +111,93 @@ class HttpModel:
 
     @property
     def context_window(self) -> int | None:
-        given = self._options.context_window
-        return given or prices.context_window(self._target.provider, self._target.model)
+        told = self._served.context_window if self._served else None
+        known = min(filter(None, [self._options.context_window, told]), default=None)
+        return known or prices.context_window(self._target.provider, self._target.model)
 
     async def stream(self, request: Request) -> AsyncIterator[Chunk]:
         host = request.host
         if host is None:
             raise UsageError("This request has no host. Run the model in a Conversation.")
+        served = self._served = self._served or await self._ask_server(host)
+        extra_body, reader = self._extra_body, None
+        if involves_tools(request) and self._calls_by_schema(served):
+            reader = CallReader() if request.tools else None
+            request = with_tools_as_schema(request)
+            if reader and request.output_schema:
+                extra_body = self._encoder.held_to(request.output_schema) | extra_body
+                request = replace(request, output_schema=None)
+        try:
+            await self._check_window(request, served)
+            async with aclosing(self._reply(host, request, extra_body)) as chunks:
+                async for chunk in chunks:
+                    if reader is None:
+                        yield chunk
+                    else:
+                        for each in reader.read(chunk):
+                            yield each
+        except ProviderError as error:
+            # A server that is not up yet, or does not have the model yet, could not say.
+            if served.takes_tools is None and error.kind in ("network", "overloaded", "not_found"):
+                self._served = None
+            raise
+
+    async def _ask_server(self, host: Host) -> Capabilities:
+        with before_asking_model():
+            return await capabilities.ask(
+                host, self._endpoint, self._target.model, self._load_with()
+            )
+
+    def _load_with(self) -> JsonObject | None:
+        """For Ollama's own format: the fields of its requests that decide how a model is loaded."""
+        return None
+
+    def _calls_by_schema(self, served: Capabilities) -> bool:
+        if self._tool_calling != "auto":
+            return self._tool_calling == "schema"
+        if served.takes_tools is False and not self._can_call_by_schema:
+            raise ProviderError(
+                "invalid_request",
+                f"The chat template of {self.name} has no place for tools. Use OpenAIChat or "
+                "Ollama, which then call tools through a schema.",
+            )
+        return served.takes_tools is False
+
+    async def _check_window(self, request: Request, served: Capabilities) -> None:
+        """Raises `context_overflow` where Ollama would cut the history in silence."""
+        if not (served.ollama_url and served.context_window):
+            return
+        size = capabilities.text_bytes(request)
+        # Old versions ignore `truncate`, so what is plainly too long is not sent at all.
+        if size > served.context_window * _MOST_BYTES_A_TOKEN:
+            raise ProviderError(
+                "context_overflow",
+                f"The request is longer than the {served.context_window:,} tokens that Ollama "
+                f"gives {self._target.model}. Ollama(context_window=) sets that.",
+            )
+        # A byte can be a token. Only Ollama's own format can refuse, so one token is asked for in
+        # that. The prompt that it reads stays in its cache.
+        if self._load_with() is None and size > served.context_window * 0.75:
+            native = resolve_name("py_agent.providers:Ollama")(
+                self._target.model, base_url=served.ollama_url, extra_body={"shift": None}
+            )
+            native._served, native._tool_calling = served, "template"
+            try:
+                async for _ in native.stream(replace(request, options={"max_tokens": 1})):
+                    pass
+            except ProviderError as error:
+                if error.too_large:
+                    raise
+
+    async def _reply(
+        self, host: Host, request: Request, extra_body: JsonObject
+    ) -> AsyncGenerator[Chunk, None]:
         options = self._options.overridden_by(request.options)
         if request.output_schema in self._refused_schemas:
             request = replace(request, output_schema=None)
         encoder, decoder = self._encoder, self._decoder_class(self._target.scope)
         for _ in range(_MOST_REQUESTS):
-            body = encoder.encode(request, options, self._extra_body)
+            body = encoder.encode(request, options, extra_body)
             try:
                 async with aclosing(self._exchange(host, body, decoder)) as chunks:
                     async for chunk in chunks:
@@ -115,7 +209,7 @@ class HttpModel:
             except ProviderError as error:
                 if decoder.has_parts:
                     raise
-                corrected = self._corrected(encoder, error, request, options, body)
+                corrected = self._corrected(encoder, error, request, options, extra_body, body)
                 if corrected is None:
                     raise
                 encoder, decoder = corrected, self._decoder_class(self._target.scope)
@@ -155,6 +249,7 @@ class HttpModel:
         error: ProviderError,
         request: Request,
         options: Options,
+        extra_body: JsonObject,
         body: bytes,
     ) -> Encoder | None:
         """An encoder that leaves out of `body` what the error says is wrong with it."""
@@ -162,7 +257,7 @@ class HttpModel:
         if error.kind in ("invalid_request", "server"):
             for profile in corrections(encoder.profile, error.message):
                 other = self._encoder_class(replace(self._target, profile=profile))
-                if other.encode(request, options, self._extra_body) != body:
+                if other.encode(request, options, extra_body) != body:
                     logging.getLogger("py_agent").warning("Sending again, adjusted: %s", error)
                     return other
         return None

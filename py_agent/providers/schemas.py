@@ -4,16 +4,15 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import unquote
 
+from py_agent.data.json_schema import NAMED, NESTED, nullable_as_null
 from py_agent.data.jsonio import JsonObject
+from py_agent.providers.unions import as_object, combined
 
 # Writing references out can double a schema at each level, so past this many they are kept.
 _MOST_INLINED = 300
 _DEEPEST = 20
 
 _DEFINITIONS = ("$defs", "definitions")
-_UNIONS = ("anyOf", "oneOf", "allOf")
-_NESTED = (*_UNIONS, "items", "prefixItems", "additionalProperties", "not", "propertyNames")
-_NAMED = (*_DEFINITIONS, "properties", "patternProperties")
 _UNREAD = ("$schema", "$id", "$comment", "discriminator")
 _ENFORCED = (
     *("type", "description", "enum", "anyOf", "items"),
@@ -28,11 +27,12 @@ def adapt(schema: JsonObject, *steps: Step) -> JsonObject:
 
     What is lost only loosens the schema: arguments are still checked against the original.
     """
-    return _as_object(written_out(schema, *steps))
+    return as_object(written_out(schema, *steps))
 
 
 def written_out(schema: JsonObject, *steps: Step) -> JsonObject:
     """Like `adapt`, for a schema of any type. Only recursive references stay."""
+    schema = nullable_as_null(schema)
     inlined = 0
     has_references = False
 
@@ -48,14 +48,14 @@ def written_out(schema: JsonObject, *steps: Step) -> JsonObject:
             if target and has_room and reference not in path:
                 inlined += 1
                 beside = {name: value for name, value in node.items() if name != "$ref"}
-                return visit(target | beside, (*path, reference))
+                return visit(combined(beside, target), (*path, reference))
             has_references = True
         result = {}
         for name, value in node.items():
-            if name in _NAMED and isinstance(value, dict):
+            if name in NAMED and isinstance(value, dict):
                 result[name] = {key: visit(each, path) for key, each in value.items()}
             elif name not in _UNREAD:
-                result[name] = visit(value, path) if name in _NESTED else value
+                result[name] = visit(value, path) if name in NESTED else value
         for step in (_with_items, *steps):
             result = step(result)
         return result
@@ -120,19 +120,20 @@ def optional_as_plain(node: JsonObject) -> JsonObject:
     return node
 
 
+def true_as_any(node: JsonObject) -> JsonObject:
+    """Both `true` and `{}` allow any value, but llama.cpp refuses the first."""
+    if isinstance(properties := node.get("properties"), dict):
+        node["properties"] = {k: {} if each is True else each for k, each in properties.items()}
+    if node.get("items") is True:
+        node["items"] = {}
+    return node
+
+
 def _follow(schema: JsonObject, reference: str) -> JsonObject | None:
     node: Any = schema if reference.startswith("#/") else None
     for step in reference.split("/")[1:]:
         name = unquote(step).replace("~1", "/").replace("~0", "~")
+        if isinstance(node, list):
+            node = {str(place): each for place, each in enumerate(node)}
         node = node.get(name) if isinstance(node, dict) else None
     return node if isinstance(node, dict) else None
-
-
-def _as_object(root: JsonObject) -> JsonObject:
-    """OpenAI and Anthropic refuse a union at the top, so its branches' fields are pooled."""
-    properties: JsonObject = {}
-    for name in _UNIONS:
-        for branch in root.pop(name, ()):
-            if isinstance(branch, dict):
-                properties |= branch.get("properties") or {}
-    return root | {"type": "object", "properties": properties | (root.get("properties") or {})}

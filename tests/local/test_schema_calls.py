@@ -8,7 +8,7 @@ import pytest
 
 from py_agent import AssistantMessage, Delta, Request, ToolCall, ToolMessage, Usage, UserMessage
 from py_agent.model import ToolSpec
-from py_agent.providers.local.schema_calls import CallReader, with_tools_as_schema
+from py_agent.providers.schema_calls import CallReader, with_tools_as_schema
 
 ADD = ToolSpec("add", "Add.", {"properties": {"a": {"type": "integer"}}, "required": ["a"]})
 NODE = {"type": "object", "properties": {"next": {"$ref": "#/$defs/Node"}}}

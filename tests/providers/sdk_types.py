@@ -70,7 +70,8 @@ def check(format, body):
     else:
         from ollama._types import ChatRequest, Message, Options
 
-        assert body.keys() <= ChatRequest.model_fields.keys()
+        # The server has these two, in api/types.go, and its Python package does not.
+        assert body.keys() - {"truncate", "shift"} <= ChatRequest.model_fields.keys()
         assert body.get("options", {}).keys() <= Options.model_fields.keys()
         ChatRequest.model_validate(body)
         for message in body["messages"]:

@@ -11,6 +11,7 @@ from py_agent.messages import AssistantMessage, ToolCall, ToolMessage, UserMessa
 from py_agent.model import ToolSpec
 from tests.providers.live_ollama import MODEL, PATHS, PROMPT, options
 from tests.providers.wire import attempt
+from tests.support.runs import add, finish
 
 pytestmark = [pytest.mark.live, pytest.mark.timeout(600)]
 
@@ -71,3 +72,21 @@ async def test_the_server_holds_even_a_tiny_model_to_the_schema(ollama, format):
 async def test_thinking_is_left_out_for_a_model_that_refuses_it(ollama):
     model = providers.Ollama(MODEL, thinking=True, **options(ollama, "Ollama"))
     assert "Paris" in (await Conversation(Agent(model, instructions="Be brief.")).send(PROMPT)).text
+
+
+@pytest.mark.parametrize("format", PATHS)
+async def test_a_history_past_the_window_is_an_overflow(ollama, format):
+    model = getattr(providers, format)(MODEL, **options(ollama, format))
+    # Each digit is a token, so the size in bytes does not give this away.
+    history = [UserMessage("1234567890" * 500), AssistantMessage("Noted.")]
+    result = await finish(Conversation(Agent(model), history=history).send(PROMPT))
+    assert (result.outcome, model.context_window) == ("context_overflow", 4096)
+
+
+@pytest.mark.parametrize("format", ["Ollama", "OpenAIChat"])
+async def test_a_reply_is_held_to_the_schema_for_calls(ollama, format):
+    given = options(ollama, format) | {"tool_calling": "schema"}
+    model = getattr(providers, format)(MODEL, **given)
+    result = await finish(Conversation(Agent(model, tools=[add])).send(PROMPT))
+    reply = next(each for each in result.messages if each.role == "assistant")
+    assert reply.tool_calls or (reply.text and not reply.text.startswith('{"answer"'))

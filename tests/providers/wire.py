@@ -4,7 +4,7 @@ import asyncio
 import json
 from contextlib import asynccontextmanager
 
-from py_agent.errors import ProviderError
+from py_agent.errors import NetworkError, ProviderError
 from py_agent.host import HttpResponse
 from py_agent.hosts.native.host import NativeHost
 from py_agent.messages import UserMessage
@@ -29,11 +29,20 @@ class Playback(NativeHost):
         self.pieces, self.status, self.headers = pieces, status, headers or {}
         self.origin = origin
         self.requests = []
+        #: What was asked about the model, to which it has no answer.
+        self.questions = []
 
     @asynccontextmanager
     async def http(self, request):
+        if request.url.endswith(("/props", "/api/version", "/api/show")):
+            self.questions.append(request)
+            raise NetworkError("No answer.", cause="unreachable")
         self.requests.append(request)
+        self._prepare()
         yield HttpResponse(self.status, self.headers, self._body())
+
+    def _prepare(self):
+        pass
 
     async def _body(self):
         for piece in self.pieces:
@@ -56,13 +65,12 @@ class Script(Playback):
     def bodies(self):
         return [json.loads(request.body) for request in self.requests]
 
-    def http(self, request):
+    def _prepare(self):
         answer = next(self._answers)
         self.status, body = answer if isinstance(answer, tuple) else (400, answer)
         if isinstance(answer, bytes):
             self.status = 200
         self.pieces = [body if isinstance(body, bytes) else json.dumps(body).encode()]
-        return super().http(request)
 
 
 def model_for(format, name="m", **options):

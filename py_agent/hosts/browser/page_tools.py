@@ -7,6 +7,7 @@ from typing import Any
 from pyodide.ffi import JsException
 
 from py_agent.data import jsonio
+from py_agent.data.json_schema import nullable_as_null
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ToolError, UsageError
 from py_agent.hosts.browser import callbacks
@@ -15,8 +16,9 @@ from py_agent.tool import Tool, ToolContext, ToolResult
 
 
 def schema_problems(schema: JsonObject, value: Any) -> list[str]:
+    standard = jsonio.dumps(nullable_as_null(schema))
     try:
-        return list(jsonio.loads(bridge.schema_problems(jsonio.dumps(schema), jsonio.dumps(value))))
+        return list(jsonio.loads(bridge.schema_problems(standard, jsonio.dumps(value))))
     except JsException as error:
         raise ToolError(f"The tool's own schema cannot be used: {error.message}") from None
 

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from py_agent.data.json_schema import nullable_as_null
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ToolError
 
@@ -15,7 +16,7 @@ def problems(schema: JsonObject, value: Any) -> list[str]:
     try:
         kind = extend(validator_for(schema, Draft202012Validator), {"pattern": _pattern})  # type: ignore[no-untyped-call]
         # An empty registry keeps a `$ref` from being fetched.
-        errors = kind(schema, registry=Registry()).iter_errors(value)
+        errors = kind(nullable_as_null(schema), registry=Registry()).iter_errors(value)
         return [f"{error.json_path}: {error.message}" for error in errors]
     except Exception as error:
         raise ToolError(f"The tool's own schema cannot be used: {error!s:.200}") from None

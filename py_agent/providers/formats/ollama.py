@@ -29,12 +29,14 @@ class _Encoder(Encoder):
         settings = present(
             num_predict=options.max_tokens,
             temperature=options.temperature,
-            # Past its own, often small, window Ollama drops messages and says nothing.
             num_ctx=options.context_window,
         )
         return {
             "model": self.target.model,
             "stream": True,
+            # Otherwise, past its window, Ollama drops the oldest text and says nothing.
+            "truncate": False,
+            "shift": False,
             "think": options.effort and (options.effort if is_level else bool(options.budget)),
             "options": settings or None,
             "format": output and schemas.written_out(output),
@@ -76,6 +78,9 @@ class _Encoder(Encoder):
         steps = (schemas.const_as_enum, schemas.optional_as_plain)
         return {"type": "function", "function": declaration(spec, "parameters", *steps)}
 
+    def held_to(self, schema: JsonObject) -> JsonObject:
+        return {"format": schemas.written_out(schema, schemas.true_as_any)}
+
     def takes(self, media_type: str) -> bool:
         return media_type in ("image/png", "image/jpeg", "image/webp")
 
@@ -115,8 +120,14 @@ class Ollama(HttpModel):
     _maker = "ollama"
     _reply_path = "/api/chat"
     _list_path = "/api/tags"
+    _can_call_by_schema = True
     _encoder_class = _Encoder
     _decoder_class = _Decoder
+
+    def _load_with(self) -> JsonObject:
+        own = present(num_ctx=self._options.context_window)
+        options = own | (self._extra_body.get("options") or {})
+        return present(options=options, shift=self._extra_body.get("shift", False))
 
     def _names(self, listing: JsonObject) -> list[str]:
         return [each.get("model") or each["name"] for each in listing["models"]]

@@ -107,6 +107,9 @@ class ChatEncoder(Encoder):
         steps = [] if self.profile.takes_const else [schemas.const_as_enum]
         return {"type": "function", "function": declaration(spec, "parameters", *steps)}
 
+    def held_to(self, schema: JsonObject) -> JsonObject:
+        return {"response_format": grammar_format(schema)}
+
     def _thinking(self, options: Options) -> JsonObject:
         if options.effort is None:
             return {}
@@ -150,6 +153,12 @@ class ChatEncoder(Encoder):
 
     def _id(self, call_id: str) -> str:
         return portable_id(call_id, self.profile.call_id_pattern)
+
+
+def grammar_format(schema: JsonObject) -> JsonObject:
+    """A `response_format` for a server that takes a whole schema of any type, as llama.cpp does."""
+    described = {"name": "answer", "schema": schemas.written_out(schema, schemas.true_as_any)}
+    return {"type": "json_schema", "json_schema": described}
 
 
 @dataclass(slots=True)
@@ -336,5 +345,6 @@ class OpenAIChat(HttpModel):
 
     _maker = "openai"
     _reply_path = "/chat/completions"
+    _can_call_by_schema = True
     _encoder_class = ChatEncoder
     _decoder_class = ChatDecoder

@@ -6,7 +6,7 @@ from py_agent.data.jsonio import JsonObject
 from py_agent.model import Request, ToolSpec
 from py_agent.providers import schemas
 from py_agent.providers.encoder import PDF, Target, declaration
-from py_agent.providers.formats.openai_chat import ChatEncoder
+from py_agent.providers.formats.openai_chat import ChatEncoder, grammar_format
 from py_agent.providers.options import Options
 from py_agent.providers.profiles import Profile, profile_of
 
@@ -28,7 +28,8 @@ class LlamaEncoder(ChatEncoder):
         return {"return_progress": True} | super().body(request, options)
 
     def tool(self, spec: ToolSpec) -> JsonObject:
-        return {"type": "function", "function": declaration(spec, "parameters", _true_as_any)}
+        function = declaration(spec, "parameters", schemas.true_as_any)
+        return {"type": "function", "function": function}
 
     def _thinking(self, options: Options) -> JsonObject:
         if options.effort is None:
@@ -36,16 +37,5 @@ class LlamaEncoder(ChatEncoder):
         return {"chat_template_kwargs": {"enable_thinking": options.effort != "none"}}
 
     def _response_format(self, request: Request) -> JsonObject | None:
-        if (schema := self.output_schema(request)) is None:
-            return None
-        described = {"name": "answer", "schema": schemas.written_out(schema, _true_as_any)}
-        return {"type": "json_schema", "json_schema": described}
-
-
-def _true_as_any(node: JsonObject) -> JsonObject:
-    """Both `true` and `{}` allow any value, but llama.cpp refuses the first."""
-    if isinstance(properties := node.get("properties"), dict):
-        node["properties"] = {k: {} if each is True else each for k, each in properties.items()}
-    if node.get("items") is True:
-        node["items"] = {}
-    return node
+        schema = self.output_schema(request)
+        return None if schema is None else grammar_format(schema)

@@ -3,19 +3,23 @@
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import ExitStack, aclosing
 from dataclasses import asdict, replace
-from typing import Any, Literal, get_args
+from typing import Any
 
 from py_agent.errors import ProviderError, UsageError
 from py_agent.messages import Text, UserMessage
 from py_agent.model import Chunk, Price, Progress, Request, ToolSpec, check_retries
 from py_agent.providers.formats.openai_chat import ChatDecoder
 from py_agent.providers.local.encoder import LlamaEncoder
-from py_agent.providers.local.schema_calls import CallReader, with_tools_as_schema
 from py_agent.providers.local.source import Source
 from py_agent.providers.options import Options
+from py_agent.providers.schema_calls import (
+    CallReader,
+    ToolCalling,
+    check_tool_calling,
+    involves_tools,
+    with_tools_as_schema,
+)
 from py_agent.waiting.clocks import before_asking_model, waiting_for_visitor
-
-ToolCalling = Literal["auto", "template", "schema"]
 
 
 class Local:
@@ -39,9 +43,7 @@ class Local:
         extra_body: Mapping[str, Any] | None = None,
         retries: int = 2,
     ) -> None:
-        if tool_calling not in get_args(ToolCalling):
-            choices = ", ".join(get_args(ToolCalling))
-            raise UsageError(f"tool_calling is one of {choices}, not {tool_calling!r:.60}.")
+        check_tool_calling(tool_calling)
         if not (type(context_window) is int and 0 < context_window < 2**31):
             raise UsageError(f"context_window is a number of tokens, not {context_window!r:.60}.")
         if not isinstance(extra_body, Mapping | None):
@@ -63,7 +65,7 @@ class Local:
         return f"Local({self._source.name!r})"
 
     async def stream(self, request: Request) -> AsyncIterator[Chunk]:
-        has_calls = bool(request.tools) or any(each.role == "tool" for each in request.messages)
+        has_calls = involves_tools(request)
         if has_calls and self._calls_by_schema is None:
             async with aclosing(self._inspect_template(request)) as inspection:
                 async for progress in inspection:

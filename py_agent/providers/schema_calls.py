@@ -6,13 +6,16 @@ The reply is either `{"tool": name, "arguments": {...}}` or `{"answer": ...}`.
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal, get_args
 
 from py_agent.data import jsonio
 from py_agent.data.jsonio import JsonObject
+from py_agent.errors import UsageError
 from py_agent.messages import Message, Text, UserMessage
 from py_agent.model import Chunk, Delta, Request
 from py_agent.providers import schemas
+
+ToolCalling = Literal["auto", "template", "schema"]
 
 _HOW_TO_REPLY = (
     'Reply in JSON. To call a tool: {"tool": "its name", "arguments": {...}}\n'
@@ -30,6 +33,16 @@ _WHOLE_CHARACTERS = re.compile(
     r'(?:[^"\\]|\\[^u]|\\u(?![dD][89abAB])\w{4}|\\u\w{4}(?:\\u\w{4}|(?=[^\\]|\\[^u])))*'
 )
 _MAY_BE_THE_END = re.compile(r"\s*\}?\s*\Z")
+
+
+def check_tool_calling(tool_calling: object) -> None:
+    if tool_calling not in get_args(ToolCalling):
+        choices = ", ".join(get_args(ToolCalling))
+        raise UsageError(f"tool_calling is one of {choices}, not {tool_calling!r:.60}.")
+
+
+def involves_tools(request: Request) -> bool:
+    return bool(request.tools) or any(each.role == "tool" for each in request.messages)
 
 
 def with_tools_as_schema(request: Request) -> Request:

@@ -1,0 +1,131 @@
+"""Ollama and servers on loopback: their windows, and models whose templates have no tools."""
+
+import json
+
+import pytest
+
+from py_agent import Agent, AssistantMessage, Conversation, UsageError, UserMessage
+from py_agent.plugins import Compaction
+from py_agent.providers import Anthropic, Mock, Ollama, OpenAIChat
+from tests.providers.servers import LlamaServer, OllamaServer, chats
+from tests.providers.wire import Playback, attempt
+from tests.support.runs import add, finish
+
+KEY = "sk-a-key-for-the-chat-alone"
+
+
+def conversation(model, words=0, word="word ", **options):
+    history = [
+        kind(word * 20) for _ in range(words // 40) for kind in (UserMessage, AssistantMessage)
+    ]
+    return Conversation(Agent(model, **options), history=history)
+
+
+def ollama_model(kind, url, **options):
+    return kind("m", base_url=url if kind is Ollama else f"{url}/v1", **options)
+
+
+@pytest.mark.parametrize(
+    ("server", "kind"),
+    [(LlamaServer, OpenAIChat), (OllamaServer, OpenAIChat), (OllamaServer, Ollama)],
+)
+async def test_a_model_whose_template_has_no_tools_calls_them_by_schema(servers, server, kind):
+    server = servers(server(takes_tools=False))
+    model = ollama_model(kind, server.url, api_key=KEY, headers={"x-team": "blue"})
+    result = await conversation(model, tools=[add]).send("Add 2 and 3.")
+    assert result.text == "It is 5." and result.messages[-2].text == "5"
+
+    asked = [each for each in server.requests if each not in chats(server)]
+    assert len({each.path for each in asked}) == len(asked) > 0
+    assert not any("authorization" in each.headers or "x-team" in each.headers for each in asked)
+    assert all(KEY in each.headers["authorization"] for each in chats(server))
+
+
+@pytest.mark.parametrize(
+    ("takes_tools", "tool_calling", "is_sent"),
+    [
+        (True, "auto", True),
+        (None, "auto", True),
+        (False, "template", True),
+        (True, "schema", False),
+    ],
+)
+async def test_tools_go_in_the_template_unless_it_has_none_or_the_author_says_otherwise(
+    servers, takes_tools, tool_calling, is_sent
+):
+    server = servers(LlamaServer(takes_tools=takes_tools))
+    model = OpenAIChat("m", base_url=f"{server.url}/v1", tool_calling=tool_calling)
+    await conversation(model, tools=[add]).send("Add 2 and 3.")
+    assert ("tools" in chats(server)[0].json()) == is_sent
+
+
+async def test_a_format_with_no_schema_for_calls_fails_and_does_not_lose_the_tools(servers):
+    server = servers(LlamaServer(takes_tools=False))
+    run = conversation(Anthropic("m", base_url=server.url), tools=[add]).send("Add 2 and 3.")
+    assert "no place for tools" in (await finish(run)).error.message and not chats(server)
+    with pytest.raises(UsageError, match="Only OpenAIChat"):
+        Anthropic("m", tool_calling="schema")
+
+
+@pytest.mark.parametrize(
+    ("server", "options", "window"),
+    [
+        (LlamaServer(window=700), {}, 700),
+        (OllamaServer(window=700), {}, 700),
+        (OllamaServer(parameters="stop <a>\nnum_ctx      900"), {}, 900),
+        (OllamaServer(window=700), {"context_window": 5000}, 5000),
+        (OllamaServer(), {"context_window": 10**6}, OllamaServer.TRAINED),
+    ],
+)
+async def test_the_window_is_the_one_that_the_server_really_gives(servers, server, options, window):
+    kind = Ollama if isinstance(server, OllamaServer) else OpenAIChat
+    model = ollama_model(kind, servers(server).url, **options)
+    await conversation(model).send("Hi")
+    assert model.context_window == window
+
+
+@pytest.mark.parametrize(
+    ("kind", "is_old", "words", "word"),
+    [(Ollama, False, 600, "7 "), (OpenAIChat, False, 600, "7 "), (Ollama, True, 1000, "word ")],
+)
+async def test_ollama_never_cuts_a_history_in_silence(servers, kind, is_old, words, word):
+    ollama = OllamaServer(window=500, is_old=is_old)
+    url = servers(ollama).url
+    result = await finish(conversation(ollama_model(kind, url), words, word).send("Hi"))
+    assert result.outcome == "context_overflow"
+
+    plugins = [Compaction(model=Mock(default="The gist."))]
+    result = await conversation(ollama_model(kind, url), words, word, plugins=plugins).send("Hi")
+    assert result.outcome == "success" and not ollama.has_cut
+
+
+async def test_a_server_that_was_still_loading_is_asked_again(servers):
+    llama = LlamaServer(takes_tools=False, is_loading=True)
+    model = OpenAIChat("m", base_url=f"{servers(llama).url}/v1", retries=0)
+    assert (await finish(conversation(model, tools=[add]).send("Add."))).outcome == "provider_error"
+    llama.is_loading = False
+    assert (await conversation(model, tools=[add]).send("Add.")).text == "It is 5."
+
+
+@pytest.mark.parametrize(
+    "said", ["<html>", "[]", json.dumps({"default_generation_settings": {"n_ctx": "many"}})]
+)
+async def test_an_answer_that_says_nothing_means_unknown(servers, said):
+    server = servers(LlamaServer(props=said))
+    model = OpenAIChat("m", base_url=f"{server.url}/v1")
+    chat = conversation(model, tools=[add])
+    for _ in range(2):
+        await chat.send("Hi")
+    assert model.context_window is None and "tools" in chats(server)[0].json()
+    assert [each.path for each in server.requests].count("/props") == 1
+
+
+@pytest.mark.parametrize("base_url", ["https://llm.example.com/v1", "/api/llm"])
+async def test_no_other_server_is_asked(base_url):
+    class Page(Playback):
+        def resolve(self, url):
+            return f"http://localhost:8000{url}" if url.startswith("/") else url
+
+    host = Page()
+    await attempt(OpenAIChat("m", base_url=base_url), host)
+    assert len(host.requests) == 1 and host.questions == []
