@@ -3,7 +3,7 @@
 from binascii import a2b_base64
 from typing import Any
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from py_agent.messages import File, Status
 from py_agent.tool import ToolResult
@@ -26,10 +26,34 @@ def tool_result(name: str, result: dict[str, Any]) -> ToolResult:
             case {"mimeType": str(kind)} | {"type": str(kind)}:
                 texts.append(f"[Left out, as a model cannot be shown it: {kind}]")
     structured = result.get("structuredContent")
-    if not texts and structured is not None:
+    if structured is not None and not _is_repeated(structured, texts):
         texts.append(to_json(structured, inf_nan_mode="null").decode())
     status: Status = "error" if result.get("isError") else "ok"
     return ToolResult("\n".join(texts), structured, files=files, status=status)
+
+
+def _is_repeated(structured: Any, texts: list[str]) -> bool:
+    """Servers should repeat the data as text, but many write only a remark about it."""
+    if not texts:
+        return False
+    values = list(map(_parsed, texts))
+    match structured:
+        # The official Python package wraps what is no object, and gives each item a text.
+        case {"result": value, **others} if not others and value in (
+            *texts,
+            *values,
+            texts,
+            values,
+        ):
+            return True
+    return structured in ({}, *values)
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return from_json(text)
+    except (ValueError, TypeError):
+        return text
 
 
 def _shown(stem: str, base64: str) -> File | None:

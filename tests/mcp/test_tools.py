@@ -140,7 +140,6 @@ async def test_a_name_that_providers_refuse_is_changed(server):
 
 async def test_named_tools_wait_for_approval_and_a_misspelt_name_is_reported(server, caplog):
     async with Caller(MCP(server.url, approval=["add", "cuont"])) as caller:
-        assert (await caller.call("count")).status == "ok"
         assert (await caller.start("add", a=1, b=2)).outcome == "paused" and server.added == []
         await caller.decide(caller.pending[0].call_id, approve=True)
         await caller.resume()

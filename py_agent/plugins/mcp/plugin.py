@@ -18,6 +18,7 @@ from py_agent.tool import Approval, Tool, ToolContext, ToolResult
 
 #: In `ctx.state`, so that a reload does not ask again.
 _DECLINED = "sign_in_declined"
+_LONGEST_INSTRUCTIONS = 10_000
 _SHAPES = {"properties": dict, "required": list, "anyOf": list, "oneOf": list, "allOf": list}
 
 _log = logging.getLogger("py_agent")
@@ -27,7 +28,8 @@ class MCP(Plugin):
     """The tools of the server at `url`. Each conversation has its own connection to it.
 
     `tools` keeps only the names listed, or those for which a function of the name is true.
-    `approval` is as for `@tool`, or the names that need it. `prefix` goes before each name.
+    `approval` is as for `@tool`, or the names that need it. Without it, a tool needs approval if
+    its server calls it destructive. `prefix` goes before each name.
     """
 
     def __init__(
@@ -36,7 +38,7 @@ class MCP(Plugin):
         *,
         headers: Headers | None = None,
         tools: Collection[str] | Callable[[str], bool] | None = None,
-        approval: Approval | Collection[str] = False,
+        approval: Approval | Collection[str] | None = None,
         prefix: str = "",
         timeout: float | None = None,
     ) -> None:
@@ -68,7 +70,10 @@ class MCP(Plugin):
 
     def instructions(self, ctx: PluginContext) -> str | None:
         connection = ctx.local.get("connection")
-        return connection.instructions[:10_000] if connection else None
+        text: str | None = connection.instructions if connection else None
+        if text and len(text) > _LONGEST_INSTRUCTIONS:
+            return f"{text[:_LONGEST_INSTRUCTIONS]}\n[The rest of these instructions is left out.]"
+        return text
 
     async def close(self, ctx: PluginContext) -> None:
         if connection := ctx.local.pop("connection", None):
@@ -79,8 +84,20 @@ class MCP(Plugin):
         for option, names in (("tools", self._wanted), ("approval", self._approval)):
             if isinstance(names, Collection) and not isinstance(names, str):
                 for name in sorted(set(names) - set(known)):
-                    message = "%s: %s= names %r, but the server's tools are: %s"
+                    message = "%s: %s= names %r, but the server's tools are: %s."
+                    if option == "approval":
+                        message += " So all of them need approval."
                     _log.warning(message, self.name, option, name, ", ".join(known))
+
+    def _approval_of(self, tool: Json, known: list[str]) -> Any:
+        given = self._approval
+        if given is None:
+            hints = tool.get("annotations")
+            return isinstance(hints, dict) and bool(hints.get("destructiveHint"))
+        if isinstance(given, Collection) and not isinstance(given, str):
+            # A name that the server lacks may be a slip for any of its tools.
+            return tool["name"] in given or not set(given).issubset(known)
+        return given
 
     def _keeps(self, name: str) -> bool:
         wanted = self._wanted
@@ -89,8 +106,9 @@ class MCP(Plugin):
     def _tools(
         self, ctx: PluginContext, client: Client, listed: list[Json]
     ) -> Iterator[Tool[..., Any]]:
-        if listed:
-            self._warn_of_unknown([each["name"] for each in listed])
+        known = [each["name"] for each in listed]
+        if known:
+            self._warn_of_unknown(known)
         for each in listed:
             name, schema = each["name"], each["inputSchema"]
             if not self._keeps(name):
@@ -100,16 +118,13 @@ class MCP(Plugin):
             except ValueError as error:
                 _log.warning("%s: the tool %r is left out, as its %s.", self.name, name, error)
                 continue
-            approval: Any = self._approval
-            if isinstance(approval, Collection) and not isinstance(approval, str):
-                approval = name in approval
             yield Tool.from_schema(
                 _legal_name(self._prefix + name),
                 str(each.get("description") or each.get("title") or ""),
                 _tidied(schema),
                 partial(call_tool, client, name, paths),
                 problems=ctx.host.schema_problems,
-                approval=approval,
+                approval=self._approval_of(each, known),
                 timeout=self._timeout,
             )
 

@@ -57,13 +57,19 @@ export class PageTools {
   }
 }
 
-function check({ name, approval, timeout, execute }: PageTool) {
+function check(tool: PageTool) {
+  const { name, approval, timeout, execute } = tool;
   if (typeof name !== "string" || typeof execute !== "function") {
     throw new Error(`The page tool ${name} needs a name and an execute function.`);
   }
   // JSON would drop a function silently, and the tool would then run unasked.
   if (![undefined, true, false, "propose"].includes(approval)) {
     throw new Error(`The page tool ${name} needs an approval of true, false or "propose".`);
+  }
+  // Nothing reads a field such as `needsApproval` or `aproval`, so that tool would too.
+  const misnamed = Object.keys(tool).find((key) => /ap+rov/i.test(key) && key !== "approval");
+  if (misnamed && approval === undefined) {
+    throw new Error(`The page tool ${name} has ${misnamed}, but that option is called approval.`);
   }
   if (timeout !== undefined && !(Number.isFinite(timeout) && timeout > 0)) {
     throw new Error(`The page tool ${name} needs a timeout in seconds, above 0.`);

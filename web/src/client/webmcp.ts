@@ -6,7 +6,7 @@ interface RegisteredTool {
   description: string;
   /** JSON text before Chrome 154. */
   inputSchema?: object | string;
-  annotations?: { consequentialHint?: boolean };
+  annotations?: { readOnlyHint?: boolean; consequentialHint?: boolean };
 }
 
 interface ModelContext {
@@ -25,7 +25,8 @@ export async function webMcpTools(): Promise<PageTool[]> {
       description,
       inputSchema:
         typeof inputSchema === "string" ? JSON.parse(inputSchema || "null") : inputSchema,
-      approval: Boolean(annotations?.consequentialHint),
+      // Polyfills drop `consequentialHint`, so its absence proves nothing.
+      approval: annotations?.readOnlyHint !== true || Boolean(annotations.consequentialHint),
       async execute(args, { signal }) {
         return parseResult(await modelContext.executeTool(tool, asInput(args), { signal }));
       },
