@@ -155,6 +155,11 @@ class _Transcript:
             console.aside(f"{indent}  {event.name} {event.status}: {_short(event.content)}")
         elif event.type == "notice" and event.topic == "attachments":
             console.warn(event.data["text"])
+        elif event.type == "notice" and event.topic == "compaction" and "missing" in event.data:
+            console.warn(
+                f"{event.data['missing']} earlier messages could not be summarised, so the model "
+                "does not have them. The next turn tries again."
+            )
         elif event.type == "notice" and event.topic == "blocked" and event.data["role"] == "user":
             console.warn(f"That message was blocked. {event.data['reason']}")
         elif event.type == "message_end" and event.message.role == "note":

@@ -75,7 +75,8 @@ async def test_a_long_run_stays_in_the_window_and_never_parts_a_call_from_its_re
         check_request(request)
         assert tokens(request) < 2400 and request.last_user_text == "the goal"
         assert all(message.status == "ok" for message in results(request.messages))
-    assert 1 < len(writer.requests) < 12 and all(tokens(r) < 2500 for r in writer.requests)
+    most = 12 if summary == "The gist." else len(mock.requests)
+    assert 1 < len(writer.requests) < most and all(tokens(r) < 2500 for r in writer.requests)
     assert len(notes(conversation)) == (len(writer.requests) if summary == "The gist." else 0)
     assert summary != "The gist." or "The gist." in writer.requests[1].messages[0].text
 
@@ -184,3 +185,62 @@ async def test_a_turn_takes_no_more_steps_for_all_that_has_been_summarised():
         return len(taken)
 
     assert await steps(2000) < 1.2 * await steps(20)
+
+
+@pytest.mark.parametrize("place", [0, 500, 1000])
+@pytest.mark.parametrize("most", [10**6, 3000])
+async def test_the_summariser_reads_every_word_of_a_long_paste(place, most):
+    def summarise(request):
+        text = request.messages[0].text
+        if len(text) > most:
+            return Fail("context_overflow")
+        return "Wants metres." if "metres" in text else "Nothing much."
+
+    paste = ["A line of the report. "] * 1000
+    paste.insert(place, "Give lengths in metres. ")
+    mock, writer = Mock(["ok"], context_window=4000), Mock(summarise)
+    history = [UserMessage("".join(paste)), AssistantMessage("Read."), *chat(1)]
+    await Conversation(Agent(mock, plugins=[Compaction(model=writer)]), history=history).send("go")
+    assert "Wants metres." in mock.requests[0].messages[0].text
+    assert all(tokens(request) <= 3200 for request in writer.requests)
+
+
+async def test_a_result_that_is_trimmed_for_the_summariser_says_so_and_keeps_its_end():
+    async def dump() -> str:
+        return "x" * 20_000 + " Total: 81"
+
+    mock = Mock([Call("dump"), "Read."], default="word " * 400, context_window=4000)
+    writer = Mock(default="The gist.")
+    conversation = Conversation(Agent(mock, tools=[dump], plugins=[Compaction(model=writer)]))
+    while not writer.requests:
+        await conversation.send("go")
+    transcript = writer.requests[0].messages[0].text
+    assert "Trimmed" in transcript and "Total: 81" in transcript
+
+
+@pytest.mark.parametrize("window", [2000, None])
+async def test_a_failed_summary_is_reported_and_tried_again_at_each_turn(window):
+    mock = Mock([] if window else [Fail("context_overflow")], default="ok", context_window=window)
+    writer = Mock([Fail("quota"), Fail("quota")], default="The gist.")
+    agent = Agent(mock, plugins=[Compaction(model=writer)])
+    conversation = Conversation(agent, history=chat(15))
+
+    [notice] = of_type(await finish(conversation.send("go")), "notice")
+    gap, *kept = mock.requests[-1].messages
+    assert "could not be summarised" in gap.text
+    assert (notice.data["how"], notice.data["missing"]) == ("dropped", 31 - len(kept))
+
+    assert not of_type(await finish(conversation.send("more")), "notice")
+    assert len(writer.requests) == 2
+
+    saved = conversation.export()
+    reloaded = await Conversation.restore(agent, MemoryStore(), saved, id=conversation.id)
+    [notice] = of_type(await finish(reloaded.send("again")), "notice")
+    assert notice.data["how"] == "summarised"
+    assert "UserMessage 0" in writer.requests[2].messages[0].text
+    asked = len(writer.requests)
+    await reloaded.send("last")
+    for request in mock.requests[-2:]:
+        assert "The gist." in request.messages[0].text
+        assert [each.text for each in request.messages[1:3]] == [each.text for each in kept[:2]]
+    assert len(writer.requests) == asked
