@@ -3,9 +3,10 @@ import gzip
 
 import pytest
 
-from py_agent import FileError
+from py_agent import Agent, Conversation, FileError, ToolContext, tool
 from py_agent.files.text import decode_text
 from py_agent.plugins.files import edit
+from py_agent.providers import Call, Mock
 from py_agent.toolkit import decode_file
 
 TEXT = "Café “Zoë”\n12,50 €\n"
@@ -132,3 +133,24 @@ def test_utf8_that_was_cut_off_in_a_character_loses_only_that_character():
     data = "Привет, мир".encode()[:-1]
     assert decode_text(data) == "Привет, ми\ufffd"
     assert replace_text(data, "Привет", "Пока") == "Пока, мир".encode()[:-1]
+
+
+@pytest.mark.parametrize("kind", ["sync", "async", "unsandboxed"])
+async def test_a_calls_result_says_which_encoding_was_a_guess(kind):
+    def read(path: str, ctx: ToolContext) -> list[str]:
+        return [ctx.files.read_text(path)]
+
+    async def read_later(path: str, ctx: ToolContext) -> list[str]:
+        return read(path, ctx)
+
+    function = read_later if kind == "async" else read
+    reader = tool(name="read", sandbox=kind != "unsandboxed")(function)
+    calls = [Call("read", {"path": path}) for path in ("old.csv", "new.csv")]
+    model = Mock([calls, "Done."])
+    conversation = Conversation(Agent(model, tools=[reader]))
+    conversation.files.write("old.csv", "Имя,Город\nИван,Москва".encode("cp1251"))
+    conversation.files.write("new.csv", "Имя")
+    await conversation.send("Read both.")
+    guessed, certain = (each.text for each in model.requests[-1].tool_results)
+    assert "Москва" in guessed and "old.csv as cp1251. The encoding is a guess" in guessed
+    assert certain == '["Имя"]'

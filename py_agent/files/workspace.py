@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from itertools import chain
 
 from py_agent.errors import FileError
-from py_agent.files.text import decode_text
+from py_agent.files.text import decode_file, guessed_encodings
 
 MAX_FILE_BYTES = 50 * 2**20
 MAX_TOTAL_BYTES = 200 * 2**20
@@ -184,12 +184,15 @@ class Workspace(MutableMapping[str, bytes]):
         return self[self.find(path)]
 
     def read_text(self, path: str) -> str:
-        """The file as text, whatever its encoding and line ends."""
-        data = self.read_bytes(path)
-        text = decode_text(data)
-        if text is None:
+        """The file as text, whatever its encoding and line ends. A call's result names a guess."""
+        path = self.find(path)
+        data = self[path]
+        decoded = decode_file(data)
+        if decoded is None:
             raise FileError(f"{path!r} is a binary file of {len(data):,} bytes, not text.")
-        return text
+        if decoded.is_guess:
+            guessed_encodings.get({})[path] = decoded.encoding
+        return decoded.text
 
     def write(self, path: str, data: bytes | str) -> None:
         """Create or replace a file. Text is saved as UTF-8."""

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from py_agent.events import Handoff, ToolEnd
+from py_agent.files.text import guessed_encodings, note_of_guesses
 from py_agent.log.entries import AgentEntry, QueuedEntry
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.execution import INTERRUPTED
@@ -36,6 +37,8 @@ async def finish(
             result = await agent.hooks.after_tool(call, result)
         except Ended:
             result = INTERRUPTED
+    if guesses := agent.thread.memos.pop((guessed_encodings, call.id), None):
+        result = replace(result, content=f"{result.content}\n{note_of_guesses(guesses)}")
     if isinstance(plan, Transfer) and result.status == "ok":
         agent.record(AgentEntry(plan.target.name, agent.thread.under), Handoff(to=plan.target.name))
     agent.journal.then(lambda stored: agent.emit(_end(call, result if stored else INTERRUPTED)))

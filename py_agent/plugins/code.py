@@ -137,7 +137,10 @@ class Code(Plugin):
             plugin.state["has_variables"] = bool(kept) or language == "python"
         written = [(p, len(d)) for p, d in ctx.files.items() if before.get(p) is not d]
         files = [{"path": path, "size": size} for path, size in written[:_MOST_FILES_LISTED]]
-        saved = [f"[Saved: {', '.join(path for path, _ in written[:_MOST_FILES_LISTED])}]"]
+        names = [path for path, _ in written[:_MOST_FILES_LISTED]]
+        if unlisted := len(written) - len(names):
+            names.append(f"and {unlisted} more")
+        saved = [f"[Saved: {', '.join(names)}]"]
         content = "\n".join([*notes, result.content, *(saved if written else [])])
         details = {"files": files, "displays": _displays(result.details)}
         return replace(

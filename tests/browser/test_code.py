@@ -149,6 +149,20 @@ def test_a_module_that_was_edited_is_imported_afresh(page):
     assert python(page, "import outer\nouter.N")["content"] == "2"
 
 
+def test_no_folder_or_file_of_the_conversation_hides_a_library(world, context):
+    page = context.new_page()
+    start(page, world)
+    for path in ("csv/a.txt", "html/b.py", "greeting/c.txt", "wave.py", "lxml/d.txt", "own/e.py"):
+        call(page, "write_file", path=path, content="N = 1")
+    code = """
+import importlib.util, sys
+sys.path.insert(0, "/mnt/data")
+import csv, html, greeting, wave, own.e
+csv.QUOTE_ALL, html.escape("<"), greeting.TEXT, wave.open.__name__, own.e.N, importlib.util.find_spec("lxml")
+"""  # noqa: E501
+    assert python(page, code)["content"] == "(1, '&lt;', 'hi!', 'open', 1, None)"
+
+
 def test_output_is_bounded(page):
     end = python(page, "for n in range(100_000): print(n)")
 

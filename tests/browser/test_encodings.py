@@ -17,7 +17,11 @@ def read(path: str, ctx: ToolContext) -> str:
 def add(a: int) -> int:
     return a + 1
 
-agent = Agent(puppet, tools=[read, add], plugins=[Files(), Code()])
+@tool
+def rows(path: str, ctx: ToolContext) -> list[str]:
+    return ctx.files.read_text(path).splitlines()
+
+agent = Agent(puppet, tools=[read, add], plugins=[Files(), Code(tools=[rows])])
 """
 TEXTS = {
     "cp1252": "thé\nlait",
@@ -38,11 +42,12 @@ def attach(page, *encodings):
 
 
 def read_everywhere(page, path):
-    return [
-        call(page, "read_file", path=path)["content"].partition("\n[")[0],
-        call(page, "read", path=path)["content"],
-        call(page, "run_javascript", code=f"console.log(files.read({path!r}))")["content"],
+    ends = [
+        call(page, "read_file", path=path),
+        call(page, "read", path=path),
+        call(page, "run_javascript", code=f"console.log(files.read({path!r}))"),
     ]
+    return [end["content"].partition("\n[")[0] for end in ends]
 
 
 def downloads(site):
@@ -73,6 +78,19 @@ def test_legacy_encodings_are_read_everywhere_and_only_need_downloads_the_detect
     for encoding, text in TEXTS.items():
         assert read_everywhere(page, encoding) == [text] * 3
     assert "cp1251, is a guess" in call(page, "read_file", path="cp1251")["content"]
+
+
+def test_a_result_says_when_read_text_guessed(site, page):
+    start(page, site.build(agent_file(AGENT)))
+    attach(page, "cp1251", "utf-8")
+    for path, is_guess in {"cp1251": True, "utf-8": False}.items():
+        ends = [
+            call(page, "read", path=path),
+            call(page, "run_javascript", code=f"files.read({path!r})"),
+            call(page, "run_python", code=f"type(await rows({path!r})).__name__"),
+        ]
+        assert [f"{path} as {path}. The" in end["content"] for end in ends] == [is_guess] * 3
+        assert ends[-1]["content"].startswith("'list'")
 
 
 def test_a_site_whose_tools_read_no_text_never_downloads_it(site, page):

@@ -20,6 +20,7 @@ from pyodide.ffi import to_js
 from py_agent.data import jsonio, secrets
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import FileError, SandboxLost
+from py_agent.files.text import guessed_encodings
 from py_agent.files.workspace import Workspace
 from py_agent.guards.progress import ProgressLimit
 from py_agent.hosts.browser import blobs, callbacks
@@ -40,7 +41,7 @@ _MOST_REQUESTS = 256
 class _Call:
     ctx: ToolContext
     answer: asyncio.Future[ToolResult]
-    #: Has the call's clocks, which its requests may stop.
+    #: Has the call's clocks, which its requests may stop, and its `guessed_encodings`.
     variables: Context = field(default_factory=copy_context)
     requests: dict[int, asyncio.Task[None]] = field(default_factory=dict)
 
@@ -159,7 +160,7 @@ class Connection:
                 if not self._calls:
                     self._synced |= dict.fromkeys(self._arrivals.take())
                 self._changed.set()
-            case {"type": "progress" | "fetch" | "download" | "ask", "id": int(id)} if (
+            case {"type": "progress" | "fetch" | "download" | "ask" | "guessed", "id": int(id)} if (
                 id in self._cancelling
             ):
                 pass
@@ -175,6 +176,8 @@ class Connection:
                 # Its answer, or the end of its call, may have come first.
                 if id in self._calls and (task := self._calls[id].requests.get(number)):
                     task.cancel()
+            case {"type": "guessed", "id": int(id), "encodings": dict(encodings)}:
+                self._calls[id].variables.get(guessed_encodings, {}).update(encodings)
             case {"type": "dropped", "id": int(id), "paths": [*dropped]} if id in self._calls:
                 self._note_dropped(dropped)
             case {"type": "result", "id": int(id), "result": dict(fields), "dropped": [*dropped]}:

@@ -6,6 +6,7 @@ import re
 import sys
 import traceback
 from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import replace
 from itertools import count
 from types import ModuleType
@@ -27,7 +28,7 @@ from py_agent.hosts.browser.sandbox.guest.main import Runner
 from py_agent.hosts.browser.sandbox.guest.notebook.notebook import Notebook, without_magics
 from py_agent.hosts.browser.sandbox.guest.notebook.stray_files import StrayFiles
 from py_agent.hosts.browser.sandbox.guest.output import Output, Terminal, shortened
-from py_agent.hosts.browser.sandbox.guest.own_files import OpenFiles, OwnModules
+from py_agent.hosts.browser.sandbox.guest.own_files import OpenFiles, OwnModules, allow_own_imports
 from py_agent.hosts.browser.sandbox.guest.package_index import connect_micropip
 from py_agent.hosts.browser.sandbox.guest.tool_functions import tool_functions
 from py_agent.tool import ToolContext, ToolResult
@@ -44,7 +45,6 @@ class _Interpreter:
     """What lasts from one call to the next."""
 
     def __init__(self) -> None:
-        sys.path.append(ROOT)
         sys.modules["__main__"] = main = ModuleType("__main__")
         self._namespace = vars(main)
         self._cells = count(1)
@@ -53,6 +53,7 @@ class _Interpreter:
         self._modules = OwnModules()
         self._detector = Detector()
         self._installer = Installer()
+        allow_own_imports(self._installer.provides)
         self._notebook = Notebook(ROOT)
         self._stray_files = StrayFiles("/", _SYSTEM_FOLDERS)
 
@@ -156,13 +157,16 @@ def _own_traceback(error: BaseException) -> str:
 
 
 async def _javascript(code: str, output: Output, ctx: ToolContext) -> ToolResult:
+    # JavaScript calls back from outside the call's task.
+    variables = copy_context()
+
     def file(verb: str, path: str, data: Any = None) -> Any:
         try:
             match verb:
                 case "list":
                     return jsonio.dumps(list(ctx.files))
                 case "read":
-                    return ctx.files.read_text(path)
+                    return variables.run(ctx.files.read_text, path)
                 case "readBytes":
                     return to_js(ctx.files.read_bytes(path))
                 case "delete":

@@ -54,6 +54,9 @@ class Installer:
             )
         return f"Available: {available}. Nothing else can be installed, and there is no network."
 
+    def provides(self, module: str) -> bool:
+        return bool(self._providing([module]))
+
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: object = None
     ) -> ModuleSpec | None:

@@ -9,6 +9,7 @@ from typing import Any
 from py_agent.data import jsonio
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import SandboxLost, ToolError
+from py_agent.files.text import guessed_encodings
 from py_agent.guards.progress import ProgressLimit
 from py_agent.hosts.browser.javascript import JsBlob, SandboxKind
 from py_agent.hosts.browser.sandbox.guest.folder import Folder
@@ -61,6 +62,7 @@ class _Guest:
     async def _answer(self, id: int, job: JsonObject, context: Any, updates: int) -> None:
         progress = ProgressLimit(partial(self._send_progress, id), updates)
         link = Link(id, self._folder)
+        guessed_encodings.set({})
         ctx = ToolContext(
             files=self._folder.workspace(),
             context=context,
@@ -90,6 +92,8 @@ class _Guest:
         }
         if result._is_json:
             fields["is_json"] = True
+        if guesses := guessed_encodings.get():
+            send("guessed", id=id, encodings=guesses)
         send("result", id=id, result=fields, dropped=list(refusals))
         self._calls.pop(id).remove_done_callback(self._ended_unanswered)
 

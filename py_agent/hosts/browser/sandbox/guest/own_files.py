@@ -3,10 +3,12 @@
 import builtins
 import io
 import linecache
+import os
 import sys
-from collections.abc import Set
+from collections.abc import Callable, Set
 from contextlib import suppress
 from functools import wraps
+from importlib.machinery import SOURCE_SUFFIXES, FileFinder, ModuleSpec, SourceFileLoader
 from pathlib import Path
 from typing import Any
 from weakref import WeakSet
@@ -65,6 +67,34 @@ class OwnModules:
             for path, _ in self._sources.values():
                 linecache.cache.pop(path, None)
             self._sources.clear()
+
+
+def allow_own_imports(is_bundled: Callable[[str], bool]) -> None:
+    """Lets code import the conversation's files, none of which may hide a library.
+
+    Last on `sys.path` is not enough, as many libraries are unpacked only when nothing else has
+    their name.
+    """
+    libraries = {*sys.stdlib_module_names, *Path("/lib/deferred.txt").read_text().split()}
+
+    class OwnFinder(FileFinder):
+        def find_spec(self, name: str, target: Any = None) -> ModuleSpec | None:
+            if name in libraries or is_bundled(name):
+                return None
+            spec = super().find_spec(name, target)
+            # A folder of data must not pass for a package that a library can do without.
+            is_data = spec and not spec.loader and not any(Path(ROOT, name).rglob("*.py"))
+            return None if is_data else spec
+
+    def finder_for(entry: str) -> FileFinder:
+        # Code often puts "." or /mnt/data first on the path.
+        if os.path.realpath(entry) != ROOT:
+            raise ImportError
+        return OwnFinder(ROOT, (SourceFileLoader, SOURCE_SUFFIXES))
+
+    sys.path_hooks.insert(0, finder_for)
+    sys.path_importer_cache.pop(ROOT, None)
+    sys.path.append(ROOT)
 
 
 def _look_alike(path: object) -> Path | None:
