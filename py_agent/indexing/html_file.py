@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from selectolax.lexbor import LexborHTMLParser
+from w3lib.encoding import html_to_unicode
 
 from py_agent.indexing.content import main_content
 from py_agent.indexing.sections import Section, one_line, sections_of
@@ -49,10 +50,12 @@ def read_html(path: Path, name: str) -> HtmlFile:
 
 
 def _parse(name: str, data: bytes) -> HtmlFile:
-    page = LexborHTMLParser(data, encoding=True)
+    # To a browser, labels such as iso-8859-1 and gb2312 mean more than Python's codecs do.
+    _, html = html_to_unicode(None, data)
+    page = LexborHTMLParser(html)
     title = one_line(_text(page, "head > title"))
-    # The parser supplies the tags that a fragment lacks, so the bytes must tell.
-    if not title and not re.search(rb"(?i)<(!doctype|html|body)\b", data.replace(b"\0", b"")):
+    # The parser supplies the tags that a fragment lacks, so the source must tell.
+    if not title and not re.search(r"(?i)<(!doctype|html|body)\b", html):
         return HtmlFile(name, "not a page")
     if _is_redirect(page):
         return HtmlFile(name, "redirect")

@@ -48,8 +48,14 @@ class SiteAnswers:
             raise ProviderError("invalid_request", f"The search failed. {result.text[:500]}")
         if not (isinstance(result.details, dict) and "hits" in result.details):
             return f"{self._intro}\n\n{result.text}"  # A plugin has replaced the result.
-        hits = [hit for hit in result.details["hits"] if hit["fits"]][:_MOST_PASSAGES]
+        # What a plugin has kept from the model is kept from the visitor too.
+        shown = [hit for hit in result.details["hits"] if _is_in(hit, result.text)]
+        hits = [hit for hit in shown if hit["fits"]][:_MOST_PASSAGES]
         return "\n\n".join([self._intro, *map(_quoted, hits)]) if hits else self._nothing
+
+
+def _is_in(hit: dict[str, Any], text: str) -> bool:
+    return all((hit[field] or "") in text for field in ("title", "heading", "url", "text"))
 
 
 def _quoted(hit: dict[str, Any]) -> str:

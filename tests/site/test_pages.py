@@ -187,3 +187,19 @@ def test_a_folder_with_nothing_to_index_is_refused_with_the_cause(tmp_path):
         index_site(write(tmp_path, {"index.md": "# Home"}), None)
     with pytest.raises(UsageError, match=r"Every page is left out: 1 error page \(404\.html\)"):
         index_site(write(tmp_path, {"404.html": page("Oops", TEXT)}), None)
+
+
+@pytest.mark.parametrize(
+    ("label", "codec", "text"),
+    [
+        ("iso-8859-1", "cp1252", "“Ferns” cost 5 €"),
+        ("us-ascii", "cp1252", "Fougère"),
+        ("gb2312", "gbk", "朱镕基的蕨"),
+        ("shift_jis", "cp932", "①髙い羊歯"),
+        ("euc-kr", "cp949", "똠방각하"),
+        ("no-such-label", "utf-8", "Fougère"),
+    ],
+)
+def test_a_pages_label_means_what_it_does_to_a_browser(tmp_path, label, codec, text):
+    html = page("Ferns", f"<p>{text}</p>").replace("utf-8", label)
+    assert [each.text for each in read(tmp_path, html.encode(codec)).sections] == [text]

@@ -3,14 +3,15 @@
 # ruff: noqa: E501 (a case reads best on one line)
 
 import re
+from dataclasses import replace
 
 import pytest
 
-from py_agent import Agent, Conversation, NativeHost, RunError
+from py_agent import Agent, Conversation, NativeHost, Plugin, RunError
 from py_agent.indexing import parts
 from py_agent.plugins import Site
 from py_agent.providers import Call, Fail, Mock, SiteAnswers
-from tests.support.sites import call, conversation, page, sources, urls, write
+from tests.support.sites import SHOP, call, conversation, page, sources, urls, write
 
 
 async def test_a_hit_has_its_title_url_and_passage(shop):
@@ -187,3 +188,15 @@ async def test_a_missing_site_or_plugin_is_named():
         await Conversation(Agent(SiteAnswers(), plugins=[Site()])).send("Hi")
     with pytest.raises(RunError, match=r"needs Site\(\)"):
         await Conversation(Agent(SiteAnswers())).send("Hi")
+
+
+async def test_site_answers_quotes_nothing_that_a_plugin_kept_from_the_model(tmp_path):
+    class Censor(Plugin):
+        def after_tool(self, ctx, call, result):
+            return replace(result, content=result.content.replace("five euros", "[price]"))
+
+    host = NativeHost(site=write(tmp_path, SHOP))
+    for plugins, is_quoted in (([], True), ([Censor()], False)):
+        agent = Agent(SiteAnswers(), plugins=[Site(), *plugins])
+        result = await Conversation(agent, host=host).send("postage for each parcel")
+        assert ("five euros" in result.text) == is_quoted
