@@ -4,7 +4,7 @@ import re
 import tokenize
 import tomllib
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -56,8 +56,6 @@ class Script:
     path: Path
     settings: Settings
     dependencies: Sequence[str]
-    #: Of what the author probably meant as settings, but which has no effect.
-    warnings: Sequence[str] = ()
 
     @classmethod
     def read(cls, path: Path) -> "Script":
@@ -65,7 +63,8 @@ class Script:
         path = path.absolute()
         opening = _OPENING.search(source)
         if not opening:
-            return cls(path, Settings(), (), list(_near_openings(path.name, source)))
+            _refuse_near_opening(path.name, source)
+            return cls(path, Settings(), ())
         line = source.count("\n", 0, opening.start()) + 1
         body = _BODY.match(source, opening.end())
         if not body:
@@ -84,12 +83,10 @@ class Script:
         dependencies = block.get("dependencies", [])
         if not isinstance(dependencies, list) or not all(isinstance(d, str) for d in dependencies):
             raise UsageError(f"{path.name}:{line}: dependencies must be a list of strings.")
-        warnings = [
-            f"{path.name}:{line}: [tool.{name}] is ignored. The table is called [tool.py-agent]."
-            for name in block.get("tool", {})
-            if name != "py-agent" and re.sub(r"[\W_]", "", name.lower()) == "pyagent"
-        ]
-        return cls(path, settings, dependencies, warnings)
+        for name in block.get("tool", {}):
+            if name != "py-agent" and re.sub(r"[\W_]", "", name.lower()) == "pyagent":
+                raise UsageError(f"{path.name}:{line}: [tool.{name}] must be [tool.py-agent].")
+        return cls(path, settings, dependencies)
 
     @classmethod
     def first_with_block(cls, paths: Iterable[Path]) -> "Script | None":
@@ -134,11 +131,11 @@ class Script:
         return found
 
 
-def _near_openings(name: str, source: str) -> Iterator[str]:
+def _refuse_near_opening(name: str, source: str) -> None:
     for number, text in enumerate(source.split("\n"), 1):
         if re.fullmatch(r"#\s*///\s*script\s*", text):
             cause = _odd_space(text) or 'is not exactly "# /// script"'
-            yield f"{name}:{number}: the script block is ignored, as this line {cause}."
+            raise UsageError(f"{name}:{number}: the first line of the script block {cause}.")
 
 
 def _why_unclosed(source: str, opening: int) -> str:

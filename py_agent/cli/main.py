@@ -132,7 +132,8 @@ def run(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one event a line.")] = False,
     record: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="Save the model's replies, for Replay.")
+        Path | None,
+        typer.Option(metavar="PATH", help="Save the replies in a new file, for Replay."),
     ] = None,
     site: SiteFolder = None,
 ) -> None:
@@ -144,8 +145,6 @@ def run(
     from py_agent.cli.sign_in import TerminalHost
 
     def load() -> list[Agent]:
-        for warning in script.warnings:
-            console.warn(warning)
         wheels.make_importable(script)
         if site:
             console.aside(summary(index_with_progress(site, script)))
@@ -154,6 +153,10 @@ def run(
     with _plain_errors():
         if record and (record.is_dir() or not record.parent.is_dir() or record.suffix == ".py"):
             raise UsageError(f"Cannot record to {record}. Name a .json file in an existing folder.")
+        if record and record.exists():
+            raise UsageError(
+                f"{record} already exists. Record to another file, or delete it to record afresh."
+            )
         script = Script.read(_existing(file))
         host = TerminalHost(script.settings, site)
         if not converse(load, prompt, as_json=as_json, record=record, host=host):

@@ -28,6 +28,7 @@ class Recorder:
 
     def __init__(self) -> None:
         self._exchanges: list[Exchange] = []
+        self._saved: set[Path] = set()
         self._threads: dict[str | None, _Thread] = {}
 
     def __call__(self, event: Event) -> None:
@@ -57,11 +58,16 @@ class Recorder:
                 thread.times = {}
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write everything so far, with any key in use hidden."""
-        target = Path(path)
+        """Write everything so far, with any key in use hidden. It replaces only its own file."""
+        exchanges = [each for each in self._exchanges if each.replies]
+        if not exchanges:
+            return
+        target = Path(path).absolute()
         target.parent.mkdir(parents=True, exist_ok=True)
-        text = recording.dumps([each for each in self._exchanges if each.replies])
-        target.write_text(text, encoding="utf-8")
+        text = recording.dumps(exchanges)
+        with target.open("w" if target in self._saved else "x", encoding="utf-8") as file:
+            file.write(text)
+        self._saved.add(target)
 
     def _hear(self, thread: _Thread, message: UserMessage, sub_agent: str | None) -> None:
         if message.source is not None:

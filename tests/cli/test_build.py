@@ -368,11 +368,11 @@ def test_it_prints_its_version():
 @pytest.mark.parametrize(
     ("head", "status", "said"),
     [
-        (block("[tool.py_agent]", 'title = "A"'), 0, "[tool.py_agent] is ignored"),
+        (block("[tool.py_agent]", 'title = "A"'), 1, "[tool.py_agent] must be [tool.py-agent]"),
         (
             "#\xa0/// script\n# ///\n",
-            0,
-            "agent.py:1: the script block is ignored, as this line has a no-break",
+            1,
+            "agent.py:1: the first line of the script block has a no-break",
         ),
         (
             "# /// script\n# dependencies = []\n\n# ///\n",
@@ -494,3 +494,50 @@ def test_a_folder_that_only_has_a_dependencys_name_is_not_taken_for_it(folder):
     write(folder, {"bot/agent.py": f"import openai\n{AGENT}", "openai/demo.py": ""})
 
     assert "Add its package to `dependencies`" in run("build", "bot/agent.py").output
+
+
+@pytest.mark.parametrize("first", [[], ["--single-file"]])
+@pytest.mark.parametrize("second", [["-o", "site/agent"], ["--site", "site"]])
+def test_a_build_never_replaces_another_agents(folder, first, second):
+    home = "<title>Shop</title><p>Plants."
+    write(folder, {"agent.py": AGENT, "help/agent.py": AGENT, "site/index.html": home})
+    assert run("build", "agent.py", "-o", "site/agent", *first).exit_code == 0
+    before = {path: path.read_bytes() for path in folder.glob("site/**/*.*")}
+
+    refused = run("build", "help/agent.py", *second)
+
+    assert refused.exit_code == 1 and "built from another agent file" in refused.output
+    assert before == {path: path.read_bytes() for path in folder.glob("site/**/*.*")}
+    assert run("build", "agent.py", *second).exit_code == 0
+
+
+def test_a_project_that_has_moved_still_rebuilds_its_own_site(folder):
+    write(folder, {"old/agent.py": AGENT})
+    run("build", "old/agent.py", "-o", "old/dist")
+    (folder / "old").rename("new")
+    assert run("build", "new/agent.py", "-o", "new/dist").exit_code == 0
+
+
+def test_a_rebuild_never_replaces_a_file_that_the_author_added(folder):
+    write(folder, {"agent.py": AGENT})
+    run("build", "agent.py")
+    write(folder, {"agent.py": AGENT.replace("ollama", "openrouter"), "dist/sign-in.html": "Mine"})
+    assert "sign-in.html is your own file" in run("build", "agent.py").output
+    assert (folder / "dist/sign-in.html").read_text() == "Mine"
+
+
+def test_a_build_says_which_of_the_authors_files_it_publishes(folder):
+    source = block("[tool.py-agent]", 'include = ["."]') + AGENT
+    write(folder, {"agent.py": source, "salaries.csv": "", "notes/a.md": "", "notes/b.md": ""})
+    assert "can read agent.py, 2 files in notes/, salaries.csv." in run("build", "agent.py").output
+
+
+def test_the_authors_own_key_is_refused_whatever_its_shape(folder, monkeypatch):
+    monkeypatch.setenv("MISTRAL_API_KEY", key := "Vb7Qz2Lk9Xw4Rt6Yb3Nv1Hs8")
+    assert "agent.py:3: this looks like" in refusal(folder, {"agent.py": f"{AGENT}K = '{key}'"})
+
+
+def test_the_password_of_a_package_index_is_never_published(folder):
+    source = block("[tool.py-agent]", 'indexes = ["https://me:hunter2@example.com/simple"]')
+    said = refusal(folder, {"agent.py": source + AGENT})
+    assert "example.com has credentials" in said and "hunter2" not in said

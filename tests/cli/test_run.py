@@ -174,3 +174,16 @@ def test_a_question_at_a_terminal_drops_arrow_keys_and_can_be_stopped(command):
         assert "Warning" not in before and "Stopped." in process.stderr.read()
     for end in (ours, theirs):
         os.close(end)
+
+
+def test_a_recording_has_every_prompt_and_is_never_replaced(command, tmp_path):
+    path = tmp_path / "demo.json"
+    assert run(command, "--record", path).returncode == 0 and not path.exists()
+    run(command, "--record", path, typed="One\nTwo\n")
+    recorded = path.read_text()
+    assert [each["prompt"] for each in json.loads(recorded)["exchanges"]] == ["One", "Two"]
+
+    again = run(command, "Three", "--record", path)
+
+    assert again.returncode == 1 and "already exists" in again.stderr
+    assert path.read_text() == recorded

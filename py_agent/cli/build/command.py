@@ -2,6 +2,8 @@
 
 import os
 import shlex
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
@@ -10,7 +12,7 @@ from py_agent.cli import console
 from py_agent.cli.build.bubble import add_bubble
 from py_agent.cli.build.contents import gather
 from py_agent.cli.build.offline import offline_warnings
-from py_agent.cli.build.output import built_before, write_site
+from py_agent.cli.build.output import built_before, claimed, refuse_another_agents, write_site
 from py_agent.cli.build.runtime import Runtime
 from py_agent.cli.build.site import folder_site, single_file_site
 from py_agent.cli.build.site_search import AGENT_FOLDER, SiteSearch, site_search
@@ -27,7 +29,9 @@ def build_alone(file: Path, output: Path, *, single_file: bool) -> str:
 def build_into_site(file: Path, folder: Path, output: Path | None, *, with_bubble: bool) -> str:
     """Likewise."""
     output = output or folder / AGENT_FOLDER
-    built_before(output)  # Indexing may take minutes, so a wrong folder is refused first.
+    # Indexing may take minutes, so a wrong folder is refused first.
+    built_before(output)
+    refuse_another_agents(output, Script.read(file))
     site = index_with_progress(folder, Script.read(file))
     console.say(summary(site))
     inward, outward = _path_between(folder, output), _path_between(output, folder)
@@ -49,9 +53,20 @@ def _build(file: Path, output: Path, search: SiteSearch | None, *, single_file: 
     for warning in (*contents.warnings, *offline):
         console.warn(warning)
     files = (single_file_site if single_file else folder_site)(contents, runtime)
-    for warning in write_site(files, output):
+    refuse_another_agents(output, contents.script)
+    for warning in write_site(claimed(files, output, contents.script), output):
         console.warn(warning)
+    console.say(f"Anyone who can open the site can read {_listed(contents.published)}.")
     return f"Built {output} ({sum(map(len, files.values())) / 1e6:.1f} MB)."
+
+
+def _listed(names: Sequence[str]) -> str:
+    """Each file beside the agent file, and each folder with its count."""
+    counts = Counter("".join(name.partition("/")[:2]) for name in names)
+    return ", ".join(
+        f"{count:,} file{'s' if count > 1 else ''} in {name}" if name.endswith("/") else name
+        for name, count in counts.items()
+    )
 
 
 def _how_to_serve(folder: Path) -> str:

@@ -16,7 +16,7 @@ from py_agent.agent_file.script import Script, read_source
 from py_agent.cli.build import imports, on_demand, wheels
 from py_agent.cli.build.documents import reads_documents
 from py_agent.cli.build.http_clients import has_http_client, http_warnings
-from py_agent.cli.build.key_check import refuse_keys
+from py_agent.cli.build.key_check import refuse_keys, refuse_passwords
 from py_agent.cli.build.local_models import LocalModels, find_local_models, local_sources
 from py_agent.cli.build.missing import file_warnings, import_warnings
 from py_agent.cli.build.model_names import check_providers
@@ -42,6 +42,8 @@ _RUNS_CODE = rb"\bCode\b|code_sandbox"
 @dataclass(frozen=True)
 class Contents:
     script: Script
+    #: The author's own files, all of which the site makes public.
+    published: Sequence[str]
     #: What the asset `app` holds, by path.
     app: Mapping[str, bytes]
     #: The others, compressed, by role.
@@ -59,6 +61,7 @@ class Contents:
 
 def gather(path: Path, runtime: Runtime, search: SiteSearch | None = None) -> Contents:
     script = Script.read(path)
+    refuse_passwords(script)
     folder, included = script.path.parent, script.included()
     modules = _own_modules(script, included)
     local = find_local_models(folder, modules, script.settings.models)
@@ -114,12 +117,12 @@ def gather(path: Path, runtime: Runtime, search: SiteSearch | None = None) -> Co
     recorded = [p for name in included for p in recorded_prompts(decode_unicode(own[name]))]
     return Contents(
         script,
+        sorted({*own, *files, *models}),
         app,
         assets,
         recorded,
         [each.licence() for each in (*dependencies, *for_code)],
         [
-            *script.warnings,
             *import_warnings(script.path, modules, dependencies, runtime),
             *file_warnings(folder, modules, [*own, *files, *models]),
             *http_warnings(modules),

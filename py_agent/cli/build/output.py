@@ -1,11 +1,21 @@
 """Writes a site into a folder, replacing and removing only what an earlier build put there."""
 
 import json
+import os
 from collections.abc import Mapping
+from contextlib import suppress
+from hashlib import sha256
 from itertools import count
 from pathlib import Path
 
-from py_agent.agent_file.earlier_builds import BUILD_MARKER, is_generated, is_unedited
+from py_agent.agent_file.earlier_builds import (
+    BUILD_MARKER,
+    is_generated,
+    is_unedited,
+    source_of,
+    with_source,
+)
+from py_agent.agent_file.script import Script
 from py_agent.errors import UsageError
 
 #: A page with no script of its own works with any later build of its folder.
@@ -13,11 +23,39 @@ _LOADS_ENTRY = b'src="py-agent.js"'
 _COPIES = "index.edited*.html"
 
 
+def refuse_another_agents(folder: Path, script: Script) -> None:
+    if source_of(folder) not in (None, _source(folder, script)):
+        raise UsageError(
+            f"{folder} was built from another agent file. Choose another folder with -o, or "
+            f"delete that build to replace it with {script.path.name}."
+        )
+
+
+def claimed(files: Mapping[str, bytes], folder: Path, script: Script) -> Mapping[str, bytes]:
+    """A site's files, with a note of the agent file for the next build to read."""
+    source = _source(folder, script)
+    if BUILD_MARKER not in files:
+        return {"index.html": with_source(files["index.html"], source)}
+    manifest = json.loads(files[BUILD_MARKER]) | {"source": source}
+    return {**files, BUILD_MARKER: json.dumps(manifest, indent=1).encode()}
+
+
+def _source(folder: Path, script: Script) -> str:
+    """The same in every clone of a project. It is a hash, as a site is public."""
+    path = script.path.resolve()
+    with suppress(ValueError):  # On Windows, the two may be on different drives.
+        path = Path(os.path.relpath(path, folder.resolve()))
+    return sha256(os.fsencode(path.as_posix())).hexdigest()[:16]
+
+
 def write_site(files: Mapping[str, bytes], folder: Path) -> list[str]:
     """Returns any warnings."""
     warnings = []
     try:
         ours, home = built_before(folder), folder / "index.html"
+        for name in sorted(files.keys() - ours - {home.name}):
+            if (path := folder / name).is_file() and path.read_bytes() != files[name]:
+                raise UsageError(f"{path} is your own file, and the site needs its name. Move it.")
         keeps_home = False
         if home.is_file() and not is_generated(home):
             if len(files) == 1:
