@@ -11,6 +11,7 @@ from py_agent.data import jsonio
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ProviderError, UsageError
 from py_agent.host import Host
+from py_agent.messages import Usage
 from py_agent.model import Chunk, Delta, Finish, Price, PriceLike, Request, as_price, check_retries
 from py_agent.net.origins import origin_of
 from py_agent.net.sse import MAX_SIZE, TooLarge
@@ -129,8 +130,17 @@ class HttpModel:
                 request = replace(request, output_schema=None)
         try:
             await self._check_window(request, served)
+            window, used = served.context_window, 0
             async with aclosing(self._reply(host, request, extra_body)) as chunks:
                 async for chunk in chunks:
+                    if window and isinstance(chunk, Usage):
+                        used = chunk.input + chunk.output
+                    elif window and used > window and isinstance(chunk, Finish):
+                        # The server made room for the reply by dropping some of the prompt.
+                        raise ProviderError(
+                            "context_overflow",
+                            f"The reply ran past the {window:,} tokens of {self.name}'s window.",
+                        )
                     if reader is None:
                         yield chunk
                     else:

@@ -129,3 +129,12 @@ async def test_no_other_server_is_asked(base_url):
     host = Page()
     await attempt(OpenAIChat("m", base_url=base_url), host)
     assert len(host.requests) == 1 and host.questions == []
+
+
+@pytest.mark.parametrize(("window", "outcome"), [(16, "context_overflow"), (17, "success")])
+async def test_a_reply_that_ran_past_the_window_is_not_taken_for_an_answer(
+    servers, window, outcome
+):
+    model = OpenAIChat("m", base_url=f"{servers(OllamaServer(window=window)).url}/v1")
+    # The server counts 12 tokens in and 5 out.
+    assert (await finish(conversation(model).send("Hi"))).outcome == outcome
