@@ -48,6 +48,7 @@ export const model = createServer(async (request, response) => {
     const allowed = { "access-control-allow-headers": headers, "access-control-max-age": 600 };
     return response.writeHead(204, allowed).end();
   }
+  if (request.method !== "POST") return response.writeHead(404).end();
   const chunks = [];
   for await (const chunk of request) chunks.push(chunk);
   const body = Buffer.concat(chunks);

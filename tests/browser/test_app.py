@@ -30,7 +30,7 @@ AGENT = agent_file("""
 REGISTER = """async () => {
     const inputSchema = { type: "object", properties: { n: { type: "number" } }, required: ["n"] };
     const { modelContext } = document;
-    const add = (name, execute, more) =>
+    const add = (name, execute, more = { annotations: { readOnlyHint: true } }) =>
         modelContext.registerTool({ name, description: "A", inputSchema, execute, ...more });
     await add("cart.add", ({ n }) => ({ content: [{ type: "text", text: `Added ${n}` }] }));
     await add("cart.count", ({ n }) => ({ count: n }));
@@ -114,5 +114,4 @@ def test_webmcp_tools_are_offered_only_when_asked_for(kind, app_site, chromium_w
     )
     assert [end["content"] for end in ends[:3]] == ["Added 2", '{"count":3}', "The page's"]
     assert "Invalid arguments" in ends[3]["content"]
-    if kind == "chromium":
-        assert ask(page, prompt(("pay", {"n": 1})))["outcome"] == "paused"
+    assert ask(page, prompt(("pay", {"n": 1})))["outcome"] == "paused"

@@ -20,6 +20,11 @@ class Exchange(BaseHTTPRequestHandler):
         if self.command == "OPTIONS" and self.server.preflight is not None:
             self.reply(b"", status=204, headers=self.server.preflight)
             return
+        # A model asks these of any server on loopback. Few tests' servers have an answer.
+        is_about_model = self.path.endswith(("/props", "/api/version", "/api/show"))
+        if is_about_model and not hasattr(self.server.handler, "describes_model"):
+            self.reply(b"", status=404)
+            return
         self.server.requests.append(Received(self))
         with suppress(ConnectionError):
             self.server.handler(self)

@@ -89,6 +89,8 @@ export const ENGLISH = {
   retryingAfter: "{error} Trying again in {wait}.",
   fallback: "Using {model} instead",
   compacted: "Earlier messages were condensed to save room",
+  messagesMissing:
+    "The assistant cannot see {count} earlier messages for now. Repeat anything that it needs.",
   pluginFailed: "A plugin failed: {error}",
   stopped: "Stopped",
   cutOff: "The reply was cut off",

@@ -186,7 +186,10 @@ export class Transcript {
 
   #addNotice({ topic, data }: Notice, thread: Item[]) {
     if (topic === "tasks") this.#setTasks(data, thread);
-    if (topic === "compaction") thread.push({ kind: "note", word: "compacted" });
+    if (topic === "compaction" && field(data, "how") === "dropped") {
+      const count = String(field(data, "missing"));
+      thread.push({ kind: "note", word: "messagesMissing", values: { count }, isWarning: true });
+    } else if (topic === "compaction") thread.push({ kind: "note", word: "compacted" });
     if (topic === "attachments") thread.push(leftOutNote(data));
     if (topic === "blocked" && field(data, "role") === "user" && thread === this.items) {
       const reason = String(field(data, "reason"));
