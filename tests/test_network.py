@@ -81,3 +81,12 @@ async def test_an_answer_of_over_50_mb_is_refused(servers):
 def test_network_takes_only_origins(entry):
     with pytest.raises(UsageError, match="takes origins"):
         tool(name="get", network=[entry])(lambda: None)
+
+
+@pytest.mark.parametrize(
+    ("label", "text", "encoding"),
+    [("ISO-8859-1", "“5 €”", "cp1252"), ("gb2312", "喆", "gbk"), ("Shift_JIS", "①", "cp932")],
+)
+def test_a_charset_means_what_it_does_to_a_browser(label, text, encoding):
+    headers = {"content-type": f"text/plain; charset={label}"}
+    assert Response(200, headers, text.encode(encoding)).text == text

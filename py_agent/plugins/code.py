@@ -76,7 +76,8 @@ class Code(Plugin):
         self._timeout = timeout
         self._memory = memory
         self._index = index
-        self._approval = approval
+        # Made here, so that a function which does not fit is refused where it is written.
+        self._approval = run_python.running(run_python, approval=approval).approval
         self._inner_tools = [each if isinstance(each, Tool) else tool(each) for each in tools]
 
     def tools(self, ctx: PluginContext) -> list[Tool[..., Any]]:

@@ -28,6 +28,7 @@ from tests.support.runs import check_request, counted, finish, plugin, results, 
 from tests.support.stores import FourMethods
 
 SAMPLE = Path(__file__).with_name("log-v1.jsonl").read_text("utf-8").splitlines()
+BEFORE_DECISIONS = [json.loads(line)["type"] for line in SAMPLE].index("decision")
 ERASED = '{"type":"erased","path":"b.png"}'
 SAMPLE_2 = Path(__file__).with_name("log-v2.jsonl").read_text("utf-8").splitlines()
 QUESTIONS_SAMPLE = (
@@ -313,7 +314,7 @@ async def test_a_second_writer_is_refused():
     assert "changed elsewhere" in (await finish(second.send("two"))).error.message
 
 
-@pytest.mark.parametrize("cut", [len(SAMPLE) // 2, len(SAMPLE)])
+@pytest.mark.parametrize("cut", [BEFORE_DECISIONS, len(SAMPLE)])
 async def test_an_export_imports_as_a_copy_under_a_new_id(cut):
     agent = rich_team()[0]
     original, store = await opened(SAMPLE[:cut], agent)

@@ -24,3 +24,9 @@ async def test_code_can_wait_for_approval():
 def test_impossible_limits_are_refused(options):
     with pytest.raises(UsageError, match="Code needs"):
         Code(**options)
+
+
+def test_an_approval_function_that_does_not_fit_is_refused_at_once():
+    Code(approval=lambda code: "open(" in code)
+    with pytest.raises(UsageError, match="source"):
+        Code(approval=lambda source: "open(" in source)

@@ -254,7 +254,7 @@ def test_leaving_a_conversation_after_data_was_cleared_saves_it(cleared):
     cleared.anew().ask("new")
 
     cleared.button("Past conversations").click()
-    cleared.part("sheet").get_by_text("zero").click()
+    cleared.part("sheet").get_by_text("other").click()
 
     expect(cleared.replies).to_have_text(["Heard: other"])
 

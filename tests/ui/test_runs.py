@@ -373,3 +373,20 @@ def test_the_box_warns_that_sending_denies_and_the_card_says_why_it_was_denied(c
 
     reasons = ["Denied, because you sent a message instead.", "You denied this: Too <much>"]
     expect(chat.part("denial")).to_have_text(reasons)
+
+
+def test_the_visitor_is_told_when_earlier_messages_could_not_be_summarised(site, page):
+    source = """
+        from py_agent import Agent
+        from py_agent.plugins import Compaction
+        from py_agent.providers import Fail, Mock
+
+        model = Mock(lambda request: "Heard: " + request.last_user_text, context_window=1000)
+        agent = Agent(model, plugins=[Compaction(model=Mock(lambda request: Fail("quota")))])
+    """
+    chat = Chat(page, site.build(source).url)
+
+    for number in range(4):
+        chat.ask(f"{number} " + "word " * 120 + "end")
+
+    expect(chat.part("note").last).to_contain_text("cannot see")
