@@ -3,6 +3,7 @@
 import pytest
 
 from py_agent import ToolContext, UsageError, tool
+from py_agent.tool import Response
 from tests.support.calls import Caller
 
 LATIN = "text/plain; charset=windows-1252"
