@@ -35,33 +35,41 @@ def snapshots(built_runtime, tmp_path_factory):
     return Snapshots(tmp_path_factory.mktemp("snapshots"))
 
 
-def _site(request, folder, serve):
-    from tests.support.browser import FRUGAL, Site
+@pytest.fixture(scope="module")
+def frugal():
+    """Whether to take shortcuts that no visitor has. A module overrides this to go without."""
+    from tests.support.browser import FRUGAL
 
-    is_return = FRUGAL and not request.node.get_closest_marker("first_visit")
+    return FRUGAL
+
+
+def _site(request, frugal, folder, serve):
+    from tests.support.browser import Site
+
+    is_return = frugal and not request.node.get_closest_marker("first_visit")
     return Site(folder, serve, request.getfixturevalue("snapshots") if is_return else None)
 
 
 @pytest.fixture
-def site(request, built_runtime, servers, tmp_path):
-    return _site(request, tmp_path, servers)
+def site(request, frugal, built_runtime, servers, tmp_path):
+    return _site(request, frugal, tmp_path, servers)
 
 
 @pytest.fixture(scope="module")
-def module_site(request, built_runtime, module_servers, tmp_path_factory):
-    return _site(request, tmp_path_factory.mktemp("site"), module_servers)
+def module_site(request, frugal, built_runtime, module_servers, tmp_path_factory):
+    return _site(request, frugal, tmp_path_factory.mktemp("site"), module_servers)
 
 
 # For one module at a time: while Playwright is open, async tests cannot run.
 @pytest.fixture(scope="module")
-def chromium():
+def chromium(frugal):
     from playwright.sync_api import expect, sync_playwright
 
     from tests.support.browser import FRUGAL_FLAGS, launch_options
 
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(**launch_options(*FRUGAL_FLAGS))
+        yield playwright.chromium.launch(**launch_options(*(FRUGAL_FLAGS if frugal else ())))
 
 
 @pytest.fixture
@@ -79,20 +87,22 @@ def page(context):
 
 
 @pytest.fixture(scope="module")
-def firefox(snapshots, tmp_path_factory):
+def firefox(request, frugal, tmp_path_factory):
     from tests.support.firefox import Firefox
 
-    with Firefox.launch(tmp_path_factory.mktemp("firefox")) as browser:
-        snapshots.prepare("firefox", browser.page)
+    with Firefox.launch(tmp_path_factory.mktemp("firefox"), frugal) as browser:
+        if frugal:
+            request.getfixturevalue("snapshots").prepare("firefox", browser.page)
         yield browser
 
 
 @pytest.fixture(scope="module")
-def webkit(snapshots, tmp_path_factory):
+def webkit(request, frugal, tmp_path_factory):
     from tests.support.webkit import WebKit
 
-    with WebKit.launch(tmp_path_factory.mktemp("webkit")) as browser:
-        snapshots.prepare("webkit", browser.page)
+    with WebKit.launch(tmp_path_factory.mktemp("webkit"), frugal) as browser:
+        if frugal:
+            request.getfixturevalue("snapshots").prepare("webkit", browser.page)
         yield browser
 
 

@@ -11,8 +11,6 @@ from itertools import count
 import pytest
 from websockets.sync.client import connect
 
-from tests.support.browser import FRUGAL
-
 _QUIET = {
     "app.normandy.enabled": False,
     "browser.region.network.url": "",
@@ -27,6 +25,7 @@ _QUIET = {
     "network.connectivity-service.enabled": False,
     "network.dns.disabled": True,
 }
+_FRUGAL = {"javascript.options.wasm_optimizingjit": False}
 
 
 def find_firefox():
@@ -48,11 +47,11 @@ class Firefox:
 
     @classmethod
     @contextmanager
-    def launch(cls, profile):
+    def launch(cls, profile, frugal):
         program = find_firefox()
         if not program:
             pytest.skip("Firefox is not installed: put it on PATH, or set FIREFOX")
-        wanted = _QUIET | {"javascript.options.wasm_optimizingjit": not FRUGAL}
+        wanted = _QUIET | (_FRUGAL if frugal else {})
         prefs = (f"user_pref({json.dumps(k)}, {json.dumps(v)});\n" for k, v in wanted.items())
         (profile / "user.js").write_text("".join(prefs))
         flags = ["--headless", "--no-remote", "--profile", profile, "--remote-debugging-port", "0"]

@@ -1,7 +1,7 @@
 """Lets a new browser profile start Python as a return visit does, in a third of the time.
 
 The snapshots are real ones, which each engine makes once for each build of the runtime. Tests that
-are marked `first_visit` go without, as does every test with STOCK_BROWSERS=1.
+are marked `first_visit` go without, as does every test where the fixture `frugal` is false.
 """
 
 import hashlib

@@ -14,10 +14,10 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.support.browser import FRUGAL
 from tests.support.firefox import until
 
 _SHELL = Path(__file__).with_name("webkit_shell.py")
+_FRUGAL = {"JSC_useOMGJIT": "false"}
 
 
 def find_webkit():
@@ -46,7 +46,7 @@ class WebKit:
 
     @classmethod
     @contextmanager
-    def launch(cls, profile):
+    def launch(cls, profile, frugal):
         program = find_webkit()
         if not program:
             pytest.skip("WebKit is not installed: put WebKitWebDriver and xvfb-run on PATH")
@@ -57,10 +57,7 @@ class WebKit:
             "GDK_BACKEND": "x11",
             "NO_AT_BRIDGE": "1",
             "WEBKIT_DISABLE_COMPOSITING_MODE": "1",
-            "JSC_useOMGJIT": str(not FRUGAL).lower(),
-            # Moving a running loop into compiled code seems to be what makes Python trap, once in
-            # about 200 starts: its interpreter loop then frees an array that is on the stack.
-            "JSC_useWasmOSR": str(not FRUGAL).lower(),
+            **(_FRUGAL if frugal else {}),
         }
         with subprocess.Popen(
             [*display, program, f"--port={port}"],

@@ -1,4 +1,4 @@
-"""Typing, streaming, a sandboxed tool and Stop, in each browser."""
+"""Typing, streaming, a sandboxed tool and Stop, on a first visit in each browser as it comes."""
 
 import threading
 
@@ -6,8 +6,6 @@ import pytest
 
 from tests.support import chat_server
 from tests.support.chat import ELEMENT
-
-pytestmark = pytest.mark.first_visit
 
 AGENT = '''
 from py_agent import Agent, tool
@@ -21,6 +19,11 @@ def convert(km: float) -> float:
 agent = Agent(OpenAIChat("test", base_url="{url}/v1"), tools=[convert])
 '''
 ROOT = f"{ELEMENT}.shadowRoot"
+
+
+@pytest.fixture(scope="module")
+def frugal():
+    return False
 
 
 def text_of(part):
@@ -60,3 +63,6 @@ def test_a_visitor_types_sees_a_tool_and_a_stream_and_stops_it(site, servers, an
     assert hung_up.wait(30)
     page.wait_for_function(f"{text_of('note')} === 'Stopped'")
     assert "26.1 miles" in page.evaluate(text_of("assistant"))
+    script = page.evaluate("fetch('py-agent.js').then((response) => response.text())")
+    assert script == (site.folder / "py-agent.js").read_text()
+    assert any(each.path.endswith(site.path_of("wasm")) for each in site.server.requests)
