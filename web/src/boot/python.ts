@@ -115,6 +115,8 @@ async function boot(assets: Arriving, config: Config, changeWasm?: Options["chan
       broken.reject(error);
     }
   };
+  // For the patches in scripts/bundle.mjs.
+  Object.assign(globalThis, { hasJsCalls: assets.hasJsCalls });
   const { fetch } = globalThis;
   const { instantiateStreaming } = WebAssembly;
   globalThis.fetch = async () => new Response(EMPTY_ZIP);
@@ -137,8 +139,7 @@ async function boot(assets: Arriving, config: Config, changeWasm?: Options["chan
       _loadSnapshot: snapshot && new Uint8Array(),
       createPyodideModule: (settings: { preRun: unknown[] }) => {
         settings.preRun.push(prepare);
-        // For the patch in scripts/bundle.mjs.
-        return createModule(Object.assign(settings, { hasJsCalls: assets.hasJsCalls }));
+        return createModule(settings);
       },
     } as never);
     const pyodide = await Promise.race([loading, broken.promise]);
