@@ -25,18 +25,22 @@ const patch = (filter, before, after) => ({
   },
 });
 
-// Pyodide has no option to call C functions through JavaScript. src/client/devices.ts needs one.
+// Pyodide has no option to do without its two wasm-gc modules. src/client/devices.ts needs one.
 const trampoline = "function getPyEMTrampolinePtr(){";
-const jsCalls = patch(
-  /pyodide\.asm\.mjs$/,
-  trampoline,
-  `${trampoline}if(Module.hasJsCalls)return 0;`,
-);
+const withoutGc = [
+  patch(/pyodide\.asm\.mjs$/, trampoline, `${trampoline}if(globalThis.hasJsCalls)return 0;`),
+  // The one that marks errors is made on import. Make it when Python starts, and only if wanted.
+  patch(
+    /pyodide\.mjs$/,
+    "}}();async function K(){let e=await ge;",
+    "}};async function K(){let e=!globalThis.hasJsCalls&&await ge();",
+  ),
+];
 
 // Classic scripts: Chromium refuses module workers in an opaque origin and on file://.
 await build({
   ...common,
-  plugins: [jsCalls],
+  plugins: withoutGc,
   entryPoints: { worker: "src/worker/main.ts", sandbox: "src/sandbox/main.ts" },
   outdir: out,
   format: "iife",
