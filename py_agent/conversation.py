@@ -27,6 +27,7 @@ from py_agent.log.entries import (
     TitleEntry,
     WithdrawnEntry,
 )
+from py_agent.log.erasure import Versions
 from py_agent.log.given import as_history
 from py_agent.log.importer import Importer
 from py_agent.log.journal import Journal
@@ -309,11 +310,13 @@ class Conversation(Generic[Output]):
         """For the visitor: erase a file from every branch, with what tools have read of it."""
         await self._settled()
         journal, path = self._journal, self.files.find(path)
+        await journal.commit(journal.batch)
+        await self._settled()
+        leaf = journal.tree.leaf
+        stored = Versions(path, leaf.path()[0])
+        batch = journal.add(ErasedEntry(path, sorted(stored.hashes_of([stored.file_at[leaf]]))))
         if path in journal.shipped:
-            journal.add(ErasedEntry(path))
-            batch = journal.add(FileEntry(path))
-        else:
-            batch = journal.add(ErasedEntry(path, copies=True))
+            journal.add(FileEntry(path))
         await journal.commit(batch)
         data = {"path": path, "messages": len(self._state.main.messages)}
         agent = AgentScope(

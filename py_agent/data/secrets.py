@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from py_agent.data import jsonio
@@ -23,6 +24,8 @@ _known: dict[str, None] = {}
 
 def remember(key: str) -> None:
     if len(key) >= _SHORTEST and not re.fullmatch(_PLACEHOLDER, key):
+        if key not in _known:
+            _beginnings.cache_clear()
         _known.pop(key, None)
         _known[key] = None
         if len(_known) > _MOST:
@@ -63,7 +66,7 @@ def scrub_unfinished(text: str) -> tuple[str, str]:
 
     Put that end before the next piece. If none comes, show `scrub_ending` of it.
     """
-    if not _known:
+    if not (_known and _beginnings().search(text)):
         return text, ""
     text = scrub(text)
     end = len(text)
@@ -74,6 +77,14 @@ def scrub_unfinished(text: str) -> tuple[str, str]:
                 end = start
             start = text.find(key[0], start + 1)
     return text[:end], text[end:]
+
+
+@cache
+def _beginnings() -> re.Pattern[str]:
+    """Finds the first letters of any key, so that most deltas need only this one search."""
+    starts = {re.escape(key[:4]) for key in _known}
+    starts |= {rf"{re.escape(key[:length])}\Z" for key in _known for length in (1, 2, 3)}
+    return re.compile("|".join(starts))
 
 
 def scrub_ending(held: str) -> str:

@@ -3,22 +3,17 @@
 import codecs
 import json
 import re
-from collections.abc import Callable, Mapping
-from contextvars import ContextVar
+from collections.abc import Callable
 from dataclasses import dataclass
 
 #: How much of its beginning tells a binary file from text.
 _HEAD = 8192
-_MOST_GUESSES_NAMED = 10
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
 #: chardet gives this much only for a byte order mark, or a good deal of multi-byte text.
 _CERTAIN = 0.99
 
 #: Called before chardet is imported. A browser, which starts without it, sets this to install it.
 install_detector: Callable[[], None] | None = None
-
-#: By path, the encodings that `read_text` has guessed for the tool that is running.
-guessed_encodings: ContextVar[dict[str, str]] = ContextVar("guessed_encodings")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,17 +35,6 @@ class DecodedText:
             f"[The encoding, {self.encoding}, is a guess. If characters look wrong, ask for the "
             "file as UTF-8.]"
         )
-
-
-def note_of_guesses(guesses: Mapping[str, str]) -> str:
-    """What to tell a model of the files that a call read."""
-    named = [f"{path} as {encoding}" for path, encoding in guesses.items()]
-    if rest := named[_MOST_GUESSES_NAMED:]:
-        named[_MOST_GUESSES_NAMED:] = [f"and {len(rest)} more"]
-    return (
-        f"[This call read {', '.join(named)}. The encoding is a guess. If characters look wrong, "
-        "ask for the file as UTF-8.]"
-    )
 
 
 def decode_file(data: bytes) -> DecodedText | None:

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from itertools import chain
 
 from py_agent.errors import FileError
-from py_agent.files.text import decode_file, guessed_encodings
+from py_agent.files.text import decode_file
+from py_agent.files.use import file_use
 
 MAX_FILE_BYTES = 50 * 2**20
 MAX_TOTAL_BYTES = 200 * 2**20
@@ -134,8 +135,11 @@ class Workspace(MutableMapping[str, bytes]):
         self._recount()
 
     def __getitem__(self, path: str) -> bytes:
-        data = self._files.get(path)
-        return self._files[clean_path(path)] if data is None else data
+        if (data := self._files.get(path)) is None:
+            data = self._files[path := clean_path(path)]
+        if use := file_use.get():
+            use.read.add(path)
+        return data
 
     def __setitem__(self, path: str, data: bytes | str) -> None:
         path = clean_path(path)
@@ -165,6 +169,10 @@ class Workspace(MutableMapping[str, bytes]):
         except FileError:
             return False
 
+    def snapshot(self) -> dict[str, bytes]:
+        """The files as they are now, to measure or compare. This does not count as reading them."""
+        return dict(sorted(self._files.items()))
+
     def latest_first(self) -> list[str]:
         """The paths: what was written last, and then the shipped ones."""
         return list(self._files)[::-1]
@@ -190,8 +198,8 @@ class Workspace(MutableMapping[str, bytes]):
         decoded = decode_file(data)
         if decoded is None:
             raise FileError(f"{path!r} is a binary file of {len(data):,} bytes, not text.")
-        if decoded.is_guess:
-            guessed_encodings.get({})[path] = decoded.encoding
+        if decoded.is_guess and (use := file_use.get()):
+            use.guesses[path] = decoded.encoding
         return decoded.text
 
     def write(self, path: str, data: bytes | str) -> None:

@@ -1,1 +1,1 @@
-"""A conversation's append-only log: its format, the state it folds into, and its writer."""
+"""A conversation's log: its format, the state it folds into, and its writer."""

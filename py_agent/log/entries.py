@@ -32,6 +32,8 @@ class MessageEntry(Data):
     unoffered: list[str] | None = None
     #: Once stored: for each file part, the hash of its bytes, or None if it still has its `data`.
     blobs: list[str | None] | None = None
+    #: For a result, the paths of the files that its call read.
+    read: list[str] | None = None
 
 
 @_entry
@@ -44,6 +46,7 @@ class QueuedEntry(Data):
     #: For a `result`, the proposed call that it settles.
     call_id: str | None = None
     blobs: list[str | None] | None = None
+    read: list[str] | None = None
 
 
 @_entry
@@ -158,8 +161,8 @@ class ErasedEntry(Data):
 
     type: Literal["erased"] = field(default="erased", init=False)
     path: str
-    #: Whether it also goes where the same bytes were attached separately, under this path.
-    copies: bool | None = None
+    #: Those of its versions, which then go wherever they are. Without them, only this file does.
+    hashes: list[str] | None = None
 
 
 @_entry

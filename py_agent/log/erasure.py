@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from hashlib import sha256
 from typing import Any
@@ -25,72 +25,113 @@ from py_agent.messages import Message, Part, Text, ToolCall
 # Both are a model's account of earlier content, and their plugins make them again when needed.
 _SUMMARY_TOPIC = "compaction"
 _DESCRIPTIONS_PLUGIN = "ImageFallback"
+_EMPTY = sha256().hexdigest()
+
+
+def erased_result(path: str) -> str:
+    return f"[This call ran, but its result was erased when the user deleted {path}.]"
+
+
+class Versions:
+    """Tells apart the files that have had one path, on all the branches of a tree.
+
+    A file is every version of it since it was made or attached, and is known by its first.
+    """
+
+    def __init__(self, path: str, root: Node) -> None:
+        self.path = path
+        #: Each node's own version.
+        self.own: dict[Node, FileEntry] = {}
+        #: The file that has the path at the end of each node, if one does.
+        self.file_at: dict[Node | None, FileEntry | None] = {None: None}
+        hashes: dict[Node | None, str | None] = {None: None}
+        for node in root.subtree():
+            file, hash = self.file_at[node.parent], hashes[node.parent]
+            if isinstance(version := node.latest.get(("file", path)), FileEntry):
+                is_attached = any(
+                    isinstance(each, AttachedEntry) and path in each.paths for each in node.entries
+                )
+                if not version.hash:
+                    file = None
+                elif file is None or (is_attached and version.hash != hash):
+                    file = version
+                self.own[node], hash = version, version.hash
+            self.file_at[node], hashes[node] = file, hash
+
+    def hashes_of(self, files: Collection[FileEntry | None]) -> set[str]:
+        return {e.hash for node, e in self.own.items() if e.hash and self.file_at[node] in files}
+
+    def files_with(self, hashes: Collection[str]) -> set[FileEntry | None]:
+        return {self.file_at[node] for node, each in self.own.items() if each.hash in hashes}
+
+
+def erasures(entry: ErasedEntry, leaf: Node, started: set[str]) -> Iterator["Erasure"]:
+    """One for the file's path, and one for each that it had before it was renamed."""
+    root = leaf.path()[0]
+    versions = Versions(entry.path, root)
+    if entry.hashes is None:
+        yield Erasure(versions, {versions.file_at[leaf]} - {None}, root, started)
+        return
+    yield Erasure(versions, versions.files_with(entry.hashes), root, started)
+    hashes = set(entry.hashes) - {_EMPTY}
+    entries = (each for node in root.subtree() for each in node.latest.values())
+    for path in sorted({e.path for e in entries if isinstance(e, FileEntry) and e.hash in hashes}):
+        versions = Versions(path, root)
+        # A copy that the visitor can see, and has not deleted, stays.
+        files = versions.files_with(hashes) - {versions.file_at[leaf]}
+        yield Erasure(versions, files, root, started)
 
 
 class Erasure:
-    """Lives while one `ErasedEntry` is applied to a tree.
+    """Lives while some of the files that have had one path are erased from a tree."""
 
-    A file is every version of it since it was made or attached, on whichever branch.
-    """
-
-    def __init__(self, entry: ErasedEntry, leaf: Node, started: set[str]) -> None:
-        self._path = entry.path
+    def __init__(
+        self, versions: Versions, files: set[FileEntry | None], root: Node, started: set[str]
+    ) -> None:
+        self._versions = versions
+        self._files = files
+        self._path = versions.path
+        self._hashes = versions.hashes_of(files)
+        self._nodes = root.subtree()
         self._started = started
-        self._note = f"[{entry.path} was deleted by the user, and so was what had been read of it.]"
+        self._note = f"[{self._path} was deleted by the user.]"
         # As a whole argument, or as a string in code.
-        name = re.escape(unicodedata.normalize("NFKC", entry.path))
+        name = re.escape(unicodedata.normalize("NFKC", self._path))
         self._mention = re.compile(rf"""(\A|["'`])(\./|{NOTEBOOK_FOLDER}/)?{name}(\Z|["'`])""")
-        self._root = leaf.path()[0]
-        #: For each node, the first version of the file that has the path at its end, if one does.
-        self._origins: dict[Node | None, FileEntry | None] = {None: None}
-        self._versions: dict[Node, FileEntry] = {}
-        self._trace_versions()
-        self._erased = {self._origins[leaf]} - {None}
-        if entry.copies:
-            hashes = self._hashes()
-            self._erased |= {
-                self._origins[n] for n, v in self._versions.items() if v.hash in hashes
-            }
-        self.hashes = self._hashes()
-        self._calls: dict[str, ToolCall] = {}
+        messages = [
+            e.message for n in self._nodes for e in n.entries if isinstance(e, MessageEntry)
+        ]
+        self._calls = {p.id: p for each in messages for p in each.parts if p.type == "tool_call"}
+        # A proposed call's outcome is queued with its reads, and then enters the history.
+        entries = (
+            e for n in self._nodes for e in n.entries if isinstance(e, MessageEntry | QueuedEntry)
+        )
+        self._readers = {each.message.id for each in entries if self._path in (each.read or ())}
+        self._writers = {_call_of(each) for each in messages if self._is_listed_by(each)}
 
     def replacements(self) -> dict[Entry, Entry]:
         changed: dict[Entry, Entry] = {}
-        # What a model wrote while it could see the file may outlast the file.
-        after: set[Node | None] = set()
-        for node in self._root.subtree():
-            has_it = self._origins[node] in self._erased
-            had_it = has_it or (not node.is_prompt and self._origins[node.parent] in self._erased)
-            if had_it or node.parent in after:
-                after.add(node)
-            for entry in node.entries if node in after else ():
-                if has_it and entry is self._versions.get(node):
-                    changed[entry] = FileEntry(self._path)
-                elif new := _without_summary(entry) or (had_it and self._without_file(entry)):
+        file_at, seen_by = self._versions.file_at, set[Node | None]()
+        for node in self._nodes:
+            has_it = file_at[node] in self._files
+            had_it = has_it or (not node.is_prompt and file_at[node.parent] in self._files)
+            # What a model wrote once it could see the file may outlast the file.
+            is_seen = node.parent in seen_by
+            for entry in node.entries:
+                new: Entry | None = None
+                if has_it and entry is self._versions.own.get(node):
+                    new, is_seen = FileEntry(self._path), True
+                elif is_seen:
+                    new = _without_summary(entry)
+                if had_it and not new:
+                    new = self._without_file(entry, is_seen)
+                if new:
                     changed[entry] = new
+            if is_seen:
+                seen_by.add(node)
         return changed
 
-    def _trace_versions(self) -> None:
-        latest: dict[Node | None, str | None] = {None: None}
-        for node in self._root.subtree():
-            origin, hash = self._origins[node.parent], latest[node.parent]
-            if isinstance(version := node.latest.get(("file", self._path)), FileEntry):
-                is_attached = any(
-                    isinstance(each, AttachedEntry) and self._path in each.paths
-                    for each in node.entries
-                )
-                if not version.hash:
-                    origin = None
-                elif origin is None or (is_attached and version.hash != hash):
-                    origin = version
-                self._versions[node], hash = version, version.hash
-            self._origins[node], latest[node] = origin, hash
-
-    def _hashes(self) -> set[str]:
-        own = (each for node, each in self._versions.items() if self._origins[node] in self._erased)
-        return {each.hash for each in own if each.hash}
-
-    def _without_file(self, entry: Entry) -> Entry | None:
+    def _without_file(self, entry: Entry, is_seen: bool) -> Entry | None:
         """None if it has nothing of the file."""
         if isinstance(entry, ApprovalEntry):
             return replace(entry, call=self._call_without_content(entry.call))
@@ -100,71 +141,86 @@ class Erasure:
         parts, blobs = list[Part](), list[str | None]()
         for part in message.parts:
             if part.type == "tool_call":
-                self._calls[part.id] = part
-                part = self._call_without_content(part)
-            if part.type != "file":
+                parts.append(self._call_without_content(part))
+            elif part.type != "file":
                 parts.append(part)
-            elif (hash := next(hashes, None)) not in self.hashes or not self._is_this(part.name):
+            elif (hash := next(hashes, None)) not in self._hashes or self._is_copy(part.name):
                 parts.append(part)
                 blobs.append(hash)
             elif not getattr(message, "attachments", None):
                 parts.append(Text(f"\n{self._note}"))
-        new = self._marked(replace(message, parts=tuple(parts)))
+        # A log from before reads were recorded has only the call's words to go by.
+        has_read = message.id in self._readers or (is_seen and self._names_file(message))
+        new = self._marked(replace(message, parts=tuple(parts)), has_read)
         if new == message:
             return None
         return replace(entry, message=new, blobs=blobs if any(blobs) else None)
 
-    def _is_this(self, name: str) -> bool:
-        """False for the name of another file with the same bytes, which the visitor is keeping."""
-        nodes = self._root.subtree()
-        return name == self._path or not any(("file", name) in node.latest for node in nodes)
+    def _is_copy(self, name: str) -> bool:
+        return name != self._path and any(("file", name) in node.latest for node in self._nodes)
 
-    def _marked(self, message: Message) -> Message:
+    def _marked(self, message: Message, has_read: bool) -> Message:
         """A prompt says that its attachment is gone. A result loses what was read of the file."""
+        if message.role == "assistant" or message.role == "note":
+            return message
         if message.role == "user" and self._path in (message.attachments or ()):
             deleted = tuple(dict.fromkeys((*(message.deleted or ()), self._path)))
             parts = list(message.parts)
             last = max(place for place, part in enumerate(parts) if part.type == "text")
             parts[last] = Text(attached_line(message.attachments or (), deleted))
             return replace(message, parts=tuple(parts), deleted=deleted)
-        if message.role == "tool":
-            call_id = message.call_id
-        elif message.role == "user" and message.proposal:
-            call_id = message.proposal.call_id
-        else:
+        files = [e | {"deleted": True} if self._is_this(e) else e for e in _files_of(message)]
+        if self._is_listed_by(message):
+            return replace(message, details=message.details | {"files": files})
+        if not has_read:
             return message
-        details = message.details if isinstance(message.details, dict) else {}
-        files = details["files"] if isinstance(details.get("files"), list) else []
-        marked = [e | {"deleted": True} if self._is_listed(e) else e for e in files]
-        if marked != files:  # The call made the file.
-            return replace(message, details=details | {"files": marked})
-        call = self._calls.get(call_id)
-        texts = _strings([call.arguments if call else None, message.details])
-        if call_id not in self._started or not any(map(self._is_named_in, texts)):
-            return message
-        kept: list[Part] = [Text(self._note), *(e for e in message.parts if e.type == "file")]
+        text = erased_result(self._path)
+        kept: list[Part] = [Text(text), *(part for part in message.parts if part.type == "file")]
         message = replace(message, parts=tuple(kept), details={"files": files} if files else None)
         if message.role == "user" and message.proposal:
-            return replace(message, proposal=replace(message.proposal, content=self._note))
+            return replace(message, proposal=replace(message.proposal, content=text))
         return message
 
-    def _is_listed(self, file: Any) -> bool:
+    def _is_listed_by(self, message: Message) -> bool:
+        """Whether it is the result of a call that wrote the file."""
+        return any(map(self._is_this, _files_of(message)))
+
+    def _is_this(self, file: Any) -> bool:
         return isinstance(file, dict) and file.get("path") == self._path
 
-    def _is_named_in(self, text: str) -> bool:
-        return bool(self._mention.search(unicodedata.normalize("NFKC", text)))
+    def _names_file(self, message: Message) -> bool:
+        call = self._calls.get(_call_of(message))
+        if not (call and call.id in self._started):
+            return False
+        texts = _strings([call.arguments, getattr(message, "details", None)])
+        return any(self._mention.search(unicodedata.normalize("NFKC", each)) for each in texts)
 
     def _call_without_content(self, call: ToolCall) -> ToolCall:
-        """A call that wrote the file has all of it among its arguments."""
+        """A call that wrote the file has all of it, or the part that it changed, as an argument."""
         if call.id not in self._started:
             return call
-        content = [
-            name
-            for name, value in call.arguments.items()
-            if isinstance(value, str) and value
-            if sha256(value.encode(errors="replace")).hexdigest() in self.hashes
-        ]
+        texts = {
+            n: value for n, value in call.arguments.items() if isinstance(value, str) and value
+        }
+        paths = {name for name, text in texts.items() if self._mention.fullmatch(text)}
+        if paths and call.id in self._writers:
+            content = texts.keys() - paths
+        else:
+            content = {name for name, text in texts.items() if _hash(text) in self._hashes}
         return replace(call, arguments=call.arguments | dict.fromkeys(content, self._note))
+
+
+def _call_of(message: Message) -> str:
+    """The id of the call whose result it is, if it is one."""
+    if message.role == "user" and message.proposal:
+        return message.proposal.call_id
+    return message.call_id if message.role == "tool" else ""
+
+
+def _files_of(message: Message) -> list[Any]:
+    details = getattr(message, "details", None)
+    files = details.get("files") if isinstance(details, dict) else None
+    return files if isinstance(files, list) else []
 
 
 def _without_summary(entry: Entry) -> Entry | None:
@@ -175,6 +231,10 @@ def _without_summary(entry: Entry) -> Entry | None:
         if note.role == "note" and note.topic == _SUMMARY_TOPIC:
             return replace(entry, message=replace(note, parts=(), topic="", details=None))
     return None
+
+
+def _hash(text: str) -> str:
+    return sha256(text.encode(errors="replace")).hexdigest()
 
 
 def _strings(value: Any) -> Iterator[str]:

@@ -43,6 +43,8 @@ class Journal:
         self.shipped = shipped
         self.files = Workspace(shipped, self.state.files)
         self.on_failure: Callable[[StoreError], None] | None = None
+        #: The paths that the visitor has erased since plugins and sandboxes last started afresh.
+        self.erased: set[str] = set()
         #: What the next `save` writes.
         self.batch = Batch()
         #: Held while the storage is in use.
@@ -129,6 +131,8 @@ class Journal:
         has_moved = any(map(moves, entries))
         for entry in entries:
             self.tree.add(entry)
+            if isinstance(entry, ErasedEntry):
+                self.erased.add(entry.path)
             if isinstance(entry, ErasedEntry) and not has_moved:
                 self._fold({**self.state.blobs(), **blobs}, is_same_branch=True)
             elif not has_moved:

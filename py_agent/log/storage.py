@@ -114,11 +114,10 @@ class Storage:
         return {h: data for h, data in blobs.items() if h not in self.tree.blobs or h not in known}
 
     async def _drop_strays(self) -> None:
-        """While writes fail: free the pieces that they left, and what the visitor has erased."""
+        """Free the pieces that a failed write has left."""
         if self._blob_store:
-            erased = self.tree.erased - self.tree.blobs.keys()
             with suppress(StoreError):
-                await self._blob_store.prune(self.id, self._position, self._stored - erased)
+                await self._blob_store.prune(self.id, self._position, self._stored)
 
     async def _load(self) -> Sequence[str]:
         if self._blob_store:

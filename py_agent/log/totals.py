@@ -31,10 +31,14 @@ class Totals:
         self.outcomes: dict[str, QueuedEntry] = {}
         #: The id of every message that was ever queued.
         self.queued: set[str] = set()
+        #: The path of every file that a call has read.
+        self.read: set[str] = set()
         #: By the id of the reply.
         self.ratings: dict[str, Rating] = {}
 
     def apply(self, entry: Entry) -> None:
+        if isinstance(entry, MessageEntry | QueuedEntry) and entry.read:
+            self.read.update(entry.read)
         match entry:
             case entries.MessageEntry(message=message) if message.role == "assistant":
                 self.usage += message.usage

@@ -22,7 +22,7 @@ from py_agent.log.entries import (
     UsageEntry,
     WithdrawnEntry,
 )
-from py_agent.log.erasure import Erasure
+from py_agent.log.erasure import erasures
 from py_agent.log.node import Node
 from py_agent.log.totals import Totals, is_prompt, title_of
 
@@ -40,8 +40,6 @@ class Tree:
         self.nodes: dict[str, Node] = {}
         #: How many entries use each blob that some branch can return to.
         self.blobs = Counter[str]()
-        #: The blobs that the visitor has erased.
-        self.erased: set[str] = set()
         self._dropped: set[str] = set()
         self._rename: TitleEntry | None = None
         self._ratings: dict[str, RatingEntry] = {}
@@ -92,7 +90,9 @@ class Tree:
             return bool(earlier.comment)
         if isinstance(entry, WithdrawnEntry):
             return entry.message_id in self._queued
-        return bool(earlier) or isinstance(entry, ErasedEntry)
+        if isinstance(entry, ErasedEntry):
+            return entry.hashes is None or not self.blobs.keys().isdisjoint(entry.hashes)
+        return bool(earlier)
 
     def _replaced_by(self, entry: Entry) -> Entry | None:
         if isinstance(entry, RatingEntry):
@@ -101,7 +101,10 @@ class Tree:
 
     def _erase(self, entry: ErasedEntry) -> None:
         """The entry itself is not kept: the others are changed to say all that it does."""
-        new = Erasure(entry, self.leaf, self.totals.started).replacements()
+        for erasure in erasures(entry, self.leaf, self.totals.started):
+            self._swap(erasure.replacements())
+
+    def _swap(self, new: dict[Entry, Entry]) -> None:
         self.entries = {new.get(each, each): None for each in self.entries}
         for node in self.leaf.path()[0].subtree():
             node.entries = {new.get(each, each): None for each in node.entries}
@@ -113,8 +116,7 @@ class Tree:
                 outcomes[call_id] = erased
         before = self.blobs
         self.blobs = Counter(hash for each in self.entries for hash in hashes_in(each))
-        self.erased |= before.keys() - self.blobs.keys()
-        self._dropped |= self.erased
+        self._dropped |= before.keys() - self.blobs.keys()
 
     def _fork(self, entry: BranchEntry) -> Node:
         """The last node that the new branch shares with the old."""

@@ -89,9 +89,11 @@ class AgentScope:
 
         return self.journal.add(entry, announce)
 
-    def add_message(self, message: Message, *, given: bool | None = None) -> None:
+    def add_message(
+        self, message: Message, *, given: bool | None = None, read: list[str] | None = None
+    ) -> None:
         self.record(
-            MessageEntry(message, self.thread.under, given),
+            MessageEntry(message, self.thread.under, given, read=read),
             MessageStart(message_id=message.id, role=message.role),
             MessageEnd(message_id=message.id, role=message.role, message=message),
         )

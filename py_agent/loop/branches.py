@@ -114,7 +114,7 @@ class Move:
         carried = [replace(outcomes[id]) for id in state.approvals if id in outcomes]
         hashes = [hash for entry in carried for hash in hashes_in(entry)]
         blobs = {**blobs, **await journal.storage.get(hashes)}
-        await self._start_afresh()
+        await start_afresh(self._conversation)
         definition = self._conversation.agent_named(state.main.agent)
         agent = AgentScope(self._conversation, definition, journal.state.main)
 
@@ -130,16 +130,26 @@ class Move:
         await journal.commit(journal.then(announce))
         return length
 
-    async def _start_afresh(self) -> None:
-        """As a reload would: sandboxes and plugins hold things that only the old branch knew."""
-        conversation = self._conversation
-        # Not in the run, whose abort would leave some of them open.
-        await close_plugins(conversation, RunScope(conversation.run.limits))
-        for local in conversation.plugin_locals.values():
-            local.clear()
-        if conversation.sandbox:
-            await conversation.sandbox.close()
-            conversation.sandbox = conversation.host.tool_sandbox()
+
+async def start_afresh(conversation: ConversationScope) -> None:
+    """As a reload would, since sandboxes and plugins may hold what the history no longer has."""
+    conversation.journal.erased.clear()
+    # Not in the run, whose abort would leave some of them open.
+    await close_plugins(conversation, RunScope(conversation.run.limits))
+    for local in conversation.plugin_locals.values():
+        local.clear()
+    if conversation.sandbox:
+        await conversation.sandbox.close()
+        conversation.sandbox = conversation.host.tool_sandbox()
+
+
+async def forget_erased(conversation: ConversationScope) -> None:
+    """Call it while no tool is running."""
+    journal = conversation.journal
+    if journal.erased & journal.state.totals.read:
+        await start_afresh(conversation)
+    else:
+        journal.erased.clear()
 
 
 async def close_plugins(conversation: ConversationScope, run: RunScope) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 from py_agent.data import jsonio, secrets
 from py_agent.data.jsonio import JsonObject
 from py_agent.events import ToolProgress
-from py_agent.files.text import guessed_encodings
+from py_agent.files.use import FileUse, file_use
 from py_agent.guards.fetch import restricted_fetch
 from py_agent.guards.progress import ProgressLimit
 from py_agent.history.repair import cut
@@ -59,14 +59,12 @@ async def execute(
     # The first counts: the tool's own, or else why it was given up.
     results: list[ToolResult] = []
     took: float | None = None
-    guesses: dict[str, str] = {}
+    use = run.file_uses[call.id] = FileUse()
 
     async def run_tool() -> None:
         nonlocal took
         began = time.perf_counter()
-        # A call from code returns only its value, so its guesses join those of the code's call.
-        if not agent.state.is_for_code(agent.thread):
-            guessed_encodings.set(guesses)
+        file_use.set(use)
         try:
             run.check()
             arguments = jsonio.round_trip(call.arguments)
@@ -101,9 +99,6 @@ async def execute(
         results.append(INTERRUPTED)
     finally:
         questions.close()
-    if guesses:
-        # For `finish`. Plugins must first see the result as the tool gave it, which may be JSON.
-        agent.thread.memos[guessed_encodings, call.id] = dict(guesses)
     progress.close()
     await updates.finish()
     return (results[0] if results else INTERRUPTED), took

@@ -4,8 +4,9 @@ from collections import Counter
 from dataclasses import replace
 
 from py_agent.events import Handoff, ToolEnd
-from py_agent.files.text import guessed_encodings, note_of_guesses
+from py_agent.files.use import FileUse
 from py_agent.log.entries import AgentEntry, QueuedEntry
+from py_agent.log.erasure import erased_result
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.execution import INTERRUPTED
 from py_agent.loop.permission import NOT_AWAITED, Plan
@@ -37,12 +38,19 @@ async def finish(
             result = await agent.hooks.after_tool(call, result)
         except Ended:
             result = INTERRUPTED
-    if guesses := agent.thread.memos.pop((guessed_encodings, call.id), None):
-        result = replace(result, content=f"{result.content}\n{note_of_guesses(guesses)}")
+    use = run.file_uses.pop(call.id, None) or FileUse()
+    if code_use := run.file_uses.get(agent.thread.under or ""):
+        # Code gets only the value, and may print it in its own result.
+        code_use.read |= use.read
+        code_use.guesses |= use.guesses
+    elif use.guesses:
+        result = replace(result, content=f"{result.content}\n{use.note}")
+    if erased := use.read & agent.journal.erased:
+        result = ToolResult(erased_result(min(erased)), status=result.status)
     if isinstance(plan, Transfer) and result.status == "ok":
         agent.record(AgentEntry(plan.target.name, agent.thread.under), Handoff(to=plan.target.name))
     agent.journal.then(lambda stored: agent.emit(_end(call, result if stored else INTERRUPTED)))
-    _log_result(agent, call, result, None if seconds is None else round(seconds, 3))
+    _log_result(agent, call, result, None if seconds is None else round(seconds, 3), use.read)
     return result
 
 
@@ -52,7 +60,7 @@ def _with_inner_calls(agent: AgentScope, result: ToolResult) -> ToolResult:
     # These were open when the page was closed.
     for call in agent.thread.open.values():
         own = INTERRUPTED if call.id in agent.state.totals.started else NOT_AWAITED
-        _log_result(agent, call, own, None)
+        _log_result(agent, call, own, None, set())
         ended.append((call.name, own.status))
     is_cut_short = any(status in ("interrupted", "skipped") for _, status in ended)
     if not (ended and (is_cut_short or result.status != "ok")):
@@ -62,8 +70,11 @@ def _with_inner_calls(agent: AgentScope, result: ToolResult) -> ToolResult:
 
 
 def _log_result(
-    agent: AgentScope, call: ToolCall, result: ToolResult, seconds: float | None
+    agent: AgentScope, call: ToolCall, result: ToolResult, seconds: float | None, paths: set[str]
 ) -> None:
+    # A site's own files are public, and may be many.
+    journal = agent.journal
+    read = sorted(p for p in paths if p in agent.state.files or p in journal.files._unsaved) or None
     approval, status, details = agent.state.approvals.get(call.id), result.status, result.details
     extras: list[Part] = list(result.files)
     if approval and approval.approved and approval.reason:
@@ -73,14 +84,14 @@ def _log_result(
         answer = ToolMessage(
             parts, call_id=call.id, name=call.name, status=status, details=details, seconds=seconds
         )
-        agent.add_message(answer)
+        agent.add_message(answer, read=read)
     elif approval:
         # A proposed call was answered long ago, so what came of it enters as a message.
         heading = f"The outcome of your proposed call to {call.name} ({call.id}) is {status}:"
         parts = Text(f"{heading}\n{result.content}"), *extras
         outcome = ProposalOutcome(call.id, status, result.content, seconds=seconds)
         message = UserMessage(parts, source="approval", proposal=outcome, details=details)
-        agent.journal.add(QueuedEntry("result", message, call.id))
+        journal.add(QueuedEntry("result", message, call.id, read=read))
 
 
 def _end(call: ToolCall, result: ToolResult) -> ToolEnd:

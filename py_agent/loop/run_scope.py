@@ -8,6 +8,7 @@ from typing import Any
 
 from py_agent.data import secrets
 from py_agent.events import ErrorInfo, Event, Outcome
+from py_agent.files.use import FileUse
 from py_agent.guards.budget import Spending
 from py_agent.limits import Limits
 from py_agent.messages import Usage
@@ -46,6 +47,8 @@ class RunScope:
         self.spent = Spending()
         #: The ids of calls that have begun to stream, which the log may not have yet.
         self.call_ids: set[str] = set()
+        #: By id, what each call that has no result yet has done with files.
+        self.file_uses: dict[str, FileUse] = {}
         self.events: list[Event] = []
         self.has_news = asyncio.Event()
         self.stopped: Ended | None = None

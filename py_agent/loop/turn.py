@@ -7,6 +7,7 @@ from py_agent.events import TurnEnd, TurnStart
 from py_agent.guards.repeats import Repeats
 from py_agent.log.entries import MessageEntry
 from py_agent.loop.agent_scope import AgentScope
+from py_agent.loop.branches import forget_erased
 from py_agent.loop.calls import answer_calls
 from py_agent.loop.conversation_scope import ConversationScope
 from py_agent.loop.inbox import due_input
@@ -98,6 +99,9 @@ class Turns:
         state, thread = self._state, self._thread
         while True:
             await self.agent.save()
+            if self._is_main and self.agent.journal.erased:
+                await forget_erased(self._conversation)
+                continue
             if (calls := state.ready(thread)) and thread.reply:
                 caller = self._scope_of(thread.reply.agent)
             elif self._is_main and (decided := state.decided_proposals()):

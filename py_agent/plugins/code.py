@@ -123,7 +123,7 @@ class Code(Plugin):
             notes = []
             if plugin.state.get("has_variables") and not interpreter.is_intact:
                 notes.append(f"[Python has been restarted. {_LOST}.]")
-            before, interpreter.is_intact = dict(ctx.files.items()), False
+            before, interpreter.is_intact = ctx.files.snapshot(), False
             try:
                 async with time_limit(self._timeout):
                     result = await interpreter.sandbox.run(language, code, ctx)
@@ -136,7 +136,7 @@ class Code(Plugin):
             interpreter.is_intact = True
             kept = plugin.state.get("has_variables") and not notes
             plugin.state["has_variables"] = bool(kept) or language == "python"
-        written = [(p, len(d)) for p, d in ctx.files.items() if before.get(p) is not d]
+        written = [(p, len(d)) for p, d in ctx.files.snapshot().items() if before.get(p) is not d]
         files = [{"path": path, "size": size} for path, size in written[:_MOST_FILES_LISTED]]
         names = [path for path, _ in written[:_MOST_FILES_LISTED]]
         if unlisted := len(written) - len(names):

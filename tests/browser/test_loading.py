@@ -86,7 +86,7 @@ def test_wrong_answers_that_were_cached_as_immutable_are_replaced(world, any_pag
     page.evaluate(CONVERSE, prompt(("decode", {}), ("add", {"a": 1})))
     messages = page.evaluate(f"{ELEMENT}.conversation.messages()")
     results = [message["parts"][0]["text"] for message in messages if message["role"] == "tool"]
-    assert results == ["Имя,Город\nИван,Москва", "2"]
+    assert [each.partition("\n[")[0] for each in results] == ["Имя,Город\nИван,Москва", "2"]
 
 
 def test_a_download_ends_only_once_it_stalls_and_can_be_tried_again(world, page):

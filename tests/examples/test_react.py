@@ -56,11 +56,14 @@ def test_the_built_app_has_context_a_page_tool_a_renderer_and_a_question(app, si
         chat.button("Good reply").last.click()
 
     page.reload()
+    expect(chat.idle().part("welcome")).to_be_visible()  # Ada has none of Grace's conversation.
+    page.get_by_label("Signed in as").select_option("Grace")
     expect(page.locator(".product")).to_contain_text("Duo tent")
 
     [bundle] = (site.root / "assets").glob("*.js")
     bundle.write_text(re.sub(r"(€[`\"],\w+)\.price", r"\1.cost.amount", bundle.read_text()))
     page.reload()
+    page.get_by_label("Signed in as").select_option("Grace")
     expect(chat.part("tool").first).to_contain_text("find_tent")
     expect(page.get_by_role("heading", name="Camp shop")).to_be_visible()
 

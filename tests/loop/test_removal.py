@@ -161,6 +161,83 @@ async def test_a_file_that_a_call_wrote_leaves_its_arguments_and_is_marked_in_it
     assert not is_exported(conversation)
 
 
+async def test_what_a_call_wrote_in_several_steps_goes():
+    write = Call("write_file", {"path": "out.txt", "content": f"{SECRET}, or so"})
+    edit = Call("edit_file", {"path": "out.txt", "old": SECRET, "new": "unknown"})
+    conversation = Conversation(Agent(Mock([write, edit, "Done."]), plugins=[Files()]))
+    await conversation.send("Write")
+
+    await conversation.delete_file("out.txt")
+
+    assert not is_exported(conversation)
+
+
+@pytest.mark.parametrize("approval", [False, "propose"])
+async def test_a_result_goes_if_its_call_read_the_file_without_naming_it(approval):
+    @tool(approval=approval)
+    def skim(ctx: ToolContext) -> list[str]:
+        return [data.decode() for data in ctx.files.values()]
+
+    conversation, model = await opened(MemoryStore(), tools=[skim])
+    await conversation.send(call("skim"), attachments=[NOTES])
+    for pending in conversation.pending:
+        await conversation.decide(pending.call_id, approve=True)
+        await conversation.resume()
+
+    await conversation.delete_file("notes.txt")
+
+    assert not is_exported(conversation) and not await is_sent(conversation, model)
+
+
+async def test_a_call_that_is_running_cannot_bring_the_text_back():
+    gate = Gate()
+
+    async def slow(ctx: ToolContext) -> str:
+        text = ctx.files.read_text("notes.txt")
+        await gate.wait()
+        return text
+
+    conversation, _ = await opened(MemoryStore(), tools=[slow], plugins=[Files()])
+    run = conversation.send(call("slow"), attachments=[NOTES])
+    await gate.reached.wait()
+
+    await conversation.delete_file("notes.txt")
+    gate.open()
+
+    assert "erased" in results((await run).messages)[0].text and not is_exported(conversation)
+    await conversation.send(
+        call("read_file", path="notes.txt"), attachments=[("notes.txt", b"New")]
+    )
+    assert results(conversation.messages)[-1].text == "New"
+
+
+async def test_a_file_goes_under_the_name_that_it_had_before():
+    def rename(ctx: ToolContext) -> None:
+        ctx.files["b.png"] = ctx.files.pop("photo.png")
+
+    conversation, model = await opened(MemoryStore(), tools=[rename])
+    await conversation.send(call("rename"), attachments=[("photo.png", PHOTO)])
+
+    await conversation.delete_file("b.png")
+
+    assert not is_exported(conversation) and not await is_sent(conversation, model)
+
+
+async def test_results_that_have_nothing_of_the_file_stay():
+    def look_up(query: str) -> str:
+        return "Found."
+
+    conversation, _ = await opened(MemoryStore(), tools=[look_up], plugins=[Files()])
+    await conversation.send(call("look_up", query="notes.txt"))
+    await conversation.send(call("list_files"), attachments=[NOTES, ("other.txt", b"Other")])
+    await conversation.send(call("read_file", path="other.txt"))
+    before = results(conversation.messages)
+
+    await conversation.delete_file("notes.txt")
+
+    assert results(conversation.messages) == before
+
+
 async def test_a_file_that_a_tool_deletes_is_still_there_for_earlier_prompts():
     def tidy(ctx: ToolContext) -> None:
         del ctx.files["notes.txt"]

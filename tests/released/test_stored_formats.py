@@ -53,4 +53,4 @@ async def test_what_is_removed_is_not_left_in_the_sqlite_file(path):
 
     assert b"many pages" not in path.read_bytes()
     await store.delete("frozen")
-    assert b"4111" not in path.read_bytes()
+    assert b"is 4111" not in path.read_bytes()

@@ -17,7 +17,8 @@ import pytest
 from tests.support.firefox import until
 
 _SHELL = Path(__file__).with_name("webkit_shell.py")
-_FRUGAL = {"JSC_useOMGJIT": "false"}
+#: The second makes WebKit's rare trap rarer still. The main path runs with neither.
+_FRUGAL = {"JSC_useOMGJIT": "false", "JSC_useWasmOSR": "false"}
 
 
 def find_webkit():

@@ -230,6 +230,18 @@ def test_a_prompt_that_was_not_stored_returns_to_the_box(world, page):
     expect(chat.part("user-text")).to_have_text(["Hello"])
 
 
+def test_a_message_is_answered_although_the_worker_went_while_it_was_idle(world, page):
+    with page.expect_worker() as started:
+        chat = Chat(page, world.url).idle()
+    with started.value.expect_event("close"):
+        started.value.evaluate("() => { setTimeout(close) }")
+
+    chat.send("Hello")
+
+    expect(chat.replies).to_have_text(["Heard."])
+    assert texts(chat.messages()) == ["Hello", "Heard."] and world.reached.count("import") == 2
+
+
 def test_a_second_crash_ends_a_run_that_the_page_started(world, page):
     chat = Chat(page, world.url).idle()
     world.faults["turn"] = ["trap"] * 2

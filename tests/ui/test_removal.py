@@ -9,9 +9,10 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tests.support.browser import start
-from tests.support.chat import DROP, Chat
+from tests.support.chat import DROP, Chat, script
 from tests.support.firefox import until
 from tests.support.indexeddb import DUMP, RESTORE
+from tests.support.puppet import agent_file, call
 
 #: Chromium's database after a conversation on release 0.2, with the pieces of a first attachment.
 RELEASED = json.loads(
@@ -47,7 +48,7 @@ def test_a_deleted_file_is_erased_and_earlier_messages_say_so(chat_site, page):
         expect(chat.part("image")).to_have_count(0)
         page.reload()
     stored = stores(page, chat_site)
-    assert stored["blobs"] == [] and "4111" not in json.dumps(stored)
+    assert stored["blobs"] == [] and "is 4111" not in json.dumps(stored)
 
 
 def test_the_list_and_the_export_are_named_after_the_edited_prompt(chat):
@@ -119,3 +120,54 @@ def test_a_first_attachment_that_does_not_fit_leaves_no_pieces(chat_site, contex
     assert stores(page, chat_site)["blobs"] == []
     page.evaluate("conversation.deleteFile('noise.bin')")
     assert page.evaluate("conversation.state()")["storageProblem"] is None
+
+
+def test_a_deletion_lasts_although_the_store_is_full(chat_site, context, page):
+    page.goto(chat_site.url + "api.html")
+    quota = {"origin": chat_site.origin, "quotaSize": 3_000_000}
+    context.new_cdp_session(page).send("Storage.overrideQuotaForOrigin", quota)
+    page.evaluate("start({}, {id: 'full'})")
+
+    page.evaluate(
+        """async (read) => {
+        await conversation.send(read, {attachments: [new File(["card 4111"], "n.txt")]}).result;
+        const noise = Array.from({length: 96}, () => crypto.getRandomValues(new Uint8Array(65536)));
+        await conversation.send("Keep", {attachments: [new File(noise, "noise.bin")]}).result;
+        await conversation.deleteFile("n.txt");
+    }""",
+        script([("read_file", {"path": "n.txt"})]),
+    )
+
+    assert "full" in page.evaluate("conversation.state()")["storageProblem"]
+    stored = stores(page, chat_site)
+    assert stored["blobs"] == [] and "card 4111" not in json.dumps(stored)
+
+
+def test_a_deletion_during_a_run_leaves_the_run_on_screen(chat):
+    chat.page.evaluate(DROP, ["notes.txt", list(b"Notes")])
+    chat.page.evaluate("delete window.release")
+    chat.play([("hold", {})])
+    chat.page.wait_for_function("'release' in window")
+
+    chat.element.evaluate("chat => chat.conversation.deleteFile('notes.txt')")
+
+    expect(chat.button("Files")).to_have_count(0)
+    expect(chat.part("tool")).to_contain_text("Running")
+    chat.page.evaluate("release('Released')")
+    expect(chat.part("user").locator("[part=file]")).to_have_text("notes.txt Deleted")
+    expect(chat.replies).to_have_text(["Done."])
+
+
+def test_what_code_printed_from_the_file_goes_and_so_do_its_variables(site, page):
+    start(page, site.build(agent_file("agent = Agent(puppet, plugins=[Code()])")))
+    page.evaluate("conversation.send('Hi', {attachments: [new File(['4111'], 'a.csv')]}).result")
+    call(page, "run_python", code="print(6 * 7)")
+    call(page, "run_python", code="import os\nrows = [open(name).read() for name in os.listdir()]")
+    assert "4111" in call(page, "run_python", code="print(rows)")["content"]
+
+    page.evaluate("conversation.deleteFile('a.csv')")
+
+    assert "NameError" in call(page, "run_python", code="print(rows)")["content"]
+    results = [m for m in page.evaluate("conversation.messages()") if m["role"] == "tool"]
+    assert results[0]["parts"][0]["text"].strip() == "42"
+    assert not any("4111" in each["parts"][0]["text"] for each in results)

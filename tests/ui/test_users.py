@@ -111,11 +111,43 @@ def test_a_change_of_user_stops_a_run_and_a_bad_user_closes_the_last_ones_chat(s
         execute: (_, {{signal}}) => new Promise(() => {{ window.signal = signal }})}}]""")
     chat.play([("hold", {})])
     page.wait_for_function("window.signal")
+    page.evaluate("addEventListener('py-agent-event', ({detail}) => { window.last = detail })")
 
     kind = chat.element.evaluate("chat => { try { chat.user = {} } catch (e) { return e.kind } }")
 
     assert kind == "usage" and page.evaluate("signal.aborted")
     expect(chat.part("user")).to_have_count(0)
+    assert page.evaluate("[last.type, last.outcome]") == ["run_end", "cancelled"]
+
+
+def test_undo_does_not_bring_back_what_the_last_user_typed(shop, page):
+    chat = open_as(page, shop, "ada").idle()
+    chat.box.press_sequentially("4111")
+    chat.box.press("Enter")
+    expect(chat.replies).to_have_text("Heard: 4111")
+
+    become(chat, "grace")
+
+    for keys in ("Control+z", "Control+z", "Control+Shift+z"):
+        chat.box.press(keys)
+        assert chat.box.input_value() == ""
+
+
+def test_deleting_reaches_a_chat_that_is_out_of_the_page(shop, page):
+    chat = open_as(page, shop, "ada")
+    chat.ask("A secret")
+    chat.box.fill("A secret draft")
+
+    shown = chat.element.evaluate("""async (chat) => {
+        chat.remove();
+        const { load } = await import(document.querySelector("script[src]").src);
+        await (await load({user: "ada"})).deleteData();
+        document.body.append(chat);
+        return chat.shadowRoot.textContent;
+    }""")
+
+    assert "secret" not in shown
+    expect(chat.idle().box).to_have_value("")
 
 
 @pytest.mark.all_engines

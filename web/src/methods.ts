@@ -37,7 +37,7 @@ export interface ConversationMethods {
   regenerate(id: string | null | undefined): RunResult;
   carry_on(heard: {
     method: string;
-    mark: { messages: number; usage: Usage } | null;
+    mark: { messages: number; usage: Usage };
     run_id: string;
     turns: number;
     calls: string[];
@@ -169,6 +169,7 @@ export interface SandboxBridge {
   send(text: string): void;
   send_bytes(bytes: Uint8Array<ArrayBuffer>): void;
   back_file(path: string, blob: Blob, offset: number, size: number): void;
+  files_read(forget: boolean): string;
   run_javascript(
     code: string,
     print: (arg0: string) => void,

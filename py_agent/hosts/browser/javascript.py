@@ -118,6 +118,9 @@ class SandboxBridge(Protocol):
     def back_file(self, path: str, blob: JsBlob, offset: int, size: int) -> None:
         """Gives an empty file this part of the blob, which is read only when the file is."""
 
+    def files_read(self, forget: bool) -> str:
+        """JSON: the paths of those files that have been read since they were last forgotten."""
+
     def run_javascript(
         self, code: str, print: Callable[[str], None], file: Callable[..., Any]
     ) -> Awaitable[str]: ...

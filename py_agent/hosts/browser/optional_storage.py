@@ -1,17 +1,17 @@
 """Lets a conversation go on in memory when the browser cannot store it, and saves it later."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
 
 from py_agent.errors import StoreError
 from py_agent.log.blobs import Blobs
-from py_agent.log.entries import Entry, StartedEntry
+from py_agent.log.entries import Entry, ErasedEntry, StartedEntry, WithdrawnEntry
 from py_agent.log.storage import Storage
 from py_agent.store import Store
 
 
 class OptionalStorage(Storage):
-    """No write fails, except the start of a call that a reload would otherwise run again.
+    """No write fails, except where a reload would run a call again or bring back what was removed.
 
     `report` is told of each new `problem`, and of None once that has passed.
     """
@@ -25,6 +25,11 @@ class OptionalStorage(Storage):
         self._report = report
         #: While there is a problem, the ids of the calls that the store has.
         self._stored_calls: set[str] = set()
+        self._shipped: Container[str] = ()
+
+    async def read(self, shipped: Container[str]) -> None:
+        self._shipped = shipped
+        await super().read(shipped)
 
     async def write(self, entries: Sequence[Entry], blobs: Blobs, title: str) -> None:
         if not self.problem:
@@ -34,6 +39,7 @@ class OptionalStorage(Storage):
                 self._must_rewrite = True
                 self._stored_calls = set(self.tree.totals.call_ids)
                 self._set_problem(f"{error} For now, this conversation is only in this tab.")
+        await self._write_removals(entries, title)
         await self._write_starts(entries, title)
         self.hold(self._unstored(blobs))
         return None
@@ -41,7 +47,6 @@ class OptionalStorage(Storage):
     async def save_again(self) -> None:
         """After a failure, try to store all that is in memory. Hold the journal's lock for this."""
         if self.problem and self.store:
-            await self._drop_strays()
             try:
                 await self._write_or_start_again([], {}, self.tree.totals.title)
             except StoreError:
@@ -68,6 +73,21 @@ class OptionalStorage(Storage):
         except StoreError as error:
             self.give_up(f"{error} This conversation will not be saved.")
             return ()
+
+    async def _write_removals(self, entries: Sequence[Entry], title: str) -> None:
+        """Take out of the stored log what the visitor takes back, which makes it no larger."""
+        if not (self.store and self._position and any(map(self.tree.takes_back, entries))):
+            return
+        stored = Storage(self.store, self.id)
+        await stored.read(self._shipped)
+        removals = list(filter(stored.tree.takes_back, entries))
+        if not any(isinstance(each, WithdrawnEntry) for each in removals):
+            # These go by path alone, and came with a message that the store never had.
+            removals = [e for e in removals if not isinstance(e, ErasedEntry) or e.hashes]
+        if removals:
+            await stored.write(removals, {}, title)
+            self._position, self._stored = stored._position, stored._stored
+            self._version = stored._version
 
     async def _write_starts(self, entries: Sequence[Entry], title: str) -> None:
         """Add to the stored log only that its calls have started, for which there may be room."""

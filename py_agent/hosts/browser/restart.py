@@ -34,8 +34,7 @@ class Interrupted(Data):
 
     #: The one that started it.
     method: str
-    #: None if the crash came before anything could be stored.
-    mark: Mark | None
+    mark: Mark
     run_id: str
     #: How many had ended.
     turns: int
@@ -46,7 +45,7 @@ class Interrupted(Data):
 def carry_on(conversation: Conversation, heard: Interrupted) -> Run[Any] | None:
     """The rest of the run, as if it had not stopped. None if its beginning was never stored."""
     scope, state = conversation._scope, conversation._state
-    mark = heard.mark or Mark.of(conversation)
+    mark = heard.mark
     new = set(islice(scope.journal.tree.nodes, mark.messages, None))
     added = [message for message in state.main.messages if message.id in new]
     if heard.method in ("send", "edit"):

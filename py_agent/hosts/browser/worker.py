@@ -16,6 +16,7 @@ from py_agent.events import Event
 from py_agent.hosts.browser.callbacks import dispatch
 from py_agent.hosts.browser.event_loop import BurstLoop
 from py_agent.hosts.browser.javascript import JsBlob, JsFile, bridge, quote_big_integers
+from py_agent.hosts.browser.restart import RUN_BEGINS
 from py_agent.hosts.browser.rpc.answers import FileContent
 from py_agent.hosts.browser.rpc.runtime import RuntimeMethods
 from py_agent.hosts.browser.store import IndexedDBStore
@@ -106,8 +107,8 @@ def _for_javascript(value: Any) -> str:
 
 def _send_event(handle: int, event: Event) -> None:
     _unsent.append({"handle": handle, "event": event.to_json()})
-    # After a crash, the page must know whether all of the log was stored.
-    is_urgent = event.type == "notice" and event.topic == "storage"
+    # After a crash, the page must know whether a run had begun, and all of its log was stored.
+    is_urgent = event.type == "notice" and event.topic in (RUN_BEGINS, "storage")
     if is_urgent or len(_unsent) >= _MOST_IN_A_BATCH:
         flush()
     _loop.wake()

@@ -51,7 +51,7 @@ def list_files(ctx: ToolContext, pattern: str = "") -> str:
         or f"{path.lower()}/".startswith(f"{wanted}/")
         or fnmatchcase(path.lower(), glob)
     ]
-    return _listing(ctx.files, paths, _IN_LISTING) or "There are no such files."
+    return _listing(ctx.files.snapshot(), paths, _IN_LISTING) or "There are no such files."
 
 
 # A tool with no body gives the model its description. `Files.tools` supplies what it runs.

@@ -43,7 +43,7 @@ async def read(
     path = ctx.files.find(path)
     data = ctx.files[path]
     if documents and is_document(path, data):
-        documents.forget_changed(ctx.files)
+        documents.forget_changed(ctx.files.snapshot())
         shown = _viewable(path, data) if shows_pdfs and not wanted.pages else []
         document = await documents.load(ctx, path, [], 0)
         if not document.problem:

@@ -57,7 +57,7 @@ async def _restore(index: Index, documents: Documents | None, host: Host, ctx: T
 
 
 async def _read_documents(documents: Documents, ctx: ToolContext) -> dict[str, Document]:
-    documents.forget_changed(ctx.files)
+    documents.forget_changed(ctx.files.snapshot())
     deadline, read = time.monotonic() + _SEARCH_SECONDS, {}
     for path in ctx.files.latest_first():
         if path in ctx.files and is_document(path, ctx.files[path]):

@@ -16,6 +16,8 @@ export interface Owner {
 }
 
 const listeners = new Set<(owner: Owner) => void>();
+/** Those that this page has heard of, for a listener that was away. */
+export const deletions: Owner[] = [];
 let channel: BroadcastChannel | undefined;
 let finished: Promise<unknown> = Promise.resolve();
 
@@ -49,6 +51,7 @@ export async function deleteData(owner: Owner) {
 
 function letGo(owner: Owner) {
   finished = Promise.resolve(navigator.locks?.request(NAME, () => {})).catch(() => {});
+  deletions.push(owner);
   for (const listener of [...listeners]) listener(owner);
   for (const name of [owner.app, owner.folder]) {
     const storage = new AppStorage(name, owner.user);

@@ -10,7 +10,7 @@ import { NOT_STORED, Recovery } from "./recovery.ts";
 import type { Session } from "./session.ts";
 import { REPLY_FOLLOWS, StreamingReply } from "./streaming-reply.ts";
 
-const NO_USER = "Nothing is stored until the app says who is signed in.";
+const NOT_YET_STORED = "Nothing is stored until the app says who is signed in.";
 /** After a crash, only the log can tell whether one of these took effect. */
 const NOT_REPEATABLE = ["steer", "follow_up", "withdraw", "delete_file"];
 
@@ -104,13 +104,20 @@ export class Link {
     args: Parameters<ConversationMethods[Name]>,
     files?: File[],
   ) {
+    const start = () => this.#callOnce(name, args, files) as Promise<RunResult>;
     this.#recovery = new Recovery(name, {
+      start,
       wasStored: () => this.#wasStored,
       reopened: () => this.open(),
       carryOn: (run) => this.#callOnce("carry_on", [run]),
       emit: (event) => this.#emit(event),
     });
-    return this.#recovery.resultOf(this.#callOnce(name, args, files) as Promise<RunResult>);
+    return this.#recovery.resultOf(start());
+  }
+
+  /** Closes the events of any run, whose worker is being ended. */
+  cancelRun() {
+    this.#recovery?.cancel();
   }
 
   abort() {
@@ -140,6 +147,7 @@ export class Link {
 
   /** Closes it with no word to Python, whose worker has been ended. */
   discard() {
+    this.cancelRun();
     this.#isClosed = true;
     this.#release();
     this.onDiscard?.();
@@ -210,7 +218,7 @@ export class Link {
 
   async #openInPython(isLocked: boolean, left: AbortSignal) {
     const engine = await this.#session.engine();
-    const reason = this.#session.storage.user === "" ? NO_USER : NO_LOCKS;
+    const reason = this.#session.storage.user === "" ? NOT_YET_STORED : NO_LOCKS;
     const problem = this.#storedId && !isLocked ? reason : null;
     const { handle, id, is_stored } = await this.#awaitAnswer(
       engine.python.call("open", [this.#storedId, this.#context, problem]),

@@ -8,7 +8,9 @@ export const RUNTIME = 0;
 
 type Methods<T> = { [Name in keyof T]: (...args: never[]) => unknown };
 
-export type ConversationCalls = Pick<PythonObject<ConversationMethods>, "call">;
+export type ConversationCalls = Pick<PythonObject<ConversationMethods>, "call"> & {
+  cancelRun(): void;
+};
 
 export class PythonObject<T extends Methods<T>> {
   constructor(

@@ -16,6 +16,7 @@ interface Conversation {
   wasStored(): boolean;
   /** Resolves once it is open in the new worker. */
   reopened(): Promise<unknown>;
+  start(): Promise<RunResult>;
   /** Gives nothing if the run's beginning was never stored. */
   carryOn(run: Interrupted): Promise<RunResult | null | undefined>;
   emit(event: AgentEvent): void;
@@ -24,7 +25,8 @@ interface Conversation {
 /** Lives for one run. */
 export class Recovery {
   #events = new OpenEvents();
-  #mark: Interrupted["mark"] = null;
+  /** Unset until Python has taken the run up. */
+  #mark?: Interrupted["mark"];
   #aborted = Promise.withResolvers<true>();
 
   /** `method` is the one that starts the run. */
@@ -46,6 +48,11 @@ export class Recovery {
     this.#aborted.resolve(true);
   }
 
+  /** Closes its events, as its worker is about to be ended. */
+  cancel() {
+    if (this.#events.runId) this.#end();
+  }
+
   /** The run's result. It rejects if only the result was lost, as the events have all been heard. */
   async resultOf(run: Promise<RunResult | null | undefined>): Promise<RunResult> {
     const { conversation } = this;
@@ -64,6 +71,7 @@ export class Recovery {
       if (kindOf(error) === "closed") throw error;
       return this.#end(messageOf(error));
     }
+    if (!this.#mark) return this.resultOf(conversation.start());
     const { runId, turns, calls } = events;
     const interrupted = { method: this.method, mark: this.#mark, run_id: runId, turns, calls };
     return this.resultOf(conversation.carryOn(interrupted));

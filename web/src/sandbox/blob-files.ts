@@ -59,6 +59,9 @@ class Pieces {
   }
 }
 
+/** The paths of those that code has read. Deleting one also erases that code's result. */
+export const filesRead = new Set<string>();
+
 /** Small files share a blob. */
 const shared = new WeakMap<Blob, Pieces>();
 
@@ -97,6 +100,7 @@ export function backFile(
   Object.defineProperty(node, "contents", {
     set: settle,
     get() {
+      if (size) filesRead.add(path);
       const contents = new Uint8Array(size);
       pieces?.copy(contents, 0, offset, offset + size);
       return settle(contents);
@@ -115,6 +119,7 @@ export function backFile(
     ...stream_ops,
     close: () => pieces?.release(),
     read(stream, into, at, length, from) {
+      filesRead.add(path);
       if (!pieces) return stream_ops.read(stream, into, at, length, from);
       const end = Math.min(size, from + length);
       pieces.copy(into, at, offset + from, offset + end);

@@ -5,7 +5,7 @@ import { startPython } from "../boot/python.ts";
 import { readBlob } from "../bytes.ts";
 import type { SandboxBridge } from "../methods.ts";
 import { messageOf, type SandboxStart } from "../protocol.ts";
-import { backFile } from "./blob-files.ts";
+import { backFile, filesRead } from "./blob-files.ts";
 import { type FileCall, runJavaScript } from "./javascript.ts";
 import { capFileSystem, capMemory, keepStoppable } from "./limits.ts";
 
@@ -19,6 +19,11 @@ self.onmessage = async ({ data, ports }: MessageEvent<SandboxStart>) => {
       send: (text) => port.postMessage(text),
       send_bytes: ({ buffer }) => port.postMessage(buffer, [buffer]),
       back_file: (...args) => backFile(pyodide.FS, ...args),
+      files_read: (forget) => {
+        const json = JSON.stringify([...filesRead]);
+        if (forget) filesRead.clear();
+        return json;
+      },
       deferred_modules: () => readBlob(data.deferred),
       run_javascript: (code, print, file) =>
         runJavaScript(code, print, file as FileCall, data.quickjs as Blob, data.memory),

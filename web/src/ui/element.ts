@@ -1,7 +1,7 @@
 // <py-agent-chat>: its attributes, properties and events, and its life in the page.
 import { LitElement, unsafeCSS } from "lit";
 import type { PyAgentChat } from "../api.ts";
-import { deletionsFinished, onDeletion } from "../client/deletion.ts";
+import { deletions, deletionsFinished, onDeletion } from "../client/deletion.ts";
 import { load, sessions } from "../client/load.ts";
 import { keepOfflineLater } from "../client/offline.ts";
 import type { Session } from "../client/session.ts";
@@ -85,6 +85,7 @@ export class ChatElement extends LitElement implements PyAgentChat {
   /** The last that it had. It is not in use while there is a `conversation-id`. */
   #place?: Place;
   #wasStarted = false;
+  #deletionsSeen = deletions.length;
   /** Set once the store has been in a document. */
   #saveDraft?: () => void;
   /** `conversation-id` as last acted on. The visitor may since have gone to another conversation. */
@@ -211,17 +212,13 @@ export class ChatElement extends LitElement implements PyAgentChat {
   #attach() {
     // A value that the page set before the element was defined has not been announced.
     if (this.user !== this.#store.user) return this.#changeUser();
+    if (this.#forgetIfDeleted()) return;
     this.performUpdate(); // With the attributes that it has been given since.
     this.#attached = new AbortController();
     const { signal } = this.#attached;
     this.#chooseConversation();
     this.#saveDraft = persistDraft(this.#store, this.#storageName, signal);
-    onDeletion(({ app, folder, user }) => {
-      const isThisApp = folder === this.#site.folder || app === this.#store.state.manifest?.id;
-      if (!isThisApp || user !== this.user) return;
-      this.#replaceStore();
-      deletionsFinished().then(() => this.#attachIfConnected());
-    }, signal);
+    onDeletion(() => this.#forgetIfDeleted(), signal);
     addEventListener("pageshow", (event) => this.#onPageShow(event), { signal });
     this.#smallScreen.addEventListener("change", () => this.requestUpdate(), { signal });
     for (const type of ["focusin", "pointerdown", "input"]) {
@@ -265,9 +262,28 @@ export class ChatElement extends LitElement implements PyAgentChat {
     if (this.user === this.#store.user) return;
     // What was typed before anyone was known is the new user's. Anything else is the old one's.
     const keepsUnsent = this.#store.user === "" || !this.#saveDraft;
-    this.#saveDraft?.();
+    if (!this.#isDeleted()) this.#saveDraft?.();
     this.#replaceStore({ keepsUnsent });
     this.#attachIfConnected();
+  }
+
+  /** Whether this store's data has been deleted since this was last asked. */
+  #isDeleted() {
+    const { user, state } = this.#store;
+    const news = deletions.slice(this.#deletionsSeen);
+    this.#deletionsSeen = deletions.length;
+    return news.some(
+      (each) =>
+        each.user === user &&
+        (each.folder === this.#knownSite?.folder || each.app === state.manifest?.id),
+    );
+  }
+
+  #forgetIfDeleted() {
+    if (!this.#isDeleted()) return false;
+    this.#replaceStore();
+    deletionsFinished().then(() => this.#attachIfConnected());
+    return true;
   }
 
   #replaceStore({ keepsUnsent = false } = {}) {

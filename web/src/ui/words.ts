@@ -139,7 +139,7 @@ export const ENGLISH = {
   noFiles: "No files.",
   deleteFile: "Delete {name}",
   deleteFileDetail:
-    "It will be removed from every version of this conversation. Whatever a reply quoted from it stays.",
+    "It will be removed from every version of this conversation, with what was read from it. Whatever a reply quoted stays.",
   fileDeleted: "Deleted",
   memory: "Memory",
   memoryDetail: "The assistant knows these in every conversation. They are kept in this browser.",

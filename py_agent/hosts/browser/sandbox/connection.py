@@ -1,7 +1,7 @@
 """One running sandbox, and the protocol that every sandbox speaks.
 
 To the sandbox:    call, cancel, files, answer
-From the sandbox:  ready, progress, files, dropped, result, cancelled, lost, output
+From the sandbox:  ready, progress, files, dropped, used, result, cancelled, lost, output
 Its requests, each of which gets an `answer` unless it sends `withdraw`: fetch, download, tool, ask
 
 Each is JSON. `files` comes with `Blob`s on the way in, and after its bytes on the way out.
@@ -20,7 +20,7 @@ from pyodide.ffi import to_js
 from py_agent.data import jsonio, secrets
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import FileError, SandboxLost
-from py_agent.files.text import guessed_encodings
+from py_agent.files.use import file_use
 from py_agent.files.workspace import Workspace
 from py_agent.guards.progress import ProgressLimit
 from py_agent.hosts.browser import blobs, callbacks
@@ -41,7 +41,7 @@ _MOST_REQUESTS = 256
 class _Call:
     ctx: ToolContext
     answer: asyncio.Future[ToolResult]
-    #: Has the call's clocks, which its requests may stop, and its `guessed_encodings`.
+    #: Has the call's clocks, which its requests may stop, and its `file_use`.
     variables: Context = field(default_factory=copy_context)
     requests: dict[int, asyncio.Task[None]] = field(default_factory=dict)
 
@@ -123,7 +123,7 @@ class Connection:
         deleted = [path for path in self._synced if path not in files]
         written = {
             path: file_sync.version_of(data)
-            for path, data in files.items()
+            for path, data in files.snapshot().items()
             if not (known := self._synced.get(path)) or known.data is not data
         }
         if deleted or written:
@@ -160,7 +160,7 @@ class Connection:
                 if not self._calls:
                     self._synced |= dict.fromkeys(self._arrivals.take())
                 self._changed.set()
-            case {"type": "progress" | "fetch" | "download" | "ask" | "guessed", "id": int(id)} if (
+            case {"type": "progress" | "fetch" | "download" | "ask" | "used", "id": int(id)} if (
                 id in self._cancelling
             ):
                 pass
@@ -176,8 +176,10 @@ class Connection:
                 # Its answer, or the end of its call, may have come first.
                 if id in self._calls and (task := self._calls[id].requests.get(number)):
                     task.cancel()
-            case {"type": "guessed", "id": int(id), "encodings": dict(encodings)}:
-                self._calls[id].variables.get(guessed_encodings, {}).update(encodings)
+            case {"type": "used", "id": int(id), "read": list(read), "guesses": dict(guesses)}:
+                if use := self._calls[id].variables.get(file_use):
+                    use.read.update(read)
+                    use.guesses.update(guesses)
             case {"type": "dropped", "id": int(id), "paths": [*dropped]} if id in self._calls:
                 self._note_dropped(dropped)
             case {"type": "result", "id": int(id), "result": dict(fields), "dropped": [*dropped]}:

@@ -7,6 +7,7 @@ from typing import Any
 
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import SandboxLost
+from py_agent.files.use import file_use
 from py_agent.host import Host
 from py_agent.hosts.browser.app import app
 from py_agent.hosts.browser.javascript import SandboxKind
@@ -67,6 +68,8 @@ class BrowserCodeSandbox(Restarting):
     def __init__(self, host: Host, memory: int, index: str | None) -> None:
         super().__init__("code", memory, [f"package:{name}" for name in app()["packages"]])
         self._source = PackageSource(host, index)
+        #: The files that its code has read, whose content its variables may hold.
+        self._read: set[str] = set()
         modules = {name for each in app()["packages"].values() for name in each["modules"]}
         self.packages: Sequence[str] = sorted(name for name in modules if name[0] != "_")
 
@@ -96,3 +99,7 @@ class BrowserCodeSandbox(Restarting):
             # Half-run code may have left anything behind, in memory or in files.
             self._connection.end("was stopped")
             raise
+        finally:
+            if use := file_use.get():
+                self._read |= use.read
+                use.read |= self._read

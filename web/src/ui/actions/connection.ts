@@ -83,10 +83,12 @@ export function endRuntime(store: ChatStore) {
 
 /** The element has another agent or user. Only what the page has set goes on to the next store. */
 export function retire(store: ChatStore, next: ChatStore) {
-  const { tools, getApiKey, words, context, renderers } = store.state;
+  const { tools, getApiKey, words, context, renderers, conversation } = store.state;
   next.update({ tools, getApiKey, words, context, renderers });
   registerCards(next);
   store.connection.isRetired = true;
+  store.update({ waiting: [], needsRun: false });
+  if (conversation) store.services.pythonOf(conversation).cancelRun();
   endRuntime(store);
 }
 
@@ -150,7 +152,7 @@ function replaceConversation(store: ChatStore, id = newId("conv")) {
 
 function leaveConversation(store: ChatStore) {
   cancelAwaitedRequests(store);
-  store.connection.held = undefined;
+  store.connection.held = store.connection.isRedrawDue = undefined;
   store.update({
     modelProgress: undefined,
     declinedDownloads: [],

@@ -1,5 +1,5 @@
 // The action that takes each event of the open conversation.
-import type { AgentEvent, Notice, RunEnd } from "../../events.ts";
+import type { AgentEvent, RunEnd } from "../../events.ts";
 import { lastingProblem } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 import { announceEvent } from "./announce.ts";
@@ -19,39 +19,48 @@ import { markDelivered, returnWaitingPrompts, startNextRun } from "./runs.ts";
 import { returnBlockedPrompt } from "./unconfirmed.ts";
 import { withdrawInput } from "./withdraw.ts";
 
-/** By its topic, what takes a notice after which the history is another. */
-const REDRAWS = new Map<string, (...args: Parameters<typeof showBranch>) => Promise<unknown>>([
-  ["branch", showBranch],
-  ["restart", showRestart],
-  ["file_deleted", showHistory],
-]);
-
 export function receiveEvent(store: ChatStore, event: AgentEvent) {
-  const { held } = store.connection;
+  const { connection } = store;
   const topic = event.type === "notice" ? event.topic : "";
   // Again, in case the site's data has been cleared. Both of these save the conversation anew.
   if (topic === "branch" || event.type === "run_start") saveConversationId(store);
-  if (held) held.push(event);
-  else if (REDRAWS.has(topic)) readAgain(store, event as Notice);
-  else takeEvent(store, event);
+  if (connection.held) {
+    connection.held.push(event);
+  } else if (topic === "branch" || topic === "restart") {
+    readAgain(store, event, topic === "branch" ? showBranch : showRestart);
+  } else if (topic === "file_deleted" && event.run_id) {
+    // The history lacks what is streaming or running.
+    connection.isRedrawDue = true;
+    takeEvent(store, event);
+  } else if (topic === "file_deleted" || (event.type === "run_end" && connection.isRedrawDue)) {
+    connection.isRedrawDue = false;
+    readAgain(store, event, showHistory);
+  } else {
+    takeEvent(store, event);
+  }
 }
 
 /** The events that follow belong to the history as it is now, so they wait until it is drawn. */
-async function readAgain(store: ChatStore, notice: Notice) {
+async function readAgain(
+  store: ChatStore,
+  event: AgentEvent,
+  show: (...args: Parameters<typeof showHistory>) => Promise<unknown>,
+) {
   const { connection } = store;
   const { conversation } = store.state;
   if (!conversation) return;
   const held: AgentEvent[] = [];
   connection.held = held;
   try {
-    await REDRAWS.get(notice.topic)?.(store, conversation, notice.data);
+    await show(store, conversation, "data" in event ? event.data : { messages: Infinity });
   } catch (error) {
     reportProblem(store, "action", error);
   }
   if (connection.held !== held) return;
   connection.held = undefined;
-  store.host.onEvent(notice);
-  for (const event of held) receiveEvent(store, event);
+  if (event.type === "notice") store.host.onEvent(event);
+  else takeEvent(store, event);
+  for (const each of held) receiveEvent(store, each);
 }
 
 function takeEvent(store: ChatStore, event: AgentEvent) {

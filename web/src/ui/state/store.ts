@@ -70,6 +70,8 @@ interface Connection {
   opened: Promise<void>;
   /** Events that wait while another branch is read. */
   held?: AgentEvent[];
+  /** Set if a file was deleted during this run, whose messages are then drawn again at its end. */
+  isRedrawDue?: boolean;
   /** Set while a prompt waits for queued input to return to the box. */
   isWithdrawing?: boolean;
   /** How often the visitor has pressed Stop. */

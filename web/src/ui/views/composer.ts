@@ -1,5 +1,6 @@
 // The prompt box, with its attachments and buttons.
 import { html } from "lit";
+import { keyed } from "lit/directives/keyed.js";
 import { live } from "lit/directives/live.js";
 import { when } from "lit/directives/when.js";
 import { attachFiles, focusPrompt, submit, toggleSuggestions } from "../actions/composer.ts";
@@ -35,15 +36,17 @@ export function composer(view: View) {
   const stop = press(() => stopRun(store));
   const caution = cautionOf(view);
   const canSuggest = state.manifest?.suggestions.length && !isEmpty(state);
+  // Each user has a box of their own, as Undo would bring back what the last one typed.
+  const box = html`<textarea part="input" rows="1" dir=${text ? "auto" : "inherit"} enterkeyhint=${enterKeyHint()} aria-describedby="caution" aria-label=${say("prompt")}
+    placeholder=${say(running ? "placeholderRunning" : "placeholder")} .value=${live(text)}
+    @input=${(event: Event) => readBox(store, event)}
+    @keydown=${(event: KeyboardEvent) => onKeyDown(store, event)}
+    @paste=${(event: ClipboardEvent) => onPaste(store, event)}></textarea>`;
   return html`<div class="composer" part="composer">
     <small id="caution" part="caution" dir="auto" ?hidden=${!caution}>${caution}</small>
     ${when(chips.length, () => html`<div class="row">${chips}</div>`)}
     <div class="grow" data-text=${text.slice(0, 2000)}>
-      <textarea part="input" rows="1" dir=${text ? "auto" : "inherit"} enterkeyhint=${enterKeyHint()} aria-describedby="caution" aria-label=${say("prompt")}
-        placeholder=${say(running ? "placeholderRunning" : "placeholder")} .value=${live(text)}
-        @input=${(event: Event) => readBox(store, event)}
-        @keydown=${(event: KeyboardEvent) => onKeyDown(store, event)}
-        @paste=${(event: ClipboardEvent) => onPaste(store, event)}></textarea>
+      ${keyed(store, box)}
     </div>
     <div class="tools">
       <div class="choices">

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator, MutableMapping
 from pathlib import Path
 
+from py_agent.data import jsonio
 from py_agent.errors import FileError
 from py_agent.files.workspace import (
     MAX_FILES,
@@ -99,6 +100,10 @@ class Folder:
         self.enter()
         os.makedirs(os.path.dirname(NOTEBOOK_FOLDER), exist_ok=True)
         os.symlink(ROOT, NOTEBOOK_FOLDER)
+
+    def take_read(self, *, forget: bool) -> list[str]:
+        """The files that were sent in whose bytes any code has read, by whatever means."""
+        return [path[len(ROOT) + 1 :] for path in jsonio.loads(sandbox_bridge.files_read(forget))]
 
     def workspace(self) -> Workspace:
         return _DiskWorkspace()

@@ -9,7 +9,7 @@ from typing import Any
 from py_agent.data import jsonio
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import SandboxLost, ToolError
-from py_agent.files.text import guessed_encodings
+from py_agent.files.use import FileUse, file_use
 from py_agent.guards.progress import ProgressLimit
 from py_agent.hosts.browser.javascript import JsBlob, SandboxKind
 from py_agent.hosts.browser.sandbox.guest.folder import Folder
@@ -62,7 +62,7 @@ class _Guest:
     async def _answer(self, id: int, job: JsonObject, context: Any, updates: int) -> None:
         progress = ProgressLimit(partial(self._send_progress, id), updates)
         link = Link(id, self._folder)
-        guessed_encodings.set({})
+        file_use.set(FileUse())
         ctx = ToolContext(
             files=self._folder.workspace(),
             context=context,
@@ -92,8 +92,11 @@ class _Guest:
         }
         if result._is_json:
             fields["is_json"] = True
-        if guesses := guessed_encodings.get():
-            send("guessed", id=id, encodings=guesses)
+        use = file_use.get() or FileUse()
+        # Calls share one folder, so any that is running may be the one that read a file.
+        use.read.update(self._folder.take_read(forget=len(self._calls) == 1))
+        if use.read:
+            send("used", id=id, read=list(use.read), guesses=use.guesses)
         send("result", id=id, result=fields, dropped=list(refusals))
         self._calls.pop(id).remove_done_callback(self._ended_unanswered)
 
