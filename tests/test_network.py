@@ -86,7 +86,13 @@ def test_network_takes_only_origins(entry):
 
 @pytest.mark.parametrize(
     ("label", "text", "encoding"),
-    [("ISO-8859-1", "“5 €”", "cp1252"), ("gb2312", "喆", "gbk"), ("Shift_JIS", "①", "cp932")],
+    [
+        ("ISO-8859-1", "“5 €”", "cp1252"),
+        ("latin5", "“ş €”", "cp1254"),
+        ("TIS-620", "“ก”", "cp874"),
+        ("gb2312", "喆", "gbk"),
+        ("Shift_JIS", "①", "cp932"),
+    ],
 )
 def test_a_charset_means_what_it_does_to_a_browser(label, text, encoding):
     headers = {"content-type": f"text/plain; charset={label}"}

@@ -15,12 +15,18 @@ async def needs_approval(
     """False, True or "propose". `call` calls the author's function, sync or async."""
     if not callable(tool.approval):
         return tool.approval
-    names = dict.fromkeys([*(tool._parameters.schema.get("properties") or ()), *values])
+    properties = tool._parameters.schema.get("properties") or {}
+    names = dict.fromkeys([*properties, *values])
     try:
         check_approval(tool.approval, tool.name, names)
     except UsageError as error:
         # The schema came after the function was written, as an MCP server's does.
         logging.getLogger("py_agent").warning("%s Until then, each call needs approval.", error)
         return True
-    function = bind_approval(tool.approval, values, names)
+    defaults = {
+        name: each["default"]
+        for name, each in properties.items()
+        if isinstance(each, dict) and "default" in each
+    }
+    function = bind_approval(tool.approval, defaults | values, names)
     return await call(function) if function else True

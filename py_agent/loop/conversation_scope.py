@@ -75,7 +75,7 @@ class ConversationScope:
         return list({id(each): each for each in plugins}.values())
 
     def limits_of(self, agent: Agent) -> Limits:
-        """For a run that it starts. A handoff does not lift the default agent's budgets."""
+        """For a run that it starts. An agent that sets none has the default agent's."""
         return self._default.limits if agent.limits is UNSET_LIMITS else agent.limits
 
     def shared(self, name: str) -> Shared:

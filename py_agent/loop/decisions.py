@@ -8,7 +8,7 @@ from py_agent.log.journal import Batch
 from py_agent.log.state import Approval
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.conversation_scope import ConversationScope
-from py_agent.loop.guardrails import rewrite_input
+from py_agent.loop.guardrails import emit_blocked, rewrite_input
 from py_agent.loop.run_scope import Ended
 from py_agent.messages import Text, UserMessage
 from py_agent.plugin import Block
@@ -42,12 +42,16 @@ async def checked_reason(
     conversation: ConversationScope, approval: Approval, reason: str
 ) -> str | None:
     """What the model may read of the visitor's reason. The decision stands either way."""
-    hooks, message = _caller_of(conversation, approval).hooks, UserMessage((Text(reason),))
+    caller, message = _caller_of(conversation, approval), UserMessage((Text(reason),))
     try:
-        verdict = await hooks.guard("before_input", message, rewrite_input)
+        verdict = await caller.hooks.guard("before_input", message, rewrite_input)
     except Ended:
         return None
-    return None if isinstance(verdict, Block) else verdict.text
+    if not isinstance(verdict, Block):
+        return verdict.text
+    # The visitor wrote it, so the notice is not a sub-agent's.
+    emit_blocked(caller.working_on(caller.state.main), message, verdict)
+    return None
 
 
 def _caller_of(conversation: ConversationScope, approval: Approval) -> AgentScope:

@@ -33,12 +33,16 @@ async def check_reply(
 
 
 def end_blocked(agent: AgentScope, message: Message, block: Block) -> NoReturn:
+    emit_blocked(agent, message, block)
+    raise Blocked(block.reason)
+
+
+def emit_blocked(agent: AgentScope, message: Message, block: Block) -> None:
     data = {"message_id": message.id, "role": message.role}
     data |= {"reason": block.reason, "details": block.details}
     if message.role == "user":
         data["prompt"] = Queued._of("prompt", message).prompt
     agent.emit(Notice(topic="blocked", data=data))
-    raise Blocked(block.reason)
 
 
 def emit_unless_content(agent: AgentScope, event: Event) -> None:

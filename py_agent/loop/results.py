@@ -43,7 +43,7 @@ async def finish(
         # Code gets only the value, and may print it in its own result.
         code_use.read |= use.read
         code_use.guesses |= use.guesses
-    elif use.guesses:
+    elif use.guesses and result.status != "blocked":
         result = replace(result, content=f"{result.content}\n{use.note}")
     if erased := use.read & agent.journal.erased:
         result = ToolResult(erased_result(min(erased)), status=result.status)

@@ -47,9 +47,9 @@ def _uses(code: CodeType, name: str) -> bool:
 def _resembles(name: str, hook: str, takes_ctx: bool, is_check: bool) -> bool:
     """A lost check costs most, so a looser likeness to its name is enough."""
     name, hook = name.lower().replace("_", ""), hook.replace("_", "")
-    if takes_ctx and is_check:
-        return hook in name or _is_within(3, name, hook)
-    return (takes_ctx or is_check) and _is_within(1, name, hook)
+    if is_check:
+        return hook in name or _is_within(3 if takes_ctx else 1, name, hook)
+    return takes_ctx and _is_within(1, name, hook)
 
 
 def _is_within(edits: int, a: str, b: str) -> bool:

@@ -204,13 +204,16 @@ async def test_a_tools_own_argument_named_arguments_is_what_the_function_gets():
         (lambda force: force, {}, "paused"),
         (lambda force=False: force, {}, "success"),
         (lambda force: force, {"force": False}, "success"),
+        (lambda deep=False: deep, {}, "paused"),
+        (lambda arguments: arguments.get("deep", False), {}, "paused"),
+        (lambda deep=False: deep, {"deep": False}, "success"),
     ],
 )
 async def test_the_visitor_is_asked_if_the_function_does_not_fit_a_later_schema(
     approval, arguments, outcome
 ):
     def tools(ctx):
-        schema = {"type": "object", "properties": {"force": {"type": "boolean"}}}
+        schema = {"type": "object", "properties": {"force": True, "deep": {"default": True}}}
         options = {"problems": lambda *_: [], "approval": approval}
         return [Tool.from_schema("delete", "", schema, lambda *_: "deleted", **options)]
 

@@ -30,12 +30,10 @@ def test_a_near_miss_of_a_hooks_name_is_an_error(name, hook, where):
         type("Guard", bases.get(where, (Redaction,)), {} if where == "mixin" else methods)
 
 
-def test_a_misspelt_check_is_found_whatever_its_parameters_are_called():
+@pytest.mark.parametrize("name", ["before_inputs", "before_input_message"])
+def test_a_misspelt_check_is_found_whatever_its_parameters_are_called(name):
     with pytest.raises(UsageError, match="mean before_input"):
-
-        class Guard(Plugin):
-            async def before_inputs(self, _, message):
-                return Block("No.")
+        type("Guard", (Plugin,), {name: lambda self, _, message: Block("No.")})
 
 
 def test_a_mixins_hook_that_plugin_would_hide_is_an_error():

@@ -280,6 +280,16 @@ def test_a_blocked_prompt_returns_to_the_box_and_a_blocked_reply_gives_its_reaso
     expect(chat.idle().button("Continue")).to_have_count(0)
 
 
+def test_a_blocked_reason_returns_to_the_box_and_the_denial_stands(chat):
+    chat.play([("pay", {"amount": 2})])
+    chat.part("approval").get_by_role("textbox").fill("password 123")
+    chat.page.keyboard.press("Enter")
+
+    expect(chat.part("denial")).to_have_text("You denied this.")
+    expect(chat.idle().element.get_by_role("alert")).to_contain_text("No passwords.")
+    expect(chat.box).to_have_value("password 123")
+
+
 def test_two_tabs_remember_at_once_and_the_visitor_can_delete_a_note(chat, chat_site):
     body = '<py-agent-chat conversation-id="other"></py-agent-chat>'
     with chat.page.context.new_page() as page:

@@ -231,10 +231,9 @@ def test_a_prompt_that_was_not_stored_returns_to_the_box(world, page):
 
 
 def test_a_message_is_answered_although_the_worker_went_while_it_was_idle(world, page):
-    with page.expect_worker() as started:
-        chat = Chat(page, world.url).idle()
-    with started.value.expect_event("close"):
-        started.value.evaluate("() => { setTimeout(close) }")
+    page.add_init_script(COUNT_WORKERS)
+    chat = Chat(page, world.url).idle()
+    page.evaluate("[...workers][0].terminate()")
 
     chat.send("Hello")
 
