@@ -54,9 +54,9 @@ def _mend(value: Any, schema: Any, root: JsonObject, depth: int = 0) -> Any:
                 value = parsed
     if isinstance(value, list) and len(arrays := _allowing(branches, "array")) == 1:
         return [_mend(item, arrays[0].get("items"), root, depth + 1) for item in value]
-    if isinstance(value, dict) and len(objects := _allowing(branches, "object")) == 1:
-        fields, required = objects[0].get("properties") or {}, objects[0].get("required") or ()
-        others = objects[0].get("additionalProperties")
+    if isinstance(value, dict) and (chosen := _chosen(_allowing(branches, "object"), value)):
+        fields, required = chosen.get("properties") or {}, chosen.get("required") or ()
+        others = chosen.get("additionalProperties")
         return {
             name: _mend(item, fields.get(name, others), root, depth + 1)
             for name, item in value.items()
@@ -65,6 +65,24 @@ def _mend(value: Any, schema: Any, root: JsonObject, depth: int = 0) -> Any:
             or _allowing(_branches(fields.get(name), root), "null")
         }
     return value
+
+
+def _chosen(objects: list[JsonObject], value: JsonObject) -> JsonObject | None:
+    """The one alternative that a value can have been meant for."""
+    if len(objects) > 1:
+        objects = [each for each in objects if _may_mean(value, each)]
+    return objects[0] if len(objects) == 1 else None
+
+
+def _may_mean(value: JsonObject, schema: JsonObject) -> bool:
+    """Going by the fields that it requires, and those whose values it lists."""
+    for name, field in (schema.get("properties") or {}).items():
+        match field:
+            case {"const": only} if value.get(name) not in (None, only):
+                return False
+            case {"enum": list(listed)} if value.get(name) not in (None, *listed):
+                return False
+    return all(name in value for name in schema.get("required") or ())
 
 
 def _branches(schema: Any, root: JsonObject, depth: int = 0) -> list[JsonObject]:
@@ -82,7 +100,17 @@ def _branches(schema: Any, root: JsonObject, depth: int = 0) -> list[JsonObject]
     choices = schema.get("anyOf") or schema.get("oneOf")
     if not isinstance(choices, list):
         return [schema]
-    return [branch for choice in choices for branch in _branches(choice, root, depth + 1)]
+    branches = [branch for choice in choices for branch in _branches(choice, root, depth + 1)]
+    if shared := schema.get("properties"):
+        return [
+            branch
+            | {
+                "properties": shared | (branch.get("properties") or {}),
+                "required": [*(schema.get("required") or ()), *(branch.get("required") or ())],
+            }
+            for branch in branches
+        ]
+    return branches
 
 
 def _allowing(branches: list[JsonObject], kind: str) -> list[JsonObject]:

@@ -8,7 +8,7 @@ _URL = re.compile(
     r"(https?)://([a-z0-9._-]+|\[[0-9a-f:.]+\])(?::([0-9]{1,5}))?(?:[/?#][^\x00-\x1f\\]*)?",
     re.IGNORECASE | re.ASCII,
 )
-_SECURE = r"https://.+|http://((.+\.)?localhost|127(\.\d+){3}|\[::1\])(:\d+)?"
+_LOOPBACK = r"https?://((.+\.)?localhost|127(\.\d+){3}|\[::1\])(:\d+)?"
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
@@ -22,9 +22,13 @@ def origin_of(url: str) -> str | None:
     return f"{scheme}://{host}" if is_default else f"{scheme}://{host}:{int(port)}"
 
 
+def is_loopback(url: str) -> bool:
+    return bool(re.fullmatch(_LOOPBACK, origin_of(url) or ""))
+
+
 def is_secure(url: str) -> bool:
     """Whether it is on HTTPS or loopback."""
-    return bool(re.fullmatch(_SECURE, origin_of(url) or ""))
+    return (origin_of(url) or "").startswith("https:") or is_loopback(url)
 
 
 def listed_origin(entry: str) -> str:

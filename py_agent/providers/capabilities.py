@@ -11,8 +11,7 @@ from py_agent.data import jsonio
 from py_agent.data.jsonio import JsonObject
 from py_agent.errors import NetworkError
 from py_agent.host import Host, HttpRequest
-from py_agent.model import Request
-from py_agent.net.origins import is_secure, origin_of
+from py_agent.net.origins import is_loopback, origin_of
 from py_agent.net.sse import MAX_SIZE
 from py_agent.providers.endpoint import Endpoint
 
@@ -29,11 +28,13 @@ class Capabilities:
     ollama_url: str | None = None
 
 
-async def ask(host: Host, endpoint: Endpoint, model: str, load: JsonObject | None) -> Capabilities:
+async def ask(
+    host: Host, endpoint: Endpoint, model: str, load: JsonObject | None, *, was_ollama: bool
+) -> Capabilities:
     """Sends no key, header or cookie. `load` is given for Ollama's own format."""
     is_ollama = load is not None or endpoint.provider.name == "ollama"
     # Not resolved first: a gateway at a relative URL is on loopback only while it is developed.
-    if not (is_ollama or is_secure(endpoint.base_url.lower().replace("https:", "http:", 1))):
+    if not (is_ollama or is_loopback(endpoint.base_url)):
         return Capabilities()
     root = host.resolve(endpoint.base_url).partition("?")[0].rstrip("/").removesuffix("/v1")
     if origin_of(root) is None:
@@ -42,21 +43,9 @@ async def ask(host: Host, endpoint: Endpoint, model: str, load: JsonObject | Non
         if told := await _ask_llama_server(host, root, model):
             return told
         # An unknown server is sent only GETs, which change nothing.
-        if "version" not in await _answer(host, f"{root}/api/version"):
+        if not (was_ollama or "version" in await _answer(host, f"{root}/api/version")):
             return Capabilities()
     return await _ask_ollama(host, root, model, load or {}, endpoint.timeout)
-
-
-def text_bytes(request: Request) -> int:
-    """The size of what a model reads, without files or runs of spaces."""
-    tools = [(spec.name, spec.description, spec.parameters) for spec in request.tools]
-    texts = [request.system, jsonio.dumps(tools)]
-    for message in request.messages:
-        if message.role != "note":
-            texts.append(message.text)
-        if message.role == "assistant":
-            texts += [jsonio.dumps(call.arguments) for call in message.tool_calls]
-    return len(" ".join(" ".join(texts).split()).encode(errors="replace"))
 
 
 async def _ask_llama_server(host: Host, root: str, model: str) -> Capabilities | None:
@@ -75,7 +64,7 @@ async def _ask_ollama(
 ) -> Capabilities:
     shown = await _answer(host, f"{root}/api/show", {"model": model})
     if not shown.keys() & {"capabilities", "model_info"}:
-        return Capabilities()
+        return Capabilities(ollama_url=root)
     own = re.search(r"(?m)^num_ctx\s+(\d+)", str(shown.get("parameters")))
     window = _tokens(_field(load, "options", "num_ctx")) or (int(own[1]) if own else None)
     if not window:

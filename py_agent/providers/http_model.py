@@ -4,7 +4,6 @@ import logging
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import aclosing
 from dataclasses import replace
-from pkgutil import resolve_name
 from typing import Any, ClassVar
 
 from py_agent.data import jsonio
@@ -15,7 +14,7 @@ from py_agent.messages import Usage
 from py_agent.model import Chunk, Delta, Finish, Price, PriceLike, Request, as_price, check_retries
 from py_agent.net.origins import origin_of
 from py_agent.net.sse import MAX_SIZE, TooLarge
-from py_agent.providers import capabilities, prices, registry
+from py_agent.providers import capabilities, ollama_window, prices, registry
 from py_agent.providers.capabilities import Capabilities
 from py_agent.providers.decoder import MISSHAPEN, Decoder
 from py_agent.providers.encoder import Encoder, Target
@@ -34,8 +33,7 @@ from py_agent.waiting.clocks import before_asking_model
 
 # For one reply: more than there are corrections, and an end to a reply that keeps pausing.
 _MOST_REQUESTS = 10
-# Ordinary text has about four.
-_MOST_BYTES_A_TOKEN = 6
+_MOST_ANSWERS_KEPT = 64
 
 
 class HttpModel:
@@ -100,8 +98,10 @@ class HttpModel:
         self._encoder = self._encoder_class(self._target)
         self._refused_schemas: list[JsonObject | None] = []
         self._tool_calling = tool_calling
-        #: What the server has said of the model. None until it has been asked.
-        self._served: Capabilities | None = None
+        #: What the server last said of the model, with the model's own options.
+        self._served = Capabilities()
+        #: What it said to each conversation, by its id and the window that it asked for.
+        self._answers: dict[tuple[str, int | None], Capabilities] = {}
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r})"
@@ -112,7 +112,7 @@ class HttpModel:
 
     @property
     def context_window(self) -> int | None:
-        told = self._served.context_window if self._served else None
+        told = self._served.context_window
         known = min(filter(None, [self._options.context_window, told]), default=None)
         return known or prices.context_window(self._target.provider, self._target.model)
 
@@ -120,7 +120,12 @@ class HttpModel:
         host = request.host
         if host is None:
             raise UsageError("This request has no host. Run the model in a Conversation.")
-        served = self._served = self._served or await self._ask_server(host)
+        options = self._options.overridden_by(request.options)
+        key = request.conversation_id, options.context_window
+        served = self._answers.get(key)
+        # The server may have been restarted, so an old answer is no ground for a refusal.
+        if served is None or self._would_refuse(request, served):
+            served = await self._ask_server(host, request, options)
         extra_body, reader = self._extra_body, None
         if involves_tools(request) and self._calls_by_schema(served):
             reader = CallReader() if request.tools else None
@@ -129,18 +134,18 @@ class HttpModel:
                 extra_body = self._encoder.held_to(request.output_schema) | extra_body
                 request = replace(request, output_schema=None)
         try:
-            await self._check_window(request, served)
+            is_own_format = self._load_with(options) is not None
+            await ollama_window.check(
+                host, request, served, self._target.model, is_own_format=is_own_format
+            )
             window, used = served.context_window, 0
-            async with aclosing(self._reply(host, request, extra_body)) as chunks:
+            async with aclosing(self._reply(host, request, options, extra_body)) as chunks:
                 async for chunk in chunks:
                     if window and isinstance(chunk, Usage):
                         used = chunk.input + chunk.output
                     elif window and used > window and isinstance(chunk, Finish):
-                        # The server made room for the reply by dropping some of the prompt.
-                        raise ProviderError(
-                            "context_overflow",
-                            f"The reply ran past the {window:,} tokens of {self.name}'s window.",
-                        )
+                        now = await self._ask_server(host, request, options)
+                        self._check_used(used, now.context_window or window)
                     if reader is None:
                         yield chunk
                     else:
@@ -149,23 +154,43 @@ class HttpModel:
         except ProviderError as error:
             # A server that is not up yet, or does not have the model yet, could not say.
             if served.takes_tools is None and error.kind in ("network", "overloaded", "not_found"):
-                self._served = None
+                self._answers.pop(key, None)
             raise
 
-    async def _ask_server(self, host: Host) -> Capabilities:
+    async def _ask_server(self, host: Host, request: Request, options: Options) -> Capabilities:
+        """Keeps the answer for the rest of the conversation, unless Ollama gave no window."""
+        load, was_ollama = self._load_with(options), bool(self._served.ollama_url)
         with before_asking_model():
-            return await capabilities.ask(
-                host, self._endpoint, self._target.model, self._load_with()
+            served = await capabilities.ask(
+                host, self._endpoint, self._target.model, load, was_ollama=was_ollama
             )
+        if options.context_window == self._options.context_window:
+            self._served = served
+        key = request.conversation_id, options.context_window
+        self._answers.pop(key, None)
+        if served.context_window or not served.ollama_url:
+            self._answers[key] = served
+        if len(self._answers) > _MOST_ANSWERS_KEPT:
+            del self._answers[next(iter(self._answers))]
+        return served
 
-    def _load_with(self) -> JsonObject | None:
+    def _load_with(self, options: Options) -> JsonObject | None:
         """For Ollama's own format: the fields of its requests that decide how a model is loaded."""
         return None
+
+    def _would_refuse(self, request: Request, served: Capabilities) -> bool:
+        if involves_tools(request) and self._loses_tools(served):
+            return True
+        return ollama_window.is_plainly_too_long(request, served)
+
+    def _loses_tools(self, served: Capabilities) -> bool:
+        needs_schema = self._tool_calling == "auto" and served.takes_tools is False
+        return needs_schema and not self._can_call_by_schema
 
     def _calls_by_schema(self, served: Capabilities) -> bool:
         if self._tool_calling != "auto":
             return self._tool_calling == "schema"
-        if served.takes_tools is False and not self._can_call_by_schema:
+        if self._loses_tools(served):
             raise ProviderError(
                 "invalid_request",
                 f"The chat template of {self.name} has no place for tools. Use OpenAIChat or "
@@ -173,36 +198,17 @@ class HttpModel:
             )
         return served.takes_tools is False
 
-    async def _check_window(self, request: Request, served: Capabilities) -> None:
-        """Raises `context_overflow` where Ollama would cut the history in silence."""
-        if not (served.ollama_url and served.context_window):
-            return
-        size = capabilities.text_bytes(request)
-        # Old versions ignore `truncate`, so what is plainly too long is not sent at all.
-        if size > served.context_window * _MOST_BYTES_A_TOKEN:
+    def _check_used(self, used: int, window: int) -> None:
+        if used > window:
+            # The server made room for the reply by dropping some of the prompt.
             raise ProviderError(
                 "context_overflow",
-                f"The request is longer than the {served.context_window:,} tokens that Ollama "
-                f"gives {self._target.model}. Ollama(context_window=) sets that.",
+                f"The reply ran past the {window:,} tokens of {self.name}'s window.",
             )
-        # A byte can be a token. Only Ollama's own format can refuse, so one token is asked for in
-        # that. The prompt that it reads stays in its cache.
-        if self._load_with() is None and size > served.context_window * 0.75:
-            native = resolve_name("py_agent.providers:Ollama")(
-                self._target.model, base_url=served.ollama_url, extra_body={"shift": None}
-            )
-            native._served, native._tool_calling = served, "template"
-            try:
-                async for _ in native.stream(replace(request, options={"max_tokens": 1})):
-                    pass
-            except ProviderError as error:
-                if error.too_large:
-                    raise
 
     async def _reply(
-        self, host: Host, request: Request, extra_body: JsonObject
+        self, host: Host, request: Request, options: Options, extra_body: JsonObject
     ) -> AsyncGenerator[Chunk, None]:
-        options = self._options.overridden_by(request.options)
         if request.output_schema in self._refused_schemas:
             request = replace(request, output_schema=None)
         encoder, decoder = self._encoder, self._decoder_class(self._target.scope)

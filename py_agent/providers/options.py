@@ -43,7 +43,7 @@ class Options:
 
     def overridden_by(self, given: Mapping[str, Any]) -> "Options":
         """With a request's own options in place of these."""
-        names = ("max_tokens", "temperature", "thinking")
+        names = ("max_tokens", "temperature", "thinking", "context_window")
         changes = {name: given[name] for name in names if name in given}
         return replace(self, **changes) if changes else self
 

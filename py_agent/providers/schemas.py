@@ -110,13 +110,14 @@ def const_as_enum(node: JsonObject) -> JsonObject:
     return node
 
 
-def optional_as_plain(node: JsonObject) -> JsonObject:
-    """`X | None` as `X`, for servers whose prompt templates show only a field's own type."""
+def optional_as_types(node: JsonObject) -> JsonObject:
+    """`X | None` as `X` with null among its types, for templates that show only a field's type."""
     choices = node.get("anyOf")
     if isinstance(choices, list):
         others = [each for each in choices if each != {"type": "null"}]
         if len(others) == 1 and isinstance(others[0], dict):
-            return others[0] | {name: value for name, value in node.items() if name != "anyOf"}
+            only: JsonObject = nullable_as_null(others[0] | {"nullable": len(choices) > 1})
+            return only | {name: value for name, value in node.items() if name != "anyOf"}
     return node
 
 

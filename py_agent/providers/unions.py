@@ -9,11 +9,14 @@ from py_agent.data.jsonio import JsonObject
 def as_object(schema: JsonObject) -> JsonObject:
     """It allows all that any branch does. Its description says which fields go together."""
     root = dict(schema)
+    cases = _cases(root)
     for branch in _branches(root, "allOf"):
         root = combined(root, branch)
     for keyword in ("anyOf", "oneOf"):
         if branches := _branches(root, keyword):
             root = combined(root, _pooled(branches))
+    if cases:
+        root = _with_cases(root, cases)
     return root | {"type": "object", "properties": root.get("properties") or {}}
 
 
@@ -47,18 +50,44 @@ def _branches(root: JsonObject, keyword: str) -> list[JsonObject]:
 def _pooled(branches: list[JsonObject]) -> JsonObject:
     if len(branches) == 1:
         return branches[0]
-    choices: dict[str, list[Any]] = {}
-    for branch in branches:
-        for name, field in branch["properties"].items():
-            choices.setdefault(name, []).append(field)
     first, *others = (branch.get("required") or [] for branch in branches)
     forms = "\n".join(f"- {_form(branch)}" for branch in branches)
     pooled = {
         "description": f"The arguments take one of these forms:\n{forms}",
-        "properties": {name: _any_of(_distinct(fields)) for name, fields in choices.items()},
+        "properties": _fields(branches),
     }
     required = [name for name in first if all(name in each for each in others)]
     return pooled | {"required": required} if required else pooled
+
+
+def _cases(root: JsonObject) -> list[tuple[str, JsonObject]]:
+    """Takes each `then` and `else` out of `root` and its `allOf`, with when it applies."""
+    cases = []
+    condition = jsonio.dumps(root.pop("if", None))
+    for keyword, word in (("then", "If"), ("else", "Unless")):
+        if isinstance(branch := root.pop(keyword, None), dict):
+            cases.append((f"{word} the arguments match {condition}", as_object(branch)))
+    if isinstance(root.get("allOf"), list):
+        root["allOf"] = [dict(each) for each in root["allOf"] if isinstance(each, dict)]
+        cases += [case for each in root["allOf"] for case in _cases(each)]
+    return cases
+
+
+def _with_cases(root: JsonObject, cases: list[tuple[str, JsonObject]]) -> JsonObject:
+    """A case adds fields, and must not narrow one that the others share."""
+    own = root.get("properties") or {}
+    fields = _fields([branch for _, branch in cases])
+    added = {name: field for name, field in fields.items() if name not in own}
+    description = "\n".join(f"{when}: {_form(branch)}" for when, branch in cases)
+    return combined(root, {"description": description, "properties": added})
+
+
+def _fields(branches: list[JsonObject]) -> JsonObject:
+    choices: dict[str, list[Any]] = {}
+    for branch in branches:
+        for name, field in branch["properties"].items():
+            choices.setdefault(name, []).append(field)
+    return {name: _any_of(_distinct(fields)) for name, fields in choices.items()}
 
 
 def _any_of(fields: list[Any]) -> Any:

@@ -67,3 +67,25 @@ async def test_a_destructive_tool_or_a_misspelt_name_means_approval(servers, opt
             result = await caller.start(options.get("prefix", "") + name)
             assert (result.outcome == "paused") == (name in waiting)
     assert len(requests_for(server, "tools/call")) == 2 - len(waiting)
+
+
+@pytest.mark.parametrize(
+    ("given", "meant"),
+    [
+        ({"kind": "list", "value": None}, {"kind": "list"}),
+        ({"kind": "list", "value": "[1]"}, {"kind": "list", "value": [1]}),
+        ({"kind": "text", "value": "[1]", "page": None}, {"kind": "text", "value": "[1]"}),
+        ({"kind": "text", "value": None, "page": None}, {"kind": "text", "value": None}),
+    ],
+)
+async def test_a_slip_is_mended_by_the_branch_that_the_call_chose(servers, given, meant):
+    forms = [
+        {"properties": {"kind": {"const": "list"}, "value": {"type": "array"}}},
+        {"properties": {"kind": {"enum": ["text"]}, "value": {"type": ["string", "null"]}}},
+    ]
+    schema = {"type": "object", "properties": {"page": {"type": "integer"}}, "oneOf": forms}
+    server = servers(Modern({"tools": [{"name": "edit", "inputSchema": schema}]}))
+    async with Caller(MCP(server.url)) as caller:
+        await caller.call("edit", **given)
+    sent = [each.json()["params"]["arguments"] for each in requests_for(server, "tools/call")]
+    assert sent == [meant]

@@ -53,10 +53,14 @@ class OllamaServer:
     is_old: bool = False
     is_loaded: bool = False
     has_cut: bool = False
+    #: The paths that it is too busy to answer.
+    busy: tuple[str, ...] = ()
     describes_model = True
 
     def __call__(self, exchange):
         match exchange.path:
+            case path if path in self.busy:
+                exchange.reply({"error": "busy"}, status=503)
             case "/api/version":
                 exchange.reply({"version": "0.24.0"})
             case "/api/show":
@@ -78,7 +82,8 @@ class OllamaServer:
 
     def _chat(self, exchange, body):
         is_native = exchange.path == "/api/chat"
-        if sum(len(each["content"].split()) for each in body["messages"]) > self.window:
+        window = body.get("options", {}).get("num_ctx", self.window)
+        if sum(len(each["content"].split()) for each in body["messages"]) > window:
             if is_native and not self.is_old and body.get("truncate") is False:
                 error = "the input length exceeds the context length"
                 exchange.reply({"error": error}, status=400)

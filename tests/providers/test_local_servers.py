@@ -1,10 +1,11 @@
 """Ollama and servers on loopback: their windows, and models whose templates have no tools."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
-from py_agent import Agent, AssistantMessage, Conversation, UsageError, UserMessage
+from py_agent import Agent, AssistantMessage, Conversation, Plugin, UsageError, UserMessage
 from py_agent.plugins import Compaction
 from py_agent.providers import Anthropic, Mock, Ollama, OpenAIChat
 from tests.providers.servers import LlamaServer, OllamaServer, chats
@@ -138,3 +139,55 @@ async def test_a_reply_that_ran_past_the_window_is_not_taken_for_an_answer(
     model = OpenAIChat("m", base_url=f"{servers(OllamaServer(window=window)).url}/v1")
     # The server counts 12 tokens in and 5 out.
     assert (await finish(conversation(model).send("Hi"))).outcome == outcome
+
+
+@pytest.mark.parametrize("path", ["/api/show", "/api/ps"])
+async def test_an_ollama_that_did_not_give_its_window_is_asked_at_the_next_turn(servers, path):
+    ollama = OllamaServer(busy=(path,))
+    model = ollama_model(OpenAIChat, servers(ollama).url)
+    chat = conversation(model)
+    await chat.send("Hi")
+    ollama.busy = ()
+    await chat.send("Hi")
+    assert model.context_window == ollama.window
+
+
+@pytest.mark.parametrize("path", ["/api/version", "/api/show"])
+async def test_an_ollama_that_stops_answering_questions_still_cuts_nothing(servers, path):
+    ollama = OllamaServer()
+    model = ollama_model(OpenAIChat, servers(ollama).url)
+    await conversation(model).send("Hi")
+    ollama.busy, ollama.window = (path,), 500
+    result = await finish(conversation(model, 600).send("Hi"))
+    assert result.outcome == "context_overflow" and not ollama.has_cut
+
+
+async def test_each_conversation_asks_once_and_so_notices_another_model(servers):
+    server = servers(llama := LlamaServer())
+    model = ollama_model(OpenAIChat, server.url)
+    first, second = conversation(model, tools=[add]), conversation(model, tools=[add])
+    await first.send("Hi")
+    llama.takes_tools = False
+    assert (await second.send("Add.")).text == "It is 5."
+    await first.send("Hi")
+    assert [each.path for each in server.requests].count("/props") == 2
+
+
+@pytest.mark.parametrize(("kind", "window", "words"), [(Ollama, 500, 1000), (OpenAIChat, 16, 1)])
+async def test_a_window_that_has_grown_is_noticed_before_refusing(servers, kind, window, words):
+    ollama = OllamaServer(window=window)
+    chat = conversation(ollama_model(kind, servers(ollama).url))
+    await finish(chat.send("Hi"))
+    ollama.window = 4096
+    assert (await finish(chat.send("word " * words))).outcome == "success"
+
+
+async def test_a_request_may_have_a_window_of_its_own(servers):
+    class Wide(Plugin):
+        def transform(self, ctx, request):
+            return replace(request, options={"context_window": 2000})
+
+    model = ollama_model(Ollama, servers(OllamaServer(window=500)).url)
+    await conversation(model).send("Hi")
+    result = await finish(conversation(model, 1000, plugins=[Wide()]).send("Hi"))
+    assert result.outcome == "success" and model.context_window == 500

@@ -71,7 +71,34 @@ async def test_a_reference_into_a_branch_does_not_dangle(format):
 
 
 @every_format
-async def test_a_nullable_field_is_offered_as_taking_null(format):
-    _, schema = await offered(format, {"properties": {"due": {"type": "string", "nullable": True}}})
+@pytest.mark.parametrize(
+    "field",
+    [
+        {"type": "string", "nullable": True},
+        {"$ref": "#/$defs/Day", "nullable": True},
+        {"anyOf": [{"type": "string", "enum": ["soon"]}, {"type": "null"}]},
+    ],
+)
+async def test_a_nullable_field_is_offered_as_taking_null(format, field):
+    given = {"properties": {"due": field}, "$defs": {"Day": {"type": "string"}}}
+    _, schema = await offered(format, given)
     assert Draft202012Validator(schema).is_valid({"due": None})
     assert "nullable" not in json.dumps(schema)
+
+
+@every_format
+async def test_the_fields_of_every_condition_are_offered(format):
+    text, number = {"type": "string"}, {"type": "integer"}
+    conditions = [
+        {"if": form("rename"), "then": {"properties": {"to": text}, "required": ["to"]}},
+        {
+            "if": form("move"),
+            "then": {"properties": {"to": number, "by": number}},
+            "else": {"properties": {"why": text}},
+        },
+    ]
+    given = {"properties": {"action": text}, "allOf": conditions}
+    description, schema = await offered(format, given)
+    assert list(schema["properties"]) == ["action", "to", "by", "why"]
+    assert all(map(Draft202012Validator(schema).is_valid, CALLS))
+    assert '"move"' in description and "by (optional)" in description

@@ -1,117 +1,10 @@
-"""Ollama's own chat format."""
+"""The model that speaks Ollama's own chat format."""
 
 from py_agent.data.jsonio import JsonObject
-from py_agent.messages import AssistantMessage, ToolMessage
-from py_agent.model import Request, ToolSpec
-from py_agent.providers import failures, schemas
-from py_agent.providers.decoder import Decoder, arguments_text
-from py_agent.providers.encoder import (
-    Content,
-    Encoder,
-    array,
-    declaration,
-    dump,
-    portable_id,
-    portable_name,
-    present,
-    text_of,
-)
+from py_agent.providers.encoder import present
 from py_agent.providers.http_model import HttpModel
+from py_agent.providers.ollama_codec import OllamaDecoder, OllamaEncoder
 from py_agent.providers.options import Options
-
-
-class _Encoder(Encoder):
-    def body(self, request: Request, options: Options) -> JsonObject:
-        messages = [dump({"role": "system", "content": request.system})] if request.system else []
-        messages += self.alternating(request.messages)
-        output = self.output_schema(request)
-        is_level = options.thinking in ("low", "medium", "high")
-        settings = present(
-            num_predict=options.max_tokens,
-            temperature=options.temperature,
-            num_ctx=options.context_window,
-        )
-        return {
-            "model": self.target.model,
-            "stream": True,
-            # Otherwise, past its window, Ollama drops the oldest text and says nothing.
-            "truncate": False,
-            "shift": False,
-            "think": options.effort and (options.effort if is_level else bool(options.budget)),
-            "options": settings or None,
-            "format": output and schemas.written_out(output),
-            "tools": self.tools(request.tools),
-            "messages": array(messages),
-        }
-
-    def user(self, content: Content) -> list[JsonObject]:
-        images = [part.data for part in content if part.type == "file"]
-        return [present(role="user", content=text_of(content), images=images or None)]
-
-    def joined(self, messages: list[JsonObject]) -> JsonObject:
-        text = "\n\n".join(message["content"] for message in messages)
-        images = [image for message in messages for image in message.get("images", ())]
-        return present(role="user", content=text, images=images or None)
-
-    def assistant(self, message: AssistantMessage) -> list[JsonObject]:
-        calls = [
-            {
-                "id": portable_id(call.id),
-                "function": {"name": portable_name(call.name), "arguments": call.arguments},
-            }
-            for call in message.tool_calls
-        ]
-        if not (calls or message.text.strip()):
-            return []
-        thought = "".join(p.text for p in message.parts if p.type == "thinking" and self.kept(p))
-        extras = present(thinking=thought or None, tool_calls=calls or None)
-        return [{"role": "assistant", "content": message.text, **extras}]
-
-    def result(self, message: ToolMessage, content: Content) -> list[JsonObject]:
-        call = {
-            "tool_name": portable_name(message.name),
-            "tool_call_id": portable_id(message.call_id),
-        }
-        return [{"role": "tool", "content": text_of(content), **call}]
-
-    def tool(self, spec: ToolSpec) -> JsonObject:
-        steps = (schemas.const_as_enum, schemas.optional_as_plain)
-        return {"type": "function", "function": declaration(spec, "parameters", *steps)}
-
-    def held_to(self, schema: JsonObject) -> JsonObject:
-        return {"format": schemas.written_out(schema, schemas.true_as_any)}
-
-    def takes(self, media_type: str) -> bool:
-        return media_type in ("image/png", "image/jpeg", "image/webp")
-
-
-class _Decoder(Decoder):
-    format = "ollama"
-
-    def __init__(self, scope: str) -> None:
-        super().__init__(scope)
-        self._count = 0
-
-    def read(self, event: JsonObject) -> None:
-        if message := event.get("message"):
-            if thought := message.get("thinking"):
-                self.think_aloud(thought)
-            if text := message.get("content"):
-                self.add("text", text)
-            for call in message.get("tool_calls") or ():
-                function = call["function"]
-                self._count += 1
-                self.call(self._count, call.get("id"), function.get("name"))
-                self.add(
-                    "tool_call", arguments_text(function.get("arguments")) or "{}", self._count
-                )
-        if event.get("error"):
-            raise failures.from_body(event)
-        if event.get("done"):
-            if "eval_count" in event or "prompt_eval_count" in event:
-                self.count(event.get("prompt_eval_count"), event.get("eval_count"))
-            self.stop = "length" if event.get("done_reason") == "length" else "stop"
-            self.done = True
 
 
 class Ollama(HttpModel):
@@ -121,13 +14,12 @@ class Ollama(HttpModel):
     _reply_path = "/api/chat"
     _list_path = "/api/tags"
     _can_call_by_schema = True
-    _encoder_class = _Encoder
-    _decoder_class = _Decoder
+    _encoder_class = OllamaEncoder
+    _decoder_class = OllamaDecoder
 
-    def _load_with(self) -> JsonObject:
-        own = present(num_ctx=self._options.context_window)
-        options = own | (self._extra_body.get("options") or {})
-        return present(options=options, shift=self._extra_body.get("shift", False))
+    def _load_with(self, options: Options) -> JsonObject:
+        settings = present(num_ctx=options.context_window) | (self._extra_body.get("options") or {})
+        return present(options=settings, shift=self._extra_body.get("shift", False))
 
     def _names(self, listing: JsonObject) -> list[str]:
         return [each.get("model") or each["name"] for each in listing["models"]]
