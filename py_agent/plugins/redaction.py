@@ -21,17 +21,20 @@ _HIDDEN = "[redacted]"
 
 # The words before "token" in the name of a cursor, which the model has to send back.
 _CURSOR_ENDINGS = (
-    *("continuation", "pagination", "idempotency", "[_.-]next", "next sync", "next page"),
-    *("prev page", "previous page", "start page", "next forward", "next backward"),
+    *("continuation", "pagination", "idempotency", "cursor", "server change"),
+    *("[_.-]next", "(?-i:Next)", "next sync", "next forward", "next backward"),
+    *("next page", "prev page", "previous page", "start page", "first page", "last page"),
+    *("current page", "result page", "results page", r"(?<!\bfb)(?<!facebook)\.page"),
 )
 # These must be the whole of it: `github_sync_token` and `fb_page_token` are credentials.
 _CURSOR_NAMES = (
-    *("page", "paging", "next", "cursor", "continue", "resumption", "scroll", "max"),
-    *("sync", "delta", "skip", "%24delta", "%24skip"),
+    *("page", "paging", "next", "prev", "previous", "after", "since", "scroll", "max"),
+    *("continue", "resume", "resumption", "change", "sync", "delta", "skip", "%24delta", "%24skip"),
 )
+_WHOLE_NAME = r"(?:(?<![\w.-])|(?<=--))"
 _NOT_A_CURSOR = "".join(
     f"(?<!{words} token)".replace(" ", gap)
-    for words in (*_CURSOR_ENDINGS, *(rf"(?<![\w.-]){name}" for name in _CURSOR_NAMES))
+    for words in (*_CURSOR_ENDINGS, *(_WHOLE_NAME + name for name in _CURSOR_NAMES))
     for gap in ("", "[_-]")
 )
 # Each ends a secret's name, so `max_tokens` and `token_count` do not match.
@@ -42,8 +45,8 @@ _NAMES = (
     "authorization",
     "cookies?",
     "(?:api|access|secret|private|signing|encryption)[_ -]?keys?",
-    # In capitals it is an environment variable, and no cursor.
-    f"token(?:(?<=(?-i:TOKEN))|{_NOT_A_CURSOR})",
+    # In capitals it is an environment variable, and seldom a cursor.
+    f"token(?:(?<=(?-i:TOKEN))(?<!next_page_token)|{_NOT_A_CURSOR})",
 )
 _LONGEST_NAME = 64
 _KEY_END = "-----END [A-Z ]{0,60}-----"

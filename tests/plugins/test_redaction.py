@@ -88,6 +88,10 @@ async def test_what_is_no_secret_is_unchanged(value):
         *("continuation_token", "NextContinuationToken", "x-ms-continuation-token"),
         *("sync_token", "nextSyncToken", "$deltatoken", "%24skiptoken", "PaginationToken"),
         *("pageToken", "NextToken", "orders_next_page_token", "newStartPageToken"),
+        *("first_page_token", "last_page_token", "current_page_token", "results_page_token"),
+        *("search.page_token", "--page-token", "resultsNextToken", "NEXT_PAGE_TOKEN"),
+        *("resume_token", "prev_token", "previous_token", "after_token", "since_token"),
+        *("change_token", "serverChangeToken", "nextCursorToken"),
     ],
 )
 async def test_a_cursor_that_the_model_must_send_back_is_kept(name):
@@ -103,6 +107,8 @@ async def test_a_cursor_that_the_model_must_send_back_is_kept(name):
             for name in (
                 *("github_sync_token", "rsync_token", "SYNC_TOKEN", "fb_page_token"),
                 *("statuspage_token", "minimax_token", "refresh_token", "sync_access_token"),
+                *("facebook_page_token", "facebook.page_token", "--fb-page-token", "PAGE_TOKEN"),
+                *("email_change_token", "exchange_token", "github.sync_token"),
             )
             for form in ({name: S}, f"{name}={S}")
         ),
