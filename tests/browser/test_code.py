@@ -163,6 +163,20 @@ csv.QUOTE_ALL, html.escape("<"), greeting.TEXT, wave.open.__name__, own.e.N, imp
     assert python(page, code)["content"] == "(1, '&lt;', 'hi!', 'open', 1, None)"
 
 
+def test_no_subfolder_on_the_path_hides_a_library(world, context):
+    page = context.new_page()
+    start(page, world)
+    for path in ("csv/a.txt", "html/b.py", "helper.py", "own/wave.py"):
+        call(page, "write_file", path=f"proj/{path}", content="N = 1")
+    code = """
+import sys
+sys.path.append("proj")
+import csv, html, helper, own.wave, proj.html.b
+csv.QUOTE_ALL, html.escape("<"), helper.N, own.wave.N, proj.html.b.N
+"""
+    assert python(page, code)["content"] == "(1, '&lt;', 1, 1, 1)"
+
+
 def test_output_is_bounded(page):
     end = python(page, "for n in range(100_000): print(n)")
 

@@ -8,7 +8,14 @@ import sys
 from collections.abc import Callable, Set
 from contextlib import suppress
 from functools import wraps
-from importlib.machinery import SOURCE_SUFFIXES, FileFinder, ModuleSpec, SourceFileLoader
+from importlib.machinery import (
+    EXTENSION_SUFFIXES,
+    SOURCE_SUFFIXES,
+    ExtensionFileLoader,
+    FileFinder,
+    ModuleSpec,
+    SourceFileLoader,
+)
 from pathlib import Path
 from typing import Any
 from weakref import WeakSet
@@ -79,18 +86,23 @@ def allow_own_imports(is_bundled: Callable[[str], bool]) -> None:
 
     class OwnFinder(FileFinder):
         def find_spec(self, name: str, target: Any = None) -> ModuleSpec | None:
+            # What is inside a package hides nothing.
+            if "." in name:
+                return super().find_spec(name, target)
             if name in libraries or is_bundled(name):
                 return None
             spec = super().find_spec(name, target)
             # A folder of data must not pass for a package that a library can do without.
-            is_data = spec and not spec.loader and not any(Path(ROOT, name).rglob("*.py"))
+            is_data = spec and not spec.loader and not any(Path(self.path, name).rglob("*.py"))
             return None if is_data else spec
 
     def finder_for(entry: str) -> FileFinder:
-        # Code often puts "." or /mnt/data first on the path.
-        if os.path.realpath(entry) != ROOT:
+        # Code often puts ".", /mnt/data or a project's folder on the path. A zip has its own hook.
+        folder = Path(os.path.realpath(entry))
+        if not (folder.is_relative_to(ROOT) and folder.is_dir()):
             raise ImportError
-        return OwnFinder(ROOT, (SourceFileLoader, SOURCE_SUFFIXES))
+        loaders = (ExtensionFileLoader, EXTENSION_SUFFIXES), (SourceFileLoader, SOURCE_SUFFIXES)
+        return OwnFinder(str(folder), *loaders)
 
     sys.path_hooks.insert(0, finder_for)
     sys.path_importer_cache.pop(ROOT, None)
