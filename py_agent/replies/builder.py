@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from os.path import commonprefix
 from typing import get_args
 
 from py_agent.data import jsonio, secrets
@@ -35,6 +36,8 @@ class _Growing:
     pieces: list[str] = field(default_factory=list)
     #: What has arrived and is not shown yet, as it may be the start of a key.
     held: str = ""
+    #: The start of `held` that an earlier part ended with, and so has dealt with.
+    carried: str = ""
     ended: bool = False
 
 
@@ -55,6 +58,7 @@ class ReplyBuilder:
         self._own_ids: set[str] = set()
         self._parts: list[_Growing] = []
         self._latest: dict[tuple[PartKind, Hashable], _Growing] = {}
+        self._last_held: dict[PartKind, str] = {}
         self._tags = ThinkTags()
 
     def begin(self) -> None:
@@ -117,6 +121,10 @@ class ReplyBuilder:
             self._show(part, text)
 
     def _show(self, part: _Growing, text: str) -> None:
+        if part.carried:
+            length = len(commonprefix([part.carried, text]))  # noqa: RUF071
+            text = text[length:]
+            part.carried = "" if text else part.carried[length:]
         if text:
             part.pieces.append(text)
             self._emit(PartDelta(message_id=self.id, index=part.index, kind=part.kind, text=text))
@@ -136,12 +144,16 @@ class ReplyBuilder:
             event.call_id = part.call_id = given if is_fresh else new_id("call")
             event.name = delta.name
             self._own_ids.add(part.call_id)
+        else:
+            # A key may go on after a part of another kind.
+            part.held = part.carried = self._last_held.pop(part.kind, "")
         self._emit(event)
         return part
 
     def _end(self, part: _Growing) -> None:
         if not part.ended:
             part.ended = True
+            self._last_held[part.kind] = part.held
             self._show(part, secrets.scrub_ending(part.held))
             self._emit(PartEnd(message_id=self.id, index=part.index, kind=part.kind))
 

@@ -46,3 +46,23 @@ async def test_only_what_may_start_a_key_waits_and_none_of_it_is_lost():
 async def test_a_reply_that_is_cut_off_inside_a_key_does_not_give_most_of_it():
     deltas, reply = await streamed("text", ["It is ", KEY[:10], KEY[10:-2]])
     assert "".join(deltas) == reply.text == "It is [redacted]"
+
+
+async def interrupted(pieces):
+    """What listeners and the reply have of a text with reasoning after each piece."""
+    events = [each for piece in pieces for each in (chat(content=piece), chat(reasoning="Hm."))]
+    host = Playback(*map(sse, [*events, chat("stop")]))
+    result = await finish(Conversation(Agent(OpenAIChat("m", api_key=KEY)), host=host).send("Hi"))
+    heard = "".join(each.text for each in of_type(result, "part_delta") if each.kind == "text")
+    return heard, [part.text for part in result.messages[-1].parts if part.type == "text"]
+
+
+@pytest.mark.parametrize("size", [1, 3, 14, 20])
+async def test_reasoning_between_the_pieces_of_a_key_does_not_let_it_through(size):
+    heard, parts = await interrupted([KEY[at : at + size] for at in range(0, len(KEY), size)])
+    assert heard == "".join(parts) and heard.replace("[redacted]", "") in KEY[:16]
+
+
+async def test_what_only_began_like_a_key_stays_in_its_own_part():
+    pieces = ["A quiz", "q-", "z", "zes."]
+    assert await interrupted(pieces) == ("".join(pieces), pieces)
