@@ -130,14 +130,19 @@ class Compaction(Plugin):
         system = _SUMMARISE.format(words=max(30, min(share // 2, 2000)))
         tokens = int(min(window * self._threshold, window - 2 * share))
         room = max(_LEAST_PART_BYTES, tokens * _BYTES_A_TOKEN)
-        rest, summary = _transcript(old, room), ""
+        whole, sent = _transcript(old, room), _last_sent(ctx)
+        if not whole.startswith(sent.read):
+            sent.read = sent.summary = ""
+        rest, summary = whole[len(sent.read) :], sent.summary
+        # Once it has failed, every turn tries again, and must not wait long for that.
+        retries = 0 if "drop_to" in _marks(ctx) else _RETRIES
         while rest:
             opening = f"{_SO_FAR}{summary}\n\nThe transcript goes on:\n" if summary else ""
             part = _start_of(rest, max(room - len(opening.encode(errors="replace")), room // 2))
             message = UserMessage((Text(opening + part),), source=_TOPIC)
             try:
                 request = Request(system=system, messages=[message])
-                reply = await ctx.complete(request, self._model, retries=_RETRIES)
+                reply = await ctx.complete(request, self._model, retries=retries)
             except UsageError:
                 raise
             except Exception as error:
@@ -153,6 +158,8 @@ class Compaction(Plugin):
             if reply.stop != "stop" or not (summary := reply.text.strip()):
                 return ""
             rest = rest[len(part) :]
+            sent.read, sent.summary = whole.removesuffix(rest), summary
+        sent.read = sent.summary = ""
         return summary
 
 
@@ -168,6 +175,9 @@ class _Sent:
     summarised_at: str | None = None
     #: How many messages the latest notice said were missing.
     reported_missing: int = 0
+    #: How much of the transcript an unfinished summary has read, and what it says of that.
+    read: str = ""
+    summary: str = ""
 
 
 class _View:

@@ -244,3 +244,22 @@ async def test_a_failed_summary_is_reported_and_tried_again_at_each_turn(window)
         assert "The gist." in request.messages[0].text
         assert [each.text for each in request.messages[1:3]] == [each.text for each in kept[:2]]
     assert len(writer.requests) == asked
+
+
+async def test_only_the_first_attempt_at_a_summary_is_retried():
+    writer = Mock(default=Fail("overloaded", retry_after=0))
+    agent = Agent(Mock(default="ok", context_window=2000), plugins=[Compaction(model=writer)])
+    conversation = Conversation(agent, history=chat(15))
+    for _ in range(3):
+        await conversation.send("go")
+    assert len(writer.requests) == 3 + 1 + 1
+
+
+async def test_a_summary_goes_on_from_the_part_that_failed():
+    writer = Mock(["The start.", ["The mid", Finish("length")]], default="The gist.")
+    agent = Agent(Mock(default="ok", context_window=2000), plugins=[Compaction(model=writer)])
+    conversation = Conversation(agent, history=chat(30))
+    for _ in range(2):
+        await conversation.send("go")
+    _, failed, again, *_ = (request.messages[0].text for request in writer.requests)
+    assert again == failed and "The start." in again and notes(conversation) == ["The gist."]
