@@ -511,6 +511,24 @@ def test_a_build_never_replaces_another_agents(folder, first, second):
     assert run("build", "agent.py", *second).exit_code == 0
 
 
+@pytest.mark.parametrize("options", [[], ["--single-file"]])
+def test_a_build_with_no_note_of_its_source_is_known_by_its_agent_files_name(folder, options):
+    write(folder, {"agent.py": AGENT, "other.py": AGENT})
+    run("build", "agent.py", *options)
+    # As release 0.2 left it.
+    noted = folder / "dist" / ("index.html" if options else "py-agent.json")
+    note = rb',\n "source": "\w+"|\n<meta name="py-agent-source" content="\w+">'
+    older, count = re.subn(note, b"", noted.read_bytes())
+    assert count == 1
+    noted.write_bytes(older)
+
+    refused = run("build", "other.py", *options)
+
+    assert refused.exit_code == 1 and "moved or renamed" in refused.output
+    assert noted.read_bytes() == older
+    assert run("build", "agent.py", *options).exit_code == 0
+
+
 def test_a_project_that_has_moved_still_rebuilds_its_own_site(folder):
     write(folder, {"old/agent.py": AGENT})
     run("build", "old/agent.py", "-o", "old/dist")

@@ -1,7 +1,11 @@
 """Writes a site into a folder, replacing and removing only what an earlier build put there."""
 
+import gzip
 import json
 import os
+import re
+import zlib
+from base64 import b64decode
 from collections.abc import Mapping
 from contextlib import suppress
 from hashlib import sha256
@@ -16,19 +20,39 @@ from py_agent.agent_file.earlier_builds import (
     with_source,
 )
 from py_agent.agent_file.script import Script
+from py_agent.cli.build.pack import unjoined
 from py_agent.errors import UsageError
 
 #: A page with no script of its own works with any later build of its folder.
 _LOADS_ENTRY = b'src="py-agent.js"'
 _COPIES = "index.edited*.html"
+_EMBEDDED_APP = re.compile(rb'<script type="text/plain" id="py-agent:app">([^<]*)')
 
 
 def refuse_another_agents(folder: Path, script: Script) -> None:
-    if source_of(folder) not in (None, _source(folder, script)):
+    if source := source_of(folder):
+        is_own = source == _source(folder, script)
+    else:
+        is_own = _entry_of(folder) in (None, script.path.name)
+    if not is_own:
         raise UsageError(
-            f"{folder} was built from another agent file. Choose another folder with -o, or "
-            f"delete that build to replace it with {script.path.name}."
+            f"{folder} was built from another agent file, or from this one before it was moved "
+            "or renamed. Choose another folder with -o, or delete that build to replace it with "
+            f"{script.path.name}."
         )
+
+
+def _entry_of(folder: Path) -> str | None:
+    """The agent file's name in a build, which is all that one before 0.3 says of its source."""
+    with suppress(OSError, EOFError, ValueError, KeyError, TypeError, zlib.error):
+        if (marker := folder / BUILD_MARKER).exists():
+            app = (folder / json.loads(marker.read_bytes())["assets"]["app"]["path"]).read_bytes()
+        elif found := _EMBEDDED_APP.search((folder / "index.html").read_bytes()):
+            app = b64decode(found[1])
+        else:
+            return None
+        return str(json.loads(unjoined(gzip.decompress(app))["/app/.py-agent.json"])["entry"])
+    return None
 
 
 def claimed(files: Mapping[str, bytes], folder: Path, script: Script) -> Mapping[str, bytes]:

@@ -24,6 +24,12 @@ def joined(files: Mapping[str, bytes]) -> bytes:
     return b"".join([index.encode(), b"\n", *(files[path] for path in paths)])
 
 
+def unjoined(data: bytes) -> dict[str, bytes]:
+    """The files that `joined` was given."""
+    stream = io.BytesIO(data)
+    return {path: stream.read(size) for path, size in json.loads(stream.readline())}
+
+
 def zipped(files: Mapping[str, bytes], compression: int = zipfile.ZIP_STORED) -> bytes:
     """A zip with no dates."""
     buffer = io.BytesIO()
