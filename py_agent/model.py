@@ -34,7 +34,7 @@ class Request:
     messages: Sequence[Message]
     system: str = ""
     tools: Sequence[ToolSpec] = ()
-    #: `max_tokens`, `temperature` and `thinking`, over the model's own settings.
+    #: `max_tokens`, `temperature`, `thinking` and `context_window`, over the model's own settings.
     options: Mapping[str, Any] = field(default_factory=dict)
     #: The JSON Schema of the agent's `output`. The system prompt asks for it too.
     output_schema: JsonObject | None = None
