@@ -7,6 +7,14 @@ from contextlib import ExitStack
 import pytest
 
 
+@pytest.fixture(scope="module", autouse=True)
+def no_earlier_keys():
+    """A remembered key changes how replies stream, and modules run in any order."""
+    from py_agent.data import secrets
+
+    secrets._known.clear()
+
+
 def _servers():
     """Starts loopback servers that last as long as the fixture."""
     from tests.support.server import serve
