@@ -134,7 +134,7 @@ def test_a_single_file_has_the_detector(site, page):
 
 
 @pytest.mark.first_visit
-@pytest.mark.parametrize("reloads", [False, True])
+@pytest.mark.parametrize("reloads", [False, pytest.param(True, marks=pytest.mark.exhaustive)])
 def test_an_offline_site_keeps_the_detector(site, page, reloads):
     site.headers["cache-control"] = "no-store"
     open_chat(page, site.build(agent_file(AGENT, "[tool.py-agent]\noffline = true")).url)

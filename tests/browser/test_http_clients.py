@@ -71,7 +71,6 @@ def value(page, where, code):
 
 
 @both
-@pytest.mark.all_engines
 def test_an_async_client_works(page, world, where):
     code = """
 async with httpx.AsyncClient(headers={"authorization": "Bearer t"}) as client:

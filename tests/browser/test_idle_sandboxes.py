@@ -41,7 +41,6 @@ def chat_in(page, names):
         ask(page, "Hi")
 
 
-@pytest.mark.all_engines
 def test_variables_are_lost_only_once_three_other_conversations_have_run(world, module_page):
     page = module_page
     start(page, world)

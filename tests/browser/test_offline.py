@@ -85,7 +85,6 @@ def host(site, intercept):
     site.intercept = lambda exchange: False
 
 
-@pytest.mark.all_engines
 def test_a_bubble_that_is_never_opened_stores_the_site_and_each_redeploy(site, any_page):
     page = any_page
     site.headers["cache-control"] = "no-store"

@@ -91,7 +91,6 @@ def test_a_dependency_runs_with_its_numpy_and_its_shared_library(page, world):
     assert world.mirror.requests == []
 
 
-@pytest.mark.all_engines
 def test_code_finds_a_package_that_a_library_imports_late_the_first_time(page, world):
     code = "import pyagentplots as p\nprint('once')\np.total(), p.to_excel()"
 

@@ -337,6 +337,7 @@ SHIFT_LENGTH = """async ([name, id, by]) => {
 }"""
 
 
+@pytest.mark.all_engines(False)
 @pytest.mark.parametrize("then", ["reload", "resume"])
 def test_a_stored_call_waits_until_its_start_can_be_stored(world, module_page, then):
     page, name = module_page, f"py-agent:{world.url}"

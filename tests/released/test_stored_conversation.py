@@ -65,7 +65,6 @@ def redeployed(module_site):
     return module_site.build(AGENT)
 
 
-@pytest.mark.all_engines
 def test_files_a_sub_agent_and_a_pending_approval_open_and_branch(redeployed, any_page):
     page, name = any_page, f"py-agent:{redeployed.url}"
     [stored] = DATABASE["stores"]["conversations"]

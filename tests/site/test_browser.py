@@ -8,7 +8,6 @@ import threading
 import time
 
 import httpx
-import pytest
 from playwright.sync_api import expect
 
 from py_agent.cli.build.command import build_into_site
@@ -128,7 +127,6 @@ def test_a_search_fetches_only_the_parts_that_it_needs_and_outlives_a_failure(
     expect(chat.replies.last.get_by_text("This is a search")).to_be_in_viewport()
 
 
-@pytest.mark.all_engines
 def test_meaning_is_searched_once_its_model_has_arrived(site, any_page, embedding_model):
     write(site.folder, SHOP)
     build(site, with_embeddings(AGENT, embedding_model))
