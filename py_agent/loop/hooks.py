@@ -184,8 +184,8 @@ class Hooks:
         plugins = self.checks if method in CHECKS else self._plugins
         found = [each for each in plugins if overrides(each[0], method)]
         # Whatever the order of the list, no plugin sees a secret that another would hide.
-        redacting = [each for each in self.checks if each[0]._redacts]
-        if redacting and method in _REDACTED:
+        if method in _REDACTED:
+            redacting = [each for each in self.checks if each[0]._redacts]
             leading = [ctx for _, ctx in takewhile(lambda each: each[0]._redacts, found)]
             found[:0] = [each for each in redacting if each[1] not in leading]
         for plugin, ctx in found:

@@ -25,7 +25,7 @@ class Transfer(Tool[..., Any]):
         super().__init__(
             self._confirm,
             PlainParameters(f"Hand the conversation over to {target.name}. {target.description}"),
-            name=tool_name("transfer_to", target),
+            name=team_tool_name("transfer_to", target.name),
         )
 
     def _confirm(self) -> str:
@@ -41,7 +41,7 @@ class Delegate(Tool[..., Any]):
             f"Give {target.name} a task and get its answer. {target.description}",
             task="The task, with all it needs to know: it cannot see this conversation.",
         )
-        super().__init__(answer, parameters, name=tool_name("delegate_to", target))
+        super().__init__(answer, parameters, name=team_tool_name("delegate_to", target.name))
 
 
 def team_tools(
@@ -81,7 +81,3 @@ def team_tools(
     for wanted in parent.definition.sub_agents:
         target = find_agent(conversation.team, wanted)
         yield Delegate(target, partial(delegate, target.name))
-
-
-def tool_name(verb: str, agent: Agent) -> str:
-    return team_tool_name(verb, agent.name)

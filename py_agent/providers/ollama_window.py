@@ -5,6 +5,7 @@ from contextlib import aclosing
 from py_agent.data import jsonio
 from py_agent.errors import ProviderError
 from py_agent.host import Host
+from py_agent.messages import Message
 from py_agent.model import Request
 from py_agent.providers import registry
 from py_agent.providers.capabilities import Capabilities
@@ -63,10 +64,18 @@ async def _ask_for_one_token(host: Host, request: Request, url: str, model: str)
 def _text_bytes(request: Request) -> int:
     """The size of what a model reads, without files or runs of spaces."""
     tools = [(spec.name, spec.description, spec.parameters) for spec in request.tools]
-    texts = [request.system, jsonio.dumps(tools)]
-    for message in request.messages:
-        if message.role != "note":
-            texts.append(message.text)
-        if message.role == "assistant":
-            texts += [jsonio.dumps(call.arguments) for call in message.tool_calls]
+    messages = sum(each.memo(_message_bytes, _message_bytes, each) for each in request.messages)
+    return _word_bytes(request.system, jsonio.dumps(tools)) + messages
+
+
+def _message_bytes(message: Message) -> int:
+    """With the space that parts it from what comes before."""
+    if message.role == "note":
+        return 0
+    calls = message.tool_calls if message.role == "assistant" else ()
+    size = _word_bytes(message.text, *(jsonio.dumps(call.arguments) for call in calls))
+    return size + 1 if size else 0
+
+
+def _word_bytes(*texts: str) -> int:
     return len(" ".join(" ".join(texts).split()).encode(errors="replace"))

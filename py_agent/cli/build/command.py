@@ -31,8 +31,9 @@ def build_into_site(file: Path, folder: Path, output: Path | None, *, with_bubbl
     output = output or folder / AGENT_FOLDER
     # Indexing may take minutes, so a wrong folder is refused first.
     built_before(output)
-    refuse_another_agents(output, Script.read(file))
-    site = index_with_progress(folder, Script.read(file))
+    script = Script.read(file)
+    refuse_another_agents(output, script)
+    site = index_with_progress(folder, script)
     console.say(summary(site))
     inward, outward = _path_between(folder, output), _path_between(output, folder)
     if inward.startswith("../"):

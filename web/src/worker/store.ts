@@ -48,10 +48,11 @@ async function prune(change: Transaction<"readwrite">, id: string, keep: readonl
 async function sweep(database: Database, app: string, user: User) {
   if (!(await indexedDB.databases()).some(({ name }) => name === database.name)) return;
   const unlisted = await database.read(async (look) => {
-    const [listed, ids] = [await look.objectStore("conversations").getAllKeys(), [] as string[]];
+    const listed = new Set(await look.objectStore("conversations").getAllKeys());
+    const ids: string[] = [];
     let cursor = await look.objectStore("blobs").openKeyCursor();
     for (; cursor; cursor = await cursor.continue([cursor.key[0], []] as never)) {
-      if (!listed.includes(cursor.key[0])) ids.push(cursor.key[0]);
+      if (!listed.has(cursor.key[0])) ids.push(cursor.key[0]);
     }
     return ids;
   });

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import count
 from typing import Any
 
-from py_agent.agent import roster
+from py_agent.agent import roster, team_tool_name
 from py_agent.conversation import Conversation
 from py_agent.errors import UsageError
 from py_agent.events import Event, Notice
@@ -18,7 +18,6 @@ from py_agent.hosts.browser.rpc.answers import Opened, Team, TeamTool
 from py_agent.hosts.browser.rpc.conversation import ConversationMethods, memory_name
 from py_agent.hosts.browser.transfer import import_blob
 from py_agent.log.importer import Importer
-from py_agent.loop.team import tool_name
 from py_agent.messages import new_id
 from py_agent.replies.output import parse_partial
 from py_agent.store import Store, Stored
@@ -48,8 +47,8 @@ class RuntimeMethods:
             setup.install()
         team, tools = roster(agents()), []
         for name, agent in team.items():
-            tools.append(TeamTool(tool_name("transfer_to", agent), "handoff", name))
-            tools.append(TeamTool(tool_name("delegate_to", agent), "delegate", name))
+            tools.append(TeamTool(team_tool_name("transfer_to", agent.name), "handoff", name))
+            tools.append(TeamTool(team_tool_name("delegate_to", agent.name), "delegate", name))
         with_fallbacks = tuple(name for name, agent in team.items() if agent.fallbacks)
         with_output = tuple(name for name, agent in team.items() if agent.output is not None)
         models = [model for agent in team.values() for model in (agent.model, *agent.fallbacks)]
