@@ -9,11 +9,11 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from py_agent.cli.build.contents import gather
-from py_agent.cli.build.output import write_site
-from py_agent.cli.build.runtime import Runtime
-from py_agent.cli.build.site import folder_site, single_file_site
-from py_agent.cli.build.target import UV_FLAGS
+from py_agent.build.contents import gather
+from py_agent.build.output import write_site
+from py_agent.build.runtime import Runtime
+from py_agent.build.site import folder_site, single_file_site
+from py_agent.build.target import UV_FLAGS
 from tests.support.gguf_models import smollm2
 
 HERE = Path(__file__).parent

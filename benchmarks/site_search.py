@@ -17,8 +17,8 @@ from playwright.sync_api import BrowserContext, BrowserType, Page
 from benchmarks.bench import wait_for_snapshot
 from benchmarks.prepare import HERE, WORK, WWW
 from benchmarks.site_corpus import copy_site, django_docs
-from py_agent.cli.build.command import build_into_site
-from py_agent.cli.build.site_search import site_search
+from py_agent.build.site_search import site_search
+from py_agent.cli.build import build_into_site
 from py_agent.indexing.site import index_site
 from tests.support.browser import launch_options
 

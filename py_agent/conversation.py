@@ -8,13 +8,11 @@ from itertools import tee
 from typing import Any, Generic, Literal, Self
 
 from py_agent.agent import Agent, Output, check_model, find_agent, roster
-from py_agent.data import secrets
 from py_agent.errors import Busy, UsageError
 from py_agent.events import Event, Notice
-from py_agent.files.attachments import Attachment, as_list, attach, prompt_message
-from py_agent.files.workspace import Workspace
 from py_agent.host import Host, default_host
 from py_agent.log import export, versions
+from py_agent.log.attachments import Attachment, as_list, attach, prompt_message
 from py_agent.log.entries import (
     AgentEntry,
     AttachedEntry,
@@ -37,11 +35,11 @@ from py_agent.log.storage import Storage
 from py_agent.log.totals import Rating, shorten
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.branches import Move, agent_at, close_plugins
+from py_agent.loop.calls.permission import SENT_INSTEAD
 from py_agent.loop.conversation_scope import ConversationScope, as_context
 from py_agent.loop.decisions import add_decision, checked_reason
 from py_agent.loop.inbox import admit_prompt, is_queued, remove_attachments
 from py_agent.loop.models import Models
-from py_agent.loop.permission import SENT_INSTEAD
 from py_agent.loop.questions import checked_answer, decline_all
 from py_agent.loop.run_scope import Ended
 from py_agent.messages import Message, Usage, UserMessage, new_id
@@ -50,7 +48,9 @@ from py_agent.plugin import SharedData
 from py_agent.providers.lookup import resolve
 from py_agent.run import Run
 from py_agent.store import Store
-from py_agent.waiting.requests import Pending, Question
+from py_agent.toolkit import secrets
+from py_agent.waiting import Pending, Question
+from py_agent.workspace import Workspace
 
 _LONGEST_COMMENT = 10_000
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar, dataclass_transform
 
-from py_agent.data.jsonio import JsonObject
 from py_agent.messages import Data, Message, PartKind, Role, Status, Usage, optional
+from py_agent.toolkit.jsonio import JsonObject
 
 Outcome = Literal[
     "success",

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import Any, Literal, Protocol
 
-from py_agent.data.jsonio import JsonObject
 from py_agent.tool import Tool, ToolContext, ToolResult
+from py_agent.toolkit.jsonio import JsonObject
 
 __all__ = ["CodeSandbox", "Host", "HttpRequest", "HttpResponse", "Sandbox", "ToolSandbox"]
 

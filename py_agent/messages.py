@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, fields
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
-from py_agent.data.jsonio import JsonObject
-from py_agent.data.validation import FromString, TaggedBy, validate
+from py_agent.toolkit.jsonio import JsonObject
+from py_agent.toolkit.validation import FromString, TaggedBy, validate
 
 Role = Literal["user", "assistant", "tool", "note"]
 Stop = Literal["stop", "tool_use", "length", "refusal", "error", "aborted"]

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any, Literal, Protocol, runtime_checkable
 
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ErrorKind, ProviderError, UsageError
-from py_agent.files.workspace import SHOWN_TYPES
 from py_agent.host import Host
 from py_agent.messages import Message, PartKind, Stop, ToolMessage, Usage
 from py_agent.tool import Tool
+from py_agent.toolkit.files import SHOWN_TYPES
+from py_agent.toolkit.jsonio import JsonObject
 
 
 @dataclass(frozen=True, slots=True)

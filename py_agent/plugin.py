@@ -4,18 +4,18 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
-from py_agent.signature.hook_names import check_hook_names
+from py_agent.schema.hook_names import check_hook_names
 
 if TYPE_CHECKING:
     from py_agent.agent import Agent
-    from py_agent.data.jsonio import JsonObject
     from py_agent.errors import ProviderError
     from py_agent.events import Event
-    from py_agent.files.workspace import Workspace
     from py_agent.host import Host
     from py_agent.messages import AssistantMessage, Message, ToolCall, UserMessage
     from py_agent.model import Model, Request, Traits
     from py_agent.tool import Tool, ToolResult
+    from py_agent.toolkit.jsonio import JsonObject
+    from py_agent.workspace import Workspace
 
 _T = TypeVar("_T")
 #: What a method returns, whether it is async or not. None changes nothing.

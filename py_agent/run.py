@@ -8,17 +8,17 @@ from typing import Any, Generic
 from pydantic_core import to_jsonable_python
 
 from py_agent.agent import Output
-from py_agent.data.failures import log_failure
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import FileError, RunError, StoreError, UsageError
 from py_agent.events import ErrorInfo, Event, Outcome, RunEnd, RunStart
+from py_agent.loop import structured_output as output
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.conversation_scope import ConversationScope
 from py_agent.loop.run_scope import Blocked, Ended
 from py_agent.loop.turn import Turns
 from py_agent.messages import Data, Message, Usage
-from py_agent.replies import output
 from py_agent.tool import describe_failure
+from py_agent.toolkit.failures import log_failure
+from py_agent.toolkit.jsonio import JsonObject
 
 # How long `await run` waits for plugins' async `on_event`s.
 _OBSERVER_SECONDS = 1

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from py_agent.blob_store import BlobStore, with_blobs
 from py_agent.errors import StoreError
-from py_agent.files.blob_store import BlobStore, with_blobs
 from py_agent.messages import Data
 
 #: Begins the id of a plugin's shared data, which no list of conversations has.

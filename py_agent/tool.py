@@ -21,16 +21,16 @@ from typing import (
 )
 from urllib.parse import urlencode, urlsplit
 
-from py_agent.data import jsonio, secrets
-from py_agent.data.failures import advice_on_threads, log_failure
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import SandboxLost, ToolError, UsageError
-from py_agent.files.workspace import Workspace
 from py_agent.messages import File, Status
-from py_agent.net.origins import listed_origin
-from py_agent.signature.approval import check_approval
-from py_agent.signature.hints import parameters_of
-from py_agent.signature.parameters import Signature, underlying
+from py_agent.schema.approval import check_approval
+from py_agent.schema.hints import parameters_of
+from py_agent.schema.parameters import Signature, underlying
+from py_agent.toolkit import jsonio, secrets
+from py_agent.toolkit.failures import advice_on_threads, log_failure
+from py_agent.toolkit.jsonio import JsonObject
+from py_agent.toolkit.origins import listed_origin
+from py_agent.workspace import Workspace
 
 if TYPE_CHECKING:
     from typing_extensions import TypeForm
@@ -178,7 +178,7 @@ class ToolContext:
     def ask(self, question: str, type: "TypeForm[_T]") -> Coroutine[Any, Any, _T]: ...
     def ask(self, question: str, type: Any = str) -> Coroutine[Any, Any, Any]:
         """Await the visitor's answer, with the clock stopped. Raises `Declined`."""
-        from py_agent.signature.forms import Unanswered, ask_for
+        from py_agent.schema.forms import Unanswered, ask_for
 
         if self._ask is None:
             raise UsageError("ctx.ask works only in a tool that a conversation has called.")
@@ -353,7 +353,7 @@ class Tool(Generic[P, R]):
 
     def _stub(self) -> str:
         """The tool as a Python function, for a model that is to call it from code."""
-        from py_agent.signature.stubs import stub
+        from py_agent.schema.stubs import stub
 
         parameters = self._parameters
         returns = parameters.returns if isinstance(parameters, Signature) else {}

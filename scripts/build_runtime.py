@@ -33,7 +33,7 @@ def main() -> None:
         *npm,
         *pins,
     ]
-    recipe += [WEB / "scripts/pyodide.mjs", ROOT / "py_agent/cli/build/pack.py"]
+    recipe += [WEB / "scripts/pyodide.mjs", ROOT / "py_agent/build/pack.py"]
     own = [*browser_sources().values(), *recipe]
     needs = [WORK / "imports.txt", ROOT / "py_agent/hosts/browser/warm.py", *recipe]
     web = [*files_under(WEB / "src").values(), *files_under(WEB / "scripts").values(), *own]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from py_agent.agent_file.script import Script
 from py_agent.cli import console
-from py_agent.cli.build.command import build_alone, build_into_site
+from py_agent.cli.build import build_alone, build_into_site
 from py_agent.cli.server import SiteServer
 from py_agent.errors import PyAgentError
 

@@ -22,7 +22,7 @@ from py_agent.log.entries import InboxKind
 from py_agent.log.totals import Rating
 from py_agent.run import RunResult
 from py_agent.store import Stored
-from py_agent.waiting.requests import KeyRequest, Pending, Question
+from py_agent.waiting import KeyRequest, Pending, Question
 
 WEB = Path(__file__).resolve().parents[1] / "web"
 

@@ -10,7 +10,7 @@ import pytest
 @pytest.fixture(scope="module", autouse=True)
 def no_earlier_keys():
     """A remembered key changes how replies stream, and modules run in any order."""
-    from py_agent.data import secrets
+    from py_agent.toolkit import secrets
 
     secrets._known.clear()
 

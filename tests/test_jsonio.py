@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from py_agent.data import jsonio
+from py_agent.toolkit import jsonio
 
 PIECES = ["a", "\\", "ud83d", '"', "\ud83d", "\ude00", "😀", "é"]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from py_agent.net.sse import MAX_SIZE, SseParser, TooLarge
+from py_agent.toolkit.sse import MAX_SIZE, SseParser, TooLarge
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,10 @@ import gzip
 import pytest
 
 from py_agent import Agent, Conversation, FileError, ToolContext, tool
-from py_agent.files.text import decode_text
 from py_agent.plugins.files import edit
 from py_agent.providers import Call, Mock
 from py_agent.toolkit import decode_file
+from py_agent.toolkit.text import decode_text
 
 TEXT = "Café “Zoë”\n12,50 €\n"
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]

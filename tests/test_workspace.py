@@ -4,8 +4,8 @@ import pytest
 
 from py_agent import Agent, Conversation, FileError, MemoryStore
 from py_agent.agent_file.loader import load_agents
-from py_agent.files.workspace import Workspace
 from py_agent.providers import Mock
+from py_agent.workspace import Workspace
 
 MB = 2**20
 

@@ -13,7 +13,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from py_agent.agent_file.earlier_builds import BUILD_MARKER, is_generated
 from py_agent.errors import FileError, UsageError
-from py_agent.files.workspace import MAX_FILE_BYTES, MAX_TOTAL_BYTES, clean_path
+from py_agent.toolkit.files import clean_path
+from py_agent.workspace import MAX_FILE_BYTES, MAX_TOTAL_BYTES
 
 _OPENING = re.compile(r"^# /// script[ \t]*$", re.MULTILINE)
 _BODY = re.compile(r"\n((?:#(?: .*)?\n)*?)# ///[ \t]*$", re.MULTILINE)

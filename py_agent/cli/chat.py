@@ -17,13 +17,13 @@ from py_agent.agent import Agent
 from py_agent.cli import console
 from py_agent.cli.questions import answering_tools, put_question
 from py_agent.conversation import Conversation
-from py_agent.data import jsonio
 from py_agent.errors import RunError
 from py_agent.events import Event, Outcome
 from py_agent.host import Host
 from py_agent.messages import Note
 from py_agent.providers.recorder import Recorder
 from py_agent.run import Run
+from py_agent.toolkit import jsonio
 
 
 def converse(

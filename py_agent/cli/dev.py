@@ -9,12 +9,12 @@ from pathlib import Path
 from watchfiles import Change, watch
 
 from py_agent.agent_file.script import Script
+from py_agent.build.bubble import pages_with_bubble
+from py_agent.build.contents import gather
+from py_agent.build.runtime import Runtime
+from py_agent.build.site import folder_site, page
+from py_agent.build.site_search import AGENT_FOLDER, site_search
 from py_agent.cli import console
-from py_agent.cli.build.bubble import pages_with_bubble
-from py_agent.cli.build.contents import gather
-from py_agent.cli.build.runtime import Runtime
-from py_agent.cli.build.site import folder_site, page
-from py_agent.cli.build.site_search import AGENT_FOLDER, site_search
 from py_agent.cli.indexer import index_with_progress, summary
 from py_agent.cli.server import SiteServer
 from py_agent.errors import UsageError

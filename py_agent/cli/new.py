@@ -5,8 +5,9 @@ from enum import StrEnum
 from pathlib import Path
 
 from py_agent.cli import console
-from py_agent.cli.build.site import TEMPLATES
 from py_agent.errors import UsageError
+
+TEMPLATES = Path(__file__).parent / "templates"
 
 
 class Template(StrEnum):

@@ -8,12 +8,12 @@ from typing import Any
 
 from py_agent.cli import console
 from py_agent.conversation import Conversation
-from py_agent.data import jsonio
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import Declined, UsageError
 from py_agent.events import Event
-from py_agent.signature.answers import problems
-from py_agent.waiting.requests import Question
+from py_agent.schema.answers import problems
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.jsonio import JsonObject
+from py_agent.waiting import Question
 
 _YES_OR_NO = {"y": True, "yes": True, "true": True, "n": False, "no": False, "false": False}
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
-from py_agent.data import jsonio
 from py_agent.errors import UsageError
 from py_agent.messages import new_id
+from py_agent.toolkit import jsonio
 
 _USUAL_PORT = 8000
 _LARGEST_POST = 2**28

@@ -13,13 +13,13 @@ from pathlib import Path
 from urllib.parse import parse_qsl, urlencode
 
 from py_agent.agent_file.script import Settings
+from py_agent.build.sign_in import TERMINAL_PORT, client_name, terminal_redirect_uri
 from py_agent.cli import console
-from py_agent.cli.build.sign_in import TERMINAL_PORT, client_name, terminal_redirect_uri
 from py_agent.errors import ToolError
 from py_agent.hosts.native.host import NativeHost
-from py_agent.net.origins import origin_of
 from py_agent.oauth.authorizer import OAuthAuthorizer
 from py_agent.oauth.tokens import Attempt, Credential, Grant
+from py_agent.toolkit.origins import origin_of
 
 _WAIT_SECONDS = 300
 _HEAD = "HTTP/1.1 {}\r\ncontent-type: text/plain\r\nconnection: close\r\n\r\n"

@@ -5,9 +5,9 @@ import json
 from functools import lru_cache
 
 from py_agent.documents.reading import read
-from py_agent.files.text import decode_file
 from py_agent.plugins.files.documents import Document, is_document
 from py_agent.plugins.files.index import MOST_INDEXED_BYTES, Index
+from py_agent.toolkit.text import decode_file
 
 _READ_SECONDS = 120
 

@@ -5,13 +5,13 @@ from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from py_agent.data import jsonio
-from py_agent.data.jsonio import JsonObject
-from py_agent.data.validation import validate
 from py_agent.errors import StoreError
 from py_agent.log.blobs import BlobCollector, Blobs
 from py_agent.log.entries import Entry, TaggedEntry
 from py_agent.log.migration import Version1
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.jsonio import JsonObject
+from py_agent.toolkit.validation import validate
 
 VERSION = 2
 HEADER = jsonio.dumps({"type": "log", "version": VERSION})

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, TypeVar, dataclass_transform
 
-from py_agent.data.jsonio import JsonObject
-from py_agent.data.validation import FromString, TaggedBy
-from py_agent.files.workspace import clean_path
 from py_agent.messages import Data, TaggedMessage, ToolCall, Usage
+from py_agent.toolkit.files import clean_path
+from py_agent.toolkit.jsonio import JsonObject
+from py_agent.toolkit.validation import FromString, TaggedBy
 
 #: A `prompt` waits only while earlier calls are settled; a `result` is that of a proposed call.
 InboxKind = Literal["steer", "follow_up", "prompt", "result"]

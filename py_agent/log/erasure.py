@@ -7,8 +7,7 @@ from dataclasses import replace
 from hashlib import sha256
 from typing import Any
 
-from py_agent.files.attachments import attached_line
-from py_agent.files.workspace import NOTEBOOK_FOLDER
+from py_agent.log.attachments import attached_line
 from py_agent.log.entries import (
     ApprovalEntry,
     AttachedEntry,
@@ -21,6 +20,7 @@ from py_agent.log.entries import (
 )
 from py_agent.log.node import Node
 from py_agent.messages import Message, Part, Text, ToolCall
+from py_agent.toolkit.files import NOTEBOOK_FOLDER
 
 # Both are a model's account of earlier content, and their plugins make them again when needed.
 _SUMMARY_TOPIC = "compaction"

@@ -4,12 +4,12 @@ import re
 from base64 import b64encode
 from collections.abc import AsyncIterator, Iterator
 
-from py_agent.data import jsonio, secrets
 from py_agent.log import codec
 from py_agent.log.blobs import BlobCollector
 from py_agent.log.journal import Journal
 from py_agent.log.state import State, Thread
 from py_agent.messages import Message
+from py_agent.toolkit import jsonio, secrets
 
 FORMAT = "py-agent-conversation"
 #: A multiple of 3, so that the pieces' base64 can be joined.

@@ -4,17 +4,17 @@ import codecs
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 
-from py_agent.data import jsonio
-from py_agent.data.json_array import ArraySplitter
 from py_agent.errors import StoreError
-from py_agent.files.workspace import MAX_TOTAL_BYTES, check_files
 from py_agent.log import codec
 from py_agent.log.blobs import Blobs
 from py_agent.log.entries import ApprovalEntry, Entry, FileEntry
 from py_agent.log.export import FORMAT
+from py_agent.log.json_array import ArraySplitter
 from py_agent.log.storage import Storage
 from py_agent.log.tree import Tree
 from py_agent.store import Store
+from py_agent.toolkit import jsonio
+from py_agent.workspace import MAX_TOTAL_BYTES, check_files
 
 MAX_IMPORT_BYTES = 1024 * 2**20
 #: Of everything but files, all of which is in memory while the conversation is open.

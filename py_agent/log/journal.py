@@ -5,15 +5,15 @@ import logging
 from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
-from py_agent.data import jsonio, secrets
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import StoreError
-from py_agent.files.workspace import Workspace
 from py_agent.log.blobs import BlobCollector, Blobs
 from py_agent.log.entries import Entry, ErasedEntry, StateEntry
 from py_agent.log.state import State
 from py_agent.log.storage import Storage
 from py_agent.log.tree import hashes_needed, moves
+from py_agent.toolkit import jsonio, secrets
+from py_agent.toolkit.jsonio import JsonObject
+from py_agent.workspace import Workspace
 
 #: Told whether its batch was stored.
 Callback = Callable[[bool], None]

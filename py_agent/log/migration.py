@@ -6,7 +6,6 @@ from collections.abc import Container
 from dataclasses import replace
 from typing import Any
 
-from py_agent.data.validation import validate
 from py_agent.log.blobs import BlobCollector
 from py_agent.log.entries import (
     AttachedEntry,
@@ -17,6 +16,7 @@ from py_agent.log.entries import (
     TaggedEntry,
 )
 from py_agent.messages import File, ProposalOutcome, UserMessage
+from py_agent.toolkit.validation import validate
 
 _ATTACHED = r"\[Attached: (.+)\]"
 _OUTCOME = r"(?s)The outcome of your proposed call to \S+ \((.+?)\) is (\w+):\n(.*)"

@@ -4,10 +4,10 @@ import inspect
 from collections.abc import Callable
 from typing import TypeVar
 
-from py_agent.data import jsonio, secrets
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import StoreError, UsageError
 from py_agent.store import RECORD_PREFIX, MemoryRecords, RecordStore, Store
+from py_agent.toolkit import jsonio, secrets
+from py_agent.toolkit.jsonio import JsonObject
 
 VERSION = 1
 _MOST_CHARACTERS = 1_000_000

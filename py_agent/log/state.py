@@ -6,13 +6,13 @@ from itertools import takewhile
 from typing import Any, assert_never
 
 from py_agent.agent import team_tool_name
-from py_agent.data.jsonio import JsonObject
 from py_agent.log import entries
 from py_agent.log.blobs import Blobs, hashes_in, whole_message
 from py_agent.log.entries import ApprovalEntry, Entry, InboxKind, MessageEntry, QueuedEntry
 from py_agent.log.totals import Totals
 from py_agent.messages import AssistantMessage, Data, Message, ToolCall
-from py_agent.waiting.requests import Pending, Question
+from py_agent.toolkit.jsonio import JsonObject
+from py_agent.waiting import Pending, Question
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,8 +4,8 @@ import logging
 from collections.abc import Callable, Container, Iterable, Sequence
 from contextlib import suppress
 
+from py_agent.blob_store import blob_line, blob_store_of
 from py_agent.errors import StoreError
-from py_agent.files.blob_store import blob_line, blob_store_of
 from py_agent.log import codec
 from py_agent.log.blobs import Blobs
 from py_agent.log.entries import Entry

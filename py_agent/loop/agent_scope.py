@@ -6,8 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 from py_agent.agent import Agent, check_model, plugin_name
-from py_agent.data import secrets
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ProviderError, UsageError
 from py_agent.events import Event, MessageEnd, MessageStart, Notice
 from py_agent.log.entries import Entry, MessageEntry
@@ -17,10 +15,12 @@ from py_agent.log.state import State, Thread
 from py_agent.loop.conversation_scope import ConversationScope
 from py_agent.loop.hooks import Hooks
 from py_agent.loop.publisher import Listener, tell
-from py_agent.loop.stream import side_call
+from py_agent.loop.reply.stream import side_call
 from py_agent.messages import AssistantMessage, Message
 from py_agent.model import Model, Request, Traits, check_retries
 from py_agent.plugin import Plugin, SharedData
+from py_agent.toolkit import secrets
+from py_agent.toolkit.jsonio import JsonObject
 
 
 class AgentScope:

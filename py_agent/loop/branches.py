@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from py_agent.events import MessageEnd, MessageStart, Notice
-from py_agent.files.attachments import Attachment, attach, prompt_message
-from py_agent.files.workspace import Workspace
+from py_agent.log.attachments import Attachment, attach, prompt_message
 from py_agent.log.blobs import BlobCollector, Blobs, hashes_in
 from py_agent.log.entries import (
     AgentEntry,
@@ -26,6 +25,7 @@ from py_agent.loop.conversation_scope import ConversationScope
 from py_agent.loop.guardrails import check_input
 from py_agent.loop.run_scope import RunScope
 from py_agent.messages import UserMessage
+from py_agent.workspace import Workspace
 
 TOPIC = "branch"
 

@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from py_agent.agent import UNSET_LIMITS, Agent, name_plugins
-from py_agent.data import jsonio
 from py_agent.errors import StoreError, UsageError
 from py_agent.host import Host
 from py_agent.limits import Limits
@@ -18,8 +17,9 @@ from py_agent.loop.publisher import Publisher
 from py_agent.loop.run_scope import Ended, RunScope
 from py_agent.messages import new_id
 from py_agent.plugin import Plugin
-from py_agent.waiting.requests import Question
-from py_agent.waiting.tasks import TaskSet
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.tasks import TaskSet
+from py_agent.waiting import Question
 
 
 class ConversationScope:

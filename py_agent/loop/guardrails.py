@@ -3,15 +3,15 @@
 from dataclasses import replace
 from typing import NoReturn
 
-from py_agent.data import jsonio, secrets
 from py_agent.events import Event, Notice, PartDelta, PartEnd, PartStart
-from py_agent.files.attachments import attached_line, prompt_message
+from py_agent.log.attachments import attached_line, prompt_message
 from py_agent.log.given import as_message
 from py_agent.log.state import Queued
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.run_scope import Blocked
 from py_agent.messages import AssistantMessage, Message, Part, Text, UserMessage
 from py_agent.plugin import Block
+from py_agent.toolkit import jsonio, secrets
 
 
 async def check_input(agent: AgentScope, message: UserMessage) -> UserMessage:

@@ -8,8 +8,6 @@ from functools import partial
 from itertools import takewhile
 from typing import Any, TypeVar
 
-from py_agent.data import jsonio, secrets
-from py_agent.data.failures import log_failure
 from py_agent.errors import ProviderError, ToolError, UsageError
 from py_agent.log.given import as_message
 from py_agent.loop.run_scope import Ended, RunScope
@@ -17,7 +15,9 @@ from py_agent.messages import AssistantMessage, ToolCall, UserMessage
 from py_agent.model import Request, ToolSpec
 from py_agent.plugin import CHECKS, Block, Plugin, PluginContext, overrides
 from py_agent.tool import Tool, ToolResult, describe_failure, tool
-from py_agent.waiting.slices import in_slices
+from py_agent.toolkit import jsonio, secrets
+from py_agent.toolkit.failures import log_failure
+from py_agent.toolkit.slices import in_slices
 
 Hook = Callable[..., Any]
 _M = TypeVar("_M", UserMessage, AssistantMessage)

@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
-from py_agent.data.failures import log_failure
 from py_agent.events import Event
-from py_agent.waiting.tasks import TaskSet
+from py_agent.toolkit.failures import log_failure
+from py_agent.toolkit.tasks import TaskSet
 
 Listener = Callable[[Event], Any]
 

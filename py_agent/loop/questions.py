@@ -6,18 +6,18 @@ from string import punctuation
 from typing import Any
 from urllib.parse import quote
 
-from py_agent.data import jsonio, secrets
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import Declined, ToolError, UsageError
 from py_agent.events import QuestionAnswered, QuestionAsked
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.conversation_scope import ConversationScope
 from py_agent.messages import ToolCall, new_id
-from py_agent.net.origins import is_secure
-from py_agent.signature import answers
-from py_agent.signature.forms import as_form
-from py_agent.waiting.clocks import waiting_for_visitor
-from py_agent.waiting.requests import Question
+from py_agent.schema import answers
+from py_agent.schema.forms import as_form
+from py_agent.toolkit import jsonio, secrets
+from py_agent.toolkit.clocks import waiting_for_visitor
+from py_agent.toolkit.jsonio import JsonObject
+from py_agent.toolkit.origins import is_secure
+from py_agent.waiting import Question
 
 _LONGEST_QUESTION = 10_000
 #: Of a schema, and of an answer.

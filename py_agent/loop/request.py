@@ -4,19 +4,19 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from py_agent.data import jsonio
-from py_agent.history.file_budget import FileBudget
-from py_agent.history.file_parts import FileReader
-from py_agent.history.repair import Repair, repair
-from py_agent.history.turn_context import TurnContext
 from py_agent.log.entries import ContextEntry
+from py_agent.loop import structured_output as output
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.conversation_scope import ConversationScope
+from py_agent.loop.history.file_budget import FileBudget
+from py_agent.loop.history.file_parts import FileReader
+from py_agent.loop.history.repair import Repair, repair
+from py_agent.loop.history.turn_context import TurnContext
 from py_agent.loop.run_scope import RunScope
 from py_agent.messages import AssistantMessage, Text, UserMessage
 from py_agent.model import Request, ToolSpec, Traits
-from py_agent.replies import output
 from py_agent.tool import Tool
+from py_agent.toolkit import jsonio
 
 
 class RequestBuilder:

@@ -6,13 +6,13 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 from typing import Any
 
-from py_agent.data import secrets
 from py_agent.events import ErrorInfo, Event, Outcome
-from py_agent.files.use import FileUse
-from py_agent.guards.budget import Spending
 from py_agent.limits import Limits
+from py_agent.loop.budget import Spending
 from py_agent.messages import Usage
-from py_agent.waiting.clocks import Countdown
+from py_agent.toolkit import secrets
+from py_agent.toolkit.clocks import Countdown
+from py_agent.workspace import FileUse
 
 
 class Ended(BaseException):

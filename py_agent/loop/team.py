@@ -11,7 +11,7 @@ from py_agent.loop.conversation_scope import ConversationScope
 from py_agent.loop.guardrails import check_input
 from py_agent.loop.run_scope import Blocked, Ended, RunScope
 from py_agent.messages import Text, ToolCall, UserMessage
-from py_agent.signature.plain import PlainParameters
+from py_agent.schema.plain import PlainParameters
 from py_agent.tool import Tool, ToolResult
 
 TakeTurns = Callable[[AgentScope], Awaitable[None]]

@@ -4,21 +4,21 @@ from collections.abc import Sequence
 
 from py_agent.agent import by_name
 from py_agent.events import TurnEnd, TurnStart
-from py_agent.guards.repeats import Repeats
 from py_agent.log.entries import MessageEntry
+from py_agent.loop import structured_output as output
 from py_agent.loop.agent_scope import AgentScope
+from py_agent.loop.attempts import get_reply
 from py_agent.loop.branches import forget_erased
-from py_agent.loop.calls import answer_calls
+from py_agent.loop.calls.answer import answer_calls
+from py_agent.loop.calls.permission import Tools
+from py_agent.loop.calls.repeats import Repeats
 from py_agent.loop.conversation_scope import ConversationScope
 from py_agent.loop.inbox import due_input
-from py_agent.loop.permission import Tools
-from py_agent.loop.reply import get_reply
+from py_agent.loop.reply.retry import Retries
 from py_agent.loop.request import RequestBuilder
-from py_agent.loop.retry import Retries
 from py_agent.loop.run_scope import Ended, RunScope
 from py_agent.loop.team import team_tools
 from py_agent.messages import AssistantMessage, Message, Text, UserMessage
-from py_agent.replies import output
 
 _SUM_UP = "No more tools can be used. Sum up what you found and what is left to do."
 _BE_BRIEFER = "Your reply was cut off for its length. Try again more briefly, or in smaller steps."

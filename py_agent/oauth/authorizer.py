@@ -4,10 +4,8 @@ import asyncio
 import time
 from contextlib import suppress
 
-from py_agent.data import secrets
 from py_agent.errors import Declined, ToolError
 from py_agent.host import Host
-from py_agent.net.origins import is_secure
 from py_agent.oauth.clients import OAuthClient, configured_client, register
 from py_agent.oauth.discovery import (
     AuthorizationServer,
@@ -18,7 +16,9 @@ from py_agent.oauth.discovery import (
 from py_agent.oauth.http import ErrorResponse
 from py_agent.oauth.tokens import Attempt, Credential, Grant, redeem, refresh
 from py_agent.oauth.user_agent import UserAgent
-from py_agent.waiting.clocks import waiting_for_visitor
+from py_agent.toolkit import secrets
+from py_agent.toolkit.clocks import waiting_for_visitor
+from py_agent.toolkit.origins import is_secure
 
 _DECLINED = "The user did not sign in."
 #: How long a request waits for the refresh of a token that has not been refused.

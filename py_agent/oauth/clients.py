@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import quote_plus, urlencode
 
-from py_agent.data import jsonio, secrets
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ToolError
 from py_agent.host import Host, HttpRequest
 from py_agent.oauth.discovery import AuthorizationServer
 from py_agent.oauth.http import request_json
+from py_agent.toolkit import jsonio, secrets
+from py_agent.toolkit.jsonio import JsonObject
 
 #: The best first. A secret here is one that was issued to a single visitor's browser.
 _AUTH_METHODS = ("none", "client_secret_post", "client_secret_basic")

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ToolError
 from py_agent.host import Host, HttpRequest
-from py_agent.net.origins import origin_of
 from py_agent.oauth.http import ErrorResponse, request_json, secure_url
+from py_agent.toolkit.jsonio import JsonObject
+from py_agent.toolkit.origins import origin_of
 
 _LONGEST_CHALLENGE = 8000
 #: A scheme, or a parameter and its value.

@@ -3,11 +3,11 @@
 import asyncio
 from typing import Any
 
-from py_agent.data import jsonio
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import NetworkError, ToolError
 from py_agent.host import Host, HttpRequest
-from py_agent.net.origins import is_secure, origin_of
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.jsonio import JsonObject
+from py_agent.toolkit.origins import is_secure, origin_of
 
 _SECONDS = 10
 _LARGEST_ANSWER = 2**20

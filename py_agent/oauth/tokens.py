@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from py_agent.data import secrets
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import Declined, ToolError
 from py_agent.host import Host
 from py_agent.oauth.clients import OAuthClient
 from py_agent.oauth.discovery import AuthorizationServer
 from py_agent.oauth.http import LONGEST_REASON, request_json
+from py_agent.toolkit import secrets
+from py_agent.toolkit.jsonio import JsonObject
 
 #: How long before its end a token is refreshed, if that is under a tenth of its life.
 _EARLY_SECONDS = 30

@@ -15,7 +15,7 @@ from py_agent.model import Request
 from py_agent.plugin import Plugin, PluginContext
 from py_agent.tool import ToolResult
 from py_agent.toolkit import parse_json
-from py_agent.waiting.slices import Steps, sliced
+from py_agent.toolkit.slices import Steps, sliced
 
 _HIDDEN = "[redacted]"
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
-from py_agent.data import jsonio
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import NetworkError
 from py_agent.host import Host, HttpRequest
-from py_agent.net.origins import is_loopback, origin_of
-from py_agent.net.sse import MAX_SIZE
 from py_agent.providers.endpoint import Endpoint
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.jsonio import JsonObject
+from py_agent.toolkit.origins import is_loopback, origin_of
+from py_agent.toolkit.sse import MAX_SIZE
 
 _SECONDS = 5
 

@@ -4,13 +4,13 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
-from py_agent.data import jsonio, secrets
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ProviderError
 from py_agent.messages import Message, PartKind, Stop, Usage
 from py_agent.model import Chunk, Delta, Finish
-from py_agent.net.sse import MAX_SIZE, LineParser, ServerEvent, SseParser, TooLarge
 from py_agent.providers import failures
+from py_agent.toolkit import jsonio, secrets
+from py_agent.toolkit.jsonio import JsonObject
+from py_agent.toolkit.sse import MAX_SIZE, LineParser, ServerEvent, SseParser, TooLarge
 
 # Decoders take an event's shape on trust, which keeps them short and fast. These are what an
 # event of another shape raises.

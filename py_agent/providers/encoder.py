@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, ClassVar, TypeVar
 
-from py_agent.data import jsonio
-from py_agent.data.jsonio import JsonObject
 from py_agent.messages import (
     AssistantMessage,
     File,
@@ -23,6 +21,8 @@ from py_agent.model import Request, ToolSpec
 from py_agent.providers import schemas
 from py_agent.providers.options import Options
 from py_agent.providers.profiles import Profile
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.jsonio import JsonObject
 
 IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 PDF = "application/pdf"

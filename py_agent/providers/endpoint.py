@@ -5,14 +5,14 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from typing import Any
 
-from py_agent.data import secrets
 from py_agent.errors import NetworkError, ProviderError, UsageError
 from py_agent.host import Host, HttpRequest
-from py_agent.net.origins import origin_of
 from py_agent.providers import failures
 from py_agent.providers.registry import Provider, key_variables
 from py_agent.providers.silence import SilenceLimit
-from py_agent.waiting.clocks import before_asking_model, waiting_for_visitor
+from py_agent.toolkit import secrets
+from py_agent.toolkit.clocks import before_asking_model, waiting_for_visitor
+from py_agent.toolkit.origins import origin_of
 
 ApiKey = str | Callable[[], str | Awaitable[str | None] | None]
 Headers = Mapping[str, str] | Callable[[], Mapping[str, str] | Awaitable[Mapping[str, str]]]
@@ -43,7 +43,7 @@ class Endpoint:
         if isinstance(self.api_key, str):
             secrets.remember(self.api_key.strip())
         if isinstance(self.headers, Mapping):
-            secrets.remember_headers(self.headers)
+            secrets.hide_credentials(self.headers)
 
     async def exchange(
         self, host: Host, path: str, headers: Mapping[str, str], body: bytes | None
@@ -137,7 +137,7 @@ class Endpoint:
     async def _headers(self, host: Host, origin: str, fixed: Mapping[str, str]) -> dict[str, str]:
         given = await _value("headers", self.headers) or {}
         own = {name.lower(): _clean(f"The header {name}", value) for name, value in given.items()}
-        secrets.remember_headers(own)
+        secrets.hide_credentials(own)
         has_own_key = self.key_header in own or "authorization" in own
         key = await self._key(host, origin, is_optional=has_own_key)
         if key:

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from py_agent.data import jsonio, secrets
 from py_agent.errors import ErrorKind, ProviderError
 from py_agent.model import MalformedReply
+from py_agent.toolkit import jsonio, secrets
 
 _LONGEST_MESSAGE = 600
 _LONGEST_SEARCH = 8000

@@ -6,14 +6,10 @@ from contextlib import aclosing
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from py_agent.data import jsonio
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ProviderError, UsageError
 from py_agent.host import Host
 from py_agent.messages import Usage
 from py_agent.model import Chunk, Delta, Finish, Price, PriceLike, Request, as_price, check_retries
-from py_agent.net.origins import origin_of
-from py_agent.net.sse import MAX_SIZE, TooLarge
 from py_agent.providers import capabilities, ollama_window, prices, registry
 from py_agent.providers.capabilities import Capabilities
 from py_agent.providers.decoder import MISSHAPEN, Decoder
@@ -29,7 +25,11 @@ from py_agent.providers.schema_calls import (
     involves_tools,
     with_tools_as_schema,
 )
-from py_agent.waiting.clocks import before_asking_model
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.clocks import before_asking_model
+from py_agent.toolkit.jsonio import JsonObject
+from py_agent.toolkit.origins import origin_of
+from py_agent.toolkit.sse import MAX_SIZE, TooLarge
 
 # For one reply: more than there are corrections, and an end to a reply that keeps pausing.
 _MOST_REQUESTS = 10

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, get_args
 
-from py_agent.data import jsonio
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ErrorKind, ProviderError, UsageError
 from py_agent.messages import Message, Usage
 from py_agent.model import Chunk, Delta, Finish, PriceLike, Request, as_price
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.jsonio import JsonObject
 
 # A mock may serve a page for days, so it forgets the oldest of both.
 _MOST_REQUESTS = 500

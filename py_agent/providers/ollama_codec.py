@@ -1,6 +1,5 @@
 """Ollama's own chat format, which `ollama_window.py` uses for models of other formats too."""
 
-from py_agent.data.jsonio import JsonObject
 from py_agent.messages import AssistantMessage, ToolMessage
 from py_agent.model import Request, ToolSpec
 from py_agent.providers import failures, schemas
@@ -17,6 +16,7 @@ from py_agent.providers.encoder import (
     text_of,
 )
 from py_agent.providers.options import Options
+from py_agent.toolkit.jsonio import JsonObject
 
 
 class OllamaEncoder(Encoder):

@@ -2,7 +2,6 @@
 
 from contextlib import aclosing
 
-from py_agent.data import jsonio
 from py_agent.errors import ProviderError
 from py_agent.host import Host
 from py_agent.messages import Message
@@ -14,6 +13,7 @@ from py_agent.providers.endpoint import Endpoint
 from py_agent.providers.ollama_codec import OllamaDecoder, OllamaEncoder
 from py_agent.providers.options import Options
 from py_agent.providers.profiles import profile_of
+from py_agent.toolkit import jsonio
 
 # Ordinary text has about four.
 _MOST_BYTES_A_TOKEN = 6

@@ -10,7 +10,7 @@ null, a first day, or two times of day in UTC. A tier is `[start, input, output,
 from collections.abc import Mapping
 from typing import Any
 
-from py_agent.data import jsonio
+from py_agent.toolkit import jsonio
 
 _TESTS = {"equals": "=", "starts_with": "^", "ends_with": "$", "contains": "*"}
 _RATES = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok")

@@ -7,10 +7,10 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from py_agent.data import jsonio
-from py_agent.data.jsonio import JsonObject
 from py_agent.messages import Usage
 from py_agent.model import Price
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.jsonio import JsonObject
 
 #: Our providers' names in genai-prices. Local servers have no prices.
 SOURCES = {

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic_core import to_jsonable_python
 
-from py_agent.data import jsonio, secrets
-from py_agent.data.validation import TaggedBy, validate
 from py_agent.errors import UsageError
 from py_agent.messages import Stop
+from py_agent.toolkit import jsonio, secrets
+from py_agent.toolkit.validation import TaggedBy, validate
 
 _FORMAT = "py-agent-recording"
 _VERSION = 1

@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Literal, get_args
 
 from py_agent.errors import UsageError
-from py_agent.net.origins import origin_of
+from py_agent.toolkit.origins import origin_of
 
 Format = Literal["OpenAIChat", "OpenAIResponses", "Anthropic", "Gemini", "Ollama"]
 

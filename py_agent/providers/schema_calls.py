@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal, get_args
 
-from py_agent.data import jsonio
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import UsageError
 from py_agent.messages import Message, Text, UserMessage
 from py_agent.model import Chunk, Delta, Request
 from py_agent.providers import schemas
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.jsonio import JsonObject
 
 ToolCalling = Literal["auto", "template", "schema"]
 

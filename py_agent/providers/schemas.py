@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import unquote
 
-from py_agent.data.json_schema import NAMED, NESTED, nullable_as_null
-from py_agent.data.jsonio import JsonObject
 from py_agent.providers.unions import as_object, combined
+from py_agent.schema.nullable import NAMED, NESTED, nullable_as_null
+from py_agent.toolkit.jsonio import JsonObject
 
 # Writing references out can double a schema at each level, so past this many they are kept.
 _MOST_INLINED = 300

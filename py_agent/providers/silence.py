@@ -4,7 +4,7 @@ import asyncio
 from types import TracebackType
 from typing import Any
 
-from py_agent.waiting.clocks import Watchdog
+from py_agent.toolkit.clocks import Watchdog
 
 
 class SilenceLimit:

@@ -4,10 +4,10 @@ import re
 from collections.abc import AsyncIterator
 from typing import Any
 
-from py_agent.data import jsonio
 from py_agent.errors import ProviderError
 from py_agent.messages import ToolMessage, new_id
 from py_agent.model import Chunk, Delta, Price, Request
+from py_agent.toolkit import jsonio
 
 _SEARCH = "search_site"
 _MOST_PASSAGES = 3

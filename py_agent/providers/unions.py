@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from py_agent.data import jsonio
-from py_agent.data.jsonio import JsonObject
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.jsonio import JsonObject
 
 
 def as_object(schema: JsonObject) -> JsonObject:

@@ -8,14 +8,13 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from py_agent.agent_file.script import Script
+from py_agent.build.contents import gather
+from py_agent.build.runtime import Runtime
+from py_agent.build.site import folder_site
+from py_agent.build.site_search import site_search
 from py_agent.cli import console
-from py_agent.cli.build.contents import gather
-from py_agent.cli.build.runtime import Runtime
-from py_agent.cli.build.site import folder_site
-from py_agent.cli.build.site_search import site_search
 from py_agent.cli.dev import show_output
 from py_agent.cli.server import SiteServer
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import UsageError
 from py_agent.indexing.site import index_site
 from py_agent.model import Model
@@ -23,6 +22,7 @@ from py_agent.providers.registry import key_variables, serving
 from py_agent.testing.conversation import BrowserConversation
 from py_agent.testing.launch import open_browser
 from py_agent.testing.relay import Relay
+from py_agent.toolkit.jsonio import JsonObject
 
 _POLL_SECONDS = 0.05
 

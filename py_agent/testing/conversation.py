@@ -10,11 +10,9 @@ from py_agent import errors
 from py_agent.agent import Agent, check_model
 from py_agent.agent_file.script import Script
 from py_agent.conversation import Conversation
-from py_agent.data import jsonio
 from py_agent.events import Event
-from py_agent.files.attachments import Attachment, as_list, read_attachment
-from py_agent.files.workspace import Workspace
 from py_agent.hosts.native.host import NativeHost
+from py_agent.log.attachments import Attachment, as_list, read_attachment
 from py_agent.loop.conversation_scope import as_context
 from py_agent.loop.publisher import Listener, tell
 from py_agent.model import Model
@@ -23,8 +21,10 @@ from py_agent.run import RunResult
 from py_agent.store import MemoryStore
 from py_agent.testing.relay import Relay
 from py_agent.testing.run import BrowserRun, event_from_json, result_from_json
-from py_agent.waiting.requests import Pending, Question
-from py_agent.waiting.tasks import TaskSet
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.tasks import TaskSet
+from py_agent.waiting import Pending, Question
+from py_agent.workspace import Workspace
 
 if TYPE_CHECKING:
     from playwright.async_api import Page

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from queue import SimpleQueue
 
-from py_agent.data import jsonio
-from py_agent.data.failures import log_failure
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ProviderError
 from py_agent.host import default_host
 from py_agent.messages import message_from_json
 from py_agent.model import Model, Request, ToolSpec, Traits
 from py_agent.tool import describe_failure
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.failures import log_failure
+from py_agent.toolkit.jsonio import JsonObject
 
 
 class Relay:

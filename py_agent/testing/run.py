@@ -8,14 +8,14 @@ from typing import Any, get_args
 
 from py_agent.agent import Agent, roster
 from py_agent.agent_file.loader import AgentFileError, load_agents
-from py_agent.data import jsonio
-from py_agent.data.jsonio import JsonObject
-from py_agent.data.validation import adapter
 from py_agent.errors import RunError
 from py_agent.events import ErrorInfo, Event
+from py_agent.loop.structured_output import partial_values
 from py_agent.messages import Usage, message_from_json
-from py_agent.replies.output import partial_values
 from py_agent.run import RunResult
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.jsonio import JsonObject
+from py_agent.toolkit.validation import adapter
 
 _EVENTS = {kind.__dataclass_fields__["type"].default: kind for kind in get_args(Event)}
 

@@ -3,13 +3,13 @@
 import json
 import shutil
 
-from py_agent.cli.build import target
-from py_agent.cli.build.pack import (
+from py_agent.build import target
+from py_agent.build.pack import (
     hashed_name,
     own_sources,
     package_archive,
 )
-from py_agent.cli.build.target import SITE_PACKAGES
+from py_agent.build.target import SITE_PACKAGES
 from scripts import notices
 from scripts.stages.common import OUT, PYODIDE, ROOT, WEB, WORK, compress, files_under, run
 from scripts.stages.python import DETECTOR

@@ -12,18 +12,18 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from py_agent.cli.build import target
-from py_agent.cli.build.imports import imported
-from py_agent.cli.build.pack import (
+from py_agent.build import target
+from py_agent.build.imports import imported
+from py_agent.build.pack import (
     joined,
     module_archive,
     zipped,
 )
-from py_agent.cli.build.target import SITE_PACKAGES, STDLIB, UV_FLAGS
+from py_agent.build.target import SITE_PACKAGES, STDLIB, UV_FLAGS
 from scripts.stages.common import PYODIDE, ROOT, WORK, compress, files_under, run
 
 NOT_FOR_BROWSERS = (
-    *("__main__.py", "cli/", "testing/", "indexing/", "runtime/"),
+    *("__main__.py", "build/", "cli/", "testing/", "indexing/", "runtime/"),
     *("agent_file/cache.py", "hosts/native/http.py", "hosts/native/site.py"),
 )
 IN_SOME_SITES = (

@@ -2,7 +2,7 @@
 
 import re
 
-from py_agent.cli.build.site import TEMPLATES
+from py_agent.cli.new import TEMPLATES
 from tests.support.browser import ROOT
 
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from py_agent.cli.build.site import TEMPLATES
+from py_agent.cli.new import TEMPLATES
 from tests.support.browser import ROOT, ask, documented_policy, start
 from tests.support.chat import CONVERSE, ELEMENT
 from tests.support.puppet import agent_file, call

@@ -10,9 +10,9 @@ import threading
 import pytest
 
 from py_agent.agent_file.script import Script
-from py_agent.cli.build import distribution
-from py_agent.cli.build.runtime import Runtime
-from py_agent.cli.build.wheels import for_browser
+from py_agent.build import distribution
+from py_agent.build.runtime import Runtime
+from py_agent.build.wheels import for_browser
 from tests.support.browser import start
 from tests.support.mirror import LIBHALF, LIBWHOLE, Mirror
 from tests.support.puppet import agent_file, call, new_conversation

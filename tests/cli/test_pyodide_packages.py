@@ -6,9 +6,9 @@ import pytest
 
 from py_agent import UsageError
 from py_agent.agent_file.script import Script
-from py_agent.cli.build import distribution
-from py_agent.cli.build.runtime import Runtime
-from py_agent.cli.build.wheels import for_browser
+from py_agent.build import distribution
+from py_agent.build.runtime import Runtime
+from py_agent.build.wheels import for_browser
 from tests.support.mirror import Mirror
 from tests.support.wheels import make_wheel
 

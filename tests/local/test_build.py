@@ -5,9 +5,9 @@ import json
 import pytest
 
 from py_agent import UsageError
-from py_agent.cli.build import site as layout
-from py_agent.cli.build.contents import gather
-from py_agent.cli.build.runtime import Runtime
+from py_agent.build import site as layout
+from py_agent.build.contents import gather
+from py_agent.build.runtime import Runtime
 from tests.support.browser import decompressed
 from tests.support.puppet import agent_file
 

@@ -4,8 +4,7 @@ from base64 import b64encode
 
 import pytest
 
-from py_agent import Agent, Conversation, File, FileError, MemoryStore, UsageError
-from py_agent.files import workspace
+from py_agent import Agent, Conversation, File, FileError, MemoryStore, UsageError, workspace
 from py_agent.providers import Mock
 
 PNG = b"\x89PNG" + bytes(range(256))

@@ -6,10 +6,9 @@ from random import Random
 
 import pytest
 
-from py_agent import Agent, Conversation, FileError, MemoryStore, StoreError
-from py_agent.data.json_array import ArraySplitter
-from py_agent.files import workspace
+from py_agent import Agent, Conversation, FileError, MemoryStore, StoreError, workspace
 from py_agent.log import importer
+from py_agent.log.json_array import ArraySplitter
 from py_agent.providers import Call, Mock
 from tests.support.runs import counted
 from tests.support.stores import FourMethods

@@ -4,8 +4,8 @@ import pytest
 from pydantic import BaseModel
 
 from py_agent import Agent, Conversation, UsageError
+from py_agent.loop.structured_output import split_answer
 from py_agent.providers import Call, Mock
-from py_agent.replies.output import split_answer
 from tests.support.runs import finish
 
 

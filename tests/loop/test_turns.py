@@ -17,9 +17,9 @@ from py_agent import (
     ToolResult,
     UsageError,
 )
-from py_agent.data import secrets
 from py_agent.plugins import Compaction, Tasks, Telemetry
 from py_agent.providers import Call, Fail, Mock, Think
+from py_agent.toolkit import secrets
 from tests.support.runs import Gate, add, counted, finish, of_type, plugin, said, statuses
 
 ADD = Call("add", {"a": 1, "b": 2})

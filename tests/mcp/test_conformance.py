@@ -13,8 +13,8 @@ import yaml
 
 from py_agent.agent_file.script import Settings
 from py_agent.cli.sign_in import TerminalHost
-from py_agent.net.origins import origin_of
 from py_agent.plugins import MCP
+from py_agent.toolkit.origins import origin_of
 from tests.support.browser import ROOT
 from tests.support.calls import Caller
 from tests.support.runs import finish, of_type

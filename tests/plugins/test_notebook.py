@@ -12,10 +12,10 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from py_agent.files.workspace import Workspace
 from py_agent.hosts.browser.import_hooks import after_import
 from py_agent.hosts.browser.sandbox.guest.notebook.notebook import Notebook, without_magics
 from py_agent.hosts.browser.sandbox.guest.notebook.stray_files import StrayFiles
+from py_agent.workspace import Workspace
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import pytest
 from py_agent import Agent, Conversation, MemoryStore, ToolContext, ToolResult
 from py_agent.plugins import Redaction
 from py_agent.providers import Call, Mock
-from py_agent.waiting import slices
+from py_agent.toolkit import slices
 from tests.support.runs import finish, of_type, plugin
 
 S = "S3CRETs3cretS3CRETs3cret"

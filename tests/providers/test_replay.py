@@ -16,11 +16,11 @@ from py_agent import (
     UserMessage,
     tool,
 )
-from py_agent.data import secrets
 from py_agent.model import Request
 from py_agent.providers import Call, Fail, Mock, Replay, Think, recorder, replay
 from py_agent.providers.recorder import Recorder
 from py_agent.providers.recording import recorded_prompts
+from py_agent.toolkit import secrets
 
 FROZEN = Path(__file__).with_name("recording-v1.json")
 

@@ -7,7 +7,7 @@ import pytest
 from py_agent.errors import NetworkError
 from py_agent.messages import Usage, UserMessage
 from py_agent.model import Delta, Request
-from py_agent.net.sse import MAX_SIZE
+from py_agent.toolkit.sse import MAX_SIZE
 from tests.providers.wire import (
     CALLS,
     EVENTS,

@@ -7,10 +7,10 @@ from contextlib import asynccontextmanager
 from py_agent.errors import NetworkError, ProviderError
 from py_agent.host import HttpResponse
 from py_agent.hosts.native.host import NativeHost
+from py_agent.loop.reply.builder import ReplyBuilder
 from py_agent.messages import UserMessage
 from py_agent.model import Request
 from py_agent.providers import Anthropic, Gemini, Ollama, OpenAIChat, OpenAIResponses
-from py_agent.replies.builder import ReplyBuilder
 
 FORMATS = {
     "openai-chat": OpenAIChat,

@@ -15,7 +15,7 @@ import typer
 
 from py_agent import events, messages
 from py_agent.agent_file.script import Settings
-from py_agent.cli.build.runtime import Runtime
+from py_agent.build.runtime import Runtime
 from py_agent.cli.main import app
 
 FOLDER = Path(__file__).parent
@@ -32,7 +32,7 @@ def python():
     from py_agent.providers import Mock, OpenAIChat
     from py_agent.store import Stored
     from py_agent.tool import Response, ToolContext
-    from py_agent.waiting.requests import Pending
+    from py_agent.waiting import Pending
 
     for name in PACKAGES + MODULES:
         module = importlib.import_module(name)

@@ -10,7 +10,7 @@ import time
 import httpx
 from playwright.sync_api import expect
 
-from py_agent.cli.build.command import build_into_site
+from py_agent.cli.build import build_into_site
 from py_agent.indexing import parts
 from tests.support.browser import documented_policy
 from tests.support.chat import CONVERSE, ELEMENT, Chat, violations

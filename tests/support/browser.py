@@ -12,10 +12,10 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from py_agent.cli.build.contents import gather
-from py_agent.cli.build.output import write_site
-from py_agent.cli.build.runtime import Runtime
-from py_agent.cli.build.site import folder_site, single_file_site
+from py_agent.build.contents import gather
+from py_agent.build.output import write_site
+from py_agent.build.runtime import Runtime
+from py_agent.build.site import folder_site, single_file_site
 
 ROOT = Path(__file__).parents[2]
 SUB_PATH = "some/sub path/agent"

@@ -2,10 +2,10 @@
 
 from playwright.sync_api import expect
 
-from py_agent.cli.build.contents import gather
-from py_agent.cli.build.output import write_site
-from py_agent.cli.build.runtime import Runtime
-from py_agent.cli.build.site import folder_site
+from py_agent.build.contents import gather
+from py_agent.build.output import write_site
+from py_agent.build.runtime import Runtime
+from py_agent.build.site import folder_site
 from tests.support.chat import Chat
 
 

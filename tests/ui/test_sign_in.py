@@ -7,9 +7,9 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
-from py_agent.cli.build.contents import gather
-from py_agent.cli.build.runtime import Runtime
-from py_agent.cli.build.site import folder_site
+from py_agent.build.contents import gather
+from py_agent.build.runtime import Runtime
+from py_agent.build.site import folder_site
 from py_agent.cli.server import SiteServer
 from tests.support.browser import STORED_URLS
 from tests.support.chat import BUBBLE, ELEMENT, Chat, host_page

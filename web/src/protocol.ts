@@ -22,7 +22,7 @@ export interface SignIn {
   client?: { client_id: string; scope: string };
 }
 
-/** py-agent.json, written by py_agent/cli/build/site.py. */
+/** py-agent.json, written by py_agent/build/site.py. */
 export interface Manifest {
   /** Changes whenever py-agent.js and the worker no longer understand each other. */
   release: string;

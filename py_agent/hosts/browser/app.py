@@ -7,12 +7,12 @@ from typing import Any
 
 from py_agent.agent import Agent
 from py_agent.agent_file.loader import load_agents
-from py_agent.data import jsonio
+from py_agent.toolkit import jsonio
 
 
 @cache
 def app() -> dict[str, Any]:
-    """What `py_agent/cli/build/contents.py` noted: the agent file's name, and what the site has."""
+    """What `py_agent/build/contents.py` noted: the agent file's name, and what the site has."""
     noted: dict[str, Any] = jsonio.loads(Path("/app/.py-agent.json").read_bytes())
     return noted
 

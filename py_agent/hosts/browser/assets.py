@@ -7,7 +7,7 @@ from pyodide.ffi import JsException
 
 from py_agent.errors import ToolError
 from py_agent.hosts.browser.javascript import bridge
-from py_agent.waiting.clocks import downloading
+from py_agent.toolkit.clocks import downloading
 
 _GZIP = 31
 

@@ -8,8 +8,6 @@ from typing import Any
 
 from pyodide.ffi import JsException, to_js
 
-from py_agent.data import jsonio
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ProviderError, UsageError
 from py_agent.host import (
     Authorizer,
@@ -25,7 +23,9 @@ from py_agent.hosts.browser.javascript import bridge
 from py_agent.hosts.browser.sandbox.recent import recent
 from py_agent.model import Progress
 from py_agent.tool import Tool
-from py_agent.waiting.requests import KeyRequest
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.jsonio import JsonObject
+from py_agent.waiting import KeyRequest
 
 #: `DECLINED` in web/src/ui/actions/keys.ts. No key has this character.
 _DECLINED = "\0"

@@ -5,11 +5,11 @@ from contextlib import asynccontextmanager
 
 from pyodide.ffi import to_js
 
-from py_agent.data import jsonio
 from py_agent.errors import NetworkError
 from py_agent.host import HttpRequest, HttpResponse
 from py_agent.hosts.browser.javascript import HttpExchange, bridge
-from py_agent.net.origins import origin_of
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.origins import origin_of
 
 _EXPLANATIONS = {
     "offline": "This device is offline, so {origin} cannot be reached.",

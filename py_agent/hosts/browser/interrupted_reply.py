@@ -4,10 +4,10 @@ import logging
 from collections.abc import Callable
 
 from py_agent.conversation import Conversation
-from py_agent.data import jsonio, secrets
 from py_agent.events import Event, Notice
 from py_agent.log.entries import MessageEntry
 from py_agent.messages import message_from_json
+from py_agent.toolkit import jsonio, secrets
 
 _REPLY_FOLLOWS = "py-agent:reply-follows"
 

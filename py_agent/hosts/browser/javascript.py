@@ -107,7 +107,7 @@ class WorkerBridge(Protocol):
         """Where `asset` asks for a reload if a redeploy has removed it, this only fails."""
 
     def ask_visitor(self, kind: Literal["key"], json: str) -> Awaitable[str]:
-        """A live request from `py_agent/waiting/requests.py`. Empty if it was declined."""
+        """A live request from `py_agent/waiting.py`. Empty if it was declined."""
 
 
 class SandboxBridge(Protocol):

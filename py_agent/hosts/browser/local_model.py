@@ -3,12 +3,12 @@
 import asyncio
 from collections.abc import AsyncGenerator
 
-from py_agent.data import jsonio
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ProviderError
 from py_agent.hosts.browser import callbacks, http
 from py_agent.hosts.browser.javascript import bridge
 from py_agent.model import Progress
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.jsonio import JsonObject
 
 
 async def run(job: JsonObject) -> AsyncGenerator[Progress | bytes, None]:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from py_agent.data import jsonio
 from py_agent.errors import UsageError
 from py_agent.hosts.browser.javascript import bridge
+from py_agent.toolkit import jsonio
 
 
 async def read_context(handle: int) -> Any:

@@ -6,13 +6,13 @@ from typing import Any
 
 from pyodide.ffi import JsException
 
-from py_agent.data import jsonio
-from py_agent.data.json_schema import nullable_as_null
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ToolError, UsageError
 from py_agent.hosts.browser import callbacks
 from py_agent.hosts.browser.javascript import bridge, quote_big_integers
+from py_agent.schema.nullable import nullable_as_null
 from py_agent.tool import Tool, ToolContext, ToolResult
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.jsonio import JsonObject
 
 
 def schema_problems(schema: JsonObject, value: Any) -> list[str]:

@@ -4,11 +4,11 @@ import asyncio
 from dataclasses import replace
 
 from py_agent.errors import UsageError
-from py_agent.files.workspace import shown_media_type
-from py_agent.history.file_parts import ScalesImages
 from py_agent.host import Host
 from py_agent.log.state import State
+from py_agent.loop.history.file_parts import ScalesImages
 from py_agent.messages import File, Message, Part
+from py_agent.toolkit.files import shown_media_type
 
 _MOST_INLINE_BYTES = 100_000
 

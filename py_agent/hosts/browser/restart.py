@@ -6,11 +6,11 @@ from itertools import islice
 from typing import Any
 
 from py_agent.conversation import Conversation
-from py_agent.data.jsonio import JsonObject
 from py_agent.events import ToolEnd
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.messages import Data, Usage
 from py_agent.run import Run
+from py_agent.toolkit.jsonio import JsonObject
 
 RUN_BEGINS = "py-agent:run-begins"
 

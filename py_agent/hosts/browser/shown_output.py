@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from py_agent.data import jsonio
+from py_agent.loop.structured_output import parse, parse_partial, split_answer
 from py_agent.messages import Data
-from py_agent.replies.output import parse, parse_partial, split_answer
+from py_agent.toolkit import jsonio
 
 
 @dataclass

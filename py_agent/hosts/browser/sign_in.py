@@ -8,16 +8,16 @@ from typing import Any, ClassVar
 
 from pyodide.ffi import JsException
 
-from py_agent.data import jsonio
-from py_agent.data.jsonio import JsonObject
-from py_agent.data.validation import validate
 from py_agent.errors import ToolError
 from py_agent.host import Host
 from py_agent.hosts.browser.app import app
 from py_agent.hosts.browser.javascript import bridge
-from py_agent.net.origins import origin_of
 from py_agent.oauth.authorizer import OAuthAuthorizer
 from py_agent.oauth.tokens import Attempt, Credential, Grant
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.jsonio import JsonObject
+from py_agent.toolkit.origins import origin_of
+from py_agent.toolkit.validation import validate
 
 _authorizers: dict[str, OAuthAuthorizer] = {}
 

@@ -4,11 +4,11 @@ import asyncio
 import logging
 from functools import cache
 
-from py_agent.data import jsonio
 from py_agent.errors import UsageError
 from py_agent.hosts.browser.app import app
 from py_agent.hosts.browser.assets import read_asset
 from py_agent.hosts.browser.javascript import bridge
+from py_agent.toolkit import jsonio
 
 #: How long a search waits for the embedding model.
 _PATIENCE_SECONDS = 4

@@ -14,8 +14,8 @@ from typing import Any
 from zipfile import ZipFile
 
 from py_agent.errors import ToolError
-from py_agent.files import text
 from py_agent.hosts.browser.javascript import bridge
+from py_agent.toolkit import text
 
 # Not written in the call that imports it, where the build would find it and ship it at the start.
 _A_DEFERRED_CODEC = "encodings.cp1250"

@@ -5,12 +5,12 @@ from typing import TypeVar
 
 from pyodide.ffi import JsException, to_js
 
-from py_agent.data import jsonio
+from py_agent.blob_store import BlobStore
 from py_agent.errors import StoreError
-from py_agent.files.blob_store import BlobStore
 from py_agent.hosts.browser.blobs import Assembly, pieces, take
 from py_agent.hosts.browser.javascript import bridge
 from py_agent.store import RecordStore, Stored, written_elsewhere
+from py_agent.toolkit import jsonio
 
 _T = TypeVar("_T")
 

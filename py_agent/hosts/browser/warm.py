@@ -8,8 +8,8 @@ from enum import Enum
 from typing import Annotated, Literal
 
 import py_agent
-from py_agent.data.validation import adapter
 from py_agent.log.entries import TaggedEntry
+from py_agent.toolkit.validation import adapter
 
 
 def warm_up() -> None:

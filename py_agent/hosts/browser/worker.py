@@ -9,8 +9,6 @@ from typing import Any
 
 from py_agent import host
 from py_agent.agent_file.loader import AgentFileError
-from py_agent.data import jsonio, secrets
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import Busy, FileError, StoreError, UsageError
 from py_agent.events import Event
 from py_agent.hosts.browser.callbacks import dispatch
@@ -22,7 +20,9 @@ from py_agent.hosts.browser.rpc.runtime import RuntimeMethods
 from py_agent.hosts.browser.store import IndexedDBStore
 from py_agent.messages import Data
 from py_agent.tool import describe_failure
-from py_agent.waiting.tasks import TaskSet
+from py_agent.toolkit import jsonio, secrets
+from py_agent.toolkit.jsonio import JsonObject
+from py_agent.toolkit.tasks import TaskSet
 
 __all__ = ["call", "dispatch", "flush", "tick"]
 

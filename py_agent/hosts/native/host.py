@@ -6,8 +6,6 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Any
 
-from py_agent.data import secrets
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import UsageError
 from py_agent.host import (
     CodeSandbox,
@@ -21,6 +19,8 @@ from py_agent.hosts.native import schemas
 from py_agent.hosts.native.sandbox import InProcess
 from py_agent.providers.registry import key_variables, providers
 from py_agent.tool import Tool, tool
+from py_agent.toolkit import secrets
+from py_agent.toolkit.jsonio import JsonObject
 
 
 class NativeHost:

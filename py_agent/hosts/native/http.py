@@ -9,7 +9,7 @@ import httpx
 
 from py_agent.errors import NetworkError
 from py_agent.host import HttpRequest, HttpResponse
-from py_agent.net.origins import origin_of
+from py_agent.toolkit.origins import origin_of
 
 
 @cache

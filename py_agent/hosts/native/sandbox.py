@@ -12,11 +12,11 @@ from contextvars import copy_context
 from functools import partial
 from typing import Any
 
-from py_agent.data import jsonio
-from py_agent.data.failures import log_failure
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ToolError
 from py_agent.tool import Tool, ToolContext, ToolResult, describe_failure, result_of
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.failures import log_failure
+from py_agent.toolkit.jsonio import JsonObject
 
 _HAS_THREADS = sys.platform != "emscripten"
 

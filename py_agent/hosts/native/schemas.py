@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from py_agent.data.json_schema import nullable_as_null
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ToolError
+from py_agent.schema.nullable import nullable_as_null
+from py_agent.toolkit.jsonio import JsonObject
 
 
 def problems(schema: JsonObject, value: Any) -> list[str]:

@@ -9,8 +9,8 @@ from contextlib import closing
 from functools import partial
 from typing import TypeVar
 
+from py_agent.blob_store import BlobStore, with_blobs
 from py_agent.errors import StoreError
-from py_agent.files.blob_store import BlobStore, with_blobs
 from py_agent.store import RECORD_PREFIX, RecordStore, Stored, written_elsewhere
 
 _T = TypeVar("_T")

@@ -6,8 +6,6 @@ from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
-from py_agent.data import jsonio
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ProviderError
 from py_agent.host import Host
 from py_agent.messages import (
@@ -39,6 +37,8 @@ from py_agent.providers.encoder import (
 )
 from py_agent.providers.http_model import HttpModel
 from py_agent.providers.options import Options
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.jsonio import JsonObject
 
 _STOPS: dict[str, Stop] = {
     "max_tokens": "length",

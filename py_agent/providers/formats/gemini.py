@@ -2,7 +2,6 @@
 
 from urllib.parse import quote
 
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ProviderError
 from py_agent.messages import AssistantMessage, File, PartKind, Text, ToolMessage
 from py_agent.model import Request, ToolSpec
@@ -24,6 +23,7 @@ from py_agent.providers.encoder import (
 )
 from py_agent.providers.http_model import HttpModel
 from py_agent.providers.options import Options
+from py_agent.toolkit.jsonio import JsonObject
 
 _MEDIA = ("image/png", "image/jpeg", "image/webp", "image/hei", "audio/", "video/", PDF)
 _REFUSALS = (

@@ -1,10 +1,10 @@
 """The model that speaks Ollama's own chat format."""
 
-from py_agent.data.jsonio import JsonObject
 from py_agent.providers.encoder import present
 from py_agent.providers.http_model import HttpModel
 from py_agent.providers.ollama_codec import OllamaDecoder, OllamaEncoder
 from py_agent.providers.options import Options
+from py_agent.toolkit.jsonio import JsonObject
 
 
 class Ollama(HttpModel):

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-from py_agent.data import jsonio
-from py_agent.data.jsonio import JsonObject
 from py_agent.messages import AssistantMessage, File, PartKind, Text, ToolMessage
 from py_agent.model import Request, ToolSpec
 from py_agent.providers import failures
@@ -25,6 +23,8 @@ from py_agent.providers.encoder import (
 from py_agent.providers.formats import openai_usage
 from py_agent.providers.http_model import HttpModel
 from py_agent.providers.options import Options
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.jsonio import JsonObject
 
 _DELTAS: dict[str, PartKind] = {
     "response.output_text.delta": "text",

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from py_agent.data.jsonio import JsonObject
+from py_agent.toolkit.jsonio import JsonObject
 
 _TICKS_IN_A_DOLLAR = 1e10
 

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from py_agent.data.jsonio import JsonObject
 from py_agent.model import Request, ToolSpec
 from py_agent.providers import schemas
 from py_agent.providers.encoder import PDF, Target, declaration
 from py_agent.providers.formats.openai_chat import ChatEncoder, grammar_format
 from py_agent.providers.options import Options
 from py_agent.providers.profiles import Profile, profile_of
+from py_agent.toolkit.jsonio import JsonObject
 
 
 class LlamaEncoder(ChatEncoder):

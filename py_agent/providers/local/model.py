@@ -19,7 +19,7 @@ from py_agent.providers.schema_calls import (
     involves_tools,
     with_tools_as_schema,
 )
-from py_agent.waiting.clocks import before_asking_model, waiting_for_visitor
+from py_agent.toolkit.clocks import before_asking_model, waiting_for_visitor
 
 
 class Local:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from urllib.parse import quote, unquote, urlsplit
 
 from py_agent.errors import FileError, UsageError
-from py_agent.files.workspace import clean_path
+from py_agent.toolkit.files import clean_path
 
 _HUB = "https://huggingface.co/"
 _REPOSITORY = r"[\w-]+/[\w.-]+/"

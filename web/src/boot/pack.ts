@@ -1,4 +1,4 @@
-// Reads the compressed assets that py_agent/cli/build/pack.py writes.
+// Reads the compressed assets that py_agent/build/pack.py writes.
 
 /** The type of an asset that has been decompressed already. */
 export const INFLATED = "application/x-inflated";

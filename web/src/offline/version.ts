@@ -4,7 +4,7 @@ import { unlessStalled } from "../client/download.ts";
 import type { Manifest } from "../protocol.ts";
 import { deleteVersions, neededAssets, pageCacheName, versionCacheName } from "./caches.ts";
 
-/** py_agent/cli/build/site.py puts it in front of the script. `pages` includes the scripts. */
+/** py_agent/build/site.py puts it in front of the script. `pages` includes the scripts. */
 declare const VERSION: { id: string; pages: string[]; manifest: Manifest };
 
 export const keyOf = (url: string) => url.replace(/[?#].*/, "").replace(/\/index\.html$/, "/");

@@ -3,13 +3,12 @@
 from collections.abc import AsyncIterator
 from dataclasses import asdict
 
-from py_agent.data import jsonio
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ProviderError
 from py_agent.host import HttpRequest
 from py_agent.messages import Usage
 from py_agent.model import Chunk, Delta, Finish, Progress, Request
-from py_agent.toolkit import server_events
+from py_agent.toolkit import jsonio, server_events
+from py_agent.toolkit.jsonio import JsonObject
 
 _CHUNKS = {kind.__name__: kind for kind in (Delta, Usage, Finish, Progress)}
 

@@ -3,9 +3,9 @@
 from collections import deque
 from dataclasses import asdict
 
-from py_agent.data.jsonio import JsonObject
 from py_agent.model import Request
 from py_agent.plugin import Plugin, PluginContext
+from py_agent.toolkit.jsonio import JsonObject
 
 
 class RequestLog(Plugin):

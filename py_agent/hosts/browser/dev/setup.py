@@ -1,11 +1,11 @@
 """Prepares the agent worker for an author who is watching it."""
 
 from py_agent.agent import roster
-from py_agent.data import jsonio, secrets
 from py_agent.hosts.browser.app import agents
 from py_agent.hosts.browser.dev import output
 from py_agent.hosts.browser.dev.request_log import RequestLog
 from py_agent.hosts.browser.javascript import bridge
+from py_agent.toolkit import jsonio, secrets
 
 requests = RequestLog()
 

@@ -7,7 +7,7 @@ from py_agent.hosts.browser.javascript import JsBlob
 from py_agent.log.state import Queued
 from py_agent.log.totals import Rating
 from py_agent.messages import Data, Usage
-from py_agent.waiting.requests import Pending, Question
+from py_agent.waiting import Pending, Question
 
 
 @dataclass

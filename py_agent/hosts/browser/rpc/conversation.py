@@ -7,10 +7,7 @@ from typing import Any, Literal
 
 from py_agent.agent import plugin_name, roster
 from py_agent.conversation import Conversation
-from py_agent.data.jsonio import JsonObject
-from py_agent.data.validation import validate
 from py_agent.errors import RunError
-from py_agent.files.workspace import check_size
 from py_agent.host import default_host
 from py_agent.hosts.browser import previews, restart
 from py_agent.hosts.browser.app import agents
@@ -28,6 +25,9 @@ from py_agent.log.versions import Fork, forks
 from py_agent.messages import Message
 from py_agent.plugin import SharedData
 from py_agent.run import Run, RunResult
+from py_agent.toolkit.jsonio import JsonObject
+from py_agent.toolkit.validation import validate
+from py_agent.workspace import check_size
 
 
 class ConversationMethods:

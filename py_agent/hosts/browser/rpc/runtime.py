@@ -18,8 +18,8 @@ from py_agent.hosts.browser.rpc.answers import Opened, Team, TeamTool
 from py_agent.hosts.browser.rpc.conversation import ConversationMethods, memory_name
 from py_agent.hosts.browser.transfer import import_blob
 from py_agent.log.importer import Importer
+from py_agent.loop.structured_output import parse_partial
 from py_agent.messages import new_id
-from py_agent.replies.output import parse_partial
 from py_agent.store import Store, Stored
 
 #: Stands for the runtime, where a conversation's handle is expected.

@@ -17,19 +17,18 @@ from typing import Any
 
 from pyodide.ffi import to_js
 
-from py_agent.data import jsonio, secrets
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import FileError, SandboxLost
-from py_agent.files.use import file_use
-from py_agent.files.workspace import Workspace
-from py_agent.guards.progress import ProgressLimit
 from py_agent.hosts.browser import blobs, callbacks
 from py_agent.hosts.browser.app import is_dev
 from py_agent.hosts.browser.javascript import SandboxKind, bridge
 from py_agent.hosts.browser.sandbox import file_sync, services
 from py_agent.limits import Limits
+from py_agent.loop.calls.progress import ProgressLimit
 from py_agent.messages import File
 from py_agent.tool import ToolContext, ToolResult, describe_failure
+from py_agent.toolkit import jsonio, secrets
+from py_agent.toolkit.jsonio import JsonObject
+from py_agent.workspace import Workspace, file_use
 
 #: How long a cancelled call has to say that it stopped.
 _GRACE = 0.3

@@ -2,16 +2,16 @@
 
 import asyncio
 
-from py_agent.data import jsonio
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ToolError
-from py_agent.files.workspace import Workspace
-from py_agent.guards.fetch import restricted_fetch
 from py_agent.host import Host
 from py_agent.hosts.browser.app import app
 from py_agent.hosts.browser.sandbox.kinds import Restarting
+from py_agent.loop.calls.fetch import restricted_fetch
 from py_agent.tool import ToolContext, ToolResult
-from py_agent.waiting.clocks import downloading
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.clocks import downloading
+from py_agent.toolkit.jsonio import JsonObject
+from py_agent.workspace import Workspace
 
 _MEMORY = 512 * 2**20
 _IDLE_SECONDS = 30

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 from weakref import WeakValueDictionary
 
-from py_agent.files.workspace import MAX_FILES, MAX_TOTAL_BYTES
 from py_agent.hosts.browser.blobs import PIECE_BYTES, Assembly, to_blob
 from py_agent.hosts.browser.javascript import JsBlob
+from py_agent.workspace import MAX_FILES, MAX_TOTAL_BYTES
 
 #: Any call may fetch this, to read files that are not UTF-8. It is an asset of the site.
 DETECTOR_URL = "asset:chardet"

@@ -5,16 +5,16 @@ from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Any
 
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import SandboxLost
-from py_agent.files.use import file_use
 from py_agent.host import Host
 from py_agent.hosts.browser.app import app
 from py_agent.hosts.browser.javascript import SandboxKind
 from py_agent.hosts.browser.sandbox.connection import Connection
 from py_agent.hosts.browser.sandbox.package_index import PackageSource
-from py_agent.signature.stubs import python_name
+from py_agent.schema.stubs import python_name
 from py_agent.tool import Tool, ToolContext, ToolResult
+from py_agent.toolkit.jsonio import JsonObject
+from py_agent.workspace import file_use
 
 _LONGEST_START = 300
 

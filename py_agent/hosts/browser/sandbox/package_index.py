@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from urllib.parse import urldefrag, urljoin
 
 from py_agent.errors import ToolError
-from py_agent.guards.fetch import restricted_fetch
 from py_agent.host import Host
-from py_agent.net.origins import origin_of
+from py_agent.loop.calls.fetch import restricted_fetch
 from py_agent.tool import Response
+from py_agent.toolkit.origins import origin_of
 
 _ACCEPT = {"accept": "application/vnd.pypi.simple.v1+json, text/html;q=0.5"}
 

@@ -9,13 +9,13 @@ from typing import Any
 
 from pyodide.ffi import JsException
 
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import Declined, ToolError
 from py_agent.hosts.browser import callbacks
 from py_agent.hosts.browser.javascript import JsBlob, bridge
 from py_agent.hosts.browser.sandbox.file_sync import DETECTOR_URL
 from py_agent.tool import Response, ToolContext
-from py_agent.waiting.clocks import downloading
+from py_agent.toolkit.clocks import downloading
+from py_agent.toolkit.jsonio import JsonObject
 
 
 def fetch(

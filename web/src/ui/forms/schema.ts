@@ -1,4 +1,4 @@
-// Reads a question's schema, as py_agent/signature/forms.py has flattened it.
+// Reads a question's schema, as py_agent/schema/forms.py has flattened it.
 
 export interface Schema {
   type?: string;

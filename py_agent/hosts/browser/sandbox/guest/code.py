@@ -15,8 +15,6 @@ from typing import Any
 from pyodide.code import CodeRunner
 from pyodide.ffi import to_js
 
-from py_agent.data import jsonio
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import SandboxLost, ToolError
 from py_agent.hosts.browser.javascript import sandbox_bridge
 from py_agent.hosts.browser.sandbox.guest.detector import Detector
@@ -32,6 +30,8 @@ from py_agent.hosts.browser.sandbox.guest.own_files import OpenFiles, OwnModules
 from py_agent.hosts.browser.sandbox.guest.package_index import connect_micropip
 from py_agent.hosts.browser.sandbox.guest.tool_functions import tool_functions
 from py_agent.tool import ToolContext, ToolResult
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.jsonio import JsonObject
 
 #: Where no file of the code's own is expected.
 _SYSTEM_FOLDERS = (ROOT, "/lib", "/usr", "/dev", "/proc")

@@ -5,10 +5,10 @@ from functools import partial
 from pyodide.ffi import can_run_sync, run_sync
 
 from py_agent.errors import ToolError
-from py_agent.files import text
 from py_agent.hosts.browser import startup
 from py_agent.hosts.browser.sandbox.file_sync import DETECTOR_URL
 from py_agent.tool import ToolContext
+from py_agent.toolkit import text
 
 
 class Detector:

@@ -2,11 +2,11 @@
 
 import importlib
 
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import SandboxLost
 from py_agent.hosts.browser.sandbox.guest.link import Link
 from py_agent.hosts.browser.sandbox.guest.main import Runner
 from py_agent.tool import ToolContext, ToolResult
+from py_agent.toolkit.jsonio import JsonObject
 
 
 def start() -> Runner:

@@ -5,16 +5,11 @@ import shutil
 from collections.abc import Iterator, MutableMapping
 from pathlib import Path
 
-from py_agent.data import jsonio
 from py_agent.errors import FileError
-from py_agent.files.workspace import (
-    MAX_FILES,
-    MAX_TOTAL_BYTES,
-    NOTEBOOK_FOLDER,
-    Workspace,
-    check_size,
-)
 from py_agent.hosts.browser.javascript import JsBlob, sandbox_bridge
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.files import NOTEBOOK_FOLDER
+from py_agent.workspace import MAX_FILES, MAX_TOTAL_BYTES, Workspace, check_size
 
 ROOT = "/workspace"
 

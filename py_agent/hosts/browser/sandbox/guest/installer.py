@@ -10,10 +10,10 @@ from itertools import chain
 
 from pyodide.ffi import can_run_sync, run_sync
 
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ToolError
 from py_agent.hosts.browser.javascript import JsBlob
 from py_agent.hosts.browser.sandbox.guest.link import Link, installed, unpack
+from py_agent.toolkit.jsonio import JsonObject
 
 
 class Installer:

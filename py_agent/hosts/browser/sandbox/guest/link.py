@@ -11,13 +11,13 @@ from zipfile import ZipFile
 
 from pyodide.ffi import to_js
 
-from py_agent.data import jsonio
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import Declined, ToolError
 from py_agent.hosts.browser.javascript import JsBlob, sandbox_bridge
 from py_agent.hosts.browser.sandbox import file_sync
 from py_agent.hosts.browser.sandbox.guest.folder import ROOT, Folder
 from py_agent.tool import Response
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.jsonio import JsonObject
 
 # These keep honest code well inside the limits at which the agent worker ends a sandbox.
 _LONGEST_MESSAGE = 30 * 2**20

@@ -6,15 +6,15 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any
 
-from py_agent.data import jsonio
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import SandboxLost, ToolError
-from py_agent.files.use import FileUse, file_use
-from py_agent.guards.progress import ProgressLimit
 from py_agent.hosts.browser.javascript import JsBlob, SandboxKind
 from py_agent.hosts.browser.sandbox.guest.folder import Folder
 from py_agent.hosts.browser.sandbox.guest.link import Link, receive_answer, send, send_changes
+from py_agent.loop.calls.progress import ProgressLimit
 from py_agent.tool import ToolContext, ToolResult, describe_failure
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.jsonio import JsonObject
+from py_agent.workspace import FileUse, file_use
 
 Runner = Callable[[JsonObject, ToolContext, Link], Awaitable[ToolResult]]
 

@@ -20,8 +20,8 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
-from py_agent.files.workspace import look_alike
 from py_agent.hosts.browser.sandbox.guest.folder import ROOT
+from py_agent.workspace import look_alike
 
 
 class OpenFiles:

@@ -3,9 +3,9 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
-from py_agent.data import jsonio
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ToolError
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.jsonio import JsonObject
 
 CallTool = Callable[[str, JsonObject], Awaitable[Any]]
 

@@ -6,15 +6,15 @@ from functools import partial
 from typing import Any
 
 from py_agent.agent import roster
-from py_agent.data.failures import advice_on_threads, log_failure
-from py_agent.data.jsonio import JsonObject
 from py_agent.errors import ToolError
 from py_agent.hosts.browser.app import agents, app, is_dev
 from py_agent.hosts.browser.sandbox.guest.detector import Detector
 from py_agent.hosts.browser.sandbox.guest.link import Link, send
 from py_agent.hosts.browser.sandbox.guest.main import Runner
-from py_agent.signature.parameters import Signature
+from py_agent.schema.parameters import Signature
 from py_agent.tool import Tool, ToolContext, ToolResult, describe_failure
+from py_agent.toolkit.failures import advice_on_threads, log_failure
+from py_agent.toolkit.jsonio import JsonObject
 
 _NEED_SOCKETS = {"urllib3", "httpcore", "aiohttp", "http", "socket", "ssl"}
 _USE_FETCH = (

@@ -9,11 +9,11 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from py_agent.files.workspace import Workspace
 from py_agent.hosts.browser.import_hooks import after_import
 from py_agent.hosts.browser.sandbox.guest.notebook import ipython
 from py_agent.hosts.browser.sandbox.guest.notebook.figures import Figures, is_figure, open_figures
 from py_agent.hosts.browser.sandbox.guest.notebook.outputs import Outputs
+from py_agent.workspace import Workspace
 
 
 def without_magics(code: str) -> str:

@@ -6,9 +6,10 @@ from contextlib import suppress
 from itertools import count
 from typing import Any
 
-from py_agent.data.jsonio import JsonObject
-from py_agent.files.workspace import Workspace, shown_media_type
 from py_agent.messages import File
+from py_agent.toolkit.files import shown_media_type
+from py_agent.toolkit.jsonio import JsonObject
+from py_agent.workspace import Workspace
 
 MOST_OUTPUTS = 20
 _MOST_IMAGES_FOR_MODEL = 8

@@ -1,0 +1,68 @@
+"""Warns of what an author's code needs, and the site will not have."""
+
+import ast
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from packaging.version import Version
+
+from py_agent.build import imports, wheels
+from py_agent.build.layout import advice_for_import, relative_import_warnings
+from py_agent.build.runtime import Runtime
+
+
+def import_warnings(
+    agent_file: Path,
+    modules: Mapping[str, ast.AST],
+    dependencies: Iterable[wheels.Package],
+    runtime: Runtime,
+) -> Iterator[str]:
+    """What will probably fail in the page, though only running the file could prove it."""
+    entry = agent_file.name
+    yield from relative_import_warnings(agent_file, modules[entry])
+    known = {"py_agent", "js", "pyodide", "pyodide_js", *sys.stdlib_module_names, *runtime.packages}
+    known |= {module for package in dependencies for module in package.modules}
+    known |= {name.removesuffix(".py") for path in modules for name in path.split("/")}
+    for path, tree in modules.items():
+        for name in sorted(imports.always_imported(tree) - known):
+            advice = advice_for_import(agent_file, name)
+            yield f'{path} imports "{name}", which the site will not have. {advice}'
+        if "tzdata" not in known and "zoneinfo" in imports.imported(tree):
+            yield f'{path} uses zoneinfo, which in a browser needs "tzdata" in `dependencies`.'
+    for package in dependencies:
+        if package.name == "chardet" and Version(package.version) < Version("7.7"):
+            yield (
+                f"chardet {package.version} takes the place of the 7.7 that py-agent needs, so "
+                "files that are not UTF-8 cannot be read. Allow a newer one in `dependencies`."
+            )
+    if not {"agent", "agents", "*"}.intersection(map(_bound_name, ast.walk(modules[entry]))):
+        yield f"{entry} must define `agent = Agent(...)`, or `agents`, a list of them."
+
+
+def file_warnings(
+    folder: Path, modules: Mapping[str, ast.AST], shipped: Iterable[str]
+) -> Iterator[str]:
+    """Files that the code names, which it finds under CPython but will not in the page."""
+    # By name alone, as the code may join it to a folder of its own.
+    known = {Path(name).name for name in shipped}
+    for path, tree in modules.items():
+        constants = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]
+        for name in sorted({each for each in constants if isinstance(each, str)}):
+            file = Path(name)
+            can_ship = not file.is_absolute() and not any(p.startswith(".") for p in file.parts)
+            if can_ship and file.name not in known and os.path.isfile(folder / file):
+                yield (
+                    f'{path} names "{name}", which the site will not have. If the code reads it, '
+                    "add it to `include` under [tool.py-agent]."
+                )
+
+
+def _bound_name(node: ast.AST) -> str | None:
+    match node:
+        case ast.Name(id=name, ctx=ast.Store()):
+            return name
+        case ast.alias():
+            return node.asname or node.name
+    return None

@@ -1,0 +1,78 @@
+"""`py-agent build`: makes a site of an agent, or adds an agent to a site."""
+
+import os
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+from py_agent.agent_file.script import Script
+from py_agent.build.bubble import add_bubble
+from py_agent.build.contents import gather
+from py_agent.build.offline import offline_warnings
+from py_agent.build.output import built_before, claimed, refuse_another_agents, write_site
+from py_agent.build.runtime import Runtime
+from py_agent.build.site import folder_site, single_file_site
+from py_agent.build.site_search import AGENT_FOLDER, SiteSearch, site_search
+from py_agent.cli import console
+from py_agent.cli.indexer import index_with_progress, pages, summary
+
+
+def build_alone(file: Path, output: Path, *, single_file: bool) -> str:
+    """Returns what to tell the author."""
+    built = _build(file, output, None, single_file=single_file)
+    how = f"Open {output / 'index.html'} in a browser." if single_file else _how_to_serve(output)
+    return f"{built} {how}"
+
+
+def build_into_site(file: Path, folder: Path, output: Path | None, *, with_bubble: bool) -> str:
+    """Likewise."""
+    output = output or folder / AGENT_FOLDER
+    # Indexing may take minutes, so a wrong folder is refused first.
+    built_before(output)
+    script = Script.read(file)
+    refuse_another_agents(output, script)
+    site = index_with_progress(folder, script)
+    console.say(summary(site))
+    inward, outward = _path_between(folder, output), _path_between(output, folder)
+    if inward.startswith("../"):
+        console.warn(
+            f"{output} is outside the site, so deploy it at {inward} from the site's root."
+        )
+    built = _build(file, output, site_search(site, quote(outward)), single_file=False)
+    if with_bubble:
+        console.say(f"The bubble is on {pages(add_bubble(site, f'{inward}py-agent.js'))}.")
+    return f"{built} {_how_to_serve(folder)}"
+
+
+def _build(file: Path, output: Path, search: SiteSearch | None, *, single_file: bool) -> str:
+    """Returns a sentence that says so."""
+    runtime = Runtime.find()
+    contents = gather(file, runtime, search)
+    offline = offline_warnings(contents.script, output, single_file=single_file)
+    for warning in (*contents.warnings, *offline):
+        console.warn(warning)
+    files = (single_file_site if single_file else folder_site)(contents, runtime)
+    refuse_another_agents(output, contents.script)
+    for warning in write_site(claimed(files, output, contents.script), output):
+        console.warn(warning)
+    console.say(f"Anyone who can open the site can read {_listed(contents.published)}.")
+    return f"Built {output} ({sum(map(len, files.values())) / 1e6:.1f} MB)."
+
+
+def _listed(names: Sequence[str]) -> str:
+    """Each file beside the agent file, and each folder with its count."""
+    counts = Counter("".join(name.partition("/")[:2]) for name in names)
+    return ", ".join(
+        f"{count:,} file{'s' if count > 1 else ''} in {name}" if name.endswith("/") else name
+        for name, count in counts.items()
+    )
+
+
+def _how_to_serve(folder: Path) -> str:
+    return f"Try it: python3 -m http.server --bind 127.0.0.1 -d {shlex.quote(str(folder))}"
+
+
+def _path_between(start: Path, end: Path) -> str:
+    return Path(os.path.relpath(end.resolve(), start.resolve())).as_posix() + "/"

@@ -1,1 +1,0 @@
-"""JSON, and the secrets that must be kept out of it."""

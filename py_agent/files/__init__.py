@@ -1,1 +1,0 @@
-"""A conversation's files: the workspace, attachments and text."""

@@ -1,1 +1,0 @@
-"""Turns a stored history into the messages that a model is sent."""

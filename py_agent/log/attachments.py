@@ -1,0 +1,85 @@
+"""Saves what a visitor attaches among the conversation's files, and tells the model."""
+
+import os
+import posixpath
+from base64 import b64decode
+from collections.abc import Iterable, Sequence
+
+from py_agent.errors import FileError, UsageError
+from py_agent.messages import File, Part, Text, UserMessage
+from py_agent.toolkit.files import SHOWN_TYPES, clean_path, shown_media_type
+from py_agent.workspace import Workspace
+
+Attachment = File | os.PathLike[str] | tuple[str, bytes]
+
+
+def attach(
+    files: Workspace, attachments: Iterable[Attachment]
+) -> tuple[list[str], list[str], list[File]]:
+    """Save all of them or none. Returns their paths, the new ones, and what a model is shown."""
+    trial, names, shown = Workspace(files), [], []
+    for attachment in as_list(attachments):
+        name, data, media_type = read_attachment(attachment, trial)
+        name = _free_name(trial, clean_path(name), data)
+        trial[name] = data
+        names.append(name)
+        if media_type:
+            shown.append(File._of_bytes(name, media_type, trial[name]))
+    added = [name for name in dict.fromkeys(names) if name not in files]
+    files.update({name: trial[name] for name in added})
+    return names, added, shown
+
+
+def as_list(attachments: Iterable[Attachment]) -> Iterable[Attachment]:
+    if isinstance(attachments, str | bytes | File | os.PathLike):
+        raise UsageError("attachments takes a list.")
+    return attachments
+
+
+def attached_line(names: Sequence[str], deleted: Sequence[str] = ()) -> str:
+    listed = (f"{name} (since deleted by the user)" if name in deleted else name for name in names)
+    return f"[Attached: {', '.join(listed)}]"
+
+
+def prompt_message(text: str, names: Sequence[str], shown: Iterable[Part]) -> UserMessage:
+    """What the visitor typed, a line that lists the attachments, and the files among `shown`."""
+    parts: list[Part] = [Text(text)] if text.strip() else []
+    if names:
+        parts.append(Text(attached_line(names)))
+    parts += (part for part in shown if part.type == "file")
+    if not parts:
+        raise UsageError("The prompt is empty. Give some text or an attachment.")
+    return UserMessage(tuple(parts), attachments=tuple(names) or None)
+
+
+def read_attachment(attachment: Attachment, files: Workspace) -> tuple[str, bytes, str | None]:
+    match attachment:
+        case File(name=name, media_type=stated):
+            try:
+                data = b64decode(attachment.data, validate=True)
+            except ValueError:
+                raise FileError(f"The data of {name!r} is not base64.") from None
+            is_shown = stated in SHOWN_TYPES
+            return name, data, shown_media_type(data) or (stated if is_shown else None)
+        case os.PathLike():
+            name = os.path.basename(attachment)
+            try:
+                files.check_room(name, os.path.getsize(attachment))
+                with open(attachment, "rb") as file:
+                    data = file.read()
+            except OSError as error:
+                raise FileError(f"Cannot attach {attachment}: {error.strerror}.") from None
+            return name, data, shown_media_type(data)
+        case (str(name), bytes() | bytearray() | memoryview() as content):
+            data = bytes(content)
+            return name, data, shown_media_type(data)
+    raise UsageError(f"An attachment is a File, a Path or (name, bytes), not {attachment!r:.60}.")
+
+
+def _free_name(files: Workspace, name: str, data: bytes) -> str:
+    stem, extension = posixpath.splitext(name)
+    number = 1
+    while files.get(name, data) != data:
+        number += 1
+        name = f"{stem}-{number}{extension}"
+    return name

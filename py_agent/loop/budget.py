@@ -1,0 +1,49 @@
+"""Counts a run's tokens and cost for its limits, estimating what a provider did not report."""
+
+from dataclasses import replace
+
+from py_agent.messages import Message, Usage
+from py_agent.model import Price, Request
+from py_agent.toolkit import jsonio
+
+_BYTES_PER_TOKEN = 4
+#: About what a provider charges for a large image, or for a page.
+_FILE_TOKENS = 1600
+
+
+class Spending:
+    """What one run has used of `Limits(tokens=, cost=)`."""
+
+    def __init__(self) -> None:
+        self.tokens = 0
+        self.cost = 0.0
+
+    def add(
+        self, request: Request, usage: Usage, price: Price | None, reply_bytes: int, is_whole: bool
+    ) -> None:
+        """`usage` is as reported. That of a reply which was cut off may be an early count."""
+        output = usage.output
+        if not (is_whole and output):
+            output = max(output, _tokens(reply_bytes))
+        used = replace(usage, input=usage.input or _request_tokens(request), output=output)
+        self.tokens += used.input + used.output
+        if price and not (is_whole and usage.cost is not None):
+            self.cost += max(usage.cost or 0, price.cost(used))
+        else:
+            self.cost += usage.cost or 0
+
+
+def _request_tokens(request: Request) -> int:
+    tools = [(spec.name, spec.description, spec.parameters) for spec in request.tools]
+    messages = sum(each.memo(_message_tokens, _message_tokens, each) for each in request.messages)
+    return messages + _tokens(len(jsonio.dumps([request.system, tools]).encode()))
+
+
+def _message_tokens(message: Message) -> int:
+    parts = [part.to_json() for part in message.parts if part.type != "file"]
+    files = len(message.parts) - len(parts)
+    return _tokens(len(jsonio.dumps(parts).encode())) + files * _FILE_TOKENS
+
+
+def _tokens(size: int) -> int:
+    return -(-size // _BYTES_PER_TOKEN)

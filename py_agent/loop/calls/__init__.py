@@ -1,0 +1,1 @@
+"""Answers the tool calls of a reply."""

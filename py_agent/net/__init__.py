@@ -1,1 +1,0 @@
-"""Reads URLs and event streams, with no I/O."""

@@ -1,1 +1,0 @@
-"""Reads what a model streams, with no I/O."""

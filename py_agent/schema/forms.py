@@ -1,0 +1,138 @@
+"""Turns the type of a question's answer into a schema that a form can show, and back."""
+
+from collections.abc import Awaitable, Callable, Coroutine, Generator
+from enum import EnumType
+from typing import Any, NoReturn
+
+from pydantic_core import ValidationError
+
+from py_agent.errors import UsageError
+from py_agent.schema.answers import describe
+from py_agent.schema.parameters import json_schema
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.jsonio import JsonObject
+
+_PLAIN = ("string", "integer", "number", "boolean")
+_WANTED = (
+    "An answer is str, bool, a number, a Literal or enum, a list of those, "
+    "or a pydantic model whose fields are."
+)
+
+
+class Unanswered(Coroutine[Any, Any, Any]):
+    """What `ctx.ask` returns. A plain coroutine is true, so with no `await` it would mean "yes"."""
+
+    def __init__(self, asking: Coroutine[Any, Any, Any]) -> None:
+        self._asking = asking
+
+    def __await__(self) -> Generator[Any, None, Any]:
+        return self._asking.__await__()
+
+    def send(self, value: Any) -> Any:
+        return self._asking.send(value)
+
+    def throw(self, *error: Any) -> Any:
+        return self._asking.throw(*error)
+
+    def close(self) -> None:
+        self._asking.close()
+
+    def _refuse(self, *_: object) -> NoReturn:
+        self.close()
+        raise UsageError("ctx.ask needs `await` before it, in a tool that is `async def`.")
+
+    __bool__ = __str__ = __format__ = _refuse
+
+
+async def ask_for(
+    kind: Any, question: str, ask: Callable[[str, JsonObject], Awaitable[Any]]
+) -> Any:
+    """Asks again, with the reason, if one of the type's own validators refuses the answer."""
+    from pydantic import PydanticUserError, TypeAdapter
+
+    try:
+        adapter, full = TypeAdapter(kind), json_schema(kind)
+    except PydanticUserError:
+        raise UsageError(f"ctx.ask cannot ask for {kind!r:.60}. {_WANTED}") from None
+    if isinstance(kind, EnumType):
+        full.pop("description", None)  # Its docstring.
+    schema, text = as_form(full), question
+    # A field that may be None is optional in the form, even if it has no default.
+    empty = {name: None for name in full.get("required", ()) if name not in schema["required"]}
+    while True:
+        answer = await ask(text, schema)
+        try:
+            return adapter.validate_json(jsonio.dumps(empty | answer if empty else answer))
+        except ValidationError as error:
+            text, schema = f"{question}\n{describe(error, schema)}", _filled_in(schema, answer)
+
+
+def as_form(schema: JsonObject) -> JsonObject:
+    """One field, or an object of them, with no `$ref` or `anyOf`. Raises `UsageError`."""
+    known = schema.get("$defs", {})
+    if "properties" not in schema:
+        return _field(schema, known, "That type")
+    fields = schema["properties"]
+    return {
+        "type": "object",
+        "properties": {
+            name: _field(each, known, f"`{name}`")
+            | ({"nullable": True} if _may_be_none(each) else {})
+            for name, each in fields.items()
+        },
+        "required": [name for name in schema.get("required", ()) if not _may_be_none(fields[name])],
+        "additionalProperties": False,
+    }
+
+
+def _field(schema: JsonObject, known: JsonObject, subject: str) -> JsonObject:
+    field = _single(schema, known)
+    if field.get("type") == "array":
+        field["items"] = _single(field.get("items", {}), known)
+    one = field.get("items", field)
+    choices = one.get("enum")
+    if choices is None:
+        is_shown = one.get("type") in _PLAIN
+    else:
+        is_shown = bool(choices) and all(isinstance(each, str | int | float) for each in choices)
+    if not is_shown:
+        raise UsageError(f"{subject} cannot be asked for in a form. {_WANTED}")
+    return field
+
+
+def _single(schema: JsonObject, known: JsonObject) -> JsonObject:
+    """Without None, and with the rest of a union as one type, or as none if it is several."""
+    field = {key: value for key, value in schema.items() if key != "$defs" and value is not None}
+    if name := field.pop("$ref", "").rpartition("/")[2]:
+        # An enum's name and docstring were written for programmers.
+        field = {key: known[name][key] for key in ("type", "enum") if key in known[name]} | field
+    if members := [_single(e, known) for e in field.pop("anyOf", ()) if e.get("type") != "null"]:
+        field = _merged(members) | field
+    if "const" in field:
+        field["enum"] = [field.pop("const")]
+    if "enum" in field:
+        field["enum"] = [choice for choice in field["enum"] if choice is not None]
+    return field
+
+
+def _merged(members: list[JsonObject]) -> JsonObject:
+    if len(members) == 1:
+        return members[0]
+    if all("enum" in each for each in members):
+        return {"enum": [choice for each in members for choice in each["enum"]]}
+    # `int | float`, or a Decimal, whose schema is that of a number or text.
+    by_type = {each.get("type"): each for each in members}
+    is_number = by_type.keys() in ({"number", "integer"}, {"number", "string"})
+    return by_type["number"] if is_number else {}
+
+
+def _may_be_none(field: JsonObject) -> bool:
+    return {"type": "null"} in field.get("anyOf", ()) or None in field.get("enum", ())
+
+
+def _filled_in(schema: JsonObject, answer: Any) -> JsonObject:
+    if "properties" not in schema:
+        return schema | {"default": answer}
+    fields = schema["properties"]
+    given = {name: _filled_in(fields[name], value) for name, value in answer.items()}
+    return schema | {"properties": fields | given}

@@ -1,0 +1,97 @@
+"""Remembers the provider keys in use, so that text can be cleaned of them."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from py_agent.toolkit import jsonio
+
+# Shorter "keys" are placeholders such as "ollama"; hiding those would mangle ordinary text.
+_SHORTEST = 10
+# Short-lived tokens come and go; only the latest can still be valid.
+_MOST = 64
+# A key may begin with this much that is no secret, as in "sk-ant-api03-".
+_PUBLIC_START = 16
+_HIDDEN = "[redacted]"
+_PLACEHOLDER = "(?i)(sk-)?(not?[ _-]?(key[ _-]?)?(needed|required|used)|placeholder|unnecessary)"
+_CREDENTIAL = "auth(ori[sz]ation|entication)?|key|token|secret|cookie|password|credential"
+# Headers that name something, and unlock nothing.
+_LABEL = "(cache|idempotency|partition|routing).?key$|(provider|method|scheme|type|mode)$"
+
+_known: dict[str, None] = {}
+
+
+def remember(key: str) -> None:
+    if len(key) >= _SHORTEST and not re.fullmatch(_PLACEHOLDER, key):
+        if key not in _known:
+            _beginnings.cache_clear()
+        _known.pop(key, None)
+        _known[key] = None
+        if len(_known) > _MOST:
+            del _known[next(iter(_known))]
+
+
+def hide_credentials(headers: Mapping[str, object]) -> None:
+    """From now on, hide the values of the headers that are named like credentials, as keys are."""
+    for name, value in headers.items():
+        if isinstance(value, str) and _is_credential(name.lower()):
+            remember(value.strip().rpartition(" ")[2])
+            remember(value)
+
+
+def _is_credential(name: str) -> bool:
+    """By whole words: `x-portkey-api-key` is a key, and `x-portkey-provider` is not."""
+    is_named = re.search(rf"({_CREDENTIAL})s?$|(?<![a-z])(api)?({_CREDENTIAL})s?(?![a-z])", name)
+    return bool(is_named) and not re.search(_LABEL, name)
+
+
+def scrub(value: Any) -> Any:
+    """A string or JSON value with every remembered key hidden."""
+    if not _known:
+        return value
+    if isinstance(value, str):
+        for key in _known:
+            if key in value:
+                value = value.replace(key, _HIDDEN)
+    elif isinstance(value, dict):
+        return {scrub(name): scrub(item) for name, item in value.items()}
+    elif isinstance(value, list):
+        return [scrub(item) for item in value]
+    return value
+
+
+def scrub_unfinished(text: str) -> tuple[str, str]:
+    """For text that goes on: what may be shown now, and an end that may be the start of a key.
+
+    Put that end before the next piece. If none comes, show `scrub_ending` of it.
+    """
+    if not (_known and _beginnings().search(text)):
+        return text, ""
+    text = scrub(text)
+    end = len(text)
+    for key in _known:
+        start = text.find(key[0], 1 - len(key))
+        while 0 <= start < end:
+            if key.startswith(text[start:]):
+                end = start
+            start = text.find(key[0], start + 1)
+    return text[:end], text[end:]
+
+
+@cache
+def _beginnings() -> re.Pattern[str]:
+    """Finds the first letters of any key, so that most deltas need only this one search."""
+    starts = {re.escape(key[:4]) for key in _known}
+    starts |= {rf"{re.escape(key[:length])}\Z" for key in _known for length in (1, 2, 3)}
+    return re.compile("|".join(starts))
+
+
+def scrub_ending(held: str) -> str:
+    """A reply that breaks off inside a key may already have most of it."""
+    return _HIDDEN if len(held) > _PUBLIC_START else held
+
+
+def scrubbed_copy(value: Any) -> Any:
+    """As plain JSON that is fit to store or show. Raises ValueError if it has no JSON form."""
+    return scrub(jsonio.round_trip(value))

@@ -1,0 +1,48 @@
+"""The kinds of request that wait for the visitor.
+
+A stored request is an entry in the log. Its run ends `paused`, so it outlasts a reload. A live
+one is awaited inside `waiting_for_visitor()`. Either way no clock runs, and the chat draws it
+from one list.
+"""
+
+from dataclasses import dataclass
+
+from py_agent.messages import Data
+from py_agent.toolkit.jsonio import JsonObject
+
+
+@dataclass(frozen=True, slots=True)
+class Pending(Data):
+    """Stored: a call that waits for `decide`. If it was only `proposed`, the run did not wait."""
+
+    call_id: str
+    name: str
+    arguments: JsonObject
+    agent: str
+    proposed: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Question(Data):
+    """Waits for `answer` or `decline`. Live from `ctx.ask`, and stored from `ask_user`."""
+
+    question_id: str
+    call_id: str
+    #: That of the tool which is asking, or the host of the MCP server which is.
+    name: str
+    question: str
+    #: The JSON Schema of the answer.
+    schema: JsonObject
+    #: A page that an MCP server wants the visitor to open first. The answer is then `{}`.
+    url: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class KeyRequest(Data):
+    """Live: a provider's API key."""
+
+    provider: str
+    #: Where the key will be sent.
+    origin: str
+    #: False for a custom `base_url` or a local server, which may need no key.
+    required: bool

@@ -1,1 +1,0 @@
-"""Waiting: for the visitor, for a time limit, and for tasks in the background."""
