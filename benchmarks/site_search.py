@@ -1,5 +1,6 @@
 """Measures `Site`: what it finds, what a first search costs, and how indexing scales."""
 
+import gzip
 import json
 import sys
 import tempfile
@@ -17,9 +18,8 @@ from playwright.sync_api import BrowserContext, BrowserType, Page
 from benchmarks.bench import wait_for_snapshot
 from benchmarks.prepare import HERE, WORK, WWW
 from benchmarks.site_corpus import copy_site, django_docs
-from py_agent.build.site_search import site_search
 from py_agent.cli.build import build_into_site
-from py_agent.indexing.site import index_site
+from py_agent.plugins.site.feature.indexer import index_site
 from tests.support.browser import launch_options
 
 _ASKED = tomllib.loads((HERE / "site_questions.toml").read_text("utf-8"))
@@ -165,7 +165,8 @@ class SiteBench:
 def _time_indexing(name: str) -> float:
     (WWW / f"site-{name}" / "index.html").touch()  # Or the last index would be used again.
     began = time.perf_counter()
-    site_search(index_site(WWW / f"site-{name}", None), "../")
+    for part in index_site(WWW / f"site-{name}", None).parts.values():
+        gzip.compress(part, 6)
     return time.perf_counter() - began
 
 

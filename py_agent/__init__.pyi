@@ -13,6 +13,7 @@ from .events import Event as Event
 from .hosts.native.host import NativeHost as NativeHost
 from .hosts.native.sqlite import SQLiteStore as SQLiteStore
 from .limits import Limits as Limits
+from .mcp_result import read_mcp_result as read_mcp_result
 from .messages import AssistantMessage as AssistantMessage
 from .messages import File as File
 from .messages import Message as Message

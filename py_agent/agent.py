@@ -42,7 +42,7 @@ class Agent(Generic[Output]):
     limits: Limits
     tool_mode: Literal["parallel", "sequential"]
     send_attachments: bool
-    _sources: tuple[str, ...]
+    source_files: tuple[str, ...]
 
     def __init__(
         self,
@@ -84,7 +84,7 @@ class Agent(Generic[Output]):
             limits=UNSET_LIMITS if limits is None else _one("limits", limits, Limits, "a Limits"),
             tool_mode=tool_mode,
             send_attachments=_one("send_attachments", send_attachments, bool, "True or False"),
-            _sources=_modules_running(),
+            source_files=_modules_running(),
         )
         # A function may be listed both here and for code. A name must still mean one function.
         by_name(self.tools, name)

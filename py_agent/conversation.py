@@ -529,7 +529,7 @@ def _prepare(
     context = as_context(context)
     host = default_host() if host is None else host
     team = roster(agents)
-    journal = Journal(storage, host.shipped_files(next(iter(team.values()))._sources))
+    journal = Journal(storage, host.shipped_files(next(iter(team.values())).source_files))
     return journal, partial(ConversationScope, journal, team, Models(resolve), host, context)
 
 

@@ -1,9 +1,6 @@
-"""What the platform supplies: HTTP, keys, sandboxes and the page.
+"""What the platform supplies: HTTP, keys, assets, sandboxes and the page."""
 
-Only what `__all__` lists is public. The other protocols are between the built-in hosts and plugins.
-"""
-
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
@@ -12,7 +9,16 @@ from typing import Any, Literal, Protocol
 from py_agent.tool import Tool, ToolContext, ToolResult
 from py_agent.toolkit.jsonio import JsonObject
 
-__all__ = ["CodeSandbox", "Host", "HttpRequest", "HttpResponse", "Sandbox", "ToolSandbox"]
+__all__ = [
+    "Assets",
+    "CodeSandbox",
+    "FunctionSandbox",
+    "Host",
+    "HttpRequest",
+    "HttpResponse",
+    "Sandbox",
+    "ToolSandbox",
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,29 +71,37 @@ class CodeSandbox(Sandbox, Protocol):
         """Run model-written code. Raises `ToolError`, or `SandboxLost` if the sandbox ends."""
 
 
-class DocumentReader(Protocol):
-    """One conversation's. A host may offer one from a method `_document_reader()`."""
+class FunctionSandbox(Protocol):
+    """Runs the module that a feature gave as `Build.sandbox`, with no network and no other files.
 
-    async def read(self, data: bytes, job: JsonObject, ctx: ToolContext) -> JsonObject:
-        """Call `py_agent.documents.reading.read`. Raises `ToolError` if that could not be done."""
+    It starts on first use, and ends while it is left idle. Make one call at a time.
+    """
+
+    async def call(
+        self,
+        function: str,
+        data: bytes,
+        arguments: JsonObject,
+        ctx: ToolContext,
+        *,
+        packages: Sequence[str] = (),
+    ) -> Any:
+        """The JSON that `function(data, **arguments)` returns, once `packages` are installed.
+
+        Raises `ToolError`, or `SandboxLost` if the sandbox ends.
+        """
 
     async def close(self) -> None: ...
 
 
-class SiteSource(Protocol):
-    """What `Site` searches. A host may offer one from a method `_site_source(modules)`.
+class Assets(Protocol):
+    """What one feature's `build` function has made."""
 
-    Those are the modules that were defining the agent, one of which has its settings.
-    """
+    async def read(self, name: str, *, is_optional: bool = False) -> bytes:
+        """Raises `ToolError` if it cannot be had.
 
-    #: What each page's URL starts with. It ends in a slash.
-    root: str
-
-    async def part(self, name: str) -> bytes:
-        """A part of the index. Raises `ToolError` if it cannot be had."""
-
-    async def current_url(self) -> str:
-        """Where the visitor is now. Empty where there is no page."""
+        If a redeploy has removed it, the visitor is asked to reload, unless it `is_optional`.
+        """
 
     async def nearest(self, query: str, count: int) -> list[tuple[int, float]]:
         """The passages closest in meaning, with their cosines. Empty with no model to tell."""
@@ -128,19 +142,34 @@ class Host(Protocol):
         """A new sandbox, which its caller closes. A browser starts it ahead of need."""
 
     def code_sandbox(self, *, memory: int, index: str | None) -> CodeSandbox:
-        """Likewise. `memory` is in bytes; `index` is a package index that its code may use."""
+        """A new sandbox. `memory` is in bytes; `index` is a package index that its code may use."""
 
-    async def page_tools(self) -> Sequence[Tool[..., Any]]:
-        """The tools that the page offers now."""
+    def function_sandbox(self, module: str) -> FunctionSandbox:
+        """A new sandbox for this module's functions, which its caller closes."""
+
+    def assets(self, module: str, sources: Sequence[str]) -> Assets:
+        """Those of the feature that has this module. `sources` are the agent's `source_files`."""
+
+    def site_root(self) -> str | None:
+        """What the URL of each page of `--site` starts with, up to a slash. None without one."""
+
+    async def page_url(self) -> str:
+        """Where the visitor is now. Empty where there is no page."""
+
+    async def page_tools(self, *, webmcp: bool = False) -> Sequence[Tool[..., Any]]:
+        """The tools that the page offers now. With `webmcp`, those registered there too."""
+
+    async def scale_image(self, data: bytes, media_type: str) -> bytes | None:
+        """An upright JPEG or PNG of a size that models take. None leaves the image as it is."""
+
+    def run_local_model(self, job: JsonObject) -> AsyncGenerator[JsonObject | bytes, None] | None:
+        """The fields of each `Progress`, and then the reply as lines of JSON. None with no tab."""
 
     def schema_problems(self, schema: JsonObject, value: Any) -> list[str]:
         """How a value breaks a JSON Schema: empty if it doesn't."""
 
     def shipped_files(self, sources: Sequence[str]) -> Mapping[str, bytes]:
-        """The agent file's `files`. `sources` are the modules that were defining the agent.
-
-        A host may also offer their index, from an async method `_index_of_shipped_files()`.
-        """
+        """The agent file's `files`. `sources` are the agent's `source_files`."""
 
 
 #: The class of the host for a caller who gives none. The agent worker puts its own here.

@@ -18,6 +18,7 @@ from scripts.stages.python import (
     browser_sources,
     compile_libraries,
     compile_own,
+    feature_requirements,
     install_wheels,
     library_imports,
     pack_libraries,
@@ -27,6 +28,7 @@ from scripts.stages.python import (
 def main() -> None:
     WORK.mkdir(parents=True, exist_ok=True)
     npm, pins = [WEB / "package-lock.json"], sorted((ROOT / "requirements").glob("*.txt"))
+    pins += feature_requirements().values()
     recipe = [
         *files_under(ROOT / "scripts/stages").values(),
         ROOT / "scripts/inside_pyodide.py",
@@ -40,14 +42,13 @@ def main() -> None:
     with one_at_a_time():
         (WORK / "imports.txt").write_text("\n".join(library_imports()))
         stage("Installing Pyodide and the web libraries", npm, install_npm, PYODIDE)
-        stage("Fetching wheels for the browser", pins, install_wheels, WORK / "readers")
+        stage("Fetching wheels for the browser", pins, install_wheels, WORK / "compiler")
         stage("Compiling libraries to bytecode", recipe, compile_libraries, WORK / "wasm.bin")
         stage("Compiling py_agent to bytecode", own, compile_own, WORK / "own.bin")
         stage("Packing the libraries that it imports", needs, pack_libraries, WORK / "base.bin")
         stage("Compressing the models' engines", npm, compress_engines, WORK / "wllama.bin")
         stage("Bundling the scripts", web, bundle, WORK / "web")
-        rest = [ROOT / "NOTICES.md", *files_under(ROOT / "py_agent/documents").values()]
-        stage("Assembling the runtime", [*web, *rest], assemble, OUT / "runtime.json")
+        stage("Assembling the runtime", [*web, ROOT / "NOTICES.md"], assemble, OUT / "runtime.json")
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from contextlib import suppress
 from html import escape
 from pathlib import Path
 
-from py_agent.agent_file.script import Script
+from py_agent.agent_file import Script
 from py_agent.cli import console
 from py_agent.cli.build import build_alone, build_into_site
 from py_agent.cli.server import SiteServer

@@ -19,11 +19,8 @@ def collect(root: Path, wheels: Path) -> str:
         if path and not package.get("dev") and not re.search(_NOT_IN_EVERY_SITE, path):
             name = f"{path.rpartition('node_modules/')[2]} {package['version']}"
             sections.append(_section(f"{name} ({package.get('license')})", root / "web" / path))
-    return _RULE.join([*sections, of_wheels(wheels)])
-
-
-def of_wheels(folder: Path) -> str:
-    return _RULE.join(_section(info.stem, info) for info in sorted(folder.glob("*.dist-info")))
+    sections += [_section(info.stem, info) for info in sorted(wheels.glob("*.dist-info"))]
+    return _RULE.join(sections)
 
 
 def of_engine(root: Path) -> str:

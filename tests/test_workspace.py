@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from py_agent import Agent, Conversation, FileError, MemoryStore
-from py_agent.agent_file.loader import load_agents
+from py_agent.hosts.loader import load_agents
 from py_agent.providers import Mock
 from py_agent.workspace import Workspace
 

@@ -1,153 +1,255 @@
 """Decides what of an author's goes into a site, reading the agent file without running it."""
 
 import ast
+import gzip
 import io
 import json
 import lzma
 import re
-import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
-from py_agent.agent_file.script import Script, read_source
-from py_agent.build import imports, on_demand, wheels
-from py_agent.build.documents import reads_documents
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from py_agent.agent_file import Script, read_source
+from py_agent.build import wheels
+from py_agent.build.features import Sources, exports
 from py_agent.build.http_clients import has_http_client, http_warnings
 from py_agent.build.key_check import refuse_keys, refuse_passwords
-from py_agent.build.local_models import LocalModels, find_local_models, local_sources
 from py_agent.build.missing import file_warnings, import_warnings
-from py_agent.build.model_names import check_providers
-from py_agent.build.pack import own_sources, pack
+from py_agent.build.models import check_providers, model_classes, model_names
+from py_agent.build.pack import hashed_name, pack, package_archive
 from py_agent.build.runtime import Runtime
 from py_agent.build.shared_globals import global_warnings
 from py_agent.build.sign_in import client_name, sign_ins
-from py_agent.build.site_search import MAY_IMPORT_SITE, SiteSearch, site_warnings
-from py_agent.build.target import HTTP_CLIENT_MODULES, MCP_MODULES, SITE_MODULES, STDLIB
+from py_agent.build.target import SITE_PACKAGES, STDLIB
 from py_agent.errors import UsageError
-from py_agent.indexing.files import index_files
+from py_agent.feature import Build
+from py_agent.program import Program, Read, imported, package_of, parse, reachable
 from py_agent.providers.recording import recorded_prompts
 from py_agent.toolkit.jsonio import JsonObject
 from py_agent.toolkit.text import decode_unicode
 
-#: Signs that a tool may need the encoding detector. `Path.read_text` is given no path.
-_READS_TEXT = rb"read_text(?!\(\s*(\)|encoding=))|decode_file"
-_SEARCHES_FILES = rb"\bFiles\b"
-_USES_MCP = rb"\bMCP\b|py_agent\.plugins import \*"
-_RUNS_CODE = rb"\bCode\b|code_sandbox"
+#: Under the 20 MB of jsDelivr and the 25 MiB of Cloudflare Pages.
+_PART_BYTES = 16 * 2**20
 
 
-@dataclass(frozen=True)
+@dataclass
 class Contents:
+    """What one site has besides the runtime."""
+
     script: Script
     #: The author's own files, all of which the site makes public.
-    published: Sequence[str]
+    published: list[str] = field(default_factory=list)
     #: What the asset `app` holds, by path.
-    app: Mapping[str, bytes]
+    app: dict[str, bytes] = field(default_factory=dict)
     #: The others, compressed, by role.
-    assets: Mapping[str, bytes]
-    recorded_prompts: Sequence[str]
-    licences: Sequence[str]
-    warnings: Sequence[str]
-    local: LocalModels | None
-    sign_ins: Mapping[str, JsonObject]
-    reads_documents: bool
-    runs_code: bool
-    has_embedder: bool
-    uses_mcp: bool
+    assets: dict[str, bytes] = field(default_factory=dict)
+    #: Keys of `Runtime.services`.
+    services: set[str] = field(default_factory=set)
+    #: Each GGUF file in parts: each one's path in the site, and its bytes.
+    models: dict[str, Sequence[tuple[str, bytes]]] = field(default_factory=dict)
+    sign_ins: dict[str, JsonObject] = field(default_factory=dict)
+    recorded_prompts: list[str] = field(default_factory=list)
+    licences: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
-def gather(path: Path, runtime: Runtime, search: SiteSearch | None = None) -> Contents:
+def gather(path: Path, runtime: Runtime, site: Path | None = None, root: str = "") -> Contents:
+    """`site` is the folder that `--site` names, and `root` its URL from the agent's folder."""
     script = Script.read(path)
     refuse_passwords(script)
-    folder, included = script.path.parent, script.included()
-    modules = _own_modules(script, included)
-    local = find_local_models(folder, modules, script.settings.models)
-    models = local.files if local else {}
-    included = {name: file for name, file in included.items() if name not in models}
-    own = {name: (folder / name).read_bytes() for name in modules}
-    own |= {name: file.read_bytes() for name, file in included.items()}
-    files = {name: file.read_bytes() for name, file in script.files().items()}
-    for name, data in (own | files).items():
-        refuse_keys(name, data)
-
+    settings, folder, included = script.settings, script.path.parent, script.included()
+    read_own = cache(partial(_parse_own, folder))
+    modules = _own_modules([path.name, *included], read_own)
+    for name in modules:
+        refuse_keys(name, (folder / name).read_bytes())
     dependencies = wheels.for_browser(script.dependencies, script, runtime)
-    extensions = list(_extensions(dependencies))
-    # A package that builds on py-agent may register a provider of its own.
-    if not extensions:
-        check_providers(modules, script.settings.models)
-    for_code = wheels.for_browser(script.settings.code_packages, script, runtime)
-    app = {f"/app/{name}": data for name, data in own.items()}
-    has_readers = reads_documents(modules.values(), extensions)
-    has_files_index = bool(files) and _mentions(_SEARCHES_FILES, own, extensions)
-    may_search_site = _mentions(MAY_IMPORT_SITE, own, extensions)
-    uses_mcp = _mentions(_USES_MCP, own, extensions)
+    sources = Sources(folder, read_own, dependencies, runtime)
+
+    shipped = [sources.shipped_by_name(name) for name in settings.ship]
+    named = [n for name, tree in modules.items() for n in imported(tree, package_of(name))]
+    reached = sources.reached_from([*named, *shipped])
+    program = Program(
+        modules
+        | {name: tree for name, tree in reached.items() if not name.startswith("py_agent/")},
+        sources.read,
+    )
+    modules = {name: tree for name, tree in program.modules.items() if read_own(name)}
+    check_providers(program, settings.models)
+    models, known = model_names(program, settings.models), exports()
+    classes = (known.get(f"py_agent.providers.{name}") for name in model_classes(program, models))
+    used = sources.reached_from([*program.names, *shipped, *filter(None, classes)])
+    builds = sources.run_steps(used, lambda package: Build(package, script, program, site))
+
+    contents = Contents(script, sign_ins=sign_ins(settings, [text.value for text in models]))
+    features = {build.package: _add_feature(contents, build, sources, runtime) for build in builds}
+    nodes = [node for tree in {**program.modules, **used}.values() for node in ast.walk(tree)]
+    if any(isinstance(node, ast.Attribute) and node.attr == "code_sandbox" for node in nodes):
+        contents.services.add("code")
+    if "sign-in" in contents.services:
+        used |= sources.reached_from(["py_agent.hosts.browser.sign_in"])
+    if has_http_client(dependencies):
+        used |= sources.reached_from(["py_agent.hosts.browser.http_clients.transports"])
+
+    own = {name: folder / name for name in modules} | included
+    own = {name: file for name, file in own.items() if name not in contents.models}
+    code = {name: file.read_bytes() for name, file in own.items()}
+    files = {name: file.read_bytes() for name, file in script.files().items()}
+    published = code | files | {n: data for each in builds for n, data in each.published.items()}
+    for name, data in published.items():
+        refuse_keys(name, data)
+    contents.published = sorted({*published, *contents.models})
+
+    for_code = wheels.for_browser(settings.code_packages, script, runtime)
     # For `py_agent/hosts/browser/app.py`.
     notes = {
         "entry": script.path.name,
-        "packages": on_demand.table(for_code),
-        "reads_text": _mentions(_READS_TEXT, own, extensions),
-        "reads_documents": has_readers,
+        "exports": [name for name, target in known.items() if _has(target, used, sources)],
+        "features": features,
+        "packages": _code_packages(for_code),
+        "reads_text": _reads_text(program),
         "has_http_client": has_http_client(dependencies),
-        "has_files_index": has_files_index,
-        "site": {"root": search.root, "has_embedder": search.has_embedder} if search else None,
+        "site_root": root if site else None,
+        "client_name": client_name(settings),
+        "client_ids": settings.client_ids,
     }
-    if uses_mcp:
-        ids = script.settings.client_ids
-        notes["mcp"] = {"client_name": client_name(script.settings), "client_ids": ids}
-        app |= own_sources(MCP_MODULES)
+    app = {f"/app/{name}": data for name, data in code.items()}
     app["/app/.py-agent.json"] = json.dumps(notes).encode()
     app |= {path: data for each in dependencies for path, data in each.installed().items()}
-    if notes["has_http_client"]:
-        app |= own_sources(HTTP_CLIENT_MODULES)
-    if may_search_site:
-        app |= own_sources(SITE_MODULES)
-    imported = [*modules.values(), *_entry_points(dependencies)]
-    app |= _library_modules(runtime, imported) | local_sources(imported, is_used=bool(local))
+    app |= sources.files(name for name in used if name.startswith("py_agent/"))
+    app |= _library_modules(runtime, [*modules.values(), *_entry_points(dependencies)])
+    contents.app = {p: data for p, data in app.items() if not _is_build_step(p, features)}
 
-    assets = on_demand.assets(for_code)
+    contents.assets |= {f"package:{p.name}": package_archive(p.installed()) for p in for_code}
     if files:
-        assets["files"] = pack(files)
-    if has_files_index:
-        assets["files-index"] = index_files((*files.items(),), reads_documents=has_readers)
-    if search and may_search_site:
-        assets |= search.assets
-    recorded = [p for name in included for p in recorded_prompts(decode_unicode(own[name]))]
-    return Contents(
-        script,
-        sorted({*own, *files, *models}),
-        app,
-        assets,
-        recorded,
-        [each.licence() for each in (*dependencies, *for_code)],
-        [
-            *import_warnings(script.path, modules, dependencies, runtime),
-            *file_warnings(folder, modules, [*own, *files, *models]),
-            *http_warnings(modules),
-            *global_warnings(modules),
-            *site_warnings(
-                script, modules.values(), has_pages=bool(search), may_search=may_search_site
-            ),
-            *(local.warnings if local else ()),
-        ],
-        local,
-        sign_ins(script.settings, [*own.values(), *extensions]),
-        has_readers,
-        _mentions(_RUNS_CODE, own, extensions),
-        bool(search and may_search_site and search.has_embedder),
-        uses_mcp,
+        contents.assets["files"] = pack(files)
+    for name in filter(code.__contains__, included):
+        contents.recorded_prompts += recorded_prompts(decode_unicode(code[name]))
+    contents.licences += [each.licence() for each in (*dependencies, *for_code)]
+    contents.warnings += [
+        *import_warnings(script.path, modules, dependencies, runtime),
+        *file_warnings(folder, modules, contents.published),
+        *http_warnings(modules),
+        *global_warnings(modules),
+    ]
+    if settings.embeddings and "embedder" not in contents.services:
+        contents.warnings.append("embeddings does nothing without --site DIR and a search of it.")
+    return contents
+
+
+def _add_feature(
+    contents: Contents, build: Build, sources: Sources, runtime: Runtime
+) -> JsonObject:
+    """Returns what `py_agent/hosts/browser/features.py` needs to know of it."""
+    prefix = re.sub(r"^py_agent\.\w+\.", "", build.package)
+    contents.assets |= {f"{prefix}:{name}": _gzip(data) for name, data in build.assets.items()}
+    contents.services.update(build.services)
+    contents.licences += build.notices
+    contents.warnings += build.warnings
+    for name in sorted(build.models):
+        file = build.script.path.parent / name
+        contents.models[name] = _split(file, file.stat().st_mtime_ns, file.stat().st_size)
+    if build.vectors:
+        if "embedder" in contents.services:
+            raise UsageError(f"{build.package}: only one feature of a site can search by meaning.")
+        contents.services.add("embedder")
+        model, vectors = build.vectors
+        # For web/src/worker/embedder.ts. In pieces, as a host may limit the size of a file.
+        for name, data in {
+            "model": model.onnx,
+            "tokenizer": model.tokenizer,
+            "vectors": vectors,
+        }.items():
+            for number, start in enumerate(range(0, len(data), _PART_BYTES)):
+                part = data[start : start + _PART_BYTES]
+                contents.assets[f"embedding:{name}-{number}"] = _gzip(part)
+    roles: dict[str, list[str]] = {}
+    if build.sandbox:
+        module, requirements = build.sandbox
+        pinned = runtime.requirements(build.package)
+        packages = (
+            _pinned(pinned) if pinned else wheels.for_browser(requirements, build.script, runtime)
+        )
+        contents.licences += [each.licence() for each in packages]
+        archives = {each.name: each.installed() for each in packages}
+        archives[module.rpartition(".")[2]] = sources.files(sources.reached_from([module]))
+        for name, files in archives.items():
+            contents.assets[f"{prefix}-sandbox:{name}"] = _archive(tuple(files.items()))
+        needs = {module: [module.rpartition(".")[2]]}
+        for name in (canonicalize_name(Requirement(each).name) for each in requirements):
+            needs[name] = _with_needs(name, packages)
+        roles = {key: [f"{prefix}-sandbox:{n}" for n in names] for key, names in needs.items()}
+    return {
+        "prefix": prefix,
+        "has_vectors": bool(build.vectors),
+        "roles": roles,
+    }
+
+
+# These are cached, as `py-agent dev` builds on every save.
+@lru_cache(2048)
+def _gzip(data: bytes) -> bytes:
+    return gzip.compress(data, 6, mtime=0)
+
+
+@lru_cache(16)
+def _archive(files: tuple[tuple[str, bytes], ...]) -> bytes:
+    return package_archive(dict(files))
+
+
+@cache
+def _pinned(archive: Path) -> list[wheels.Package]:
+    return sorted(wheels.installed_in(str(archive)), key=lambda each: each.name)
+
+
+@lru_cache(8)
+def _split(file: Path, modified: int, size: int) -> Sequence[tuple[str, bytes]]:
+    with file.open("rb") as opened:
+        parts = iter(partial(opened.read, _PART_BYTES), b"")
+        return [(hashed_name("model", part), part) for part in parts]
+
+
+def _with_needs(name: str, packages: Sequence[wheels.Package]) -> list[str]:
+    """Leaves out those that every site has."""
+    requires = {each.name: each.requires for each in packages}
+    found = [name] if name in requires else []
+    for each in found:
+        found += [other for other in requires[each] if other in requires and other not in found]
+    return found
+
+
+def _has(target: str, used: Collection[str], sources: Sources) -> bool:
+    """Whether the site starts with all that this name needs."""
+    return all(path in used for path in sources.reached_from([target]))
+
+
+def _is_build_step(path: str, packages: Iterable[str]) -> bool:
+    inside = path.removeprefix("/app/").removeprefix(f"{SITE_PACKAGES}/").replace("/", ".")
+    return inside.startswith(tuple(f"{package}.feature." for package in packages))
+
+
+def _reads_text(program: Program) -> bool:
+    """Whether a tool may need the encoding detector. `Path.read_text` is given no path."""
+    nodes = [node for tree in program.modules.values() for node in ast.walk(tree)]
+    calls = (node for node in nodes if isinstance(node, ast.Call) and not node.args)
+    pathless = {call.func for call in calls if all(k.arg != "path" for k in call.keywords)}
+    return "py_agent.toolkit.text.decode_file" in program.names or any(
+        isinstance(node, ast.Attribute) and node.attr == "read_text" and node not in pathless
+        for node in nodes
     )
 
 
-def _own_modules(script: Script, included: Iterable[str]) -> dict[str, ast.AST]:
-    read = partial(_parse_own, script.path.parent)
+def _own_modules(names: Sequence[str], read: Read) -> dict[str, ast.AST]:
+    """The agent file, which is first, the Python among the others, and what those import."""
     found = {}
-    for name in (script.path.name, *(name for name in included if name.endswith(".py"))):
+    for name in (names[0], *(name for name in names[1:] if name.endswith(".py"))):
         tree = found[name] = read(name) or ast.Module([], [])
-        package = ".".join(name.split("/")[:-1])
-        found |= imports.reachable(imports.imported(tree, package), read)
+        found |= reachable(imported(tree, package_of(name)), read)
     return found
 
 
@@ -166,20 +268,11 @@ def _parse_own(folder: Path, name: str) -> ast.AST | None:
         raise UsageError(f"{name}:{line}: syntax error: {reason}\n{text}".rstrip()) from None
 
 
-def _parse_library(source: bytes) -> ast.AST:
-    """Newer syntax than this Python's only means that its imports arrive on demand."""
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            return ast.parse(source)
-        except (SyntaxError, ValueError):
-            return ast.Module([], [])
-
-
 def _entry_points(packages: Iterable[wheels.Package]) -> list[ast.AST]:
     files = {path: data for package in packages for path, data in package.files.items()}
-    found = imports.reachable(
+    found = reachable(
         [module for package in packages for module in package.modules],
-        lambda path: _parse_library(files[path]) if path in files else None,
+        lambda path: parse(files[path]) if path in files else None,
         skip=(ast.FunctionDef,),
     )
     return list(found.values())
@@ -191,22 +284,35 @@ def _library_modules(runtime: Runtime, trees: Iterable[ast.AST]) -> dict[str, by
     zipped = lzma.decompress(runtime.read(runtime.assets["deferred"]))
     with zipfile.ZipFile(io.BytesIO(zipped)) as archive:
         deferred = set(archive.namelist())
-        found = imports.reachable(
-            [name for tree in trees for name in imports.imported(tree)],
-            lambda p: _parse_library(archive.read(prefix + p)) if prefix + p in deferred else None,
+        found = reachable(
+            [name for tree in trees for name in imported(tree)],
+            lambda p: parse(archive.read(prefix + p)) if prefix + p in deferred else None,
             skip=(ast.FunctionDef,),
         )
         return {f"/{prefix}{path}": archive.read(prefix + path) for path in found}
 
 
-def _mentions(pattern: bytes, own: Mapping[str, bytes], extensions: Iterable[bytes]) -> bool:
-    """Whether it is in the author's source, or that of a package which builds on py-agent."""
-    sources = [data for name, data in own.items() if name.endswith(".py")]
-    return any(re.search(pattern, source) for source in (*sources, *extensions))
+def _code_packages(packages: Sequence[wheels.Package]) -> JsonObject:
+    """For `hosts/browser/sandbox/guest/installer.py`."""
+    names = {package.name for package in packages}
+    return {
+        package.name: {
+            "modules": package.modules,
+            "requires": sorted(names.intersection(package.requires)),
+            "may_import": _named_in(package, packages),
+        }
+        for package in packages
+    }
 
 
-def _extensions(dependencies: Iterable[wheels.Package]) -> Iterator[bytes]:
-    """The files of the packages that build on py-agent."""
-    for package in dependencies:
-        if any(b"py_agent" in data for data in package.files.values()):
-            yield from package.files.values()
+def _named_in(package: wheels.Package, packages: Sequence[wheels.Package]) -> list[str]:
+    """The others that it might import by itself: its source imports or quotes one's module."""
+    pattern = rb"""(?:import |from |["'])([A-Za-z_]\w*)"""
+    sources = (data for path, data in package.files.items() if path.endswith(".py"))
+    words = {word.decode() for source in sources for word in set(re.findall(pattern, source))}
+    if "zoneinfo" in words:
+        words.add("tzdata")
+    others = [
+        each for each in packages if each is not package and each.name not in package.requires
+    ]
+    return [each.name for each in others if words.intersection(each.modules)]

@@ -10,10 +10,10 @@ import httpx
 from packaging.utils import canonicalize_name
 from pydantic import BaseModel, Field, ValidationError
 
-from py_agent.agent_file.cache import cache_folder
-from py_agent.agent_file.script import Script
+from py_agent.agent_file import Script
 from py_agent.build.runtime import Runtime
 from py_agent.errors import UsageError
+from py_agent.feature import cache_folder
 
 LOCK_FILE = "pyodide-lock.json"
 _CDN = "https://cdn.jsdelivr.net/pyodide/v{version}/full/"

@@ -3,8 +3,8 @@
 import ast
 from collections.abc import Iterable, Iterator, Mapping
 
-from py_agent.build import imports
 from py_agent.build.wheels import Package
+from py_agent.program import imported
 
 _CLIENTS = {"httpx", "httpx2", "requests"}
 _BLOCKING_IN_HTTPX = {
@@ -28,7 +28,7 @@ def http_warnings(modules: Mapping[str, ast.AST]) -> Iterator[str]:
     keywords = [n for tree in modules.values() for n in ast.walk(tree) if type(n) is ast.keyword]
     lists_origins = any(keyword.arg in ("network", None) for keyword in keywords)
     for path, tree in modules.items():
-        for client in sorted(_CLIENTS.intersection(imports.imported(tree))):
+        for client in sorted(_CLIENTS.intersection(imported(tree))):
             if client == "requests" or _blocks_with(client, tree):
                 yield (
                     f"{path} makes blocking requests with {client}, which fail in a browser "

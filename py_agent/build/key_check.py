@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Iterator
 
-from py_agent.agent_file.script import Script
+from py_agent.agent_file import Script
 from py_agent.errors import UsageError
-from py_agent.plugins.redaction import KEY_SHAPES
 from py_agent.providers.registry import key_variables, providers
+from py_agent.toolkit.secrets import KEY_SHAPES
 from py_agent.toolkit.text import decode_unicode
 
 _ASSIGNED = r"""(?i:api[_-]?key)["']?\s*[:=]\s*["'][A-Za-z0-9]{32,}["']"""

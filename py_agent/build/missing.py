@@ -8,9 +8,13 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from py_agent.build import imports, wheels
-from py_agent.build.layout import advice_for_import, relative_import_warnings
+from py_agent.build import wheels
 from py_agent.build.runtime import Runtime
+from py_agent.program import always_imported, imported
+from py_agent.toolkit.text import DETECTOR
+
+_ONLY_BESIDE = "A site has only the modules in the agent file's own folder"
+_IF_PUBLISHED = "If you meant a published package of that name, add it to `dependencies`."
 
 
 def import_warnings(
@@ -21,20 +25,25 @@ def import_warnings(
 ) -> Iterator[str]:
     """What will probably fail in the page, though only running the file could prove it."""
     entry = agent_file.name
-    yield from relative_import_warnings(agent_file, modules[entry])
+    for node in ast.iter_child_nodes(modules[entry]):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            yield (
+                f"{entry}:{node.lineno}: the agent file is run as a script, so a "
+                "relative import fails. Put the file beside your package, and import that by name."
+            )
     known = {"py_agent", "js", "pyodide", "pyodide_js", *sys.stdlib_module_names, *runtime.packages}
     known |= {module for package in dependencies for module in package.modules}
     known |= {name.removesuffix(".py") for path in modules for name in path.split("/")}
     for path, tree in modules.items():
-        for name in sorted(imports.always_imported(tree) - known):
-            advice = advice_for_import(agent_file, name)
+        for name in sorted(always_imported(tree) - known):
+            advice = _advice_for_import(agent_file, name)
             yield f'{path} imports "{name}", which the site will not have. {advice}'
-        if "tzdata" not in known and "zoneinfo" in imports.imported(tree):
+        if "tzdata" not in known and "zoneinfo" in imported(tree):
             yield f'{path} uses zoneinfo, which in a browser needs "tzdata" in `dependencies`.'
     for package in dependencies:
-        if package.name == "chardet" and Version(package.version) < Version("7.7"):
+        if package.name == DETECTOR and Version(package.version) < Version("7.7"):
             yield (
-                f"chardet {package.version} takes the place of the 7.7 that py-agent needs, so "
+                f"{DETECTOR} {package.version} takes the place of the 7.7 that py-agent needs, so "
                 "files that are not UTF-8 cannot be read. Allow a newer one in `dependencies`."
             )
     if not {"agent", "agents", "*"}.intersection(map(_bound_name, ast.walk(modules[entry]))):
@@ -66,3 +75,16 @@ def _bound_name(node: ast.AST) -> str | None:
         case ast.alias():
             return node.asname or node.name
     return None
+
+
+def _advice_for_import(agent_file: Path, name: str) -> str:
+    folder = agent_file.parent
+    # A src/ layout, with the agent file above src/ or beside it; or else inside the package.
+    homes = [folder / "src", folder.parent / "src"]
+    homes += [each.parent for each in (folder, *folder.parents) if each.name == name]
+    for home in homes:
+        if any((home / name).glob("*.py")) or (home / f"{name}.py").is_file():
+            where = Path(os.path.relpath(home, folder)).as_posix()
+            advice = f"It is in {where}/. {_ONLY_BESIDE}, so move {agent_file.name} to {home}."
+            return advice if home.name == "src" else f"{advice} {_IF_PUBLISHED}"
+    return "Add its package to `dependencies` in the agent file's script block."

@@ -6,31 +6,26 @@ import os
 import re
 import zlib
 from base64 import b64decode
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from hashlib import sha256
 from itertools import count
 from pathlib import Path
 
-from py_agent.agent_file.earlier_builds import (
-    BUILD_MARKER,
-    is_generated,
-    is_unedited,
-    source_of,
-    with_source,
-)
-from py_agent.agent_file.script import Script
+from py_agent.agent_file import BUILD_MARKER, PAGE_MARKER, Script, is_generated
 from py_agent.build.pack import unjoined
 from py_agent.errors import UsageError
 
 #: A page with no script of its own works with any later build of its folder.
 _LOADS_ENTRY = b'src="py-agent.js"'
+_CHECKSUM = re.compile(rb'\n<meta name="py-agent-checksum" content="\w*">')
+_SOURCE = re.compile(rb'\n<meta name="py-agent-source" content="(\w+)">')
 _COPIES = "index.edited*.html"
 _EMBEDDED_APP = re.compile(rb'<script type="text/plain" id="py-agent:app">([^<]*)')
 
 
 def refuse_another_agents(folder: Path, script: Script) -> None:
-    if source := source_of(folder):
+    if source := _source_of(folder):
         is_own = source == _source(folder, script)
     else:
         is_own = _entry_of(folder) in (None, script.path.name)
@@ -59,7 +54,7 @@ def claimed(files: Mapping[str, bytes], folder: Path, script: Script) -> Mapping
     """A site's files, with a note of the agent file for the next build to read."""
     source = _source(folder, script)
     if BUILD_MARKER not in files:
-        return {"index.html": with_source(files["index.html"], source)}
+        return {"index.html": _with_source(files["index.html"], source)}
     manifest = json.loads(files[BUILD_MARKER]) | {"source": source}
     return {**files, BUILD_MARKER: json.dumps(manifest, indent=1).encode()}
 
@@ -86,7 +81,7 @@ def write_site(files: Mapping[str, bytes], folder: Path) -> list[str]:
                 raise UsageError(f"{home} is your own page. Choose another folder with -o.")
             warnings.append(f"{home} is your own page, so it is kept. Delete it to get the chat's.")
             keeps_home = True
-        elif home.is_file() and not is_unedited(old := home.read_bytes(), files[home.name]):
+        elif home.is_file() and not _is_unedited(old := home.read_bytes(), files[home.name]):
             keeps_home = len(files) > 1 and _LOADS_ENTRY in old
             changed = f"{home} has been edited, or is from an older py-agent"
             if keeps_home:
@@ -142,3 +137,61 @@ def built_before(folder: Path) -> set[str]:
             "Choose a new or empty folder with -o."
         )
     return set()
+
+
+def with_checksum(page: bytes) -> bytes:
+    digest = sha256(page.replace(b"\r\n", b"\n")).hexdigest()[:16]
+    line = f'\n<meta name="py-agent-checksum" content="{digest}">'
+    return page.replace(PAGE_MARKER, PAGE_MARKER + line.encode(), 1)
+
+
+def _with_source(page: bytes, source: str) -> bytes:
+    """Notes in a page that stands alone which agent file it was built from."""
+    line = f'\n<meta name="py-agent-source" content="{source}">'.encode()
+    return with_checksum(_CHECKSUM.sub(b"", page, 1).replace(PAGE_MARKER, PAGE_MARKER + line, 1))
+
+
+def _source_of(folder: Path) -> str | None:
+    """Which agent file a folder was built from. Builds before 0.3 do not say."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return str(json.loads((folder / BUILD_MARKER).read_bytes())["source"])
+    with suppress(OSError), (folder / "index.html").open("rb") as page:
+        if found := _SOURCE.search(page.read(1000)):
+            return found[1].decode()
+    return None
+
+
+def _is_unedited(old: bytes, new: bytes) -> bool:
+    """Release 0.1 wrote no checksum, so its page can only be compared with the new one."""
+    # Git may have changed the line ends.
+    old, new = old.replace(b"\r\n", b"\n"), new.replace(b"\r\n", b"\n")
+    if _CHECKSUM.search(old):
+        return old == with_checksum(_CHECKSUM.sub(b"", old, 1))
+    return old == _SOURCE.sub(b"", _CHECKSUM.sub(b"", new, 1), 1)
+
+
+def offline_warnings(script: Script, output: Path, *, single_file: bool) -> Iterator[str]:
+    if not script.settings.offline:
+        return
+    if single_file:
+        yield (
+            "offline = true does nothing with --single-file. The file opens from disk with no "
+            "network, but not from a host. For that, build without --single-file."
+        )
+    elif page := next(_pages_around(output.resolve()), None):
+        yield (
+            f"offline = true covers only the pages in {output}, so {page} will not work offline. "
+            "Build into a new folder, and then copy your pages into it, your index.html too."
+        )
+
+
+def _pages_around(output: Path) -> Iterator[Path]:
+    """The pages of a site that the output is a folder of, looking no higher than it must."""
+    inside = [folder for folder in output.parents[1:] if folder.is_relative_to(Path.cwd())]
+    for folder in (output.parent, *inside):
+        if (folder / BUILD_MARKER).exists():
+            continue  # Another agent's own site.
+        for page in sorted(filter(Path.is_file, folder.glob("*.html"))):
+            # A home page may load the script through another, as a documentation theme does.
+            if page.name == "index.html" or b"py-agent" in page.read_bytes():
+                yield page

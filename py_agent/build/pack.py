@@ -5,11 +5,9 @@ import hashlib
 import io
 import json
 import lzma
+import re
 import zipfile
-from collections.abc import Iterable, Mapping
-from pathlib import Path
-
-from py_agent.build.target import SITE_PACKAGES
+from collections.abc import Mapping
 
 
 def pack(files: Mapping[str, bytes]) -> bytes:
@@ -49,16 +47,7 @@ def package_archive(files: Mapping[str, bytes]) -> bytes:
     return zipped({path.lstrip("/"): data for path, data in files.items()}, zipfile.ZIP_DEFLATED)
 
 
-def own_sources(patterns: Iterable[str]) -> dict[str, bytes]:
-    """Modules of py_agent that only some sites have, by their paths in the browser."""
-    package = Path(__file__).parents[1]
-    return {
-        f"{SITE_PACKAGES}/py_agent/{path.relative_to(package).as_posix()}": path.read_bytes()
-        for pattern in patterns
-        for path in package.glob(pattern)
-    }
-
-
 def hashed_name(stem: str, data: bytes) -> str:
     # Not ".gz" or ".wasm": hosts treat those specially, and not all in the same way.
+    stem = re.sub(r"[^a-zA-Z0-9]+", "-", stem)[:80]
     return f"assets/{stem}-{hashlib.sha256(data).hexdigest()[:16]}.bin"

@@ -14,7 +14,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from py_agent.agent_file.script import Script
+from py_agent.agent_file import Script
 from py_agent.build.distribution import Distribution
 from py_agent.build.unresolved import explain
 from py_agent.build.uv import UvError, pip

@@ -1,10 +1,12 @@
 """The prebuilt runtime that the package carries, made by `scripts/build_runtime.py`."""
 
+import gzip
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 
+from py_agent.build.pack import unjoined
 from py_agent.errors import UsageError
 
 _FOLDER = Path(__file__).parents[1] / "runtime"
@@ -17,14 +19,8 @@ class Runtime:
     assets: Mapping[str, str]
     #: The scripts that py-agent.js imports when it needs them.
     chunks: Sequence[str]
-    #: For a site that uses `Local`: its engine's assets by role, its `script` and its `notices`.
-    local: Mapping[str, str]
-    #: For a site that reads documents: the readers' assets by role, and their `notices`.
-    documents: Mapping[str, str]
-    #: For a site that searches by meaning, likewise.
-    embedder: Mapping[str, str]
-    #: For a site that uses `MCP`: the `script` that signs in.
-    mcp: Mapping[str, str]
+    #: For each service of the host that few sites need: assets by role, `script` and `notices`.
+    services: Mapping[str, Mapping[str, str]]
     #: Pyodide's version.
     pyodide: str
     #: The versions of the Python packages in it.
@@ -40,3 +36,12 @@ class Runtime:
 
     def read(self, path: str) -> bytes:
         return (_FOLDER / path).read_bytes()
+
+    def bytecode(self) -> dict[str, bytes]:
+        """The modules of py_agent that only some sites have."""
+        return unjoined(gzip.decompress(self.read("optional.bin")))
+
+    def requirements(self, package: str) -> Path | None:
+        """A zip of what a built-in feature's requirements.txt pins, so that it needs no network."""
+        path = _FOLDER / f"{package}.zip"
+        return path if path.is_file() else None

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from urllib.parse import urljoin
 
-from py_agent.agent_file.script import Settings
+from py_agent.agent_file import Settings
 from py_agent.errors import UsageError
 from py_agent.oauth.clients import client_metadata
 from py_agent.toolkit.jsonio import JsonObject
@@ -17,11 +17,11 @@ _DOCUMENT = "oauth-client.json"
 _DEV_REDIRECT_URI = "http://127.0.0.1:8000/sign-in.html"
 
 
-def sign_ins(settings: Settings, sources: Iterable[bytes]) -> dict[str, JsonObject]:
+def sign_ins(settings: Settings, models: Iterable[str]) -> dict[str, JsonObject]:
     """`SignIn` in web/src/protocol.ts, by the origin that the key is for."""
     _check_client_ids(settings.client_ids)
     found: dict[str, JsonObject] = {}
-    if any(b"openrouter" in text for text in (*sources, *map(str.encode, settings.models))):
+    if any(model.startswith("openrouter:") for model in models):
         found["https://openrouter.ai"] = {
             "name": "OpenRouter",
             "authorizeUrl": "https://openrouter.ai/auth",

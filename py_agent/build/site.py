@@ -11,15 +11,17 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from py_agent.agent_file.earlier_builds import BUILD_MARKER, with_checksum
+from py_agent.agent_file import BUILD_MARKER
 from py_agent.build.contents import Contents
-from py_agent.build.pack import hashed_name, own_sources, pack
+from py_agent.build.output import with_checksum
+from py_agent.build.pack import hashed_name, pack
 from py_agent.build.runtime import Runtime
 from py_agent.build.sign_in import client_document
-from py_agent.build.target import CODE_ASSETS, DEV_MODULES, EMBEDDER_ASSETS, LOCAL_ASSETS
+from py_agent.build.target import SITE_PACKAGES
 from py_agent.errors import UsageError
 
 TEMPLATES = Path(__file__).parent / "templates"
+_DEV = "py_agent/hosts/browser/dev/"
 _SERVICE_WORKER = "py-agent-offline.js"
 _MOST_EMBEDDED_BYTES = 200_000_000
 _ENTRY = '<script type="module" src="py-agent.js"></script>'
@@ -33,13 +35,16 @@ _NO_SCRIPT = (
 
 def folder_site(contents: Contents, runtime: Runtime, *, dev: bool = False) -> dict[str, bytes]:
     if dev:
-        contents = replace(contents, app={**contents.app, **own_sources(DEV_MODULES)})
+        extra = {
+            f"{SITE_PACKAGES}/{p}": d for p, d in runtime.bytecode().items() if p.startswith(_DEV)
+        }
+        contents = replace(contents, app=contents.app | extra)
     assets = _assets(contents, runtime)
     manifest = _manifest(contents, runtime, assets)
-    scripts = ["py-agent.js", *runtime.chunks, *_optional_scripts(contents, runtime)]
+    scripts = ["py-agent.js", *runtime.chunks, *_of_services("script", contents, runtime)]
     pages = {name: runtime.read(name) for name in scripts}
     pages["index.html"] = page(manifest["title"], _ENTRY + (_DEV_ENTRY if dev else ""), _NO_SCRIPT)
-    if contents.sign_ins or contents.uses_mcp:
+    if contents.sign_ins or "sign-in" in contents.services:
         manifest["callbackPage"] = "sign-in.html"
         pages["sign-in.html"] = (TEMPLATES / "sign-in.html").read_bytes()
     else:
@@ -75,19 +80,19 @@ def single_file_site(contents: Contents, runtime: Runtime) -> dict[str, bytes]:
         raise UsageError(
             f"The model has {size / 1e6:,.0f} MB, and a single file can hold "
             f"{_MOST_EMBEDDED_BYTES / 1e6:.0f} MB: a browser keeps the whole page in memory, at "
-            "several times the model's size. Build without --single-file, or give Local a URL."
+            "several times the model's size. Build without --single-file, or give the model's URL."
         )
     assets = _assets(contents, runtime)
     manifest = _manifest(contents, runtime, assets)
     manifest["offline"] = False
     blocks = {"manifest": json.dumps(manifest).replace("<", "\\u003c")}
     blocks |= {role: b64encode(data).decode() for role, (_, data) in assets.items()}
-    parts |= {path: runtime.read(path) for path in _optional_scripts(contents, runtime)}
+    parts |= {path: runtime.read(path) for path in _of_services("script", contents, runtime)}
     blocks |= {path: b64encode(data).decode() for path, data in parts.items()}
     blocks["notices"] = _notices(contents, runtime).replace("<", "(").replace(">", ")")
     code = runtime.read("inline.js").decode().replace("<!--", "\\x3c!--")
     scripts = [
-        f'<script type="text/plain" id="py-agent:{role}">{text}</script>'
+        f'<script type="text/plain" id="py-agent:{escape(role)}">{text}</script>'
         for role, text in blocks.items()
     ]
     scripts.append(f'<script type="module">{code}</script>')
@@ -103,45 +108,37 @@ def page(title: str, scripts: str, body: str = "<py-agent-chat></py-agent-chat>"
 
 def _assets(contents: Contents, runtime: Runtime) -> dict[str, tuple[str, bytes]]:
     """Each role's path and bytes."""
-    left_out = () if contents.runs_code else CODE_ASSETS
-    paths = {role: path for role, path in runtime.assets.items() if role not in left_out}
-    if contents.local:
-        paths |= {role: runtime.local[role] for role in LOCAL_ASSETS}
-    if contents.reads_documents:
-        paths |= {role: path for role, path in runtime.documents.items() if role != "notices"}
-    if contents.has_embedder:
-        paths |= {role: runtime.embedder[role] for role in EMBEDDER_ASSETS}
+    paths = dict(runtime.assets)
+    for service in sorted(contents.services):
+        files = runtime.services[service].items()
+        paths |= {role: path for role, path in files if role not in ("script", "notices")}
     assets = {role: (path, runtime.read(path)) for role, path in paths.items()}
     for role, data in {"app": pack(contents.app), **contents.assets}.items():
-        assets[role] = hashed_name(role.replace(":", "-"), data), data
+        assets[role] = hashed_name(role, data), data
     return assets
 
 
-def _optional_scripts(contents: Contents, runtime: Runtime) -> list[str]:
-    local = [runtime.local["script"]] if contents.local else []
-    return [*local, runtime.mcp["script"]] if contents.uses_mcp else local
+def _of_services(kind: str, contents: Contents, runtime: Runtime) -> list[str]:
+    services = (runtime.services[name] for name in sorted(contents.services))
+    return [files[kind] for files in services if kind in files]
 
 
 def _model_parts(contents: Contents) -> dict[str, bytes]:
-    files = contents.local.files.values() if contents.local else ()
-    return {path: data for parts in files for path, data in parts}
+    return {path: data for parts in contents.models.values() for path, data in parts}
 
 
 def _local_manifest(contents: Contents, runtime: Runtime) -> dict[str, Any] | None:
-    if not contents.local:
+    if "local-model" not in contents.services:
         return None
-    models = {
-        name: [_describe(path, data) for path, data in parts]
-        for name, parts in contents.local.files.items()
-    }
-    return {"script": runtime.local["script"], "models": models}
+    models = {name: [_describe(*part) for part in parts] for name, parts in contents.models.items()}
+    return {"script": runtime.services["local-model"]["script"], "models": models}
 
 
 def _manifest(
     contents: Contents, runtime: Runtime, assets: Mapping[str, tuple[str, bytes]]
 ) -> dict[str, Any]:
     """`Manifest` in web/src/protocol.ts."""
-    settings = contents.script.settings
+    settings, sign_in = contents.script.settings, runtime.services["sign-in"]["script"]
     return {
         "release": runtime.release,
         "id": settings.id,
@@ -156,7 +153,7 @@ def _manifest(
         "dev": False,
         "local": _local_manifest(contents, runtime),
         "assets": {role: _describe(path, data) for role, (path, data) in assets.items()},
-        **({"mcpScript": runtime.mcp["script"]} if contents.uses_mcp else {}),
+        **({"mcpScript": sign_in} if "sign-in" in contents.services else {}),
     }
 
 
@@ -166,10 +163,6 @@ def _describe(path: str, data: bytes) -> dict[str, Any]:
 
 
 def _notices(contents: Contents, runtime: Runtime) -> str:
-    own = ["NOTICES.txt", runtime.local["notices"]] if contents.local else ["NOTICES.txt"]
-    if contents.reads_documents:
-        own.append(runtime.documents["notices"])
-    if contents.has_embedder:
-        own.append(runtime.embedder["notices"])
+    own = ["NOTICES.txt", *_of_services("notices", contents, runtime)]
     texts = [*(runtime.read(name).decode() for name in own), *contents.licences]
     return ("\n\n" + "=" * 78 + "\n").join(texts)

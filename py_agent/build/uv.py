@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
-from py_agent.agent_file.script import Script
+from py_agent.agent_file import Script
 from py_agent.build.target import UV_FLAGS
 from py_agent.errors import UsageError
 

@@ -12,14 +12,14 @@ from importlib import metadata
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from py_agent.agent_file.cache import cache_folder
-from py_agent.agent_file.script import Script
+from py_agent.agent_file import Script
 from py_agent.build.distribution import Distribution
 from py_agent.build.resolver import Resolver, is_from_pyodide
 from py_agent.build.runtime import Runtime
 from py_agent.build.target import SHARED_LIBRARIES, SITE_PACKAGES
 from py_agent.build.uv import UvError, pip
 from py_agent.errors import UsageError
+from py_agent.feature import cache_folder
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,12 @@ def _install(sources: Sequence[str], script: Script) -> list[Package]:
             pip(script, "install", arguments, for_browser=True)
         except UvError as error:
             raise UsageError(f"A dependency cannot be bundled for the browser.\n{error}") from None
-        return [_package(each) for each in metadata.distributions(path=[target])]
+        return installed_in(target)
+
+
+def installed_in(folder: str) -> list[Package]:
+    """It may be a zip."""
+    return [_package(each) for each in metadata.distributions(path=[folder])]
 
 
 def _package(installed: metadata.Distribution) -> Package:

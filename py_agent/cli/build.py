@@ -7,27 +7,30 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from py_agent.agent_file.script import Script
-from py_agent.build.bubble import add_bubble
-from py_agent.build.contents import gather
-from py_agent.build.offline import offline_warnings
-from py_agent.build.output import built_before, claimed, refuse_another_agents, write_site
+from py_agent.agent_file import Script
+from py_agent.build.output import (
+    built_before,
+    claimed,
+    offline_warnings,
+    refuse_another_agents,
+    write_site,
+)
 from py_agent.build.runtime import Runtime
 from py_agent.build.site import folder_site, single_file_site
-from py_agent.build.site_search import AGENT_FOLDER, SiteSearch, site_search
 from py_agent.cli import console
-from py_agent.cli.indexer import index_with_progress, pages, summary
+from py_agent.cli.indexer import AGENT_FOLDER, gather_and_warn, index_with_progress, pages, summary
+from py_agent.plugins.site.feature.bubble import add_bubble
 
 
 def build_alone(file: Path, output: Path, *, single_file: bool) -> str:
     """Returns what to tell the author."""
-    built = _build(file, output, None, single_file=single_file)
+    built = _build(file, output, None, "", single_file=single_file)
     how = f"Open {output / 'index.html'} in a browser." if single_file else _how_to_serve(output)
     return f"{built} {how}"
 
 
 def build_into_site(file: Path, folder: Path, output: Path | None, *, with_bubble: bool) -> str:
-    """Likewise."""
+    """Returns what to tell the author."""
     output = output or folder / AGENT_FOLDER
     # Indexing may take minutes, so a wrong folder is refused first.
     built_before(output)
@@ -40,18 +43,17 @@ def build_into_site(file: Path, folder: Path, output: Path | None, *, with_bubbl
         console.warn(
             f"{output} is outside the site, so deploy it at {inward} from the site's root."
         )
-    built = _build(file, output, site_search(site, quote(outward)), single_file=False)
+    built = _build(file, output, folder, quote(outward), single_file=False)
     if with_bubble:
         console.say(f"The bubble is on {pages(add_bubble(site, f'{inward}py-agent.js'))}.")
     return f"{built} {_how_to_serve(folder)}"
 
 
-def _build(file: Path, output: Path, search: SiteSearch | None, *, single_file: bool) -> str:
+def _build(file: Path, output: Path, site: Path | None, root: str, *, single_file: bool) -> str:
     """Returns a sentence that says so."""
     runtime = Runtime.find()
-    contents = gather(file, runtime, search)
-    offline = offline_warnings(contents.script, output, single_file=single_file)
-    for warning in (*contents.warnings, *offline):
+    contents = gather_and_warn(file, runtime, site, root)
+    for warning in offline_warnings(contents.script, output, single_file=single_file):
         console.warn(warning)
     files = (single_file_site if single_file else folder_site)(contents, runtime)
     refuse_another_agents(output, contents.script)

@@ -8,17 +8,15 @@ from pathlib import Path
 
 from watchfiles import Change, watch
 
-from py_agent.agent_file.script import Script
-from py_agent.build.bubble import pages_with_bubble
-from py_agent.build.contents import gather
+from py_agent.agent_file import Script
 from py_agent.build.runtime import Runtime
 from py_agent.build.site import folder_site, page
-from py_agent.build.site_search import AGENT_FOLDER, site_search
 from py_agent.cli import console
-from py_agent.cli.indexer import index_with_progress, summary
+from py_agent.cli.indexer import AGENT_FOLDER, gather_and_warn, index_with_progress, summary
 from py_agent.cli.server import SiteServer
 from py_agent.errors import UsageError
-from py_agent.indexing.pages import check_folder
+from py_agent.plugins.site.feature.bubble import pages_with_bubble
+from py_agent.plugins.site.feature.pages import check_folder
 
 
 def develop(path: Path, port: int | None, site: Path | None) -> None:
@@ -70,10 +68,7 @@ def _build(path: Path, runtime: Runtime, folder: Path | None) -> dict[str, bytes
     site = index_with_progress(folder, Script.read(path)) if folder else None
     if site:
         console.aside(summary(site))
-    contents = gather(path, runtime, site_search(site, "../") if site else None)
-    for warning in contents.warnings:
-        console.warn(warning)
-    files = folder_site(contents, runtime, dev=True)
+    files = folder_site(gather_and_warn(path, runtime, folder, "../"), runtime, dev=True)
     if not site:
         return files
     scripts = f"{AGENT_FOLDER}/py-agent.js", f"{AGENT_FOLDER}/dev.js"

@@ -7,11 +7,15 @@ from typing import TypeVar
 from rich.console import Console
 from rich.progress import track
 
-from py_agent.agent_file.script import Script
+from py_agent.agent_file import Script
+from py_agent.build.contents import Contents, gather
+from py_agent.build.runtime import Runtime
 from py_agent.cli import console
-from py_agent.indexing.pages import reasons
-from py_agent.indexing.site import IndexedSite, index_site
+from py_agent.plugins.site.feature.indexer import IndexedSite, index_site
+from py_agent.plugins.site.feature.pages import reasons
 
+#: The agent's folder in a site, unless the author chooses another.
+AGENT_FOLDER = "agent"
 _T = TypeVar("_T")
 
 #: Where there is no terminal, progress is a line after each so many items.
@@ -20,6 +24,15 @@ _ITEMS_A_LINE = 500
 
 def index_with_progress(folder: Path, script: Script) -> IndexedSite:
     return index_site(folder, script, _track)
+
+
+def gather_and_warn(file: Path, runtime: Runtime, site: Path | None, root: str) -> Contents:
+    contents = gather(file, runtime, site, root)
+    for warning in contents.warnings:
+        console.warn(warning)
+    if site and not any(role.endswith(":words-0") for role in contents.assets):
+        console.warn("The agent cannot search the site. Add Site() to its plugins.")
+    return contents
 
 
 def summary(site: IndexedSite) -> str:

@@ -12,7 +12,7 @@ from contextlib import asynccontextmanager, closing, nullcontext, suppress
 from pathlib import Path
 from urllib.parse import parse_qsl, urlencode
 
-from py_agent.agent_file.script import Settings
+from py_agent.agent_file import Settings
 from py_agent.build.sign_in import TERMINAL_PORT, client_name, terminal_redirect_uri
 from py_agent.cli import console
 from py_agent.errors import ToolError

@@ -20,9 +20,7 @@ class PageTools(Plugin):
         self._webmcp = webmcp
 
     async def tools(self, ctx: PluginContext) -> list[Tool[..., Any]]:
-        # Only a browser's host has WebMCP.
-        with_webmcp = getattr(ctx.host, "_page_and_webmcp_tools", None) if self._webmcp else None
-        offered = await (with_webmcp or ctx.host.page_tools)()
+        offered = await ctx.host.page_tools(webmcp=self._webmcp)
         return [tool for tool in offered if not self._names or self._is_named(tool)]
 
     def _is_named(self, tool: Tool[..., Any]) -> bool:

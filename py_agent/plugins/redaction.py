@@ -14,7 +14,7 @@ from py_agent.messages import Message, Text, ToolCall
 from py_agent.model import Request
 from py_agent.plugin import Plugin, PluginContext
 from py_agent.tool import ToolResult
-from py_agent.toolkit import parse_json
+from py_agent.toolkit import KEY_SHAPES, parse_json
 from py_agent.toolkit.slices import Steps, sliced
 
 _HIDDEN = "[redacted]"
@@ -49,17 +49,6 @@ _NAMES = (
     f"token(?:(?<=(?-i:TOKEN))(?<!next_page_token)|{_NOT_A_CURSOR})",
 )
 _LONGEST_NAME = 64
-_KEY_END = "-----END [A-Z ]{0,60}-----"
-#: What well-known keys look like, here and for the build's check. The look-behind gives each
-#: run of word characters one start, which keeps a search linear.
-KEY_SHAPES = (
-    r"(?<![A-Za-z0-9_-])(?:c?sk-|[sr]k_live_|gsk_|xai-|hf_|tgp_v1_|vck_|AIza|gh[pousr]_"
-    r"|github_pat_|glpat-|xox[abprs]-)[A-Za-z0-9_-]{16,}",
-    r"\bfw_(?=[A-Za-z]*\d)[A-Za-z0-9]{20,}",
-    r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
-    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
-    rf"(?:[^-]++|(?!{_KEY_END})-)*+(?:{_KEY_END})?",
-)
 # A site may publish the last two on purpose, so the build does not look for them.
 _SHAPES = (
     *KEY_SHAPES,

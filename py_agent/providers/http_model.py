@@ -290,7 +290,7 @@ class HttpModel:
     def _names(self, listing: JsonObject) -> list[str]:
         return [each["id"] for each in listing["data"]]
 
-    async def _list(self, host: Host) -> list[str]:
+    async def list_models(self, host: Host) -> list[str]:
         body = bytearray()
         answer = self._endpoint.exchange(host, self._list_path, self._headers(host), None)
         try:

@@ -7,16 +7,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from py_agent.agent_file.script import Script
-from py_agent.build.contents import gather
 from py_agent.build.runtime import Runtime
 from py_agent.build.site import folder_site
-from py_agent.build.site_search import site_search
-from py_agent.cli import console
 from py_agent.cli.dev import show_output
+from py_agent.cli.indexer import gather_and_warn
 from py_agent.cli.server import SiteServer
 from py_agent.errors import UsageError
-from py_agent.indexing.site import index_site
 from py_agent.model import Model
 from py_agent.providers.registry import key_variables, serving
 from py_agent.testing.conversation import BrowserConversation
@@ -63,10 +59,7 @@ async def in_browser(
 
 def _build(file: Path, site: str | os.PathLike[str] | None) -> dict[str, bytes]:
     runtime = Runtime.find()
-    search = site_search(index_site(Path(site), Script.read(file)), "./") if site else None
-    contents = gather(file, runtime, search)
-    for warning in contents.warnings:
-        console.warn(warning)
+    contents = gather_and_warn(file, runtime, Path(site) if site else None, "./")
     own = {name: Path(__file__).with_name(name).read_bytes() for name in ("page.html", "page.js")}
     return folder_site(contents, runtime, dev=True) | own
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from py_agent import errors
 from py_agent.agent import Agent, check_model
-from py_agent.agent_file.script import Script
+from py_agent.agent_file import Script
 from py_agent.conversation import Conversation
 from py_agent.events import Event
 from py_agent.hosts.native.host import NativeHost

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, get_args
 
 from py_agent.agent import Agent, roster
-from py_agent.agent_file.loader import AgentFileError, load_agents
 from py_agent.errors import RunError
 from py_agent.events import ErrorInfo, Event
+from py_agent.hosts.loader import AgentFileError, load_agents
 from py_agent.loop.structured_output import partial_values
 from py_agent.messages import Usage, message_from_json
 from py_agent.run import RunResult

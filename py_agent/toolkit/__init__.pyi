@@ -2,7 +2,14 @@ from .clocks import time_limit as time_limit
 from .files import clean_path as clean_path
 from .files import viewable_type as viewable_type
 from .jsonio import parse_json as parse_json
+from .secrets import KEY_SHAPES as KEY_SHAPES
 from .secrets import hide_credentials as hide_credentials
 from .sse import server_events as server_events
 from .text import DecodedText as DecodedText
 from .text import decode_file as decode_file
+from .words import QUESTION_WORDS as QUESTION_WORDS
+from .words import TOKENIZER as TOKENIZER
+from .words import Passage as Passage
+from .words import cut_passages as cut_passages
+from .words import is_unspaced as is_unspaced
+from .words import searchable as searchable

@@ -7,6 +7,17 @@ from typing import Any
 
 from py_agent.toolkit import jsonio
 
+_KEY_END = "-----END [A-Z ]{0,60}-----"
+#: What well-known keys look like, for `Redaction` and the build. The look-behind gives each
+#: run of word characters one start, which keeps a search linear.
+KEY_SHAPES = (
+    r"(?<![A-Za-z0-9_-])(?:c?sk-|[sr]k_live_|gsk_|xai-|hf_|tgp_v1_|vck_|AIza|gh[pousr]_"
+    r"|github_pat_|glpat-|xox[abprs]-)[A-Za-z0-9_-]{16,}",
+    r"\bfw_(?=[A-Za-z]*\d)[A-Za-z0-9]{20,}",
+    r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
+    rf"(?:[^-]++|(?!{_KEY_END})-)*+(?:{_KEY_END})?",
+)
 # Shorter "keys" are placeholders such as "ollama"; hiding those would mangle ordinary text.
 _SHORTEST = 10
 # Short-lived tokens come and go; only the latest can still be valid.

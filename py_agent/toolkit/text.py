@@ -12,6 +12,8 @@ _CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
 #: chardet gives this much only for a byte order mark, or a good deal of multi-byte text.
 _CERTAIN = 0.99
 
+#: The package that guesses an encoding, and the role of its asset in a site.
+DETECTOR = "chardet"
 #: Called before chardet is imported. A browser, which starts without it, sets this to install it.
 install_detector: Callable[[], None] | None = None
 

@@ -12,27 +12,31 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from py_agent.build import target
-from py_agent.build.imports import imported
+from py_agent.build.features import exports, read_library
 from py_agent.build.pack import (
     joined,
     module_archive,
     zipped,
 )
 from py_agent.build.target import SITE_PACKAGES, STDLIB, UV_FLAGS
+from py_agent.feature import features_among
+from py_agent.program import imported, reachable, with_parents
+from py_agent.toolkit.text import DETECTOR
 from scripts.stages.common import PYODIDE, ROOT, WORK, compress, files_under, run
 
+#: Patterns under py_agent/, as is `IN_SOME_SITES`.
 NOT_FOR_BROWSERS = (
-    *("__main__.py", "build/", "cli/", "testing/", "indexing/", "runtime/"),
-    *("agent_file/cache.py", "hosts/native/http.py", "hosts/native/site.py"),
+    *("__main__.py", "build/*", "cli/*", "testing/*", "runtime/*", "program.py", "feature.py"),
+    *("*/feature.py", "*/feature/*", "hosts/native/http.py", "hosts/native/assets.py"),
 )
 IN_SOME_SITES = (
-    *target.LOCAL_MODULES,
-    *target.DOCUMENT_MODULES,
-    *target.HTTP_CLIENT_MODULES,
-    *target.SITE_MODULES,
-    *target.MCP_MODULES,
-    *target.DEV_MODULES,
+    *("plugins/*", "providers/*", "oauth/*", "hosts/browser/sign_in.py"),
+    *("hosts/browser/http_clients/*", "hosts/browser/dev/*"),
+)
+#: Nearly every site needs these and what they import, so they are in the snapshot all the same.
+IN_EVERY_SITE = (
+    *("py_agent.plugins", "py_agent.providers"),
+    *("py_agent.providers.lookup", "py_agent.providers.http_model"),
 )
 #: Only the sandbox for model-written code has these, as the asset `interpreter`.
 INTERPRETER = (
@@ -47,7 +51,6 @@ NEVER_IMPORTED = (
 #: Imported only for a running sandbox, by when `deferred` has been downloaded.
 NEVER_AT_START = ("html",)
 #: The encoding detector is an asset of its own, which few visitors need.
-DETECTOR = "chardet"
 DETECTOR_UNUSED = (
     "__main__.py",
     "cli.py",
@@ -61,9 +64,26 @@ def browser_sources() -> dict[str, Path]:
     return {
         f"py_agent/{name}": path
         for name, path in files_under(ROOT / "py_agent").items()
-        if name.endswith((".py", ".pyi")) and not name.startswith(NOT_FOR_BROWSERS)
-        if not any(fnmatch(name, pattern) for pattern in IN_SOME_SITES)
+        if name.endswith((".py", ".pyi"))
+        if not any(fnmatch(name, pattern) for pattern in NOT_FOR_BROWSERS)
     }
+
+
+def optional_sources() -> set[str]:
+    """Those that a site has only if it uses them."""
+    always = reachable(IN_EVERY_SITE, read_library)
+    return {
+        name
+        for name in browser_sources()
+        if name.endswith(".py") and name not in always
+        if any(fnmatch(name, f"py_agent/{pattern}") for pattern in IN_SOME_SITES)
+    }
+
+
+def feature_requirements() -> dict[str, Path]:
+    """By the feature's package."""
+    paths = sorted(ROOT.glob("py_agent/*/*/requirements.txt"))
+    return {".".join(path.relative_to(ROOT).parts[:-1]): path for path in paths}
 
 
 def unzipped(path: Path) -> dict[str, bytes]:
@@ -79,13 +99,16 @@ def compress_runtime(data: bytes) -> bytes:
 
 
 def install_wheels() -> None:
-    for name, folder in (("browser", "wheels"), ("compiler", "compiler"), ("documents", "readers")):
+    pins = {
+        "wheels": ROOT / "requirements/browser.txt",
+        "compiler": ROOT / "requirements/compiler.txt",
+    }
+    for folder, requirements in (pins | feature_requirements()).items():
         shutil.rmtree(WORK / folder, ignore_errors=True)
         run(
             find_uv_bin(),
             *("pip", "install", "--python", sys.executable, "--target", WORK / folder, *UV_FLAGS),
-            *("--no-deps", "--require-hashes"),
-            *("--requirements", ROOT / "requirements" / f"{name}.txt"),
+            *("--no-deps", "--require-hashes", "--requirements", requirements),
         )
 
 
@@ -128,6 +151,18 @@ def compile_own() -> None:
     run("node", "scripts/pyodide.mjs", "compile_archive", "own.zip")
     files = {f"/{path}": data for path, data in unzipped(WORK / "own.zip").items()}
     files[f"{SITE_PACKAGES}/py_agent/providers/prices.json"] = table(SOURCES).encode()
+    optional = {name + "c": files.pop(f"{SITE_PACKAGES}/{name}c") for name in optional_sources()}
+    (WORK / "optional.bin").write_bytes(compress(joined(optional)))
+    # A provider with a build step cannot work without it, and so cannot be chosen at run time.
+    with_steps = tuple(
+        name.replace(".", "/") + "/" for name in features_among(optional, read_library)
+    )
+    providers = {
+        f"{SITE_PACKAGES[1:]}/{name}": data
+        for name, data in optional.items()
+        if name.startswith("py_agent/providers/") and not name.startswith(with_steps)
+    }
+    (WORK / "providers.bin").write_bytes(module_archive(providers))
     # `trace` imports from this folder, as the stubs cannot be opened inside a zip.
     shutil.rmtree(WORK / "own", ignore_errors=True)
     for path, data in files.items():
@@ -136,12 +171,19 @@ def compile_own() -> None:
         copy.write_bytes(data)
     interpreter = {path: files.pop(path) for path in list(files) if re.search(INTERPRETER, path)}
     (WORK / "interpreter.bin").write_bytes(compress(joined(interpreter)))
+    files["/lib/providers.txt"] = "\n".join(sorted(module_name(p[:-1]) for p in providers)).encode()
     (WORK / "own.bin").write_bytes(compress_runtime(joined(files)))
 
 
 def library_imports() -> list[str]:
     """What py_agent may import from other packages in a browser, even inside a function."""
-    sources = [path for name, path in browser_sources().items() if "/native/" not in name]
+    exported = reachable(
+        [n for each in exports().values() for n in with_parents(each)], read_library
+    )
+    unused = optional_sources() - exported.keys()
+    sources = [
+        p for name, p in browser_sources().items() if "/native/" not in name and name not in unused
+    ]
     names = {name for path in sources for name in imported(ast.parse(path.read_bytes()))}
     left_out = ("py_agent", *NEVER_AT_START)
     return sorted(name for name in names if name.partition(".")[0] not in left_out)
@@ -171,7 +213,7 @@ def pack_libraries() -> None:
     modules = sorted(module_name(path) for path in deferred if path.endswith(".py"))
     base["/lib/deferred.txt"] = "\n".join(modules).encode()
     (WORK / "deferred.bin").write_bytes(module_archive(deferred))
-    (WORK / "chardet.bin").write_bytes(module_archive(detector_sources()))
+    (WORK / f"{DETECTOR}.bin").write_bytes(module_archive(detector_sources()))
     (WORK / "wheels.bin").write_bytes(compress_runtime(joined(wheels)))
     (WORK / "base.bin").write_bytes(compress_runtime(joined(base)))
 

@@ -25,7 +25,7 @@ def test_the_built_index_is_fetched_by_the_first_search_and_follows_changes(site
     assert "files-index" not in "".join(asked)
 
     assert found(page, "canvas") == [("d/guide.md", 5), ("d/prices.pdf", "page 2")]
-    assert "files-index" in "".join(asked) and "reader-" not in "".join(asked)
+    assert "files-index" in "".join(asked) and "files-sandbox-" not in "".join(asked)
     assert found(page, "café") == [("d/old.txt", 1)]
 
     new_conversation(page)

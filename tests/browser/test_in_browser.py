@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from py_agent import Busy, Conversation, RunError, UsageError
-from py_agent.agent_file.loader import load_agents
+from py_agent.hosts.loader import load_agents
 from py_agent.providers import Call, Fail, Mock
 from py_agent.testing import in_browser
 from tests.support import sites

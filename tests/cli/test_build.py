@@ -191,10 +191,10 @@ def test_only_a_site_that_reads_documents_has_the_readers(folder, source, has_re
     run("build", "agent.py")
 
     site = folder / "dist"
-    assert ("reader:pypdf" in manifest(site)["assets"]) == has_readers
-    assert ("pypdf-" in (site / "NOTICES.txt").read_text()) == has_readers
+    assert ("files-sandbox:pypdf" in manifest(site)["assets"]) == has_readers
+    assert ("\npypdf " in (site / "NOTICES.txt").read_text()) == has_readers
     shipped = packed(site) | packed(site, "own")
-    assert not any("py_agent/documents/" in path or "/http_clients/" in path for path in shipped)
+    assert not any("/files/readers/" in path or "/http_clients/" in path for path in shipped)
 
 
 @pytest.mark.parametrize("source", ["", "from py_agent.plugins import Code\n"])

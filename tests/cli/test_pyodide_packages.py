@@ -5,7 +5,7 @@ import json
 import pytest
 
 from py_agent import UsageError
-from py_agent.agent_file.script import Script
+from py_agent.agent_file import Script
 from py_agent.build import distribution
 from py_agent.build.runtime import Runtime
 from py_agent.build.wheels import for_browser

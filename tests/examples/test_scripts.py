@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from py_agent import Conversation, NativeHost
-from py_agent.agent_file.loader import load_agents
+from py_agent.hosts.loader import load_agents
 from tests.support.sites import SHOP, write
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

@@ -11,7 +11,7 @@ import playwright
 import pytest
 import yaml
 
-from py_agent.agent_file.script import Settings
+from py_agent.agent_file import Settings
 from py_agent.cli.sign_in import TerminalHost
 from py_agent.plugins import MCP
 from py_agent.toolkit.origins import origin_of

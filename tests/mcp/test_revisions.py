@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from py_agent.agent_file.script import Settings
+from py_agent.agent_file import Settings
 from py_agent.cli.sign_in import TerminalHost
 from py_agent.plugins import MCP
 from tests.support.calls import Caller

@@ -13,7 +13,7 @@ import httpx
 import pytest
 
 from py_agent import Agent, Conversation
-from py_agent.agent_file.script import Settings
+from py_agent.agent_file import Settings
 from py_agent.cli.sign_in import TerminalHost
 from py_agent.oauth.discovery import parse_challenge
 from py_agent.plugins import MCP

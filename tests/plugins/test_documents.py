@@ -14,9 +14,8 @@ from pypdf.annotations import FreeText
 from pypdf.generic import StreamObject
 
 from py_agent import Agent, Conversation
-from py_agent.documents import reading
 from py_agent.plugins import Files
-from py_agent.plugins.files import documents
+from py_agent.plugins.files import documents, readers
 from py_agent.providers import Call, Mock
 from tests.support.calls import Caller
 from tests.support.documents import pdf, saved, slides, with_part, word, workbook
@@ -164,8 +163,8 @@ async def test_a_search_that_runs_out_of_time_says_so_and_the_next_goes_on(monke
 
 
 async def test_each_part_is_read_once_until_its_file_changes(monkeypatch):
-    opened, open_it = [], reading._open
-    monkeypatch.setattr(reading, "_open", lambda data: opened.append(1) or open_it(data))
+    opened, open_it = [], readers._open
+    monkeypatch.setattr(readers, "_open", lambda data: opened.append(1) or open_it(data))
     caller = holding({"a.docx": word("apples")})
     await caller.call("search_files", query="apples")
     await caller.call("read_file", path="a.docx")
@@ -259,7 +258,7 @@ async def test_a_chart_on_a_slide_gives_its_figures():
 
 
 async def test_a_sheet_that_is_too_long_is_not_said_to_end(monkeypatch):
-    monkeypatch.setattr(reading, "MOST_PART_CHARACTERS", 100)
+    monkeypatch.setattr(readers, "MOST_PART_CHARACTERS", 100)
     caller = holding({"b.xlsx": workbook(Long=[[n] for n in range(99)])})
 
     assert "all that can be read" in (await caller.call("read_file", path="b.xlsx", start=90)).text

@@ -14,7 +14,7 @@ from typing import get_args
 import typer
 
 from py_agent import events, messages
-from py_agent.agent_file.script import Settings
+from py_agent.agent_file import Settings
 from py_agent.build.runtime import Runtime
 from py_agent.cli.main import app
 

@@ -11,7 +11,7 @@ import httpx
 from playwright.sync_api import expect
 
 from py_agent.cli.build import build_into_site
-from py_agent.indexing import parts
+from py_agent.plugins.site.feature import parts
 from tests.support.browser import documented_policy
 from tests.support.chat import CONVERSE, ELEMENT, Chat, violations
 from tests.support.sites import AGENT, SHOP, with_embeddings, write
@@ -132,7 +132,7 @@ def test_meaning_is_searched_once_its_model_has_arrived(site, any_page, embeddin
     build(site, with_embeddings(AGENT, embedding_model))
     site.headers = {"content-security-policy": documented_policy()}
     may_arrive = threading.Event()
-    site.intercept = lambda exchange: "site-model" in exchange.path and not may_arrive.wait(60)
+    site.intercept = lambda exchange: "embedding-model" in exchange.path and not may_arrive.wait(60)
     any_page.goto(site.url + "delivery/")
     any_page.wait_for_function(f"Boolean({ELEMENT}.shadowRoot)")
     any_page.evaluate(f"{ELEMENT}.open = true")

@@ -162,7 +162,9 @@ def test_the_template_passes_its_test_and_answers_in_the_terminal(folder):
 def test_only_changed_passages_are_embedded_again(folder, shop, embedding_model):
     write(folder, {"agent.py": with_embeddings(AGENT, embedding_model)})
     assert "Embedding passages: 5 of 5" in build().stderr
-    assert {"embedder", "onnxruntime", "site:model-1", "site:vectors-0"} <= roles(shop / "agent")
+    assert {"embedder", "onnxruntime", "embedding:model-1", "embedding:vectors-0"} <= roles(
+        shop / "agent"
+    )
 
     write(shop, {"jobs.html": page("Vacancies", "<p>We are hiring a driver.</p>")})
 
@@ -172,6 +174,6 @@ def test_only_changed_passages_are_embedded_again(folder, shop, embedding_model)
 
 
 def test_embeddings_without_the_extra_says_what_to_install(folder, monkeypatch):
-    monkeypatch.setitem(sys.modules, "py_agent.indexing.embeddings", None)
+    monkeypatch.setitem(sys.modules, "py_agent.plugins.site.feature.embeddings", None)
     write(folder, {"agent.py": with_embeddings(AGENT)})
     assert 'pip install "py-agent[embeddings]"' in build().stderr

@@ -8,8 +8,8 @@ import random
 import pytest
 
 from py_agent.errors import UsageError
-from py_agent.indexing.passages import cut
-from py_agent.indexing.site import index_site
+from py_agent.plugins.site.feature.indexer import index_site
+from py_agent.toolkit import cut_passages
 from tests.support.sites import call, page, urls, write
 
 TEXT = "<p>Ferns like shade, and a soil that never dries out.</p>"
@@ -160,7 +160,8 @@ def test_passages_are_short_and_whole_and_lose_no_word(seed):
             "| H |\n| --- |\n" + "\n".join(f"| {line(9)} |" for _ in range(draw.randint(1, 200)))
         ),
     ]
-    passages = cut("\n\n".join(draw.choice(kinds)() for _ in range(8)))
+    text = "\n\n".join(draw.choice(kinds)() for _ in range(8))
+    passages = [each.text for each in cut_passages(text)]
 
     words = [word for each in passages for word in each.split() if word[0] == "w"]
     assert words == [f"w{n}" for n in range(next(numbers))]

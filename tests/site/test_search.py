@@ -8,8 +8,8 @@ from dataclasses import replace
 import pytest
 
 from py_agent import Agent, Conversation, NativeHost, Plugin, RunError
-from py_agent.indexing import parts
 from py_agent.plugins import Site
+from py_agent.plugins.site.feature import parts
 from py_agent.providers import Call, Fail, Mock, SiteAnswers
 from tests.support.sites import SHOP, call, conversation, page, sources, urls, write
 

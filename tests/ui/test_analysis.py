@@ -70,9 +70,9 @@ def play(chat, *replies):
 
 def readers(site):
     return {
-        each.path.split("reader-")[1].split("-")[0]
+        each.path.split("files-sandbox-")[1].rpartition("-")[0]
         for each in site.server.requests
-        if "reader-" in each.path
+        if "files-sandbox-" in each.path
     }
 
 
@@ -81,7 +81,7 @@ def test_three_documents_become_facts_a_chart_a_table_and_a_workbook(chat, chat_
     chat.page.on("request", lambda request: asked.append(request.url))
     chat.page.evaluate(DROP, ["terms.docx", list(word("The notice period is 45 days."))])
     assert "45 days" in play(chat, [["search_files", {"query": "notice"}]])[0]
-    assert readers(chat_site) == {"documents"}
+    assert readers(chat_site) == {"readers"}
     sales = workbook(Sales=[["Drink", "Cups"], ["Tea", 415], ["Cocoa", 390]])
     chat.page.evaluate(DROP, ["Q1\u00a0sales.xlsx", list(sales)])
     chat.page.evaluate(DROP, ["lease.pdf", list(pdf("Welcome", "The deposit is 950 euros"))])

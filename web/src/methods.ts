@@ -135,8 +135,6 @@ export interface WorkerBridge {
   tick_soon(): void;
   tick_after(seconds: number): void;
   send_events(json: string): void;
-  deferred_modules(): Uint8Array<ArrayBuffer>;
-  chardet(): Uint8Array<ArrayBuffer>;
   resolve(url: string): string;
   http(json: string, body: Uint8Array<ArrayBuffer> | undefined): HttpExchange;
   read_blob(blob: Blob): Uint8Array<ArrayBuffer>;
@@ -158,16 +156,17 @@ export interface WorkerBridge {
   abort_tool(callback: number): void;
   run_local_model(callback: number, json: string): void;
   abort_local_model(callback: number): void;
-  open_sandbox(callback: number, kind: "tools" | "code" | "documents", memory: number): SandboxPort;
-  asset(role: string, callback: number): Promise<Blob>;
-  optional_asset(role: string): Promise<Blob>;
+  open_sandbox(callback: number, kind: "tools" | "code" | "function", memory: number): SandboxPort;
+  asset(role: string, callback: number, is_optional: boolean): Promise<Blob>;
+  blocking_asset(role: string): Uint8Array<ArrayBuffer>;
   ask_visitor(kind: "key", json: string): Promise<string>;
 }
 
 export interface SandboxBridge {
-  deferred_modules(): Uint8Array<ArrayBuffer>;
+  read_blob(blob: Blob): Uint8Array<ArrayBuffer>;
   send(text: string): void;
   send_bytes(bytes: Uint8Array<ArrayBuffer>): void;
+  blocking_asset(role: string): Uint8Array<ArrayBuffer>;
   back_file(path: string, blob: Blob, offset: number, size: number): void;
   files_read(forget: boolean): string;
   run_javascript(

@@ -54,6 +54,8 @@ export interface Manifest {
 /** What py_agent imports from the standard library and from other packages, and py_agent itself. */
 export const LIBRARY_ROLES = ["base", "wheels", "own"] as const;
 export type LibraryRole = (typeof LIBRARY_ROLES)[number];
+/** What an import in the agent worker may need, which cannot await a download. */
+export const IMPORTED_ROLES = ["deferred", "chardet", "providers"];
 export const XZ_ROLES = ["wasm", ...LIBRARY_ROLES] as const;
 export type XzRole = (typeof XZ_ROLES)[number];
 
@@ -70,10 +72,8 @@ export interface BootAssets extends Record<XzRole, Blob> {
 
 /** The worker asks for the assets, which may still be on their way. */
 export interface WorkerStart extends Pick<BootAssets, "runtime" | "snapshot" | "hasJsCalls"> {
-  /** The modules that nothing imports at start: at hand, or where to get them. */
-  deferred: Blob | RemoteAsset;
-  /** The detector of text encodings, likewise. */
-  chardet: Blob | RemoteAsset;
+  /** Each of `IMPORTED_ROLES`, or where to get it. */
+  imported: Record<string, Blob | RemoteAsset>;
   /** The app's id, and whose data to open. */
   app: string;
   user: string | null;
@@ -113,8 +113,8 @@ export type WorkerApi = {
   prepareNextVisit(assets: BootAssets, next: NextVisit): Promise<Blob | undefined>;
   /** Takes a Web Lock for the rest of its life. */
   holdLock(name: string): Promise<void>;
-  deferred(blob: Blob): void;
-  chardet(blob: Blob): void;
+  /** So that an import need not block on a download. */
+  keep(role: string, blob: Blob): void;
   /** Calls a method in methods.ts. Its arguments are JSON, and so is its answer, unless a file. */
   python(handle: number, name: string, json: string, attachments: File[]): Promise<string | Blob>;
   /** For a callback in Python: the progress of a page tool or a download, or a report from a `Local` model. */
@@ -145,8 +145,6 @@ export type PageApi = {
   precompiled(): Promise<WebAssembly.Module | undefined>;
   /** An asset's content, if a helper has unpacked it. */
   unpacked(role: LibraryRole): Promise<ArrayBuffer | undefined>;
-  startAsset(role: string): Promise<Blob>;
-  optionalAsset: WorkerBridge["optional_asset"];
   /** Rejects, with the reason, if the sandbox cannot start. */
   openSandbox(id: number, kind: SandboxKind, memory: number, port: MessagePort): Promise<void>;
   closeSandbox(id: number): void;

@@ -5,8 +5,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from py_agent import plugins, providers
 from py_agent.agent import Agent
-from py_agent.agent_file.loader import load_agents
+from py_agent.hosts.loader import load_agents
 from py_agent.toolkit import jsonio
 
 
@@ -28,5 +29,13 @@ def agents() -> list[Agent]:
         from py_agent.hosts.browser.http_clients import transports
 
         transports.install()
+    # So that `import *` asks only for what the site has.
+    for module in (plugins, providers):
+        names = [
+            name
+            for name in vars(module)["__all__"]
+            if f"{module.__name__}.{name}" in app()["exports"]
+        ]
+        vars(module)["__all__"] = names
     os.chdir("/app")
     return load_agents(Path("/app", app()["entry"]))

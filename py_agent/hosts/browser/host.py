@@ -1,6 +1,7 @@
 """The host in the agent worker."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
+import asyncio
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from functools import cache, lru_cache
 from pathlib import Path
@@ -10,18 +11,18 @@ from pyodide.ffi import JsException, to_js
 
 from py_agent.errors import ProviderError, UsageError
 from py_agent.host import (
+    Assets,
     Authorizer,
     CodeSandbox,
-    DocumentReader,
+    FunctionSandbox,
     HttpRequest,
     HttpResponse,
-    SiteSource,
     ToolSandbox,
 )
-from py_agent.hosts.browser import http, page_tools
+from py_agent.hosts.browser import callbacks, http, page_tools
+from py_agent.hosts.browser.app import app
 from py_agent.hosts.browser.javascript import bridge
 from py_agent.hosts.browser.sandbox.recent import recent
-from py_agent.model import Progress
 from py_agent.tool import Tool
 from py_agent.toolkit import jsonio
 from py_agent.toolkit.jsonio import JsonObject
@@ -79,41 +80,53 @@ class BrowserHost:
         recent.add(self, sandbox := BrowserCodeSandbox(self, memory, index))
         return sandbox
 
-    def _document_reader(self) -> DocumentReader:
-        from py_agent.hosts.browser.sandbox.documents import BrowserDocumentReader
+    def function_sandbox(self, module: str) -> FunctionSandbox:
+        from py_agent.hosts.browser.sandbox.function import BrowserFunctionSandbox
 
-        return BrowserDocumentReader(self)
+        return BrowserFunctionSandbox(self, module)
 
-    def _site_source(self, modules: Sequence[str]) -> SiteSource:
-        from py_agent.hosts.browser.site import built_site
+    def assets(self, module: str, sources: Sequence[str]) -> Assets:
+        from py_agent.hosts.browser.features import built_assets
 
-        return built_site()
+        return built_assets(module)
 
-    async def _index_of_shipped_files(self) -> bytes | None:
-        """What `py_agent/indexing/files.py` made of them. A failure is a `ToolError`."""
-        from py_agent.hosts.browser.app import app
-        from py_agent.hosts.browser.assets import read_asset
-
-        if not app()["has_files_index"]:
+    def site_root(self) -> str | None:
+        if app()["site_root"] is None:
             return None
-        return await read_asset("files-index", is_optional=True)
+        url = bridge.resolve(bridge.folder + app()["site_root"])
+        path = url.removeprefix(bridge.origin)
+        return path if path.startswith("/") and "//" not in path else url
 
-    async def page_tools(self) -> Sequence[Tool[..., Any]]:
-        return await page_tools.page_tools(with_webmcp=False)
+    async def page_url(self) -> str:
+        return await bridge.page_url()
 
-    async def _page_and_webmcp_tools(self) -> Sequence[Tool[..., Any]]:
-        return await page_tools.page_tools(with_webmcp=True)
+    async def page_tools(self, *, webmcp: bool = False) -> Sequence[Tool[..., Any]]:
+        return await page_tools.page_tools(with_webmcp=webmcp)
 
     def schema_problems(self, schema: JsonObject, value: Any) -> list[str]:
         return page_tools.schema_problems(schema, value)
 
-    def _run_local_model(self, job: JsonObject) -> AsyncIterator[Progress | bytes]:
-        from py_agent.hosts.browser import local_model
+    async def run_local_model(self, job: JsonObject) -> AsyncGenerator[JsonObject | bytes, None]:
+        """`web/src/local/` is the other end."""
+        reports: asyncio.Queue[str] = asyncio.Queue()
+        number = callbacks.register(lambda text, _: reports.put_nowait(text))
+        try:
+            bridge.run_local_model(number, jsonio.dumps(job))
+            while text := await reports.get():
+                match jsonio.loads(text):
+                    case {"chunk": chunk}:
+                        yield f"{jsonio.dumps(chunk)}\n".encode()
+                    case {"progress": progress}:
+                        yield progress
+                    case {"failure": {"cause": cause, "url": url, "message": message}}:
+                        raise ProviderError("network", f"{message} {http.failure(cause, url)}")
+                    case {"failure": {"kind": kind, "message": message}}:
+                        raise ProviderError(kind, message)
+        finally:
+            callbacks.unregister(number)
+            bridge.abort_local_model(number)
 
-        return local_model.run(job)
-
-    async def _scale_image(self, data: bytes, media_type: str) -> bytes | None:
-        """An upright JPEG or PNG of a size that models take. None leaves the image as it is."""
+    async def scale_image(self, data: bytes, media_type: str) -> bytes | None:
         scaled = await bridge.scale_image(to_js(data), media_type)
         return None if scaled is None else scaled.to_bytes()
 

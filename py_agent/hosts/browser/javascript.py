@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from types import SimpleNamespace
 from typing import Any, Literal, Protocol, cast
 
-SandboxKind = Literal["tools", "code", "documents"]
+SandboxKind = Literal["tools", "code", "function"]
 
 
 class JsBytes(Protocol):
@@ -78,8 +78,6 @@ class WorkerBridge(Protocol):
     def tick_soon(self) -> None: ...
     def tick_after(self, seconds: float) -> None: ...
     def send_events(self, json: str) -> None: ...
-    def deferred_modules(self) -> JsBytes: ...
-    def chardet(self) -> JsBytes: ...
     def resolve(self, url: str) -> str: ...
     def http(self, json: str, body: JsBytes | None) -> HttpExchange: ...
     def read_blob(self, blob: JsBlob) -> JsBytes: ...
@@ -100,20 +98,26 @@ class WorkerBridge(Protocol):
     def abort_local_model(self, callback: int) -> None: ...
     def open_sandbox(self, callback: int, kind: SandboxKind, memory: int) -> SandboxPort: ...
 
-    def asset(self, role: str, callback: int) -> Awaitable[JsBlob]:
-        """While it downloads, the callback hears the bytes so far and in all. 0 is none."""
+    def asset(self, role: str, callback: int, is_optional: bool) -> Awaitable[JsBlob]:
+        """While it downloads, the callback hears the bytes so far and in all. 0 is none.
 
-    def optional_asset(self, role: str) -> Awaitable[JsBlob]:
-        """Where `asset` asks for a reload if a redeploy has removed it, this only fails."""
+        If a redeploy has removed it, the page asks for a reload, unless it is optional.
+        """
+
+    def blocking_asset(self, role: str) -> JsBytes:
+        """For an import, which cannot await. The roles are `IMPORTED_ROLES` in protocol.ts."""
 
     def ask_visitor(self, kind: Literal["key"], json: str) -> Awaitable[str]:
         """A live request from `py_agent/waiting.py`. Empty if it was declined."""
 
 
 class SandboxBridge(Protocol):
-    def deferred_modules(self) -> JsBytes: ...
+    def read_blob(self, blob: JsBlob) -> JsBytes: ...
     def send(self, text: str) -> None: ...
     def send_bytes(self, bytes: JsBytes) -> None: ...
+
+    def blocking_asset(self, role: str) -> JsBytes:
+        """Only `deferred`, with which a sandbox starts."""
 
     def back_file(self, path: str, blob: JsBlob, offset: int, size: int) -> None:
         """Gives an empty file this part of the blob, which is read only when the file is."""

@@ -9,6 +9,7 @@ from pyodide.ffi import JsException
 from py_agent.errors import ToolError, UsageError
 from py_agent.hosts.browser import callbacks
 from py_agent.hosts.browser.javascript import bridge, quote_big_integers
+from py_agent.mcp_result import read_mcp_result
 from py_agent.schema.nullable import nullable_as_null
 from py_agent.tool import Tool, ToolContext, ToolResult
 from py_agent.toolkit import jsonio
@@ -76,9 +77,7 @@ def _result(name: str, value: Any) -> ToolResult:
     """A WebMCP tool may answer in MCP's shape; any other value is the content itself."""
     match value:
         case {"content": [*blocks]} if blocks and all(map(_is_block, blocks)):
-            from py_agent.plugins.mcp_results import tool_result
-
-            return tool_result(name, value)
+            return read_mcp_result(name, value)
     return ToolResult(value)
 
 

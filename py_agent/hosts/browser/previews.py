@@ -6,7 +6,6 @@ from dataclasses import replace
 from py_agent.errors import UsageError
 from py_agent.host import Host
 from py_agent.log.state import State
-from py_agent.loop.history.file_parts import ScalesImages
 from py_agent.messages import File, Message, Part
 from py_agent.toolkit.files import shown_media_type
 
@@ -31,9 +30,9 @@ async def preview(state: State, host: Host, message_id: str, place: int) -> tupl
     if not (isinstance(part, File) and (original := part._as_bytes())):
         raise UsageError("This branch has no such image.")
     # Scaling would stop an animation.
-    if isinstance(host, ScalesImages) and part.media_type != "image/gif":
+    if part.media_type != "image/gif":
         async with _one_at_a_time:
-            if scaled := await host._scale_image(original, part.media_type):
+            if scaled := await host.scale_image(original, part.media_type):
                 return scaled, shown_media_type(scaled) or part.media_type
     return original, part.media_type
 

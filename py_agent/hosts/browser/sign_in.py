@@ -1,4 +1,4 @@
-"""Signs in to an MCP server through the page. Only a site that uses `MCP` has this file."""
+"""Signs in to an MCP server through the page. Few sites have this file."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -50,8 +50,8 @@ class _Page:
     _returning: ClassVar[asyncio.Task[None] | None] = None
 
     def __init__(self, host: Host, url: str) -> None:
-        self.client_name: str = app()["mcp"]["client_name"]
-        self.client_id: str | None = app()["mcp"]["client_ids"].get(origin_of(url))
+        self.client_name: str = app()["client_name"]
+        self.client_id: str | None = app()["client_ids"].get(origin_of(url))
         self._host = host
         self._url = url
 

@@ -8,8 +8,9 @@ import os
 import random
 import sys
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
@@ -31,21 +32,20 @@ def begin(offered: Any) -> None:
     # Pyodide's matplotlib would otherwise pick a backend that needs a page.
     os.environ["MPLBACKEND"] = "agg"
     sys.meta_path.append(_Deferred())
-    text.install_detector = partial(install_detector, _download_detector)
+    text.install_detector = partial(install_detector, _blocking_asset)
 
 
-def _download_detector() -> bytes:
-    """Only the agent worker can. A sandbox has `guest/detector.py`."""
-    return bridge.chardet().to_bytes()
+def _blocking_asset(role: str) -> bytes:
+    return bridge.blocking_asset(role).to_bytes()
 
 
-def install_detector(download: Callable[[], bytes]) -> None:
-    """Unpack chardet, unless it is here already. A failure may be tried again."""
+def install_detector(download: Callable[[str], bytes]) -> None:
+    """Unpack the detector of encodings, unless it is here already. A failure may be tried again."""
     try:
         # Brings all the deferred codecs. Python would remember a failed lookup of one for good.
         importlib.import_module(_A_DEFERRED_CODEC)
-        if importlib.util.find_spec("chardet") is None:
-            _open_archive(download()).extractall("/")
+        if importlib.util.find_spec(text.DETECTOR) is None:
+            _open_archive(download(text.DETECTOR)).extractall("/")
             importlib.invalidate_caches()
     except Exception as error:
         raise ToolError(
@@ -59,24 +59,29 @@ def _open_archive(data: bytes) -> ZipFile:
 
 
 class _Deferred:
-    """Finds the library modules that did not ship with the start, unpacking them on first use."""
+    """Finds the modules that did not ship with the start, unpacking them on first use."""
+
+    def __init__(self) -> None:
+        self._archive = cache(lambda role: _open_archive(_blocking_asset(role)))
 
     @cached_property
-    def _modules(self) -> set[str]:
-        with open("/lib/deferred.txt") as listing:
-            return set(listing.read().split())
-
-    @cached_property
-    def _archive(self) -> ZipFile:
-        return _open_archive(bridge.deferred_modules().to_bytes())
+    def _roles(self) -> dict[str, str]:
+        """By module, the asset that has it."""
+        listings = {role: Path(f"/lib/{role}.txt") for role in ("deferred", "providers")}
+        return {name: role for role, path in listings.items() for name in path.read_text().split()}
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: object = None
     ) -> ModuleSpec | None:
-        if name not in self._modules:
+        if name not in self._roles:
+            if name.rpartition(".")[0] in ("py_agent.plugins", "py_agent.providers"):
+                advice = "Import it by name in the agent file, or add its class to `ship`."
+                raise ModuleNotFoundError(
+                    f"This site was built without {name}. {advice}", name=name
+                )
             return None
         try:
-            archive = self._archive
+            archive = self._archive(self._roles[name])
         except Exception as error:
             raise ImportError(f"{name} could not be downloaded: {error}", name=name) from None
         package = name.partition(".")[0]

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from py_agent import host
-from py_agent.agent_file.loader import AgentFileError
 from py_agent.errors import Busy, FileError, StoreError, UsageError
 from py_agent.events import Event
 from py_agent.hosts.browser.callbacks import dispatch
@@ -18,6 +17,7 @@ from py_agent.hosts.browser.restart import RUN_BEGINS
 from py_agent.hosts.browser.rpc.answers import FileContent
 from py_agent.hosts.browser.rpc.runtime import RuntimeMethods
 from py_agent.hosts.browser.store import IndexedDBStore
+from py_agent.hosts.loader import AgentFileError
 from py_agent.messages import Data
 from py_agent.tool import describe_failure
 from py_agent.toolkit import jsonio, secrets

@@ -8,15 +8,15 @@ from typing import Any
 
 from py_agent.errors import UsageError
 from py_agent.host import (
+    Assets,
     CodeSandbox,
-    DocumentReader,
+    FunctionSandbox,
     HttpRequest,
     HttpResponse,
-    SiteSource,
     ToolSandbox,
 )
 from py_agent.hosts.native import schemas
-from py_agent.hosts.native.sandbox import InProcess
+from py_agent.hosts.native.sandbox import InProcess, InThread
 from py_agent.providers.registry import key_variables, providers
 from py_agent.tool import Tool, tool
 from py_agent.toolkit import secrets
@@ -26,7 +26,7 @@ from py_agent.toolkit.jsonio import JsonObject
 class NativeHost:
     """`page_tools` are Python functions that stand in for a page's tools in a test.
 
-    `site` is the folder of a built site, for `Site()` to search.
+    `site` is the folder of a built site, for a plugin to search.
     """
 
     origin: str | None = None
@@ -65,28 +65,34 @@ class NativeHost:
     def code_sandbox(self, *, memory: int, index: str | None) -> CodeSandbox:
         return InProcess()
 
-    def _document_reader(self) -> DocumentReader:
-        return InProcess()
+    def function_sandbox(self, module: str) -> FunctionSandbox:
+        return InThread(module)
 
-    def _site_source(self, modules: Sequence[str]) -> SiteSource:
-        if self._site is None:
-            raise UsageError(
-                "Site() has no pages. Give the built site to py-agent with --site DIR, or in "
-                "Python to Conversation(agent, host=NativeHost(site=DIR))."
-            )
-        from py_agent.agent_file.script import Script
-        from py_agent.hosts.native.site import FolderSite
+    def assets(self, module: str, sources: Sequence[str]) -> Assets:
+        from py_agent.hosts.native.assets import UnbuiltAssets
 
-        return FolderSite(self._site, Script.first_with_block(map(Path, modules)))
+        return UnbuiltAssets(module, sources, self._site)
 
-    async def page_tools(self) -> Sequence[Tool[..., Any]]:
+    def site_root(self) -> str | None:
+        return "/" if self._site else None
+
+    async def page_url(self) -> str:
+        return ""
+
+    async def page_tools(self, *, webmcp: bool = False) -> Sequence[Tool[..., Any]]:
         return self._page_tools
+
+    async def scale_image(self, data: bytes, media_type: str) -> bytes | None:
+        return None
+
+    def run_local_model(self, job: JsonObject) -> None:
+        return None
 
     def schema_problems(self, schema: JsonObject, value: Any) -> list[str]:
         return schemas.problems(schema, value)
 
     def shipped_files(self, sources: Sequence[str]) -> Mapping[str, bytes]:
-        from py_agent.agent_file.script import Script
+        from py_agent.agent_file import Script
 
         script = Script.first_with_block(map(Path, sources))
         return {name: path.read_bytes() for name, path in script.files().items()} if script else {}

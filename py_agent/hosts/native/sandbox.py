@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Future
 from contextvars import copy_context
 from functools import partial
+from pkgutil import resolve_name
 from typing import Any
 
 from py_agent.errors import ToolError
@@ -66,11 +67,30 @@ class InProcess:
             "Try this agent with `py-agent dev`."
         )
 
-    async def read(self, data: bytes, job: JsonObject, ctx: ToolContext) -> JsonObject:
-        from py_agent.documents.reading import read
 
-        answer: JsonObject = jsonio.round_trip(await _in_thread(lambda: read(data, **job)))
-        return answer
+class InThread:
+    """A `FunctionSandbox` that calls the function in this process."""
+
+    def __init__(self, module: str) -> None:
+        self._module = module
+
+    async def call(
+        self,
+        function: str,
+        data: bytes,
+        arguments: JsonObject,
+        ctx: ToolContext,
+        *,
+        packages: Sequence[str] = (),
+    ) -> Any:
+        work = partial(resolve_name(f"{self._module}:{function}"), data, **arguments)
+        try:
+            return jsonio.round_trip(await _in_thread(work))
+        except Exception as error:
+            raise ToolError(describe_failure(error)) from error
+
+    async def close(self) -> None:
+        return None
 
 
 async def _ask_on(

@@ -4,7 +4,7 @@ import re
 from base64 import b64encode
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, runtime_checkable
+from typing import Any, Literal
 
 from py_agent.agent import Agent
 from py_agent.host import Host
@@ -30,13 +30,6 @@ WHY: dict[Reason, str] = {
 FRAME_BYTES = 200
 
 _OTHER_PHOTOS = r"(?i)\.(hei[cf]|avif|bmp|tiff?)$"
-
-
-@runtime_checkable
-class ScalesImages(Protocol):
-    """A host that has image decoders, as a browser does."""
-
-    async def _scale_image(self, data: bytes, media_type: str) -> bytes | None: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,11 +119,11 @@ def _held_back(message: Message, name: str, place: int) -> FilePart:
 
 async def _scaled(reader: FileReader, file: File) -> File:
     host = reader.host
-    if not (isinstance(host, ScalesImages) and file.media_type.startswith("image/")):
+    if not file.media_type.startswith("image/"):
         return file
     if (original := file._as_bytes()) is None:
         return file
-    data = await reader.call(host._scale_image, original, file.media_type)
+    data = await reader.call(host.scale_image, original, file.media_type)
     media_type = data and shown_media_type(data)
     return File(file.name, media_type, b64encode(data).decode()) if media_type else file
 

@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from py_agent.errors import SandboxLost, ToolError
-from py_agent.host import DocumentReader
+from py_agent.host import FunctionSandbox
 from py_agent.tool import ToolContext
 from py_agent.toolkit import decode_file, time_limit
 
+#: Imported only in a sandbox.
+READERS = f"{__name__.rpartition('.')[0]}.readers"
 #: A reader stops by itself, between parts or lines, after this long. It is given up on after more.
 _READ_SECONDS = 15
 _MOST_SECONDS = 50
@@ -81,7 +83,7 @@ class Document:
 class Documents:
     """One conversation's. A part is read once, for as long as its file is unchanged."""
 
-    def __init__(self, reader: DocumentReader) -> None:
+    def __init__(self, reader: FunctionSandbox) -> None:
         self._reader = reader
         self._known: dict[str, Document] = {}
         self._turn = asyncio.Lock()
@@ -107,10 +109,13 @@ class Documents:
                 parts = _still_needed(document, parts, characters)
             if document.problem or (document.unit and not parts):
                 return document
+            data = document.data
             job = {"parts": parts and [*parts], "characters": characters, "seconds": _READ_SECONDS}
             try:
                 async with time_limit(_MOST_SECONDS):
-                    answer = await self._reader.read(document.data, job, ctx)
+                    answer = await self._reader.call(
+                        "read", data, job, ctx, packages=_packages_for(data)
+                    )
             except TimeoutError:
                 answer = {"problem": f"reading it took over {_MOST_SECONDS} s"}
             except ToolError as error:
@@ -122,6 +127,13 @@ class Documents:
 
     async def close(self) -> None:
         await self._reader.close()
+
+
+def _packages_for(data: bytes) -> list[str]:
+    """What the readers will import."""
+    if not data.startswith(b"PK") and b"%PDF-" in data[:1024]:
+        return ["pypdf"]
+    return ["openpyxl"] if b"xl/workbook" in data else []
 
 
 def _still_needed(document: Document, parts: Sequence[int] | None, characters: int) -> list[int]:

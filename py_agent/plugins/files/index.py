@@ -10,16 +10,10 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
-from py_agent.plugins.files.passages import Passage, passages_in
-from py_agent.plugins.words import QUESTION_WORDS, TOKENIZER, UNSPACED
-from py_agent.toolkit import decode_file
+from py_agent.toolkit import QUESTION_WORDS, TOKENIZER, cut_passages, decode_file, searchable
 
 MOST_INDEXED_BYTES = 4 * 2**20
 _MOST_WORDS = 32
-
-# Each such character is indexed as a word.
-_UNSPACED = re.compile(f"([{UNSPACED}])")
-_COLOUR = re.compile("\x1b\\[[0-9;]*m")
 
 _INSERT = "INSERT INTO t(rowid, path, heading, text) VALUES (?, ?, ?, ?)"
 #: A table that keeps no text must be told what a row held.
@@ -27,6 +21,18 @@ _DELETE = "INSERT INTO t(t, rowid, path, heading, text) VALUES ('delete', ?, ?, 
 
 #: A document as far as it has been read: the name and the text of each part.
 Parts = Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A passage of a file."""
+
+    path: str
+    #: The page, slide or sheet of a document, within which `line` counts.
+    part: str
+    line: int
+    heading: str
+    text: str
 
 
 @dataclass
@@ -43,19 +49,19 @@ class _File:
     is_partly_read: bool = False
 
     @cached_property
-    def passages(self) -> list[Passage]:
-        parts, room, passages = self.parts, MOST_INDEXED_BYTES, list[Passage]()
+    def passages(self) -> list[Hit]:
+        parts, room, passages = self.parts, MOST_INDEXED_BYTES, list[Hit]()
         if parts is None and (decoded := decode_file(self.data)):
             parts = [("", decoded.text)]
         for part, text in parts or ():
-            passages += passages_in(self.path, part, text[: max(room, 0)])
+            passages += (Hit(self.path, part, *each) for each in cut_passages(text[: max(room, 0)]))
             room -= len(text)
         self.is_binary, self.is_partly_read = parts is None, room < 0
         return passages
 
     def rows(self) -> list[tuple[int, *tuple[str, ...]]]:
         return [
-            (row, *map(_spaced, (each.path, _title(each), each.text)))
+            (row, *map(searchable, (each.path, _title(each), each.text)))
             for row, each in enumerate(self.passages, self.first)
         ]
 
@@ -80,7 +86,7 @@ class Index:
 
     def search(
         self, files: Mapping[str, bytes], documents: Mapping[str, Parts], query: str, limit: int
-    ) -> list[Passage]:
+    ) -> list[Hit]:
         self.is_new = False
         self.follow(files, documents)
         words = _words(query)
@@ -150,7 +156,7 @@ class Index:
     @cached_property
     def _table(self) -> sqlite3.Connection:
         table = sqlite3.connect(":memory:", check_same_thread=False)
-        options = f"content='', tokenize='{TOKENIZER}'"
+        options = f"content='', tokenize=\"{TOKENIZER}\""
         table.execute(f"CREATE VIRTUAL TABLE t USING fts5(path, heading, text, {options})")
         return table
 
@@ -158,7 +164,7 @@ class Index:
         with self._table:
             self._table.executemany(statement, file.rows())
 
-    def _best(self, rows: Iterable[int], limit: int) -> list[Passage]:
+    def _best(self, rows: Iterable[int], limit: int) -> list[Hit]:
         """One file has at most two hits or half of them, unless no other has any left."""
         files, taken = list(self._files.values()), Counter[str]()
         kept: list[tuple[int, _File, int]] = []
@@ -172,7 +178,7 @@ class Index:
         return [file.passages[row - file.first] for _, file, row in sorted([*kept, *spare][:limit])]
 
 
-def _title(passage: Passage) -> str:
+def _title(passage: Hit) -> str:
     """A sheet's name says what is in it. A page's number does not."""
     return (
         passage.part.removeprefix("sheet ")
@@ -181,12 +187,6 @@ def _title(passage: Passage) -> str:
     )
 
 
-def _spaced(text: str) -> str:
-    text = _COLOUR.sub(" ", text)
-    return text if text.isascii() else _UNSPACED.sub(r" \1 ", text)
-
-
 def _words(query: str) -> list[str]:
-    return re.findall(r"[^\s!-/:-@\[-`{-~\x00\ud800-\udfff]+", _spaced(query[:2000].lower()))[
-        :_MOST_WORDS
-    ]
+    words = re.findall(r"[^\s!-/:-@\[-`{-~\x00]+", searchable(query[:2000]))
+    return words[:_MOST_WORDS]

@@ -9,7 +9,7 @@ from annotated_types import Ge, Le
 
 from py_agent.errors import FileError
 from py_agent.plugin import Plugin, PluginContext
-from py_agent.plugins.files.documents import Documents
+from py_agent.plugins.files.documents import READERS, Documents
 from py_agent.plugins.files.edit import replace_text
 from py_agent.plugins.files.index import Index
 from py_agent.plugins.files.read import decoded, read
@@ -143,7 +143,7 @@ class Files(Plugin):
             list_files,
             reader.running(partial(read, documents, ctx.agent.send_attachments)),
             *self._writers,
-            search_files.running(partial(search, index, documents, ctx.host)),
+            search_files.running(partial(search, index, documents, ctx)),
         ]
 
     def turn_context(self, ctx: PluginContext) -> str | None:
@@ -157,8 +157,6 @@ class Files(Plugin):
             await documents.close()
 
     def _documents(self, ctx: PluginContext) -> Documents | None:
-        # A host of the author's own need not have a reader.
-        new_reader = getattr(ctx.host, "_document_reader", None)
-        if self._reads_documents and new_reader and "documents" not in ctx.local:
-            ctx.local["documents"] = Documents(new_reader())
+        if self._reads_documents and "documents" not in ctx.local:
+            ctx.local["documents"] = Documents(ctx.host.function_sandbox(READERS))
         return ctx.local.get("documents")

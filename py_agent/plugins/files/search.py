@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from py_agent.errors import ToolError
-from py_agent.host import Host
+from py_agent.plugin import PluginContext
 from py_agent.plugins.files.documents import FLAWS, Document, Documents, is_document
-from py_agent.plugins.files.index import MOST_INDEXED_BYTES, Index
-from py_agent.plugins.files.passages import Passage
+from py_agent.plugins.files.index import MOST_INDEXED_BYTES, Hit, Index
 from py_agent.tool import ToolContext, ToolResult
 from py_agent.toolkit import parse_json
 
@@ -18,10 +17,15 @@ _MOST_NAMED = 5
 
 
 async def search(
-    index: Index, documents: Documents | None, host: Host, ctx: ToolContext, query: str, limit: int
+    index: Index,
+    documents: Documents | None,
+    plugin: PluginContext,
+    ctx: ToolContext,
+    query: str,
+    limit: int,
 ) -> ToolResult:
     if index.is_new:
-        await _restore(index, documents, host, ctx)
+        await _restore(index, documents, plugin, ctx)
     read = await _read_documents(documents, ctx) if documents else {}
     texts = {path: each.texts() for path, each in read.items()}
     hits = index.search(ctx.files, texts, query, limit)
@@ -40,15 +44,19 @@ async def search(
     return ToolResult("\n\n---\n\n".join([*blocks, *filter(None, notes)]), {"hits": found})
 
 
-async def _restore(index: Index, documents: Documents | None, host: Host, ctx: ToolContext) -> None:
+async def _restore(
+    index: Index, documents: Documents | None, plugin: PluginContext, ctx: ToolContext
+) -> None:
     """A site's build has indexed the author's `files`. Failing that, they are indexed here."""
-    data, fetch = None, getattr(host, "_index_of_shipped_files", None)
-    with suppress(ToolError):
-        data = await fetch() if fetch else None
+    data, sources = None, plugin.agent.source_files
+    # With no page there has been no build.
+    if plugin.host.origin and plugin.host.shipped_files(sources):
+        with suppress(ToolError):
+            data = await plugin.host.assets(__name__, sources).read("index", is_optional=True)
     # Searches may run in parallel.
     if data and index.is_new:
         line, _, database = data.partition(b"\n")
-        head, shipped, texts = parse_json(line), host.shipped_files(()), {}
+        head, shipped, texts = parse_json(line), plugin.host.shipped_files(sources), {}
         for path, answer in head["documents"].items():
             texts[path] = Document(shipped[path]).update(answer).texts()
             if documents and ctx.files.get(path) is shipped[path]:
@@ -67,7 +75,7 @@ async def _read_documents(documents: Documents, ctx: ToolContext) -> dict[str, D
     return read
 
 
-def _place(hit: Passage) -> str:
+def _place(hit: Hit) -> str:
     return f"{hit.path}, {hit.part}, line {hit.line}" if hit.part else f"{hit.path}:{hit.line}"
 
 

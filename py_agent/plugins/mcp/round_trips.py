@@ -5,11 +5,11 @@ from functools import partial
 from typing import Any
 
 from py_agent.errors import Declined
+from py_agent.mcp_result import read_mcp_result
 from py_agent.plugins.mcp.call import Call
 from py_agent.plugins.mcp.client import Client
 from py_agent.plugins.mcp.headers import HeaderPaths, call_headers
 from py_agent.plugins.mcp.transport import Json, Refusal
-from py_agent.plugins.mcp_results import tool_result
 from py_agent.tool import ToolContext, ToolResult
 
 #: In revision 2025-11-25: the call can be made once the visitor has been to some URLs.
@@ -46,7 +46,7 @@ async def call_tool(
             continue
         kind = result.get("resultType") or "complete"
         if kind == "complete":
-            return tool_result(name, result)
+            return read_mcp_result(name, result)
         requests, state = result.get("inputRequests") or {}, result.get("requestState")
         if kind != "input_required" or not isinstance(requests, dict):
             raise client.transport.failure(f"gave a result that cannot be read, {kind!r:.40}")

@@ -1,1 +1,1 @@
-"""The `Site` plugin. Only a site that uses it ships this package."""
+"""The `Site` plugin."""

@@ -1,6 +1,6 @@
 """Reads a site's index, fetching only the parts that a call needs.
 
-`py_agent/indexing/parts.py` writes it. Each part is JSON:
+`feature/parts.py` writes it. Each part is JSON:
 
 - `index`: the fields of `Head`.
 - `words-N`: by term, the passages that have it (as differences), and then its weight in each.
@@ -17,7 +17,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
-from py_agent.host import SiteSource
+from py_agent.host import Assets
 from py_agent.toolkit import parse_json
 
 #: The weight of a term that a passage has very often.
@@ -59,20 +59,22 @@ class Head(NamedTuple):
 class SiteIndex:
     """One conversation's. It holds the list of pages, and leaves the other parts to the host."""
 
-    def __init__(self, source: SiteSource, head: Head) -> None:
-        self.source = source
+    def __init__(self, assets: Assets, root: str, head: Head) -> None:
+        self.assets = assets
+        #: What each page's URL starts with.
+        self.root = root
         self.pages = head.pages
         self.languages = head.languages
         self._head = head
         self._firsts = [page.first for page in head.pages]
 
     @classmethod
-    async def open(cls, source: SiteSource) -> "SiteIndex":
-        pages, *rest = parse_json(await source.part("index"))
-        return cls(source, Head([Page(*page) for page in pages], *rest))
+    async def open(cls, assets: Assets, root: str) -> "SiteIndex":
+        pages, *rest = parse_json(await assets.read("index"))
+        return cls(assets, root, Head([Page(*page) for page in pages], *rest))
 
     def url(self, page: Page, anchor: str = "") -> str:
-        return self.source.root + quote(page.path) + (f"#{anchor}" if anchor else "")
+        return self.root + quote(page.path) + (f"#{anchor}" if anchor else "")
 
     def page_of(self, passage: int) -> Page:
         return self.pages[bisect_right(self._firsts, passage) - 1]
@@ -82,13 +84,13 @@ class SiteIndex:
 
         Models also give a path from the site's own root, where that is not the origin's.
         """
-        return self.page_at(url, base) or self.page_at(self.source.root + url.lstrip("/"), base)
+        return self.page_at(url, base) or self.page_at(self.root + url.lstrip("/"), base)
 
     def page_at(self, url: str, base: str) -> Page | None:
         """The page that a link leads to, however hosts may spell its URL."""
-        base = base or self.source.root
+        base = base or self.root
         try:
-            root, target = (urlsplit(urljoin(base, each)) for each in (self.source.root, url))
+            root, target = (urlsplit(urljoin(base, each)) for each in (self.root, url))
         except ValueError:
             return None
         path, prefix = unquote(target.path or "/"), unquote(root.path)
@@ -122,7 +124,7 @@ class SiteIndex:
 
     async def _parts(self, kind: str, numbers: Iterable[int]) -> dict[int, Any]:
         wanted = sorted(set(numbers))
-        fetched = await asyncio.gather(*(self.source.part(f"{kind}-{n}") for n in wanted))
+        fetched = await asyncio.gather(*(self.assets.read(f"{kind}-{n}") for n in wanted))
         return dict(zip(wanted, map(parse_json, fetched), strict=True))
 
     @cached_property

@@ -1,8 +1,10 @@
 """The `Site` plugin and its tools."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import accumulate
 from typing import Annotated, Any
 
 from annotated_types import Ge
@@ -10,12 +12,13 @@ from annotated_types import Ge
 from py_agent.errors import ToolError, UsageError
 from py_agent.messages import Note
 from py_agent.plugin import Plugin, PluginContext
-from py_agent.plugins.site.index import Page, Passage, SiteIndex, place_of
-from py_agent.plugins.site.outline import outline
-from py_agent.plugins.site.search import search
-from py_agent.plugins.site.sources import citations, source_at
 from py_agent.tool import Tool, ToolResult, tool
 
+from .index import Page, Passage, SiteIndex, place_of
+from .search import search
+from .sources import citations, source_at
+
+_OUTLINE_CHARACTERS = 4000
 _READ_CHARACTERS = 12_000
 _INSTRUCTIONS = (
     "You are on a website. Answer questions about it from search_site and read_page, and say so "
@@ -56,14 +59,14 @@ class Site(Plugin):
             # The next search tries again, and says what is wrong.
             return _INSTRUCTIONS
         if "outline" not in ctx.local:
-            ctx.local["outline"] = outline(index)
+            ctx.local["outline"] = _outline(index)
         return f"{_INSTRUCTIONS}\n\n{ctx.local['outline']}"
 
     async def turn_context(self, ctx: PluginContext) -> str | None:
         index: SiteIndex | None = ctx.local.get("index")
         if index is None:
             return None
-        here = await index.source.current_url()
+        here = await ctx.host.page_url()
         page = index.page_at(here, here) if here else None
         return f"The visitor is on {index.url(page)} ({page.title})." if page else None
 
@@ -72,16 +75,21 @@ class Site(Plugin):
             return
         # The answer stands, even if a part of the index cannot be had.
         with suppress(ToolError):
-            if details := await citations(ctx.local["index"], ctx.messages):
+            if details := await citations(
+                ctx.local["index"], ctx.messages, await ctx.host.page_url()
+            ):
                 ctx.append(Note((), topic="sources", details=details))
 
 
 async def _index(ctx: PluginContext) -> SiteIndex:
     if "index" not in ctx.local:
-        # A host of the author's own need not have a site.
-        if not (site_source := getattr(ctx.host, "_site_source", None)):
-            raise UsageError("Site() needs the browser's host, or NativeHost(site=DIR).")
-        ctx.local["index"] = await SiteIndex.open(site_source(ctx.agent._sources))
+        if (root := ctx.host.site_root()) is None:
+            raise UsageError(
+                "Site() has no pages. Give the built site to py-agent with --site DIR, or in "
+                "Python to Conversation(agent, host=NativeHost(site=DIR))."
+            )
+        assets = ctx.host.assets(__name__, ctx.agent.source_files)
+        ctx.local["index"] = await SiteIndex.open(assets, root)
     index: SiteIndex = ctx.local["index"]
     return index
 
@@ -103,7 +111,7 @@ async def _search(plugin: PluginContext, query: str) -> ToolResult:
 
 async def _read(plugin: PluginContext, url: str, start: int | None = None) -> ToolResult:
     index = await _index(plugin)
-    here, url = await index.source.current_url(), url.strip()
+    here, url = await plugin.host.page_url(), url.strip()
     page = index.find(url, here)
     if page is None:
         raise ToolError(f"This site has no page {url[:200]}. Find one with search_site.")
@@ -129,3 +137,22 @@ def _page_text(index: SiteIndex, page: Page, passages: Sequence[Passage], first:
         blocks.append(text)
         size += len(text)
     return "\n\n".join(blocks)
+
+
+def _outline(index: SiteIndex) -> str:
+    """The pages nearest to the root, and as many from each folder as from any other."""
+    met: Counter[str] = Counter()
+    order = {}
+    for page in index.pages:
+        folder = page.path.rstrip("/").rpartition("/")[0]
+        met[folder] += 1
+        order[page] = met[folder] + page.path.rstrip("/").count("/"), page.path
+    # No line is shorter than ten characters, so the rest need not be written.
+    candidates = sorted(order, key=order.__getitem__)[: _OUTLINE_CHARACTERS // 10]
+    lines = {page: f"- {index.url(page)} {page.title}" for page in candidates}
+    sizes = accumulate(len(line) + 1 for line in lines.values())
+    shown = [page for page, size in zip(lines, sizes, strict=True) if size <= _OUTLINE_CHARACTERS]
+    heading = "Its pages:"
+    if len(shown) < len(index.pages):
+        heading = f"{len(shown)} of its {len(index.pages):,} pages:"
+    return "\n".join([heading, *(lines[page] for page in sorted(shown))])

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from py_agent.plugins.site.terms import is_unspaced, terms_of
-from py_agent.plugins.words import QUESTION_WORDS
+from py_agent.toolkit import QUESTION_WORDS, is_unspaced
+
+from .terms import terms_of
 
 MOST_CHARACTERS = 2000
 _MOST_TERMS = 32

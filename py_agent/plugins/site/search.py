@@ -10,8 +10,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
-from py_agent.plugins.site.index import MOST_WEIGHT, Page, Passage, SiteIndex
-from py_agent.plugins.site.query import MOST_CHARACTERS, query_terms, weight_if_absent
+from .index import MOST_WEIGHT, Page, Passage, SiteIndex
+from .query import MOST_CHARACTERS, query_terms, weight_if_absent
 
 _T = TypeVar("_T")
 
@@ -103,7 +103,7 @@ def _weights(term: str, forms: Mapping[str, Mapping[int, int]]) -> dict[int, flo
 
 
 async def _by_meaning(index: SiteIndex, query: str) -> _Ranking:
-    nearest = await index.source.nearest(query[:MOST_CHARACTERS], _MOST_PASSAGES)
+    nearest = await index.assets.nearest(query[:MOST_CHARACTERS], _MOST_PASSAGES)
     scores = {number: cosine for number, cosine in nearest if cosine >= _RELATED}
     return _Ranking(scores, dict(nearest))
 

@@ -6,9 +6,10 @@ from itertools import islice, takewhile
 from typing import Any
 
 from py_agent.messages import Message
-from py_agent.plugins.site.index import Page, Passage, SiteIndex, place_of
-from py_agent.plugins.site.query import query_terms
-from py_agent.plugins.site.terms import terms_of
+
+from .index import Page, Passage, SiteIndex, place_of
+from .query import query_terms
+from .terms import terms_of
 
 #: A page's `url`, `title` and `heading`.
 Source = dict[str, str]
@@ -29,7 +30,9 @@ def source_at(index: SiteIndex, page: Page, anchor: str, heading: str) -> Source
     return {"url": index.url(page, anchor), "title": page.title, "heading": heading}
 
 
-async def citations(index: SiteIndex, messages: Sequence[Message]) -> dict[str, Any] | None:
+async def citations(
+    index: SiteIndex, messages: Sequence[Message], here: str
+) -> dict[str, Any] | None:
     """The last answer's `sources`, and the right URL for each of its `links` that needs one.
 
     They are what it links to. If nothing, the pages read for it, or else the hit that it repeats.
@@ -39,7 +42,6 @@ async def citations(index: SiteIndex, messages: Sequence[Message]) -> dict[str, 
     if reply is None or reply.blocked:
         return None
     prose = _IMAGE.sub("", _CODE.sub("", reply.text))
-    here = await index.source.current_url()
     linked = await _lookup(index, here, map("".join, _LINK.findall(prose)))
     sources = [*(linked or await _lookup(index, here, _BARE.findall(prose))).values()]
     sources = sources or [details["page"] for details in _details(answer, "read_page")]

@@ -102,23 +102,23 @@ class Local:
             self._calls_by_schema = True
 
     async def _generate(self, request: Request) -> AsyncGenerator[Chunk, None]:
-        run_in_tab = getattr(request.host, "_run_local_model", None)
-        if run_in_tab is None:
-            raise ProviderError("unsupported", self._needs_a_browser())
         options = self._options.overridden_by(request.options)
         body = self._encoder.encode(request, options, self._extra_body)
         job = asdict(self._source) | {"contextWindow": self.context_window, "body": body.decode()}
+        reports = request.host.run_local_model(job) if request.host else None
+        if reports is None:
+            raise ProviderError("unsupported", self._needs_a_browser())
         decoder = ChatDecoder(self._encoder.target.scope)
         # No clock runs until the model has loaded, and reading the prompt is not silence.
         with ExitStack() as loading, ExitStack() as reading:
             loading.enter_context(waiting_for_visitor())
             reading.enter_context(before_asking_model())
-            async with aclosing(run_in_tab(job)) as answers:
+            async with aclosing(reports) as answers:
                 async for answer in answers:
-                    if isinstance(answer, Progress):
-                        if answer.phase == "prompt":
+                    if isinstance(answer, dict):
+                        if answer["phase"] == "prompt":
                             loading.close()
-                        yield answer
+                        yield Progress(**answer)
                     else:
                         loading.close()
                         reading.close()

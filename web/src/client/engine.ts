@@ -10,6 +10,7 @@ import {
   type BootAssets,
   crash,
   failure,
+  IMPORTED_ROLES,
   kindOf,
   type Manifest,
   messageOf,
@@ -84,12 +85,11 @@ export class Engine {
     const [assets, manifest] = [this.#assets, this.manifest];
     const downloads = new StartAssets(assets, this.#options.onProgress);
     const startPython = async () => {
-      const [script, snapshot, deferred, chardet, isEmbedderStored] = await Promise.all([
+      const [script, snapshot, imported, isEmbedderStored] = await Promise.all([
         downloads.get("worker").then(inflate),
         assets.snapshot(),
-        assets.atHandOrRemote("deferred"),
-        assets.atHandOrRemote("chardet"),
-        assets.isStored("site:vectors-0"),
+        Promise.all(IMPORTED_ROLES.map(async (role) => [role, await assets.atHandOrRemote(role)])),
+        assets.isStored("embedding:vectors-0"),
       ]);
       this.#script = script;
       this.#worker = startWorker(script, this.#pageApi(downloads), this.closed, (error) => {
@@ -102,8 +102,7 @@ export class Engine {
         .call("start", {
           runtime: assets.runtime,
           snapshot,
-          deferred,
-          chardet,
+          imported: Object.fromEntries(imported),
           hasJsCalls: needsJsCalls(),
           app: manifest.id,
           user: this.storage.user,
@@ -196,11 +195,14 @@ export class Engine {
       abortTool: (id) => this.pageTools.abort(id),
       runLocalModel: (id, json) => localModels.run(id, json, toPython(id)),
       abortLocalModel: (id) => localModels.abort(id),
-      asset: (role, id) => this.#download(role, toPython(id)).catch(closeIfOutdated),
+      asset: (role, id, isOptional) => {
+        const blob = downloads.has(role)
+          ? downloads.get(role)
+          : this.#download(role, id ? toPython(id) : undefined);
+        return isOptional ? blob : blob.catch(closeIfOutdated);
+      },
       precompiled: () => downloads.precompiled,
       unpacked: async (role) => downloads.unpacked.get(role),
-      startAsset: (role) => downloads.get(role),
-      optionalAsset: (role) => this.#assets.get(role),
       openSandbox: (id, ...args) =>
         this.#sandboxes.open(id, ...args).catch((error) => {
           if (this.#sandboxes.isNeeded(id)) closeIfOutdated(error);
@@ -212,7 +214,8 @@ export class Engine {
   }
 
   /** Reports the bytes so far and in all, unless the asset is at hand. */
-  async #download(role: string, report: (text: string) => void) {
+  async #download(role: string, report?: (text: string) => void) {
+    if (!report) return this.#assets.get(role);
     const total = this.#assets.size(role);
     const found = await this.#assets.atHand(role);
     if (found) return found;
@@ -239,16 +242,15 @@ export class Engine {
     return { runtime: assets.runtime, snapshot, hasJsCalls, ...Object.fromEntries(parts) };
   }
 
-  /** So that an import in the worker need not block on a download. */
-  async #giveWorker(role: "deferred" | "chardet") {
-    this.#worker.tell(role, await this.#assets.get(role));
+  async #giveWorker(role: string) {
+    this.#worker.tell("keep", role, await this.#assets.get(role));
   }
 
   async #keepOffline() {
     const { site, manifest, closed } = this;
     await keepOfflineUnlessAsked(site, manifest, this.#spare, closed);
     if (!manifest.offline || savesData()) return;
-    await Promise.all([this.#giveWorker("deferred"), this.#giveWorker("chardet")]);
+    await Promise.all(IMPORTED_ROLES.map((role) => this.#giveWorker(role)));
   }
 
   async #whenQuiet() {

@@ -14,7 +14,7 @@ const MOST_AHEAD_OF_NEED = 2;
 const ROLES = {
   tools: ["sandbox", "deferred", "app"],
   code: ["sandbox", "deferred", "interpreter", "quickjs"],
-  documents: ["sandbox", "deferred"],
+  function: ["sandbox", "deferred"],
 };
 
 interface Planned {

@@ -54,6 +54,10 @@ export class StartAssets {
       .catch(() => undefined);
   }
 
+  has(role: string) {
+    return this.#blobs.has(role);
+  }
+
   get(role: string) {
     return this.#blobs.get(role) as Promise<Blob>;
   }

@@ -1,4 +1,4 @@
-// The worker that embeds a query, as py_agent/indexing/embeddings.py did the passages, and ranks them.
+// The worker that embeds a query, as the build did the passages, and ranks them.
 import { Tokenizer } from "@huggingface/tokenizers";
 import { env, InferenceSession, Tensor } from "onnxruntime-web/wasm";
 import { inflate } from "../boot/pack.ts";

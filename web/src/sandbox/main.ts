@@ -24,7 +24,11 @@ self.onmessage = async ({ data, ports }: MessageEvent<SandboxStart>) => {
         if (forget) filesRead.clear();
         return json;
       },
-      deferred_modules: () => readBlob(data.deferred),
+      read_blob: readBlob,
+      blocking_asset: (role) => {
+        if (role !== "deferred") throw new Error("A sandbox has no network.");
+        return readBlob(data.deferred);
+      },
       run_javascript: (code, print, file) =>
         runJavaScript(code, print, file as FileCall, data.quickjs as Blob, data.memory),
     };

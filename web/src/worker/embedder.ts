@@ -37,9 +37,9 @@ export class Embedder {
     const [script, wasm, model, tokenizer, vectors] = await Promise.all([
       this.asset("embedder").then(inflate),
       this.#pieces("onnxruntime"),
-      this.#pieces("site:model"),
-      this.#pieces("site:tokenizer"),
-      this.#pieces("site:vectors"),
+      this.#pieces("embedding:model"),
+      this.#pieces("embedding:tokenizer"),
+      this.#pieces("embedding:vectors"),
     ]);
     const url = URL.createObjectURL(new Blob([script], { type: "text/javascript" }));
     const worker = new Worker(url, { name: "py-agent-embedder" });

@@ -45,8 +45,7 @@ interface Python {
 
 let python: Python;
 let hasCrashed = false;
-let deferred: Blob | RemoteAsset;
-let chardet: Blob | RemoteAsset;
+let imported: WorkerStart["imported"] = {};
 
 const page = new Channel<PageApi>(self as never, {
   start,
@@ -56,11 +55,8 @@ const page = new Channel<PageApi>(self as never, {
       navigator.locks.request(name, () => new Promise(() => held())).catch(refused);
     }),
   unpack: async (xz) => (await unxz(xz)).buffer,
-  deferred: (blob) => {
-    deferred = blob;
-  },
-  chardet: (blob) => {
-    chardet = blob;
+  keep: (role, blob) => {
+    imported[role] = blob;
   },
   python: callPython,
   dispatch: (id, json) => guarded(() => python.dispatch(id, json, false)),
@@ -90,7 +86,8 @@ function crashed(error: unknown) {
 }
 
 /** An import cannot await, so if the modules have not arrived yet they are fetched blocking. */
-function readArchive(source: Blob | RemoteAsset) {
+function blockingAsset(role: string) {
+  const source = imported[role] as Blob | RemoteAsset;
   if (source instanceof Blob) return readBlob(source);
   try {
     return downloadBlocking(source);
@@ -101,7 +98,7 @@ function readArchive(source: Blob | RemoteAsset) {
 }
 
 async function start(given: WorkerStart) {
-  ({ deferred, chardet } = given);
+  imported = given.imported;
   const ticker = new Ticker((hasRung) => guarded(() => python.tick(hasRung)));
   // The page hears of what led to a call before it gets the call.
   const callPage: typeof page.call = (...args) => {
@@ -111,15 +108,14 @@ async function start(given: WorkerStart) {
   };
   const callback = (id: number) => (text: string, isLast: boolean) =>
     guarded(() => python.dispatch(id, text, isLast));
-  const optionalAsset = (role: string) => page.call("optionalAsset", role);
-  const embedder = new Embedder(given.roles, optionalAsset);
+  const asset = (role: string) => page.call("asset", role, 0, true);
+  const embedder = new Embedder(given.roles, asset);
   // It takes about as long to start as Python. A search that needs it hears of any failure.
   if (given.isEmbedderStored) embedder.start().catch(() => {});
   const bridge: WorkerBridge = {
     folder: given.folder,
     origin: new URL(given.pageUrl).origin,
-    deferred_modules: () => readArchive(deferred),
-    chardet: () => readArchive(chardet),
+    blocking_asset: blockingAsset,
     schema_problems: schemaProblems,
     read_blob: readBlob,
     free,
@@ -135,8 +131,7 @@ async function start(given: WorkerStart) {
     store: openStore(given.app, given.user),
     ask_visitor: (kind, json) => callPage("askVisitor", kind, json),
     sign_ins: (method, json) => callPage("signIns", method, json),
-    asset: (role, id) => page.call("asset", role, id),
-    optional_asset: optionalAsset,
+    asset: (...args) => page.call("asset", ...args),
     context: (handle) => callPage("context", handle),
     page_url: () => page.call("pageUrl"),
     start_embedder: () => embedder.start(),
@@ -151,7 +146,6 @@ async function start(given: WorkerStart) {
     abort_local_model: (id) => page.tell("abortLocalModel", id),
     open_sandbox: (id, kind, memory) => new SandboxLink(page, id, kind, memory, callback(id)),
   };
-  const asset = (role: string) => page.call("startAsset", role);
   const files = given.roles.includes("files") ? asset("files").then(unpack) : [];
   const assets: Arriving = {
     runtime: given.runtime,

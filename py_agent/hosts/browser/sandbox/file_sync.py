@@ -12,9 +12,6 @@ from py_agent.hosts.browser.blobs import PIECE_BYTES, Assembly, to_blob
 from py_agent.hosts.browser.javascript import JsBlob
 from py_agent.workspace import MAX_FILES, MAX_TOTAL_BYTES
 
-#: Any call may fetch this, to read files that are not UTF-8. It is an asset of the site.
-DETECTOR_URL = "asset:chardet"
-
 #: A path, its file's size (None deletes it), and how many of the parcel's bytes come next in it.
 Piece = tuple[str, int | None, int]
 #: A path, which of the message's `Blob`s holds its file, and the file's offset and size there.

@@ -39,7 +39,7 @@ class Restarting:
         has_restarted, self._has_restarted = self._has_restarted, False
         return has_restarted
 
-    def let_go(self) -> None:
+    def release(self) -> None:
         """Free its memory. The next call starts it again."""
         self._connection.end("was idle")
 

@@ -12,7 +12,7 @@ _KEPT = 3
 
 
 class _Sandbox(Protocol):
-    def let_go(self) -> None: ...
+    def release(self) -> None: ...
 
     def renew(self) -> None: ...
 
@@ -53,7 +53,7 @@ class RecentConversations:
             if old not in self._runs:
                 self.forget(old)
                 for sandbox in self._sandboxes.get(old, ()):
-                    sandbox.let_go()
+                    sandbox.release()
 
 
 recent = RecentConversations()

@@ -12,10 +12,10 @@ from pyodide.ffi import JsException
 from py_agent.errors import Declined, ToolError
 from py_agent.hosts.browser import callbacks
 from py_agent.hosts.browser.javascript import JsBlob, bridge
-from py_agent.hosts.browser.sandbox.file_sync import DETECTOR_URL
-from py_agent.tool import Response, ToolContext
+from py_agent.tool import ToolContext
 from py_agent.toolkit.clocks import downloading
 from py_agent.toolkit.jsonio import JsonObject
+from py_agent.toolkit.text import DETECTOR
 
 
 def fetch(
@@ -31,10 +31,7 @@ def fetch(
 async def _fetch(
     ctx: ToolContext, method: str, url: str, headers: dict[str, str], body: bytes | None
 ) -> JsonObject:
-    if url == DETECTOR_URL:
-        response = Response(200, {}, bridge.read_blob(await bridge.asset("chardet", 0)).to_bytes())
-    else:
-        response = await ctx._fetch(method, url, headers, body)
+    response = await ctx._fetch(method, url, headers, body)
     content = b64encode(response.content).decode()
     return {"status": response.status, "headers": response.headers, "body": content}
 
@@ -66,7 +63,7 @@ class Downloads:
     """The assets that one sandbox may have, by role, and the progress of those on the way."""
 
     def __init__(self, roles: Collection[str]) -> None:
-        self._roles = roles
+        self._roles = {*roles, DETECTOR}
         self._asked: set[str] = set()
         #: By role, the bytes so far and in all.
         self._progress: dict[str, tuple[int, int]] = {}
@@ -87,10 +84,11 @@ class Downloads:
         pause = nullcontext() if role in self._asked else downloading()
         self._asked.add(role)
         self._active += 1
-        listener = callbacks.register(heard)
+        # The detector comes ahead of a need that may never arise, so the visitor is not told.
+        listener = 0 if role == DETECTOR else callbacks.register(heard)
         try:
             with pause:
-                blob: JsBlob = await asyncio.shield(bridge.asset(role, listener))
+                blob: JsBlob = await asyncio.shield(bridge.asset(role, listener, False))
         except JsException as error:
             self._asked.discard(role)
             raise ToolError(error.message) from None

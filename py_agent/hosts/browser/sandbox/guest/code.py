@@ -17,11 +17,10 @@ from pyodide.ffi import to_js
 
 from py_agent.errors import SandboxLost, ToolError
 from py_agent.hosts.browser.javascript import sandbox_bridge
-from py_agent.hosts.browser.sandbox.guest.detector import Detector
 from py_agent.hosts.browser.sandbox.guest.folder import ROOT
 from py_agent.hosts.browser.sandbox.guest.imports import imported_by, with_own_imports
 from py_agent.hosts.browser.sandbox.guest.installer import Installer
-from py_agent.hosts.browser.sandbox.guest.link import Link
+from py_agent.hosts.browser.sandbox.guest.link import Detector, Link
 from py_agent.hosts.browser.sandbox.guest.main import Runner
 from py_agent.hosts.browser.sandbox.guest.notebook.notebook import Notebook, without_magics
 from py_agent.hosts.browser.sandbox.guest.notebook.stray_files import StrayFiles
@@ -66,7 +65,7 @@ class _Interpreter:
                     ending = await self._python(job, ctx)
             else:
                 if re.search(r"\bread\b", job["code"]):
-                    await self._detector.download(ctx)
+                    await self._detector.download(link)
                 ending = await _javascript(job["code"], output, ctx)
         finally:
             output.report()
@@ -112,7 +111,7 @@ class _Interpreter:
             if job["index"] and "micropip" in code:
                 connect_micropip(job["index"], ctx)
             await self._installer.prepare(job, self._link, imported)
-            await self._detector.offer(ctx, is_likely="py_agent" in imported)
+            await self._detector.offer(self._link, is_likely="py_agent" in imported)
             value = await runner.run_async(self._namespace)
             return "" if value is None else self._notebook.show(value), False
         except MemoryError:

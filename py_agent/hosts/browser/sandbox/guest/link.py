@@ -4,19 +4,21 @@ import asyncio
 import importlib
 from base64 import b64decode, b64encode
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
-from pyodide.ffi import to_js
+from pyodide.ffi import can_run_sync, run_sync, to_js
 
 from py_agent.errors import Declined, ToolError
+from py_agent.hosts.browser import startup
 from py_agent.hosts.browser.javascript import JsBlob, sandbox_bridge
 from py_agent.hosts.browser.sandbox import file_sync
 from py_agent.hosts.browser.sandbox.guest.folder import ROOT, Folder
 from py_agent.tool import Response
-from py_agent.toolkit import jsonio
+from py_agent.toolkit import jsonio, text
 from py_agent.toolkit.jsonio import JsonObject
 
 # These keep honest code well inside the limits at which the agent worker ends a sandbox.
@@ -31,10 +33,10 @@ installed: set[str] = set()
 
 
 def send(type: str, **fields: Any) -> None:
-    text = jsonio.dumps({"type": type, **fields})
-    if len(text) > _LONGEST_MESSAGE:
+    message = jsonio.dumps({"type": type, **fields})
+    if len(message) > _LONGEST_MESSAGE:
         raise ToolError(f"Over {_LONGEST_MESSAGE >> 20} MB cannot leave a sandbox. Write a file.")
-    sandbox_bridge.send(text)
+    sandbox_bridge.send(message)
 
 
 def send_changes(folder: Folder) -> dict[str, str]:
@@ -118,6 +120,36 @@ class Link:
         if refusals:
             send("dropped", id=self._id, paths=list(refusals))
         return refusals
+
+
+class Detector:
+    """Holds the detector of encodings, for as long as the sandbox lives, until a file needs it."""
+
+    def __init__(self) -> None:
+        self._archive: JsBlob | None = None
+        self._link: Link | None = None
+        self._problem = "Only a call whose code names read_text or files.read is given it."
+        text.install_detector = partial(startup.install_detector, self._downloaded)
+
+    async def download(self, link: Link) -> None:
+        """Await this before code that may read text. A failure matters only if it is needed."""
+        try:
+            self._archive = self._archive or await link.download(text.DETECTOR)
+        except ToolError as error:
+            self._problem = str(error)
+
+    async def offer(self, link: Link, *, is_likely: bool) -> None:
+        """Like `download`, but where JSPI lets a read wait, it is put off until one needs it."""
+        self._link = link
+        if is_likely and not can_run_sync():
+            await self.download(link)
+
+    def _downloaded(self, role: str) -> bytes:
+        if self._link and can_run_sync():
+            run_sync(self.download(self._link))
+        if self._archive is None:
+            raise ToolError(self._problem)
+        return sandbox_bridge.read_blob(self._archive).to_bytes()
 
 
 def unpack(role: str, archive: JsBlob) -> None:

@@ -8,8 +8,7 @@ from typing import Any
 from py_agent.agent import roster
 from py_agent.errors import ToolError
 from py_agent.hosts.browser.app import agents, app, is_dev
-from py_agent.hosts.browser.sandbox.guest.detector import Detector
-from py_agent.hosts.browser.sandbox.guest.link import Link, send
+from py_agent.hosts.browser.sandbox.guest.link import Detector, Link, send
 from py_agent.hosts.browser.sandbox.guest.main import Runner
 from py_agent.schema.parameters import Signature
 from py_agent.tool import Tool, ToolContext, ToolResult, describe_failure
@@ -44,7 +43,7 @@ def start() -> Runner:
                 "A tool that is made at run time needs sandbox=False."
             )
         if app()["reads_text"] and _takes_context(tool):
-            await detector.download(ctx)
+            await detector.download(link)
         ctx._ask = link.ask
         try:
             return await tool._run(job["arguments"], ctx)

@@ -1,1 +1,0 @@
-"""Reads an agent file: its settings and its agents."""

@@ -1,0 +1,58 @@
+"""Finds the models that an author's code names, and refuses a mistyped provider."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from py_agent.errors import UsageError
+from py_agent.program import Program, Text
+from py_agent.providers import lookup, registry
+
+
+def model_names(program: Program, picker: Sequence[str]) -> list[Text]:
+    """Each "provider:name" that the code has as a whole string, unless it is its own provider."""
+    found = [Text("models", name) for name in picker]
+    for text in program.texts:
+        if re.fullmatch(r"\w+:\S*", text.value):
+            provider = registry.serving(text.value)
+            found.append(Text(text.place, f"{provider.name}:") if provider else text)
+    for use in program.uses:
+        if use.name.startswith("py_agent.providers."):
+            found += [Text(place, f"{name}:") for place, name in use.strings("provider")]
+    own = _own_providers(program) or ()
+    return [text for text in found if text.value.partition(":")[0] not in own]
+
+
+def model_classes(program: Program, names: Sequence[Text]) -> Iterator[str]:
+    """The names in `py_agent.providers` that these models and the code's own providers need."""
+    yield from filter(None, (lookup.class_name(text.value) for text in names))
+    for use in program.uses:
+        if use.name == "py_agent.providers.registry.Provider" and use.call:
+            yield from [text.value for text in use.strings("format")] or ["OpenAIChat"]
+
+
+def check_providers(program: Program, picker: Sequence[str]) -> None:
+    """Raises `UsageError` for a provider that is neither built in nor registered by this code."""
+    own = _own_providers(program)
+    if own is None:
+        return
+    named = [Text("models", name) for name in picker]
+    for use in program.uses:
+        if use.name == "py_agent.agent.Agent":
+            named += [*use.strings("model", 0), *use.strings("fallbacks")]
+        elif use.name.startswith("py_agent.plugins."):
+            named += use.strings("model")
+        elif use.name.startswith("py_agent.providers."):
+            named += use.strings("provider")
+    for place, spec in named:
+        if spec.partition(":")[0] not in own:
+            try:
+                lookup.check_name(spec)
+            except UsageError as error:
+                raise UsageError(f"{place}: {error}") from None
+
+
+def _own_providers(program: Program) -> set[str] | None:
+    """None if a name is computed, so that any may turn out to be right."""
+    calls = [u for u in program.uses if u.name == "py_agent.providers.registry.Provider" and u.call]
+    names = [use.strings("name", 0) for use in calls]
+    return {text.value for each in names for text in each} if all(names) else None

@@ -1,1 +1,0 @@
-"""Makes the indexes that `Site` and `Files` search. Never shipped to a browser."""

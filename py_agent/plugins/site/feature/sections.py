@@ -1,0 +1,133 @@
+"""Cuts a page's main content at its headings, into sections of Markdown."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+from urllib.parse import quote
+
+from markdownify import MarkdownConverter
+from selectolax.lexbor import LexborNode
+
+from .content import HEADINGS, select
+from .tidy import tidy
+
+#: Stands for a heading while the rest becomes Markdown. It is a noncharacter.
+_MARK = "\ufdd0"
+#: Sphinx gives each function and class an id, so they are headings too.
+_DEFINITION = "dt.sig[id]"
+#: A heading in one of these cannot end the section that it is in.
+_UNDIVIDED = ("li", "td", "th", "blockquote", "pre", "code", "dt", *HEADINGS.split(", "))
+_MOST_HEADING_CHARACTERS = 200
+
+
+@dataclass(frozen=True)
+class Section:
+    #: Escaped for a URL.
+    anchor: str
+    #: 0 for what comes before the first heading.
+    level: int
+    heading: str
+    text: str
+    #: Whether its heading is a link to another page, as in a blog's list of posts.
+    is_linked: bool = False
+
+
+def sections_of(content: LexborNode) -> list[Section]:
+    """Changes the content."""
+    tidy(content)
+    nodes = list(filter(_starts_section, select(content, f"{HEADINGS}, {_DEFINITION}")))
+    sections = [Section("", 0, "", ""), *map(_opened_by, nodes)]
+    for number, node in enumerate(nodes, 1):
+        node.inner_html = f"{_MARK}{number}{_MARK}"
+    first, *rest = re.split(f"{_MARK}(\\d+){_MARK}", _Converter().convert(content.html or ""))
+    texts = {0: first, **dict(zip(map(int, rest[::2]), rest[1::2], strict=True))}
+    return [
+        replace(section, text=textwrap.dedent(texts.get(number, "")).strip())
+        for number, section in enumerate(sections)
+    ]
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.replace("\u200b", "").split())[:_MOST_HEADING_CHARACTERS]
+
+
+def _starts_section(heading: LexborNode) -> bool:
+    above = heading.parent
+    while above is not None and above.tag not in _UNDIVIDED:
+        above = above.parent
+    return above is None and bool(one_line(heading.text()))
+
+
+def _opened_by(heading: LexborNode) -> Section:
+    text, link = one_line(heading.text()), heading.css_first("a[href]:not([href^='#'])")
+    level = 6 if heading.tag == "dt" else int(str(heading.tag)[1])
+    name = next(filter(None, map(_id, _anchors(heading))), None)
+    # With no id to go to, a browser can still find the heading's text.
+    anchor = quote(name, safe=":") if name else ":~:text=" + quote(text, "").replace("-", "%2D")
+    return Section(anchor, level, text, "", link is not None and one_line(link.text()) == text)
+
+
+def _anchors(heading: LexborNode) -> Iterator[LexborNode]:
+    """Itself, what is inside it, the section that it opens, and what is just before it."""
+    yield heading
+    yield from heading.css("[id], a[name]")
+    before, empty = heading.prev, []
+    while before is not None and (before.is_comment_node or not before.text(strip=True)):
+        empty.append(before)
+        before = before.prev
+    if before is None and heading.parent is not None and heading.parent.tag != "body":
+        yield heading.parent
+    yield from empty
+
+
+def _id(node: LexborNode) -> str | None:
+    if not node.is_element_node:
+        return None
+    return node.id or (node.attributes.get("name") if node.tag == "a" else None)
+
+
+class _Converter(MarkdownConverter):
+    """Keeps only the links that work from any page, and no images."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            bullets="-", escape_misc=True, table_infer_header=True, wrap=True, wrap_width=None
+        )
+
+    def convert_a(self, el: Any, text: str, parent_tags: set[str]) -> str:
+        href = el.get("href", "")
+        if "_noformat" in parent_tags or _MARK in text or not text.strip():
+            return text
+        if not href.startswith(("https://", "http://", "mailto:", "tel:")):
+            return text
+        return f"[{' '.join(text.split())}]({quote(href, safe=':/?#@&=+%,;~')})"
+
+    def convert_img(self, el: Any, text: str, parent_tags: set[str]) -> str:
+        return self.escape(el.get("alt", ""), parent_tags)
+
+    def convert_sup(self, el: Any, text: str, parent_tags: set[str]) -> str:
+        return f"^({text})" if text.strip() else ""
+
+    def convert_label(self, el: Any, text: str, parent_tags: set[str]) -> str:
+        return f"{text} "
+
+    def escape(self, text: str, parent_tags: set[str]) -> str:
+        """Within a word, as in max_retries, an underscore means nothing to Markdown."""
+        escaped = super().escape(text, parent_tags)  # type: ignore[misc]
+        return re.sub(r"(?<=[^\W_])\\_(?=[^\W_])", "_", escaped)
+
+    def convert_video(self, el: Any, text: str, parent_tags: set[str]) -> str:
+        return ""
+
+    def convert_hN(self, n: int, el: Any, text: str, parent_tags: set[str]) -> str:
+        return text if "_inline" in parent_tags else f"\n\n{text.strip()}\n\n"
+
+    def convert_dd(self, el: Any, text: str, parent_tags: set[str]) -> str:
+        return self.convert_hN(0, el, text, parent_tags)
+
+    def convert_pre(self, el: Any, text: str, parent_tags: set[str]) -> str:
+        fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+        code = text.strip("\n")
+        return f"\n\n{fence}\n{code}\n{fence}\n\n" if code.strip() else ""
