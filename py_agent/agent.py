@@ -1,9 +1,8 @@
 """An agent's definition, and the team that it belongs to."""
 
+import inspect
 import re
-import sys
 from collections.abc import Callable, Iterable, Sequence
-from types import FrameType
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from py_agent.errors import UsageError
@@ -42,7 +41,8 @@ class Agent(Generic[Output]):
     limits: Limits
     tool_mode: Literal["parallel", "sequential"]
     send_attachments: bool
-    _sources: tuple[str, ...]
+    #: The modules that were being run when it was made. One may be the agent file.
+    source_files: tuple[str, ...]
 
     def __init__(
         self,
@@ -84,19 +84,19 @@ class Agent(Generic[Output]):
             limits=UNSET_LIMITS if limits is None else _one("limits", limits, Limits, "a Limits"),
             tool_mode=tool_mode,
             send_attachments=_one("send_attachments", send_attachments, bool, "True or False"),
-            _sources=_modules_running(),
+            source_files=_modules_running(),
         )
         # A function may be listed both here and for code. A name must still mean one function.
         by_name(self.tools, name)
         by_name(
-            {(each.name, _identity(each._function)): each for each in self._authors_tools}.values(),
+            {(each.name, _identity(each.function)): each for each in self.own_tools}.values(),
             name,
         )
 
     @property
-    def _authors_tools(self) -> list[Tool[..., Any]]:
+    def own_tools(self) -> list[Tool[..., Any]]:
         """Its own, and those that its plugins hold for code to call."""
-        return [*self.tools, *(tool for plugin in self.plugins for tool in plugin._inner_tools)]
+        return [*self.tools, *(tool for plugin in self.plugins for tool in plugin.inner_tools)]
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"An Agent is immutable. Make another with a different {name}.")
@@ -167,7 +167,7 @@ def by_name(tools: Iterable[Tool[..., Any]], agent: str) -> dict[str, Tool[..., 
     for each in tools:
         if each.name in found:
             raise UsageError(f"The agent {agent!r} has two tools named {each.name!r}. Rename one.")
-        each._check_bound()
+        each.check_bound()
         found[each.name] = each
     return found
 
@@ -206,7 +206,7 @@ def _many(argument: str, values: Any, kind: Any, wanted: str) -> tuple[Any, ...]
 def _modules_running() -> tuple[str, ...]:
     """The files whose top level is being run, innermost first. One may be the agent file."""
     files = []
-    frame: FrameType | None = sys._getframe()
+    frame = inspect.currentframe()
     while frame:
         if frame.f_code.co_name == "<module>" and frame.f_globals.get("__file__"):
             files.append(str(frame.f_globals["__file__"]))

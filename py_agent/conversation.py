@@ -26,7 +26,6 @@ from py_agent.log.entries import (
     WithdrawnEntry,
 )
 from py_agent.log.erasure import Versions
-from py_agent.log.given import as_history
 from py_agent.log.importer import Importer
 from py_agent.log.journal import Journal
 from py_agent.log.node import Node
@@ -35,21 +34,26 @@ from py_agent.log.storage import Storage
 from py_agent.log.totals import Rating, shorten
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.branches import Move, agent_at, close_plugins
-from py_agent.loop.calls.permission import SENT_INSTEAD
 from py_agent.loop.conversation_scope import ConversationScope, as_context
-from py_agent.loop.decisions import add_decision, checked_reason
 from py_agent.loop.inbox import admit_prompt, is_queued, remove_attachments
 from py_agent.loop.models import Models
-from py_agent.loop.questions import checked_answer, decline_all
 from py_agent.loop.run_scope import Ended
-from py_agent.messages import Message, Usage, UserMessage, new_id
+from py_agent.loop.waiting import (
+    SENT_INSTEAD,
+    checked_answer,
+    checked_reason,
+    decline_live,
+    open_requests,
+    settle,
+)
+from py_agent.messages import Message, Usage, UserMessage, as_history, new_id
 from py_agent.model import Model
 from py_agent.plugin import SharedData
 from py_agent.providers.lookup import resolve
 from py_agent.run import Run
 from py_agent.store import Store
 from py_agent.toolkit import secrets
-from py_agent.waiting import Pending, Question
+from py_agent.waiting import Decision, Pending, Question
 from py_agent.workspace import Workspace
 
 _LONGEST_COMMENT = 10_000
@@ -83,7 +87,7 @@ class Conversation(Generic[Output]):
         host: Host | None = None,
     ) -> Self:
         """The conversation kept in a store; a new one if the id is. Raises `StoreError`."""
-        return await cls._open(agents, Storage(store, id), context, host)
+        return await cls.from_storage(agents, Storage(store, id), context, host)
 
     @classmethod
     async def restore(
@@ -98,18 +102,25 @@ class Conversation(Generic[Output]):
     ) -> Self:
         """Import a JSON export under an id that is not in use. Raises `StoreError`."""
         id = new_id("conv") if id is None else id
-        journal, start = _prepare(agents, Storage(store, id), context, host)
-        await Importer(store, id, journal.shipped).take_whole(json_text)
-        await journal.open()
-        return cls.__new__(cls)._attach(start())
+        return await cls.from_storage(agents, Storage(store, id), context, host, json_text)
 
     @classmethod
-    async def _open(
-        cls, agents: Agent | Sequence[Agent], storage: Storage, context: Any, host: Host | None
+    async def from_storage(
+        cls,
+        agents: Agent | Sequence[Agent],
+        storage: Storage,
+        context: Any,
+        host: Host | None,
+        export: str | bytes | None = None,
     ) -> Self:
+        """For a host, which may have a `Storage` of its own kind."""
         journal, start = _prepare(agents, storage, context, host)
+        if export is not None and storage.store:
+            await Importer(storage.store, storage.id, journal.shipped).take_whole(export)
         await journal.open()
-        return cls.__new__(cls)._attach(start())
+        self = cls.__new__(cls)
+        self._attach(start())
+        return self
 
     @property
     def id(self) -> str:
@@ -136,19 +147,12 @@ class Conversation(Generic[Output]):
     @property
     def pending(self) -> list[Pending]:
         """The calls that wait for `decide`."""
-        state = self._state
-        # A call from code can be approved only while that code is still waiting for it.
-        return [
-            each
-            for each in state.pending
-            if each.call_id in self._scope.undecided
-            or not state.is_for_code(state.thread_of(each.call_id))
-        ]
+        return [each for each in open_requests(self.scope) if isinstance(each, Pending)]
 
     @property
     def questions(self) -> list[Question]:
         """Those that wait for `answer` or `decline`."""
-        return [*self._state.questions, *(each for each, _ in self._scope.asking.values())]
+        return [each for each in open_requests(self.scope) if isinstance(each, Question)]
 
     @property
     def ratings(self) -> list[Rating]:
@@ -158,23 +162,23 @@ class Conversation(Generic[Output]):
     @property
     def context(self) -> Any:
         """The app's JSON. The next turn and the next call see a new value. It is not stored."""
-        return self._scope.context
+        return self.scope.context
 
     @context.setter
     def context(self, value: Any) -> None:
-        self._scope.context = as_context(value)
+        self.scope.context = as_context(value)
 
     @property
     def queued(self) -> list[Queued]:
-        return [Queued._of(kind, message) for kind, message in self._state.inbox.values()]
+        return [Queued.of(kind, message) for kind, message in self._state.inbox.values()]
 
     @property
     def active_agent(self) -> str:
-        return self._scope.agent_named(self._state.main.agent).name
+        return self.scope.agent_named(self._state.main.agent).name
 
     @property
     def running(self) -> bool:
-        return bool(self._scope.run.id)
+        return bool(self.scope.run.id)
 
     @property
     def unfinished(self) -> bool:
@@ -184,11 +188,11 @@ class Conversation(Generic[Output]):
     @property
     def model(self) -> Model | str | None:
         """If set, it stands in for each agent's first model. It is not stored."""
-        return self._scope.models.chosen
+        return self.scope.models.chosen
 
     @model.setter
     def model(self, model: Model | str | None) -> None:
-        self._scope.models.choose(None if model is None else check_model(model))
+        self.scope.models.choose(None if model is None else check_model(model))
 
     def sub_messages(self, call_id: str) -> list[Message]:
         """The history of the sub-agent that a call started, or the calls that its code made."""
@@ -197,11 +201,11 @@ class Conversation(Generic[Output]):
 
     def shared(self, plugin: str) -> SharedData:
         """The `ctx.shared` of the plugins with that name."""
-        return self._scope.shared(plugin)
+        return self.scope.shared(plugin)
 
     def prompt_snapshot(self) -> dict[str, str]:
         """The last system prompt, by section."""
-        return dict(self._scope.prompt)
+        return dict(self.scope.prompt)
 
     def export(self, format: Literal["json", "markdown"] = "json") -> str:
         if format not in ("json", "markdown"):
@@ -216,34 +220,34 @@ class Conversation(Generic[Output]):
         *,
         agent: Agent | str | None = None,
         attachments: Iterable[Attachment] = (),
-        _id: str | None = None,
+        message_id: str | None = None,
     ) -> Run[Output]:
         """Start a run, denying whatever a paused one waits for. `agent` holds for later runs."""
         definition = self._next_agent(agent)
-        message = self._message(prompt, attachments, _id)
+        message = self._message(prompt, attachments, message_id)
         first = self._start_run(definition)
-        for approval in self._state.approvals.values():
+        for call_id, approval in self._state.approvals.items():
             if not approval.proposed:
-                add_decision(self._scope, approval, False, SENT_INSTEAD)
+                settle(self.scope, call_id, SENT_INSTEAD)
         if agent is not None:
             self._journal.add(AgentEntry(definition.name))
         earlier = self._state.queued("steer", "prompt", "result")
         if self._state.main.open or earlier or self._journal.unsaved(QueuedEntry):
             self._journal.add(QueuedEntry("prompt", message))
         elif first.hooks.has("before_input"):
-            admit = partial(admit_prompt, self._scope, first, message)
-            return Run((self._scope, first), once=False, _first=admit)
+            admit = partial(admit_prompt, self.scope, first, message)
+            return Run(self.scope, first, first=admit)
         else:
             first.add_message(message)
-        return Run((self._scope, first), once=False)
+        return Run(self.scope, first)
 
     def resume(self) -> Run[Output]:
         """Carry on from the history and inbox as they stand."""
-        return Run((self._scope, self._start_run(self._next_agent(None))), once=False)
+        return Run(self.scope, self._start_run(self._next_agent(None)))
 
     def step(self) -> Run[Output]:
         """Like `resume`, for one turn."""
-        return Run((self._scope, self._start_run(self._next_agent(None))), once=True)
+        return Run(self.scope, self._start_run(self._next_agent(None)), once=True)
 
     def edit(
         self, message_id: str, prompt: str, *, attachments: Iterable[Attachment] | None = None
@@ -255,25 +259,25 @@ class Conversation(Generic[Output]):
         node = versions.node_of(self._journal.tree, message_id)
         if not (node.is_prompt and node.message_id == message_id):
             raise UsageError(f"{message_id!r} is not a prompt. To replace a reply, regenerate it.")
-        definition = self._next_agent(self._scope.agent_named(agent_at(node)))
+        definition = self._next_agent(self.scope.agent_named(agent_at(node)))
         text = _clean(prompt, "A prompt", may_be_empty=True)
         # What `send` would refuse is refused here too, before there is a run.
         if attachments is None:
             old = node.prompt
-            prompt_message(text, old._kept_attachments, old.parts)
+            prompt_message(text, old.kept_attachments, old.parts)
         else:
             trial, attachments = tee(as_list(attachments))
             prompt_message(text, attach(Workspace(), trial)[0], ())
         agent = self._start_run(definition)
-        move = partial(Move(self._scope).edit, agent, node, text, attachments)
-        return Run((self._scope, agent), once=False, _first=move)
+        move = partial(Move(self.scope).edit, agent, node, text, attachments)
+        return Run(self.scope, agent, first=move)
 
     def regenerate(self, message_id: str | None = None) -> Run[Output]:
         """Start a run on a new branch, which answers again the prompt before this reply."""
         node = self._prompt_before(message_id)
-        definition = self._next_agent(self._scope.agent_named(agent_at(node)))
-        move = partial(Move(self._scope).regenerate, node)
-        return Run((self._scope, self._start_run(definition)), once=False, _first=move)
+        definition = self._next_agent(self.scope.agent_named(agent_at(node)))
+        move = partial(Move(self.scope).regenerate, node)
+        return Run(self.scope, self._start_run(definition), first=move)
 
     def versions(self, message_id: str) -> list[str]:
         """The ids of a message and its alternatives, oldest first."""
@@ -284,15 +288,19 @@ class Conversation(Generic[Output]):
         await self._settled()
         versions.node_of(self._journal.tree, message_id)
         self._check_idle()
-        await asyncio.shield(Move(self._scope).switch(message_id))
+        await asyncio.shield(Move(self.scope).switch(message_id))
 
-    async def steer(self, text: str, *, attachments: Iterable[Attachment] = ()) -> None:
+    async def steer(
+        self, text: str, *, attachments: Iterable[Attachment] = (), message_id: str | None = None
+    ) -> None:
         """Queue a message for the next turn, skipping any call that has not started."""
-        await self._post("steer", text, attachments)
+        await self._post("steer", text, attachments, message_id)
 
-    async def follow_up(self, text: str, *, attachments: Iterable[Attachment] = ()) -> None:
+    async def follow_up(
+        self, text: str, *, attachments: Iterable[Attachment] = (), message_id: str | None = None
+    ) -> None:
         """Queue a message for when the run would otherwise end."""
-        await self._post("follow_up", text, attachments)
+        await self._post("follow_up", text, attachments, message_id)
 
     async def withdraw(self, message_id: str) -> bool:
         """Take back queued input, and the files that came with it. False if it is too late."""
@@ -319,9 +327,7 @@ class Conversation(Generic[Output]):
             journal.add(FileEntry(path))
         await journal.commit(batch)
         data = {"path": path, "messages": len(self._state.main.messages)}
-        agent = AgentScope(
-            self._scope, self._scope.agent_named(self.active_agent), self._state.main
-        )
+        agent = AgentScope(self.scope, self.scope.agent_named(self.active_agent), self._state.main)
         agent.emit(Notice(topic="file_deleted", data=data))
 
     async def decide(self, call_id: str, *, approve: bool, reason: str | None = None) -> None:
@@ -331,13 +337,13 @@ class Conversation(Generic[Output]):
             raise UsageError(f"approve must be True or False, not {approve!r:.60}.")
         reason = None if reason is None else _clean(reason, "A reason", may_be_empty=True)
         if reason and call_id in self._state.approvals:
-            reason = await checked_reason(self._scope, self._state.approvals[call_id], reason)
+            reason = await checked_reason(self.scope, self._state.approvals[call_id], reason)
             await self._settled()
         approval = self._state.approvals.get(call_id)
-        if approval and approval.question:
+        if approval and isinstance(approval.request, Question):
             raise UsageError(f"The call {call_id!r} asks a question. Use answer or decline.")
         if approval:
-            await self._journal.commit(add_decision(self._scope, approval, approve, reason))
+            await self._journal.commit(settle(self.scope, call_id, Decision(approve, reason)))
         elif call_id in self._state.totals.asked - self._state.asked:
             raise UsageError(f"The call {call_id!r} is on another branch. Switch to that first.")
         elif call_id not in self._state.asked:
@@ -372,7 +378,7 @@ class Conversation(Generic[Output]):
     def abort(self) -> None:
         """Stop the run, if there is one. A partial reply and queued input are kept."""
         if self.running:
-            self._scope.run.stop(Ended("cancelled"))
+            self.scope.run.stop(Ended("cancelled"))
 
     def subscribe(self, listener: Callable[[Event], Any]) -> Callable[[], None]:
         """Call `listener` with each event. Returns the function that stops this."""
@@ -380,11 +386,11 @@ class Conversation(Generic[Output]):
             raise UsageError(f"subscribe takes a function, not {listener!r:.60}.")
         token = object()
         self._listeners[token] = listener
-        self._scope.publisher.subscribers = tuple(self._listeners.values())
+        self.scope.publisher.subscribers = tuple(self._listeners.values())
 
         def unsubscribe() -> None:
             self._listeners.pop(token, None)
-            self._scope.publisher.subscribers = tuple(self._listeners.values())
+            self.scope.publisher.subscribers = tuple(self._listeners.values())
 
         return unsubscribe
 
@@ -405,13 +411,13 @@ class Conversation(Generic[Output]):
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    def _attach(self, scope: ConversationScope) -> Self:
-        self._scope = scope
+    def _attach(self, scope: ConversationScope) -> None:
+        #: The loop's state, for the hosts. It may change in any release.
+        self.scope = scope
         self._journal = scope.journal
         self._state = scope.journal.state
         self._arrivals = asyncio.Lock()
         self._listeners: dict[object, Callable[[Event], Any]] = {}
-        return self
 
     def _check_open(self) -> None:
         if self._closing:
@@ -421,14 +427,14 @@ class Conversation(Generic[Output]):
         self._check_open()
         if self.running:
             raise Busy("A run is active. Await it, even after abort(), or use steer().")
-        if self._scope.moving:
+        if self.scope.moving:
             raise Busy("The branch is changing. Await switch() first.")
 
     async def _settled(self) -> None:
         """What comes during a change of branch is meant for the new one, and keeps its order."""
         async with self._arrivals:
-            while self._scope.moving:
-                await self._scope.moving.wait()
+            while self.scope.moving:
+                await self.scope.moving.wait()
         self._check_open()
 
     def _prompt_before(self, message_id: str | None) -> Node:
@@ -441,22 +447,22 @@ class Conversation(Generic[Output]):
 
     def _next_agent(self, wanted: Agent | str | None) -> Agent:
         """The agent that a new run would start with. Raises if there cannot be one."""
-        team, models = self._scope.team, self._scope.models
+        team, models = self.scope.team, self.scope.models
         self._check_idle()
         try:
             asyncio.get_running_loop()
         except RuntimeError:
             raise UsageError("A run needs an event loop. Start it in an async function.") from None
         agent = find_agent(team, self.active_agent if wanted is None else wanted)
-        if self._scope.limits_of(agent).cost is not None:
+        if self.scope.limits_of(agent).cost is not None:
             for each in team.values():
                 for choice in models.choices(each):
                     models.require_price(choice)
         return agent
 
     def _start_run(self, agent: Agent) -> AgentScope:
-        self._scope.start_run(agent)
-        return AgentScope(self._scope, agent, self._state.main)
+        self.scope.start_run(agent)
+        return AgentScope(self.scope, agent, self._state.main)
 
     def _message(
         self, prompt: str, attachments: Iterable[Attachment], id: str | None
@@ -472,20 +478,17 @@ class Conversation(Generic[Output]):
         return message
 
     async def _post(
-        self, kind: InboxKind, text: str, attachments: Iterable[Attachment], id: str | None = None
+        self, kind: InboxKind, text: str, attachments: Iterable[Attachment], id: str | None
     ) -> None:
         await self._settled()
-        most = self._scope.run.limits.inbox
+        most = self.scope.run.limits.inbox
         if len(self._state.inbox) + len(self._journal.unsaved(QueuedEntry)) >= most:
             raise Busy(f"The inbox is full: it holds {most} messages. Let the agent catch up.")
         entry = QueuedEntry(kind, self._message(text, attachments, id))
         batch = self._journal.add(entry)
         if kind == "steer":
-            # As `send` does for a paused run. Code or a tool would otherwise hold the message up.
-            for call_id in self._scope.undecided.keys() & self._state.approvals.keys():
-                add_decision(self._scope, self._state.approvals[call_id], False, SENT_INSTEAD)
             # Once it is stored, so that the calls which go on from here see it in the inbox.
-            self._journal.then(lambda is_stored: decline_all(self._scope) if is_stored else None)
+            self._journal.then(lambda is_stored: decline_live(self.scope) if is_stored else None)
         await self._journal.commit(batch)
 
     async def _settle_question(self, id: str, value: Any) -> None:
@@ -497,15 +500,10 @@ class Conversation(Generic[Output]):
             raise UsageError(f"No question {id!r:.60} is waiting. Waiting: {waiting}.")
         if value is not None:
             value = checked_answer(question, value)
-        if id in self._scope.asking:
-            self._scope.asking[id][1](value)
-        else:
-            approval = self._state.approvals[id]
-            batch = add_decision(self._scope, approval, value is not None, None, value)
-            await self._journal.commit(batch)
+        await self._journal.commit(settle(self.scope, id, Decision(value is not None, value=value)))
 
     async def _close(self) -> None:
-        scope = self._scope
+        scope = self.scope
         if scope.run_tasks:
             await asyncio.wait(scope.run_tasks)
         if scope.moving:
@@ -529,7 +527,7 @@ def _prepare(
     context = as_context(context)
     host = default_host() if host is None else host
     team = roster(agents)
-    journal = Journal(storage, host.shipped_files(next(iter(team.values()))._sources))
+    journal = Journal(storage, host.shipped_files(next(iter(team.values())).source_files))
     return journal, partial(ConversationScope, journal, team, Models(resolve), host, context)
 
 

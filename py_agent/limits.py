@@ -65,15 +65,3 @@ class Limits:
                 kind = "a whole number" if is_whole else "a number"
                 bound = "above 0" if name in _NEVER_ZERO else "of 0 or more"
                 raise UsageError(f"Limits: {name} must be {kind} {bound}, not {value!r}.")
-
-    def _used_up(self, turns: int, tool_calls: int, tokens: int, cost: float) -> str | None:
-        """Which budget a run has used up, in a sentence."""
-        spent = {"turns": turns, "tool_calls": tool_calls, "tokens": tokens, "cost": cost}
-        for name, amount in spent.items():
-            limit = getattr(self, name)
-            if limit is not None and amount >= limit:
-                return self._reached(name)
-        return None
-
-    def _reached(self, name: str) -> str:
-        return f"The run reached its limit: Limits({name}={getattr(self, name)})."

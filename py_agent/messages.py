@@ -2,11 +2,12 @@
 
 import os
 from base64 import b64decode, b64encode
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, fields, replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
+from py_agent.errors import UsageError
 from py_agent.toolkit.jsonio import JsonObject
 from py_agent.toolkit.validation import FromString, TaggedBy, validate
 
@@ -120,14 +121,14 @@ class File(_WithContent):
     data: str = field(repr=False)
 
     @classmethod
-    def _of_bytes(cls, name: str, media_type: str, content: bytes) -> "File":
+    def from_bytes(cls, name: str, media_type: str, content: bytes) -> "File":
         """It shares the bytes with the conversation's files, and encodes them at each read."""
         file = cls(name, media_type, "")
         object.__delattr__(file, "data")
         object.__setattr__(file, "_content", content)
         return file
 
-    def _as_bytes(self) -> bytes | None:
+    def to_bytes(self) -> bytes | None:
         """None unless encoding them gives `data` again."""
         content: bytes | None = getattr(self, "_content", None)
         if content is not None:
@@ -166,7 +167,7 @@ class _Message(Data):
         return "".join(part.text for part in self.parts if part.type == "text")
 
     @property
-    def _has_files(self) -> bool:
+    def has_files(self) -> bool:
         """Whether it holds a file, or names one that was attached."""
         names = getattr(self, "attachments", None)
         return bool(names) or any(part.type == "file" for part in self.parts)
@@ -208,7 +209,7 @@ class UserMessage(_Message):
     details: Any = optional()
 
     @property
-    def _kept_attachments(self) -> list[str]:
+    def kept_attachments(self) -> list[str]:
         return [name for name in self.attachments or () if name not in (self.deleted or ())]
 
 
@@ -261,3 +262,45 @@ def message_from_json(data: Any) -> Message:
     """Raises ValueError for anything that is not a message."""
     message: Message = validate(TaggedMessage, data)
     return message
+
+
+def as_message(value: Any, subject: str) -> Message:
+    """A message, its JSON, `{"role": ..., "content": text}`, or a user's text."""
+    if isinstance(value, str):
+        return UserMessage(value)  # type: ignore[arg-type]
+    try:
+        data = value.to_json() if isinstance(value, Message) else value
+        if isinstance(value, Mapping) and value.keys() == {"role", "content"}:
+            data = {"role": value["role"], "parts": [{"type": "text", "text": value["content"]}]}
+        elif isinstance(value, Mapping):
+            data = {name: field for name, field in value.items() if field is not None}
+        return message_from_json(data)
+    except ValueError as error:
+        raise UsageError(
+            f"{subject} is not a message: {value!r:.80} ({error!s:.100}). Give "
+            '{"role": "user" or "assistant", "content": text}, or what `to_json()` gives. '
+            "A system prompt goes in the agent's instructions."
+        ) from None
+
+
+def as_history(values: Any) -> Iterator[Message]:
+    """A call that reuses an id gets a new one, and so does its result."""
+    if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
+        raise UsageError(f"history takes a list of messages, not {values!r:.60}.")
+    used: set[str] = set()
+    waiting: dict[str, list[str]] = {}
+    for number, value in enumerate(values):
+        message = as_message(value, f"history[{number}]")
+        if message.role == "assistant" and message.tool_calls:
+            parts, own = list(message.parts), dict[str, list[str]]()
+            for place, part in enumerate(parts):
+                if part.type == "tool_call":
+                    id = new_id("call") if part.id in used else part.id
+                    used.add(id)
+                    own.setdefault(part.id, []).append(id)
+                    parts[place] = replace(part, id=id)
+            waiting |= own
+            message = replace(message, parts=tuple(parts))
+        elif message.role == "tool" and waiting.get(message.call_id):
+            message = replace(message, call_id=waiting[message.call_id].pop(0))
+        yield message

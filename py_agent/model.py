@@ -23,7 +23,7 @@ class ToolSpec:
     parameters: JsonObject
 
     @classmethod
-    def _of(cls, tool: Tool[..., Any]) -> "ToolSpec":
+    def of(cls, tool: Tool[..., Any]) -> "ToolSpec":
         return cls(tool.name, tool.description, tool.parameters)
 
 
@@ -42,7 +42,7 @@ class Request:
     #: Supplies HTTP and keys. The loop fills it in.
     host: Host | None = field(default=None, repr=False, compare=False)
     #: For `Mock`: the history may be this same conversation's, from an earlier process.
-    _is_stored: bool = field(default=False, repr=False, compare=False)
+    is_stored: bool = field(default=False, repr=False, compare=False)
 
     @property
     def last_user_text(self) -> str:

@@ -106,9 +106,11 @@ class Plugin:
     #: Whether its checks also cover the agents that its own hands off or delegates to.
     inherited: bool = True
     #: Whether it hides secrets. Its `transform` is then a check, and no plugin is ahead of it.
-    _redacts: bool = False
-    #: The author's tools that it holds, which run in the tool sandbox like the agent's own.
-    _inner_tools: "Sequence[Tool[..., Any]]" = ()
+    redacts: bool = False
+    #: Whether the chat lists the `notes` of its `ctx.shared`, texts by id, and can delete them.
+    lists_memories: bool = False
+    #: The author's tools that its own may call. They run in the tool sandbox, like the agent's.
+    inner_tools: "Sequence[Tool[..., Any]]" = ()
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

@@ -45,24 +45,25 @@ class Run(Generic[Output]):
 
     def __init__(
         self,
-        actor: tuple[ConversationScope, AgentScope],
+        conversation: ConversationScope,
+        agent: AgentScope,
         *,
-        once: bool,
-        _first: Callable[[], Awaitable[int | None]] | None = None,
+        once: bool = False,
+        first: Callable[[], Awaitable[int | None]] | None = None,
+        added: int = 0,
     ) -> None:
         """`Conversation` makes it, for a run that it has started and the agent that acts first.
 
-        `_first` comes before the turns. If it starts a new branch, it gives the number of messages
-        that this shares with the old.
+        `first` comes before the turns. If it starts a new branch, it gives the number of messages
+        that this shares with the old. `added` counts those that the run added before a crash.
         """
-        conversation, agent = actor
         self._run = conversation.run
         self._team = conversation.team
         self._result: RunResult[Output] | None = None
         self._done = asyncio.Event()
-        self._first = _first
+        self._first = first
         #: How many messages the history had before this run.
-        self._before = len(agent.thread.messages)
+        self._before = len(agent.thread.messages) - added
         self.id = self._run.id
         # Delivered later, so that whoever called `send` can still subscribe.
         agent.emit(RunStart(), deliver=False)

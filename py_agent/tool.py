@@ -5,7 +5,7 @@ import inspect
 import re
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, update_wrapper
 from types import MethodType
 from typing import (
@@ -26,7 +26,7 @@ from py_agent.messages import File, Status
 from py_agent.schema.approval import check_approval
 from py_agent.schema.hints import parameters_of
 from py_agent.schema.parameters import Signature, underlying
-from py_agent.toolkit import jsonio, secrets
+from py_agent.toolkit import jsonio
 from py_agent.toolkit.failures import advice_on_threads, log_failure
 from py_agent.toolkit.jsonio import JsonObject
 from py_agent.toolkit.origins import listed_origin
@@ -67,7 +67,7 @@ class ToolResult:
     files: Sequence[File] = field(default=(), kw_only=True)
     status: Status = field(default="ok", kw_only=True)
     #: Whether `content` was made from a value that is not text. `replace` forgets it.
-    _is_json: bool = field(default=False, init=False, repr=False, compare=False)
+    is_json: bool = field(default=False, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         try:
@@ -77,7 +77,7 @@ class ToolResult:
             raise ToolError(f"The tool's result cannot be turned into JSON: {error}") from None
         text = content if isinstance(content, str) else jsonio.dumps(content)
         object.__setattr__(self, "content", text)
-        object.__setattr__(self, "_is_json", not isinstance(content, str))
+        object.__setattr__(self, "is_json", not isinstance(content, str))
         object.__setattr__(self, "details", details)
         object.__setattr__(self, "files", tuple(self.files))
         if self.status not in _STATUSES or not all(map(_is_file, self.files)):
@@ -86,25 +86,13 @@ class ToolResult:
                 "File(name, media_type, data) of three strings, the data in base64."
             )
 
-    @classmethod
-    def _of(cls, value: Any) -> "ToolResult":
-        if isinstance(value, File):
-            return cls(value.name, files=[value])
-        return value if isinstance(value, cls) else cls(value)
 
-    @classmethod
-    def _of_error(cls, name: str, error: BaseException) -> "ToolResult":
-        """What the model reads when the tool of that name raises. A bug in it is also logged."""
-        if not isinstance(error, ToolError):
-            log_failure(f"The tool {name}", error)
-        text = "\n".join(filter(None, [describe_failure(error), advice_on_threads(error)]))
-        return cls(text, status="interrupted" if isinstance(error, SandboxLost) else "error")
-
-    def _scrubbed(self) -> "ToolResult":
-        content, details = secrets.scrub(self.content), secrets.scrub(self.details)
-        if content == self.content and details == self.details:
-            return self
-        return replace(self, content=content, details=details)
+def error_result(name: str, error: BaseException) -> ToolResult:
+    """What the model reads when the tool of that name raises. A bug in it is also logged."""
+    if not isinstance(error, ToolError):
+        log_failure(f"The tool {name}", error)
+    text = "\n".join(filter(None, [describe_failure(error), advice_on_threads(error)]))
+    return ToolResult(text, status="interrupted" if isinstance(error, SandboxLost) else "error")
 
 
 def _is_file(file: object) -> bool:
@@ -150,26 +138,30 @@ class Fetch(Protocol):
 running_tools_fetch: ContextVar[Fetch] = ContextVar("fetch")
 
 
+@dataclass(frozen=True)
+class CallServices:
+    """What answers the requests of one call's `ctx`: the loop, or a sandbox's link to it."""
+
+    progress: Callable[[Any], None]
+    fetch: Fetch
+    #: Given a question and its schema, gives the JSON that the visitor answers.
+    ask: Callable[..., Awaitable[Any]] | None = None
+    #: The running tool's `tools`, and what calls one.
+    tools: "Sequence[Tool[..., Any]]" = ()
+    call_tool: Callable[[str, JsonObject], Awaitable[Any]] | None = None
+
+
+@dataclass(eq=False)
 class ToolContext:
     """Handed to a tool's parameter of this type, which the model never sees."""
 
-    #: For a tool that runs code: the tools that the code may call, and the way to call one.
-    _inner_tools: "Sequence[Tool[..., Any]]" = ()
-    _call_tool: Callable[[str, JsonObject], Awaitable[Any]] | None = None
-    #: Gives the JSON that the visitor answers, for a question and its schema: `LiveQuestions.ask`.
-    _ask: Callable[..., Awaitable[Any]] | None = None
-
-    def __init__(
-        self, *, files: Workspace, context: Any, progress: Callable[[Any], None], fetch: Fetch
-    ) -> None:
-        self.files = files
-        self.context = context
-        self._progress = progress
-        self._fetch = fetch
+    files: Workspace
+    context: Any
+    services: CallServices = field(repr=False)
 
     def progress(self, update: Any) -> Awaitable[None]:
         """Report any JSON-able value at once. Awaiting the result is allowed, not needed."""
-        self._progress(jsonio.round_trip(update))
+        self.services.progress(jsonio.round_trip(update))
         return _Done()
 
     @overload
@@ -180,9 +172,24 @@ class ToolContext:
         """Await the visitor's answer, with the clock stopped. Raises `Declined`."""
         from py_agent.schema.forms import Unanswered, ask_for
 
-        if self._ask is None:
+        return Unanswered(ask_for(type, question, self.ask_json))
+
+    async def ask_json(self, question: str, schema: JsonObject, **about: str) -> Any:
+        """Like `ask`, for a JSON Schema. A plugin's tool may give the `name` of who is asking,
+        and a `url` for the visitor to open first.
+        """
+        if self.services.ask is None:
             raise UsageError("ctx.ask works only in a tool that a conversation has called.")
-        return Unanswered(ask_for(type, question, self._ask))
+        return await self.services.ask(question, schema, **about)
+
+    async def call_tool(self, name: str, arguments: JsonObject) -> Any:
+        """Call one of this tool's `tools`, with its checks and approval, and return its value.
+
+        Raises `ToolError` for any other outcome.
+        """
+        if self.services.call_tool is None:
+            raise UsageError("ctx.call_tool needs a tool that was made with running(tools=).")
+        return await self.services.call_tool(name, jsonio.round_trip(arguments))
 
     async def fetch(
         self,
@@ -202,7 +209,7 @@ class ToolContext:
             body = jsonio.dumps(json)
             headers.setdefault("content-type", "application/json")
         data = body.encode() if isinstance(body, str) else body
-        return await self._fetch(method.upper(), url, headers, data)
+        return await self.services.fetch(method.upper(), url, headers, data)
 
 
 def _with_query(url: str, params: Mapping[str, Any]) -> str:
@@ -257,11 +264,6 @@ class Tool(Generic[P, R]):
     """A function that a model may call. Make one with `@tool` or `Tool.from_schema`."""
 
     _as_method: Signature | None = None
-    #: The tools that the code which this one runs may call.
-    _inner_tools: "Sequence[Tool[..., Any]]" = ()
-    #: If set, the tool never runs. Its arguments give a question and a schema, for which the run
-    #: pauses, and the answer is its result.
-    _question: Callable[..., tuple[str, JsonObject]] | None = None
     #: What the page calls a page tool, which a provider may not take as a name.
     _page_name: str | None = None
 
@@ -275,6 +277,8 @@ class Tool(Generic[P, R]):
         timeout: float | None = None,
         network: str | Sequence[str] = (),
         sandbox: bool = True,
+        asks: bool = False,
+        tools: "Sequence[Tool[..., Any]]" = (),
     ) -> None:
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_-]{0,63}", name):
             raise UsageError(
@@ -287,24 +291,32 @@ class Tool(Generic[P, R]):
             check_approval(approval, name, parameters.names)
         if timeout is not None and not timeout > 0:
             raise UsageError(f"{name}: timeout must be a positive number of seconds.")
+        if asks and (approval or (isinstance(parameters, Signature) and parameters.takes_context)):
+            raise UsageError(f"{name}: a tool that asks takes no approval and no ToolContext.")
+        if tools and sandbox:
+            raise UsageError(f"{name}: a tool that calls tools needs sandbox=False.")
         update_wrapper(self, function, updated=())
-        self._function = function
-        self._parameters = parameters
+        self.function = function
+        self.signature = parameters
         self.name = name
         self.approval = approval
         self.timeout = timeout
         self.network = tuple(map(listed_origin, [network] if isinstance(network, str) else network))
-        self.sandbox = sandbox
+        self.sandbox = sandbox and not asks
+        #: Whether its function gives a question and a JSON Schema, whose answer is the result.
+        self.asks = asks
+        #: Those that it may call, through `ctx.call_tool` or from the code that it runs.
+        self.tools = tuple(tools)
 
     @cached_property
     def description(self) -> str:
         """What the model is told that it does."""
-        return self._parameters.description
+        return self.signature.description
 
     @cached_property
     def parameters(self) -> JsonObject:
         """The JSON Schema of its arguments."""
-        return self._parameters.schema
+        return self.signature.schema
 
     @staticmethod
     def from_schema(
@@ -326,52 +338,52 @@ class Tool(Generic[P, R]):
     def running(self, function: Callable[..., Any], **options: Any) -> "Tool[..., Any]":
         """This tool on another function, such as one bound to a conversation."""
         options = {**self._options(), "sandbox": False, **options}
-        return Tool(function, self._parameters, **options)
+        return Tool(function, self.signature, **options)
 
     def __get__(self, instance: object, owner: type | None = None) -> "Tool[..., R]":
         """`@tool` on a method gives each instance a tool that is bound to it."""
-        if instance is None or "self" not in parameters_of(self._function):
+        if instance is None or "self" not in parameters_of(self.function):
             return self
-        method = MethodType(self._function, instance)
+        method = MethodType(self.function, instance)
         # Shared, so that a plugin which offers it each turn has its schema made once.
         self._as_method = self._as_method or Signature(method, ToolContext)
         return Tool(method, self._as_method, **self._options())
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        return self._function(*args, **kwargs)
+        return self.function(*args, **kwargs)
 
     def __repr__(self) -> str:
         return f"<tool {self.name}>"
 
-    def _check_bound(self) -> None:
+    def check_bound(self) -> None:
         """Raise if it is a method with no instance, whose `self` the model would have to give."""
-        if isinstance(self._parameters, Signature) and self._parameters.takes_self:
+        if isinstance(self.signature, Signature) and self.signature.takes_self:
             raise UsageError(
                 f"The tool {self.name} is a method with no instance. Take it from one, as in "
                 f"tools=[Shop().{self.name}]."
             )
 
-    def _stub(self) -> str:
+    def stub(self) -> str:
         """The tool as a Python function, for a model that is to call it from code."""
         from py_agent.schema.stubs import stub
 
-        parameters = self._parameters
+        parameters = self.signature
         returns = parameters.returns if isinstance(parameters, Signature) else {}
         return stub(self.name, self.description, self.parameters, returns)
 
     def _options(self) -> dict[str, Any]:
-        names = "name", "approval", "timeout", "network", "sandbox"
+        names = "name", "approval", "timeout", "network", "sandbox", "asks", "tools"
         return {name: getattr(self, name) for name in names}
 
-    def _start(self, arguments: JsonObject, ctx: ToolContext) -> Any:
+    def start(self, arguments: JsonObject, ctx: ToolContext) -> Any:
         """Validate and call, here and now. An async tool's result is still to be awaited."""
-        args, kwargs = self._parameters.bind(self._parameters.validate(arguments), ctx)
-        running_tools_fetch.set(ctx._fetch)
-        value = self._function(*args, **kwargs)
+        args, kwargs = self.signature.bind(self.signature.validate(arguments), ctx)
+        running_tools_fetch.set(ctx.services.fetch)
+        value = self.function(*args, **kwargs)
         return list(value) if inspect.isgenerator(value) else value
 
-    async def _run(self, arguments: JsonObject, ctx: ToolContext) -> ToolResult:
-        return await result_of(self._start(arguments, ctx))
+    async def run(self, arguments: JsonObject, ctx: ToolContext) -> ToolResult:
+        return await result_of(self.start(arguments, ctx))
 
 
 async def result_of(value: Any) -> ToolResult:
@@ -380,7 +392,9 @@ async def result_of(value: Any) -> ToolResult:
         value = await value
     if inspect.isasyncgen(value):
         value = [item async for item in value]
-    return ToolResult._of(value)
+    if isinstance(value, File):
+        return ToolResult(value.name, files=[value])
+    return value if isinstance(value, ToolResult) else ToolResult(value)
 
 
 def describe_failure(error: BaseException) -> str:
@@ -411,6 +425,7 @@ def tool(
     timeout: float | None = None,
     network: str | Sequence[str] = (),
     sandbox: bool = True,
+    asks: bool = False,
 ) -> "_Decorator": ...
 def tool(function: Any = None, /, *, name: str | None = None, **options: Any) -> Any:
     """Make a typed function, sync or async, into a tool. It can still be called as before."""

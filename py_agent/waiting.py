@@ -6,6 +6,7 @@ from one list.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 from py_agent.messages import Data
 from py_agent.toolkit.jsonio import JsonObject
@@ -35,6 +36,15 @@ class Question(Data):
     schema: JsonObject
     #: A page that an MCP server wants the visitor to open first. The answer is then `{}`.
     url: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """What the visitor says to a `Pending` call or a `Question`. To answer is to approve."""
+
+    approved: bool
+    reason: str | None = None
+    value: Any = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -127,11 +127,12 @@ class Workspace(MutableMapping[str, bytes]):
     def __init__(
         self, shipped: Mapping[str, bytes] | None = None, logged: Changes | None = None
     ) -> None:
-        self._unsaved: dict[str, bytes | None] = {}
+        #: The changes that the log does not have yet.
+        self.unsaved: dict[str, bytes | None] = {}
         in_order = dict(sorted((shipped or {}).items(), reverse=True))
-        layers = _Layers(in_order, {} if logged is None else logged, self._unsaved)
+        layers = _Layers(in_order, {} if logged is None else logged, self.unsaved)
         self._files: Mapping[str, bytes] = layers
-        self._recount()
+        self.recount()
 
     def __getitem__(self, path: str) -> bytes:
         if (data := self._files.get(path)) is None:
@@ -237,17 +238,17 @@ class Workspace(MutableMapping[str, bytes]):
             self._files_under[folder] += added
         self._count += added
         self._size += len(data or b"") - len(before or b"")
-        self._unsaved.pop(path, None)
-        self._unsaved[path] = data
+        self.unsaved.pop(path, None)
+        self.unsaved[path] = data
 
-    def _recount(self) -> None:
+    def recount(self) -> None:
         """After the log's files have changed, as they do on another branch."""
         self._files_under = Counter(folder for path in self._files for folder in _folders(path))
         self._count = len(self._files)
         self._size = sum(map(len, self._files.values()))
 
-    def _mark_saved(self, changes: Changes) -> None:
+    def mark_saved(self, changes: Changes) -> None:
         """The log has these now. A file that has changed again since is still unsaved."""
         for path, data in changes.items():
-            if path in self._unsaved and self._unsaved[path] is data:
-                del self._unsaved[path]
+            if path in self.unsaved and self.unsaved[path] is data:
+                del self.unsaved[path]

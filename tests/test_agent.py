@@ -63,7 +63,7 @@ def test_the_roster_has_every_reachable_agent_with_the_default_first():
 def test_an_agent_knows_the_file_that_defined_it(tmp_path):
     path = tmp_path / "agent.py"
     path.write_text("from py_agent import Agent\ndef make(): return Agent('a:b')\nagent = make()")
-    assert runpy.run_path(str(path))["agent"]._sources[0] == str(path)
+    assert runpy.run_path(str(path))["agent"].source_files[0] == str(path)
 
 
 @pytest.mark.parametrize("package", [py_agent, plugins])

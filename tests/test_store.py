@@ -1,13 +1,15 @@
 """The stores that run under CPython, against the contract."""
 
 import sqlite3
+from base64 import b85decode, b85encode
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from py_agent import Agent, Conversation, MemoryStore, SQLiteStore, StoreError
-from py_agent.providers import Mock
+from py_agent.plugins import Memory
+from py_agent.providers import Call, Mock
 from tests.support.store_contract import CHECKS
 
 
@@ -105,3 +107,65 @@ async def test_a_subclass_carries_on_with_the_shared_data_and_no_list_has_it(tmp
         await shared.update(lambda data: data.update(count=data.get("count", 0) + 1))
         assert (await shared.read(), await store.list()) == ({"count": count}, [])
     assert len(await store.load("py-agent:shared:Counter")) == 1
+
+
+class Plain(SQLiteStore):
+    pass
+
+
+class Encoded(SQLiteStore):
+    async def load(self, id):
+        return [b85decode(line).decode() for line in await super().load(id)]
+
+    async def append(self, id, position, lines, *, title):
+        encoded = [b85encode(line.encode()).decode() for line in lines]
+        await super().append(id, position, encoded, title="")
+
+
+class BlobsAsLines(SQLiteStore):
+    """Writes what release 0.2 did for any subclass."""
+
+    async def append(self, *args, **options):
+        await super().append(*args, **options)
+
+
+@pytest.mark.parametrize("writer", [Plain, BlobsAsLines])
+async def test_an_empty_subclass_keeps_no_deleted_file_or_memory(tmp_path, writer):
+    path, agent = tmp_path / "chats.db", Agent(Mock(default="ok"))
+    async with await Conversation.open(agent, writer(path), "c") as first:
+        await first.send("Hi", attachments=[("a.txt", b"PRIVATE-FILE"), ("b.txt", b"kept")])
+        await first.shared("Memory").update(lambda data: data.update(note="PRIVATE-NOTE"))
+    async with await Conversation.open(agent, Plain(path), "c") as second:
+        assert second.messages == first.messages and second.files["a.txt"] == b"PRIVATE-FILE"
+        await second.delete_file("a.txt")
+        await second.shared("Memory").update(dict.clear)
+
+    assert b"PRIVATE" not in path.read_bytes() and b"UFJJVkFURS1GSUxF" not in path.read_bytes()
+    assert dict((await Conversation.open(agent, Plain(path), "c")).files) == {"b.txt": b"kept"}
+
+
+async def test_a_subclass_that_encodes_its_lines_sees_every_byte(tmp_path):
+    model = Mock([Call("remember", {"text": "PRIVATE-NOTE"}), "Noted."])
+    path, agent = tmp_path / "chats.db", Agent(model, plugins=[Memory()])
+    async with await Conversation.open(agent, Encoded(path), "c") as first:
+        await first.send("PRIVATE-PROMPT", attachments=[("a.txt", b"PRIVATE-FILE"), ("b", b"x")])
+        await first.delete_file("b")
+        await first.rename("One")
+        await first.rename("Two")
+    copy = await Conversation.restore(agent, Encoded(path), first.export())
+
+    assert b"PRIVATE" not in path.read_bytes() and b"UFJJVkFURS1GSUxF" not in path.read_bytes()
+    for id in ("c", copy.id):
+        again = await Conversation.open(agent, Encoded(path), id)
+        assert (again.messages, again.title) == (first.messages, "Two")
+        assert dict(again.files) == {"a.txt": b"PRIVATE-FILE"}
+        assert (await again.shared("Memory").read())["notes"] == {"1": "PRIVATE-NOTE"}
+
+
+async def test_an_append_that_is_replaced_on_one_instance_sees_every_byte():
+    store, seen = MemoryStore(), []
+    append = store.append
+    store.append = lambda *args, **options: seen.extend(args[2]) or append(*args, **options)
+    conversation = await Conversation.open(Agent(Mock(["ok"])), store, "c")
+    await conversation.send("Hi", attachments=[("a.txt", b"PRIVATE-FILE")])
+    assert "UFJJVkFURS1GSUxF" in "".join(seen)

@@ -24,7 +24,7 @@ def attach(
         trial[name] = data
         names.append(name)
         if media_type:
-            shown.append(File._of_bytes(name, media_type, trial[name]))
+            shown.append(File.from_bytes(name, media_type, trial[name]))
     added = [name for name in dict.fromkeys(names) if name not in files]
     files.update({name: trial[name] for name in added})
     return names, added, shown

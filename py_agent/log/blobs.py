@@ -32,12 +32,12 @@ class BlobCollector:
         """The entry as it is stored."""
         if not isinstance(entry, MessageEntry | QueuedEntry) or entry.blobs:
             return entry
-        if not entry.message._has_files:
+        if not entry.message.has_files:
             return entry
         parts, hashes = list(entry.message.parts), list[str | None]()
         for place, part in enumerate(parts):
             if part.type == "file":
-                content = part._as_bytes()
+                content = part.to_bytes()
                 hashes.append(None if content is None else self.add(content))
                 if content is not None:
                     parts[place] = File(part.name, part.media_type, "")
@@ -63,7 +63,7 @@ def whole_message(entry: MessageEntry | QueuedEntry, blobs: Blobs) -> Message:
         if part.type != "file" or (hash := next(hashes, None)) is None:
             parts.append(part)
         elif hash in blobs:
-            parts.append(File._of_bytes(part.name, part.media_type, blobs[hash]))
+            parts.append(File.from_bytes(part.name, part.media_type, blobs[hash]))
         elif part.name not in (getattr(entry.message, "attachments", None) or ()):
             parts.append(Text(f"[The file {part.name} is no longer stored.]"))
     return replace(entry.message, parts=tuple(parts))

@@ -21,11 +21,11 @@ class JsonExport:
 
     def __init__(self, journal: Journal) -> None:
         found, tree = BlobCollector(), journal.tree
-        unsaved = [found.file_entry(*each) for each in journal.files._unsaved.items()]
+        unsaved = [found.file_entry(*each) for each in journal.files.unsaved.items()]
         self._entries = [*tree.entries, *unsaved]
         self._storage = journal.storage
         # Only the current branch's blobs can be dropped meanwhile, and these keep them.
-        self._at_hand = {**journal.storage.at_hand(), **found.blobs}
+        self._in_memory = {**journal.storage.in_memory(), **found.blobs}
         self._title = secrets.scrub(tree.totals.title)
         self._hashes = sorted({*tree.blobs, *found.blobs})
         #: How far `pieces` has got, from 0 to 1.
@@ -34,7 +34,7 @@ class JsonExport:
     def text(self) -> str:
         pieces = [self._head()]
         for hash in self._hashes:
-            data = self._at_hand[hash] if hash in self._at_hand else self._storage.get_now(hash)
+            data = self._in_memory[hash] if hash in self._in_memory else self._storage.get_now(hash)
             pieces += _blob(hash, data)
         return "".join([*pieces, self._tail()])
 
@@ -42,7 +42,7 @@ class JsonExport:
         """The same text, with one blob at a time in memory."""
         yield self._head()
         for number, hash in enumerate(self._hashes, 1):
-            blobs = self._at_hand if hash in self._at_hand else await self._storage.get([hash])
+            blobs = self._in_memory if hash in self._in_memory else await self._storage.get([hash])
             for piece in _blob(hash, blobs.get(hash)):
                 yield piece
             self.progress = number / (len(self._hashes) + 1)

@@ -12,7 +12,7 @@ from py_agent.log.export import FORMAT
 from py_agent.log.json_array import ArraySplitter
 from py_agent.log.storage import Storage
 from py_agent.log.tree import Tree
-from py_agent.store import Store
+from py_agent.store import Store, adapted
 from py_agent.toolkit import jsonio
 from py_agent.workspace import MAX_TOTAL_BYTES, check_files
 
@@ -30,7 +30,7 @@ class Importer:
 
     def __init__(self, store: Store, id: str, shipped: Mapping[str, bytes]) -> None:
         self.id = id
-        self._store = store
+        self._store = adapted(store)
         self._shipped = shipped
         self._storage = Storage(store, id)
         self._splitter = ArraySplitter("log")
@@ -54,7 +54,7 @@ class Importer:
                 f"This file has {size / 2**20:,.0f} MB; an import may have "
                 f"{MAX_IMPORT_BYTES >> 20:,} MB."
             )
-        if await self._store.load(self.id):
+        if await self._store.read_lines(self.id):
             raise StoreError(f"There is already a conversation {self.id!r}. Use another id.")
         try:
             yield

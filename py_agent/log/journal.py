@@ -99,12 +99,12 @@ class Journal:
 
     def _may_have_changed(self) -> bool:
         batch = self.batch
-        return bool(batch.entries or batch.callbacks or self._plugin_states or self.files._unsaved)
+        return bool(batch.entries or batch.callbacks or self._plugin_states or self.files.unsaved)
 
     async def _write(self) -> None:
         batch = self._writing = self.batch
         self.batch = Batch()
-        files, found = dict(self.files._unsaved), BlobCollector()
+        files, found = dict(self.files.unsaved), BlobCollector()
         try:
             # Changes go first, so that no result is ever in the log without its effects.
             entries: list[Entry] = [found.file_entry(path, data) for path, data in files.items()]
@@ -117,7 +117,7 @@ class Journal:
             message = str(error) if isinstance(error, StoreError) else f"Could not save: {error!r}"
             batch.error, entries = StoreError(message), []
         else:
-            self.files._mark_saved(files)
+            self.files.mark_saved(files)
             self._apply(entries, blobs)
         self._writing = Batch()
         if batch.error and self.on_failure:
@@ -143,7 +143,7 @@ class Journal:
     def _fold(self, blobs: Blobs, *, is_same_branch: bool = False) -> None:
         before = self.state.plugins
         self.state.rebuild(self.tree.leaf.path_entries(), blobs)
-        self.files._recount()
+        self.files.recount()
         for plugin, value in self._plugin_states.items():
             if is_same_branch and self.state.plugins.get(plugin) == before.get(plugin):
                 continue  # A run may have changed it since it was saved.

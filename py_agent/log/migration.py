@@ -61,7 +61,7 @@ class Version1:
                 continue
             if "data" not in part:
                 hashes.append(self._hashes[part["name"]])
-            elif (content := File("", "", part["data"])._as_bytes()) is not None:
+            elif (content := File("", "", part["data"]).to_bytes()) is not None:
                 hashes.append(found.add(content))
             else:
                 hashes.append(None)

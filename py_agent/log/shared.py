@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from py_agent.errors import StoreError, UsageError
-from py_agent.store import RECORD_PREFIX, MemoryRecords, RecordStore, Store
+from py_agent.store import RECORD_PREFIX, BaseStore, last_line
 from py_agent.toolkit import jsonio, secrets
 from py_agent.toolkit.jsonio import JsonObject
 
@@ -20,28 +20,31 @@ _T = TypeVar("_T")
 class Shared:
     """Holds nothing: each use reads the store, which another tab may have changed."""
 
-    def __init__(self, store: Store | None, name: str, unstored: dict[str, list[str]]) -> None:
+    def __init__(self, store: BaseStore, name: str) -> None:
         self._name = name
         self._id = RECORD_PREFIX + name
-        self._records = MemoryRecords(unstored) if store is None else _records_of(store)
+        self._store = store
 
     async def read(self) -> JsonObject:
-        return self._decode(await self._records.get(self._id))
+        return self._decode(await self._line())
 
     async def update(self, change: Callable[[JsonObject], _T]) -> _T:
         if inspect.iscoroutinefunction(change):
             raise UsageError("update takes a function that is not async, as it may be repeated.")
         for _ in range(_MOST_TRIES):
-            old = await self._records.get(self._id)
+            old = await self._line()
             data = self._decode(old)
             result = change(data)
             new = self._encode(data)
             is_same = new == (old or self._encode({}))
             if is_same and _replaces(result, data):
                 raise UsageError("The function returned a new dict. Change the one it is given.")
-            if is_same or await self._records.swap(self._id, old, new):
+            if is_same or await self._store.swap_record(self._id, old, new):
                 return result
         raise StoreError(f"The shared data of {self._name} keeps being changed elsewhere.")
+
+    async def _line(self) -> str | None:
+        return last_line(list(await self._store.read_lines(self._id)))
 
     def _encode(self, data: JsonObject) -> str:
         try:
@@ -74,32 +77,3 @@ class Shared:
 
 def _replaces(result: object, data: JsonObject) -> bool:
     return isinstance(result, dict) and result != data and data.keys() <= result.keys()
-
-
-def _records_of(store: Store) -> RecordStore:
-    """A subclass of a built-in store counts as an author's, as it may send its lines elsewhere."""
-    make: Callable[[Store], RecordStore] | None = vars(type(store)).get("_record_store")
-    return make(store) if make else _LastLines(store)
-
-
-class _LastLines:
-    """In a store with only the four methods, a record is the last line of a log."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
-    async def get(self, id: str) -> str | None:
-        lines = await self._store.load(id)
-        return lines[-1] if lines else None
-
-    async def swap(self, id: str, old: str | None, new: str) -> bool:
-        lines = await self._store.load(id)
-        if (lines[-1] if lines else None) != old:
-            return False
-        try:
-            await self._store.append(id, len(lines), [new], title=id)
-        except StoreError:
-            if len(await self._store.load(id)) == len(lines):
-                raise
-            return False
-        return True

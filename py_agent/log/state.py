@@ -28,7 +28,7 @@ class Queued(Data):
     attachments: tuple[str, ...]
 
     @classmethod
-    def _of(cls, kind: InboxKind, message: Message) -> "Queued":
+    def of(cls, kind: InboxKind, message: Message) -> "Queued":
         texts = [part.text for part in message.parts if part.type == "text"]
         attachments = getattr(message, "attachments", None) or ()
         typed = texts[:-1] if attachments else texts
@@ -42,12 +42,11 @@ class Approval:
         self.call = call = entry.call
         self.agent = entry.agent
         self.proposed = entry.proposed
-        #: Set if the call wants an answer, and not permission. To answer is to approve.
-        self.question: Question | None = None
-        if entry.question is not None:
-            self.question = Question(
-                call.id, call.id, call.name, entry.question, entry.schema or {}
-            )
+        self.request: Pending | Question
+        if entry.question is None:
+            self.request = Pending(call.id, call.name, call.arguments, entry.agent, entry.proposed)
+        else:
+            self.request = Question(call.id, call.id, call.name, entry.question, entry.schema or {})
         self.approved: bool | None = None
         self.reason: str | None = None
         self.value: Any = None
@@ -185,18 +184,6 @@ class State:
         """The files of the input that a new branch from here would leave behind."""
         return [path for path, id in self._attached.items() if id in self.inbox]
 
-    @property
-    def pending(self) -> list[Pending]:
-        return [
-            Pending(each.call.id, each.call.name, each.call.arguments, each.agent, each.proposed)
-            for each in self.approvals.values()
-            if each.approved is None and not each.question
-        ]
-
-    @property
-    def questions(self) -> list[Question]:
-        return [a.question for a in self.approvals.values() if a.question and a.approved is None]
-
     def is_resumed(self, call: ToolCall) -> bool:
         """Whether the visitor has had a say in the call, or its sub-agent has begun."""
         return call.id in self.approvals or call.id in self.threads
@@ -259,7 +246,7 @@ class State:
 
     def _add_message(self, thread: Thread, entry: MessageEntry, message: Message) -> None:
         thread.messages.append(message)
-        if message._has_files or getattr(message, "left_out", None):
+        if message.has_files or getattr(message, "left_out", None):
             thread.may_leave_out = True
         self.inbox.pop(message.id, None)
         if message.role == "assistant":

@@ -4,29 +4,27 @@ import logging
 from collections.abc import Callable, Container, Iterable, Sequence
 from contextlib import suppress
 
-from py_agent.blob_store import blob_line, blob_store_of
 from py_agent.errors import StoreError
 from py_agent.log import codec
 from py_agent.log.blobs import Blobs
 from py_agent.log.entries import Entry
 from py_agent.log.tree import Tree
-from py_agent.store import Store
+from py_agent.store import BaseStore, Store, adapted, blob_line
 
 
 class Storage:
     """Lives while a conversation is open. With no store, it keeps everything in memory.
 
-    A built-in store keeps blobs apart, and gives one back when asked. Any other gets them as
-    lines of the log, so those that a branch may need stay in memory.
+    An append-only store gets blobs as lines of the log, and cannot give one back by itself, so
+    those that a branch may need stay in memory.
     """
 
     def __init__(self, store: Store | None, id: str) -> None:
-        self.store = store
+        self.store = None if store is None else adapted(store)
         self.id = id
         self.tree = Tree()
         #: Gives the blobs of the current branch, which are in memory anyway.
         self.in_use: Callable[[], Blobs] = dict
-        self._blob_store = blob_store_of(store)
         #: The blobs that the store cannot give back.
         self._held: dict[str, bytes] = {}
         #: The blobs that the store has given back, and so is known to have.
@@ -39,6 +37,15 @@ class Storage:
         self._must_rewrite = False
         #: A crash may have left blobs that no line refers to.
         self._may_have_strays = True
+
+    @property
+    def _keeps_blobs(self) -> bool:
+        return self.store is not None and not self.store.is_append_only
+
+    @property
+    def extent(self) -> tuple[int, int, set[str]]:
+        """The stored log's length, its version, and the blobs that it may use."""
+        return self._position, self._version, self._stored
 
     async def read(self, shipped: Container[str]) -> None:
         """Fill the tree. This changes nothing in the store."""
@@ -59,20 +66,22 @@ class Storage:
         self._position, self._version = len(lines), reader.version
         self._stored = set(self.tree.blobs)
         is_outdated = self._held or reader.version == 1 or has_removed
-        self._must_rewrite = bool(self._blob_store and is_outdated)
+        self._must_rewrite = self._keeps_blobs and bool(is_outdated)
 
     async def write(self, entries: Sequence[Entry], blobs: Blobs, title: str) -> None:
         """Store all of the entries or none. The caller then adds them to the tree."""
         new = self._unstored(blobs)
-        try:
-            if self._must_rewrite or (self._blob_store and any(map(self.tree.takes_back, entries))):
-                await self._rewrite(entries, new, title)
-            elif self.store:
-                await self._append(self.store, entries, new, title)
-        except StoreError:
-            await self._drop_strays()
-            raise
-        if not self._blob_store:
+        if store := self.store:
+            takes_back = self._keeps_blobs and any(map(self.tree.takes_back, entries))
+            write = self._rewrite if self._must_rewrite or takes_back else self._append
+            try:
+                await write(store, entries, new, title)
+            except StoreError:
+                # Free the pieces that it has left.
+                with suppress(StoreError):
+                    await store.prune_blobs(self.id, self._position, self._stored)
+                raise
+        if not self._keeps_blobs:
             self.hold(new)
 
     def hold(self, blobs: Blobs) -> None:
@@ -81,20 +90,20 @@ class Storage:
     async def drop_unused(self) -> None:
         """Free the blobs that no branch can return to. A failure only leaves them for later."""
         self._may_have_strays |= self._forget_dropped()
-        if self._blob_store and self._may_have_strays and not self._must_rewrite:
+        if self.store and self._may_have_strays and not self._must_rewrite:
             try:
-                await self._blob_store.prune(self.id, self._position, list(self.tree.blobs))
+                await self.store.prune_blobs(self.id, self._position, list(self.tree.blobs))
                 self._may_have_strays = False
             except StoreError as error:
                 logging.getLogger("py_agent").warning("Old files were not removed: %s", error)
 
     async def get(self, hashes: Iterable[str]) -> dict[str, bytes]:
         """Those of the blobs that can be had."""
-        at_hand, found = self.at_hand(), {}
+        in_memory, found = self.in_memory(), {}
         for hash in hashes:
-            data = at_hand.get(hash)
-            if data is None and self._blob_store:
-                data = await self._blob_store.get(self.id, hash)
+            data = in_memory.get(hash)
+            if data is None and self.store:
+                data = await self.store.get_blob(self.id, hash)
                 if data is not None:
                     self._fetched.add(hash)
             if data is not None:
@@ -102,57 +111,48 @@ class Storage:
         return found
 
     def get_now(self, hash: str) -> bytes | None:
-        """A blob that is not at hand."""
-        return self._blob_store.get_now(self.id, hash) if self._blob_store else None
+        """A blob that is not in memory."""
+        return self.store.get_blob_now(self.id, hash) if self.store else None
 
-    def at_hand(self) -> Blobs:
+    def in_memory(self) -> Blobs:
         return {**self._held, **self.in_use()}
 
     def _unstored(self, blobs: Blobs) -> Blobs:
         """Those that the store may lack. It can lose one that only another branch uses."""
-        known = {*self._fetched, *self.at_hand()} if blobs else set()
+        known = {*self._fetched, *self.in_memory()} if blobs else set()
         return {h: data for h, data in blobs.items() if h not in self.tree.blobs or h not in known}
 
-    async def _drop_strays(self) -> None:
-        """Free the pieces that a failed write has left."""
-        if self._blob_store:
-            with suppress(StoreError):
-                await self._blob_store.prune(self.id, self._position, self._stored)
-
     async def _load(self) -> Sequence[str]:
-        if self._blob_store:
-            return await self._blob_store.load_bare(self.id)
-        return await self.store.load(self.id) if self.store else ()
+        return await self.store.read_lines(self.id) if self.store else ()
 
-    async def _append(self, store: Store, entries: Sequence[Entry], new: Blobs, title: str) -> None:
+    async def _append(
+        self, store: BaseStore, entries: Sequence[Entry], new: Blobs, title: str
+    ) -> None:
         lines = [] if self._version == codec.VERSION else [codec.HEADER]
-        lines += await self._put(new)
+        for hash, data in new.items():
+            await store.put_blob(self.id, hash, data)
+            lines.append(blob_line(hash, data if store.is_append_only else None))
         lines += map(codec.to_line, entries)
-        await store.append(self.id, self._position, lines, title=title)
+        await store.write_lines(self.id, self._position, lines, title)
         self._position, self._version = self._position + len(lines), codec.VERSION
         self._stored.update(new)
 
-    async def _rewrite(self, entries: Sequence[Entry], new: Blobs, title: str) -> None:
+    async def _rewrite(
+        self, store: BaseStore, entries: Sequence[Entry], new: Blobs, title: str
+    ) -> None:
         """New blobs go first, and all else in one step, so a failure leaves the old log whole."""
-        assert self._blob_store
         after = Tree()
         for entry in (*self.tree.entries, *entries):
             after.add(entry)
-        await self._put({h: data for h, data in {**self._held, **new}.items() if h in after.blobs})
+        for hash, data in {**self._held, **new}.items():
+            if hash in after.blobs:
+                await store.put_blob(self.id, hash, data)
         lines = [codec.HEADER, *map(blob_line, after.blobs), *map(codec.to_line, after.entries)]
         # A log's length is what keeps out a second writer, so it must never repeat.
         lines += [codec.FILLER] * (self._position + 1 - len(lines))
-        await self._blob_store.replace(self.id, self._position, lines, after.blobs, title=title)
+        await store.write_lines(self.id, self._position, lines, title, keep=after.blobs)
         self._position, self._version = len(lines), codec.VERSION
         self._stored, self._held, self._must_rewrite = set(after.blobs), {}, False
-
-    async def _put(self, blobs: Blobs) -> list[str]:
-        """Returns their lines."""
-        if not self._blob_store:
-            return [blob_line(hash, data) for hash, data in blobs.items()]
-        for hash, data in blobs.items():
-            await self._blob_store.put(self.id, hash, data)
-        return list(map(blob_line, blobs))
 
     def _forget_dropped(self) -> bool:
         dropped = self.tree.take_dropped()

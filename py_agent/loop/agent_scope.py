@@ -9,14 +9,13 @@ from py_agent.agent import Agent, check_model, plugin_name
 from py_agent.errors import ProviderError, UsageError
 from py_agent.events import Event, MessageEnd, MessageStart, Notice
 from py_agent.log.entries import Entry, MessageEntry
-from py_agent.log.given import as_message
 from py_agent.log.journal import Batch
 from py_agent.log.state import State, Thread
 from py_agent.loop.conversation_scope import ConversationScope
 from py_agent.loop.hooks import Hooks
 from py_agent.loop.publisher import Listener, tell
 from py_agent.loop.reply.stream import side_call
-from py_agent.messages import AssistantMessage, Message
+from py_agent.messages import AssistantMessage, Message, as_message
 from py_agent.model import Model, Request, Traits, check_retries
 from py_agent.plugin import Plugin, SharedData
 from py_agent.toolkit import secrets

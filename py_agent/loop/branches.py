@@ -71,7 +71,7 @@ class Move:
             for path in state.attached_to_queue():
                 files.pop(path, None)
             if attachments is None:
-                message = prompt_message(text, old._kept_attachments, old.parts)
+                message = prompt_message(text, old.kept_attachments, old.parts)
             else:
                 for path in added:
                     files.pop(path, None)
@@ -85,7 +85,7 @@ class Move:
             # The branch begins before the old prompt, whose own changes to files are made again.
             changes = {path: state.files[path] for kind, path in prompt.latest if kind == "file"}
             entries: list[Entry] = [BranchEntry("edit", prompt.message_id)]
-            entries += (found.file_entry(*each) for each in (changes | files._unsaved).items())
+            entries += (found.file_entry(*each) for each in (changes | files.unsaved).items())
             if added:
                 entries.append(AttachedEntry(message.id, added))
             entries.append(found.stripped(MessageEntry(message)))
@@ -114,7 +114,7 @@ class Move:
         carried = [replace(outcomes[id]) for id in state.approvals if id in outcomes]
         hashes = [hash for entry in carried for hash in hashes_in(entry)]
         blobs = {**blobs, **await journal.storage.get(hashes)}
-        await start_afresh(self._conversation)
+        await restart_plugins(self._conversation)
         definition = self._conversation.agent_named(state.main.agent)
         agent = AgentScope(self._conversation, definition, journal.state.main)
 
@@ -131,7 +131,7 @@ class Move:
         return length
 
 
-async def start_afresh(conversation: ConversationScope) -> None:
+async def restart_plugins(conversation: ConversationScope) -> None:
     """As a reload would, since sandboxes and plugins may hold what the history no longer has."""
     conversation.journal.erased.clear()
     # Not in the run, whose abort would leave some of them open.
@@ -147,7 +147,7 @@ async def forget_erased(conversation: ConversationScope) -> None:
     """Call it while no tool is running."""
     journal = conversation.journal
     if journal.erased & journal.state.totals.read:
-        await start_afresh(conversation)
+        await restart_plugins(conversation)
     else:
         journal.erased.clear()
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from py_agent.limits import Limits
 from py_agent.messages import Message, Usage
 from py_agent.model import Price, Request
 from py_agent.toolkit import jsonio
@@ -31,6 +32,10 @@ class Spending:
             self.cost += max(usage.cost or 0, price.cost(used))
         else:
             self.cost += usage.cost or 0
+
+
+def limit_reached(limits: Limits, name: str) -> str:
+    return f"The run reached its limit: Limits({name}={getattr(limits, name)})."
 
 
 def _request_tokens(request: Request) -> int:

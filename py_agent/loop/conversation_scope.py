@@ -17,9 +17,10 @@ from py_agent.loop.publisher import Publisher
 from py_agent.loop.run_scope import Ended, RunScope
 from py_agent.messages import new_id
 from py_agent.plugin import Plugin
+from py_agent.store import MemoryStore
 from py_agent.toolkit import jsonio
 from py_agent.toolkit.tasks import TaskSet
-from py_agent.waiting import Question
+from py_agent.waiting import Decision, Pending, Question
 
 
 class ConversationScope:
@@ -42,17 +43,13 @@ class ConversationScope:
         self.plugin_locals: defaultdict[str, dict[str, Any]] = defaultdict(dict)
         #: While the branch is changing: set when that has ended.
         self.moving: asyncio.Event | None = None
-        #: By id, the calls from code that wait for a decision. Each event is set by one.
-        self.undecided: dict[str, asyncio.Event] = {}
-        #: By id, the questions that running tools wait for, each with what takes its answer.
-        self.asking: dict[str, tuple[Question, Callable[[Any], None]]] = {}
-        self._unstored_shared: dict[str, list[str]] = {}
+        #: By id, the requests that a running tool waits for, each with what takes the decision.
+        self.live: dict[str, tuple[Pending | Question, Callable[[Decision], object]]] = {}
+        self._unstored_shared = MemoryStore()
         self.run_tasks = TaskSet()
         #: A tool that ignores a cancel outlives its run.
         self.tool_tasks = TaskSet()
-        needs_sandbox = any(
-            tool.sandbox for agent in team.values() for tool in agent._authors_tools
-        )
+        needs_sandbox = any(tool.sandbox for agent in team.values() for tool in agent.own_tools)
         self.sandbox = host.tool_sandbox() if needs_sandbox else None
         self._default = next(iter(team.values()))
         self.run = RunScope(self._default.limits)
@@ -82,7 +79,7 @@ class ConversationScope:
         """With no store, it lasts as long as the conversation."""
         if not isinstance(name, str):
             raise UsageError(f'shared takes a plugin\'s name, such as "Memory", not {name!r:.60}.')
-        return Shared(self.journal.storage.store, name, self._unstored_shared)
+        return Shared(self.journal.storage.store or self._unstored_shared, name)
 
     async def read_context(self) -> None:
         if self.context_source:

@@ -5,11 +5,10 @@ from typing import NoReturn
 
 from py_agent.events import Event, Notice, PartDelta, PartEnd, PartStart
 from py_agent.log.attachments import attached_line, prompt_message
-from py_agent.log.given import as_message
 from py_agent.log.state import Queued
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.run_scope import Blocked
-from py_agent.messages import AssistantMessage, Message, Part, Text, UserMessage
+from py_agent.messages import AssistantMessage, Message, Part, Text, UserMessage, as_message
 from py_agent.plugin import Block
 from py_agent.toolkit import jsonio, secrets
 
@@ -41,7 +40,7 @@ def emit_blocked(agent: AgentScope, message: Message, block: Block) -> None:
     data = {"message_id": message.id, "role": message.role}
     data |= {"reason": block.reason, "details": block.details}
     if message.role == "user":
-        data["prompt"] = Queued._of("prompt", message).prompt
+        data["prompt"] = Queued.of("prompt", message).prompt
     agent.emit(Notice(topic="blocked", data=data))
 
 
@@ -73,7 +72,7 @@ def rewrite_input(message: UserMessage, answer: UserMessage | str) -> UserMessag
     source = message if isinstance(answer, str) else answer
     if message.attachments:
         text = text.removesuffix(attached_line(message.attachments, message.deleted or ()))
-    new = prompt_message(secrets.scrubbed_copy(text), source._kept_attachments, source.parts)
+    new = prompt_message(secrets.scrubbed_copy(text), source.kept_attachments, source.parts)
     return replace(new, id=message.id)
 
 

@@ -9,9 +9,8 @@ from itertools import takewhile
 from typing import Any, TypeVar
 
 from py_agent.errors import ProviderError, ToolError, UsageError
-from py_agent.log.given import as_message
 from py_agent.loop.run_scope import Ended, RunScope
-from py_agent.messages import AssistantMessage, ToolCall, UserMessage
+from py_agent.messages import AssistantMessage, ToolCall, UserMessage, as_message
 from py_agent.model import Request, ToolSpec
 from py_agent.plugin import CHECKS, Block, Plugin, PluginContext, overrides
 from py_agent.tool import Tool, ToolResult, describe_failure, tool
@@ -48,7 +47,7 @@ class Hooks:
                 given = await self._run.call(hook) or ()
                 added = [each if isinstance(each, Tool) else tool(each) for each in given]
                 for each in added:
-                    ToolSpec._of(each)  # A schema that cannot be made is this plugin's failure.
+                    ToolSpec.of(each)  # A schema that cannot be made is this plugin's failure.
             except Exception as error:
                 if isinstance(error, ToolError):
                     # Such as a server that is down, which no traceback would explain.
@@ -141,7 +140,7 @@ class Hooks:
 
     async def after_tool(self, call: ToolCall, result: ToolResult) -> ToolResult:
         """A failure withholds the result: if one plugin cannot see it, nobody does."""
-        result = result._scrubbed()
+        result = _scrubbed(result)
         for ctx, hook in self._each("after_tool"):
             try:
                 async with self._one_call_at_a_time:
@@ -152,7 +151,7 @@ class Hooks:
                     result = answer
                 elif answer is not None:
                     result = replace(result, content=answer)
-                result = result._scrubbed()
+                result = _scrubbed(result)
             except Exception as error:
                 log_failure(f"{ctx.name}.after_tool", error)
                 # The error's own text may quote the result.
@@ -185,8 +184,8 @@ class Hooks:
         found = [each for each in plugins if overrides(each[0], method)]
         # Whatever the order of the list, no plugin sees a secret that another would hide.
         if method in _REDACTED:
-            redacting = [each for each in self.checks if each[0]._redacts]
-            leading = [ctx for _, ctx in takewhile(lambda each: each[0]._redacts, found)]
+            redacting = [each for each in self.checks if each[0].redacts]
+            leading = [ctx for _, ctx in takewhile(lambda each: each[0].redacts, found)]
             found[:0] = [each for each in redacting if each[1] not in leading]
         for plugin, ctx in found:
             yield ctx, partial(in_slices(getattr(plugin, method)), ctx)
@@ -199,6 +198,13 @@ class Hooks:
         except Exception as error:
             log_failure(subject, error)
             raise Ended("execution_error", f"{subject} raised {describe_failure(error)}") from None
+
+
+def _scrubbed(result: ToolResult) -> ToolResult:
+    content, details = secrets.scrub(result.content), secrets.scrub(result.details)
+    if content == result.content and details == result.details:
+        return result
+    return replace(result, content=content, details=details)
 
 
 def _blocked(block: Block) -> ToolResult:

@@ -51,7 +51,7 @@ def is_queued(journal: Journal, message_id: str) -> bool:
 def remove_attachments(journal: Journal, message_id: str) -> None:
     """Those that came with a message, and that nothing has used since."""
     for path in journal.state.attached_by(message_id):
-        if path not in journal.files._unsaved:
+        if path not in journal.files.unsaved:
             journal.add(ErasedEntry(path))
 
 

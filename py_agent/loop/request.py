@@ -32,7 +32,7 @@ class RequestBuilder:
         self._agent = agent
         self._host = conversation.host
         self._limits = run.limits
-        self._specs = tuple(map(ToolSpec._of, tools))
+        self._specs = tuple(map(ToolSpec.of, tools))
         self._system = self._ending = ""
         self._context = TurnContext({})
         reader = FileReader(
@@ -45,7 +45,7 @@ class RequestBuilder:
         )
         self.files = FileBudget(agent.thread, reader, run.limits.request_bytes, agent.emit)
 
-    async def ask_plugins(self, last_words: str) -> dict[str, str]:
+    async def ask_plugins(self, closing_request: str) -> dict[str, str]:
         """Returns the prompt by section, for `prompt_snapshot()`."""
         agent, hooks, started = self._agent, self._agent.hooks, self._agent.state.contexts
         for name in hooks.names:
@@ -61,7 +61,7 @@ class RequestBuilder:
         contexts = await hooks.texts("turn_context")
         self._context = TurnContext(contexts)
         endings = await hooks.texts("turn_start")
-        self._ending = "\n\n".join(filter(None, [*endings.values(), last_words]))
+        self._ending = "\n\n".join(filter(None, [*endings.values(), closing_request]))
         for name, text in contexts.items():
             if text:
                 sections[name] = f"{sections.get(name, '')}\n{text}".lstrip()
@@ -87,7 +87,7 @@ class RequestBuilder:
             output_schema=output.schema(agent.definition.output),
             conversation_id=agent.journal.id,
             host=self._host,
-            _is_stored=agent.journal.storage.store is not None,
+            is_stored=agent.journal.storage.store is not None,
         )
         if has_transforms:
             request = await agent.hooks.transform(request)

@@ -4,11 +4,12 @@ import asyncio
 import inspect
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
+from functools import partial
 from typing import Any
 
 from py_agent.events import ErrorInfo, Event, Outcome
 from py_agent.limits import Limits
-from py_agent.loop.budget import Spending
+from py_agent.loop.budget import Spending, limit_reached
 from py_agent.messages import Usage
 from py_agent.toolkit import secrets
 from py_agent.toolkit.clocks import Countdown
@@ -62,6 +63,15 @@ class RunScope:
             self._clock = Countdown(self.limits.seconds, self._run_out_of_time)
         return self._clock or nullcontext()
 
+    def used_up(self) -> str | None:
+        """Which budget it has used up, in a sentence."""
+        spent = {"turns": self.turns, "tool_calls": self.tool_calls, **vars(self.spent)}
+        for name, amount in spent.items():
+            limit = getattr(self.limits, name)
+            if limit is not None and amount >= limit:
+                return limit_reached(self.limits, name)
+        return None
+
     def stop(self, ending: Ended) -> None:
         self.stopped = self.stopped or ending
         for wait in self._waits:
@@ -75,18 +85,27 @@ class RunScope:
             raise self.stopped.with_traceback(None)
 
     @asynccontextmanager
-    async def waiting(self) -> AsyncIterator[asyncio.Timeout]:
-        """A block that `stop` breaks out of. Writes to the store stay outside, so none is torn."""
+    async def waiting(
+        self, abandoned: asyncio.Future[None] | None = None
+    ) -> AsyncIterator[asyncio.Timeout]:
+        """A block that `stop` breaks out of, as does `abandoned` being done, by raising `Ended`.
+
+        Writes to the store stay outside, so that none is torn.
+        """
         self.check()
         try:
             async with asyncio.timeout(None) as wait:
                 self._waits[wait] = None
+                if abandoned:
+                    abandoned.add_done_callback(partial(self._break, wait))
                 try:
                     yield wait
                 finally:
                     del self._waits[wait]
         except TimeoutError:
             self.check()
+            if abandoned and abandoned.done():
+                raise Ended("cancelled") from None
             raise
 
     async def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -105,8 +124,12 @@ class RunScope:
             if inspect.iscoroutine(answer):
                 answer.close()
 
+    def _break(self, wait: asyncio.Timeout, _: object) -> None:
+        if wait in self._waits:
+            expire(wait)
+
     def _run_out_of_time(self) -> None:
-        self.stop(Ended("limit_reached", self.limits._reached("seconds")))
+        self.stop(Ended("limit_reached", limit_reached(self.limits, "seconds")))
 
 
 def expire(wait: asyncio.Timeout) -> None:

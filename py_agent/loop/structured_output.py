@@ -112,7 +112,7 @@ def split_answer(text: str) -> tuple[str, str, str] | None:
 
     None unless there is exactly one value that has its lines to itself.
     """
-    if _is_json(text):
+    if is_json(text):
         return "", text, ""
     found = []
     with suppress(ValueError):
@@ -122,7 +122,7 @@ def split_answer(text: str) -> tuple[str, str, str] | None:
             if opening and closing:
                 before, after = before[: opening.start()], after[closing.end() :]
             is_alone = before[-1:] in ("", "\n") and not after.partition("\n")[0].strip()
-            if is_alone and before.count("```") % 2 == 0 and _is_json(value):
+            if is_alone and before.count("```") % 2 == 0 and is_json(value):
                 found.append((before.strip(), value, after.strip()))
     return found[0] if len(found) == 1 else None
 
@@ -132,7 +132,7 @@ def _candidates(text: str) -> list[tuple[str, bool]]:
 
     Models wrap their JSON in fences and prose, whatever they are told.
     """
-    if _is_json(text):
+    if is_json(text):
         return [(text, False)]
     found = []
     # Where the chat template opens the tag, the reply has only its end.
@@ -149,9 +149,9 @@ def _candidates(text: str) -> list[tuple[str, bool]]:
             is_label = re.match(r"[:(]| +\w", prose[end : end + 3])
             found.append((value, bool(is_label) or not re.search(_PRESENTED, before)))
     for fenced in re.findall(r"(?is)```(?:json)?(.*?)```", prose):
-        if _is_json(fenced) and fenced.strip()[0] not in "[{":
+        if is_json(fenced) and fenced.strip()[0] not in "[{":
             found.append((fenced.strip(), False))
-    if found or _is_json(prose):
+    if found or is_json(prose):
         return found or [(prose, False)]
     # A bare word answers for a string or an enum. The JSON error says more than its failure would.
     return [(jsonio.dumps(text), False), (text, True)]
@@ -173,7 +173,7 @@ def _outermost_values(text: str) -> Iterator[tuple[int, int]]:
     raise ValueError(_UNCLEAR)
 
 
-def _is_json(text: str) -> bool:
+def is_json(text: str) -> bool:
     try:
         jsonio.loads(text)
     except ValueError:

@@ -12,7 +12,7 @@ from py_agent.loop.guardrails import check_input
 from py_agent.loop.run_scope import Blocked, Ended, RunScope
 from py_agent.messages import Text, ToolCall, UserMessage
 from py_agent.schema.plain import PlainParameters
-from py_agent.tool import Tool, ToolResult
+from py_agent.tool import Tool, ToolResult, error_result
 
 TakeTurns = Callable[[AgentScope], Awaitable[None]]
 
@@ -73,7 +73,7 @@ def team_tools(
                 return ToolResult(f"{name} was stopped before it finished.", status="interrupted")
             return ToolResult(f"{name} did not finish: {ending.error.message}", status="error")
         except Exception as error:
-            return ToolResult._of_error(call.name, error)
+            return error_result(call.name, error)
         return ToolResult(thread.reply.text if thread.reply else "")
 
     for wanted in parent.definition.handoffs:

@@ -53,8 +53,10 @@ class Turns:
                 await self._take_within_limits(new)
             await self._catch_up()
 
-    async def _take_turn(self, new: Sequence[Message], last_words: str = "") -> AssistantMessage:
-        """Ask the model once and answer its calls. With `last_words`, it is offered no tools."""
+    async def _take_turn(
+        self, new: Sequence[Message], closing_request: str = ""
+    ) -> AssistantMessage:
+        """Ask the model once and answer its calls. With a `closing_request`, it has no tools."""
         conversation, run, agent = self._conversation, self._run, self.agent
         self._ask_for_brevity()
         for message in new:
@@ -62,21 +64,20 @@ class Turns:
         await agent.save()
         retries = Retries(conversation.models, agent.definition, run.limits)
         agent.choice = retries.choice
-        tools = {} if last_words else await self._tools_of(agent)
+        tools = {} if closing_request else await self._tools_of(agent)
         requests = RequestBuilder(conversation, run, agent, tools.values())
-        prompt = await requests.ask_plugins(last_words)
+        prompt = await requests.ask_plugins(closing_request)
         if self._is_main:
             conversation.prompt = prompt
         reply = await get_reply(run, agent, requests, retries)
-        await answer_calls(conversation, run, agent, list(self._thread.open.values()), tools)
+        await answer_calls(conversation, agent, list(self._thread.open.values()), tools)
         run.check()
         return reply
 
     async def _take_within_limits(self, new: Sequence[Message]) -> None:
         """Past a limit, a sub-agent stops, and the main agent gets one last turn to sum up."""
         run, agent = self._run, self.agent
-        limit = run.limits._used_up(run.turns, run.tool_calls, run.spent.tokens, run.spent.cost)
-        limit = limit or self._repeats.reaching(run.limits.repeats)
+        limit = run.used_up() or self._repeats.reaching(run.limits.repeats)
         if limit and not self._is_main:
             raise Ended("limit_reached", limit)
         turn = run.turns = run.turns + 1
@@ -110,7 +111,7 @@ class Turns:
                 break
             await self._conversation.read_context()
             tools = await self._tools_of(caller)
-            await answer_calls(self._conversation, self._run, caller, calls, tools)
+            await answer_calls(self._conversation, caller, calls, tools)
         if (holder := self._scope_of(thread.agent)) is not self.agent:
             self.agent = holder
             self.holders.append(holder)

@@ -78,14 +78,19 @@ class Code(Plugin):
         self._index = index
         # Made here, so that a function which does not fit is refused where it is written.
         self._approval = run_python.running(run_python, approval=approval).approval
-        self._inner_tools = [each if isinstance(each, Tool) else tool(each) for each in tools]
+        self.inner_tools = [each if isinstance(each, Tool) else tool(each) for each in tools]
 
     def tools(self, ctx: PluginContext) -> list[Tool[..., Any]]:
         # The clock is this plugin's own, as it must not run while a call waits for its turn.
         options: dict[str, Any] = {"approval": self._approval, "timeout": math.inf}
-        python = run_python.running(partial(self._run, ctx, "python"), **options)
-        python._inner_tools = self._inner_tools
-        return [python, run_javascript.running(partial(self._run, ctx, "javascript"), **options)]
+        python, javascript = (
+            partial(self._run, ctx, "python"),
+            partial(self._run, ctx, "javascript"),
+        )
+        return [
+            run_python.running(python, tools=self.inner_tools, **options),
+            run_javascript.running(javascript, **options),
+        ]
 
     def instructions(self, ctx: PluginContext) -> str:
         bundled = self._interpreter(ctx).sandbox.packages
@@ -93,9 +98,9 @@ class Code(Plugin):
             f"run_python can import: {', '.join(['the standard library', *bundled])}. "
             f"Code gets {self._timeout:g} s and {self._memory} MB a call."
         )
-        if not self._inner_tools:
+        if not self.inner_tools:
             return text
-        stubs = "\n\n".join(each._stub() for each in self._inner_tools)
+        stubs = "\n\n".join(each.stub() for each in self.inner_tools)
         return f"{text}\n{_ABOUT_TOOLS}\n```python\n{stubs}\n```"
 
     async def close(self, ctx: PluginContext) -> None:
@@ -131,8 +136,9 @@ class Code(Plugin):
                 plugin.state["has_variables"] = False
                 cause = str(error) or f"The code timed out after {self._timeout:g} s."
                 text = f"{cause} {_LOST}. The files are as they were before this call"
-                text += ", or as its last call of a tool left them." if ctx._inner_tools else "."
-                return ToolResult(text, status="error")
+                if self.inner_tools and language == "python":
+                    text += ", or as its last call of a tool left them"
+                return ToolResult(f"{text}.", status="error")
             interpreter.is_intact = True
             kept = plugin.state.get("has_variables") and not notes
             plugin.state["has_variables"] = bool(kept) or language == "python"

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from py_agent.errors import StoreError, ToolError, UsageError
-from py_agent.plugin import Plugin, PluginContext, SharedData
+from py_agent.plugin import Plugin, PluginContext
 from py_agent.tool import Tool, tool
 
 _LONGEST = 500
@@ -29,8 +29,7 @@ def forget(id: int | str) -> None:
 class Memory(Plugin):
     """The notes are in the system prompt, so one that is deleted leaves no copy in any history."""
 
-    #: The chat then offers the list of notes.
-    _is_memory = True
+    lists_memories = True
 
     def __init__(self, *, most: int = 100) -> None:
         if type(most) is not int or not 0 < most <= 1000:
@@ -45,7 +44,7 @@ class Memory(Plugin):
             return f"Remembered, with the id {await ctx.shared.update(partial(self._add, text))}."
 
         async def remove(id: int | str) -> str:
-            if not await delete_note(ctx.shared, str(id)):
+            if not await ctx.shared.update(lambda data: data.get("notes", {}).pop(str(id), None)):
                 raise ToolError(f"Nothing is remembered with the id {id!s:.40}.")
             return "Forgotten."
 
@@ -53,7 +52,7 @@ class Memory(Plugin):
 
     async def instructions(self, ctx: PluginContext) -> str | None:
         try:
-            notes = await read_notes(ctx.shared)
+            notes = (await ctx.shared.read()).get("notes", {})
         except StoreError as error:
             # The conversation can go on without, and one warning is enough.
             if ctx.local.get("problem") != str(error):
@@ -75,13 +74,3 @@ class Memory(Plugin):
         data["last_id"] = data.get("last_id", 0) + 1
         notes[str(data["last_id"])] = text
         return str(data["last_id"])
-
-
-async def read_notes(shared: SharedData) -> dict[str, str]:
-    """By id, oldest first."""
-    return dict((await shared.read()).get("notes", {}))
-
-
-async def delete_note(shared: SharedData, id: str) -> bool:
-    """False if there is none."""
-    return await shared.update(lambda data: data.get("notes", {}).pop(id, None)) is not None

@@ -11,7 +11,7 @@ _Question = Annotated[str, Field(min_length=1, max_length=2000)]
 _Option = Annotated[str, Field(min_length=1, max_length=200)]
 
 
-@tool
+@tool(asks=True)
 def ask_user(
     question: _Question,
     options: Annotated[list[_Option], Field(max_length=50)] | None = None,
@@ -27,9 +27,6 @@ def ask_user(
         return question, {"type": "string"}
     choice = {"type": "string", "enum": list(dict.fromkeys(options))}
     return question, {"type": "array", "items": choice, "uniqueItems": True} if multiple else choice
-
-
-ask_user._question = ask_user
 
 
 class Questions(Plugin):

@@ -14,8 +14,7 @@ from py_agent.messages import Message, Text, ToolCall
 from py_agent.model import Request
 from py_agent.plugin import Plugin, PluginContext
 from py_agent.tool import ToolResult
-from py_agent.toolkit import parse_json
-from py_agent.toolkit.slices import Steps, sliced
+from py_agent.toolkit import Steps, parse_json, sliced
 
 _HIDDEN = "[redacted]"
 
@@ -120,7 +119,7 @@ class _Rule:
 class Redaction(Plugin):
     """`keys` are more secret names and `patterns` more secret shapes."""
 
-    _redacts = True
+    redacts = True
 
     def __init__(self, *, keys: Sequence[str] = (), patterns: Sequence[str] = ()) -> None:
         if isinstance(keys, str) or isinstance(patterns, str):

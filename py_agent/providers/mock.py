@@ -112,7 +112,7 @@ class Mock:
     def _advance(self, request: Request) -> int:
         position = self._positions.pop(request.conversation_id, None)
         if position is None:
-            position = self._already_played(request.messages) if request._is_stored else 0
+            position = self._already_played(request.messages) if request.is_stored else 0
         self._positions[request.conversation_id] = position + 1
         if len(self._positions) > _MOST_CONVERSATIONS:
             del self._positions[next(iter(self._positions))]

@@ -49,9 +49,8 @@ async def test_opening_reads_only_the_current_versions(monkeypatch):
     c = await Conversation.open(rewriter(1), store, "c")
     for prompt in ("one", "two", "three"):
         await c.send(prompt)
-    blobs = type(store._blob_store())
-    get = blobs.get_now
-    monkeypatch.setattr(blobs, "get_now", lambda *a: read.append(get(*a)) or read[-1])
+    get = store.get_blob_now
+    monkeypatch.setattr(store, "get_blob_now", lambda *a: read.append(get(*a)) or read[-1])
 
     c = await Conversation.open(Agent(Mock(default="ok")), store, "c")
     assert read == [b"three 0"]
@@ -140,7 +139,7 @@ async def test_a_stale_writer_drops_nothing_of_the_one_that_came_after():
     stale = await Conversation.open(rewriter(2), store, "c")
     await (await Conversation.open(rewriter(2), store, "c")).send("fresh")
     await finish(stale.send("stale", attachments=[("b", b"b")]))
-    await store._blob_store().prune("c", 0, [])
+    await store.prune_blobs("c", 0, [])
     assert (await Conversation.open(rewriter(2), store, "c")).files["a.txt"] == b"fresh 1"
 
 
@@ -165,12 +164,14 @@ async def test_a_crash_at_any_write_loses_nothing_that_was_announced(monkeypatch
                 await finish(c.edit(seen[0].id, "two", attachments=[("b.png", PNG + b"!")]))
         reopened = await Conversation.open(agent, store, "c")
         assert reopened.messages == c.messages, writes
-        assert dict(reopened.files) == {p: d for p, d in c._state.files.items() if d}, writes
+        assert dict(reopened.files) == {
+            p: d for p, d in c.scope.journal.state.files.items() if d
+        }, writes
         if seen:
             await reopened.switch(seen[0].id)
             assert reopened.messages == seen and reopened.files["a.png"] == PNG
         await reopened.rename("The next write removes what the crash left")
-        assert set(store._blobs.get("c", ())) == set(reopened._journal.tree.blobs)
+        assert set(store._blobs.get("c", ())) == set(reopened.scope.journal.tree.blobs)
         if not refused:
             break
     assert 20 < writes < 99

@@ -33,7 +33,7 @@ class Interpreter(NativeHost):
 
     def code_sandbox(self, **_):
         async def run(language, code, ctx):
-            return ToolResult(await self._code(ctx._call_tool))
+            return ToolResult(await self._code(ctx.call_tool))
 
         sandbox = InProcess()
         sandbox.run = run
@@ -81,7 +81,7 @@ async def test_code_loops_over_a_tool_and_the_model_sees_only_its_result():
     ends = [event for event in of_type(result, "tool_end") if event.name == "add"]
     assert len(ends) == 100 and {event.parent_call_id for event in ends} == {outer.call_id}
     assert statuses(inner(conversation)) == ["ok"] * 100
-    assert len(conversation._scope.team["agent"].model.requests[-1].messages) == 3
+    assert len(conversation.scope.team["agent"].model.requests[-1].messages) == 3
 
 
 @pytest.mark.parametrize("value", ["12", 12, "[1]", [1], None, "null", {"a": "b"}])
@@ -194,7 +194,7 @@ async def test_a_call_that_the_code_gives_up_on_can_no_longer_be_approved():
         if event.type == "approval_requested" and not is_asked.is_set():
             is_asked.set()
         elif event.type == "approval_requested":
-            for call_id in [*conversation._state.asked]:
+            for call_id in [*conversation.scope.journal.state.asked]:
                 await conversation.decide(call_id, approve=True)
 
     assert ran == [2] and statuses(inner(conversation)) == ["skipped", "ok"]
@@ -255,7 +255,7 @@ async def test_the_model_is_shown_signatures_and_is_not_offered_the_tools():
     conversation = talk(None, [quote])
     await conversation.send("Hello")
 
-    request = conversation._scope.team["agent"].model.requests[0]
+    request = conversation.scope.team["agent"].model.requests[0]
     assert [spec.name for spec in request.tools] == ["run_python", "run_javascript"]
     assert request.system.partition("```python\n")[2].splitlines() == [
         "class Item(TypedDict):",

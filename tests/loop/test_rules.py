@@ -287,11 +287,11 @@ class Rules(RuleBasedStateMachine):
 
     @property
     def is_idle(self):
-        return not (self.conversation.running or self.conversation._scope.moving)
+        return not (self.conversation.running or self.conversation.scope.moving)
 
     def stored(self, role):
         """The ids of the main history's messages on any branch."""
-        known = self.conversation._journal.tree.nodes
+        known = self.conversation.scope.journal.tree.nodes
         messages = (m for m in self.world.messages() if m["id"] in known and not m.get("source"))
         return [message["id"] for message in messages if message["role"] == role]
 
@@ -440,11 +440,11 @@ class Rules(RuleBasedStateMachine):
             assert all(copy.versions(m.id) == conversation.versions(m.id) for m in copy.messages)
 
     def leaves(self):
-        root = self.conversation._journal.tree.leaf.path()[0]
+        root = self.conversation.scope.journal.tree.leaf.path()[0]
         return [node for node in root.subtree() if not node.children]
 
     def state_at(self, leaf):
-        state = State(self.conversation._state.totals)
+        state = State(self.conversation.scope.journal.state.totals)
         state.rebuild(leaf.path_entries(), {})
         return state
 
@@ -464,7 +464,7 @@ class Rules(RuleBasedStateMachine):
             numbers = [int(text.split()[1]) for text in texts if text.startswith(verb)]
             assert numbers == sorted(numbers)
         if written := conversation.files.get("last.txt"):
-            entries = conversation._journal.tree.leaf.path_entries()
+            entries = conversation.scope.journal.tree.leaf.path_entries()
             parts = (part for e in entries if e.type == "message" for part in e.message.parts)
             calls = [part.arguments for part in parts if part.type == "tool_call"]
             assert {"number": int(written)} in calls, "a file came from another branch"

@@ -27,7 +27,7 @@ class FourMethods:
 def dies_after(writes, monkeypatch, store):
     """From then on every write to a `MemoryStore` fails. Returns the list of those that did."""
     assert type(store) is MemoryStore
-    done, refused, blobs = [], [], type(store._blob_store())
+    done, refused = [], []
 
     def failing(write):
         async def method(*args, **kwargs):
@@ -39,6 +39,6 @@ def dies_after(writes, monkeypatch, store):
 
         return method
 
-    for owner, name in [(MemoryStore, "append"), (blobs, "put"), (blobs, "prune")]:
-        monkeypatch.setattr(owner, name, failing(getattr(owner, name)))
+    for name in ("write_lines", "put_blob", "prune_blobs"):
+        monkeypatch.setattr(MemoryStore, name, failing(getattr(MemoryStore, name)))
     return refused

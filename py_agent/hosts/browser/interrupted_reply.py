@@ -29,11 +29,11 @@ async def keep_reply(conversation: Conversation, json: str) -> None:
         logging.getLogger("py_agent").warning("An interrupted reply cannot be read: %r", error)
         return
     if after == _last_id(conversation):
-        journal = conversation._journal
+        journal = conversation.scope.journal
         await journal.commit(journal.add(MessageEntry(reply)))
 
 
 def _last_id(conversation: Conversation) -> str | None:
     """A plugin may add a note while a reply streams."""
-    messages = reversed(conversation._state.main.messages)
+    messages = reversed(conversation.scope.journal.state.main.messages)
     return next((message.id for message in messages if message.role != "note"), None)

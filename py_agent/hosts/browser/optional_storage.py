@@ -65,7 +65,7 @@ class OptionalStorage(Storage):
         if not self.problem:
             self._stored_calls = set(self.tree.totals.call_ids)
         self.problem = problem
-        self.store = self._blob_store = None
+        self.store = None
 
     async def _load(self) -> Sequence[str]:
         try:
@@ -86,8 +86,7 @@ class OptionalStorage(Storage):
             removals = [e for e in removals if not isinstance(e, ErasedEntry) or e.hashes]
         if removals:
             await stored.write(removals, {}, title)
-            self._position, self._stored = stored._position, stored._stored
-            self._version = stored._version
+            self._position, self._version, self._stored = stored.extent
 
     async def _write_starts(self, entries: Sequence[Entry], title: str) -> None:
         """Add to the stored log only that its calls have started, for which there may be room."""

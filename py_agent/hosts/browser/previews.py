@@ -18,7 +18,7 @@ _one_at_a_time = asyncio.Lock()
 
 def without_large_files(message: Message) -> Message:
     """Their `data` is empty."""
-    if not message._has_files:
+    if not message.has_files:
         return message
     return replace(message, parts=tuple(map(_emptied_if_large, message.parts)))
 
@@ -28,7 +28,7 @@ async def preview(state: State, host: Host, message_id: str, place: int) -> tupl
     messages = (each for thread in state.threads.values() for each in thread.messages)
     parts = next((each.parts for each in messages if each.id == message_id), ())
     part = parts[place] if place < len(parts) else None
-    if not (isinstance(part, File) and (original := part._as_bytes())):
+    if not (isinstance(part, File) and (original := part.to_bytes())):
         raise UsageError("This branch has no such image.")
     # Scaling would stop an animation.
     if isinstance(host, ScalesImages) and part.media_type != "image/gif":
@@ -39,6 +39,6 @@ async def preview(state: State, host: Host, message_id: str, place: int) -> tupl
 
 
 def _emptied_if_large(part: Part) -> Part:
-    if part.type == "file" and len(part._as_bytes() or b"") > _MOST_INLINE_BYTES:
+    if part.type == "file" and len(part.to_bytes() or b"") > _MOST_INLINE_BYTES:
         return File(part.name, part.media_type, "")
     return part

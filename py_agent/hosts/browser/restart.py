@@ -25,7 +25,7 @@ class Mark(Data):
 
     @classmethod
     def of(cls, conversation: Conversation) -> "Mark":
-        return cls(len(conversation._journal.tree.nodes), conversation.usage)
+        return cls(len(conversation.scope.journal.tree.nodes), conversation.usage)
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Interrupted(Data):
 
 def carry_on(conversation: Conversation, heard: Interrupted) -> Run[Any] | None:
     """The rest of the run, as if it had not stopped. None if its beginning was never stored."""
-    scope, state = conversation._scope, conversation._state
+    scope, state = conversation.scope, conversation.scope.journal.state
     mark = heard.mark
     new = set(islice(scope.journal.tree.nodes, mark.messages, None))
     added = [message for message in state.main.messages if message.id in new]
@@ -55,14 +55,15 @@ def carry_on(conversation: Conversation, heard: Interrupted) -> Run[Any] | None:
         has_begun = bool(added) or state.unfinished
     if not has_begun:
         return None
-    agent = conversation._start_run(conversation._next_agent(None))
+    definition = scope.agent_named(state.main.agent)
+    scope.start_run(definition)
+    agent = AgentScope(scope, definition, state.main)
     scope.run.id = heard.run_id or scope.run.id
     scope.run.turns = heard.turns
     scope.run.tool_calls = sum(each.role == "tool" for each in added)
     usage = scope.run.usage = _since(mark.usage, conversation.usage)
     scope.run.spent.tokens, scope.run.spent.cost = usage.input + usage.output, usage.cost or 0
-    run: Run[Any] = Run((scope, agent), once=heard.method == "step")
-    run._before -= len(added)
+    run: Run[Any] = Run(scope, agent, once=heard.method == "step", added=len(added))
     _end_answered(agent, heard.calls)
     return run
 

@@ -5,25 +5,17 @@ from typing import TypeVar
 
 from pyodide.ffi import JsException, to_js
 
-from py_agent.blob_store import BlobStore
 from py_agent.errors import StoreError
 from py_agent.hosts.browser.blobs import Assembly, pieces, take
 from py_agent.hosts.browser.javascript import bridge
-from py_agent.store import RecordStore, Stored, written_elsewhere
+from py_agent.store import BaseStore, Stored, written_elsewhere
 from py_agent.toolkit import jsonio
 
 _T = TypeVar("_T")
 
 
-class IndexedDBStore:
+class IndexedDBStore(BaseStore):
     """This app's own database; see web/src/worker/store.ts."""
-
-    async def load(self, id: str) -> Sequence[str]:
-        # Left in JavaScript, so that Python holds one line at a time.
-        return await _done(bridge.store.load(id))
-
-    async def append(self, id: str, position: int, lines: Sequence[str], *, title: str) -> None:
-        await _write(id, position, lines, title, None)
 
     async def list(self) -> Sequence[Stored]:
         rows = jsonio.loads(await _done(bridge.store.list()))
@@ -32,35 +24,27 @@ class IndexedDBStore:
     async def delete(self, id: str) -> None:
         await _done(bridge.store.delete(id))
 
-    def _blob_store(self) -> BlobStore:
-        return _IndexedDBBlobs()
+    async def read_lines(self, id: str) -> Sequence[str]:
+        # Left in JavaScript, so that Python holds one line at a time.
+        return await _done(bridge.store.load(id))
 
-    def _record_store(self) -> RecordStore:
-        return _IndexedDBRecords()
-
-
-class _IndexedDBRecords:
-    async def get(self, id: str) -> str | None:
-        return next(iter(await IndexedDBStore().load(id)), None)
-
-    async def swap(self, id: str, old: str | None, new: str) -> bool:
-        return await _done(bridge.store.swap(id, old, new))
-
-
-class _IndexedDBBlobs:
-    async def load_bare(self, id: str) -> Sequence[str]:
-        return await IndexedDBStore().load(id)
-
-    async def replace(
-        self, id: str, position: int, lines: Sequence[str], keep: Collection[str], *, title: str
+    async def write_lines(
+        self,
+        id: str,
+        length: int,
+        lines: Sequence[str],
+        title: str,
+        keep: Collection[str] | None = None,
     ) -> None:
-        await _write(id, position, lines, title, to_js(list(keep)))
+        kept = None if keep is None else to_js(list(keep))
+        if not await _done(bridge.store.write(id, length, to_js(list(lines)), title, kept)):
+            raise written_elsewhere(id)
 
-    async def put(self, id: str, hash: str, data: bytes) -> None:
+    async def put_blob(self, id: str, hash: str, data: bytes) -> None:
         for offset, piece in pieces(data):
             await _done(bridge.store.put_piece(id, hash, offset, to_js(piece)))
 
-    async def get(self, id: str, hash: str) -> bytes | None:
+    async def get_blob(self, id: str, hash: str) -> bytes | None:
         size = await _done(bridge.store.blob_size(id, hash))
         if size is None:
             return None
@@ -72,18 +56,14 @@ class _IndexedDBBlobs:
             assembly.add(take(piece))
         return assembly.finish()
 
-    def get_now(self, id: str, hash: str) -> bytes | None:
+    def get_blob_now(self, id: str, hash: str) -> bytes | None:
         raise StoreError("IndexedDB cannot be read without waiting. Export from the page.")
 
-    async def prune(self, id: str, position: int, keep: Collection[str]) -> None:
-        await _done(bridge.store.prune(id, position, to_js(list(keep))))
+    async def prune_blobs(self, id: str, length: int, keep: Collection[str]) -> None:
+        await _done(bridge.store.prune(id, length, to_js(list(keep))))
 
-
-async def _write(
-    id: str, length: int, lines: Sequence[str], title: str, keep: Sequence[str] | None
-) -> None:
-    if not await _done(bridge.store.write(id, length, to_js(list(lines)), title, keep)):
-        raise written_elsewhere(id)
+    async def swap_record(self, id: str, old: str | None, new: str) -> bool:
+        return await _done(bridge.store.swap(id, old, new))
 
 
 async def _done(promise: Awaitable[_T]) -> _T:

@@ -58,4 +58,4 @@ def _use_a_tool() -> None:
         """
 
     assert place.parameters
-    place._parameters.validate({"orders": [{"size": "small"}]})
+    place.signature.validate({"orders": [{"size": "small"}]})

@@ -16,7 +16,8 @@ from py_agent.hosts.browser.event_loop import BurstLoop
 from py_agent.hosts.browser.javascript import JsBlob, JsFile, bridge, quote_big_integers
 from py_agent.hosts.browser.restart import RUN_BEGINS
 from py_agent.hosts.browser.rpc.answers import FileContent
-from py_agent.hosts.browser.rpc.runtime import RuntimeMethods
+from py_agent.hosts.browser.rpc.conversation import ConversationMethods
+from py_agent.hosts.browser.rpc.runtime import RUNTIME, RuntimeMethods
 from py_agent.hosts.browser.store import IndexedDBStore
 from py_agent.messages import Data
 from py_agent.tool import describe_failure
@@ -40,6 +41,7 @@ _LONG_NUMBER = re.compile(r"[:,\[]-?[0-9]{16}")
 
 _unsent: list[JsonObject] = []
 _calls = TaskSet()
+_conversations: dict[int, ConversationMethods] = {}
 
 
 def flush() -> None:
@@ -78,7 +80,9 @@ async def _answer(handle: int, name: str, json: str, attachments: list[JsFile]) 
     except ValueError as error:
         raise UsageError(f"The request cannot be read: {error}") from None
     keywords = {"attachments": attachments} if attachments else {}
-    value = _runtime._method(handle, name)(*arguments, **keywords)
+    if handle != RUNTIME and handle not in _conversations:
+        raise UsageError("This conversation is closed. Open it again, or start another.")
+    value = getattr(_conversations.get(handle, _runtime), name)(*arguments, **keywords)
     if inspect.isawaitable(value):
         value = await value
     if isinstance(value, FileContent):
@@ -117,5 +121,5 @@ def _send_event(handle: int, event: Event) -> None:
 host.default_host_name = "py_agent.hosts.browser.host:BrowserHost"
 _loop = BurstLoop(flush)
 asyncio.set_event_loop(_loop)
-_runtime = RuntimeMethods(IndexedDBStore(), _send_event)
+_runtime = RuntimeMethods(IndexedDBStore(), _send_event, _conversations)
 tick = _loop.tick

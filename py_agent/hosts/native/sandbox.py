@@ -13,7 +13,7 @@ from functools import partial
 from typing import Any
 
 from py_agent.errors import ToolError
-from py_agent.tool import Tool, ToolContext, ToolResult, describe_failure, result_of
+from py_agent.tool import CallServices, Tool, ToolContext, ToolResult, describe_failure, result_of
 from py_agent.toolkit import jsonio
 from py_agent.toolkit.failures import log_failure
 from py_agent.toolkit.jsonio import JsonObject
@@ -40,18 +40,17 @@ class InProcess:
             with contextlib.suppress(RuntimeError):
                 loop.call_soon_threadsafe(ctx.progress, update)
 
-        is_inline = inspect.iscoroutinefunction(tool._function) or not _HAS_THREADS
-        own = ToolContext(
-            files=ctx.files,
-            context=jsonio.round_trip(ctx.context),
-            progress=ctx._progress if is_inline else progress,
-            fetch=ctx._fetch,
+        is_inline = inspect.iscoroutinefunction(tool.function) or not _HAS_THREADS
+        services = CallServices(
+            progress=ctx.services.progress if is_inline else progress,
+            fetch=ctx.services.fetch,
+            ask=partial(_ask_on, loop, ctx.ask_json),
         )
-        own._ask = partial(_ask_on, loop, ctx._ask) if ctx._ask else None
+        own = ToolContext(ctx.files, jsonio.round_trip(ctx.context), services)
         try:
             if is_inline:
-                return await tool._run(arguments, own)
-            return await result_of(await _in_thread(lambda: tool._start(arguments, own)))
+                return await tool.run(arguments, own)
+            return await result_of(await _in_thread(lambda: tool.start(arguments, own)))
         except ToolError:
             raise
         except Exception as error:

@@ -6,12 +6,10 @@ import sqlite3
 import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
-from functools import partial
 from typing import TypeVar
 
-from py_agent.blob_store import BlobStore, with_blobs
 from py_agent.errors import StoreError
-from py_agent.store import RECORD_PREFIX, RecordStore, Stored, written_elsewhere
+from py_agent.store import RECORD_PREFIX, BaseStore, Stored, last_line, written_elsewhere
 
 _T = TypeVar("_T")
 
@@ -34,19 +32,13 @@ _TABLES = (
 )
 
 
-class SQLiteStore:
+class SQLiteStore(BaseStore):
     """Several processes may share the file. It holds no connection, so it needs no closing."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         if os.fspath(path) in ("", ":memory:"):
             raise StoreError("SQLiteStore needs the path of a file. For memory, use MemoryStore.")
         self.path = os.path.abspath(path)
-
-    async def load(self, id: str) -> Sequence[str]:
-        return await self._transact(lambda db: with_blobs(_lines(db, id), partial(_blob, db, id)))
-
-    async def append(self, id: str, position: int, lines: Sequence[str], *, title: str) -> None:
-        await self._transact(lambda db: _write(db, id, position, position, lines, title))
 
     async def list(self) -> Sequence[Stored]:
         # REPLACE gives a row the highest rowid, which no change of the clock can upset.
@@ -62,11 +54,52 @@ class SQLiteStore:
 
         await self._transact(remove)
 
-    def _blob_store(self) -> BlobStore:
-        return _SQLiteBlobs(self)
+    async def read_lines(self, id: str) -> Sequence[str]:
+        return await self._transact(lambda db: _lines(db, id))
 
-    def _record_store(self) -> RecordStore:
-        return _SQLiteRecords(self)
+    async def write_lines(
+        self,
+        id: str,
+        length: int,
+        lines: Sequence[str],
+        title: str,
+        keep: Collection[str] | None = None,
+    ) -> None:
+        def write(db: sqlite3.Connection) -> None:
+            _write(db, id, length, length if keep is None else 0, lines, title)
+            if keep is not None:
+                _prune(db, id, keep)
+
+        await self._transact(write)
+
+    async def put_blob(self, id: str, hash: str, data: bytes) -> None:
+        query = "INSERT OR IGNORE INTO blobs VALUES (?, ?, ?)"
+        await self._transact(lambda db: db.execute(query, (id, hash, data)).rowcount)
+
+    async def get_blob(self, id: str, hash: str) -> bytes | None:
+        return await asyncio.to_thread(self.get_blob_now, id, hash)
+
+    def get_blob_now(self, id: str, hash: str) -> bytes | None:
+        query = "SELECT data FROM blobs WHERE id = ? AND hash = ?"
+        row = self._transact_now(lambda db: db.execute(query, (id, hash)).fetchone())
+        return bytes(row[0]) if row else None
+
+    async def prune_blobs(self, id: str, length: int, keep: Collection[str]) -> None:
+        def prune(db: sqlite3.Connection) -> None:
+            if _length(db, id) == length:
+                _prune(db, id, keep)
+
+        await self._transact(prune)
+
+    async def swap_record(self, id: str, old: str | None, new: str) -> bool:
+        def swap(db: sqlite3.Connection) -> bool:
+            lines = _lines(db, id)
+            if last_line(lines) != old:
+                return False
+            _write(db, id, len(lines), 0, [new], id)
+            return True
+
+        return await self._transact(swap)
 
     async def _transact(self, work: Callable[[sqlite3.Connection], _T]) -> _T:
         return await asyncio.to_thread(self._transact_now, work)
@@ -94,58 +127,6 @@ class SQLiteStore:
             db.execute(f"PRAGMA user_version = {number}")
 
 
-class _SQLiteBlobs:
-    def __init__(self, store: SQLiteStore) -> None:
-        self._store = store
-
-    async def load_bare(self, id: str) -> Sequence[str]:
-        return await self._store._transact(lambda db: _lines(db, id))
-
-    async def replace(
-        self, id: str, position: int, lines: Sequence[str], keep: Collection[str], *, title: str
-    ) -> None:
-        def replace(db: sqlite3.Connection) -> None:
-            _write(db, id, position, 0, lines, title)
-            _prune(db, id, keep)
-
-        await self._store._transact(replace)
-
-    async def put(self, id: str, hash: str, data: bytes) -> None:
-        query = "INSERT OR IGNORE INTO blobs VALUES (?, ?, ?)"
-        await self._store._transact(lambda db: db.execute(query, (id, hash, data)).rowcount)
-
-    async def get(self, id: str, hash: str) -> bytes | None:
-        return await asyncio.to_thread(self.get_now, id, hash)
-
-    def get_now(self, id: str, hash: str) -> bytes | None:
-        return self._store._transact_now(lambda db: _blob(db, id, hash))
-
-    async def prune(self, id: str, position: int, keep: Collection[str]) -> None:
-        def remove(db: sqlite3.Connection) -> None:
-            if _length(db, id) == position:
-                _prune(db, id, keep)
-
-        await self._store._transact(remove)
-
-
-class _SQLiteRecords:
-    def __init__(self, store: SQLiteStore) -> None:
-        self._store = store
-
-    async def get(self, id: str) -> str | None:
-        return next(reversed(await self._store._transact(lambda db: _lines(db, id))), None)
-
-    async def swap(self, id: str, old: str | None, new: str) -> bool:
-        def swap(db: sqlite3.Connection) -> bool:
-            lines = _lines(db, id)
-            if next(reversed(lines), None) != old:
-                return False
-            _write(db, id, len(lines), 0, [new], id)
-            return True
-
-        return await self._store._transact(swap)
-
-
 def _lines(db: sqlite3.Connection, id: str) -> list[str]:
     query = "SELECT line FROM entries WHERE id = ? ORDER BY position"
     return [line for (line,) in db.execute(query, (id,))]
@@ -154,11 +135,6 @@ def _lines(db: sqlite3.Connection, id: str) -> list[str]:
 def _length(db: sqlite3.Connection, id: str) -> int:
     row = db.execute("SELECT length FROM conversations WHERE id = ?", (id,)).fetchone()
     return int(row[0]) if row else 0
-
-
-def _blob(db: sqlite3.Connection, id: str, hash: str) -> bytes | None:
-    row = db.execute("SELECT data FROM blobs WHERE id = ? AND hash = ?", (id, hash)).fetchone()
-    return bytes(row[0]) if row else None
 
 
 def _prune(db: sqlite3.Connection, id: str, keep: Collection[str]) -> None:

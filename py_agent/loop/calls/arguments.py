@@ -16,15 +16,15 @@ _DEEPEST = 20
 def validated(tool: Tool[..., Any], arguments: JsonObject) -> dict[str, Any]:
     """The arguments as Python values. Any that need mending are changed in place."""
     try:
-        values = tool._parameters.validate(arguments)
+        values = tool.signature.validate(arguments)
     except ToolError:
-        schema = nullable_as_null(tool._parameters.schema)
+        schema = nullable_as_null(tool.signature.schema)
         mended = _mend(arguments, schema, schema)
         if mended == arguments:
             raise
         arguments.clear()
         arguments.update(mended)
-        values = tool._parameters.validate(arguments)
+        values = tool.signature.validate(arguments)
     _check_exact(arguments, values)
     return values
 

@@ -14,10 +14,10 @@ from py_agent.loop.calls.fetch import restricted_fetch
 from py_agent.loop.calls.progress import ProgressLimit
 from py_agent.loop.conversation_scope import ConversationScope
 from py_agent.loop.history.repair import cut
-from py_agent.loop.questions import LiveQuestions
 from py_agent.loop.run_scope import Ended, RunScope, expire
+from py_agent.loop.waiting import LiveQuestions
 from py_agent.messages import ToolCall
-from py_agent.tool import Tool, ToolContext, ToolResult
+from py_agent.tool import CallServices, Tool, ToolContext, ToolResult, error_result
 from py_agent.toolkit import jsonio, secrets
 from py_agent.toolkit.clocks import Countdown
 from py_agent.toolkit.jsonio import JsonObject
@@ -31,30 +31,26 @@ INTERRUPTED = ToolResult(
 
 async def execute(
     conversation: ConversationScope,
-    run: RunScope,
     agent: AgentScope,
     call: ToolCall,
     tool: Tool[..., Any],
-    call_tool: Callable[[str, JsonObject], Awaitable[Any]] | None = None,
+    call_tool: Callable[[str, JsonObject], Awaitable[Any]] | None,
+    abandoned: asyncio.Future[None] | None,
 ) -> tuple[ToolResult, float | None]:
     """Returns the result, and the seconds that the tool took if it ended by itself.
 
-    The tool has a task of its own, so that one which ignores a cancel holds nobody up. If it runs
-    code, `call_tool` answers the calls that the code makes.
+    The tool has a task of its own, so that one which ignores a cancel holds nobody up.
     """
-    is_sandboxed = tool.sandbox and tool in agent.definition._authors_tools
+    run = conversation.run
+    is_sandboxed = tool.sandbox and tool in agent.definition.own_tools
     sandbox = conversation.sandbox if is_sandboxed else None
     seconds = tool.timeout or run.limits.tool_seconds
     updates = _Updates(run, agent, call)
     progress = ProgressLimit(updates.add, run.limits.progress_updates)
-    ctx = ToolContext(
-        files=agent.journal.files,
-        context=conversation.context,
-        progress=progress,
-        fetch=restricted_fetch(conversation.host, tool.network),
-    )
     questions = LiveQuestions(conversation, agent, call)
-    ctx._inner_tools, ctx._call_tool, ctx._ask = tool._inner_tools, call_tool, questions.ask
+    fetch = restricted_fetch(conversation.host, tool.network)
+    services = CallServices(progress, fetch, questions.ask, tool.tools, call_tool)
+    ctx = ToolContext(agent.journal.files, conversation.context, services)
 
     # The first counts: the tool's own, or else why it was given up.
     results: list[ToolResult] = []
@@ -71,18 +67,18 @@ async def execute(
             if sandbox:
                 results.append(await sandbox.call(agent.name, tool, arguments, ctx))
             else:
-                results.append(await tool._run(arguments, ctx))
+                results.append(await tool.run(arguments, ctx))
         except (asyncio.CancelledError, Ended):
             results.append(INTERRUPTED)
         except BaseException as error:
             if isinstance(error, GeneratorExit) and results:
                 raise  # The call was given up long ago, and its task is being collected.
-            results.append(ToolResult._of_error(tool.name, error))
+            results.append(error_result(tool.name, error))
         if len(results) == 1 and results[0] is not INTERRUPTED:
             took = time.perf_counter() - began
 
     try:
-        async with run.waiting() as wait:
+        async with run.waiting(abandoned) as wait:
             if sandbox:
                 await sandbox.ready()
             with Countdown(seconds, partial(expire, wait)):
@@ -94,7 +90,7 @@ async def execute(
     except TimeoutError:
         results.append(ToolResult(f"The tool timed out after {seconds:g} s.", status="error"))
     except Exception as error:
-        results.append(ToolResult._of_error(tool.name, error))
+        results.append(error_result(tool.name, error))
     except Ended:
         results.append(INTERRUPTED)
     finally:

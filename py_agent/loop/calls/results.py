@@ -8,11 +8,11 @@ from py_agent.log.entries import AgentEntry, QueuedEntry
 from py_agent.log.erasure import erased_result
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.calls.execution import INTERRUPTED
-from py_agent.loop.calls.permission import NOT_AWAITED, Plan
+from py_agent.loop.calls.permission import NOT_AWAITED, Execute, Plan
 from py_agent.loop.run_scope import Ended, RunScope
 from py_agent.loop.team import Transfer
 from py_agent.messages import Part, ProposalOutcome, Text, ToolCall, ToolMessage, UserMessage
-from py_agent.tool import Tool, ToolResult
+from py_agent.tool import ToolResult
 from py_agent.workspace import FileUse
 
 
@@ -33,7 +33,7 @@ async def finish(
     if sub_agent and (is_paused or (sub_agent.open and run.stopped)):
         agent.emit(_end(call, result))  # The call stays open, to carry on in a later run.
         return result
-    if isinstance(plan, Tool) or not (is_paused or result.status == "skipped"):
+    if isinstance(plan, Execute) or not (is_paused or result.status == "skipped"):
         try:
             result = await agent.hooks.after_tool(call, result)
         except Ended:
@@ -47,8 +47,9 @@ async def finish(
         result = replace(result, content=f"{result.content}\n{use.note}")
     if erased := use.read & agent.journal.erased:
         result = ToolResult(erased_result(min(erased)), status=result.status)
-    if isinstance(plan, Transfer) and result.status == "ok":
-        agent.record(AgentEntry(plan.target.name, agent.thread.under), Handoff(to=plan.target.name))
+    if isinstance(plan, Execute) and isinstance(plan.tool, Transfer) and result.status == "ok":
+        target = plan.tool.target.name
+        agent.record(AgentEntry(target, agent.thread.under), Handoff(to=target))
     agent.journal.then(lambda stored: agent.emit(_end(call, result if stored else INTERRUPTED)))
     _log_result(agent, call, result, None if seconds is None else round(seconds, 3), use.read)
     return result
@@ -74,7 +75,7 @@ def _log_result(
 ) -> None:
     # A site's own files are public, and may be many.
     journal = agent.journal
-    read = sorted(p for p in paths if p in agent.state.files or p in journal.files._unsaved) or None
+    read = sorted(p for p in paths if p in agent.state.files or p in journal.files.unsaved) or None
     approval, status, details = agent.state.approvals.get(call.id), result.status, result.details
     extras: list[Part] = list(result.files)
     if approval and approval.approved and approval.reason:

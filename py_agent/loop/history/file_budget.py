@@ -60,7 +60,7 @@ class FileBudget:
         by_message = {
             message.id: await file_parts(self._reader, model, message)
             for message in history
-            if message._has_files
+            if message.has_files
         }
         budget = self._most_bytes
         text_bytes = sum(message.memo(_text_bytes, _text_bytes, message) for message in history)

@@ -79,7 +79,7 @@ async def file_parts(reader: FileReader, model: Traits, message: Message) -> lis
             if part.type == "file"
         ]
         held = {each.key[1] for each in found}
-        for name in dict.fromkeys(message._kept_attachments if message.role == "user" else ()):
+        for name in dict.fromkeys(message.kept_attachments if message.role == "user" else ()):
             if name not in held and (read := await _read(reader, model, message, name)):
                 found.append(read)
         known[key] = found
@@ -100,7 +100,7 @@ async def _read(reader: FileReader, model: Traits, message: Message, name: str) 
     if found := re.search(_OTHER_PHOTOS, name):
         if not agent.send_attachments:
             return None
-        photo = await _scaled(reader, File._of_bytes(name, f"image/{found[1].lower()}", data))
+        photo = await _scaled(reader, File.from_bytes(name, f"image/{found[1].lower()}", data))
         is_usable = photo.media_type in SHOWN_TYPES or model.reads(photo.media_type)
         return _of_file(message, photo) if is_usable else unreadable
     if any(plugin.reads_files for plugin in agent.plugins):
@@ -128,7 +128,7 @@ async def _scaled(reader: FileReader, file: File) -> File:
     host = reader.host
     if not (isinstance(host, ScalesImages) and file.media_type.startswith("image/")):
         return file
-    if (original := file._as_bytes()) is None:
+    if (original := file.to_bytes()) is None:
         return file
     data = await reader.call(host._scale_image, original, file.media_type)
     media_type = data and shown_media_type(data)

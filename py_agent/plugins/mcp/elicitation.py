@@ -13,16 +13,15 @@ _FORMATS = ("email", "uri", "date", "date-time")
 
 async def elicit(ctx: ToolContext, server: str, params: Any) -> Json:
     """The result of `elicitation/create`. Raises `ToolError` if the question cannot be shown."""
-    assert ctx._ask
     try:
         text, mode = params.get("message") or "…", params.get("mode", "form")
         if mode == "url":
-            await ctx._ask(text, _NO_FIELDS, name=server, url=str(params.get("url")))
+            await ctx.ask_json(text, _NO_FIELDS, name=server, url=str(params.get("url")))
             return {"action": "accept"}
         if mode != "form":
             raise UsageError(f"Its mode is {mode!r:.40}.")
         form = _Form(params["requestedSchema"])
-        answer = await ctx._ask(text, form.schema, name=server)
+        answer = await ctx.ask_json(text, form.schema, name=server)
     except Declined:
         return {"action": "decline"}
     except UsageError as error:

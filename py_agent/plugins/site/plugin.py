@@ -81,7 +81,7 @@ async def _index(ctx: PluginContext) -> SiteIndex:
         # A host of the author's own need not have a site.
         if not (site_source := getattr(ctx.host, "_site_source", None)):
             raise UsageError("Site() needs the browser's host, or NativeHost(site=DIR).")
-        ctx.local["index"] = await SiteIndex.open(site_source(ctx.agent._sources))
+        ctx.local["index"] = await SiteIndex.open(site_source(ctx.agent.source_files))
     index: SiteIndex = ctx.local["index"]
     return index
 

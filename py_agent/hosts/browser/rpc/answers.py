@@ -35,7 +35,7 @@ class Team(Data):
 
 @dataclass
 class Remembered(Data):
-    """One of the notes that `Memory` keeps."""
+    """One of the notes of a plugin that `lists_memories`."""
 
     id: str
     text: str

@@ -23,7 +23,6 @@ from py_agent.hosts.browser.transfer import export_blob
 from py_agent.log.export import JsonExport
 from py_agent.log.versions import Fork, forks
 from py_agent.messages import Message
-from py_agent.plugin import SharedData
 from py_agent.run import Run, RunResult
 from py_agent.toolkit.jsonio import JsonObject
 from py_agent.toolkit.validation import validate
@@ -43,7 +42,7 @@ class ConversationMethods:
     ) -> None:
         self._handle = handle
         self._conversation = conversation
-        self._journal = conversation._journal
+        self._journal = conversation.scope.journal
         self._storage = storage
         self._notify = notify
         self._forget = forget
@@ -52,7 +51,7 @@ class ConversationMethods:
         self, prompt: str, agent: str | None, id: str | None, *, attachments: Iterable[JsFile] = ()
     ) -> RunResult[Any]:
         files = _read(attachments)
-        run = self._conversation.send(prompt, agent=agent, attachments=files, _id=id)
+        run = self._conversation.send(prompt, agent=agent, attachments=files, message_id=id)
         return await self._result(run)
 
     async def resume(self) -> RunResult[Any]:
@@ -91,12 +90,12 @@ class ConversationMethods:
         return await self._conversation.withdraw(id)
 
     async def steer(self, text: str, id: str | None, *, attachments: Iterable[JsFile] = ()) -> None:
-        await self._conversation._post("steer", text, _read(attachments), id)
+        await self._conversation.steer(text, attachments=_read(attachments), message_id=id)
 
     async def follow_up(
         self, text: str, id: str | None, *, attachments: Iterable[JsFile] = ()
     ) -> None:
-        await self._conversation._post("follow_up", text, _read(attachments), id)
+        await self._conversation.follow_up(text, attachments=_read(attachments), message_id=id)
 
     async def decide(self, call_id: str, approve: bool, reason: str | None) -> None:
         await self._conversation.decide(call_id, approve=approve, reason=reason)
@@ -114,21 +113,21 @@ class ConversationMethods:
 
     def set_context(self, value: Any) -> None:
         self._conversation.context = value
-        self._conversation._scope.context_source = None
+        self._conversation.scope.context_source = None
 
     def ask_for_context(self) -> None:
         """Before each turn from now on."""
-        self._conversation._scope.context_source = partial(read_context, self._handle)
+        self._conversation.scope.context_source = partial(read_context, self._handle)
 
     async def memories(self) -> list[Remembered]:
-        from py_agent.plugins.memory import read_notes
-
-        return [Remembered(*each) for each in (await read_notes(self._memory())).items()]
+        name = memory_name()
+        data = await self._conversation.shared(name).read() if name else {}
+        return [Remembered(*each) for each in data.get("notes", {}).items()]
 
     async def forget_memory(self, id: str) -> None:
-        from py_agent.plugins.memory import delete_note
-
-        await delete_note(self._memory(), str(id))
+        if name := memory_name():
+            shared = self._conversation.shared(name)
+            await shared.update(lambda data: data.get("notes", {}).pop(str(id), None))
 
     def recent_requests(self) -> list[JsonObject]:
         """Only under `py-agent dev`."""
@@ -156,7 +155,7 @@ class ConversationMethods:
         return FileContent(to_blob(*image))
 
     def shown_output(self, agent: str, text: str, is_whole: bool) -> ShownOutput | None:
-        return shown_output(self._conversation._scope.agent_named(agent).output, text, is_whole)
+        return shown_output(self._conversation.scope.agent_named(agent).output, text, is_whole)
 
     def state(self) -> ConversationState:
         conversation, changed = self._conversation, self._journal.state.files
@@ -215,14 +214,11 @@ class ConversationMethods:
 
     async def close(self) -> None:
         self._forget()
-        recent.forget(self._conversation._scope.host)
+        recent.forget(self._conversation.scope.host)
         await self._conversation.close()
         await self.save_again()
         if self._storage:
             await self._storage.save_if_cleared()
-
-    def _memory(self) -> SharedData:
-        return self._conversation.shared(memory_name() or "Memory")
 
     async def _result(self, run: Run[Any]) -> RunResult[Any]:
         """For a run that has just been made, and so has stored nothing."""
@@ -232,7 +228,7 @@ class ConversationMethods:
 
     async def _outcome(self, run: Run[Any]) -> RunResult[Any]:
         try:
-            with recent.running(self._conversation._scope.host):
+            with recent.running(self._conversation.scope.host):
                 result = await run
         except RunError as error:
             result = error.result
@@ -242,7 +238,7 @@ class ConversationMethods:
 
 def memory_name() -> str | None:
     plugins = (plugin for agent in roster(agents()).values() for plugin in agent.plugins)
-    return next((plugin_name(each) for each in plugins if hasattr(each, "_is_memory")), None)
+    return next((plugin_name(each) for each in plugins if each.lists_memories), None)
 
 
 def _read(files: Iterable[JsFile]) -> Iterator[tuple[str, bytes]]:

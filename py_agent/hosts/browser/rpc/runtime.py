@@ -7,7 +7,6 @@ from typing import Any
 
 from py_agent.agent import roster, team_tool_name
 from py_agent.conversation import Conversation
-from py_agent.errors import UsageError
 from py_agent.events import Event, Notice
 from py_agent.host import default_host
 from py_agent.hosts.browser.app import agents, is_dev
@@ -23,22 +22,22 @@ from py_agent.messages import new_id
 from py_agent.store import Store, Stored
 
 #: Stands for the runtime, where a conversation's handle is expected.
-_RUNTIME = 0
+RUNTIME = 0
 
 
 class RuntimeMethods:
-    """Lives as long as the agent worker, and holds the conversations that the page has open."""
+    """Lives as long as the agent worker. The page's conversations go in `opened`, by handle."""
 
-    def __init__(self, store: Store, send_event: Callable[[int, Event], None]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        send_event: Callable[[int, Event], None],
+        opened: dict[int, ConversationMethods],
+    ) -> None:
         self._store = store
         self._send_event = send_event
-        self._open: dict[int, ConversationMethods] = {}
-        self._handles = count(_RUNTIME + 1)
-
-    def _method(self, handle: int, name: str) -> Any:
-        if handle != _RUNTIME and handle not in self._open:
-            raise UsageError("This conversation is closed. Open it again, or start another.")
-        return getattr(self._open.get(handle, self), name)
+        self._open = opened
+        self._handles = count(RUNTIME + 1)
 
     def load_agents(self) -> Team:
         if is_dev():
@@ -67,7 +66,7 @@ class RuntimeMethods:
         else:
             report = partial(self._notify, handle, "storage")
             storage = OptionalStorage(self._store, id, storage_problem, report)
-            conversation = await Conversation._open(agents(), storage, context, None)
+            conversation = await Conversation.from_storage(agents(), storage, context, None)
             conversation.subscribe(partial(announce_reply, conversation, send))
         conversation.subscribe(send)
         forget = partial(self._open.pop, handle, None)

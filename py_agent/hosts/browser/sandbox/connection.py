@@ -250,7 +250,7 @@ class Connection:
 
 def _allowance(ctx: ToolContext) -> int:
     """The sandbox applies the call's limit on progress itself, before anything crosses the port."""
-    limit = ctx._progress
+    limit = ctx.services.progress
     return limit.allowance if isinstance(limit, ProgressLimit) else Limits.progress_updates
 
 
@@ -261,5 +261,5 @@ def _result(
     if status not in ("ok", "error") or not all(isinstance(text, str) for text in texts):
         raise ValueError("not a result")
     result = ToolResult(content, details, status=status, files=[File(*file) for file in files])
-    object.__setattr__(result, "_is_json", is_json is True)
+    object.__setattr__(result, "is_json", is_json is True)
     return result

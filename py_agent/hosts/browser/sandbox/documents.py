@@ -7,7 +7,7 @@ from py_agent.host import Host
 from py_agent.hosts.browser.app import app
 from py_agent.hosts.browser.sandbox.kinds import Restarting
 from py_agent.loop.calls.fetch import restricted_fetch
-from py_agent.tool import ToolContext, ToolResult
+from py_agent.tool import CallServices, ToolContext, ToolResult
 from py_agent.toolkit import jsonio
 from py_agent.toolkit.clocks import downloading
 from py_agent.toolkit.jsonio import JsonObject
@@ -41,12 +41,8 @@ class BrowserDocumentReader:
             self._idle.cancel()
         self._sandbox = sandbox = self._sandbox or _DocumentSandbox()
         # It gets the one file, and no network.
-        bare = ToolContext(
-            files=Workspace({"document": data}),
-            context=None,
-            progress=ctx._progress,
-            fetch=restricted_fetch(self._host, ()),
-        )
+        services = CallServices(ctx.services.progress, restricted_fetch(self._host, ()))
+        bare = ToolContext(Workspace({"document": data}), None, services)
         try:
             with downloading():
                 await sandbox.ready()

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -85,14 +86,13 @@ class BrowserCodeSandbox(Restarting):
                     "name": tool.name,
                     "parameters": list(tool.parameters.get("properties", ())),
                 }
-                for tool in ctx._inner_tools
+                for tool in ctx.services.tools
             },
         }
         # Model-written code gets neither the app's context nor any tool's network.
         bare = ToolContext(
-            files=ctx.files, context=None, progress=ctx._progress, fetch=self._source.fetch
+            ctx.files, None, replace(ctx.services, fetch=self._source.fetch, ask=None)
         )
-        bare._call_tool = ctx._call_tool
         try:
             return await self._connection.call(job, bare)
         except asyncio.CancelledError:

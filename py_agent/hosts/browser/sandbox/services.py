@@ -34,15 +34,15 @@ async def _fetch(
     if url == DETECTOR_URL:
         response = Response(200, {}, bridge.read_blob(await bridge.asset("chardet", 0)).to_bytes())
     else:
-        response = await ctx._fetch(method, url, headers, body)
+        response = await ctx.services.fetch(method, url, headers, body)
     content = b64encode(response.content).decode()
     return {"status": response.status, "headers": response.headers, "body": content}
 
 
 def call_tool(ctx: ToolContext, name: str, arguments: JsonObject) -> Awaitable[JsonObject]:
-    if not (ctx._call_tool and isinstance(name, str) and isinstance(arguments, dict)):
+    if not (ctx.services.call_tool and isinstance(name, str) and isinstance(arguments, dict)):
         raise ValueError("not a call that this sandbox may make")
-    return _as_answer(ctx._call_tool(name, arguments))
+    return _as_answer(ctx.services.call_tool(name, arguments))
 
 
 async def _as_answer(value: Awaitable[Any]) -> JsonObject:
@@ -50,9 +50,9 @@ async def _as_answer(value: Awaitable[Any]) -> JsonObject:
 
 
 def ask(ctx: ToolContext, question: str, schema: JsonObject) -> Awaitable[JsonObject]:
-    if not (ctx._ask and isinstance(schema, dict)):
+    if not (ctx.services.ask and isinstance(schema, dict)):
         raise ValueError("not a question that this sandbox may ask")
-    return _answer_or_refusal(partial(ctx._ask, question, schema))
+    return _answer_or_refusal(partial(ctx.services.ask, question, schema))
 
 
 async def _answer_or_refusal(ask: Callable[[], Awaitable[Any]]) -> JsonObject:

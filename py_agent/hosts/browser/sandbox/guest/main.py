@@ -11,7 +11,7 @@ from py_agent.hosts.browser.javascript import JsBlob, SandboxKind
 from py_agent.hosts.browser.sandbox.guest.folder import Folder
 from py_agent.hosts.browser.sandbox.guest.link import Link, receive_answer, send, send_changes
 from py_agent.loop.calls.progress import ProgressLimit
-from py_agent.tool import ToolContext, ToolResult, describe_failure
+from py_agent.tool import CallServices, ToolContext, ToolResult, describe_failure
 from py_agent.toolkit import jsonio
 from py_agent.toolkit.jsonio import JsonObject
 from py_agent.workspace import FileUse, file_use
@@ -63,12 +63,8 @@ class _Guest:
         progress = ProgressLimit(partial(self._send_progress, id), updates)
         link = Link(id, self._folder)
         file_use.set(FileUse())
-        ctx = ToolContext(
-            files=self._folder.workspace(),
-            context=context,
-            progress=partial(_check_size, progress),
-            fetch=link.fetch,
-        )
+        services = CallServices(partial(_check_size, progress), link.fetch, link.ask)
+        ctx = ToolContext(self._folder.workspace(), context, services)
         try:
             result = await self._run(job, ctx, link)
             progress.close()
@@ -90,7 +86,7 @@ class _Guest:
             "status": "ok" if result.status == "ok" and not refusals else "error",
             "files": [[file.name, file.media_type, file.data] for file in result.files],
         }
-        if result._is_json:
+        if result.is_json:
             fields["is_json"] = True
         use = file_use.get() or FileUse()
         # Calls share one folder, so any that is running may be the one that read a file.

@@ -27,7 +27,7 @@ def start() -> Runner:
     tools = {
         (agent.name, tool.name): tool
         for agent in roster(agents()).values()
-        for tool in agent._authors_tools
+        for tool in agent.own_tools
     }
     detector = Detector()
     # Not sooner: the agent worker has shown what importing the file prints.
@@ -45,9 +45,8 @@ def start() -> Runner:
             )
         if app()["reads_text"] and _takes_context(tool):
             await detector.download(ctx)
-        ctx._ask = link.ask
         try:
-            return await tool._run(job["arguments"], ctx)
+            return await tool.run(job["arguments"], ctx)
         except ToolError as error:
             if error.__cause__ and is_dev():
                 log_failure(f"The tool {tool.name}", error)
@@ -62,7 +61,7 @@ def start() -> Runner:
 
 
 def _takes_context(tool: Tool[..., Any]) -> bool:
-    return not isinstance(tool._parameters, Signature) or tool._parameters.takes_context
+    return not isinstance(tool.signature, Signature) or tool.signature.takes_context
 
 
 def _advice(error: Exception) -> str | None:
