@@ -54,6 +54,8 @@ class ProviderError(PyAgentError):
         self.too_large = kind == "context_overflow"
         #: Whether a gateway wrote the message for the visitor, so that nothing is added to it.
         self.for_visitor = False
+        #: Whether another API key may mend it.
+        self.wants_key = kind == "auth"
 
 
 class NetworkError(PyAgentError):

@@ -34,6 +34,8 @@ class ErrorInfo(Data):
 
     kind: str
     message: str
+    #: Set if another API key may mend it.
+    wants_key: bool | None = optional()
 
 
 @_event

@@ -2,7 +2,7 @@
 
 import os
 from base64 import b64decode, b64encode
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
@@ -85,6 +85,8 @@ class Text(Data):
     text: str
     #: What a provider needs back, such as a signature. Only its own codec reads it.
     opaque: JsonObject | None = optional()
+    #: Set on a part of a prompt that the visitor did not write: the list of its attachments.
+    for_model: bool | None = optional(compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -167,6 +169,11 @@ class _Message(Data):
         return "".join(part.text for part in self.parts if part.type == "text")
 
     @property
+    def written(self) -> str:
+        """What its writer wrote, without what was added for the model."""
+        return "\n\n".join(p.text for p in self.parts if p.type == "text" and not p.for_model)
+
+    @property
     def has_files(self) -> bool:
         """Whether it holds a file, or names one that was attached."""
         names = getattr(self, "attachments", None)
@@ -194,12 +201,17 @@ class ProposalOutcome(Data):
     seconds: float | None = optional(compare=False)
 
 
+def attached_line(names: Sequence[str], deleted: Sequence[str] = ()) -> str:
+    listed = (f"{name} (since deleted by the user)" if name in deleted else name for name in names)
+    return f"[Attached: {', '.join(listed)}]"
+
+
 @dataclass(frozen=True)
 class UserMessage(_Message):
     role: Literal["user"] = field(default="user", init=False)
     #: Who wrote it, if the visitor did not: the loop, a plugin or an approved call.
     source: str | None = optional()
-    #: The paths under which its attachments were saved. Its last text part lists them.
+    #: The paths under which its attachments were saved. A part `for_model` lists them.
     attachments: tuple[str, ...] | None = optional()
     #: Those of them that the visitor has since deleted.
     deleted: tuple[str, ...] | None = optional()
@@ -207,6 +219,16 @@ class UserMessage(_Message):
     proposal: ProposalOutcome | None = optional()
     #: That result's `details`.
     details: Any = optional()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        # Marked here, so that it also holds for an older log, and for a `history=`.
+        if not self.attachments:
+            return
+        listing = Text(attached_line(self.attachments, self.deleted or ()), for_model=True)
+        if places := [place for place, part in enumerate(self.parts) if part == listing]:
+            parts = *self.parts[: places[-1]], listing, *self.parts[places[-1] + 1 :]
+            object.__setattr__(self, "parts", parts)
 
     @property
     def kept_attachments(self) -> list[str]:

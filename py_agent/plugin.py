@@ -64,9 +64,6 @@ class PluginContext(Protocol):
     def context(self) -> Any:
         """The app's JSON, as it is now."""
 
-    @context.setter
-    def context(self, value: Any) -> None: ...
-
     @property
     def shared(self) -> SharedData:
         """JSON that is kept across conversations."""
@@ -107,6 +104,8 @@ class Plugin:
     inherited: bool = True
     #: Whether it hides secrets. Its `transform` is then a check, and no plugin is ahead of it.
     redacts: bool = False
+    #: Whether its `ctx.state` only keeps what it made of files. Erasing a file then empties it.
+    caches_files: bool = False
     #: Whether the chat lists the `notes` of its `ctx.shared`, texts by id, and can delete them.
     lists_memories: bool = False
     #: The author's tools that its own may call. They run in the tool sandbox, like the agent's.

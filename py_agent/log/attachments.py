@@ -6,7 +6,7 @@ from base64 import b64decode
 from collections.abc import Iterable, Sequence
 
 from py_agent.errors import FileError, UsageError
-from py_agent.messages import File, Part, Text, UserMessage
+from py_agent.messages import File, Part, Text, UserMessage, attached_line
 from py_agent.toolkit.files import SHOWN_TYPES, clean_path, shown_media_type
 from py_agent.workspace import Workspace
 
@@ -34,11 +34,6 @@ def as_list(attachments: Iterable[Attachment]) -> Iterable[Attachment]:
     if isinstance(attachments, str | bytes | File | os.PathLike):
         raise UsageError("attachments takes a list.")
     return attachments
-
-
-def attached_line(names: Sequence[str], deleted: Sequence[str] = ()) -> str:
-    listed = (f"{name} (since deleted by the user)" if name in deleted else name for name in names)
-    return f"[Attached: {', '.join(listed)}]"
 
 
 def prompt_message(text: str, names: Sequence[str], shown: Iterable[Part]) -> UserMessage:

@@ -144,6 +144,8 @@ class StateEntry(Data):
     type: Literal["state"] = field(default="state", init=False)
     plugin: str
     value: JsonObject
+    #: It was made from files, and goes when one is erased.
+    cache: bool | None = None
 
 
 @_entry

@@ -7,7 +7,6 @@ from dataclasses import replace
 from hashlib import sha256
 from typing import Any
 
-from py_agent.log.attachments import attached_line
 from py_agent.log.entries import (
     ApprovalEntry,
     AttachedEntry,
@@ -19,12 +18,13 @@ from py_agent.log.entries import (
     StateEntry,
 )
 from py_agent.log.node import Node
-from py_agent.messages import Message, Part, Text, ToolCall
+from py_agent.messages import Message, Part, Text, ToolCall, attached_line
 from py_agent.toolkit.files import NOTEBOOK_FOLDER
 
-# Both are a model's account of earlier content, and their plugins make them again when needed.
+#: A note with this topic sums up earlier content, and its plugin makes it again when needed.
 _SUMMARY_TOPIC = "compaction"
-_DESCRIPTIONS_PLUGIN = "ImageFallback"
+#: In a log from release 0.2, this plugin's state is a cache, and does not say so.
+_UNMARKED_CACHE = "ImageFallback"
 _EMPTY = sha256().hexdigest()
 
 
@@ -165,9 +165,8 @@ class Erasure:
             return message
         if message.role == "user" and self._path in (message.attachments or ()):
             deleted = tuple(dict.fromkeys((*(message.deleted or ()), self._path)))
-            parts = list(message.parts)
-            last = max(place for place, part in enumerate(parts) if part.type == "text")
-            parts[last] = Text(attached_line(message.attachments or (), deleted))
+            listing = Text(attached_line(message.attachments or (), deleted))
+            parts = (listing if p.type == "text" and p.for_model else p for p in message.parts)
             return replace(message, parts=tuple(parts), deleted=deleted)
         files = [e | {"deleted": True} if self._is_this(e) else e for e in _files_of(message)]
         if self._is_listed_by(message):
@@ -224,7 +223,9 @@ def _files_of(message: Message) -> list[Any]:
 
 
 def _without_summary(entry: Entry) -> Entry | None:
-    if isinstance(entry, StateEntry) and entry.plugin.partition("#")[0] == _DESCRIPTIONS_PLUGIN:
+    if isinstance(entry, StateEntry) and (
+        entry.cache or entry.plugin.partition("#")[0] == _UNMARKED_CACHE
+    ):
         return StateEntry(entry.plugin, {})
     if isinstance(entry, MessageEntry):
         note = entry.message

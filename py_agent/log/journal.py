@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from typing import TypeVar
 
 from py_agent.errors import StoreError
@@ -50,6 +50,8 @@ class Journal:
         #: Held while the storage is in use.
         self.lock = asyncio.Lock()
         self._writing = Batch()
+        #: The names of the plugins whose state is only a cache.
+        self.caches: Container[str] = ()
         self._plugin_states: dict[str, JsonObject] = {}
         storage.in_use = self.state.blobs
 
@@ -167,5 +169,5 @@ class Journal:
                     self.on_failure(StoreError(f"{text}. Keep such values in ctx.local."))
             else:
                 if value != saved:
-                    changed.append(StateEntry(plugin, value))
+                    changed.append(StateEntry(plugin, value, plugin in self.caches or None))
         return changed

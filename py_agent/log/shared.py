@@ -10,6 +10,8 @@ from py_agent.toolkit import jsonio, secrets
 from py_agent.toolkit.jsonio import JsonObject
 
 VERSION = 1
+#: Where a page looks for memories if no plugin lists them, so that old ones can still be deleted.
+MEMORIES = "Memory"
 _MOST_CHARACTERS = 1_000_000
 # Each lost race is another writer's success, so this many writers may start together.
 _MOST_TRIES = 200

@@ -31,8 +31,7 @@ class Queued(Data):
     def of(cls, kind: InboxKind, message: Message) -> "Queued":
         texts = [part.text for part in message.parts if part.type == "text"]
         attachments = getattr(message, "attachments", None) or ()
-        typed = texts[:-1] if attachments else texts
-        return cls(message.id, kind, "\n\n".join(texts), "\n\n".join(typed), attachments)
+        return cls(message.id, kind, "\n\n".join(texts), message.written, attachments)
 
 
 class Approval:

@@ -71,11 +71,7 @@ def is_prompt(entry: Entry) -> TypeGuard[MessageEntry]:
 
 
 def title_of(prompt: Message) -> str:
-    texts = [part.text for part in prompt.parts if part.type == "text"]
-    # The last text lists the attachments for the model.
-    if names := getattr(prompt, "attachments", None):
-        texts[-1:] = [", ".join(names)]
-    return shorten(texts[0] if texts else "", 60)
+    return shorten(prompt.written or ", ".join(getattr(prompt, "attachments", None) or ()), 60)
 
 
 def shorten(text: str, length: int) -> str:

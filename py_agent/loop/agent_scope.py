@@ -118,7 +118,6 @@ class _PluginContext:
     ) -> None:
         """`kind` is the name without its number, so that a team's instances share their data."""
         self._kind = kind
-        self._own_context: list[Any] = []
         self._conversation = conversation
         self._agent = agent
         self._journal = conversation.journal
@@ -132,12 +131,7 @@ class _PluginContext:
 
     @property
     def context(self) -> Any:
-        return self._own_context[0] if self._own_context else self._conversation.context
-
-    @context.setter
-    def context(self, value: Any) -> None:
-        """Only this `ctx` has it."""
-        self._own_context = [value]
+        return self._conversation.context
 
     @property
     def shared(self) -> SharedData:

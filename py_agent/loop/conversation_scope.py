@@ -54,6 +54,8 @@ class ConversationScope:
         self._default = next(iter(team.values()))
         self.run = RunScope(self._default.limits)
         journal.on_failure = self._store_failed
+        plugins = (plugin for agent in team.values() for plugin in agent.plugins)
+        journal.caches = {self.plugin_names[id(each)] for each in plugins if each.caches_files}
         journal.state.sequential = {
             name for name, agent in team.items() if agent.tool_mode == "sequential"
         }

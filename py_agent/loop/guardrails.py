@@ -4,11 +4,18 @@ from dataclasses import replace
 from typing import NoReturn
 
 from py_agent.events import Event, Notice, PartDelta, PartEnd, PartStart
-from py_agent.log.attachments import attached_line, prompt_message
-from py_agent.log.state import Queued
+from py_agent.log.attachments import prompt_message
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.run_scope import Blocked
-from py_agent.messages import AssistantMessage, Message, Part, Text, UserMessage, as_message
+from py_agent.messages import (
+    AssistantMessage,
+    Message,
+    Part,
+    Text,
+    UserMessage,
+    as_message,
+    attached_line,
+)
 from py_agent.plugin import Block
 from py_agent.toolkit import jsonio, secrets
 
@@ -40,7 +47,7 @@ def emit_blocked(agent: AgentScope, message: Message, block: Block) -> None:
     data = {"message_id": message.id, "role": message.role}
     data |= {"reason": block.reason, "details": block.details}
     if message.role == "user":
-        data["prompt"] = Queued.of("prompt", message).prompt
+        data["prompt"] = message.written
     agent.emit(Notice(topic="blocked", data=data))
 
 

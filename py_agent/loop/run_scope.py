@@ -19,9 +19,12 @@ from py_agent.workspace import FileUse
 class Ended(BaseException):
     """Unwinds the loop. Like a cancellation, it passes through a plugin's `except Exception`."""
 
-    def __init__(self, outcome: Outcome, message: str = "", kind: str = "") -> None:
+    def __init__(
+        self, outcome: Outcome, message: str = "", kind: str = "", wants_key: bool = False
+    ) -> None:
         self.outcome = outcome
-        self.error = ErrorInfo(kind or outcome, secrets.scrub(message)) if message else None
+        error = ErrorInfo(kind or outcome, secrets.scrub(message), wants_key=wants_key or None)
+        self.error = error if message else None
 
 
 class Blocked(Ended):

@@ -5,16 +5,39 @@ from functools import partial
 from typing import Any
 
 from py_agent.agent import Agent, find_agent, team_tool_name
+from py_agent.errors import ToolError
 from py_agent.log.entries import AgentEntry
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.conversation_scope import ConversationScope
 from py_agent.loop.guardrails import check_input
 from py_agent.loop.run_scope import Blocked, Ended, RunScope
 from py_agent.messages import Text, ToolCall, UserMessage
-from py_agent.schema.plain import PlainParameters
 from py_agent.tool import Tool, ToolResult, error_result
+from py_agent.toolkit.jsonio import JsonObject
 
 TakeTurns = Callable[[AgentScope], Awaitable[None]]
+
+
+class _PlainParameters:
+    """Each keyword is a parameter, and its value the description. The function is given none."""
+
+    def __init__(self, description: str, **required: str) -> None:
+        self.description = description.strip()
+        described = {name: {"type": "string", "description": t} for name, t in required.items()}
+        self.schema: JsonObject = {
+            "type": "object",
+            "properties": described,
+            "required": list(required),
+        }
+
+    def validate(self, arguments: JsonObject) -> dict[str, Any]:
+        for name in self.schema["required"]:
+            if not (isinstance(arguments.get(name), str) and arguments[name].strip()):
+                raise ToolError(f"Invalid arguments:\n- {name}: Some text is required")
+        return arguments
+
+    def bind(self, values: dict[str, Any], ctx: Any) -> tuple[tuple[()], dict[str, Any]]:
+        return (), {}
 
 
 class Transfer(Tool[..., Any]):
@@ -24,7 +47,7 @@ class Transfer(Tool[..., Any]):
         self.target = target
         super().__init__(
             self._confirm,
-            PlainParameters(f"Hand the conversation over to {target.name}. {target.description}"),
+            _PlainParameters(f"Hand the conversation over to {target.name}. {target.description}"),
             name=team_tool_name("transfer_to", target.name),
         )
 
@@ -37,7 +60,7 @@ class Delegate(Tool[..., Any]):
 
     def __init__(self, target: Agent, answer: Callable[[ToolCall], Awaitable[ToolResult]]) -> None:
         self.answer = answer
-        parameters = PlainParameters(
+        parameters = _PlainParameters(
             f"Give {target.name} a task and get its answer. {target.description}",
             task="The task, with all it needs to know: it cannot see this conversation.",
         )

@@ -9,9 +9,9 @@ from py_agent.loop import structured_output as output
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.attempts import get_reply
 from py_agent.loop.branches import forget_erased
+from py_agent.loop.budget import Repeats
 from py_agent.loop.calls.answer import answer_calls
 from py_agent.loop.calls.permission import Tools
-from py_agent.loop.calls.repeats import Repeats
 from py_agent.loop.conversation_scope import ConversationScope
 from py_agent.loop.inbox import due_input
 from py_agent.loop.reply.retry import Retries

@@ -19,6 +19,8 @@ _DESCRIBE = (
 class ImageFallback(Plugin):
     """By default a placeholder, or with `model` a description. Only the request changes."""
 
+    caches_files = True
+
     def __init__(
         self,
         mode: Literal["error", "placeholder", "describe"] | None = None,

@@ -103,6 +103,8 @@ class Endpoint:
                 if self._is_for_visitor(host, origin, response.status, failure):
                     own_words = failures.own_words(bytes(refusal))
                     failure.for_visitor = bool(own_words)
+                    if own_words and not failures.asks_for_key(own_words):
+                        failure.wants_key = False
                     said = own_words or said
                 failure.message = said.strip()
                 failure.args = (failure.message,)

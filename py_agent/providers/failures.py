@@ -89,6 +89,13 @@ def own_words(body: bytes) -> str:
     return "" if re.match(r"<[a-zA-Z!?]|\{", text) else text[:_LONGEST_SEARCH]
 
 
+def asks_for_key(words: str) -> bool:
+    """A gateway that refuses a visitor uses the same statuses as a server that wants their key."""
+    return bool(
+        re.search(r"(?i)(\b|api_?)key(\b|_)|token\b|auth(\b|entic|ori[sz])|credential", words)
+    )
+
+
 def from_body(data: Any, status: int | None = None) -> ProviderError:
     """`status` is None for an error inside a stream, which may name one itself."""
     data = secrets.scrub(data[0] if isinstance(data, list) and data else data)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.support.browser import ROOT, STORED_URLS
+from tests.support.browser import STORED_URLS
 from tests.support.chat import CONVERSE, ELEMENT
 from tests.support.firefox import until
 from tests.support.puppet import agent_file, prompt
@@ -134,26 +134,6 @@ def test_the_authors_own_home_page_is_stored_again_when_it_changes(site, page):
         page.goto(site.url)
 
     assert page.inner_text("body") == "New prices"
-
-
-def test_the_released_service_worker_is_replaced_and_the_authors_pages_are_kept(site, page):
-    deploy(site, "one")
-    (site.folder / "about.html").write_text("About us")
-    released = (ROOT / "tests/released/service-worker-0.1.txt").read_text()
-    pages = json.dumps(["py-agent.js", "index.html", "py-agent.json"])
-    (site.folder / "py-agent-offline.js").write_text(f"const PAGES = {pages};\n{released}")
-    page.goto(site.url + "about.html")
-    page.evaluate("navigator.serviceWorker.register('py-agent-offline.js').then(() => {})")
-    page.wait_for_function("navigator.serviceWorker.controller")
-    page.reload()
-
-    assert running_version(page, deploy(site, "two").url + "bubble.html") == "two"
-    wait_until_stored(page, site, "two")
-
-    # The released worker would pass this answer on.
-    with host(site, answer(500)):
-        page.goto(site.url + "about.html")
-        assert page.inner_text("body") == "About us"
 
 
 def test_turning_it_off_removes_the_service_worker_and_its_pages(site, page):

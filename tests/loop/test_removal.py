@@ -251,10 +251,11 @@ async def test_a_file_that_a_tool_deletes_is_still_there_for_earlier_prompts():
     assert list(conversation.files) == ["notes.txt"]
 
 
-async def test_a_description_and_a_summary_of_the_file_go_too():
+@pytest.mark.parametrize("fallback", [ImageFallback, type("Describer", (ImageFallback,), {})])
+async def test_a_description_and_a_summary_of_the_file_go_too(fallback):
     reader = Mock(lambda request: SECRET if SECRET in str(request.messages) else "A summary.")
     model = Mock(obey, vision=False, context_window=2000)
-    plugins = [ImageFallback(model=Mock([SECRET])), Compaction(model=reader)]
+    plugins = [fallback(model=Mock([SECRET])), Compaction(model=reader)]
     conversation = Conversation(Agent(model, plugins=plugins))
     await conversation.send("Look", attachments=[("photo.png", PHOTO)])
     while not reader.requests:

@@ -68,6 +68,8 @@ export interface ProposalOutcome {
 export interface ErrorInfo {
   kind: string;
   message: string;
+  /** Set if another API key may mend it. */
+  wants_key?: boolean;
 }
 
 export interface TextPart {
@@ -75,6 +77,8 @@ export interface TextPart {
   text: string;
   /** What a provider needs back, such as a signature. Only its own codec reads it. */
   opaque?: Record<string, unknown>;
+  /** Set on a part of a prompt that the visitor did not write: the list of its attachments. */
+  for_model?: boolean;
 }
 
 export interface ThinkingPart {
@@ -106,7 +110,7 @@ export interface UserMessage {
   role: "user";
   /** Who wrote it, if the visitor did not: the loop, a plugin or an approved call. */
   source?: string;
-  /** The paths under which its attachments were saved. Its last text part lists them. */
+  /** The paths under which its attachments were saved. A part `for_model` lists them. */
   attachments?: string[];
   /** Those of them that the visitor has since deleted. */
   deleted?: string[];

@@ -1,9 +1,9 @@
 // How the store's actions send prompts, load Python and show a thread.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { copyText } from "../src/ui/actions/clipboard.ts";
 import { attachFiles, submit } from "../src/ui/actions/composer.ts";
 import { restoreFiles, typeDraft } from "../src/ui/actions/draft.ts";
+import { copyText } from "../src/ui/actions/feedback.ts";
 import { findLinkedFile } from "../src/ui/actions/files.ts";
 import { openSheet } from "../src/ui/actions/frame.ts";
 import { chooseModelEntry, nameModel } from "../src/ui/actions/model.ts";

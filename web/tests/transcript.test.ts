@@ -18,7 +18,8 @@ const texts = ({ items }: Transcript) =>
 
 test("attachments come from the message's data, and their list for the model is not shown", () => {
   const attachments = ["Makefile", "LICENSE"];
-  const { items } = transcriptOf(user([text("Look"), text("Any wording")], { attachments }));
+  const listing = { ...text("Any wording"), for_model: true };
+  const { items } = transcriptOf(user([listing, text("Look")], { attachments }));
 
   assert.deepEqual(items, [{ kind: "user", id: "user", text: "Look", attachments, images: [] }]);
 });

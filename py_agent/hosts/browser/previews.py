@@ -1,13 +1,18 @@
-"""Gives the chat a history without its large files, and then each image that it comes to draw."""
+"""Reads for the chat what it cannot draw as it is: large images, and structured answers."""
 
 import asyncio
-from dataclasses import replace
+import json
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
 
 from py_agent.errors import UsageError
 from py_agent.host import Host
 from py_agent.log.state import State
 from py_agent.loop.history.file_parts import ScalesImages
-from py_agent.messages import File, Message, Part
+from py_agent.loop.structured_output import parse, parse_partial, split_answer
+from py_agent.messages import Data, File, Message, Part
+from py_agent.toolkit import jsonio
 from py_agent.toolkit.files import shown_media_type
 
 _MOST_INLINE_BYTES = 100_000
@@ -42,3 +47,33 @@ def _emptied_if_large(part: Part) -> Part:
     if part.type == "file" and len(part.to_bytes() or b"") > _MOST_INLINE_BYTES:
         return File(part.name, part.media_type, "")
     return part
+
+
+@dataclass
+class ShownOutput(Data):
+    """A structured answer for the chat, and the words around it."""
+
+    before: str
+    #: Numbers are text and objects are `{"fields": pairs}`, which JavaScript cannot round or sort.
+    value: Any
+    after: str
+    #: For a renderer: as far as it goes or, once whole, validated. None if it does not fit.
+    answer: Any
+
+
+def shown_output(kind: Any, text: str, is_whole: bool) -> ShownOutput | None:
+    answer = None
+    if is_whole:
+        pieces = split_answer(text)
+        with suppress(ValueError):
+            answer = jsonio.round_trip(parse(kind, text))
+    else:
+        answer = parse_partial(text)
+        pieces = ("", jsonio.dumps(answer), "") if isinstance(answer, dict | list) else None
+    if pieces is None:
+        return None if answer is None or not is_whole else ShownOutput(text, None, "", answer)
+    before, source, after = pieces
+    value = json.loads(
+        source, parse_int=str, parse_float=str, object_pairs_hook=lambda own: {"fields": own}
+    )
+    return ShownOutput(before, value, after, answer)

@@ -1,18 +1,22 @@
-"""Takes on a run that a crash of Python cut short. See `web/src/client/recovery.ts`."""
+"""Takes up what a crash of Python, or a page that went away, cut short: a run or a reply."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 from py_agent.conversation import Conversation
-from py_agent.events import ToolEnd
+from py_agent.events import Event, Notice, ToolEnd
+from py_agent.log.entries import MessageEntry
 from py_agent.loop.agent_scope import AgentScope
-from py_agent.messages import Data, Usage
+from py_agent.messages import Data, Usage, message_from_json
 from py_agent.run import Run
+from py_agent.toolkit import jsonio, secrets
 from py_agent.toolkit.jsonio import JsonObject
 
 RUN_BEGINS = "py-agent:run-begins"
+_REPLY_FOLLOWS = "py-agent:reply-follows"
 
 
 @dataclass
@@ -89,3 +93,30 @@ def _end_answered(agent: AgentScope, calls: Iterable[str]) -> None:
                     details=result.details,
                 )
                 agent.working_on(thread).emit(end)
+
+
+def announce_reply(conversation: Conversation, send: Callable[[Event], None], event: Event) -> None:
+    """As a reply of the main history starts, tell the page which message it follows."""
+    if event.type == "message_start" and event.role == "assistant" and not event.parent_call_id:
+        ids = [event.message_id, _last_id(conversation)]
+        send(Notice(topic=_REPLY_FOLLOWS, data=ids, agent=event.agent))
+
+
+async def keep_reply(conversation: Conversation, json: str) -> None:
+    """Log what the page noted as a stopped reply, unless the history has moved on since."""
+    try:
+        noted = secrets.scrub(jsonio.loads(json))
+        after = noted.pop("after")
+        reply = message_from_json({**noted, "role": "assistant", "stop": "aborted"})
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        logging.getLogger("py_agent").warning("An interrupted reply cannot be read: %r", error)
+        return
+    if after == _last_id(conversation):
+        journal = conversation.scope.journal
+        await journal.commit(journal.add(MessageEntry(reply)))
+
+
+def _last_id(conversation: Conversation) -> str | None:
+    """A plugin may add a note while a reply streams."""
+    messages = reversed(conversation.scope.journal.state.main.messages)
+    return next((message.id for message in messages if message.role != "note"), None)

@@ -15,7 +15,7 @@ from py_agent.loop.history.file_parts import (
     file_parts,
     left_out,
 )
-from py_agent.loop.history.refusal_search import Key, suspects
+from py_agent.loop.history.refusal_search import Key, sets_to_leave_out
 from py_agent.messages import Message, Part, UserMessage
 from py_agent.model import Traits
 from py_agent.toolkit import jsonio, secrets
@@ -42,20 +42,20 @@ class FileBudget:
         self._left_out: dict[Key, Reason] = {}
         self._reports: dict[str, list[JsonObject]] = {}
         #: After a refusal: what the request now goes without, and the sets still to try.
-        self._suspects: set[Key] = set()
+        self._withheld: set[Key] = set()
         self._untried: Iterator[set[Key]] | None = None
         self._refusal = ""
 
     @property
     def is_needed(self) -> bool:
         """False for most conversations, whose requests then cost nothing more."""
-        return self._thread.may_leave_out or bool(self._suspects)
+        return self._thread.may_leave_out or bool(self._withheld)
 
     async def fit(self, history: list[Message], model: Traits, other_bytes: int) -> list[Message]:
         """The history with photos scaled down, named files read, and all within the budget."""
         self._model = model.name
         self._unreadable = [each for each in SHOWN_TYPES if not model.reads(each)]
-        refused = self._suspects | {k for k, why in self._reported().items() if why == "refused"}
+        refused = self._withheld | {k for k, why in self._reported().items() if why == "refused"}
         history = [m.memo(_dropped, _dropped, m) if (m.id, "") in refused else m for m in history]
         by_message = {
             message.id: await file_parts(self._reader, model, message)
@@ -95,15 +95,15 @@ class FileBudget:
         """Leave out the next set of things that may have caused this error, if there is one."""
         if self._untried is None:
             sizes = {each.key: each.size for each in self._shown if each.size}
-            self._untried = iter(suspects(error, self._thread.messages, sizes))
+            self._untried = iter(sets_to_leave_out(error, self._thread.messages, sizes))
             self._refusal = secrets.scrub(error.message)
         found = next(self._untried, None)
-        self._suspects = found or set()
+        self._withheld = found or set()
         return found is not None
 
     def report_refused(self) -> None:
         """The model has answered, so what it went without was the cause."""
-        self._report("refused", sorted(self._suspects), self._refusal)
+        self._report("refused", sorted(self._withheld), self._refusal)
 
     def reports(self) -> list[JsonObject]:
         """This turn's notices about the model in use. Its reply keeps them, for later turns."""

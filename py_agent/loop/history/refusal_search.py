@@ -28,7 +28,7 @@ def may_be_content(error: ProviderError) -> bool:
     return error.kind == "invalid_request" or error.too_large
 
 
-def suspects(
+def sets_to_leave_out(
     error: ProviderError, history: Sequence[Message], files: Mapping[Key, int]
 ) -> list[set[Key]]:
     """The sets to go without, in the order to try them. `files` has the size of each one sent."""

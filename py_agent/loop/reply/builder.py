@@ -2,12 +2,11 @@
 
 import time
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os.path import commonprefix
 from typing import get_args
 
 from py_agent.events import Event, MessageStart, ModelProgress, PartDelta, PartEnd, PartStart
-from py_agent.loop.reply.think_tags import ThinkTags
 from py_agent.messages import (
     AssistantMessage,
     Part,
@@ -24,6 +23,8 @@ from py_agent.toolkit import jsonio, secrets
 from py_agent.toolkit.jsonio import JsonObject
 
 _KINDS, _STOPS = get_args(PartKind), get_args(Stop)
+_OPEN, _CLOSE = "<think>", "</think>"
+_MOST_LEADING_SPACE = 64
 
 
 @dataclass(slots=True)
@@ -59,7 +60,7 @@ class ReplyBuilder:
         self._parts: list[_Growing] = []
         self._latest: dict[tuple[PartKind, Hashable], _Growing] = {}
         self._last_held: dict[PartKind, str] = {}
-        self._tags = ThinkTags()
+        self._tags = _ThinkTags()
 
     def begin(self) -> None:
         """The first delta does this. A reply that is kept though it had none needs it too."""
@@ -184,3 +185,57 @@ def _complete(part: _Growing, was_cut: bool) -> Part:
     if isinstance(arguments, dict):
         return ToolCall(part.call_id, part.name, arguments, opaque=part.opaque)
     return ToolCall(part.call_id, part.name, {}, unparsed=text, opaque=part.opaque)
+
+
+class _ThinkTags:
+    """Takes one reply's first deltas, until `is_done`. It holds back what may be a tag."""
+
+    def __init__(self) -> None:
+        self.is_done = False
+        self._state = self._before
+        self._held = Delta("text")
+        self._has_thought = False
+
+    def feed(self, delta: Delta) -> list[Delta]:
+        if delta.kind != "text":
+            return [self.flush(), delta] if self._held.text else [delta]
+        held, self._held = self._held.text, replace(delta, text="", opaque=None)
+        return self._state(replace(delta, text=held + delta.text))
+
+    def flush(self) -> Delta:
+        """What is still held, now that something other than text has come."""
+        held, self._held = self._held, Delta("text")
+        return _thinking(held.text) if self._state == self._inside else held
+
+    def _before(self, delta: Delta) -> list[Delta]:
+        start = delta.text.lstrip()
+        if start.startswith(_OPEN):
+            self._state = self._inside
+            return self._inside(replace(delta, text=start.removeprefix(_OPEN)))
+        if _OPEN.startswith(start) and len(delta.text) < _MOST_LEADING_SPACE and not delta.opaque:
+            self._held.text = delta.text
+            return []
+        self.is_done = True
+        return [delta]
+
+    def _inside(self, delta: Delta) -> list[Delta]:
+        # With thinking turned off, some models still write the tags, with only space between.
+        text = delta.text if self._has_thought else delta.text.lstrip()
+        thought, closing, rest = text.partition(_CLOSE)
+        if closing:
+            self._state = self._after
+            return [_thinking(thought), *self._after(replace(delta, text=rest))]
+        start = thought.rfind("<")
+        if start >= 0 and _CLOSE.startswith(thought[start:]):
+            thought, self._held.text = thought[:start], thought[start:]
+        self._has_thought |= bool(thought)
+        return [_thinking(thought)]
+
+    def _after(self, delta: Delta) -> list[Delta]:
+        text = delta.text.lstrip()
+        self.is_done = bool(text)
+        return [replace(delta, text=text)]
+
+
+def _thinking(text: str) -> Delta:
+    return Delta("thinking", text, _OPEN)

@@ -108,7 +108,7 @@ class Retries:
         if error.kind == "declined":
             return Ended("cancelled", message, error.kind)
         if error.kind != "context_overflow":
-            return Ended("provider_error", message, error.kind)
+            return Ended("provider_error", message, error.kind, error.wants_key)
         if error.for_visitor:
             return Ended("context_overflow", message)
         advice = "Send less, or start a new conversation."

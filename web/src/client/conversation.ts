@@ -3,7 +3,6 @@ import type { Context, Conversation, TransferOptions } from "../api.ts";
 import type { AgentEvent, RunResult } from "../events.ts";
 import { failure } from "../protocol.ts";
 import type { Link } from "./link.ts";
-import { askToKeepData } from "./persistence.ts";
 import { RemoteRun } from "./run.ts";
 import type { Session } from "./session.ts";
 
@@ -213,4 +212,13 @@ export class RemoteConversation implements Conversation {
       }
     }
   }
+}
+
+let hasAsked = false;
+
+/** Firefox puts this to the visitor, so it waits until they have stored files of their own. */
+export function askToKeepData() {
+  if (hasAsked) return;
+  hasAsked = true;
+  navigator.storage?.persist?.().catch(() => {});
 }

@@ -2,10 +2,10 @@
 import type { AgentEvent, RunResult } from "../events.ts";
 import type { ConversationMethods } from "../methods.ts";
 import { failure, isCrash, kindOf } from "../protocol.ts";
-import { contextAsJson } from "./context.ts";
 import type { Engine } from "./engine.ts";
 import { NO_LOCKS } from "./locks.ts";
 import type { PythonObject } from "./python.ts";
+import { contextAsJson } from "./python.ts";
 import { NOT_STORED, Recovery } from "./recovery.ts";
 import type { Session } from "./session.ts";
 import { REPLY_FOLLOWS, StreamingReply } from "./streaming-reply.ts";

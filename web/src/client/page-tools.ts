@@ -1,7 +1,6 @@
 // Describes and runs the page's own tools for the agent worker.
 import type { PageTool } from "../api.ts";
 import { nameForModel } from "./tool-names.ts";
-import { webMcpTools } from "./webmcp.ts";
 
 export class PageTools {
   #running = new Map<number, AbortController>();
@@ -73,5 +72,53 @@ function check(tool: PageTool) {
   }
   if (timeout !== undefined && !(Number.isFinite(timeout) && timeout > 0)) {
     throw new Error(`The page tool ${name} needs a timeout in seconds, above 0.`);
+  }
+}
+
+interface RegisteredTool {
+  name: string;
+  description: string;
+  /** JSON text before Chrome 154. */
+  inputSchema?: object | string;
+  annotations?: { readOnlyHint?: boolean; consequentialHint?: boolean };
+}
+
+interface ModelContext {
+  getTools?(): Promise<RegisteredTool[]>;
+  executeTool(tool: RegisteredTool, input: object, options: object): Promise<string | null>;
+}
+
+/** None in a browser without WebMCP. */
+async function webMcpTools(): Promise<PageTool[]> {
+  const { modelContext } = document as { modelContext?: ModelContext };
+  if (!modelContext?.getTools) return [];
+  return (await modelContext.getTools()).map((tool) => {
+    const { name, description, inputSchema, annotations } = tool;
+    return {
+      name,
+      description,
+      inputSchema:
+        typeof inputSchema === "string" ? JSON.parse(inputSchema || "null") : inputSchema,
+      // Polyfills drop `consequentialHint`, so its absence proves nothing.
+      approval: annotations?.readOnlyHint !== true || Boolean(annotations.consequentialHint),
+      async execute(args, { signal }) {
+        return parseResult(await modelContext.executeTool(tool, asInput(args), { signal }));
+      },
+    };
+  });
+}
+
+/** Chromium takes an object. Its earlier versions and the polyfill take JSON text. This is both. */
+function asInput(args: object): object {
+  return Object.assign(Object.create({ toString: () => JSON.stringify(args) }), args);
+}
+
+/** A result comes as text. One in MCP's shape is parsed, as it may hold images or be an error. */
+function parseResult(text: string | null) {
+  try {
+    const value = JSON.parse(text ?? "");
+    return Array.isArray(value.content) ? value : text;
+  } catch {
+    return text;
   }
 }

@@ -2,6 +2,7 @@
 import type { Channel } from "../channel.ts";
 import type { ConversationMethods } from "../methods.ts";
 import type { WorkerApi } from "../protocol.ts";
+import { failure, messageOf } from "../protocol.ts";
 
 /** The handle of the runtime. Each open conversation has one of its own. */
 export const RUNTIME = 0;
@@ -26,5 +27,13 @@ export class PythonObject<T extends Methods<T>> {
     const json = JSON.stringify(args);
     const answer = await this.worker.call("python", this.handle, name, json, attachments);
     return (typeof answer === "string" ? JSON.parse(answer) : answer) as ReturnType<T[Name]>;
+  }
+}
+
+export function contextAsJson(context: unknown): string {
+  try {
+    return JSON.stringify(context) ?? "null";
+  } catch (error) {
+    throw failure("usage", `context must be JSON: ${messageOf(error)}`);
   }
 }

@@ -8,10 +8,9 @@ import type {
   TransferOptions,
 } from "../api.ts";
 import { failure } from "../protocol.ts";
-import { type OnClose, RemoteConversation } from "./conversation.ts";
+import { askToKeepData, type OnClose, RemoteConversation } from "./conversation.ts";
 import { Link } from "./link.ts";
 import { hasLocks, NO_LOCKS } from "./locks.ts";
-import { askToKeepData } from "./persistence.ts";
 import type { Session } from "./session.ts";
 import { listStoredModels } from "./stored-models.ts";
 import { StreamingReply } from "./streaming-reply.ts";

@@ -1,5 +1,4 @@
 // Gets an authorisation code from any OAuth server: with PKCE, in a pop-up or by a redirect.
-import { challengeOf, randomText } from "./pkce.ts";
 
 /** Names the channel from a pop-up, and the record that lasts through a redirect. */
 const NAME = "py-agent:oauth";
@@ -7,7 +6,7 @@ const NAME = "py-agent:oauth";
 const BY_POPUP = "py-agent.popup.";
 const BY_REDIRECT = "py-agent.redirect.";
 
-export interface Attempt {
+interface Attempt {
   redirectUri: string;
   state: string;
   verifier: string;
@@ -102,4 +101,17 @@ function awaitGrant(attempt: Attempt, signal: AbortSignal) {
 function grantOf(attempt: Attempt, query: string): Grant | undefined {
   const response = new URLSearchParams(query);
   return response.get("state") === attempt.state ? { ...attempt, response } : undefined;
+}
+
+const base64url = (bytes: Uint8Array) =>
+  btoa(String.fromCharCode(...bytes))
+    .replaceAll("+", "-")
+    .replaceAll("/", "_")
+    .replaceAll("=", "");
+
+const randomText = () => base64url(crypto.getRandomValues(new Uint8Array(32)));
+
+async function challengeOf(verifier: string) {
+  const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(verifier));
+  return base64url(new Uint8Array(digest));
 }

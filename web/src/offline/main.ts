@@ -2,7 +2,7 @@
 // It installs only once all of its version is stored, so until then the one before goes on serving.
 // The page keeps the large assets itself (client/assets.ts), so they pass through here untouched.
 import { isFresh } from "../boot/fresh.ts";
-import { pageCacheName } from "./caches.ts";
+import { deleteVersions, pageCacheName } from "./caches.ts";
 import { keyOf, Version } from "./version.ts";
 
 /** How long the host has to begin its answer, when there is a stored one. */
@@ -80,7 +80,7 @@ worker.addEventListener("install", (event) => {
 });
 
 worker.addEventListener("activate", (event) => {
-  event.waitUntil(version.replaceOthers().then(() => worker.clients.claim()));
+  event.waitUntil(deleteVersions(scope, version.cacheName).then(() => worker.clients.claim()));
 });
 
 // What the page had loaded before this worker was there to see it.

@@ -2,7 +2,7 @@
 import { fresh } from "../boot/fresh.ts";
 import { unlessStalled } from "../client/download.ts";
 import type { Manifest } from "../protocol.ts";
-import { deleteVersions, neededAssets, pageCacheName, versionCacheName } from "./caches.ts";
+import { neededAssets, versionCacheName } from "./caches.ts";
 
 /** py_agent/build/site.py puts it in front of the script. `pages` includes the scripts. */
 declare const VERSION: { id: string; pages: string[]; manifest: Manifest };
@@ -32,13 +32,6 @@ export class Version {
     for (const [key, response] of pages) await cache.put(key, response);
     // Last, as it marks the version as whole.
     await cache.put(this.#manifestKey, Response.json(VERSION.manifest));
-  }
-
-  async replaceOthers() {
-    await deleteVersions(this.folder, this.cacheName);
-    // py-agent 0.1 kept the site's own files among the author's.
-    const pages = await caches.open(pageCacheName(this.folder));
-    for (const key of this.keys) await pages.delete(key);
   }
 
   #download(path: string): Promise<[string, Response]> {

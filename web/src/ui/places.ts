@@ -1,5 +1,4 @@
 // Tells a page's chats apart, so that each finds what it stored on the page before.
-import type { Slot } from "./browser/last-conversation.ts";
 
 type Series = "position" | "bubble" | "inline" | "slot";
 
@@ -40,7 +39,7 @@ export class Place {
    * A page's only chat has slot 0 in either mode, so a bubble and a full-page chat share a
    * conversation. Bubbles go first, so slots are given out late, when all have been connected.
    */
-  get slot(): Slot {
+  get slot() {
     const bubbles = [...this.#places].filter((place) => isBubble(place.#element));
     for (const place of [...bubbles, ...this.#places, this]) {
       if (place.#numbers.slot === undefined) place.#take("slot");

@@ -7,23 +7,24 @@ from typing import Any, Literal
 
 from py_agent.agent import plugin_name, roster
 from py_agent.conversation import Conversation
-from py_agent.errors import RunError
+from py_agent.errors import RunError, UsageError
 from py_agent.host import default_host
 from py_agent.hosts.browser import previews, restart
 from py_agent.hosts.browser.app import agents
 from py_agent.hosts.browser.blobs import from_blob, to_blob
-from py_agent.hosts.browser.interrupted_reply import keep_reply
-from py_agent.hosts.browser.javascript import JsFile
+from py_agent.hosts.browser.javascript import JsFile, bridge
 from py_agent.hosts.browser.optional_storage import OptionalStorage
-from py_agent.hosts.browser.page_context import read_context
+from py_agent.hosts.browser.previews import ShownOutput, shown_output
+from py_agent.hosts.browser.restart import keep_reply
 from py_agent.hosts.browser.rpc.answers import ConversationState, FileContent, FileSize, Remembered
 from py_agent.hosts.browser.sandbox.recent import recent
-from py_agent.hosts.browser.shown_output import ShownOutput, shown_output
 from py_agent.hosts.browser.transfer import export_blob
 from py_agent.log.export import JsonExport
+from py_agent.log.shared import MEMORIES
 from py_agent.log.versions import Fork, forks
 from py_agent.messages import Message
 from py_agent.run import Run, RunResult
+from py_agent.toolkit import jsonio
 from py_agent.toolkit.jsonio import JsonObject
 from py_agent.toolkit.validation import validate
 from py_agent.workspace import check_size
@@ -120,14 +121,12 @@ class ConversationMethods:
         self._conversation.scope.context_source = partial(read_context, self._handle)
 
     async def memories(self) -> list[Remembered]:
-        name = memory_name()
-        data = await self._conversation.shared(name).read() if name else {}
+        data = await self._conversation.shared(memory_name() or MEMORIES).read()
         return [Remembered(*each) for each in data.get("notes", {}).items()]
 
     async def forget_memory(self, id: str) -> None:
-        if name := memory_name():
-            shared = self._conversation.shared(name)
-            await shared.update(lambda data: data.get("notes", {}).pop(str(id), None))
+        shared = self._conversation.shared(memory_name() or MEMORIES)
+        await shared.update(lambda data: data.get("notes", {}).pop(str(id), None))
 
     def recent_requests(self) -> list[JsonObject]:
         """Only under `py-agent dev`."""
@@ -246,3 +245,11 @@ def _read(files: Iterable[JsFile]) -> Iterator[tuple[str, bytes]]:
     for file in files:
         check_size(file.name, file.size)
         yield file.name, from_blob(file)
+
+
+async def read_context(handle: int) -> Any:
+    try:
+        return jsonio.loads(await bridge.context(handle))
+    except Exception as error:
+        reason = getattr(error, "message", error)
+        raise UsageError(f"The page's context could not be read: {reason}") from None

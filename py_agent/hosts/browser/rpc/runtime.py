@@ -10,9 +10,9 @@ from py_agent.conversation import Conversation
 from py_agent.events import Event, Notice
 from py_agent.host import default_host
 from py_agent.hosts.browser.app import agents, is_dev
-from py_agent.hosts.browser.interrupted_reply import announce_reply
 from py_agent.hosts.browser.javascript import JsFile
 from py_agent.hosts.browser.optional_storage import OptionalStorage
+from py_agent.hosts.browser.restart import announce_reply
 from py_agent.hosts.browser.rpc.answers import Opened, Team, TeamTool
 from py_agent.hosts.browser.rpc.conversation import ConversationMethods, memory_name
 from py_agent.hosts.browser.transfer import import_blob

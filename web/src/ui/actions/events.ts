@@ -4,20 +4,17 @@ import { lastingProblem } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 import { announceEvent } from "./announce.ts";
 import { cancelAwaitedRequests } from "./awaited.ts";
-import { showBranch } from "./branches.ts";
+import { showBranch, showHistory, showRestart } from "./branches.ts";
 import { loadPreviews } from "./files.ts";
 import { forgetDeclinedKeys } from "./keys.ts";
 import { saveConversationId } from "./last-conversation.ts";
 import { trackModelProgress } from "./local-models.ts";
 import { refreshSignIns } from "./mcp.ts";
-import { refreshMemories } from "./memory.ts";
 import { readNewOutputs } from "./output.ts";
 import { reportProblem } from "./problems.ts";
-import { showHistory, showRestart } from "./redraw.ts";
-import { refreshConversationState } from "./refresh.ts";
+import { refreshConversationState, refreshMemories } from "./refresh.ts";
 import { markDelivered, returnWaitingPrompts, startNextRun } from "./runs.ts";
-import { returnBlockedPrompt } from "./unconfirmed.ts";
-import { withdrawInput } from "./withdraw.ts";
+import { returnBlockedPrompt, withdrawInput } from "./unconfirmed.ts";
 
 export function receiveEvent(store: ChatStore, event: AgentEvent) {
   const { connection } = store;
@@ -119,7 +116,8 @@ async function endRun(store: ChatStore, { outcome, error }: RunEnd) {
   // If Python could not start again, that has been said, with what to do about it.
   if (error && outcome !== "cancelled" && lastingProblem(store.state)?.source !== "load") {
     const kind = outcome === "limit_reached" ? outcome : error.kind;
-    store.update({ problem: { source: "run", kind, message: error.message } });
+    const { message, wants_key: wantsKey } = error;
+    store.update({ problem: { source: "run", kind, message, wantsKey } });
   }
   if (outcome !== "success" && outcome !== "paused") returnWaitingPrompts(store);
   refreshMemories(store);

@@ -1,4 +1,4 @@
-// Actions by which the visitor rates a reply.
+// Actions by which the visitor rates a reply, or copies from it.
 import type { Feedback } from "../../api.ts";
 import type { ChatStore } from "../state/store.ts";
 import { translator } from "../words.ts";
@@ -20,4 +20,18 @@ export async function giveFeedback(store: ChatStore, feedback: Feedback) {
 
 export function closeComment(store: ChatStore) {
   store.update({ commenting: undefined });
+}
+
+/** Resolves to whether it worked. */
+export function copyText(store: ChatStore, text: string) {
+  const say = translator(store.state.words);
+  return attempt(store, async () => {
+    try {
+      await navigator.clipboard.writeText(text);
+    } catch (cause) {
+      // A page on plain HTTP has no clipboard, and a frame may be denied it.
+      throw new Error(say("copyFailed"), { cause });
+    }
+    announce(store, say("copied"));
+  });
 }

@@ -4,8 +4,8 @@ import type { ChatStore } from "../state/store.ts";
 import { startRuntime } from "./connection.ts";
 import { refreshStoredModels } from "./local-models.ts";
 import { refreshSignIns } from "./mcp.ts";
-import { refreshMemories } from "./memory.ts";
-import { refreshHistory, refreshSavedKeys } from "./refresh.ts";
+import { attempt } from "./problems.ts";
+import { refreshHistory, refreshMemories, refreshSavedKeys } from "./refresh.ts";
 
 export function toggleBubble({ host }: ChatStore) {
   const isOpen = host.toggleBubble();
@@ -27,6 +27,11 @@ export function closeSheet(store: ChatStore) {
   const { sheet } = store.state;
   if (sheet) store.host.focus(`${sheet.name}Button`);
   store.update({ sheet: undefined });
+}
+
+export async function forgetMemory(store: ChatStore, id: string) {
+  const { conversation } = store.state;
+  if (await attempt(store, () => conversation?.forgetMemory(id))) await refreshMemories(store);
 }
 
 export function setDragging(store: ChatStore, dragging: boolean) {

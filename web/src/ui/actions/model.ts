@@ -1,5 +1,4 @@
 // Actions of the model picker, whose entries are "provider:name" or the wildcard "provider:*".
-import { nameUnder, wildcardOf } from "../state/models.ts";
 import type { ChatStore } from "../state/store.ts";
 import { attempt } from "./problems.ts";
 
@@ -34,4 +33,12 @@ function setModel(store: ChatStore, model: string | null) {
     store.update({ model, declinedDownloads: [] });
     store.storage?.set("localStorage", "model", model);
   });
+}
+
+export const wildcardOf = (model: string) => model.replace(/:.*/, ":*");
+
+/** The model's name, if it is one of that entry's. Otherwise empty. */
+export function nameUnder(wildcard: string, model: string | null) {
+  const prefix = wildcard.slice(0, -1);
+  return model?.startsWith(prefix) ? model.slice(prefix.length) : "";
 }

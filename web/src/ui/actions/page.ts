@@ -1,6 +1,6 @@
 // Actions for what the page sets on the element.
 import type { Context, Conversation, GetApiKey, PageTool, Renderer } from "../../api.ts";
-import { contextAsJson } from "../../client/context.ts";
+import { contextAsJson } from "../../client/python.ts";
 import type { ChatStore } from "../state/store.ts";
 import { builtInCards, teamCards } from "../tools/built-in.ts";
 import { cardRegistry, pageCards } from "../tools/registry.ts";

@@ -1,10 +1,11 @@
 // Actions that read again what Python or the browser holds.
 import type { Conversation } from "../../api.ts";
+import { importChunk } from "../../client/chunks.ts";
 import type { ConversationState } from "../../events.ts";
+import { messageOf } from "../../protocol.ts";
 import { listKeys } from "../browser/saved-keys.ts";
 import { withRequestsOf } from "../state/requests.ts";
 import type { ChatStore } from "../state/store.ts";
-import { loadForms } from "./forms.ts";
 import { attempt } from "./problems.ts";
 
 export function setConversationState(store: ChatStore, conversationState?: ConversationState) {
@@ -43,4 +44,35 @@ export function readBranch(store: ChatStore, conversation: Conversation) {
     python.call("forks", []),
     conversation.state(),
   ]);
+}
+
+/** Does nothing unless a question is open. A failure can be tried again. */
+export async function loadForms(store: ChatStore) {
+  const questions = store.state.requests.filter((request) => request.kind === "question");
+  if (store.state.forms || !questions.length) return;
+  let problem: string | undefined;
+  try {
+    const forms = await importChunk(() => import("../forms/form-chunk.ts"), store.services.site());
+    store.update({ forms });
+  } catch (error) {
+    problem = messageOf(error);
+  }
+  for (const { id } of questions) setQuestionProblem(store, id, problem);
+}
+
+export function setQuestionProblem(store: ChatStore, id: string, problem?: string) {
+  const requests = store.state.requests.map((each) =>
+    each.id === id ? { ...each, problem } : each,
+  );
+  store.update({ requests });
+}
+
+/** Does nothing unless their sheet is open. Another tab may have changed them. */
+export async function refreshMemories(store: ChatStore) {
+  const { conversation, sheet } = store.state;
+  if (!conversation || sheet?.name !== "memory") return;
+  await attempt(store, async () => {
+    const memories = await conversation.memories();
+    if (store.state.sheet?.name === "memory") store.update({ sheet: { ...sheet, memories } });
+  });
 }

@@ -9,8 +9,8 @@ import type {
 } from "../state/requests.ts";
 import type { ChatStore } from "../state/store.ts";
 import { resolveRequest } from "./awaited.ts";
-import { loadForms, setQuestionProblem } from "./forms.ts";
 import { answerWithKey } from "./keys.ts";
+import { loadForms, setQuestionProblem } from "./refresh.ts";
 import { deliver } from "./runs.ts";
 import { signInToServer } from "./sign-in.ts";
 

@@ -7,8 +7,7 @@ import { cancelAwaitedRequests } from "./awaited.ts";
 import { returnToDraft } from "./draft.ts";
 import { attempt, reportProblem } from "./problems.ts";
 import { refreshConversationState } from "./refresh.ts";
-import { confirmPrompt, failPrompt, trackPrompt } from "./unconfirmed.ts";
-import { withdrawInput } from "./withdraw.ts";
+import { confirmPrompt, failPrompt, trackPrompt, withdrawInput } from "./unconfirmed.ts";
 
 const optionsOf = ({ id, files }: SentPrompt) => ({
   attachments: files,

@@ -1,11 +1,15 @@
-// Actions that track a prompt from when Python is given it until it is known to be stored, or not.
+// Actions that track a prompt until Python has stored it, and return to the box one that it has not.
 
+import type { Conversation } from "../../api.ts";
 import type { Notice } from "../../events.ts";
 import { newId } from "../ids.ts";
 import { field } from "../json.ts";
 import type { Prompt, SentPrompt } from "../state/state.ts";
+import { type QueuedInput, queuedInput } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 import { returnToDraft } from "./draft.ts";
+import { attempt } from "./problems.ts";
+import { refreshConversationState } from "./refresh.ts";
 
 export function trackPrompt(store: ChatStore, prompt: Prompt, id = newId("msg")): SentPrompt {
   const sent = { ...prompt, id, lostFiles: [] };
@@ -47,4 +51,31 @@ export function returnUnstoredPrompts(
   const unconfirmed = store.state.unconfirmed.filter((each) => !sent.includes(each));
   store.update({ unconfirmed, lostFiles });
   for (const prompt of lost.toReversed()) returnToDraft(store, prompt);
+}
+
+export async function withdrawInput(store: ChatStore, inputs = queuedInput(store.state)) {
+  const { conversation } = store.state;
+  if (!conversation || !inputs.length) return;
+  await attempt(store, async () => {
+    for (const input of inputs.toReversed()) await withdraw(store, conversation, input);
+  });
+  await refreshConversationState(store);
+}
+
+async function withdraw(store: ChatStore, conversation: Conversation, input: QueuedInput) {
+  // Read first, as they leave with the message.
+  const listed = store.state.conversationState?.files ?? [];
+  const paths = input.attachments.filter((name) => listed.some(({ path }) => path === name));
+  const read = async (path: string) => new File([await conversation.readFile(path)], path);
+  const files = await Promise.all(paths.map(read));
+  const prompt = trackPrompt(store, { text: input.prompt, files }, input.id);
+  try {
+    if (await conversation.withdraw(input.id)) returnToDraft(store, prompt);
+    confirmPrompt(store, input.id);
+  } catch (error) {
+    // If the worker has gone, the next opening finds out from the log.
+    const kind = field(error, "kind");
+    if (kind !== "closed" && kind !== "internal") confirmPrompt(store, input.id);
+    throw error;
+  }
 }

@@ -50,6 +50,8 @@ export interface Problem {
   /** What failed, which decides what is offered. */
   source: "load" | "open" | "run" | "action";
   kind: string;
+  /** Whether another API key may mend it. */
+  wantsKey?: boolean | null;
   message: string;
   /** What a failed action hides until it is dismissed. */
   previous?: Problem;

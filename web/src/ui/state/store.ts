@@ -5,7 +5,6 @@ import type { Site } from "../../client/site.ts";
 import type { AppStorage, User } from "../../client/storage.ts";
 import type { AgentEvent } from "../../events.ts";
 import type { Manifest, Team } from "../../protocol.ts";
-import type { Slot } from "../browser/last-conversation.ts";
 import type { UnsentFiles } from "../browser/unsent-files.ts";
 import { type ChatState, initialState, type Sheet } from "./state.ts";
 
@@ -39,7 +38,7 @@ export interface ChatHost {
   /** Tells what this element stores from what others on the page do. */
   storageName(): string;
   /** Where it remembers its conversation. Undefined with `conversation-id`. */
-  slot(): Slot | undefined;
+  slot(): { number: number; position: number } | undefined;
   onStart(): void;
   onEvent(event: AgentEvent): void;
   /** The conversation, or the lack of one, is new. */

@@ -236,13 +236,10 @@ export class Transcript {
     if (source === "output") thread.push({ kind: "note", word: "badOutput" });
     // The visitor wrote neither a plugin's message nor a sub-agent's task.
     if (source || thread !== this.items) return;
-    const texts = parts.filter((part) => part.type === "text");
-    // The last text then lists the attachments for the model.
-    if (attachments?.length) texts.pop();
     thread.push({
       kind: "user",
       id,
-      text: textOf(texts),
+      text: textOf(parts.filter((part) => part.type === "text" && !part.for_model)),
       attachments: attachments ?? [],
       ...(deleted && { deleted }),
       images: imagesOf(message),

@@ -1,10 +1,11 @@
 // The prompt box, with its attachments and buttons.
-import { html } from "lit";
+import { html, nothing } from "lit";
 import { keyed } from "lit/directives/keyed.js";
 import { live } from "lit/directives/live.js";
 import { when } from "lit/directives/when.js";
 import { attachFiles, focusPrompt, submit, toggleSuggestions } from "../actions/composer.ts";
 import { removeFile, typeDraft } from "../actions/draft.ts";
+import { chooseModelEntry, nameModel, nameUnder, wildcardOf } from "../actions/model.ts";
 import { stopRun } from "../actions/runs.ts";
 import { isEmpty, isRunning, takesFiles } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
@@ -12,7 +13,6 @@ import { fileChip } from "./content.ts";
 import { button, iconButton, onFilesPicked, openFilePicker, singleClick } from "./controls.ts";
 import { icon } from "./icons.ts";
 import { enterKeyHint, isSendKey } from "./keyboard.ts";
-import { modelPicker } from "./model-picker.ts";
 import type { View } from "./view.ts";
 
 export function composer(view: View) {
@@ -98,4 +98,29 @@ function onPaste(store: ChatStore, event: ClipboardEvent) {
   if (data.types.includes("text/html") && data.getData("text/plain")) return;
   event.preventDefault();
   attachFiles(store, data.files);
+}
+
+type Changed = { target: { value: string } };
+
+/** A `Local` model goes by its file's name, as its whole path would not fit. */
+const labelOf = (entry: string) =>
+  entry.replace(/:\*$/, ":…").replace(/^local:(?:.*\/)?(.*)\.gguf$/i, "local:$1");
+
+function modelPicker({ state, store, say }: View) {
+  const entries = state.manifest?.models ?? [];
+  if (!entries.length) return nothing;
+  const model = state.model ?? "";
+  const chosen = state.wildcard?.entry ?? (entries.includes(model) ? model : wildcardOf(model));
+  const options = ["", ...entries].map((entry) => {
+    const isAmbiguous = entries.filter((other) => labelOf(other) === labelOf(entry)).length > 1;
+    const label = isAmbiguous ? entry : labelOf(entry) || say("defaultModel");
+    return html`<option value=${entry} .selected=${live(entry === chosen)}>${label}</option>`;
+  });
+  return html`<select part="model" aria-label=${say("model")} @change=${({ target }: Changed) => chooseModelEntry(store, target.value)}>${options}</select>
+    ${when(
+      chosen.endsWith(":*"),
+      () => html`<input class="model" required pattern=".*\\S.*" dir="ltr" spellcheck="false" autocapitalize="off"
+        aria-label=${say("modelName")} placeholder=${say("modelName")} .value=${state.wildcard?.name ?? nameUnder(chosen, model)}
+        @change=${({ target }: Changed) => nameModel(store, chosen, target.value)}>`,
+    )}`;
 }

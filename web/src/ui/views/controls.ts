@@ -1,6 +1,6 @@
 // The buttons and form handling that the views share.
 import { html, nothing } from "lit";
-import { copyText } from "../actions/clipboard.ts";
+import { copyText } from "../actions/feedback.ts";
 import type { Fields } from "../state/requests.ts";
 import type { ChatStore } from "../state/store.ts";
 import { translator } from "../words.ts";

@@ -1,13 +1,13 @@
 // What stays below the thread: the task list, warnings, the prompt box and the status line.
 import { html, nothing } from "lit";
 import { when } from "lit/directives/when.js";
+import { submit } from "../actions/composer.ts";
 import { cancelLeaving, confirmLeaving, saveAgain } from "../actions/history.ts";
 import { isLoading } from "../state/state.ts";
 import { composer } from "./composer.ts";
 import { button, singleClick } from "./controls.ts";
 import { transferProgress } from "./history.ts";
 import { type Icon, icon } from "./icons.ts";
-import { suggestions } from "./suggestions.ts";
 import type { View } from "./view.ts";
 
 const TASK_ICONS: Record<string, Icon> = { done: "check", in_progress: "send", cancelled: "skip" };
@@ -87,4 +87,12 @@ function taskList({ state: { transcript }, say }: View) {
       </li>`,
     )}</ul>
   </details>`;
+}
+
+export function suggestions({ state, store }: View) {
+  const buttons = state.manifest?.suggestions.map((suggestion) => {
+    const send = singleClick(() => submit(store, { suggestion }));
+    return html`<button class="button" part="suggestion" dir="auto" @click=${send}>${suggestion}</button>`;
+  });
+  return html`<div class="suggestions">${buttons}</div>`;
 }

@@ -28,9 +28,6 @@ const HEADING_BY_SOURCE: Record<Problem["source"], Word> = {
   action: "actionFailed",
 };
 
-/** A gateway that refuses a visitor uses the same statuses as a server that wants their key. */
-const WANTS_KEY = /(\b|api_?)key(\b|_)|token\b|auth(\b|entic|ori[sz])|credential/i;
-
 /** Ends the thread with the problem, and with an offer to continue an unfinished reply. */
 export function threadProblem(view: View) {
   const { state, store, say } = view;
@@ -58,7 +55,7 @@ export function problemCard(view: View, problem: Problem) {
   </div>`;
 }
 
-function remedies({ state, store, say }: View, { source, kind, message }: Problem) {
+function remedies({ state, store, say }: View, { source, kind, wantsKey }: Problem) {
   const { keyOrigin, savedKeys, conversationState } = state;
   const buttons: unknown[] = [];
   const offer = (label: Word, action: () => unknown) => buttons.push(button(say(label), action));
@@ -68,7 +65,7 @@ function remedies({ state, store, say }: View, { source, kind, message }: Proble
   if (kind === "auth" && keyOrigin) {
     const hasKey = savedKeys.some(({ origin, key }) => key && origin === keyOrigin);
     const ask = () => replaceKey(store, keyOrigin);
-    if (hasKey || WANTS_KEY.test(message)) offer(hasKey ? "keyChange" : "keyAdd", ask);
+    if (hasKey || wantsKey) offer(hasKey ? "keyChange" : "keyAdd", ask);
   }
   if (source === "run" && conversationState?.unfinished) offer("retry", () => resumeRun(store));
   if (source === "action") offer("close", () => dismissFailedAction(store));

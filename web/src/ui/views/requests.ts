@@ -2,8 +2,9 @@
 import { html, nothing } from "lit";
 import { guard } from "lit/directives/guard.js";
 import { repeat } from "lit/directives/repeat.js";
+import type { SignIn } from "../../protocol.ts";
 import { answerRequest, declineRequest } from "../actions/requests.ts";
-import { signInFor } from "../actions/sign-in.ts";
+import { signIn, signInFor } from "../actions/sign-in.ts";
 import type {
   ApiKeyRequest,
   ApprovalRequest,
@@ -17,7 +18,6 @@ import type { Word } from "../words.ts";
 import { callArguments } from "./arguments.ts";
 import { button, fieldsOf, onSubmit, singleClick, submitButton } from "./controls.ts";
 import { type Icon, icon } from "./icons.ts";
-import { signInButton, signInProblem } from "./sign-in.ts";
 import type { View } from "./view.ts";
 
 /** What one kind puts in the frame. Its named inputs become the fields of the answer. */
@@ -178,3 +178,16 @@ function keyCard(view: View, request: ApiKeyRequest): RequestCard {
     answersOnEnter: true,
   };
 }
+
+function signInButton(view: View, request: ApiKeyRequest, provider: SignIn) {
+  const { state, store, say } = view;
+  const press = singleClick(({ currentTarget: { form } }) => {
+    if (form) signIn(store, request, provider, fieldsOf(form));
+  });
+  return html`<button type="button" class="button primary" part="button sign-in" data-takes-focus @click=${press}>${say("signIn", { name: provider.name })}</button>
+    ${signInProblem(view, state.signInProblem)}`;
+}
+
+export const signInProblem = ({ say }: View, error?: string | null) =>
+  error &&
+  html`<p class="warning plain" part="note" role="alert" dir="auto">${say("signInFailed", { error })}</p>`;

@@ -3,7 +3,7 @@ import { html, nothing } from "lit";
 import { repeat } from "lit/directives/repeat.js";
 import { when } from "lit/directives/when.js";
 import { showEarlierPage } from "../actions/thread.ts";
-import { withdrawInput } from "../actions/withdraw.ts";
+import { withdrawInput } from "../actions/unconfirmed.ts";
 import { prose } from "../prose/prose.ts";
 import type { Item, NoteItem, PhraseItem, TextItem, UserItem } from "../state/items.ts";
 import {
@@ -18,13 +18,19 @@ import {
 } from "../state/state.ts";
 import { clipped, deletedChip, fileChip, fold, image } from "./content.ts";
 import { button, copyFrom, iconButton } from "./controls.ts";
-import { commentForm, type Rated, thumbs } from "./feedback.ts";
+import { suggestions } from "./footer.ts";
 import { modelProgress } from "./local-models.ts";
 import { structuredAnswer } from "./output.ts";
-import { sourceList } from "./sources.ts";
-import { suggestions } from "./suggestions.ts";
 import { toolCard } from "./tool-card.ts";
-import { answerButtons, editor, forkAt, promptButtons } from "./versions.ts";
+import {
+  answerButtons,
+  commentForm,
+  editor,
+  forkAt,
+  promptButtons,
+  type Rated,
+  thumbs,
+} from "./versions.ts";
 import type { View } from "./view.ts";
 
 export function thread(view: View) {
@@ -198,4 +204,13 @@ function phrase({ say, formats }: View, { word, values, waitSeconds }: PhraseIte
 function thinking(view: View, item: TextItem) {
   const heading = html`<span class=${item.done ? "" : "pulse"}>${view.say(item.done ? "thought" : "thinking")}</span>`;
   return fold(view, item, "thinking", heading, () => prose(item.text, item.done, view.markdown));
+}
+
+function sourceList({ say }: View, { sources }: TextItem) {
+  if (!sources?.length) return nothing;
+  const links = sources.map(({ url, title, heading }) => {
+    const place = heading ? html` <span class="quiet">› ${heading}</span>` : nothing;
+    return html`<li><a part="source" dir="auto" href=${url}>${title}${place}</a></li>`;
+  });
+  return html`<div class="sources" part="sources"><small>${say("sources")}</small><ul>${links}</ul></div>`;
 }

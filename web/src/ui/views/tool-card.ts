@@ -1,15 +1,20 @@
 // A tool call's card, shaped by what the registry says of its tool.
 import { html, nothing } from "lit";
+import { guard } from "lit/directives/guard.js";
+import { until } from "lit/directives/until.js";
 import { when } from "lit/directives/when.js";
+import { importChunk } from "../../client/chunks.ts";
+import type { Site } from "../../client/site.ts";
 import { setPreview } from "../actions/files.ts";
 import { field } from "../json.ts";
+import { prose } from "../prose/prose.ts";
+import type { Display } from "../state/items.ts";
 import { type CallItem, displaysOf, type Item, isHtml, shownFilesOf } from "../state/items.ts";
 import { isRunning, lastingProblem } from "../state/state.ts";
 import type { ToolCard } from "../tools/registry.ts";
 import type { Word } from "../words.ts";
 import { argumentsHint, callArguments } from "./arguments.ts";
 import { clipped, downloadButton, fold, image, verbatim } from "./content.ts";
-import { display } from "./displays.ts";
 import { type Icon, icon } from "./icons.ts";
 import { rendered } from "./rendered.ts";
 import type { View } from "./view.ts";
@@ -142,4 +147,18 @@ function preview(view: View, call: CallItem, path: string) {
   if (!content) return nothing;
   if (isHtml(path)) return display(view, { type: "html", text: content });
   return html`<img part="image" alt=${path} src=${content} @error=${() => setPreview(view.store, call, path, null)}>`;
+}
+
+function display({ markdown, say, store }: View, { type, text }: Display) {
+  if (type === "markdown") return html`<div part="display">${prose(text, true, markdown)}</div>`;
+  // It may be larger than its box, and must then scroll by keyboard too.
+  return html`<div class="display prose table" part="display" role="group" aria-label=${say("output")} tabindex="0">${guard([text], () => until(elementsOf(text, store.services.site()), ""))}</div>`;
+}
+
+async function elementsOf(text: string, site: Site) {
+  try {
+    return (await importChunk(() => import("../prose/html-chunk.ts"), site)).sanitised(text);
+  } catch (error) {
+    return (error as Error).message;
+  }
 }

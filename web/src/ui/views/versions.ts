@@ -1,7 +1,8 @@
-// What lets the visitor branch: the editor, the buttons under a prompt and an answer, and arrows.
+// The controls under a message: its versions, editing it, and rating it.
 import { html, nothing } from "lit";
 import { live } from "lit/directives/live.js";
 import { when } from "lit/directives/when.js";
+import type { Feedback } from "../../api.ts";
 import {
   cancelEditing,
   regenerate,
@@ -10,9 +11,10 @@ import {
   switchVersion,
   typeEdit,
 } from "../actions/branches.ts";
+import { closeComment, giveFeedback } from "../actions/feedback.ts";
 import type { UserItem } from "../state/items.ts";
 import { isIdle } from "../state/state.ts";
-import { button, iconButton, onSubmit, singleClick } from "./controls.ts";
+import { button, iconButton, onSubmit, singleClick, submitButton } from "./controls.ts";
 import { icon } from "./icons.ts";
 import { enterKeyHint, isSendKey } from "./keyboard.ts";
 import type { View } from "./view.ts";
@@ -76,4 +78,40 @@ function arrows(view: View, prompt: UserItem, of: "prompts" | "answers") {
   return html`<span class="versions" part="versions" role="group" aria-label=${say("version", values)}>
     ${arrow("previous", ids[index - 1])}<bdi dir="ltr" aria-hidden="true">${values.number} / ${values.count}</bdi>${arrow("next", ids[index + 1])}
   </span>`;
+}
+
+/** The reply that is rated, and the prompt that led to it. */
+export type Rated = Pick<Feedback, "message_id" | "prompt" | "reply">;
+
+const MAX_COMMENT_CHARACTERS = 2000;
+
+const ratingOf = ({ state }: View, { message_id }: Rated) =>
+  state.conversationState?.ratings.find((each) => each.message_id === message_id)?.rating;
+
+export function thumbs(view: View, rated: Rated) {
+  const { store, say } = view;
+  return (["up", "down"] as const).map((rating) => {
+    const isPressed = ratingOf(view, rated) === rating;
+    const label = say(rating === "up" ? "goodReply" : "badReply");
+    const press = () =>
+      giveFeedback(store, { ...rated, rating: isPressed ? null : rating, comment: null });
+    return html`<button type="button" class="icon thumb thumb-${rating}" part="feedback" aria-label=${label} title=${label}
+      aria-pressed=${isPressed} @click=${singleClick(press)}>${icon("thumb")}</button>`;
+  });
+}
+
+export function commentForm(view: View, rated: Rated) {
+  const { state, store, say } = view;
+  const rating = ratingOf(view, rated);
+  if (!rating || state.commenting !== rated.message_id) return nothing;
+  const send = onSubmit((fields) => {
+    const comment = fields.comment?.trim();
+    if (comment) giveFeedback(store, { ...rated, rating, comment });
+    else closeComment(store);
+  });
+  return html`<form class="row comment" part="comment" @submit=${send}>
+    <input class="gap" name="comment" dir="auto" autocomplete="off" maxlength=${MAX_COMMENT_CHARACTERS}
+      aria-label=${say("comment")} placeholder=${say("comment")}>
+    ${submitButton(say("commentSend"))}${iconButton("close", say("close"), () => closeComment(store))}
+  </form>`;
 }
