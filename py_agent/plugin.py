@@ -64,9 +64,6 @@ class PluginContext(Protocol):
     def context(self) -> Any:
         """The app's JSON, as it is now."""
 
-    @context.setter
-    def context(self, value: Any) -> None: ...
-
     @property
     def shared(self) -> SharedData:
         """JSON that is kept across conversations."""
@@ -106,9 +103,13 @@ class Plugin:
     #: Whether its checks also cover the agents that its own hands off or delegates to.
     inherited: bool = True
     #: Whether it hides secrets. Its `transform` is then a check, and no plugin is ahead of it.
-    _redacts: bool = False
-    #: The author's tools that it holds, which run in the tool sandbox like the agent's own.
-    _inner_tools: "Sequence[Tool[..., Any]]" = ()
+    redacts: bool = False
+    #: Whether its `ctx.state` only keeps what it made of files. Erasing a file then empties it.
+    caches_files: bool = False
+    #: Whether the chat lists the `notes` of its `ctx.shared`, texts by id, and can delete them.
+    lists_memories: bool = False
+    #: The author's tools that its own may call. They run in the tool sandbox, like the agent's.
+    inner_tools: "Sequence[Tool[..., Any]]" = ()
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

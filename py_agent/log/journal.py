@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from typing import TypeVar
 
 from py_agent.errors import StoreError
@@ -50,6 +50,8 @@ class Journal:
         #: Held while the storage is in use.
         self.lock = asyncio.Lock()
         self._writing = Batch()
+        #: The names of the plugins whose state is only a cache.
+        self.caches: Container[str] = ()
         self._plugin_states: dict[str, JsonObject] = {}
         storage.in_use = self.state.blobs
 
@@ -99,12 +101,12 @@ class Journal:
 
     def _may_have_changed(self) -> bool:
         batch = self.batch
-        return bool(batch.entries or batch.callbacks or self._plugin_states or self.files._unsaved)
+        return bool(batch.entries or batch.callbacks or self._plugin_states or self.files.unsaved)
 
     async def _write(self) -> None:
         batch = self._writing = self.batch
         self.batch = Batch()
-        files, found = dict(self.files._unsaved), BlobCollector()
+        files, found = dict(self.files.unsaved), BlobCollector()
         try:
             # Changes go first, so that no result is ever in the log without its effects.
             entries: list[Entry] = [found.file_entry(path, data) for path, data in files.items()]
@@ -117,7 +119,7 @@ class Journal:
             message = str(error) if isinstance(error, StoreError) else f"Could not save: {error!r}"
             batch.error, entries = StoreError(message), []
         else:
-            self.files._mark_saved(files)
+            self.files.mark_saved(files)
             self._apply(entries, blobs)
         self._writing = Batch()
         if batch.error and self.on_failure:
@@ -143,7 +145,7 @@ class Journal:
     def _fold(self, blobs: Blobs, *, is_same_branch: bool = False) -> None:
         before = self.state.plugins
         self.state.rebuild(self.tree.leaf.path_entries(), blobs)
-        self.files._recount()
+        self.files.recount()
         for plugin, value in self._plugin_states.items():
             if is_same_branch and self.state.plugins.get(plugin) == before.get(plugin):
                 continue  # A run may have changed it since it was saved.
@@ -167,5 +169,5 @@ class Journal:
                     self.on_failure(StoreError(f"{text}. Keep such values in ctx.local."))
             else:
                 if value != saved:
-                    changed.append(StateEntry(plugin, value))
+                    changed.append(StateEntry(plugin, value, plugin in self.caches or None))
         return changed

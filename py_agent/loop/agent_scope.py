@@ -9,14 +9,13 @@ from py_agent.agent import Agent, check_model, plugin_name
 from py_agent.errors import ProviderError, UsageError
 from py_agent.events import Event, MessageEnd, MessageStart, Notice
 from py_agent.log.entries import Entry, MessageEntry
-from py_agent.log.given import as_message
 from py_agent.log.journal import Batch
 from py_agent.log.state import State, Thread
 from py_agent.loop.conversation_scope import ConversationScope
 from py_agent.loop.hooks import Hooks
 from py_agent.loop.publisher import Listener, tell
 from py_agent.loop.reply.stream import side_call
-from py_agent.messages import AssistantMessage, Message
+from py_agent.messages import AssistantMessage, Message, as_message
 from py_agent.model import Model, Request, Traits, check_retries
 from py_agent.plugin import Plugin, SharedData
 from py_agent.toolkit import secrets
@@ -119,7 +118,6 @@ class _PluginContext:
     ) -> None:
         """`kind` is the name without its number, so that a team's instances share their data."""
         self._kind = kind
-        self._own_context: list[Any] = []
         self._conversation = conversation
         self._agent = agent
         self._journal = conversation.journal
@@ -133,12 +131,7 @@ class _PluginContext:
 
     @property
     def context(self) -> Any:
-        return self._own_context[0] if self._own_context else self._conversation.context
-
-    @context.setter
-    def context(self, value: Any) -> None:
-        """Only this `ctx` has it."""
-        self._own_context = [value]
+        return self._conversation.context
 
     @property
     def shared(self) -> SharedData:

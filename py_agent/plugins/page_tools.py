@@ -24,7 +24,7 @@ class PageTools(Plugin):
         return [tool for tool in offered if not self._names or self._is_named(tool)]
 
     def _is_named(self, tool: Tool[..., Any]) -> bool:
-        if tool._page_name:
-            return tool._page_name in self._names
+        if tool.page_name:
+            return tool.page_name in self._names
         # A Python function stands in for it, and can have no dot in its name.
         return any(tool.name == name.replace(".", "_") for name in self._names)

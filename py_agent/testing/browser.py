@@ -48,7 +48,7 @@ async def in_browser(
                 await page.expose_function("showOutput", show_output)
                 await page.expose_function("getApiKey", _key_from_environment)
                 conversation = BrowserConversation(page, file.absolute(), relay)
-                await conversation._open(f"{server.url}page.html")
+                await conversation.open(f"{server.url}page.html")
                 if model is not None:
                     conversation.model = model
                 async with conversation:

@@ -52,7 +52,7 @@ def _tool(described: JsonObject) -> Tool[..., Any]:
         approval=described.get("approval", False),
         timeout=described.get("timeout"),
     )
-    tool._page_name = described["name"]
+    tool.page_name = described["name"]
     return tool
 
 

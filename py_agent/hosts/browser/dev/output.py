@@ -1,12 +1,12 @@
 """Passes on what the author's code prints or logs, with the file and line that it came from."""
 
 import asyncio
+import inspect
 import re
 import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from types import FrameType
 from typing import Any, TextIO, cast
 
 _APP = "/app/"
@@ -65,24 +65,24 @@ class _Copying:
     def write(self, text: str) -> int:
         written = self._stream.write(text)
         if not self._pieces:
-            self.other._pass_on()
+            self.other.pass_on()
             self._place = _authors_line()
             # For a line that never gets its end.
             with suppress(RuntimeError):
-                asyncio.get_running_loop().call_soon(self._pass_on)
+                asyncio.get_running_loop().call_soon(self.pass_on)
         self._pieces.append(text)
         if text.endswith("\n"):
-            self._pass_on()
+            self.pass_on()
         return written
 
-    def _pass_on(self) -> None:
+    def pass_on(self) -> None:
         text, self._pieces = "".join(self._pieces), []
         if text.strip():
             self._report(text.removesuffix("\n"), self._place)
 
 
 def _authors_line() -> str:
-    frame: FrameType | None = sys._getframe()
+    frame = inspect.currentframe()
     while frame and not frame.f_code.co_filename.startswith(_APP):
         frame = frame.f_back
     return f"{frame.f_code.co_filename.removeprefix(_APP)}:{frame.f_lineno}" if frame else ""

@@ -7,24 +7,24 @@ from typing import Any, Literal
 
 from py_agent.agent import plugin_name, roster
 from py_agent.conversation import Conversation
-from py_agent.errors import RunError
+from py_agent.errors import RunError, UsageError
 from py_agent.host import default_host
 from py_agent.hosts.browser import previews, restart
 from py_agent.hosts.browser.app import agents
 from py_agent.hosts.browser.blobs import from_blob, to_blob
-from py_agent.hosts.browser.interrupted_reply import keep_reply
-from py_agent.hosts.browser.javascript import JsFile
+from py_agent.hosts.browser.javascript import JsFile, bridge
 from py_agent.hosts.browser.optional_storage import OptionalStorage
-from py_agent.hosts.browser.page_context import read_context
+from py_agent.hosts.browser.previews import ShownOutput, shown_output
+from py_agent.hosts.browser.restart import keep_reply
 from py_agent.hosts.browser.rpc.answers import ConversationState, FileContent, FileSize, Remembered
 from py_agent.hosts.browser.sandbox.recent import recent
-from py_agent.hosts.browser.shown_output import ShownOutput, shown_output
 from py_agent.hosts.browser.transfer import export_blob
 from py_agent.log.export import JsonExport
+from py_agent.log.shared import MEMORIES
 from py_agent.log.versions import Fork, forks
 from py_agent.messages import Message
-from py_agent.plugin import SharedData
 from py_agent.run import Run, RunResult
+from py_agent.toolkit import jsonio
 from py_agent.toolkit.jsonio import JsonObject
 from py_agent.toolkit.validation import validate
 from py_agent.workspace import check_size
@@ -43,7 +43,7 @@ class ConversationMethods:
     ) -> None:
         self._handle = handle
         self._conversation = conversation
-        self._journal = conversation._journal
+        self._journal = conversation.scope.journal
         self._storage = storage
         self._notify = notify
         self._forget = forget
@@ -52,7 +52,7 @@ class ConversationMethods:
         self, prompt: str, agent: str | None, id: str | None, *, attachments: Iterable[JsFile] = ()
     ) -> RunResult[Any]:
         files = _read(attachments)
-        run = self._conversation.send(prompt, agent=agent, attachments=files, _id=id)
+        run = self._conversation.send(prompt, agent=agent, attachments=files, message_id=id)
         return await self._result(run)
 
     async def resume(self) -> RunResult[Any]:
@@ -91,12 +91,12 @@ class ConversationMethods:
         return await self._conversation.withdraw(id)
 
     async def steer(self, text: str, id: str | None, *, attachments: Iterable[JsFile] = ()) -> None:
-        await self._conversation._post("steer", text, _read(attachments), id)
+        await self._conversation.steer(text, attachments=_read(attachments), message_id=id)
 
     async def follow_up(
         self, text: str, id: str | None, *, attachments: Iterable[JsFile] = ()
     ) -> None:
-        await self._conversation._post("follow_up", text, _read(attachments), id)
+        await self._conversation.follow_up(text, attachments=_read(attachments), message_id=id)
 
     async def decide(self, call_id: str, approve: bool, reason: str | None) -> None:
         await self._conversation.decide(call_id, approve=approve, reason=reason)
@@ -114,21 +114,19 @@ class ConversationMethods:
 
     def set_context(self, value: Any) -> None:
         self._conversation.context = value
-        self._conversation._scope.context_source = None
+        self._conversation.scope.context_source = None
 
     def ask_for_context(self) -> None:
         """Before each turn from now on."""
-        self._conversation._scope.context_source = partial(read_context, self._handle)
+        self._conversation.scope.context_source = partial(read_context, self._handle)
 
     async def memories(self) -> list[Remembered]:
-        from py_agent.plugins.memory import read_notes
-
-        return [Remembered(*each) for each in (await read_notes(self._memory())).items()]
+        data = await self._conversation.shared(memory_name() or MEMORIES).read()
+        return [Remembered(*each) for each in data.get("notes", {}).items()]
 
     async def forget_memory(self, id: str) -> None:
-        from py_agent.plugins.memory import delete_note
-
-        await delete_note(self._memory(), str(id))
+        shared = self._conversation.shared(memory_name() or MEMORIES)
+        await shared.update(lambda data: data.get("notes", {}).pop(str(id), None))
 
     def recent_requests(self) -> list[JsonObject]:
         """Only under `py-agent dev`."""
@@ -156,7 +154,7 @@ class ConversationMethods:
         return FileContent(to_blob(*image))
 
     def shown_output(self, agent: str, text: str, is_whole: bool) -> ShownOutput | None:
-        return shown_output(self._conversation._scope.agent_named(agent).output, text, is_whole)
+        return shown_output(self._conversation.scope.agent_named(agent).output, text, is_whole)
 
     def state(self) -> ConversationState:
         conversation, changed = self._conversation, self._journal.state.files
@@ -215,14 +213,11 @@ class ConversationMethods:
 
     async def close(self) -> None:
         self._forget()
-        recent.forget(self._conversation._scope.host)
+        recent.forget(self._conversation.scope.host)
         await self._conversation.close()
         await self.save_again()
         if self._storage:
             await self._storage.save_if_cleared()
-
-    def _memory(self) -> SharedData:
-        return self._conversation.shared(memory_name() or "Memory")
 
     async def _result(self, run: Run[Any]) -> RunResult[Any]:
         """For a run that has just been made, and so has stored nothing."""
@@ -232,7 +227,7 @@ class ConversationMethods:
 
     async def _outcome(self, run: Run[Any]) -> RunResult[Any]:
         try:
-            with recent.running(self._conversation._scope.host):
+            with recent.running(self._conversation.scope.host):
                 result = await run
         except RunError as error:
             result = error.result
@@ -242,7 +237,7 @@ class ConversationMethods:
 
 def memory_name() -> str | None:
     plugins = (plugin for agent in roster(agents()).values() for plugin in agent.plugins)
-    return next((plugin_name(each) for each in plugins if hasattr(each, "_is_memory")), None)
+    return next((plugin_name(each) for each in plugins if each.lists_memories), None)
 
 
 def _read(files: Iterable[JsFile]) -> Iterator[tuple[str, bytes]]:
@@ -250,3 +245,11 @@ def _read(files: Iterable[JsFile]) -> Iterator[tuple[str, bytes]]:
     for file in files:
         check_size(file.name, file.size)
         yield file.name, from_blob(file)
+
+
+async def read_context(handle: int) -> Any:
+    try:
+        return jsonio.loads(await bridge.context(handle))
+    except Exception as error:
+        reason = getattr(error, "message", error)
+        raise UsageError(f"The page's context could not be read: {reason}") from None
