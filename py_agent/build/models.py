@@ -27,7 +27,8 @@ def model_classes(program: Program, names: Sequence[Text]) -> Iterator[str]:
     yield from filter(None, (lookup.class_name(text.value) for text in names))
     for use in program.uses:
         if use.name == "py_agent.providers.registry.Provider" and use.call:
-            yield from [text.value for text in use.strings("format")] or ["OpenAIChat"]
+            formats = [text.value for text in use.strings("format")]
+            yield from formats if use.argument("format") else ["OpenAIChat"]
 
 
 def check_providers(program: Program, picker: Sequence[str]) -> None:

@@ -189,6 +189,13 @@ async def test_each_conversation_searches_its_own_files():
         assert await hits(mine, "apples") and not await hits(yours, "apples")
 
 
+@pytest.mark.parametrize("written", ["\ufb01nance", "fi\u00adnance", "ＦＩＮＡＮＣＥ"])
+async def test_search_finds_a_word_however_it_is_written(caller, written):
+    caller.files.update({"odd.md": f"Our {written} team".encode(), "plain.md": b"On finance"})
+    for query in ("finance", written):
+        assert sorted(await hits(caller, query)) == [("odd.md", 1), ("plain.md", 1)]
+
+
 async def test_search_sees_through_terminal_colours(caller):
     caller.files.write("build.log", "\x1b[1;31mfailed\x1b[0m")
     assert await hits(caller, "failed") == [("build.log", 1)]

@@ -1,0 +1,124 @@
+"""Which features a site has, and how a package of someone else's declares one."""
+
+import ast
+import re
+import sys
+
+import pytest
+
+from py_agent import Conversation, UsageError, plugins
+from py_agent.build.contents import gather
+from py_agent.build.runtime import Runtime
+from py_agent.hosts.loader import load_agents
+from tests.support import glossary
+from tests.support.browser import ROOT
+from tests.support.puppet import agent_file, prompt
+from tests.support.sites import write
+
+pytestmark = pytest.mark.usefixtures("built_runtime")
+
+
+@pytest.fixture
+def build(tmp_path):
+    def build(source, block="", files=None):
+        write(tmp_path, {"agent.py": agent_file(source, block), **(files or {})})
+        return gather(tmp_path / "agent.py", Runtime.find())
+
+    return build
+
+
+def features(contents):
+    """Apart from the mocked model that every one of these agent files imports."""
+    pattern = r"/py_agent/(?:plugins|providers(?:/formats)?)/(\w+)"
+    found = {match[1] for path in contents.app if (match := re.search(pattern, path))}
+    return found - {"mock", "__init__", "openai_usage"}
+
+
+def test_prose_switches_nothing_on(build):
+    prose = "Follow our Code of Conduct. We don't use MCP or openrouter. Files, Site, read_text."
+    contents = build(f"agent = Agent(puppet, instructions={prose!r})  # Memory()")
+
+    assert (features(contents), contents.services) == (set(), set())
+    assert (contents.assets, contents.sign_ins) == ({}, {})
+
+
+@pytest.mark.parametrize(
+    ("source", "block", "wanted"),
+    [
+        ("Memory()", "", {"memory"}),
+        ("import py_agent.plugins as p\np.Tasks()", "", {"tasks"}),
+        ("from py_agent.plugins import Questions as Q", "", {"questions"}),
+        ("from common import *\nRenamed()", "", {"tasks"}),
+        ("import common\ncommon.Renamed()", "", {"tasks"}),
+        ("Agent('anthropic:m', fallbacks=[f'gemini:{1}'])", "", {"anthropic", "gemini"}),
+        ("", "models = ['groq:*']", {"openai_chat"}),
+        ("", "ship = ['Memory', 'Gemini']", {"memory", "gemini"}),
+    ],
+)
+def test_imports_model_names_and_ship_select_features(build, source, block, wanted):
+    common = {"common.py": "from py_agent.plugins import Tasks as Renamed"}
+
+    contents = build(source, f"[tool.py-agent]\n{block}", common)
+
+    assert features(contents) == wanted
+    assert all(path.endswith(".pyc") for path in contents.app if "/py_agent/" in path)
+
+
+def test_an_unknown_name_in_ship_is_refused(build):
+    with pytest.raises(UsageError, match='no feature "Memroy". Did you mean "Memory"'):
+        build("", "[tool.py-agent]\nship = ['Memroy']")
+
+
+def test_no_build_step_is_shipped(build):
+    files = glossary.PACKAGE | glossary.TERMS
+    source = f"{glossary.AGENT}Site(), Files(), MCP()"
+
+    contents = build(source, "[tool.py-agent]\ninclude = ['glossary']", files)
+
+    assert "glossary:terms" in contents.assets and "terms/frond.txt" in contents.published
+    shipped = [*contents.app, *Runtime.find().bytecode()]
+    assert [path for path in shipped if re.search(r"/feature[./]", path)] == []
+    assert "glossary" not in sys.modules
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"terms/frond.txt": ""}, r"agent.py:\d+: terms has an empty file"),
+        ({"terms/frond.txt": "sk-" + "a1B2" * 8}, "looks like an API key"),
+        ({"terms/frond.txt": b"\xff"}, "glossary.feature failed. UnicodeDecodeError"),
+    ],
+)
+def test_a_build_step_can_stop_the_build(build, files, message):
+    with pytest.raises(UsageError, match=message):
+        build(glossary.AGENT, files=glossary.PACKAGE | files)
+
+
+async def test_a_features_assets_and_sandbox_work_under_cpython(tmp_path, monkeypatch):
+    write(tmp_path, {"a.py": agent_file(glossary.AGENT), **glossary.PACKAGE, **glossary.TERMS})
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    try:
+        conversation = Conversation(load_agents(tmp_path / "a.py"))
+        result = await conversation.send(prompt(("define", {"term": "frond"})))
+    finally:
+        for name in [name for name in sys.modules if re.match(r"a$|glossary\b", name)]:
+            del sys.modules[name]
+
+    assert [m.text for m in result.messages if m.role == "tool"] == ["A fern's leaf. (3 words)"]
+
+
+def test_no_host_loop_or_build_names_a_plugin():
+    names = set(plugins.__all__)
+    folders = [ROOT / "py_agent" / name for name in ("hosts", "loop", "build")]
+    found = []
+    for path in (path for folder in folders for path in folder.rglob("*.py")):
+        source = path.read_text()
+        found += [(path.name, each) for each in re.findall(r"plugins[./][a-z_]+[./ ]", source)]
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                called = re.findall(r"(\w+)\(|`(\w+)`|^(\w+)$", node.value)
+                found += [(path.name, n) for n in names.intersection(map("".join, called))]
+            elif isinstance(node, ast.ImportFrom) and node.module == "py_agent.plugins":
+                found.append((path.name, node.module))
+
+    assert found == []
