@@ -35,7 +35,10 @@ def main() -> None:
         *npm,
         *pins,
     ]
-    recipe += [WEB / "scripts/pyodide.mjs", ROOT / "py_agent/build/pack.py"]
+    recipe += [
+        WEB / "scripts/pyodide.mjs",
+        *(ROOT / "py_agent" / n for n in ("build/pack.py", "program.py")),
+    ]
     own = [*browser_sources().values(), *recipe]
     needs = [WORK / "imports.txt", ROOT / "py_agent/hosts/browser/warm.py", *recipe]
     web = [*files_under(WEB / "src").values(), *files_under(WEB / "scripts").values(), *own]

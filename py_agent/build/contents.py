@@ -17,10 +17,9 @@ from packaging.utils import canonicalize_name
 
 from py_agent.agent_file import Script, read_source
 from py_agent.build import wheels
+from py_agent.build.checks import file_warnings, has_http_client, http_warnings, import_warnings
 from py_agent.build.features import Sources, exports
-from py_agent.build.http_clients import has_http_client, http_warnings
 from py_agent.build.key_check import refuse_keys, refuse_passwords
-from py_agent.build.missing import file_warnings, import_warnings
 from py_agent.build.models import check_providers, model_classes, model_names
 from py_agent.build.pack import hashed_name, pack, package_archive
 from py_agent.build.runtime import Runtime

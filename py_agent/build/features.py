@@ -122,16 +122,12 @@ class Sources:
             return
         with tempfile.TemporaryDirectory() as installed:
             for path, data in self._installed.items():
-                Path(installed, path).parent.mkdir(parents=True, exist_ok=True)
-                Path(installed, path).write_bytes(data)
-            is_installed = Path(installed, top).exists()
+                file = Path(installed, "own" if path.startswith(f"{top}/") else "others", path)
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(data)
             before, search = _forget(top), sys.path[:]
-            # Its dependencies come last, as this Python's own build of one is the better.
-            sys.path[:] = [str(self._folder), *search, installed]
-            if is_installed:
-                Path(installed, ".first").mkdir()
-                Path(installed, top).rename(Path(installed, ".first", top))
-                sys.path.insert(0, str(Path(installed, ".first")))
+            # Its dependencies come last, as a wheel for the browser may not run here.
+            sys.path[:] = [f"{installed}/own", str(self._folder), *search, f"{installed}/others"]
             importlib.invalidate_caches()
             try:
                 yield

@@ -74,7 +74,7 @@ def ask(question: str) -> str | None:
 
 
 async def ask_during_run(question: str) -> str | None:
-    """Likewise, while other tools go on and Ctrl-C can stop the run."""
+    """Reads an answer while other tools go on, and Ctrl-C can stop the run."""
     if not can_wait_for_line():
         return ask(question)
     aside(question, "none", end="")

@@ -1,17 +1,18 @@
 """A provider's server: finds the key, sends a request, and explains a failure."""
 
+import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
+from types import TracebackType
 from typing import Any
 
 from py_agent.errors import NetworkError, ProviderError, UsageError
 from py_agent.host import Host, HttpRequest
 from py_agent.providers import failures
 from py_agent.providers.registry import Provider, key_variables
-from py_agent.providers.silence import SilenceLimit
 from py_agent.toolkit import secrets
-from py_agent.toolkit.clocks import before_asking_model, waiting_for_visitor
+from py_agent.toolkit.clocks import Watchdog, before_asking_model, waiting_for_visitor
 from py_agent.toolkit.origins import origin_of
 
 ApiKey = str | Callable[[], str | Awaitable[str | None] | None]
@@ -27,6 +28,40 @@ _ADVICE = {
     "overloaded": "Try again later.",
     "not_found": "Check the model's name and base_url.",
 }
+
+
+class _SilenceLimit:
+    """Each `with` block may wait this long, and then raises TimeoutError.
+
+    Unlike `asyncio.timeout`, it shares one timer among all the blocks: in a browser a timer for
+    each network chunk would cost more than decoding the chunk.
+    """
+
+    def __init__(self, seconds: float) -> None:
+        self._waiter: asyncio.Task[Any] | None = None
+        self._expired = False
+        self._watchdog = Watchdog(seconds, self._expire)
+        self._watchdog.pause()
+
+    def __enter__(self) -> None:
+        self._waiter = asyncio.current_task()
+        self._watchdog.resume()
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
+    ) -> None:
+        self._watchdog.pause()
+        # If someone else has cancelled the task too, theirs is the one that counts.
+        if self._expired and self._waiter and self._waiter.uncancel() == 0:
+            raise TimeoutError from None
+
+    def close(self) -> None:
+        self._watchdog.close()
+
+    def _expire(self) -> None:
+        self._expired = True
+        if self._waiter:
+            self._waiter.cancel()
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +93,7 @@ class Endpoint:
             headers = await self._headers(host, origin, headers)
         request = HttpRequest("POST" if body else "GET", url, headers, body, cookies=True)
         who = f"{self.provider.name} at {origin}"
-        silence = SilenceLimit(self.timeout)
+        silence = _SilenceLimit(self.timeout)
         try:
             async with AsyncExitStack() as stack:
                 stack.callback(silence.close)

@@ -47,12 +47,14 @@ def test_copies_of_built_in_plugins_work_in_another_package(site, page):
     new_conversation(page)
     assert call(page, "forget", id=1)["content"] == "Forgotten."
 
-    assert ask(page, prompt(("ask_user", {"question": "Which?"})))["outcome"] == "paused"
-    answer = """async () => {
-        await conversation.answer(conversation.questions[0].id, "Moss");
+    paused = ask(page, prompt(("ask_user", {"question": "Which?"})))
+    [id] = [event["question_id"] for event in paused["events"] if "question_id" in event]
+    assert paused["outcome"] == "paused"
+    answer = """async (id) => {
+        await conversation.answer(id, "Moss");
         return (await conversation.resume().result).messages.find((m) => m.role === "tool");
     }"""
-    assert "Moss" in str(page.evaluate(answer))
+    assert "Moss" in str(page.evaluate(answer, id))
 
 
 def test_a_wheel_ships_a_lazy_asset_and_a_function_for_a_sandbox(site, page):

@@ -65,7 +65,7 @@ def test_imports_model_names_and_ship_select_features(build, source, block, want
 
 
 def test_an_unknown_name_in_ship_is_refused(build):
-    with pytest.raises(UsageError, match='no feature "Memroy". Did you mean "Memory"'):
+    with pytest.raises(UsageError, match=r'no feature "Memroy"\. Did you mean "Memory"'):
         build("", "[tool.py-agent]\nship = ['Memroy']")
 
 

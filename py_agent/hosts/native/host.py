@@ -1,12 +1,13 @@
 """The host under CPython."""
 
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Any
 
-from py_agent.errors import UsageError
+from py_agent.errors import ToolError, UsageError
 from py_agent.host import (
     Assets,
     CodeSandbox,
@@ -15,9 +16,9 @@ from py_agent.host import (
     HttpResponse,
     ToolSandbox,
 )
-from py_agent.hosts.native import schemas
 from py_agent.hosts.native.sandbox import InProcess, InThread
 from py_agent.providers.registry import key_variables, providers
+from py_agent.schema.nullable import nullable_as_null
 from py_agent.tool import Tool, tool
 from py_agent.toolkit import secrets
 from py_agent.toolkit.jsonio import JsonObject
@@ -89,10 +90,34 @@ class NativeHost:
         return None
 
     def schema_problems(self, schema: JsonObject, value: Any) -> list[str]:
-        return schemas.problems(schema, value)
+        return _schema_problems(schema, value)
 
     def shipped_files(self, sources: Sequence[str]) -> Mapping[str, bytes]:
         from py_agent.agent_file import Script
 
         script = Script.first_with_block(map(Path, sources))
         return {name: path.read_bytes() for name, path in script.files().items()} if script else {}
+
+
+def _schema_problems(schema: JsonObject, value: Any) -> list[str]:
+    # Here, as this module is also imported in Pyodide, which is given no jsonschema.
+    from jsonschema.validators import Draft202012Validator, extend, validator_for
+    from referencing import Registry
+
+    try:
+        kind = extend(validator_for(schema, Draft202012Validator), {"pattern": _pattern})  # type: ignore[no-untyped-call]
+        # An empty registry keeps a `$ref` from being fetched.
+        errors = kind(nullable_as_null(schema), registry=Registry()).iter_errors(value)
+        return [f"{error.json_path}: {error.message}" for error in errors]
+    except Exception as error:
+        raise ToolError(f"The tool's own schema cannot be used: {error!s:.200}") from None
+
+
+def _pattern(*arguments: Any) -> list[Any]:
+    """Patterns are in JavaScript's dialect. One that Python cannot read is left to the tool."""
+    from jsonschema import Draft202012Validator
+
+    try:
+        return list(Draft202012Validator.VALIDATORS["pattern"](*arguments))
+    except re.error:
+        return []

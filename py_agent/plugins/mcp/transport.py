@@ -44,7 +44,7 @@ class SessionExpired(ToolError):
 
 
 class Unauthorized(ToolError):
-    """Likewise, once the visitor has signed in or allowed more."""
+    """The request may be sent again once the visitor has signed in or allowed more."""
 
     def __init__(self, message: str, challenge: str, token: str | None) -> None:
         super().__init__(message)

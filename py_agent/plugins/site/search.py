@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from .index import MOST_WEIGHT, Page, Passage, SiteIndex
-from .query import MOST_CHARACTERS, query_terms, weight_if_absent
+from .terms import MOST_CHARACTERS, query_terms, weight_if_absent
 
 _T = TypeVar("_T")
 

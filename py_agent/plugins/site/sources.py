@@ -8,8 +8,7 @@ from typing import Any
 from py_agent.messages import Message
 
 from .index import Page, Passage, SiteIndex, place_of
-from .query import query_terms
-from .terms import terms_of
+from .terms import query_terms, terms_of
 
 #: A page's `url`, `title` and `heading`.
 Source = dict[str, str]

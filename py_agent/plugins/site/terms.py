@@ -1,10 +1,34 @@
-"""Turns text into the terms of a site's index, in the same way for a page and for a query."""
+"""Turns pages into the terms of a site's index, and picks those that a query is about."""
 
+import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 
-from py_agent.toolkit import TOKENIZER, searchable
+from py_agent.toolkit import QUESTION_WORDS, TOKENIZER, is_unspaced, searchable
+
+MOST_CHARACTERS = 2000
+_MOST_TERMS = 32
+
+#: By language, the words that only shape a question. English ones are left out on any site.
+_FILLERS = {
+    "en": " ".join(QUESTION_WORDS) + " am about any could did have if im please s t tell want we",
+    "de": "ich wie was wo wann warum welche kann soll muss ist sind der die das den dem ein eine "
+    "einen mein meine man es und zu mit für von im lange viel",
+    "es": "cómo qué dónde cuándo cuánto cuál por puedo debo es el la los las un una mi de en y se",
+    "fr": "je j comment quoi que qu quel quelle où quand pourquoi combien est ce puis dois faut "
+    "faire il le la les l un une mon ma mes de du des d et à pour",
+    "it": "come cosa che dove quando perché quanto posso devo è il lo la le un una mio di per si",
+    "pt": "como que onde quando quanto qual por posso devo é o os as um uma meu de da em e se eu",
+    "ru": "как что где когда почему сколько какой можно нужно ли я мне мой это в на и с для",
+}
+_FILLING_PHRASES = re.compile(
+    r"(?i)\bhow (long|many|much|often)\b"
+    "|为什么|為什麼|怎么样|怎[么麼样樣]|什[么麼]|如何|多[少久]|[应應][该該]|可以|需要|请问|哪[里裡儿]"
+    "|[我你的了吗嗎呢是]|[们們]|想知道|能不能"
+    "|について|教えて|ください|いくら|どう|どの|くらい|[でま]すか?|でき|する|して|いい|[何はをがのに]"
+)
+_KATAKANA = re.compile("[\u30a0-\u30ff]+")
 
 
 def terms_of(*texts: str) -> list[list[str]]:
@@ -36,3 +60,19 @@ def _table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> sqlite3.Con
         ((number, *map(searchable, row)) for number, row in enumerate(rows)),
     )
     return table
+
+
+def query_terms(query: str, languages: Iterable[str]) -> list[str]:
+    query = query[:MOST_CHARACTERS]
+    fillers = " ".join(_FILLERS.get(language, "") for language in {"en", *languages})
+    whole, trimmed, unwanted = terms_of(query, _FILLING_PHRASES.sub(" ", query), fillers)
+    kept = [term for term in trimmed if term not in unwanted] or whole
+    return list(dict.fromkeys(kept))[:_MOST_TERMS]
+
+
+def weight_if_absent(term: str) -> float:
+    """How much it tells that the site lacks this term, where a word would tell 1."""
+    if not is_unspaced(term) or _KATAKANA.fullmatch(term):
+        return 1
+    # A character is about half of a word, and a pair may as well straddle two.
+    return 0.5 if len(term) == 1 else 0

@@ -8,10 +8,12 @@ from typing import Any
 from py_agent.errors import ProviderError, UsageError
 from py_agent.messages import Text, UserMessage
 from py_agent.model import Chunk, Price, Progress, Request, ToolSpec, check_retries
-from py_agent.providers.formats.openai_chat import ChatDecoder
-from py_agent.providers.local.encoder import LlamaEncoder
+from py_agent.providers import schemas
+from py_agent.providers.encoder import PDF, Target, declaration
+from py_agent.providers.formats.openai_chat import ChatDecoder, ChatEncoder, grammar_format
 from py_agent.providers.local.source import Source
 from py_agent.providers.options import Options
+from py_agent.providers.profiles import Profile, profile_of
 from py_agent.providers.schema_calls import (
     CallReader,
     ToolCalling,
@@ -20,6 +22,37 @@ from py_agent.providers.schema_calls import (
     with_tools_as_schema,
 )
 from py_agent.toolkit.clocks import before_asking_model, waiting_for_visitor
+from py_agent.toolkit.jsonio import JsonObject
+
+
+class _LlamaEncoder(ChatEncoder):
+    """Asks for the prompt's progress, and sends whole schemas, which become a grammar."""
+
+    def __init__(self, model: str) -> None:
+        # Of a family's rules, only those that its chat template enforces apply here.
+        family = profile_of("local", model)
+        profile = replace(
+            Profile(refused_media=(PDF,), takes_assistant_first=False),
+            takes_user_after_tool=family.takes_user_after_tool,
+            call_id_pattern=family.call_id_pattern,
+        )
+        super().__init__(Target("local", model, f"openai-chat local {model}", False, profile))
+
+    def body(self, request: Request, options: Options) -> JsonObject:
+        return {"return_progress": True} | super().body(request, options)
+
+    def tool(self, spec: ToolSpec) -> JsonObject:
+        function = declaration(spec, "parameters", schemas.true_as_any)
+        return {"type": "function", "function": function}
+
+    def _thinking(self, options: Options) -> JsonObject:
+        if options.effort is None:
+            return {}
+        return {"chat_template_kwargs": {"enable_thinking": options.effort != "none"}}
+
+    def _response_format(self, request: Request) -> JsonObject | None:
+        schema = self.output_schema(request)
+        return None if schema is None else grammar_format(schema)
 
 
 class Local:
@@ -59,7 +92,7 @@ class Local:
         #: For "auto", None until the template has been inspected.
         self._calls_by_schema = None if tool_calling == "auto" else tool_calling == "schema"
         self._extra_body = dict(extra_body or {})
-        self._encoder = LlamaEncoder(self._source.name)
+        self._encoder = _LlamaEncoder(self._source.name)
 
     def __repr__(self) -> str:
         return f"Local({self._source.name!r})"

@@ -52,7 +52,7 @@ export class Assets {
   get(role: string, onBytes?: (count: number) => void, stop = this.#signal): Promise<Blob> {
     let blob = this.#blobs.get(role);
     if (!blob) {
-      blob = this.atHand(role).then((found) => {
+      blob = this.cached(role).then((found) => {
         if (found) onBytes?.(this.size(role));
         return found ?? this.#download(role, stop, onBytes);
       });
@@ -63,7 +63,7 @@ export class Assets {
   }
 
   /** The asset, if getting it takes no network. */
-  async atHand(role: string): Promise<Blob | undefined> {
+  async cached(role: string): Promise<Blob | undefined> {
     const inPage = this.site.embeddedFile(role);
     if (inPage) return inPage;
     const blob = await this.#recall(this.url(role));
@@ -77,20 +77,20 @@ export class Assets {
   }
 
   /** Whether getting it would take no network. */
-  async isAtHand(role: string): Promise<boolean> {
+  async isCached(role: string): Promise<boolean> {
     return this.#blobs.has(role) || this.site.isSingleFile || this.isStored(role);
   }
 
   /** The asset if it is at hand, and otherwise what the worker needs to download it. */
-  async atHandOrRemote(role: string): Promise<Blob | RemoteAsset> {
+  async cachedOrRemote(role: string): Promise<Blob | RemoteAsset> {
     return (
-      (await this.atHand(role)) ?? { ...this.#asset(role), manifestUrl: this.site.manifestUrl }
+      (await this.cached(role)) ?? { ...this.#asset(role), manifestUrl: this.site.manifestUrl }
     );
   }
 
   /** Resolves once the asset is in Cache Storage, or has been refused there. */
   async store(role: string) {
-    if (await this.atHand(role)) return;
+    if (await this.cached(role)) return;
     const blob = await this.get(role);
     await this.#keeping.get(role);
     if (!(await this.#recall(this.url(role)))) await this.#keep(this.url(role), blob);
@@ -119,7 +119,7 @@ export class Assets {
   /** Swaps the runtime's downloads, which are in memory, for the stored copies. */
   async useStored() {
     for (const role of RUNTIME_ROLES) {
-      const stored = await this.atHand(role);
+      const stored = await this.cached(role);
       if (stored) this.#blobs.set(role, Promise.resolve(stored));
     }
   }

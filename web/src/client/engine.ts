@@ -88,7 +88,7 @@ export class Engine {
       const [script, snapshot, imported, isEmbedderStored] = await Promise.all([
         downloads.get("worker").then(inflate),
         assets.snapshot(),
-        Promise.all(IMPORTED_ROLES.map(async (role) => [role, await assets.atHandOrRemote(role)])),
+        Promise.all(IMPORTED_ROLES.map(async (role) => [role, await assets.cachedOrRemote(role)])),
         assets.isStored("embedding:vectors-0"),
       ]);
       this.#script = script;
@@ -217,7 +217,7 @@ export class Engine {
   async #download(role: string, report?: (text: string) => void) {
     if (!report) return this.#assets.get(role);
     const total = this.#assets.size(role);
-    const found = await this.#assets.atHand(role);
+    const found = await this.#assets.cached(role);
     if (found) return found;
     let [loaded, reportedAt] = [0, 0];
     const count = (bytes: number) => {

@@ -41,7 +41,7 @@ export class LocalModels {
       throwIfRemoved: async (url) => {
         if (await assets.site.wasRemoved(url)) onMissing(outdated());
       },
-      missingBytes: async (role) => ((await assets.atHand(role)) ? 0 : assets.size(role)),
+      missingBytes: async (role) => ((await assets.cached(role)) ? 0 : assets.size(role)),
       confirm: async (request) => (confirmDownload ? confirmDownload(request) : true),
     };
     closed.addEventListener("abort", () => runner?.release(this.#site));

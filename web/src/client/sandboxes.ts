@@ -77,8 +77,8 @@ export class Sandboxes {
 
   async #mayStartAhead(kind: SandboxStart["kind"]) {
     await Promise.race([this.#spare.quiet(), this.#spare.replying]);
-    const atHand = await Promise.all(ROLES[kind].map((role) => this.#assets.isAtHand(role)));
-    if (!atHand.every(Boolean)) await this.#spare.mayFetch;
+    const cached = await Promise.all(ROLES[kind].map((role) => this.#assets.isCached(role)));
+    if (!cached.every(Boolean)) await this.#spare.mayFetch;
   }
 
   #startAhead(id: number) {

@@ -1,4 +1,4 @@
-// Checks a value against someone else's JSON Schema, as py_agent/hosts/native/schemas.py does.
+// Checks a value against someone else's JSON Schema, as py_agent/hosts/native/host.py does.
 import { format, type Schema, Validator } from "@cfworker/json-schema";
 
 // In JSON Schema a format describes a string, and does not constrain it.

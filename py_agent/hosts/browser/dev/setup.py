@@ -1,11 +1,39 @@
 """Prepares the agent worker for an author who is watching it."""
 
+from collections import deque
+from dataclasses import asdict
+
 from py_agent.agent import roster
 from py_agent.hosts.browser.app import agents
 from py_agent.hosts.browser.dev import output
-from py_agent.hosts.browser.dev.request_log import RequestLog
 from py_agent.hosts.browser.javascript import bridge
+from py_agent.model import Request
+from py_agent.plugin import Plugin, PluginContext
 from py_agent.toolkit import jsonio, secrets
+from py_agent.toolkit.jsonio import JsonObject
+
+
+class RequestLog(Plugin):
+    def __init__(self) -> None:
+        self._requests: deque[tuple[str, str, Request]] = deque(maxlen=50)
+
+    def transform(self, ctx: PluginContext, request: Request) -> Request:
+        self._requests.append((ctx.conversation_id, ctx.agent.name, request))
+        return request
+
+    def of(self, conversation_id: str) -> list[JsonObject]:
+        return [
+            {
+                "agent": agent,
+                "system": request.system,
+                "messages": [message.to_json() for message in request.messages],
+                "tools": [asdict(spec) for spec in request.tools],
+                "options": dict(request.options),
+            }
+            for id, agent, request in self._requests
+            if id == conversation_id
+        ]
+
 
 requests = RequestLog()
 

@@ -1,23 +1,27 @@
 """A conversation's sandboxes for tools and code, each started ahead of need and after it ends."""
 
 import asyncio
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
+from urllib.parse import urldefrag, urljoin
 
-from py_agent.errors import SandboxLost
+from py_agent.errors import SandboxLost, ToolError
 from py_agent.host import Host
 from py_agent.hosts.browser.app import app
 from py_agent.hosts.browser.javascript import SandboxKind
 from py_agent.hosts.browser.sandbox.connection import Connection
-from py_agent.hosts.browser.sandbox.package_index import PackageSource
+from py_agent.loop.calls.fetch import restricted_fetch
 from py_agent.schema.stubs import python_name
-from py_agent.tool import Tool, ToolContext, ToolResult
+from py_agent.tool import Response, Tool, ToolContext, ToolResult
 from py_agent.toolkit.jsonio import JsonObject
+from py_agent.toolkit.origins import origin_of
 from py_agent.workspace import file_use
 
 _LONGEST_START = 300
+_ACCEPT = {"accept": "application/vnd.pypi.simple.v1+json, text/html;q=0.5"}
 
 
 class Restarting:
@@ -68,7 +72,7 @@ class BrowserToolSandbox(Restarting):
 class BrowserCodeSandbox(Restarting):
     def __init__(self, host: Host, memory: int, index: str | None) -> None:
         super().__init__("code", memory, [f"package:{name}" for name in app()["packages"]])
-        self._source = PackageSource(host, index)
+        self._source = _PackageSource(host, index)
         #: The files that its code has read, whose content its variables may hold.
         self._read: set[str] = set()
         modules = {name for each in app()["packages"].values() for name in each["modules"]}
@@ -103,3 +107,36 @@ class BrowserCodeSandbox(Restarting):
             if use := file_use.get():
                 self._read |= use.read
                 use.read |= self._read
+
+
+class _PackageSource:
+    """Serves the index's page for a project, and the files that those pages list."""
+
+    def __init__(self, host: Host, index: str | None) -> None:
+        self.index = index and host.resolve(index).rstrip("/")
+        self._host = host
+        self._listed: set[str] = set()
+
+    async def fetch(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None
+    ) -> Response:
+        url = urldefrag(url).url
+        project = rf"{re.escape(self.index or '')}/[a-z0-9][a-z0-9-]{{0,80}}/"
+        is_page = bool(self.index and re.fullmatch(project, url))
+        if not is_page and url.removesuffix(".metadata") not in self._listed:
+            raise ToolError("Code in this sandbox has no network.")
+        # The sandbox's own method, headers and body are dropped: they could carry data out.
+        response = await restricted_fetch(self._host, [origin_of(url) or ""])(
+            "GET", url, _ACCEPT if is_page else {}, None
+        )
+        if is_page and response.ok:
+            self._listed |= {urldefrag(urljoin(url, link)).url for link in _links(response)}
+        return response
+
+
+def _links(page: Response) -> list[str]:
+    if "json" in page.headers.get("content-type", ""):
+        return [file["url"] for file in page.json()["files"]]
+    from html import unescape
+
+    return [unescape(link) for link in re.findall(r"""href=["']([^"']+)""", page.text)]

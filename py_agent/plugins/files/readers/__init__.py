@@ -14,8 +14,8 @@ from py_agent.plugins.files.readers.document import (
     Document,
     TooCompressed,
     Unreadable,
+    main_part,
 )
-from py_agent.plugins.files.readers.package import main_part
 
 MOST_PART_CHARACTERS = 4 * 2**20
 

@@ -7,9 +7,8 @@ import re
 from collections.abc import Iterator
 from zipfile import ZipFile
 
-from py_agent.plugins.files.readers.document import Document
+from py_agent.plugins.files.readers.document import Document, parse, related
 from py_agent.plugins.files.readers.markup import attribute, blocks, chart_lines
-from py_agent.plugins.files.readers.package import parse, related
 
 #: The other parts of a Word file that have text, by the type of their relationship.
 _WORD_EXTRAS = {

@@ -12,11 +12,12 @@ from zipfile import ZipFile
 
 import openpyxl
 
-from py_agent.plugins.files.readers.document import Document, Unreadable
+from py_agent.plugins.files.readers.document import Document, Unreadable, main_part, parse, related
 
 _FORMULA_WITHOUT_VALUE = re.compile(
     rb'<c (?![^>]*t="str")[^>]*>\s*<f[^<]*</f>\s*(<v\s*/>|<v></v>)?\s*</c>'
 )
+_RELATIONSHIP = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
 #: More of a sheet than is ever read.
 _CHECKED_BYTES = 20 * 2**20
 
@@ -34,7 +35,7 @@ def open_workbook(data: bytes, archive: ZipFile) -> Document:
         sheet = sheets(with_formulas=False)[index]
         formulas: Iterator[Any] = repeat(())
         # A program that writes formulas seldom works out their values, as Excel does.
-        if _lacks_values(archive, sheet._worksheet_path):
+        if _lacks_values(archive, sheet.title):
             formulas = _rows(sheets(with_formulas=True)[index])
         for row, written in zip(_rows(sheet), formulas, strict=False):
             yield _line([w if v is None else v for v, w in zip(row, written or row, strict=True)])
@@ -55,7 +56,13 @@ def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
     return sheet.iter_rows(values_only=True)  # type: ignore[no-any-return]
 
 
-def _lacks_values(archive: ZipFile, path: str) -> bool:
+def _lacks_values(archive: ZipFile, title: str) -> bool:
+    main = main_part(archive)
+    paths = related(archive, main, "worksheet")
+    sheets = parse(archive, main).iterfind("{*}sheets/{*}sheet")
+    ids = {each.get("name"): each.get(_RELATIONSHIP, "") for each in sheets}
+    if not (path := paths.get(ids.get(title, ""))):
+        return False
     with archive.open(path) as part:
         return bool(_FORMULA_WITHOUT_VALUE.search(part.read(_CHECKED_BYTES)))
 

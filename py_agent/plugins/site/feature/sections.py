@@ -4,14 +4,14 @@ import re
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from html import escape
 from typing import Any
 from urllib.parse import quote
 
 from markdownify import MarkdownConverter
 from selectolax.lexbor import LexborNode
 
-from .content import HEADINGS, select
-from .tidy import tidy
+from .content import HEADINGS, remove, select
 
 #: Stands for a heading while the rest becomes Markdown. It is a noncharacter.
 _MARK = "\ufdd0"
@@ -20,6 +20,7 @@ _DEFINITION = "dt.sig[id]"
 #: A heading in one of these cannot end the section that it is in.
 _UNDIVIDED = ("li", "td", "th", "blockquote", "pre", "code", "dt", *HEADINGS.split(", "))
 _MOST_HEADING_CHARACTERS = 200
+_TABLE_PARTS = ["table", "thead", "tbody", "tr", "td", "th"]
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Section:
 
 def sections_of(content: LexborNode) -> list[Section]:
     """Changes the content."""
-    tidy(content)
+    _tidy(content)
     nodes = list(filter(_starts_section, select(content, f"{HEADINGS}, {_DEFINITION}")))
     sections = [Section("", 0, "", ""), *map(_opened_by, nodes)]
     for number, node in enumerate(nodes, 1):
@@ -131,3 +132,37 @@ class _Converter(MarkdownConverter):
         fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
         code = text.strip("\n")
         return f"\n\n{fence}\n{code}\n{fence}\n\n" if code.strip() else ""
+
+
+def _tidy(content: LexborNode) -> None:
+    remove(content, "pre [style*='user-select:none'], pre .ln")
+    for code in content.css("pre"):
+        for line_end in code.css("br"):
+            line_end.replace_with("\n")
+    for table in reversed(content.css("table")):
+        _untangle(table)
+    # The innermost first, as replacing one frees whatever is in it.
+    for code in reversed(content.css("pre")):
+        code.inner_html = escape(code.text())
+    for box in content.css("input[type=checkbox]"):
+        if box.parent is not None and box.parent.tag in ("li", "td", "p", "label"):
+            box.replace_with("☑ " if "checked" in box.attributes else "☐ ")
+    for link in content.css("a"):
+        if link.text(strip=True).strip("\u200b") in ("#", "¶", "§", "🔗"):
+            link.decompose(recursive=False)
+    # Spans say nothing, and would take most of the time to convert.
+    for span in content.css("span:not([id])"):
+        span.unwrap(delete_empty=True)
+    content.merge_text_nodes()
+
+
+def _untangle(table: LexborNode) -> None:
+    """A table may only put line numbers beside code, or lay out a page."""
+    code = table.css("pre")
+    is_listing = bool(code) and len(table.css("td")) <= 2
+    if is_listing and len(code) == 2 and "".join(code[0].text().split()).isdigit():
+        code[0].decompose(recursive=False)
+    if is_listing or table.css_first("h1, h2"):
+        for part in reversed(select(table, ", ".join(_TABLE_PARTS))):
+            part.insert_after("\n")
+            part.unwrap(delete_empty=True)

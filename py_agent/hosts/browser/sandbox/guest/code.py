@@ -5,10 +5,12 @@ import linecache
 import re
 import sys
 import traceback
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import replace
 from itertools import count
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -18,7 +20,6 @@ from pyodide.ffi import to_js
 from py_agent.errors import SandboxLost, ToolError
 from py_agent.hosts.browser.javascript import sandbox_bridge
 from py_agent.hosts.browser.sandbox.guest.folder import ROOT
-from py_agent.hosts.browser.sandbox.guest.imports import imported_by, with_own_imports
 from py_agent.hosts.browser.sandbox.guest.installer import Installer
 from py_agent.hosts.browser.sandbox.guest.link import Detector, Link
 from py_agent.hosts.browser.sandbox.guest.main import Runner
@@ -26,14 +27,13 @@ from py_agent.hosts.browser.sandbox.guest.notebook.notebook import Notebook, wit
 from py_agent.hosts.browser.sandbox.guest.notebook.stray_files import StrayFiles
 from py_agent.hosts.browser.sandbox.guest.output import Output, Terminal, shortened
 from py_agent.hosts.browser.sandbox.guest.own_files import OpenFiles, OwnModules, allow_own_imports
-from py_agent.hosts.browser.sandbox.guest.package_index import connect_micropip
-from py_agent.hosts.browser.sandbox.guest.tool_functions import tool_functions
-from py_agent.tool import ToolContext, ToolResult
+from py_agent.tool import Response, ToolContext, ToolResult
 from py_agent.toolkit import jsonio
 from py_agent.toolkit.jsonio import JsonObject
 
 #: Where no file of the code's own is expected.
 _SYSTEM_FOLDERS = (ROOT, "/lib", "/usr", "/dev", "/proc")
+_CallTool = Callable[[str, JsonObject], Awaitable[Any]]
 
 
 def start() -> Runner:
@@ -75,11 +75,11 @@ class _Interpreter:
     async def _python(self, job: JsonObject, ctx: ToolContext) -> ToolResult:
         """The result, but for what the code printed."""
         job["code"] = without_magics(job["code"])
-        named = imported_by(job["code"])
+        named = _imported_by(job["code"])
         self._modules.forget_if_edited(named)
-        imported = with_own_imports(named)
+        imported = _with_own_imports(named)
         self._notebook.begin(ctx.files, imported)
-        for name, function in tool_functions(job["tools"], self._call_tool).items():
+        for name, function in _tool_functions(job["tools"], self._call_tool).items():
             self._namespace.setdefault(name, function)
         try:
             text, failed = await self._evaluate(job, ctx, imported)
@@ -109,7 +109,7 @@ class _Interpreter:
             _AwaitInsteadOfRun().visit(runner.ast)
             runner.compile()
             if job["index"] and "micropip" in code:
-                connect_micropip(job["index"], ctx)
+                _connect_micropip(job["index"], ctx)
             await self._installer.prepare(job, self._link, imported)
             await self._detector.offer(self._link, is_likely="py_agent" in imported)
             value = await runner.run_async(self._namespace)
@@ -183,3 +183,75 @@ async def _javascript(code: str, output: Output, ctx: ToolContext) -> ToolResult
     if "error" in ending:
         return ToolResult(shortened(ending["error"]), status="error")
     return ToolResult(shortened(ending["value"] or ""))
+
+
+def _with_own_imports(modules: set[str]) -> set[str]:
+    """Also what those import that are among the conversation's files."""
+    found = sorted(modules)
+    for module in found:
+        if (own := Path(ROOT, f"{module}.py")).is_file():
+            found += sorted(_imported_by(own.read_bytes()).difference(found))
+    return set(found)
+
+
+def _imported_by(code: str | bytes) -> set[str]:
+    names: set[str] = set()
+    try:
+        tree = ast.parse(code)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return names
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            names |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            names.add(node.module)
+    return {name.partition(".")[0] for name in names}
+
+
+def _connect_micropip(index: str, ctx: ToolContext) -> None:
+    """Its downloads are made on behalf of this call."""
+    import micropip
+    from micropip._compat import compatibility_layer as layer
+
+    async def get(url: str) -> Response:
+        response = await ctx.fetch(url)
+        if not response.ok:
+            raise ToolError(f"The package index answered {response.status} for {url}.")
+        return response
+
+    async def fetch_bytes(url: str, kwargs: object) -> bytes:
+        if url.startswith("emfs:"):
+            with open(url.removeprefix("emfs:"), "rb") as file:
+                return file.read()
+        return (await get(url)).content
+
+    async def fetch_string_and_headers(url: str, kwargs: object) -> tuple[str, dict[str, str]]:
+        response = await get(url)
+        return response.text, dict(response.headers)
+
+    layer.fetch_bytes = staticmethod(fetch_bytes)
+    layer.fetch_string_and_headers = staticmethod(fetch_string_and_headers)
+    micropip.set_index_urls(index)
+
+
+def _tool_functions(tools: JsonObject, call: _CallTool) -> dict[str, Any]:
+    """`tools` has, by each function's name, its tool's `name` and its `parameters` in order."""
+    functions = {name: _function(call, **tool) for name, tool in tools.items()}
+    return {**functions, "ToolError": ToolError} if functions else {}
+
+
+def _function(call: _CallTool, name: str, parameters: Sequence[str]) -> Callable[..., Any]:
+    async def function(*args: Any, **keywords: Any) -> Any:
+        if len(args) > len(parameters):
+            raise TypeError(f"{name}() takes {len(parameters)} arguments, not {len(args)}")
+        by_position = dict(zip(parameters, args, strict=False))
+        for repeated in by_position.keys() & keywords.keys():
+            raise TypeError(f"{name}() got two values for {repeated!r}")
+        try:
+            arguments = jsonio.round_trip(by_position | keywords)
+        except ValueError as error:
+            raise TypeError(f"{name}() takes JSON values: {error}") from None
+        return await call(name, arguments)
+
+    function.__name__ = function.__qualname__ = name
+    return function

@@ -1,4 +1,4 @@
-"""Warns of what an author's code needs, and the site will not have."""
+"""Warns of what works under CPython, and will fail in the site."""
 
 import ast
 import os
@@ -10,11 +10,24 @@ from packaging.version import Version
 
 from py_agent.build import wheels
 from py_agent.build.runtime import Runtime
+from py_agent.build.wheels import Package
 from py_agent.program import always_imported, imported
 from py_agent.toolkit.text import DETECTOR
 
 _ONLY_BESIDE = "A site has only the modules in the agent file's own folder"
 _IF_PUBLISHED = "If you meant a published package of that name, add it to `dependencies`."
+_CLIENTS = {"httpx", "httpx2", "requests"}
+_BLOCKING_IN_HTTPX = {
+    "Client",
+    "request",
+    "stream",
+    "get",
+    "post",
+    "put",
+    "patch",
+    "delete",
+    "head",
+}
 
 
 def import_warnings(
@@ -88,3 +101,40 @@ def _advice_for_import(agent_file: Path, name: str) -> str:
             advice = f"It is in {where}/. {_ONLY_BESIDE}, so move {agent_file.name} to {home}."
             return advice if home.name == "src" else f"{advice} {_IF_PUBLISHED}"
     return "Add its package to `dependencies` in the agent file's script block."
+
+
+def has_http_client(dependencies: Iterable[Package]) -> bool:
+    return any(package.name in _CLIENTS for package in dependencies)
+
+
+def http_warnings(modules: Mapping[str, ast.AST]) -> Iterator[str]:
+    keywords = [n for tree in modules.values() for n in ast.walk(tree) if type(n) is ast.keyword]
+    lists_origins = any(keyword.arg in ("network", None) for keyword in keywords)
+    for path, tree in modules.items():
+        for client in sorted(_CLIENTS.intersection(imported(tree))):
+            if client == "requests" or _blocks_with(client, tree):
+                yield (
+                    f"{path} makes blocking requests with {client}, which fail in a browser "
+                    "without JavaScript Promise Integration (JSPI), such as Safari 26. "
+                    "httpx.AsyncClient and ctx.fetch work in all of them."
+                )
+            if not lists_origins:
+                yield (
+                    f"{path} uses {client}, but no tool lists an origin, so in a browser each "
+                    'request is refused. Add it: @tool(network=["https://api.example.com"]).'
+                )
+
+
+def _blocks_with(client: str, tree: ast.AST) -> bool:
+    nodes = list(ast.walk(tree))
+    names = {n.asname or n.name for n in nodes if isinstance(n, ast.alias) and n.name == client}
+    for node in nodes:
+        match node:
+            case ast.Attribute(ast.Name(name), attr) if (
+                name in names and attr in _BLOCKING_IN_HTTPX
+            ):
+                return True
+            case ast.ImportFrom(module, aliases) if module == client:
+                if _BLOCKING_IN_HTTPX.intersection(alias.name for alias in aliases):
+                    return True
+    return False
