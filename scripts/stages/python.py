@@ -1,6 +1,7 @@
 """Fetches Python and its libraries, and packs them and py_agent as bytecode."""
 
 import ast
+import hashlib
 import json
 import lzma
 import re
@@ -169,6 +170,8 @@ def compile_own() -> None:
     interpreter = {path: files.pop(path) for path in list(files) if re.search(INTERPRETER, path)}
     (WORK / "interpreter.bin").write_bytes(compress(joined(interpreter)))
     files["/lib/providers.txt"] = "\n".join(sorted(module_name(p[:-1]) for p in providers)).encode()
+    # A snapshot may hold optional modules, and is named after this asset.
+    files["/lib/optional.sha256"] = hashlib.sha256(joined(optional)).hexdigest().encode()
     (WORK / "own.bin").write_bytes(compress_runtime(joined(files)))
 
 

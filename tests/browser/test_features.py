@@ -4,9 +4,11 @@ import shutil
 
 import pytest
 
+from py_agent import plugins
 from py_agent.cli.build import build_into_site
 from tests.support import chat_server, glossary
 from tests.support.browser import API_PAGE, ROOT, ask, start
+from tests.support.firefox import until
 from tests.support.puppet import agent_file, call, new_conversation, prompt
 from tests.support.sites import SHOP, write
 from tests.support.wheels import make_wheel
@@ -23,6 +25,16 @@ from py_agent.providers import Provider, register
 register(Provider("own", "{url}", format="OpenAI" + "Chat"))
 agent = Agent("own:m")
 """
+ALL_PLUGINS = f"""
+import sys
+was_imported = "py_agent.plugins.files.plugin" in sys.modules
+from py_agent import Agent
+from py_agent.plugins import {", ".join(plugins.__all__)}
+from py_agent.providers import Local, Mock, Replay, SiteAnswers
+agent = Agent(Mock([str(was_imported)]))
+"""
+HAS_SNAPSHOT = """caches.open(`py-agent:${new URL(".", location)}`).then((cache) => cache.keys())
+    .then((keys) => keys.some(({url}) => url.includes("snapshot-")))"""
 
 
 def requested(site, stem):
@@ -30,10 +42,10 @@ def requested(site, stem):
 
 
 def test_copies_of_built_in_plugins_work_in_another_package(site, page):
-    plugins, package = ROOT / "py_agent/plugins", site.source / "acme"
-    shutil.copytree(plugins / "site", package / "site")
+    built_in, package = ROOT / "py_agent/plugins", site.source / "acme"
+    shutil.copytree(built_in / "site", package / "site")
     for name in ("memory.py", "questions.py"):
-        shutil.copy(plugins / name, package)
+        shutil.copy(built_in / name, package)
     write(site.source, {"agent.py": agent_file(COPIES), "acme/__init__.py": ""})
     shop = write(site.root / "shop", SHOP)
     build_into_site(site.source / "agent.py", shop, site.folder, with_bubble=False)
@@ -43,8 +55,9 @@ def test_copies_of_built_in_plugins_work_in_another_package(site, page):
     [hit, *_] = call(page, "search_site", query="postage")["details"]["hits"]
     assert hit["url"].endswith("/shop/delivery/#cost") and requested(site, "acme-site-words-0")
 
+    new_conversation(page, "{id: 'one'}")
     call(page, "remember", text="Likes ferns")
-    new_conversation(page)
+    new_conversation(page, "{id: 'two'}")
     assert call(page, "forget", id=1)["content"] == "Forgotten."
 
     paused = ask(page, prompt(("ask_user", {"question": "Which?"})))
@@ -65,6 +78,17 @@ def test_a_wheel_ships_a_lazy_asset_and_a_function_for_a_sandbox(site, page):
 
     assert call(page, "define", term="frond")["content"] == "A fern's leaf. (3 words)"
     assert requested(site, "glossary-terms")
+
+
+@pytest.mark.first_visit
+def test_a_return_visit_has_the_sites_plugins_imported_already(site, page):
+    start(page, site.build(ALL_PLUGINS))
+    assert ask(page, "Hi")["text"] == "False"
+    until(lambda: page.evaluate(HAS_SNAPSHOT), "a snapshot")
+
+    start(page, site)
+
+    assert ask(page, "Hi")["text"] == "True"
 
 
 @pytest.mark.parametrize("single_file", [False, True])

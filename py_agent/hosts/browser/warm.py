@@ -13,6 +13,7 @@ from py_agent.toolkit.validation import adapter
 
 
 def warm_up() -> None:
+    importlib.invalidate_caches()
     for module in pkgutil.walk_packages(py_agent.__path__, "py_agent."):
         # Importing this one starts the agent worker's event loop.
         if module.name != "py_agent.hosts.browser.worker":

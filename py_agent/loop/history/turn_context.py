@@ -50,7 +50,7 @@ class TurnContext:
         return result
 
     def restore(self, messages: list[Message]) -> None:
-        """Say again whatever a plugin such as `Compaction` has dropped from the history."""
+        """Say again whatever a plugin has dropped from the history."""
         present = {message.id for message in messages} if self._places else ()
         lost = {name: self._texts[name] for name, id in self._places.items() if id not in present}
         if lost:

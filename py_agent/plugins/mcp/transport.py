@@ -44,7 +44,7 @@ class SessionExpired(ToolError):
 
 
 class Unauthorized(ToolError):
-    """The request may be sent again once the visitor has signed in or allowed more."""
+    """The request was not carried out, and needs the visitor to sign in or allow more."""
 
     def __init__(self, message: str, challenge: str, token: str | None) -> None:
         super().__init__(message)

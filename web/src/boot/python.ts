@@ -11,6 +11,7 @@ import { unxz } from "./xz.ts";
 
 const NOWHERE = "https://pyodide.invalid/";
 const EMPTY_ZIP = Uint8Array.of(0x50, 0x4b, 5, 6, ...new Uint8Array(18));
+const BUILT_IN_FEATURE = /^\/lib\/[^/]+\/site-packages\/py_agent\/(plugins|providers)\/.*\.pyc$/;
 const LOCK_FILE = { info: LOCK_INFO, packages: {} };
 const ENVIRONMENT = {
   // The standard library is in this folder, and not in the zip that Pyodide expects.
@@ -72,6 +73,9 @@ export async function startPython(assets: Arriving, options: Options) {
 /** A Python that has imported py-agent and seen nothing else: no agent file, key or page. */
 export async function makeSnapshot(assets: BootAssets) {
   const { pyodide, layout } = await boot(assets, { jsglobals: {}, _makeSnapshot: true });
+  // Of `app`, only the built-in features that the site uses. A start imports any that are missing.
+  const features = (await unpack(assets.app)).filter(([path]) => BUILT_IN_FEATURE.test(path));
+  writeFiles(pyodide.FS, features);
   pyodide.runPython("__import__('py_agent.hosts.browser.warm', fromlist=['']).warm_up()");
   return encodeSnapshot(pyodide.makeMemorySnapshot(), layout);
 }

@@ -263,7 +263,8 @@ export class Engine {
     const assets = this.#assets;
     if (this.#snapshot || !(await assets.canKeep())) return;
     try {
-      const [boot, next] = [await this.#bootAssets(), await assets.nextVisit()];
+      const boot = { ...(await this.#bootAssets()), app: await assets.get("app") };
+      const next = await assets.nextVisit();
       this.#snapshot = await withHelper(this.#script, this.closed, (helper) =>
         helper.call("prepareNextVisit", boot, next),
       );
