@@ -4,6 +4,7 @@ import re
 import zipfile
 from importlib import metadata
 
+from py_agent import plugins
 from tests.support.browser import ROOT, start
 
 AGENT = """
@@ -11,6 +12,7 @@ AGENT = """
 # dependencies = ["pytest=={pytest}"]
 # [tool.py-agent]
 # include = ["suite.zip"]
+# ship = {plugins}
 # ///
 import asyncio, contextlib, inspect, io, os, zipfile
 import pytest
@@ -71,7 +73,7 @@ def test_the_loops_tests_pass_in_pyodide(site, page, tmp_path):
     with zipfile.ZipFile(tmp_path / "suite.zip", "w", zipfile.ZIP_DEFLATED) as suite:
         for path in paths:
             suite.write(path, path.relative_to(ROOT))
-    source = AGENT.format(pytest=metadata.version("pytest"))
+    source = AGENT.format(pytest=metadata.version("pytest"), plugins=plugins.__all__)
     start(page, site.build(source, {"suite.zip": (tmp_path / "suite.zip").read_bytes()}))
 
     result = page.evaluate("conversation.send('Go').result")

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.browser import ask, start, tool_ends
+from tests.support.browser import start, tool_ends
 from tests.support.gguf_models import PLAIN_TEMPLATE, TOOLS_TEMPLATE, tiny_model
 from tests.support.puppet import agent_file, new_conversation
 
@@ -236,9 +236,10 @@ def test_a_plugins_side_call_shows_its_progress_and_nothing_else(page):
     assert HELLO not in json.dumps(of_type(result, "part_delta"))
 
 
-def test_a_site_built_without_it_says_so_and_still_imports_every_provider(site, context):
+def test_a_site_built_without_it_says_so_even_after_importing_every_provider(site, context):
     page = context.new_page()
     start(page, site.build(agent_file("from py_agent.providers import *\nagent = Agent(puppet)")))
-    page.evaluate("conversation.setModel('local:a.gguf')")
 
-    assert "built without Local" in ask(page, "Hi")["error"]["message"]
+    refusal = page.evaluate("conversation.setModel('local:a.gguf').catch((e) => e.message)")
+
+    assert "built without Local" in refusal
