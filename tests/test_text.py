@@ -7,7 +7,6 @@ from py_agent import Agent, Conversation, FileError, ToolContext, tool
 from py_agent.plugins.files import edit
 from py_agent.providers import Call, Mock
 from py_agent.toolkit import decode_file
-from py_agent.toolkit.text import decode_text
 
 TEXT = "Café “Zoë”\n12,50 €\n"
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
@@ -21,6 +20,11 @@ LEGACY = [
     ("cp1251", "id,Имя,Город\n1,Иван,Москва\n"),
     ("cp1250", "id;Jméno;Město\n1;Jiří Dvořák;Plzeň\n"),
 ]
+
+
+def decode_text(data):
+    decoded = decode_file(data)
+    return decoded.text if decoded else None
 
 
 def replace_text(data, old, new):

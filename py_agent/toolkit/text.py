@@ -63,12 +63,6 @@ def decode_file(data: bytes) -> DecodedText | None:
     return _unless_binary(data.decode(encoding, "replace"), encoding, confidence < _CERTAIN)
 
 
-def decode_text(data: bytes) -> str | None:
-    """The text, with "\\n" line ends; None for a binary file."""
-    decoded = decode_file(data)
-    return decoded.text if decoded else None
-
-
 def decode_unicode(data: bytes) -> str:
     """For a reader of ASCII or JSON, which needs no guess. Empty for a binary file."""
     encoding = json.detect_encoding(data)

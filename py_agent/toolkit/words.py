@@ -23,7 +23,7 @@ _COLOUR = re.compile("\x1b\\[[0-9;]*m")
 
 #: About as much as an embedding model reads.
 _CHARACTERS = 1000
-_FENCE = re.compile(r" *(`{3,}(?!.*`)|~{3,})")
+_FENCE = re.compile(r" *+(`{3,}+(?!.*`)|~{3,})")
 _HEADING = re.compile(r"(#{1,6}) +(.*)")
 _TABLE_HEAD = re.compile(r"\|.*\n\|[ :|-]+")
 

@@ -135,7 +135,7 @@ def test_a_single_file_has_the_detector(site, page):
 
 @pytest.mark.first_visit
 @pytest.mark.parametrize("reloads", [False, pytest.param(True, marks=pytest.mark.exhaustive)])
-def test_an_offline_site_keeps_the_detector(site, page, reloads):
+def test_an_offline_site_keeps_the_detector_and_every_provider(site, page, reloads):
     site.headers["cache-control"] = "no-store"
     open_chat(page, site.build(agent_file(AGENT, "[tool.py-agent]\noffline = true")).url)
     page.wait_for_function("() => Boolean(navigator.serviceWorker.controller)")
@@ -148,3 +148,4 @@ def test_an_offline_site_keeps_the_detector(site, page, reloads):
         open_chat(page, site.url)
     attach(page, "cp1250")
     assert read_everywhere(page, "cp1250") == [TEXTS["cp1250"]] * 3
+    assert page.evaluate("conversation.setModel('gemini:m').then(() => true)")

@@ -196,6 +196,11 @@ async def test_search_finds_a_word_however_it_is_written(caller, written):
         assert sorted(await hits(caller, query)) == [("odd.md", 1), ("plain.md", 1)]
 
 
+async def test_a_long_run_of_backticks_does_not_stall_a_search(caller):
+    caller.files.write("a.md", "`" * 1_000_000 + "x`\n\napples")
+    assert [path for path, _ in await hits(caller, "apples")] == ["a.md"]
+
+
 async def test_search_sees_through_terminal_colours(caller):
     caller.files.write("build.log", "\x1b[1;31mfailed\x1b[0m")
     assert await hits(caller, "failed") == [("build.log", 1)]

@@ -16,7 +16,7 @@ export interface Job {
 
 export type Progress = Pick<ModelProgress, "phase" | "loaded" | "total">;
 
-/** What py_agent/hosts/browser/local_model.py reads. */
+/** What py_agent/hosts/browser/host.py reads. */
 export type Report = { chunk: unknown } | { progress: Progress } | { failure: Failure };
 
 /** The runtime that a job comes from. */
