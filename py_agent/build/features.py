@@ -9,14 +9,17 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from py_agent.build.runtime import Runtime
 from py_agent.build.target import SITE_PACKAGES
-from py_agent.build.wheels import Package
 from py_agent.errors import UsageError
 from py_agent.feature import Build, features_among
 from py_agent.program import Program, imported, parse, reachable, with_parents
+
+# The runtime's own build imports this module, and has none of what fetching packages needs.
+if TYPE_CHECKING:
+    from py_agent.build.wheels import Package
 
 _LIBRARY = Path(__file__).parents[2]
 #: `ship` takes what these export by its name alone.
@@ -47,7 +50,7 @@ class Sources:
         self,
         folder: Path,
         read_own: Callable[[str], ast.AST | None],
-        dependencies: Sequence[Package],
+        dependencies: Sequence["Package"],
         runtime: Runtime,
     ) -> None:
         self._folder = folder
@@ -145,6 +148,6 @@ def _forget(top: str) -> Mapping[str, Any]:
     return {name: sys.modules.pop(name) for name in names}
 
 
-def _imports_py_agent(package: Package) -> bool:
+def _imports_py_agent(package: "Package") -> bool:
     sources = (d for path, d in package.files.items() if path.endswith(".py") and b"py_agent" in d)
     return any("py_agent" in imported(parse(source)) for source in sources)
