@@ -9,7 +9,7 @@ from py_agent.providers import lookup, registry
 
 
 def model_names(program: Program, picker: Sequence[str]) -> list[Text]:
-    """Each "provider:name" that the code has as a whole string, unless it is its own provider."""
+    """Each "provider:name" that the code has as a whole string."""
     found = [Text("models", name) for name in picker]
     for text in program.texts:
         if re.fullmatch(r"\w+:\S*", text.value):
@@ -18,13 +18,14 @@ def model_names(program: Program, picker: Sequence[str]) -> list[Text]:
     for use in program.uses:
         if use.name.startswith("py_agent.providers."):
             found += [Text(place, f"{name}:") for place, name in use.strings("provider")]
-    own = _own_providers(program) or ()
-    return [text for text in found if text.value.partition(":")[0] not in own]
+    return found
 
 
 def model_classes(program: Program, names: Sequence[Text]) -> Iterator[str]:
     """The names in `py_agent.providers` that these models and the code's own providers need."""
-    yield from filter(None, (lookup.class_name(text.value) for text in names))
+    own = _own_providers(program) or ()
+    built_in = (text.value for text in names if text.value.partition(":")[0] not in own)
+    yield from filter(None, map(lookup.class_name, built_in))
     for use in program.uses:
         if use.name == "py_agent.providers.registry.Provider" and use.call:
             formats = [text.value for text in use.strings("format")]
