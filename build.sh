@@ -4,4 +4,5 @@
 set -euo pipefail
 cd "$(dirname "$0")"
 source scripts/setup.sh
+build_runtime
 exec .venv/bin/python -m scripts.gallery "$@"

@@ -1,41 +1,40 @@
 #!/usr/bin/env bash
-# Sets everything up and runs every check. With arguments, runs only pytest, with those arguments.
+# ./test.sh            sets everything up and runs every check
+# ./test.sh --quick    leaves out the tests that need a browser
+# ./test.sh ARGS...    runs only pytest, and sets up only what the chosen tests use
 set -euo pipefail
 cd "$(dirname "$0")"
+# With this, each Python that a test starts would compile every library again.
+unset PYTHONDONTWRITEBYTECODE
 source scripts/setup.sh
 PATH="$PWD/.venv/bin:$PATH"
 
-has_browser() {
-  python -c "import sys, tests.support.$1 as m; sys.exit(not m.find_$2())"
+if [ $# -gt 0 ] && [ "$1" != --quick ]; then exec pytest --install-browsers "$@"; fi
+
+check_python() {
+  ruff check .
+  ruff format --check .
+  mypy
+  lint-imports
 }
 
-apt_install() {
-  [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null &&
-    echo "Installing $1..." && apt-get update -qq && apt-get install -y -qq "$@" >/dev/null
+check_typescript() {
+  web/node_modules/.bin/biome ci --colors=off --error-on-warnings
+  web/node_modules/.bin/tsc --project web
+  web/node_modules/.bin/tsc --project web/tests
+  npm --prefix web --silent test
 }
 
-has_browser browser chromium || apt_install chromium || playwright install chromium ||
-  need "Chromium for its tests" "Install it (on Debian: sudo apt install chromium), or set CHROMIUM to its path."
-has_browser firefox firefox || apt_install firefox-esr ||
-  echo "No Firefox, so its tests will be skipped. Install it (on Debian: sudo apt install firefox-esr), or set FIREFOX to its path."
-has_browser webkit webkit || apt_install webkit2gtk-driver xvfb xauth --no-install-recommends ||
-  echo "No WebKit, so its tests will be skipped. Install it (on Debian: sudo apt install webkit2gtk-driver xvfb xauth)."
-
-suite=tests/mcp/conformance
-if ! cmp -s $suite/package-lock.json $suite/node_modules/installed; then
-  echo "Installing MCP's conformance suite..."
-  npm ci --prefix $suite --ignore-scripts --no-audit --no-fund --loglevel=error >/dev/null
-  cp $suite/package-lock.json $suite/node_modules/installed
+# These keep the other cores busy while the runtime is built, which takes one.
+check_python &
+others=($!)
+if [ $# -eq 0 ]; then
+  python -m tests.support.prerequisites &
+  others+=($!)
 fi
+trap wait EXIT
+build_runtime
+check_typescript
+for job in "${others[@]}"; do wait "$job"; done
 
-if [ $# -gt 0 ]; then exec pytest "$@"; fi
-
-ruff check .
-ruff format --check .
-mypy
-lint-imports
-web/node_modules/.bin/biome ci --colors=off --error-on-warnings
-web/node_modules/.bin/tsc --project web
-web/node_modules/.bin/tsc --project web/tests
-npm --prefix web --silent test
-pytest --quiet --numprocesses 2 --dist loadfile -rs
+pytest --quiet --numprocesses auto -rs "$@"

@@ -3,4 +3,5 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/setup.sh
+build_runtime
 exec .venv/bin/python -m benchmarks "$@"

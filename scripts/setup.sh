@@ -1,4 +1,4 @@
-# Sourced by build.sh and test.sh: makes .venv, with every dependency pinned, and the runtime.
+# Sourced by the other scripts: makes .venv, with every dependency pinned, and defines build_runtime.
 
 need() {
   echo "py-agent needs $1. $2" >&2
@@ -15,8 +15,11 @@ find_python() {
   need "Python 3.11 or later" "See https://www.python.org/downloads/"
 }
 
-node -e 'process.exit(+(parseInt(process.versions.node) < 20))' 2>/dev/null ||
-  need "Node 20 or later to build its runtime" "See https://nodejs.org/"
+build_runtime() {
+  node -e 'process.exit(+(parseInt(process.versions.node) < 20))' 2>/dev/null ||
+    need "Node 20 or later to build its runtime" "See https://nodejs.org/"
+  .venv/bin/python scripts/build_runtime.py
+}
 
 if ! .venv/bin/uv --version >/dev/null 2>&1; then
   echo "Making a virtual environment in .venv..."
@@ -30,9 +33,7 @@ wanted="$PWD $(cat requirements/dev.txt pyproject.toml | cksum)"
 if [ "$(cat .venv/installed 2>/dev/null)" != "$wanted" ]; then
   echo "Installing Python packages..."
   .venv/bin/uv pip install --quiet --python .venv --require-hashes -r requirements/dev.txt
-  .venv/bin/python scripts/build_runtime.py
-  .venv/bin/uv pip install --quiet --python .venv --no-deps --no-build-isolation --editable .
+  # The hook would build the runtime.
+  HATCH_BUILD_NO_HOOKS=1 .venv/bin/uv pip install --quiet --python .venv --no-deps --no-build-isolation --editable .
   echo "$wanted" >.venv/installed
 fi
-
-.venv/bin/python scripts/build_runtime.py

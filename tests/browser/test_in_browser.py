@@ -13,7 +13,7 @@ from tests.support import sites
 from tests.support.browser import ROOT
 from tests.support.runs import check_events, results, said, statuses
 
-pytestmark = pytest.mark.usefixtures("built_runtime")
+pytestmark = pytest.mark.usefixtures("installed_chromium")
 
 
 @pytest.mark.parametrize("where", ["cpython", "browser"])

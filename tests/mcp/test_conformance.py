@@ -17,6 +17,7 @@ from py_agent.plugins import MCP
 from py_agent.toolkit.origins import origin_of
 from tests.support.browser import ROOT
 from tests.support.calls import Caller
+from tests.support.prerequisites import install_conformance_suite
 from tests.support.runs import finish, of_type
 
 HERE = Path(__file__).parent / "conformance"
@@ -39,6 +40,11 @@ REFUSALS = {
 #: It times a reconnection, which a busy machine may make late.
 TIMED = "sse-retry"
 DOCUMENT = "https://conformance-test.local/client-metadata.json"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def installed_suite():
+    install_conformance_suite()
 
 
 @pytest.fixture(autouse=True)

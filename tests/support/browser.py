@@ -6,7 +6,6 @@ import lzma
 import mimetypes
 import os
 import re
-import shutil
 import textwrap
 from functools import cache
 from pathlib import Path
@@ -16,6 +15,7 @@ from py_agent.build.contents import gather
 from py_agent.build.output import write_site
 from py_agent.build.runtime import Runtime
 from py_agent.build.site import folder_site, single_file_site
+from tests.support.prerequisites import find_chromium
 
 ROOT = Path(__file__).parents[2]
 SUB_PATH = "some/sub path/agent"
@@ -57,19 +57,14 @@ FRUGAL = not os.environ.get("STOCK_BROWSERS")
 _UNUSED_FEATURES = (
     # Pages that each new window loads for its own controls.
     "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,PreloadTopChromeWebUI,"
+    # A process that is started in case another page needs one.
+    "SpareRendererForSitePerProcess,"
     # This list replaces Playwright's, which has these too.
     "AimEnabled,DestroyProfileOnBrowserClose,HttpsUpgrades,LensOverlay,MediaRouter,"
     "NetworkTimeServiceQuerying,OptimizationHints,PaintHolding"
 )
-FRUGAL_FLAGS = (
-    ("--js-flags=--liftoff-only", f"--disable-features={_UNUSED_FEATURES}") if FRUGAL else ()
-)
-
-
-def find_chromium():
-    """The path of an installed Chromium, or None for Playwright's own."""
-    names = (os.environ.get("CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome")
-    return next(filter(None, map(shutil.which, names)), None)
+_LESS_COMPILING = "--js-flags=--liftoff-only --wasm-lazy-validation"
+FRUGAL_FLAGS = (_LESS_COMPILING, f"--disable-features={_UNUSED_FEATURES}") if FRUGAL else ()
 
 
 def launch_options(*flags):

@@ -1,8 +1,6 @@
 """Drives an installed Firefox over WebDriver BiDi. Playwright needs a patched build of its own."""
 
 import json
-import os
-import shutil
 import subprocess
 import time
 from contextlib import contextmanager
@@ -11,8 +9,12 @@ from itertools import count
 import pytest
 from websockets.sync.client import connect
 
+from tests.support.prerequisites import find_firefox
+
 _QUIET = {
     "app.normandy.enabled": False,
+    "browser.newtab.preload": False,
+    "browser.newtabpage.enabled": False,
     "browser.region.network.url": "",
     "browser.safebrowsing.downloads.enabled": False,
     "browser.safebrowsing.malware.enabled": False,
@@ -25,12 +27,11 @@ _QUIET = {
     "network.connectivity-service.enabled": False,
     "network.dns.disabled": True,
 }
-_FRUGAL = {"javascript.options.wasm_optimizingjit": False}
-
-
-def find_firefox():
-    names = (os.environ.get("FIREFOX", ""), "firefox-esr", "firefox")
-    return next(filter(None, map(shutil.which, names)), None)
+_FRUGAL = {
+    "dom.ipc.processPrelaunch.enabled": False,
+    "javascript.options.wasm_optimizingjit": False,
+    "toolkit.cosmeticAnimations.enabled": False,
+}
 
 
 def until(condition, what, seconds=60):

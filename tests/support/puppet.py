@@ -1,14 +1,15 @@
 """A mocked model that makes whichever calls its prompt lists, and the means to pull its strings."""
 
 import json
+import re
 import textwrap
 
+from py_agent import plugins
 from tests.support.browser import ask, tool_ends
 
 _MODEL = """
 import json
 from py_agent import *
-from py_agent.plugins import *
 from py_agent.providers import Call, Mock
 
 def obey(request):
@@ -26,7 +27,10 @@ puppet = Mock(obey)
 def agent_file(source, block=""):
     """An agent file in which `puppet` is the model. `block` is the script block's TOML."""
     lines = ["/// script", *textwrap.dedent(block).strip().splitlines(), "///"]
-    return "".join(f"# {line}\n" for line in lines) + _MODEL + textwrap.dedent(source)
+    # Importing every plugin would add a quarter to each start of Python.
+    used = sorted(set(plugins.__all__).intersection(re.findall(r"\w+", source)))
+    imports = f"from py_agent.plugins import {', '.join(used)}" if used else ""
+    return "".join(f"# {line}\n" for line in lines) + imports + _MODEL + textwrap.dedent(source)
 
 
 def prompt(*calls):

@@ -91,10 +91,21 @@ class Server(ThreadingHTTPServer):
             super().handle_error(request, client_address)
 
 
+_used_ports = set()
+
+
+def _new_origin():
+    """A browser may outlive a server, and would give what it stored to the next on that port."""
+    while (server := Server(("127.0.0.1", 0), Exchange)).server_port in _used_ports:
+        server.server_close()
+    _used_ports.add(server.server_port)
+    return server
+
+
 @contextmanager
 def serve(handler, *, allow_headers="authorization, content-type"):
     """Yields a server with `url` and `requests`. `allow_headers=None` hands preflights on too."""
-    server = Server(("127.0.0.1", 0), Exchange)
+    server = _new_origin()
     server.handler = handler
     server.requests = []
     server.url = f"http://127.0.0.1:{server.server_port}"

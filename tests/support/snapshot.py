@@ -5,14 +5,11 @@ are marked `first_visit` go without, as does every test where the fixture `fruga
 """
 
 import hashlib
-import os
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
-from playwright.sync_api import sync_playwright
-
-from tests.support.browser import ROOT, Site, launch_options, start
+from tests.support.browser import ROOT, Site, start
 from tests.support.firefox import until
+from tests.support.prerequisites import one_at_a_time
 from tests.support.puppet import agent_file
 from tests.support.server import serve
 
@@ -29,9 +26,6 @@ class Snapshots:
         self._folder = folder
         runtime = (ROOT / "py_agent/runtime/runtime.json").read_bytes()
         self._key = hashlib.sha256(runtime).hexdigest()[:16]
-        # Playwright may be open in this thread already.
-        with ThreadPoolExecutor() as pool:
-            pool.submit(self.prepare, "chromium", _chromium_page).result()
 
     def for_browser(self, user_agent):
         if "Chrome/" in user_agent:
@@ -44,24 +38,18 @@ class Snapshots:
 
     def prepare(self, engine, open_page):
         path = self._path(engine)
-        if path.exists():
-            return
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(f".{os.getpid()}")
-        partial.write_bytes(_make(self._folder / engine, open_page))
-        partial.replace(path)
-        for other in path.parent.iterdir():
-            if other.stem != self._key:
-                other.unlink(missing_ok=True)
+        with one_at_a_time(f"snapshot-{engine}"):
+            if path.exists():
+                return
+            path.parent.mkdir(parents=True, exist_ok=True)
+            for earlier in path.parent.glob(f"*.{engine}"):
+                earlier.unlink()
+            partial = path.with_name(f"partial.{engine}")
+            partial.write_bytes(_make(self._folder / engine, open_page))
+            partial.replace(path)
 
     def _path(self, engine):
         return ROOT / "build" / "snapshots" / f"{self._key}.{engine}"
-
-
-@contextmanager
-def _chromium_page():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(**launch_options()).new_page()
 
 
 def _make(folder, open_page):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -15,16 +14,11 @@ import httpx
 import pytest
 
 from tests.support.firefox import until
+from tests.support.prerequisites import find_webkit
 
 _SHELL = Path(__file__).with_name("webkit_shell.py")
 #: The second makes WebKit's rare trap rarer still. The main path runs with neither.
 _FRUGAL = {"JSC_useOMGJIT": "false", "JSC_useWasmOSR": "false"}
-
-
-def find_webkit():
-    """The path of WebKit's driver, if there is also a display to run it on."""
-    names = (os.environ.get("WEBKIT_DRIVER", ""), "WebKitWebDriver")
-    return shutil.which("xvfb-run") and next(filter(None, map(shutil.which, names)), None)
 
 
 def _free_port():
