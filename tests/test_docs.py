@@ -1,35 +1,20 @@
 """The manual's Python runs, and its links lead somewhere."""
 
-import ast
-import inspect
 import re
-import sys
-from types import ModuleType
 
 import pytest
 
 from tests.support.browser import ROOT
+from tests.support.manual import blocks, run_python
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLES = {page.name: found for page in PAGES if (found := blocks(page.read_text(), "python"))}
 
 
-def blocks(page):
-    return re.findall(r"(?ms)^```python\n(.*?)^```$", page.read_text())
-
-
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", EXAMPLES)
 async def test_a_pages_python_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    module = ModuleType("manual")
-    monkeypatch.setitem(sys.modules, "manual", module)
-
-    for source in blocks(page):
-        code = compile(source, page.name, "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
-        if inspect.isawaitable(running := eval(code, vars(module))):
-            await running
-    for name, test in list(vars(module).items()):
-        if name.startswith("test_"):
-            await test()
+    await run_python(page, EXAMPLES[page], monkeypatch)
 
 
 def anchors(page):

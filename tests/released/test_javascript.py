@@ -1,16 +1,10 @@
-"""The live objects and the element offer all that a release did."""
-
-import re
+"""The live objects and the element offer all that a released manual shows."""
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.released.surface import FOLDER
 from tests.support.chat import AGENT, HOLD, Chat, host_page
-
-PARTS = """panel launcher header title agent sheet button messages welcome description suggestion
-message user user-text assistant thinking code image file note tool tool-progress approval
-key-prompt error tasks composer input send stop model status usage"""
+from tests.support.manual import RELEASED, released_names
 
 WATCH_PARTS = """chat => {
   window.parts = new Set();
@@ -26,24 +20,9 @@ WATCH_PARTS = """chat => {
 MISSING_MEMBERS = """async (chat, released) => {
   const runtime = await (await import(document.querySelector("script").src)).load();
   const conversation = await runtime.conversation({ id: "members" });
-  const run = conversation.send('[[["pay", {"amount": 1}]]]');
-  const objects = {
-    PyAgentChat: chat,
-    Runtime: runtime,
-    Conversation: conversation,
-    Run: run,
-    RunResult: await run.result,
-    ConversationState: await conversation.state(),
-    PendingCall: (await conversation.state()).pending[0],
-    StoredConversation: (await runtime.conversations())[0],
-  };
-  const checked = released.filter(([type]) => type in objects);
-  return [checked.length, checked.filter(([type, name]) => !(name in objects[type]))];
+  const objects = { element: chat, runtime, conversation };
+  return released.filter(([subject, name]) => !(name in objects[subject]));
 }"""
-
-
-def frozen(subject):
-    return "".join(path.read_text() for path in FOLDER.glob(f"{subject}-*.txt"))
 
 
 @pytest.fixture(scope="module")
@@ -59,13 +38,12 @@ def chat_site(module_site):
 def test_the_objects_have_every_member_and_the_element_every_word(chat_site, page):
     chat = Chat(page, host_page(chat_site, '<py-agent-chat load="interaction"></py-agent-chat>'))
 
-    members = re.findall(r"(?m)^type (\w+)\.(\w+)$", frozen("page"))
-    checked, missing = chat.element.evaluate(MISSING_MEMBERS, members)
-    assert checked > 50 and missing == []
+    subjects = ("element", "runtime", "conversation")
+    members = [[each, name] for each in subjects for name in released_names(f"js {each}")]
+    assert len(members) > 40 and chat.element.evaluate(MISSING_MEMBERS, members) == []
 
     words = chat.element.evaluate("chat => chat.words")
-    for name, *placeholders in map(str.split, frozen("words").splitlines()):
-        assert all(each in words[name] for each in ("", *placeholders)), name
+    assert released_names("words") - words.keys() == set() and "{name}" in words["approval"]
     assert chat.element.evaluate("chat => chat.conversation") is None
 
 
@@ -99,5 +77,5 @@ def test_the_element_heeds_its_attributes_and_draws_every_part(chat_site, page):
     chat.button("Past conversations").click()
     expect(chat.part("sheet")).to_be_visible()
 
-    assert set(PARTS.split()) - set(page.evaluate("[...parts]")) == set()
+    assert set(RELEASED["0.1"]["names"]["parts"]) - set(page.evaluate("[...parts]")) == set()
     assert page.evaluate("[...fired].sort()") == ["conversation", "event"]

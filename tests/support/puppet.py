@@ -4,12 +4,11 @@ import json
 import re
 import textwrap
 
-from py_agent import plugins
+import py_agent.plugins
 from tests.support.browser import ask, tool_ends
 
 _MODEL = """
 import json
-from py_agent import *
 from py_agent.providers import Call, Mock
 
 def obey(request):
@@ -27,10 +26,17 @@ puppet = Mock(obey)
 def agent_file(source, block=""):
     """An agent file in which `puppet` is the model. `block` is the script block's TOML."""
     lines = ["/// script", *textwrap.dedent(block).strip().splitlines(), "///"]
-    # Importing every plugin would add a quarter to each start of Python.
-    used = sorted(set(plugins.__all__).intersection(re.findall(r"\w+", source)))
-    imports = f"from py_agent.plugins import {', '.join(used)}" if used else ""
-    return "".join(f"# {line}\n" for line in lines) + imports + _MODEL + textwrap.dedent(source)
+    header = "".join(f"# {line}\n" for line in lines)
+    return header + _imports_for(source) + _MODEL + textwrap.dedent(source)
+
+
+def _imports_for(source):
+    """Imports the public names that it uses. With `import *`, each start of Python is slower."""
+    words, imports = set(re.findall(r"\w+", source)), []
+    for package in (py_agent, py_agent.plugins):
+        if used := sorted(words.intersection(package.__all__)):
+            imports.append(f"from {package.__name__} import {', '.join(used)}")
+    return "\n".join(imports)
 
 
 def prompt(*calls):
