@@ -97,8 +97,9 @@ def exports(commit, files, module):
     for node in ast.parse(git("show", f"{commit}:{path}")).body:
         if isinstance(node, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
             yield node.name
-        elif isinstance(node, ast.ImportFrom) and ("__init__" in path or module == ".toolkit"):
-            if node.level or node.module.startswith("py_agent"):
+        elif isinstance(node, ast.ImportFrom):
+            is_own = node.level or node.module.startswith("py_agent")
+            if is_own and ("__init__" in path or module == ".toolkit"):
                 yield from (alias.name for alias in node.names)
 
 
