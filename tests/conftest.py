@@ -54,10 +54,16 @@ def frugal():
     return FRUGAL
 
 
+def _is_marked(node, name):
+    """A test opts out of its module's mark by giving it `False`."""
+    marker = node.get_closest_marker(name)
+    return marker is not None and marker.args != (False,)
+
+
 def _site(request, frugal, folder, serve):
     from tests.support.browser import Site
 
-    is_return = frugal and not request.node.get_closest_marker("first_visit")
+    is_return = frugal and not _is_marked(request.node, "first_visit")
     return Site(folder, serve, request.getfixturevalue("snapshots") if is_return else None)
 
 
@@ -193,8 +199,7 @@ def _engines(item):
 def _is_routine(item):
     if all(_parameters(item).get(name, "chromium") == "chromium" for name in _PAGES):
         return not item.get_closest_marker("exhaustive")
-    marker = item.get_closest_marker("all_engines")
-    return marker and marker.args != (False,)
+    return _is_marked(item, "all_engines")
 
 
 def pytest_collection_modifyitems(config, items):

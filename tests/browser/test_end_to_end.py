@@ -55,6 +55,7 @@ def test_the_page_asks_no_other_host(site, servers, context, page):
     assert [url for url in asked if not url.startswith((site.url, model.url, "blob:"))] == []
 
 
+@pytest.mark.first_visit(False)
 def test_abort_closes_the_stream_and_keeps_the_partial_text(site, servers, any_page):
     hung_up = threading.Event()
 
@@ -76,6 +77,7 @@ def test_abort_closes_the_stream_and_keeps_the_partial_text(site, servers, any_p
     assert any_page.evaluate("conversation.messages()")[-1]["stop"] == "aborted"
 
 
+@pytest.mark.first_visit(False)
 def test_replies_share_a_connection_though_each_body_ends_after_its_last_event(site, servers, page):
     ports, ended = [], threading.Semaphore(0)
 
@@ -93,6 +95,7 @@ def test_replies_share_a_connection_though_each_body_ends_after_its_last_event(s
     assert len(set(ports)) < len(ports)
 
 
+@pytest.mark.first_visit(False)
 def test_the_terminal_gives_the_same_events(site, servers, page):
     start(page, site.build(AGENT.format(url=servers(converting).url)))
     command = [sys.executable, "-m", "py_agent", "run", site.source / "agent.py", "Far?", "--json"]

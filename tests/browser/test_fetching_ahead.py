@@ -43,6 +43,14 @@ def stay_idle(page):
     until(lambda: page.evaluate(HAS_SNAPSHOT), "a snapshot")
 
 
+def run_timers(page):
+    """Whatever the page would ask for in the next second has then reached the server."""
+    page.clock.run_for(1000)
+    # Each goes the way of an asset: to Cache Storage, and then to the network.
+    for _ in range(3):
+        page.evaluate("caches.match('later').then(() => fetch('later')).then(() => {})")
+
+
 def test_the_rest_waits_for_the_end_of_the_first_reply(site, servers, page):
     may_end = threading.Event()
 
@@ -51,13 +59,14 @@ def test_the_rest_waits_for_the_end_of_the_first_reply(site, servers, page):
         may_end.wait(60)
         chat_server.say(exchange, " moment.")
 
+    page.clock.install()
     start(page, build(site, f'OpenAIChat("m", base_url="{servers(model).url}")'))
     stay_idle(page)
     page.evaluate("""async () => {
         window.run = conversation.send("Hi");
         for await (const event of run) if (event.type === "part_delta") break;
     }""")
-    page.wait_for_timeout(500)
+    run_timers(page)
     before = fetched(site)
     may_end.set()
 
@@ -90,6 +99,7 @@ def test_what_a_first_reply_waits_for_is_small(site):
 @pytest.mark.parametrize("block", ["", OFFLINE], ids=["online", "offline"])
 def test_a_visitor_who_saves_data_gets_each_thing_when_it_is_needed(site, page, block):
     page.add_init_script(SAVES_DATA)
+    page.clock.install()
     start(page, build(site, block=block))
 
     ask(page, "Hi")
@@ -97,7 +107,7 @@ def test_a_visitor_who_saves_data_gets_each_thing_when_it_is_needed(site, page, 
     assert fetched(site) == AT_START
 
     assert call(page, "add", a=1, b=2)["content"] == "3"
-    page.wait_for_timeout(1000)
+    run_timers(page)
     assert fetched(site) == AT_START | {"sandbox", "deferred"}
 
 

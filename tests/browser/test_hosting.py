@@ -66,6 +66,7 @@ def test_after_a_redeploy_a_visitor_gets_the_new_agent_and_keeps_their_history(s
     assert page.evaluate("start().catch((error) => error.kind)") == "outdated"
 
 
+@pytest.mark.first_visit(False)
 def test_modules_includes_and_dependencies_work_from_an_awkward_path(site, tmp_path, page):
     folder = tmp_path / "mon café"
     make_wheel(folder / "wheels", "greeting", "import fractions\nTEXT = 'bonjour'")

@@ -151,6 +151,7 @@ def test_a_stalled_manifest_or_chunk_ends_too(world, page):
     expect(chat.button("Try again")).to_be_visible()
 
 
+@pytest.mark.first_visit(False)
 def test_an_asset_that_a_redeploy_removed_asks_for_a_reload(site, page):
     make_wheel(site.source / "wheels", "greeting", "TEXT = 'hello'")
     site.build(agent_file(AGENT, BLOCK))

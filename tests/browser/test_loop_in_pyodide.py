@@ -61,7 +61,9 @@ agent = Agent(Mock([Call("run_pytest"), "Done"]), tools=[run_pytest])
 LEFT_OUT = {"test_rules.py", "test_documents.py", "test_notebook.py"}
 
 
-def test_the_loops_tests_pass_in_pyodide(site, page, tmp_path):
+def test_the_loops_tests_pass_in_pyodide(site, chromium_with, tmp_path):
+    # This runs Python for long enough to repay optimising it.
+    page = chromium_with().new_page()
     patterns = (
         "tests/loop/*.*",
         "tests/plugins/*.*",

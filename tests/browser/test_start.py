@@ -237,6 +237,7 @@ def test_a_sandbox_can_import_deferred_modules(world, page):
     assert call(page, "import_there", names=["csv", "xml.dom.minidom", "no"])["content"] == '["no"]'
 
 
+@pytest.mark.first_visit(False)
 def test_the_standard_librarys_bytecode_has_its_lines_and_docstrings(site, page):
     source = """
     import traceback
@@ -257,6 +258,7 @@ def test_the_standard_librarys_bytecode_has_its_lines_and_docstrings(site, page)
     assert 300 < frames["decode"] < frames["raw_decode"]
 
 
+@pytest.mark.first_visit(False)
 def test_timers_ring_in_a_browser_that_rounds_its_clock(site, page):
     source = """
     import asyncio
@@ -282,6 +284,7 @@ def load_failure(page, site):
     return page.evaluate("start().then(() => null, (error) => [error.kind, error.message])")
 
 
+@pytest.mark.first_visit(False)
 def test_an_agent_file_that_raises_gives_the_authors_own_lines(site, page):
     site.build("import rates\n", {"rates.py": "def load():\n    return 1 / 0\n\nload()\n"})
 

@@ -213,6 +213,7 @@ async def test_the_plugin_keeps_nothing_of_a_conversation_that_was_never_closed(
     await caller.call("search_files", query="tent")
     assert len(indexes) == 1
     del caller
-    await asyncio.sleep(0.01)
-    gc.collect()
-    assert len(indexes) == 0
+    async with asyncio.timeout(10):
+        while indexes:
+            await asyncio.sleep(0)
+            gc.collect()

@@ -8,8 +8,6 @@ import pytest
 from tests.support.chat import AGENT, script
 from tests.support.indexeddb import DUMP, RESTORE
 
-pytestmark = pytest.mark.first_visit
-
 #: Chromium's database after `FIRST` and `SECOND`, on a site that release 0.1 built from `AGENT`.
 DATABASE = json.loads((Path(__file__).parent / "indexeddb-0.1.json").read_text())
 FIRST = script([("write_file", {"path": "plan.txt", "content": "first"})], ["Planned."])

@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import sys
 import threading
-import time
 
 import httpx
 from playwright.sync_api import expect
@@ -14,6 +13,7 @@ from py_agent.cli.build import build_into_site
 from py_agent.indexing import parts
 from tests.support.browser import documented_policy
 from tests.support.chat import CONVERSE, ELEMENT, Chat, violations
+from tests.support.firefox import until
 from tests.support.sites import AGENT, SHOP, with_embeddings, write
 from tests.support.sites import page as html
 
@@ -127,6 +127,11 @@ def test_a_search_fetches_only_the_parts_that_it_needs_and_outlives_a_failure(
     expect(chat.replies.last.get_by_text("This is a search")).to_be_in_viewport()
 
 
+def ask_until(page, question, answer):
+    """Seldom, so that asking does not take the processor from the model as it loads."""
+    until(lambda: answer in page.evaluate(CONVERSE, question), answer, pause=0.5)
+
+
 def test_meaning_is_searched_once_its_model_has_arrived(site, any_page, embedding_model):
     write(site.folder, SHOP)
     build(site, with_embeddings(AGENT, embedding_model))
@@ -141,9 +146,7 @@ def test_meaning_is_searched_once_its_model_has_arrived(site, any_page, embeddin
     assert "nothing on this site fits" in any_page.evaluate(CONVERSE, question)
 
     may_arrive.set()
-    deadline = time.monotonic() + 60
-    while "We are hiring a gardener." not in any_page.evaluate(CONVERSE, question):
-        assert time.monotonic() < deadline
+    ask_until(any_page, question, "We are hiring a gardener.")
 
 
 def test_a_visitor_who_has_the_model_gets_a_redeploys_new_pages(site, page, embedding_model):
@@ -155,9 +158,7 @@ def test_a_visitor_who_has_the_model_gets_a_redeploys_new_pages(site, page, embe
         for _ in range(2):
             page.goto(site.url)
             page.evaluate(f"{ELEMENT}.open = true")
-            deadline = time.monotonic() + 60
-            while role not in page.evaluate(CONVERSE, "Any careers or employment openings?"):
-                assert time.monotonic() < deadline
+            ask_until(page, "Any careers or employment openings?", role)
 
 
 def test_dev_serves_the_site_with_the_bubble_and_follows_its_changes(built_runtime, shop, page):

@@ -34,11 +34,11 @@ _FRUGAL = {
 }
 
 
-def until(condition, what, seconds=60):
+def until(condition, what, seconds=60, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"Timed out waiting for {what}"
-        time.sleep(0.05)
+        time.sleep(pause)
     return value
 
 
