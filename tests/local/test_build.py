@@ -102,7 +102,7 @@ def test_a_model_that_no_visitor_could_load_stops_the_build(site, form, model, f
 
 
 @pytest.mark.parametrize(("model", "warns"), [("'m/' + 'a.gguf'", 1), ("'o/r/a.gguf'", 0)])
-def test_a_computed_path_gets_a_warning(tmp_path, model, warns):
+def test_a_computed_path_gets_a_warning(built_runtime, tmp_path, model, warns):
     (tmp_path / "agent.py").write_text(agent_file(f"{IMPORT}agent = Agent(Local({model}))"))
 
     warnings = gather(tmp_path / "agent.py", Runtime.find()).warnings

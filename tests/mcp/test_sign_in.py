@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 import webbrowser
+from contextlib import suppress
 
 import httpx
 import pytest
@@ -31,7 +32,10 @@ def opened(monkeypatch):
 
     def open(url):
         urls.append(url)
-        return httpx.get(url, follow_redirects=True)
+        # After Stop, nothing listens for the redirect, and a browser would show an error page.
+        with suppress(httpx.TransportError):
+            httpx.get(url, follow_redirects=True)
+        return True
 
     monkeypatch.setattr(webbrowser, "open", open)
     return urls
