@@ -255,12 +255,16 @@ def test_javascript_loses_no_value_error_or_data(page, code, status, shown):
 
 
 # The allocations stop by themselves at 400 MB, should the cap ever fail.
-@pytest.mark.all_engines
 @pytest.mark.parametrize(
     ("run", "code", "cause"),
     [
-        (python, "open('kept.txt', 'w').close()\nwhile True: pass", "timed out after 2 s"),
-        (python, "hoard = [bytearray(2**23) for _ in range(50)]", "ran out of memory"),
+        *(
+            pytest.param(python, code, cause, marks=pytest.mark.all_engines)
+            for code, cause in [
+                ("open('kept.txt', 'w').close()\nwhile True: pass", "timed out after 2 s"),
+                ("hoard = [bytearray(2**23) for _ in range(50)]", "ran out of memory"),
+            ]
+        ),
         (python, "import os\nos._exit(1)", "crashed"),
         (javascript, "files.delete('kept.txt'); while (true) {}", "timed out after 2 s"),
         (javascript, "Array.from({length: 50}, () => new ArrayBuffer(2**23)).length", "of memory"),

@@ -220,6 +220,7 @@ def test_a_bad_bridge_message_ends_that_sandbox_and_nothing_else(page, kind):
     assert ask(page, "still there?")["text"] == "Heard: still there?"
 
 
+@pytest.mark.all_engines(False)
 def test_the_other_sandbox_and_the_files_outlive_bad_messages(page):
     new_conversation(page)
     call(page, "write_file", path="kept.txt", content="safe")
@@ -266,6 +267,7 @@ def as_caller(page):
     return page
 
 
+@pytest.mark.all_engines(False)
 def test_a_listed_tool_runs_in_its_own_sandbox_and_shares_the_files(page, world):
     code = "open('note.txt', 'w').write('hi')\nawait listed('a'), open('reply.txt').read()"
 

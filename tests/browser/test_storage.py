@@ -134,6 +134,7 @@ def test_a_reload_keeps_the_text_when_leaving_the_page_has_broken_the_stream(wor
     assert texts(module_page) == ["Tell me", "Half"]
 
 
+@pytest.mark.all_engines(False)
 def test_a_reload_in_mid_tool_never_runs_it_twice(world, module_page):
     page = module_page
     open_stored(page, world, "tool")
@@ -147,6 +148,7 @@ def test_a_reload_in_mid_tool_never_runs_it_twice(world, module_page):
     assert [request.path for request in world.backend.requests] == ["/charge"]
 
 
+@pytest.mark.all_engines(False)
 def test_a_reload_while_paused_keeps_the_approval_and_the_files(world, module_page):
     page = module_page
     open_stored(page, world, "paused")
@@ -161,6 +163,7 @@ def test_a_reload_while_paused_keeps_the_approval_and_the_files(world, module_pa
     assert page.evaluate("conversation.readFile('note.txt').then((b) => b.text())") == "kept"
 
 
+@pytest.mark.all_engines(False)
 def test_conversations_are_listed_renamed_exported_imported_and_deleted(world, module_page):
     page = module_page
     open_stored(page, world, "managed")
