@@ -58,9 +58,10 @@ def install_browsers(engines):
         missing = [engine for engine in engines if not _FINDERS[engine]()]
         if missing and os.geteuid() == 0 and shutil.which("apt-get"):
             print(f"Installing {', '.join(missing)}...", flush=True)
-            packages = [package for engine in missing for package in PACKAGES[engine]]
-            if _succeeds("apt-get", "update", "-qq"):
-                _succeeds("apt-get", "install", "-y", "-qq", "--no-install-recommends", *packages)
+            _succeeds("apt-get", "update", "-qq")
+            for engine in missing:
+                lean = ["--no-install-recommends"] if engine == "webkit" else []
+                _succeeds("apt-get", "install", "-y", "-qq", *lean, *PACKAGES[engine])
         for engine in missing:
             if _FINDERS[engine]():
                 continue
