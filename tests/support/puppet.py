@@ -1,14 +1,14 @@
 """A mocked model that makes whichever calls its prompt lists, and the means to pull its strings."""
 
 import json
+import re
 import textwrap
 
+import py_agent.plugins
 from tests.support.browser import ask, tool_ends
 
 _MODEL = """
 import json
-from py_agent import *
-from py_agent.plugins import *
 from py_agent.providers import Call, Mock
 
 def obey(request):
@@ -26,7 +26,17 @@ puppet = Mock(obey)
 def agent_file(source, block=""):
     """An agent file in which `puppet` is the model. `block` is the script block's TOML."""
     lines = ["/// script", *textwrap.dedent(block).strip().splitlines(), "///"]
-    return "".join(f"# {line}\n" for line in lines) + _MODEL + textwrap.dedent(source)
+    header = "".join(f"# {line}\n" for line in lines)
+    return header + _imports_for(source) + _MODEL + textwrap.dedent(source)
+
+
+def _imports_for(source):
+    """Imports the public names that it uses. With `import *`, each start of Python is slower."""
+    words, imports = set(re.findall(r"\w+", source)), []
+    for package in (py_agent, py_agent.plugins):
+        if used := sorted(words.intersection(package.__all__)):
+            imports.append(f"from {package.__name__} import {', '.join(used)}")
+    return "\n".join(imports)
 
 
 def prompt(*calls):
