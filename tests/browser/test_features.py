@@ -14,6 +14,7 @@ from tests.support.sites import SHOP, write
 from tests.support.wheels import make_wheel
 
 COPIES = """
+from py_agent import Agent
 from acme.memory import Memory
 from acme.questions import Questions
 from acme.site.plugin import Site
@@ -46,7 +47,8 @@ def test_copies_of_built_in_plugins_work_in_another_package(site, page):
     shutil.copytree(built_in / "site", package / "site")
     for name in ("memory.py", "questions.py"):
         shutil.copy(built_in / name, package)
-    write(site.source, {"agent.py": agent_file(COPIES), "acme/__init__.py": ""})
+    # Apart, or `agent_file` would import the built-in plugins of these names too.
+    write(site.source, {"agent.py": agent_file("") + COPIES, "acme/__init__.py": ""})
     shop = write(site.root / "shop", SHOP)
     build_into_site(site.source / "agent.py", shop, site.folder, with_bubble=False)
     write(site.folder, {"api.html": API_PAGE})

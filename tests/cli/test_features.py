@@ -21,7 +21,8 @@ pytestmark = pytest.mark.usefixtures("built_runtime")
 @pytest.fixture
 def build(tmp_path):
     def build(source, block="", files=None):
-        write(tmp_path, {"agent.py": agent_file(source, block), **(files or {})})
+        agent = agent_file("from py_agent import *\nfrom py_agent.plugins import *\n", block)
+        write(tmp_path, {"agent.py": agent + source, **(files or {})})
         return gather(tmp_path / "agent.py", Runtime.find())
 
     return build
