@@ -55,7 +55,7 @@ class ProviderError(PyAgentError):
         #: Whether a gateway wrote the message for the visitor, so that nothing is added to it.
         self.for_visitor = False
         #: Whether another API key may mend it.
-        self.wants_key = kind == "auth"
+        self.wants_key = False
 
 
 class NetworkError(PyAgentError):

@@ -11,6 +11,7 @@ from py_agent.toolkit.jsonio import JsonObject
 
 __all__ = [
     "Assets",
+    "Authorizer",
     "CodeSandbox",
     "FunctionSandbox",
     "Host",
@@ -108,19 +109,33 @@ class Assets(Protocol):
 
 
 class Authorizer(Protocol):
-    """The visitor's sign-in to one server. A host may offer one from `_authorizer(url)`."""
+    """The visitor's OAuth sign-in to one server, which all their conversations share."""
 
-    async def signed_in_since(self) -> float | None: ...
+    async def signed_in_since(self) -> float | None:
+        """In seconds since 1970. It changes when someone signs in anew."""
 
-    async def token(self) -> str | None: ...
+    async def token(self) -> str | None:
+        """The access token, refreshed if it is due. None until the visitor has signed in."""
 
     async def renew(self, refused: str) -> str | None:
         """A token in place of one that got a 401, if that takes no new sign-in."""
 
-    async def discard(self, refused: str) -> None: ...
+    async def discard(self, refused: str) -> None:
+        """Forget a token that the server will not take."""
 
-    async def sign_in(self, challenge: str, refused: str | None) -> None:
-        """Given a WWW-Authenticate header. Raises `Declined`, or `ToolError` if it cannot ask."""
+    async def sign_in(
+        self,
+        challenge: str = "",
+        refused: str | None = None,
+        *,
+        issuer: str = "",
+        scopes: Sequence[str] = (),
+    ) -> None:
+        """Ask the visitor, unless they have a token other than `refused`.
+
+        Without an `issuer`, it is found from the server, or from `challenge`, its WWW-Authenticate
+        header. Raises `Declined`, or `ToolError` if it cannot ask.
+        """
 
 
 class Host(Protocol):
@@ -137,6 +152,9 @@ class Host(Protocol):
         self, provider: str, origin: str, *, variables: Sequence[str], required: bool
     ) -> str | None:
         """The key for an origin: from the page or, under CPython, one of the `variables`."""
+
+    def authorizer(self, url: str) -> Authorizer | None:
+        """None where nobody can sign in. A site needs the service "sign-in" for it."""
 
     def tool_sandbox(self) -> ToolSandbox:
         """A new sandbox, which its caller closes. A browser starts it ahead of need."""

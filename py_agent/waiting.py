@@ -45,14 +45,3 @@ class Decision:
     approved: bool
     reason: str | None = None
     value: Any = None
-
-
-@dataclass(frozen=True, slots=True)
-class KeyRequest(Data):
-    """Live: a provider's API key."""
-
-    provider: str
-    #: Where the key will be sent.
-    origin: str
-    #: False for a custom `base_url` or a local server, which may need no key.
-    required: bool

@@ -22,7 +22,7 @@ from py_agent.log.entries import InboxKind
 from py_agent.log.totals import Rating
 from py_agent.run import RunResult
 from py_agent.store import Stored
-from py_agent.waiting import KeyRequest, Pending, Question
+from py_agent.waiting import Pending, Question
 
 WEB = Path(__file__).resolve().parents[1] / "web"
 
@@ -52,7 +52,7 @@ _ALIASES = {
 _PUBLIC = (
     *(messages.Usage, messages.ProposalOutcome, events.ErrorInfo),
     *(each for name in ("Part", "Message", "AgentEvent") for each in get_args(_ALIASES[name])),
-    *(RunResult, Pending, Question, Rating, KeyRequest, Stored),
+    *(RunResult, Pending, Question, Rating, Stored),
     *(answers.Remembered, answers.ConversationState),
 )
 _RENAMED = {
@@ -65,6 +65,7 @@ _RENAMED = {
 _METHODS = (RuntimeMethods, ConversationMethods)
 _BRIDGE = (
     *(javascript.HttpExchange, javascript.LogStore, javascript.SandboxPort),
+    *(javascript.KeyAnswer, javascript.JsGrant, javascript.SignInCalls),
     *(javascript.WorkerBridge, javascript.SandboxBridge),
 )
 

@@ -92,6 +92,8 @@ def gather(path: Path, runtime: Runtime, site: Path | None = None, root: str = "
         contents.services.add("code")
     if "sign-in" in contents.services:
         used |= sources.reached_from(["py_agent.hosts.browser.sign_in"])
+    if contents.sign_ins:
+        used |= sources.reached_from(["py_agent.hosts.oauth.keys"])
     if has_http_client(dependencies):
         used |= sources.reached_from(["py_agent.hosts.browser.http_clients.transports"])
 
@@ -114,6 +116,7 @@ def gather(path: Path, runtime: Runtime, site: Path | None = None, root: str = "
         "reads_text": _reads_text(program),
         "has_http_client": has_http_client(dependencies),
         "site_root": root if site else None,
+        "can_sign_in": "sign-in" in contents.services,
         "client_name": client_name(settings),
         "client_ids": settings.client_ids,
     }

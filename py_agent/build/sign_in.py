@@ -7,7 +7,7 @@ from urllib.parse import urljoin
 
 from py_agent.agent_file import Settings
 from py_agent.errors import UsageError
-from py_agent.oauth.clients import client_metadata
+from py_agent.hosts.oauth.clients import client_metadata
 from py_agent.toolkit.jsonio import JsonObject
 from py_agent.toolkit.origins import origin_of
 

@@ -153,7 +153,7 @@ def _manifest(
         "dev": False,
         "local": _local_manifest(contents, runtime),
         "assets": {role: _describe(path, data) for role, (path, data) in assets.items()},
-        **({"mcpScript": sign_in} if "sign-in" in contents.services else {}),
+        **({"signInScript": sign_in} if "sign-in" in contents.services else {}),
     }
 
 

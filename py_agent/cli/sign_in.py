@@ -1,24 +1,21 @@
-"""Signs whoever is at the terminal in to an MCP server, through their browser."""
+"""Signs whoever is at the terminal in to a server, through their browser."""
 
 import asyncio
-import hashlib
-import secrets
 import socket
 import sys
-from base64 import urlsafe_b64encode
 from collections.abc import AsyncIterator
 from concurrent.futures import Future
 from contextlib import asynccontextmanager, closing, nullcontext, suppress
 from pathlib import Path
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import parse_qsl
 
 from py_agent.agent_file import Settings
 from py_agent.build.sign_in import TERMINAL_PORT, client_name, terminal_redirect_uri
 from py_agent.cli import console
 from py_agent.errors import ToolError
 from py_agent.hosts.native.host import NativeHost
-from py_agent.oauth.authorizer import OAuthAuthorizer
-from py_agent.oauth.tokens import Attempt, Credential, Grant
+from py_agent.hosts.oauth.authorizer import OAuthAuthorizer
+from py_agent.hosts.oauth.tokens import Attempt, Credential, Grant
 from py_agent.toolkit.origins import origin_of
 
 _WAIT_SECONDS = 300
@@ -31,7 +28,7 @@ class TerminalHost(NativeHost):
         self._settings = settings
         self._authorizers: dict[str, OAuthAuthorizer] = {}
 
-    def _authorizer(self, url: str) -> OAuthAuthorizer:
+    def authorizer(self, url: str) -> OAuthAuthorizer:
         if url not in self._authorizers:
             self._authorizers[url] = OAuthAuthorizer(self, url, _Browser(url, self._settings))
         return self._authorizers[url]
@@ -60,10 +57,7 @@ class _Browser:
     async def authorize(self, attempt: Attempt, problem: str | None) -> Grant | None:
         if problem:
             raise ToolError(problem)
-        state, verifier = secrets.token_urlsafe(32), secrets.token_urlsafe(32)
-        challenge = urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).rstrip(b"=")
-        fields = {"state": state, "code_challenge": challenge, "code_challenge_method": "S256"}
-        url = f"{attempt.url()}&{urlencode(fields)}"
+        state, url = attempt.state, attempt.url()
         answer = self._answers[state] = asyncio.get_running_loop().create_future()
         console.aside(f"Sign in to {self._url} in your browser, at:", "bold")
         console.aside(url, "none")
@@ -76,7 +70,7 @@ class _Browser:
             skipping.cancel()
             del self._answers[state]
         if answer.done() and "error=access_denied" not in answer.result():
-            return Grant(attempt, answer.result(), verifier, remember=False)
+            return Grant(attempt, answer.result(), remember=False)
         console.aside(f"Going on without signing in to {self._url}.")
         return None
 

@@ -138,9 +138,8 @@ class Endpoint:
                 if self._is_for_visitor(host, origin, response.status, failure):
                     own_words = failures.own_words(bytes(refusal))
                     failure.for_visitor = bool(own_words)
-                    if own_words and not failures.asks_for_key(own_words):
-                        failure.wants_key = False
                     said = own_words or said
+                failure.wants_key = failure.kind == "auth" and failures.asks_for_key(said)
                 failure.message = said.strip()
                 failure.args = (failure.message,)
             raise failure
@@ -201,7 +200,9 @@ class Endpoint:
                 if host.origin
                 else f"Set {variables[0]}, or pass api_key=."
             )
-            raise ProviderError("auth", f"There is no API key for {name}. {advice}")
+            failure = ProviderError("auth", f"There is no API key for {name}. {advice}")
+            failure.wants_key = True
+            raise failure
         return key
 
     def _network_advice(self, host: Host, cause: str) -> str:

@@ -31,7 +31,7 @@ NOT_FOR_BROWSERS = (
     *("*/feature.py", "*/feature/*", "hosts/native/http.py", "hosts/native/assets.py"),
 )
 IN_SOME_SITES = (
-    *("plugins/*", "providers/*", "oauth/*", "hosts/browser/sign_in.py"),
+    *("plugins/*", "providers/*", "hosts/oauth/*", "hosts/browser/sign_in.py"),
     *("hosts/browser/http_clients/*", "hosts/browser/dev/*"),
 )
 #: Nearly every site needs these and what they import, so they are in the snapshot all the same.

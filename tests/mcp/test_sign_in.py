@@ -16,7 +16,7 @@ import pytest
 from py_agent import Agent, Conversation
 from py_agent.agent_file import Settings
 from py_agent.cli.sign_in import TerminalHost
-from py_agent.oauth.discovery import parse_challenge
+from py_agent.hosts.oauth.discovery import parse_challenge
 from py_agent.plugins import MCP
 from py_agent.providers import Call, Mock
 from tests.support.calls import Caller

@@ -170,7 +170,7 @@ await build({
   ...common,
   plugins: [ownWorker],
   format: "esm",
-  entryPoints: { local: "src/local/main.ts", mcp: "src/mcp/sign-ins.ts" },
+  entryPoints: { local: "src/local/main.ts", "sign-in": "src/oauth/sign-ins.ts" },
   outdir: out,
 });
 

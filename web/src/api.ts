@@ -2,7 +2,6 @@
 import type {
   AgentEvent,
   ConversationState,
-  KeyRequest,
   Message,
   Remembered,
   RunResult,
@@ -57,9 +56,18 @@ export interface Feedback {
   reply: string;
 }
 
-export type GetApiKey = (
-  request: KeyRequest,
-) => string | null | undefined | Promise<string | null | undefined>;
+export interface KeyRequest {
+  provider: string;
+  /** Where the key will be sent. */
+  origin: string;
+  /** False for a custom `base_url` or a local server, which may need no key. */
+  required: boolean;
+}
+
+/** `{ declined: true }` has the agent go on to its fallbacks. */
+type ApiKey = string | { declined: true } | null | undefined;
+
+export type GetApiKey = (request: KeyRequest) => ApiKey | Promise<ApiKey>;
 
 export interface Progress {
   phase: "download" | "start";

@@ -400,14 +400,6 @@ export interface Rating {
   comment: string | null;
 }
 
-export interface KeyRequest {
-  provider: string;
-  /** Where the key will be sent. */
-  origin: string;
-  /** False for a custom `base_url` or a local server, which may need no key. */
-  required: boolean;
-}
-
 export interface StoredConversation {
   id: string;
   title: string;

@@ -24,6 +24,16 @@ export interface RuntimeMethods {
     context: unknown,
     storage_problem: string | null | undefined,
   ): { handle: number; id: string; is_stored: boolean };
+  begin_sign_in(
+    provider: Record<string, unknown>,
+    redirect_uri: string,
+  ): { url: string; redirect_uri: string; state: string; verifier: string };
+  finish_sign_in(
+    provider: Record<string, unknown>,
+    redirect_uri: string,
+    verifier: string,
+    query: string,
+  ): { key: string | null; seconds: number | null; problem: string | null };
   list_stored(): StoredConversation[];
   delete_stored(id: string): void;
   import_stored(listener: number): string;
@@ -125,6 +135,38 @@ export interface SandboxPort {
   close(): void;
 }
 
+export interface KeyAnswer {
+  /** Empty if there is none. */
+  key: string;
+  /** Whether the visitor chose to go on without. */
+  is_declined: boolean;
+}
+
+export interface JsGrant {
+  server: string;
+  /** As `authorize` was given it. */
+  attempt: string;
+  query: string;
+  remember: boolean;
+}
+
+export interface SignInCalls {
+  redirect_uri(): Promise<string>;
+  cancel(server: string): Promise<void>;
+  take_grant(): Promise<JsGrant | undefined>;
+  set_locked(server: string, is_locked: boolean): Promise<void>;
+  load(server: string): Promise<string | undefined>;
+  save(server: string, credential: string, remember: boolean): Promise<void>;
+  replace(server: string, token: string, credential: string | undefined): Promise<void>;
+  authorize(
+    server: string,
+    url: string,
+    attempt: string,
+    is_signed_in: boolean,
+    problem: string | undefined,
+  ): Promise<JsGrant | undefined>;
+}
+
 export interface WorkerBridge {
   origin: string;
   /** The URL of the built agent's folder. */
@@ -132,6 +174,7 @@ export interface WorkerBridge {
   /** Whether the page gave a `getApiKey`. */
   has_keys: boolean;
   store: LogStore;
+  sign_ins: SignInCalls;
   tick_soon(): void;
   tick_after(seconds: number): void;
   send_events(json: string): void;
@@ -149,7 +192,7 @@ export interface WorkerBridge {
   page_url(): Promise<string>;
   start_embedder(): Promise<void>;
   nearest_passages(query: string, count: number): Promise<string>;
-  sign_ins(method: string, json: string): Promise<string>;
+  ask_for_key(provider: string, origin: string, required: boolean): Promise<KeyAnswer>;
   dev_output(json: string): void;
   page_tools(with_webmcp: boolean): Promise<string>;
   run_tool(callback: number, name: string, json: string): Promise<string>;
@@ -159,7 +202,6 @@ export interface WorkerBridge {
   open_sandbox(callback: number, kind: "tools" | "code" | "function", memory: number): SandboxPort;
   asset(role: string, callback: number, is_optional: boolean): Promise<Blob>;
   blocking_asset(role: string): Uint8Array<ArrayBuffer>;
-  ask_visitor(kind: "key", json: string): Promise<string>;
 }
 
 export interface SandboxBridge {

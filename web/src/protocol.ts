@@ -1,6 +1,6 @@
 // What the page, the agent worker and the sandboxes hand each other.
 import type { PyAgentError } from "./api.ts";
-import type { RuntimeMethods, WorkerBridge } from "./methods.ts";
+import type { RuntimeMethods, SignInCalls, WorkerBridge } from "./methods.ts";
 
 export interface Asset {
   path: string;
@@ -14,13 +14,13 @@ export interface RemoteAsset extends Asset {
 }
 
 /** A provider that gives a key to a visitor who signs in. */
-export interface SignIn {
+export type SignIn = {
   name: string;
   authorizeUrl: string;
   tokenUrl: string;
   /** For a provider that knows the site as a registered app. */
   client?: { client_id: string; scope: string };
-}
+};
 
 /** py-agent.json, written by py_agent/build/site.py. */
 export interface Manifest {
@@ -40,8 +40,8 @@ export interface Manifest {
   signIns?: Record<string, SignIn>;
   /** The page that a sign-in returns to. A single file has none. */
   callbackPage?: string;
-  /** If the agent uses `MCP`: the script that signs in to a server. */
-  mcpScript?: string;
+  /** If a plugin may have the visitor sign in to a server: the script for that. */
+  signInScript?: string;
   offline: boolean;
   dev: boolean;
   assets: Record<string, Asset>;
@@ -121,15 +121,14 @@ export type WorkerApi = {
   dispatch(id: number, json: string): void;
 };
 
-export type PageApi = {
+export type PageApi = Pick<SignInCalls, keyof SignInCalls> & {
   /** A JSON array of events, each with its conversation's handle. */
   events(json: string): void;
   crashed(message: string): void;
   /** A redeploy has removed an asset that the worker needs. */
   outdated(): void;
   isBlockedByPolicy(origin: string): Promise<boolean>;
-  askVisitor: WorkerBridge["ask_visitor"];
-  signIns: WorkerBridge["sign_ins"];
+  askForKey: WorkerBridge["ask_for_key"];
   context: WorkerBridge["context"];
   /** As it is now: a site may go from page to page without loading one. */
   pageUrl: WorkerBridge["page_url"];
@@ -150,6 +149,25 @@ export type PageApi = {
   closeSandbox(id: number): void;
   needSandbox(id: number): void;
 };
+
+/** Each of Python's calls for signing in, passed on to `call` with its name. */
+export function signInCalls(
+  call: <Name extends keyof SignInCalls>(
+    name: Name,
+    ...args: Parameters<SignInCalls[Name]>
+  ) => Promise<Awaited<ReturnType<SignInCalls[Name]>>>,
+): SignInCalls {
+  return {
+    redirect_uri: () => call("redirect_uri"),
+    authorize: (...args) => call("authorize", ...args),
+    cancel: (server) => call("cancel", server),
+    take_grant: () => call("take_grant"),
+    set_locked: (...args) => call("set_locked", ...args),
+    load: (server) => call("load", server),
+    save: (...args) => call("save", ...args),
+    replace: (...args) => call("replace", ...args),
+  };
+}
 
 export function failure(kind: PyAgentError["kind"], message: string): PyAgentError {
   return Object.assign(new Error(message), { name: "PyAgentError", kind });

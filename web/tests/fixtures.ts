@@ -1,5 +1,6 @@
 // Builds messages, events and a store whose Python is a fake.
 
+import assert from "node:assert/strict";
 import type { Conversation, LoadOptions, Runtime } from "../src/api.ts";
 import type { ConversationCalls } from "../src/client/python.ts";
 import type { Site } from "../src/client/site.ts";
@@ -173,6 +174,7 @@ export function newChat(load?: (options: LoadOptions) => Promise<void>) {
         return runtime;
       },
       sessionOf: () => ({
+        call: () => assert.fail("No test signs in."),
         closed: new AbortController().signal,
         team: {
           agents: [],

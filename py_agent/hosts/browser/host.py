@@ -26,10 +26,6 @@ from py_agent.hosts.browser.sandbox.recent import recent
 from py_agent.tool import Tool
 from py_agent.toolkit import jsonio
 from py_agent.toolkit.jsonio import JsonObject
-from py_agent.waiting import KeyRequest
-
-#: `DECLINED` in web/src/ui/actions/keys.ts. No key has this character.
-_DECLINED = "\0"
 
 
 class BrowserHost:
@@ -54,16 +50,19 @@ class BrowserHost:
     ) -> str | None:
         if not self._has_keys:
             return None
-        request = KeyRequest(provider, origin, required)
         try:
-            key = await bridge.ask_visitor("key", jsonio.dumps(request.to_json()))
+            answer = await bridge.ask_for_key(provider, origin, required)
         except JsException as error:
             raise ProviderError("auth", f"The page's getApiKey failed: {error.message}") from None
-        if key == _DECLINED:
+        if answer.is_declined:
             raise ProviderError("declined", f"No API key was given for {provider}.")
-        return key or None
+        return answer.key or None
 
-    def _authorizer(self, url: str) -> Authorizer:
+    def authorizer(self, url: str) -> Authorizer:
+        if not app()["can_sign_in"]:
+            raise UsageError(
+                'Signing in needs build.services.add("sign-in") in a `feature` module.'
+            )
         from py_agent.hosts.browser.sign_in import authorizer
 
         return authorizer(self, url)

@@ -67,6 +67,40 @@ class SandboxPort(Protocol):
     def close(self) -> None: ...
 
 
+class KeyAnswer(Protocol):
+    #: Empty if there is none.
+    key: str
+    #: Whether the visitor chose to go on without.
+    is_declined: bool
+
+
+class JsGrant(Protocol):
+    """What the visitor came back from signing in with. Its state has been checked."""
+
+    server: str
+    #: As `authorize` was given it.
+    attempt: str
+    query: str
+    remember: bool
+
+
+class SignInCalls(Protocol):
+    """The page's part in signing in to a server. A credential is JSON."""
+
+    def redirect_uri(self) -> Awaitable[str]: ...
+    def cancel(self, server: str) -> Awaitable[None]: ...
+    def take_grant(self) -> Awaitable[JsGrant | None]: ...
+    def set_locked(self, server: str, is_locked: bool) -> Awaitable[None]: ...
+    def load(self, server: str) -> Awaitable[str | None]: ...
+    def save(self, server: str, credential: str, remember: bool) -> Awaitable[None]: ...
+    def replace(self, server: str, token: str, credential: str | None) -> Awaitable[None]: ...
+
+    def authorize(
+        self, server: str, url: str, attempt: str, is_signed_in: bool, problem: str | None
+    ) -> Awaitable[JsGrant | None]:
+        """Ask the visitor to go to `url`. None if they will not."""
+
+
 class WorkerBridge(Protocol):
     origin: str
     #: The URL of the built agent's folder.
@@ -74,6 +108,7 @@ class WorkerBridge(Protocol):
     #: Whether the page gave a `getApiKey`.
     has_keys: bool
     store: LogStore
+    sign_ins: SignInCalls
 
     def tick_soon(self) -> None: ...
     def tick_after(self, seconds: float) -> None: ...
@@ -89,7 +124,7 @@ class WorkerBridge(Protocol):
     def page_url(self) -> Awaitable[str]: ...
     def start_embedder(self) -> Awaitable[None]: ...
     def nearest_passages(self, query: str, count: int) -> Awaitable[str]: ...
-    def sign_ins(self, method: str, json: str) -> Awaitable[str]: ...
+    def ask_for_key(self, provider: str, origin: str, required: bool) -> Awaitable[KeyAnswer]: ...
     def dev_output(self, json: str) -> None: ...
     def page_tools(self, with_webmcp: bool) -> Awaitable[str]: ...
     def run_tool(self, callback: int, name: str, json: str) -> Awaitable[str]: ...
@@ -106,9 +141,6 @@ class WorkerBridge(Protocol):
 
     def blocking_asset(self, role: str) -> JsBytes:
         """For an import, which cannot await. The roles are `IMPORTED_ROLES` in protocol.ts."""
-
-    def ask_visitor(self, kind: Literal["key"], json: str) -> Awaitable[str]:
-        """A live request from `py_agent/waiting.py`. Empty if it was declined."""
 
 
 class SandboxBridge(Protocol):

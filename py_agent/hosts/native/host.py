@@ -10,6 +10,7 @@ from typing import Any
 from py_agent.errors import ToolError, UsageError
 from py_agent.host import (
     Assets,
+    Authorizer,
     CodeSandbox,
     FunctionSandbox,
     HttpRequest,
@@ -59,6 +60,9 @@ class NativeHost:
         self, provider: str, origin: str, *, variables: Sequence[str], required: bool
     ) -> str | None:
         return next(filter(None, map(os.environ.get, variables)), None)
+
+    def authorizer(self, url: str) -> Authorizer | None:
+        return None
 
     def tool_sandbox(self) -> ToolSandbox:
         return InProcess()

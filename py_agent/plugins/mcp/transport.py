@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from pydantic_core import to_json
 
 from py_agent.errors import NetworkError, ToolError
-from py_agent.host import Authorizer, Host, HttpRequest, HttpResponse
+from py_agent.host import Host, HttpRequest, HttpResponse
 from py_agent.toolkit import hide_credentials, parse_json, server_events
 
 Headers = Mapping[str, str] | Callable[[], Any]
@@ -65,10 +65,7 @@ class Transport:
         self.name = parts.netloc.rpartition("@")[2]
         #: Without a password or a query, which may hold a key.
         self.address = f"{parts.scheme}://{self.name}{parts.path}"
-        authorizer_for = getattr(host, "_authorizer", None)
-        self.authorizer: Authorizer | None = (
-            authorizer_for(self.address) if authorizer_for else None
-        )
+        self.authorizer = host.authorizer(self.address)
 
     @asynccontextmanager
     async def open(

@@ -3,9 +3,9 @@ import type { LoadOptions } from "../api.ts";
 import { inflate } from "../boot/pack.ts";
 import type { Channel } from "../channel.ts";
 import type { AgentEvent } from "../events.ts";
-import type { SignIns } from "../mcp/sign-ins.ts";
 import type { ConversationMethods, RuntimeMethods } from "../methods.ts";
 import { canSignIn, openPopup, redirectUri } from "../oauth/entry.ts";
+import type { SignIns } from "../oauth/sign-ins.ts";
 import {
   type BootAssets,
   crash,
@@ -16,6 +16,7 @@ import {
   messageOf,
   outdated,
   type PageApi,
+  signInCalls,
   type WorkerApi,
   XZ_ROLES,
 } from "../protocol.ts";
@@ -139,11 +140,11 @@ export class Engine {
     return new PythonObject<ConversationMethods>(this.#worker, handle);
   }
 
-  /** Undefined in a site that does not use MCP. */
+  /** Undefined in a site in which no plugin signs in. */
   async signIns() {
     const { site, closed, manifest } = this;
-    if (!manifest.mcpScript) return undefined;
-    const script = await importScript<{ SignIns: typeof SignIns }>(manifest.mcpScript, site);
+    if (!manifest.signInScript) return undefined;
+    const script = await importScript<{ SignIns: typeof SignIns }>(manifest.signInScript, site);
     this.#signIns ??= new script.SignIns({
       storage: this.storage,
       closed,
@@ -159,7 +160,6 @@ export class Engine {
   }
 
   #pageApi(downloads: StartAssets): PageApi {
-    const askers = { key: this.#options.getApiKey };
     // For what a run is waiting for. Only a reload can get it, so the run must not carry on without.
     const closeIfOutdated = (error: unknown): never => {
       if (kindOf(error) === "outdated") this.close(error as Error);
@@ -183,8 +183,15 @@ export class Engine {
         refreshScript();
       },
       isBlockedByPolicy,
-      askVisitor: async (kind, json) => String((await askers[kind]?.(JSON.parse(json))) ?? ""),
-      signIns: async (method, json) => (await this.signIns())?.call(method, json) ?? "null",
+      askForKey: async (provider, origin, required) => {
+        const key = await this.#options.getApiKey?.({ provider, origin, required });
+        const isDeclined = typeof key === "object" && key?.declined === true;
+        return { key: isDeclined ? "" : String(key ?? ""), is_declined: isDeclined };
+      },
+      ...signInCalls(async (name, ...args) => {
+        const signIns = (await this.signIns()) as SignIns;
+        return Reflect.apply(signIns[name], signIns, args);
+      }),
       context: async (handle) => (await this.contexts.get(handle)?.()) ?? "null",
       pageUrl: async () => location.href,
       output: (json) => {

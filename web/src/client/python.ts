@@ -9,9 +9,8 @@ export const RUNTIME = 0;
 
 type Methods<T> = { [Name in keyof T]: (...args: never[]) => unknown };
 
-export type ConversationCalls = Pick<PythonObject<ConversationMethods>, "call"> & {
-  cancelRun(): void;
-};
+export type PythonCalls<T extends Methods<T>> = Pick<PythonObject<T>, "call">;
+export type ConversationCalls = PythonCalls<ConversationMethods> & { cancelRun(): void };
 
 export class PythonObject<T extends Methods<T>> {
   constructor(

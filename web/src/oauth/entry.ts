@@ -5,16 +5,19 @@ import { AppStorage } from "../client/storage.ts";
 
 export const loadOAuth = (site: Site) => importChunk(() => import("./oauth-chunk.ts"), site);
 
-/** Notes which of a page's agents is signing in. A pop-up gets a copy of session storage. */
+/** Notes which of a page's agents is signing in, and how. A pop-up gets a copy of session storage. */
 const storage = new AppStorage("oauth");
 
-/** PKCE needs Web Crypto, and no server sends a visitor back to a file. */
+/** No server sends a visitor back to a file, or to plain HTTP on another machine. */
 export const canSignIn = () => isSecureContext && location.protocol.startsWith("http");
 
 /** Call it during the click, before any wait. Null where pop-ups are blocked. */
 export function openPopup(site: Site) {
   storage.set("sessionStorage", "site", site.folder);
-  return open("", "_blank", "width=520,height=720");
+  storage.set("sessionStorage", "by", "popup");
+  const popup = open("", "_blank", "width=520,height=720");
+  if (!popup) storage.set("sessionStorage", "by", "redirect");
+  return popup;
 }
 
 /**
@@ -34,5 +37,5 @@ export const isCallback = () => isOwnPage() || /[?&]state=py-agent\./.test(locat
 export async function finishCallback() {
   const oauth = await loadOAuth(siteAt(isOwnPage() ? null : storage.get("sessionStorage", "site")));
   // Another agent's script on this page may have done it by now.
-  if (isCallback()) oauth.deliverResponse();
+  if (isCallback()) oauth.deliverAnswer(storage.get("sessionStorage", "by") === "popup");
 }

@@ -16,6 +16,7 @@ import {
   messageOf,
   type PageApi,
   type RemoteAsset,
+  signInCalls,
   type WorkerApi,
   type WorkerStart,
 } from "../protocol.ts";
@@ -129,8 +130,8 @@ async function start(given: WorkerStart) {
     http: (json, body) =>
       openHttp(json, body, given.pageUrl, (origin) => page.call("isBlockedByPolicy", origin)),
     store: openStore(given.app, given.user),
-    ask_visitor: (kind, json) => callPage("askVisitor", kind, json),
-    sign_ins: (method, json) => callPage("signIns", method, json),
+    ask_for_key: (...args) => callPage("askForKey", ...args),
+    sign_ins: signInCalls(callPage),
     asset: (...args) => page.call("asset", ...args),
     context: (handle) => callPage("context", handle),
     page_url: () => page.call("pageUrl"),

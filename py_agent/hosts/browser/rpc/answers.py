@@ -50,6 +50,25 @@ class Opened(Data):
 
 
 @dataclass
+class KeyAttempt(Data):
+    """One try at signing in to a provider. The page keeps it until the visitor is back."""
+
+    url: str
+    redirect_uri: str
+    state: str
+    verifier: str
+
+
+@dataclass
+class SignedIn(Data):
+    """What came of it. With no key and no problem, the visitor said no."""
+
+    key: str | None = None
+    seconds: float | None = None
+    problem: str | None = None
+
+
+@dataclass
 class FileSize(Data):
     path: str
     size: int

@@ -7,19 +7,21 @@ from typing import Any
 
 from py_agent.agent import roster, team_tool_name
 from py_agent.conversation import Conversation
+from py_agent.errors import Declined, ToolError
 from py_agent.events import Event, Notice
 from py_agent.host import default_host
 from py_agent.hosts.browser.app import agents, is_dev
 from py_agent.hosts.browser.javascript import JsFile
 from py_agent.hosts.browser.optional_storage import OptionalStorage
 from py_agent.hosts.browser.restart import announce_reply
-from py_agent.hosts.browser.rpc.answers import Opened, Team, TeamTool
+from py_agent.hosts.browser.rpc.answers import KeyAttempt, Opened, SignedIn, Team, TeamTool
 from py_agent.hosts.browser.rpc.conversation import ConversationMethods, memory_name
 from py_agent.hosts.browser.transfer import import_blob
 from py_agent.log.importer import Importer
 from py_agent.loop.structured_output import parse_partial
 from py_agent.messages import new_id
 from py_agent.store import Store, Stored
+from py_agent.toolkit.jsonio import JsonObject
 
 #: Stands for the runtime, where a conversation's handle is expected.
 RUNTIME = 0
@@ -74,6 +76,28 @@ class RuntimeMethods:
             handle, conversation, storage, self._notify, forget
         )
         return Opened(handle, conversation.id, is_stored=bool(storage and not storage.problem))
+
+    def begin_sign_in(self, provider: JsonObject, redirect_uri: str) -> KeyAttempt:
+        from py_agent.hosts.oauth.exchange import new_state, new_verifier
+        from py_agent.hosts.oauth.keys import sign_in_url
+
+        state, verifier = new_state(), new_verifier()
+        url = sign_in_url(provider, redirect_uri, state, verifier)
+        return KeyAttempt(url, redirect_uri, state, verifier)
+
+    async def finish_sign_in(
+        self, provider: JsonObject, redirect_uri: str, verifier: str, query: str
+    ) -> SignedIn:
+        from py_agent.hosts.oauth.keys import redeem_key
+
+        try:
+            return SignedIn(
+                *await redeem_key(default_host(), provider, redirect_uri, verifier, query)
+            )
+        except Declined:
+            return SignedIn()
+        except ToolError as error:
+            return SignedIn(problem=str(error))
 
     async def list_stored(self) -> list[Stored]:
         return list(await self._store.list())

@@ -10,12 +10,12 @@ import { receiveEvent } from "./events.ts";
 import { findKey } from "./keys.ts";
 import { lastConversationId, saveConversationId } from "./last-conversation.ts";
 import { confirmDownload, refreshStoredModels } from "./local-models.ts";
-import { askToSignIn, refreshSignIns } from "./mcp.ts";
 import { restoreModel } from "./model.ts";
 import { registerCards, watchContext } from "./page.ts";
 import { reportProblem } from "./problems.ts";
 import { readBranch, refreshHistory, refreshSavedKeys, setConversationState } from "./refresh.ts";
 import { returnWaitingPrompts, startNextRun } from "./runs.ts";
+import { askToSignIn, refreshSignIns } from "./servers.ts";
 import { loadWaitingThreads, showTranscript } from "./thread.ts";
 import { returnUnstoredPrompts } from "./unconfirmed.ts";
 
@@ -38,15 +38,23 @@ export function loadManifest(store: ChatStore) {
   return connection.manifest;
 }
 
-/** Loads Python and opens the conversation, unless that has begun or the user is not known yet. */
-export async function startRuntime(store: ChatStore) {
-  const { connection, services, host, user } = store;
-  if (store.state.started || connection.isRetired) return;
+/**
+ * Loads Python and opens the conversation, unless that has begun or the user is not known yet.
+ * Resolves once Python has loaded, or failed to.
+ */
+export function startRuntime(store: ChatStore) {
+  const { connection, host, user } = store;
+  if (store.state.started || connection.isRetired) return connection.loading;
   host.onStart();
-  if (user === "") return;
+  if (user === "") return undefined;
   connection.runtime = new AbortController();
-  const { signal } = connection.runtime;
   store.update({ started: true, problem: undefined, progress: undefined });
+  connection.loading = loadRuntime(store, connection.runtime.signal);
+  return connection.loading;
+}
+
+async function loadRuntime(store: ChatStore, signal: AbortSignal) {
+  const { services, user } = store;
   try {
     await loadManifest(store);
     signal.throwIfAborted();

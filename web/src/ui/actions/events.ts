@@ -9,11 +9,11 @@ import { loadPreviews } from "./files.ts";
 import { forgetDeclinedKeys } from "./keys.ts";
 import { saveConversationId } from "./last-conversation.ts";
 import { trackModelProgress } from "./local-models.ts";
-import { refreshSignIns } from "./mcp.ts";
 import { readNewOutputs } from "./output.ts";
 import { reportProblem } from "./problems.ts";
 import { refreshConversationState, refreshMemories } from "./refresh.ts";
 import { markDelivered, returnWaitingPrompts, startNextRun } from "./runs.ts";
+import { refreshSignIns } from "./servers.ts";
 import { returnBlockedPrompt, withdrawInput } from "./unconfirmed.ts";
 
 export function receiveEvent(store: ChatStore, event: AgentEvent) {

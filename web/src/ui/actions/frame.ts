@@ -3,9 +3,9 @@ import type { Sheet } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 import { startRuntime } from "./connection.ts";
 import { refreshStoredModels } from "./local-models.ts";
-import { refreshSignIns } from "./mcp.ts";
 import { attempt } from "./problems.ts";
 import { refreshHistory, refreshMemories, refreshSavedKeys } from "./refresh.ts";
+import { refreshSignIns } from "./servers.ts";
 
 export function toggleBubble({ host }: ChatStore) {
   const isOpen = host.toggleBubble();

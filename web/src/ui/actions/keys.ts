@@ -1,13 +1,12 @@
 // Actions that find, ask for and forget the visitor's API keys.
-import type { KeyRequest } from "../../events.ts";
+import type { KeyRequest } from "../../api.ts";
 import { deleteKey, type SavedKey, saveKey } from "../browser/saved-keys.ts";
 import type { ChatStore } from "../state/store.ts";
 import { askVisitor, resolveRequest } from "./awaited.ts";
 import { refreshSavedKeys } from "./refresh.ts";
 import { resumeRun } from "./runs.ts";
 
-/** Tells Python, in place of a key, to go on to the agent's fallbacks. */
-export const DECLINED = "\0";
+export const DECLINED = { declined: true } as const;
 
 /** The page's key, or else a saved one, or else the visitor is asked. */
 export async function findKey(store: ChatStore, request: KeyRequest) {
@@ -19,10 +18,10 @@ export async function findKey(store: ChatStore, request: KeyRequest) {
   const saved = savedKey(store, origin);
   if (saved || !required) return saved || null;
   if (saved === "") return DECLINED;
-  const key = await askForKey(store, origin);
-  if (key !== "") return key;
+  const { outcome, key = null } = await askForKey(store, origin);
+  if (outcome !== "declined") return key;
   // Another tab may have saved one meanwhile, which must not be replaced.
-  if (!savedKey(store, origin)) keepKey(store, { origin, key, area: "sessionStorage" });
+  if (!savedKey(store, origin)) keepKey(store, { origin, key: "", area: "sessionStorage" });
   return DECLINED;
 }
 
@@ -30,12 +29,13 @@ export async function findKey(store: ChatStore, request: KeyRequest) {
 export function answerWithKey(store: ChatStore, key: SavedKey) {
   keepKey(store, key);
   const request = store.state.requests.find(({ id }) => id === `key ${key.origin}`);
-  if (request?.kind === "key") resolveRequest(store, request, key.key);
+  if (request?.kind === "key")
+    resolveRequest(store, request, { outcome: "answered", key: key.key });
 }
 
 /** After a key was refused, asks for another and tries again. */
 export async function replaceKey(store: ChatStore, origin: string) {
-  if (await askForKey(store, origin)) resumeRun(store);
+  if ((await askForKey(store, origin)).key) resumeRun(store);
 }
 
 function keepKey(store: ChatStore, key: SavedKey) {
@@ -67,9 +67,8 @@ function savedKey(store: ChatStore, origin: string) {
   return store.state.savedKeys.find((each) => each.origin === origin)?.key;
 }
 
-/** Resolves to an empty string if the visitor declines. */
 async function askForKey(store: ChatStore, origin: string) {
-  const key = await askVisitor(store, { kind: "key", id: `key ${origin}`, origin });
+  const reply = await askVisitor(store, { kind: "key", id: `key ${origin}`, origin });
   store.update({ signInProblem: undefined });
-  return key;
+  return reply;
 }

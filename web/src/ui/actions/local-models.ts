@@ -9,9 +9,14 @@ import { attempt } from "./problems.ts";
 export async function confirmDownload(store: ChatStore, download: DownloadRequest) {
   const { name } = download;
   if (store.state.declinedDownloads.includes(name)) return false;
-  const reply = await askVisitor(store, { kind: "download", id: `download ${name}`, download });
-  if (reply === "") store.update({ declinedDownloads: [...store.state.declinedDownloads, name] });
-  return Boolean(reply);
+  const { outcome } = await askVisitor(store, {
+    kind: "download",
+    id: `download ${name}`,
+    download,
+  });
+  if (outcome === "declined")
+    store.update({ declinedDownloads: [...store.state.declinedDownloads, name] });
+  return outcome === "answered";
 }
 
 export function trackModelProgress(store: ChatStore, event: AgentEvent) {

@@ -25,7 +25,7 @@ export function answerRequest(store: ChatStore, request: VisitorRequest, fields:
       return answerWithKey(store, { origin: request.origin, key, area: areaOf(fields) });
     }
     case "download":
-      return resolveRequest(store, request, "yes");
+      return resolveRequest(store, request, { outcome: "answered" });
     case "signIn":
       return signInToServer(store, request.signIn, fields);
     default:
@@ -43,7 +43,7 @@ export function declineRequest(store: ChatStore, request: VisitorRequest, fields
     case "key":
     case "download":
     case "signIn":
-      return resolveRequest(store, request, "");
+      return resolveRequest(store, request, { outcome: "declined" });
     default:
       return request satisfies never;
   }

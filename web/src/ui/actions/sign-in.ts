@@ -1,6 +1,6 @@
-// Actions that send the visitor to sign in: to a provider, for a key, or to an MCP server.
+// Actions that send the visitor to sign in: to a provider, for a key, or to a plugin's server.
 import type { SignInRequest } from "../../api.ts";
-import type { Grant } from "../../oauth/authorize.ts";
+import type { RuntimeMethods } from "../../methods.ts";
 import { canSignIn, loadOAuth, openPopup, redirectUri } from "../../oauth/entry.ts";
 import { messageOf, type SignIn } from "../../protocol.ts";
 import { areaOf, type SavedKey } from "../browser/saved-keys.ts";
@@ -13,9 +13,10 @@ import { startNextRun } from "./runs.ts";
 
 interface Purpose extends Pick<SavedKey, "origin" | "area"> {
   provider: SignIn;
+  attempt: ReturnType<RuntimeMethods["begin_sign_in"]>;
 }
 
-/** What is needed again after a redirect. For an MCP server, it has no provider. */
+/** What is needed again after a redirect. For a server, it has no provider. */
 type Redirect = (Purpose | { provider?: undefined }) & { conversationId?: string };
 
 export function signInFor({ manifest }: ChatState, origin: string) {
@@ -28,19 +29,17 @@ const recordName = ({ host }: ChatStore) => `sign-in-${host.storageName()}`;
 export function signIn(store: ChatStore, request: ApiKeyRequest, provider: SignIn, fields: Fields) {
   const site = store.services.site();
   const popup = openPopup(site);
-  const { manifest } = store.state;
-  const purpose = { origin: request.origin, area: areaOf(fields), provider };
-  if (!popup) noteRedirect(store, purpose);
   const closed = new AbortController();
   request.reply.promise.then(() => closed.abort());
-  redeem(store, purpose, (oauth) =>
-    oauth.authorize({
-      popup,
-      redirectUri: redirectUri(site, manifest?.callbackPage),
-      url: oauth.signInUrl(provider),
-      signal: closed.signal,
-    }),
-  ).then(() => popup?.close());
+  reportingFailure(store, async () => {
+    const back = redirectUri(site, store.state.manifest?.callbackPage);
+    const [oauth, python] = await Promise.all([loadOAuth(site), pythonOf(store)]);
+    const attempt = await python.call("begin_sign_in", [provider, back]);
+    const purpose = { origin: request.origin, area: areaOf(fields), provider, attempt };
+    if (!popup) noteRedirect(store, purpose);
+    const query = await oauth.authorize(popup, attempt.url, attempt.state, closed.signal);
+    if (query) await redeem(store, purpose, query);
+  }).then(() => popup?.close());
 }
 
 /** After a redirect, the runtime takes the server's answer itself. */
@@ -59,32 +58,50 @@ export async function finishSignIn(store: ChatStore) {
   if (!record) return false;
   store.storage?.set("sessionStorage", recordName(store), null);
   const redirect: Redirect = JSON.parse(record);
-  if (redirect.provider && !(await redeem(store, redirect, (oauth) => oauth.takeGrant()))) {
-    return false;
+  let query: string | undefined;
+  if (redirect.provider) {
+    await reportingFailure(store, async () => {
+      query = (await loadOAuth(store.services.site())).takeAnswer(redirect.attempt.state);
+    });
+    if (!query && !store.state.signInProblem) return false;
   }
   openConversation(store, redirect.conversationId);
   startRuntime(store);
-  // The message was stored before the key was asked for. Without a key, this asks again.
-  store.update({ needsRun: true });
-  startNextRun(store);
+  carryOn(store, redirect, query);
   return true;
 }
 
-type GetGrant = (
-  oauth: Awaited<ReturnType<typeof loadOAuth>>,
-) => Grant | undefined | Promise<Grant | undefined>;
+async function carryOn(store: ChatStore, redirect: Redirect, query?: string) {
+  if (redirect.provider && query)
+    await reportingFailure(store, () => redeem(store, redirect, query));
+  // The message was stored before the key was asked for. Without a key, this asks again.
+  store.update({ needsRun: true });
+  startNextRun(store);
+}
 
-/** Keeps the key, or else the reason for having none. False if the provider never answered. */
-async function redeem(store: ChatStore, { origin, area, provider }: Purpose, getGrant: GetGrant) {
+async function redeem(
+  store: ChatStore,
+  { origin, area, provider, attempt }: Purpose,
+  query: string,
+) {
+  const [python, askedAt] = [await pythonOf(store), Date.now()];
+  const { redirect_uri, verifier } = attempt;
+  const answer = await python.call("finish_sign_in", [provider, redirect_uri, verifier, query]);
+  const { key, seconds, problem } = answer;
+  if (problem) throw new Error(problem);
+  const expires = seconds ? askedAt + seconds * 1000 : undefined;
+  if (key) answerWithKey(store, { key, expires, origin, area });
+}
+
+async function pythonOf(store: ChatStore) {
+  await startRuntime(store);
+  const { runtime, problem } = store.state;
+  if (!runtime) throw new Error(problem?.message);
+  return store.services.sessionOf(runtime);
+}
+
+/** The key prompt shows why signing in failed. */
+async function reportingFailure(store: ChatStore, work: () => Promise<void>) {
   store.update({ signInProblem: undefined });
-  try {
-    const oauth = await loadOAuth(store.services.site());
-    const grant = await getGrant(oauth);
-    if (!grant) return false;
-    const credential = await oauth.redeem(provider, grant);
-    if (credential) answerWithKey(store, { ...credential, origin, area });
-  } catch (error) {
-    store.update({ signInProblem: messageOf(error) });
-  }
-  return true;
+  await work().catch((error) => store.update({ signInProblem: messageOf(error) }));
 }

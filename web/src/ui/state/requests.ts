@@ -9,7 +9,7 @@ export interface ApprovalRequest {
   call: PendingCall;
 }
 
-/** Likewise, until it is answered. One from `ctx.ask` also ends with its call. */
+/** Python holds it until it is answered. One from `ctx.ask` also ends with its call. */
 export interface QuestionRequest {
   kind: "question";
   id: string;
@@ -18,31 +18,36 @@ export interface QuestionRequest {
   problem?: string;
 }
 
-/** Code in the page awaits `reply`, which is null if the request is cancelled. */
+/** How a request ends whose reply code in the page awaits. */
+export interface Reply {
+  outcome: "answered" | "declined" | "cancelled";
+  /** The answer to a request for one. */
+  key?: string;
+}
+
 export interface ApiKeyRequest {
   kind: "key";
   id: string;
   origin: string;
-  reply: PromiseWithResolvers<string | null>;
+  reply: PromiseWithResolvers<Reply>;
 }
 
-/** Likewise. Any `reply` but an empty one allows the download. */
 export interface ConsentRequest {
   kind: "download";
   id: string;
   download: DownloadRequest;
-  reply: PromiseWithResolvers<string | null>;
+  reply: PromiseWithResolvers<Reply>;
 }
 
-/** Likewise. An empty `reply` declines it, and signing in cancels it. */
-export interface McpRequest {
+/** Signing in cancels it. */
+export interface ServerRequest {
   kind: "signIn";
   id: string;
   signIn: SignInRequest;
-  reply: PromiseWithResolvers<string | null>;
+  reply: PromiseWithResolvers<Reply>;
 }
 
-export type AwaitedRequest = ApiKeyRequest | ConsentRequest | McpRequest;
+export type AwaitedRequest = ApiKeyRequest | ConsentRequest | ServerRequest;
 
 export type VisitorRequest = ApprovalRequest | QuestionRequest | AwaitedRequest;
 

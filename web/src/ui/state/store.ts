@@ -1,9 +1,10 @@
 // The store: one chat's state, and the outside world as its actions may use it.
 import type { Conversation, Feedback, LoadOptions, Runtime } from "../../api.ts";
-import type { ConversationCalls } from "../../client/python.ts";
+import type { ConversationCalls, PythonCalls } from "../../client/python.ts";
 import type { Site } from "../../client/site.ts";
 import type { AppStorage, User } from "../../client/storage.ts";
 import type { AgentEvent } from "../../events.ts";
+import type { RuntimeMethods } from "../../methods.ts";
 import type { Manifest, Team } from "../../protocol.ts";
 import type { UnsentFiles } from "../browser/unsent-files.ts";
 import { type ChatState, initialState, type Sheet } from "./state.ts";
@@ -52,7 +53,7 @@ export interface Services {
   readManifest(): Promise<Manifest>;
   load(options: LoadOptions): Promise<Runtime>;
   /** `closed` aborts, with the reason, when the runtime can do no more. */
-  sessionOf(runtime: Runtime): { team: Team; closed: AbortSignal };
+  sessionOf(runtime: Runtime): PythonCalls<RuntimeMethods> & { team: Team; closed: AbortSignal };
   /** For the methods that the public API leaves out. */
   pythonOf(conversation: Conversation): ConversationCalls;
   unsentFiles: UnsentFiles;
@@ -63,6 +64,7 @@ interface Connection {
   manifest?: Promise<void>;
   /** Aborting ends the worker. */
   runtime?: AbortController;
+  loading?: Promise<void>;
   /** Aborting gives up on the conversation that is being opened. */
   opening?: AbortController;
   /** Resolves when the last attempt to open a conversation has ended. */

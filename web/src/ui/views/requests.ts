@@ -9,8 +9,8 @@ import type {
   ApiKeyRequest,
   ApprovalRequest,
   ConsentRequest,
-  McpRequest,
   QuestionRequest,
+  ServerRequest,
   VisitorRequest,
 } from "../state/requests.ts";
 import { isRunning } from "../state/state.ts";
@@ -130,7 +130,7 @@ function downloadCard({ say, formats }: View, { download }: ConsentRequest): Req
   };
 }
 
-function signInCard(view: View, { signIn }: McpRequest): RequestCard {
+function signInCard(view: View, { signIn }: ServerRequest): RequestCard {
   const { say } = view;
   const { server, url, scopes, isSignedIn, problem } = signIn;
   return {

@@ -5,7 +5,7 @@ import { when } from "lit/directives/when.js";
 import { askToDeleteFile, deleteFile } from "../actions/files.ts";
 import { closeSheet, forgetMemory } from "../actions/frame.ts";
 import { addKey, forgetKey } from "../actions/keys.ts";
-import { signOut } from "../actions/mcp.ts";
+import { signOut } from "../actions/servers.ts";
 import type { FileInfo } from "../state/items.ts";
 import type { ChatState, Sheet } from "../state/state.ts";
 import type { Word } from "../words.ts";
@@ -25,7 +25,7 @@ const LISTS = {
 };
 
 export const sheetTitle = ({ manifest }: ChatState, name: Sheet["name"]) =>
-  name === "keys" && manifest?.mcpScript ? "signIns" : name;
+  name === "keys" && manifest?.signInScript ? "signIns" : name;
 
 export function sheetPanel(view: View, sheet: Sheet) {
   const { state, store, say } = view;

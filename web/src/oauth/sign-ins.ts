@@ -1,11 +1,12 @@
-// The page's half of signing in to MCP servers: a script of its own, which only their sites have.
-// Python does all that needs no window, in py_agent/oauth/.
+// The page's half of signing in to a server: a script of its own, which only such sites have.
+// Python does all that needs no window, in py_agent/hosts/oauth/.
 import type { LoadOptions, McpSignIn, SignInRequest } from "../api.ts";
 import type { AppStorage } from "../client/storage.ts";
-import { authorize, type Grant, takeGrant } from "../oauth/authorize.ts";
-import { type Credential, Credentials, revocationsOf } from "./credentials.ts";
+import type { JsGrant, SignInCalls } from "../methods.ts";
+import { Credentials, revocationsOf } from "./credentials.ts";
+import { authorize, takeAnswer } from "./oauth-chunk.ts";
 
-const REDIRECT = "mcp-redirect";
+const REDIRECT = "server-redirect";
 /** Longer than a refresh may take, so a tab that still has the lock is frozen. */
 const LOCK_WAIT_MS = 15_000;
 
@@ -19,34 +20,11 @@ export interface Page {
   openPopup(): Window | null;
 }
 
-interface Target {
-  server: string;
-}
-
-interface Authorization extends Target {
-  shown: Pick<SignInRequest, "url" | "scopes" | "isSignedIn" | "problem">;
-  url: string;
-  /** Python's, which goes back to it with the answer. */
-  attempt: { redirect_uri: string };
-}
-
 /** What lasts through a redirect. */
-interface Purpose extends Target, Pick<Authorization, "attempt"> {
-  state: string;
-  remember: boolean;
-}
-
-/** `Grant` in py_agent/oauth/tokens.py. */
-const forPython = ({ server, attempt, remember }: Purpose, { response, verifier }: Grant) => ({
-  server,
-  attempt,
-  remember,
-  verifier,
-  query: String(response),
-});
+type Purpose = Omit<JsGrant, "query"> & { state: string };
 
 /** One runtime's. */
-export class SignIns {
+export class SignIns implements SignInCalls {
   #credentials: Credentials;
   /** Ends the request that is open for each server. */
   #open = new Map<string, AbortController>();
@@ -73,35 +51,31 @@ export class SignIns {
     }
   }
 
-  /** For py_agent/hosts/browser/sign_in.py. */
-  async call(method: string, json: string) {
-    const run = this.#methods[method];
-    if (!run) throw new Error(`SignIns has no method ${method}.`);
-    return JSON.stringify((await run(JSON.parse(json) as never)) ?? null);
+  async load(server: string) {
+    return JSON.stringify(this.#credentials.all().get(server)?.credential);
   }
 
-  #methods: Record<string, (given: never) => unknown> = {
-    redirectUri: () => this.#redirectUri(),
-    authorize: (given: Authorization) => this.#authorize(given),
-    cancel: ({ server }: Target) => this.#open.get(server)?.abort(),
-    takeGrant: () => this.#takeGrant(),
-    lock: ({ server }: Target) => this.#lock(server),
-    unlock: ({ server }: Target) => this.#unlock.get(server)?.(),
-    load: ({ server }: Target) => this.#credentials.all().get(server)?.credential,
-    save: (given: Target & { credential: Credential; remember: boolean }) => {
-      const area = given.remember ? "localStorage" : "sessionStorage";
-      const superseded = this.#credentials.delete(given.server).flatMap(revocationsOf);
-      this.#credentials.set(area, given.server, { ...given.credential, superseded });
-    },
-    replace: (given: Target & { token: string; credential: Credential | null }) => {
-      const kept = this.#credentials.all().get(given.server);
-      if (kept?.credential.access_token !== given.token) return;
-      const credential = given.credential && { ...kept.credential, ...given.credential };
-      this.#credentials.set(kept.area, given.server, credential);
-    },
-  };
+  async save(server: string, json: string, remember: boolean) {
+    const superseded = this.#credentials.delete(server).flatMap(revocationsOf);
+    const area = remember ? "localStorage" : "sessionStorage";
+    this.#credentials.set(area, server, { ...JSON.parse(json), superseded });
+  }
 
-  #redirectUri() {
+  async replace(server: string, token: string, json?: string) {
+    const kept = this.#credentials.all().get(server);
+    if (kept?.credential.access_token !== token) return;
+    this.#credentials.set(
+      kept.area,
+      server,
+      json ? { ...kept.credential, ...JSON.parse(json) } : null,
+    );
+  }
+
+  async cancel(server: string) {
+    this.#open.get(server)?.abort();
+  }
+
+  async redirect_uri() {
     const redirectUri = this.page.redirectUri();
     if (!this.page.onSignIn) throw new Error("The page has given load() no onSignIn.");
     if (!redirectUri) throw new Error("The page must be on HTTPS or localhost.");
@@ -109,11 +83,19 @@ export class SignIns {
   }
 
   /** The request stays open through any number of tries. Undefined if it ends with no answer. */
-  async #authorize({ server, shown, url, attempt }: Authorization) {
+  async authorize(
+    server: string,
+    url: string,
+    attempt: string,
+    isSignedIn: boolean,
+    problem?: string,
+  ) {
     const { page } = this;
+    const { origin, pathname, searchParams } = new URL(url);
+    const state = searchParams.get("state") ?? "";
     const ended = new AbortController();
     const signal = AbortSignal.any([ended.signal, page.closed]);
-    const { promise, resolve, reject } = Promise.withResolvers<object | undefined>();
+    const { promise, resolve, reject } = Promise.withResolvers<JsGrant | undefined>();
     signal.addEventListener("abort", () => resolve(undefined));
     this.#open.set(server, ended);
     const kept = () => this.#credentials.all().get(server);
@@ -128,23 +110,21 @@ export class SignIns {
     const open: SignInRequest["open"] = ({ remember = isRemembered } = {}) => {
       this.#remember.set(server, remember);
       const popup = page.openPopup();
-      const purpose = { server, attempt, remember, state: "" };
-      const fullUrl = ({ state, challenge }: { state: string; challenge: string }) => {
-        purpose.state = state;
-        if (!popup) page.storage.set("sessionStorage", REDIRECT, JSON.stringify(purpose));
-        const fields = { state, code_challenge: challenge, code_challenge_method: "S256" };
-        return `${url}&${new URLSearchParams(fields)}`;
-      };
-      authorize({ popup, redirectUri: attempt.redirect_uri, url: fullUrl, signal }).then(
-        (grant) => grant && resolve(forPython(purpose, grant)),
+      const purpose: Purpose = { server, attempt, remember, state };
+      if (!popup) page.storage.set("sessionStorage", REDIRECT, JSON.stringify(purpose));
+      authorize(popup, url, state, signal).then(
+        (query) => query && resolve({ ...purpose, query }),
         reject,
       );
       return Boolean(popup);
     };
     try {
       const request = {
-        ...shown,
         server,
+        url: origin + pathname,
+        scopes: searchParams.get("scope")?.split(" ") ?? [],
+        isSignedIn,
+        problem: problem ?? null,
         isRemembered,
         signal,
         open,
@@ -157,8 +137,9 @@ export class SignIns {
     }
   }
 
-  /** Resolves once no other tab is refreshing this server's token, or that cannot be known. */
-  #lock(server: string) {
+  /** Locking resolves once no other tab is refreshing this server's token, or that cannot be known. */
+  async set_locked(server: string, isLocked: boolean) {
+    if (!isLocked) return this.#unlock.get(server)?.();
     const { closed } = this.page;
     const released = Promise.withResolvers<void>();
     const held = new AbortController();
@@ -177,12 +158,12 @@ export class SignIns {
     });
   }
 
-  #takeGrant() {
+  async take_grant() {
     const { storage } = this.page;
     const purpose: Purpose | null = JSON.parse(storage.get("sessionStorage", REDIRECT) ?? "null");
     if (!purpose) return undefined;
     storage.set("sessionStorage", REDIRECT, null);
-    const grant = takeGrant();
-    return grant?.state === purpose.state ? forPython(purpose, grant) : undefined;
+    const query = takeAnswer(purpose.state);
+    return query ? { ...purpose, query } : undefined;
   }
 }

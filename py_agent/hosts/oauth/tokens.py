@@ -6,11 +6,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from py_agent.errors import Declined, ToolError
+from py_agent.errors import ToolError
 from py_agent.host import Host
-from py_agent.oauth.clients import OAuthClient
-from py_agent.oauth.discovery import AuthorizationServer
-from py_agent.oauth.http import LONGEST_REASON, request_json
+from py_agent.hosts.oauth.clients import OAuthClient
+from py_agent.hosts.oauth.discovery import AuthorizationServer
+from py_agent.hosts.oauth.exchange import (
+    challenge_of,
+    code_in,
+    new_state,
+    new_verifier,
+    request_json,
+)
 from py_agent.toolkit import secrets
 from py_agent.toolkit.jsonio import JsonObject
 
@@ -29,14 +35,17 @@ class Attempt:
     redirect_uri: str
     #: That of the credential whose scopes this widens.
     since: float | None
+    state: str = field(default_factory=new_state)
+    verifier: str = field(default_factory=new_verifier, repr=False)
 
     def url(self) -> str:
-        """Whoever opens it adds `state` and the PKCE challenge."""
         fields = {
             "response_type": "code",
             "client_id": self.client.id,
             "redirect_uri": self.redirect_uri,
             "resource": self.resource,
+            "state": self.state,
+            **challenge_of(self.verifier),
         }
         if self.scopes:
             fields["scope"] = " ".join(self.scopes)
@@ -51,7 +60,6 @@ class Grant:
 
     attempt: Attempt
     query: str = field(repr=False)
-    verifier: str = field(repr=False)
     #: Whether the credential should outlast the tab.
     remember: bool
 
@@ -95,11 +103,6 @@ async def redeem(host: Host, grant: Grant) -> Credential:
     # First, as not even the error in an answer from another server may be shown.
     if answer.get("iss", None if server.names_itself else server.issuer) != server.issuer:
         raise ToolError(f"The answer does not say that it is from {server.issuer}.")
-    if answer.get("error") == "access_denied":
-        raise Declined
-    if "error" in answer or not answer.get("code"):
-        reason = answer.get("error_description") or answer.get("error")
-        raise ToolError((reason or "The answer has no code.")[:LONGEST_REASON])
     credential = Credential(
         server.issuer,
         server.token_url,
@@ -112,8 +115,8 @@ async def redeem(host: Host, grant: Grant) -> Credential:
     )
     fields = {
         "grant_type": "authorization_code",
-        "code": answer["code"],
-        "code_verifier": grant.verifier,
+        "code": code_in(answer),
+        "code_verifier": attempt.verifier,
         "redirect_uri": attempt.redirect_uri,
     }
     return await _with_new_tokens(host, credential, fields)

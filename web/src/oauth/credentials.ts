@@ -1,4 +1,4 @@
-// Stores the visitor's credential for each MCP server, for this tab or on this device.
+// Stores the visitor's credential for each server, for this tab or on this device.
 import type { AppStorage, StorageArea } from "../client/storage.ts";
 
 const AREAS: StorageArea[] = ["sessionStorage", "localStorage"];
@@ -11,7 +11,7 @@ interface Revocation {
   body: string;
 }
 
-/** What the page reads of `Credential` in py_agent/oauth/tokens.py, and adds to it. */
+/** What the page reads of `Credential` in py_agent/hosts/oauth/tokens.py, and adds to it. */
 export interface Credential {
   access_token: string;
   revocation: Revocation | null;

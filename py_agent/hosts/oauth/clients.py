@@ -7,8 +7,8 @@ from urllib.parse import quote_plus, urlencode
 
 from py_agent.errors import ToolError
 from py_agent.host import Host, HttpRequest
-from py_agent.oauth.discovery import AuthorizationServer
-from py_agent.oauth.http import request_json
+from py_agent.hosts.oauth.discovery import AuthorizationServer
+from py_agent.hosts.oauth.exchange import request_json
 from py_agent.toolkit import jsonio, secrets
 from py_agent.toolkit.jsonio import JsonObject
 

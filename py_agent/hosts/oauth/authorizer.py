@@ -1,21 +1,23 @@
-"""Keeps a token at hand for one MCP server, signing the visitor in when it has to."""
+"""Keeps a token for one server, signing the visitor in when it has to."""
 
 import asyncio
 import time
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager, suppress
+from typing import Protocol
 
 from py_agent.errors import Declined, ToolError
 from py_agent.host import Host
-from py_agent.oauth.clients import OAuthClient, configured_client, register
-from py_agent.oauth.discovery import (
+from py_agent.hosts.oauth.clients import OAuthClient, configured_client, register
+from py_agent.hosts.oauth.discovery import (
     AuthorizationServer,
+    Resource,
     find_resource,
     find_server,
     parse_challenge,
 )
-from py_agent.oauth.http import ErrorResponse
-from py_agent.oauth.tokens import Attempt, Credential, Grant, redeem, refresh
-from py_agent.oauth.user_agent import UserAgent
+from py_agent.hosts.oauth.exchange import ErrorResponse, secure_url
+from py_agent.hosts.oauth.tokens import Attempt, Credential, Grant, redeem, refresh
 from py_agent.toolkit import secrets
 from py_agent.toolkit.clocks import waiting_for_visitor
 from py_agent.toolkit.origins import is_secure
@@ -23,6 +25,31 @@ from py_agent.toolkit.origins import is_secure
 _DECLINED = "The user did not sign in."
 #: How long a request waits for the refresh of a token that has not been refused.
 _EARLY_REFRESH_SECONDS = 2
+
+
+class UserAgent(Protocol):
+    """Sends the visitor to one server's sign-in, and keeps their credential for it."""
+
+    #: What the authorisation server calls this site.
+    client_name: str
+    #: From `client-ids`.
+    client_id: str | None
+
+    def listening(self) -> AbstractAsyncContextManager[str]:
+        """Gives the redirect URL. Raises `ToolError` if nobody can sign in here."""
+
+    async def authorize(self, attempt: Attempt, problem: str | None) -> Grant | None:
+        """None if the visitor will not sign in. `problem` is why their last try failed."""
+
+    def exclusively(self) -> AbstractAsyncContextManager[None]:
+        """Keeps others who share the credential from refreshing it meanwhile."""
+
+    async def load(self) -> Credential | None: ...
+
+    async def save(self, credential: Credential, *, remember: bool) -> None: ...
+
+    async def replace(self, old: Credential, new: Credential | None) -> None:
+        """Does nothing unless `old` is still the one that is kept."""
 
 
 class OAuthAuthorizer:
@@ -78,10 +105,19 @@ class OAuthAuthorizer:
         if credential and credential.access_token == refused:
             await self._user_agent.replace(credential, None)
 
-    async def sign_in(self, challenge: str, refused: str | None) -> None:
+    async def sign_in(
+        self,
+        challenge: str = "",
+        refused: str | None = None,
+        *,
+        issuer: str = "",
+        scopes: Sequence[str] = (),
+    ) -> None:
         if not is_secure(self._url):
             raise ToolError("Signing in needs a server on HTTPS or loopback.")
         refusals = self._refusals
+        resource = Resource(self._url, secure_url(issuer, "issuer"), []) if issuer else None
+        wanted = parse_challenge(challenge) | ({"scope": " ".join(scopes)} if scopes else {})
         with waiting_for_visitor():
             async with self._asking:
                 # Parallel calls share one answer.
@@ -90,7 +126,7 @@ class OAuthAuthorizer:
                 if await self._has_other_token(refused):
                     return
                 try:
-                    await self._ask(parse_challenge(challenge))
+                    await self._ask(wanted, resource)
                 except Declined:
                     # The request also ends when the visitor signs in from another tab.
                     if not await self._has_other_token(refused):
@@ -108,13 +144,15 @@ class OAuthAuthorizer:
         credential = await self._load()
         return credential is not None and credential.access_token != refused
 
-    async def _ask(self, challenge: dict[str, str]) -> None:
+    async def _ask(self, challenge: dict[str, str], known: Resource | None) -> None:
         if self._was_denied:
             self._was_denied = False
             raise Declined
         async with self._user_agent.listening() as redirect_uri:
             while True:
-                attempt = await self._prepare(challenge, await self._load(), redirect_uri)
+                metadata_url = challenge.get("resource_metadata")
+                resource = known or await find_resource(self._host, self._url, metadata_url)
+                attempt = await self._prepare(challenge, resource, redirect_uri)
                 problem, self._problem = self._problem, None
                 if not (grant := await self._user_agent.authorize(attempt, problem)):
                     raise Declined
@@ -122,10 +160,9 @@ class OAuthAuthorizer:
                     return
 
     async def _prepare(
-        self, challenge: dict[str, str], old: Credential | None, redirect_uri: str
+        self, challenge: dict[str, str], resource: Resource, redirect_uri: str
     ) -> Attempt:
-        resource = await find_resource(self._host, self._url, challenge.get("resource_metadata"))
-        server = await find_server(self._host, resource.issuer)
+        old, server = await self._load(), await find_server(self._host, resource.issuer)
         scopes = challenge.get("scope", "").split() or resource.scopes
         if scopes and server.has_offline_access:
             scopes = [*scopes, "offline_access"]

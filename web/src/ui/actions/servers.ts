@@ -1,4 +1,4 @@
-// Actions that sign the visitor in to an MCP server, and out again.
+// Actions that sign the visitor in to a plugin's server, and out again.
 import type { SignInRequest } from "../../api.ts";
 import type { ChatStore } from "../state/store.ts";
 import { askVisitor, cancelAwaitedRequests } from "./awaited.ts";
@@ -7,12 +7,13 @@ import { attempt } from "./problems.ts";
 export async function askToSignIn(store: ChatStore, signIn: SignInRequest) {
   const id = `sign-in ${signIn.server}`;
   signIn.signal.onabort = () => cancelAwaitedRequests(store, id);
-  if ((await askVisitor(store, { kind: "signIn", id, signIn })) === "") signIn.decline();
+  const { outcome } = await askVisitor(store, { kind: "signIn", id, signIn });
+  if (outcome === "declined") signIn.decline();
 }
 
 export async function refreshSignIns(store: ChatStore) {
   const { runtime, manifest } = store.state;
-  if (manifest?.mcpScript) store.update({ signIns: await runtime?.signIns().catch(() => []) });
+  if (manifest?.signInScript) store.update({ signIns: await runtime?.signIns().catch(() => []) });
 }
 
 export async function signOut(store: ChatStore, server: string) {

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from py_agent.errors import ToolError
 from py_agent.host import Host, HttpRequest
-from py_agent.oauth.http import ErrorResponse, request_json, secure_url
+from py_agent.hosts.oauth.exchange import ErrorResponse, request_json, secure_url
 from py_agent.toolkit.jsonio import JsonObject
 from py_agent.toolkit.origins import origin_of
 
@@ -65,7 +65,7 @@ async def find_resource(host: Host, url: str, metadata_url: str | None) -> Resou
         try:
             found = await _first(host, [well_known + path, well_known], "resource")
         except _NotFound:
-            # In MCP 2025-03-26 a server is its own authorisation server.
+            # Before RFC 9728, a server was often its own authorisation server.
             return Resource(origin + path, origin, [])
     id = secure_url(found["resource"], "Its resource")
     own_origin, own_path = _origin_and_path(id)

@@ -1,9 +1,13 @@
-"""Makes OAuth's small JSON requests, only ever to an address that is safe for a credential."""
+"""What every sign-in does: proves that it asked for its code (PKCE), and exchanges that code."""
 
 import asyncio
+import os
+from base64 import urlsafe_b64encode
+from collections.abc import Mapping
+from hashlib import sha256
 from typing import Any
 
-from py_agent.errors import NetworkError, ToolError
+from py_agent.errors import Declined, NetworkError, ToolError
 from py_agent.host import Host, HttpRequest
 from py_agent.toolkit import jsonio
 from py_agent.toolkit.jsonio import JsonObject
@@ -11,7 +15,7 @@ from py_agent.toolkit.origins import is_secure, origin_of
 
 _SECONDS = 10
 _LARGEST_ANSWER = 2**20
-LONGEST_REASON = 300
+_LONGEST_REASON = 300
 
 
 class ErrorResponse(ToolError):
@@ -21,6 +25,31 @@ class ErrorResponse(ToolError):
         super().__init__(message)
         #: Whether it is an OAuth error, which asking again would not mend.
         self.is_final = is_final
+
+
+def new_state() -> str:
+    """By its start, a page knows that a server has sent the visitor back to it."""
+    return f"py-agent.{new_verifier()}"
+
+
+def new_verifier() -> str:
+    return _base64url(os.urandom(32))
+
+
+def challenge_of(verifier: str) -> dict[str, str]:
+    """The fields that go in the request for a code (RFC 7636)."""
+    challenge = _base64url(sha256(verifier.encode()).digest())
+    return {"code_challenge": challenge, "code_challenge_method": "S256"}
+
+
+def code_in(answer: Mapping[str, str]) -> str:
+    """From the query that the visitor came back with. Raises `Declined` if they said no."""
+    if answer.get("error") == "access_denied":
+        raise Declined
+    if "error" in answer or not answer.get("code"):
+        reason = answer.get("error_description") or answer.get("error")
+        raise ToolError((reason or "The answer has no code.")[:_LONGEST_REASON])
+    return answer["code"]
 
 
 def secure_url(url: Any, name: str) -> str:
@@ -40,15 +69,21 @@ async def request_json(host: Host, request: HttpRequest) -> JsonObject:
     except TimeoutError:
         raise ToolError(f"{origin} did not answer in {_SECONDS} s.") from None
     except NetworkError as error:
-        raise ToolError(str(error)) from None
+        raise ToolError(f"{origin} could not be reached. {error}") from None
     answer = _as_object(body)
     if answer and response.status < 300 and "error" not in answer:
         return answer
     reason = answer.get("error_description") or answer.get("error") or "no JSON"
+    if isinstance(reason, dict):
+        reason = reason.get("message") or reason
     raise ErrorResponse(
-        f"{origin} answered {response.status}: {str(reason)[:LONGEST_REASON].rstrip('.')}.",
+        f"{origin} answered {response.status}. {str(reason)[:_LONGEST_REASON].rstrip('.')}.",
         is_final="error" in answer and response.status in (200, 400, 401, 403),
     )
+
+
+def _base64url(data: bytes) -> str:
+    return urlsafe_b64encode(data).rstrip(b"=").decode()
 
 
 def _as_object(body: bytes) -> JsonObject:

@@ -1,1 +1,0 @@
-"""Signs the visitor in to an MCP server. Only a site that uses `MCP` has this package."""
