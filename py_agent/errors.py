@@ -21,6 +21,9 @@ ErrorKind = Literal[
     "unsupported",
 ]
 
+#: For a `context_overflow` that no plugin has tried to mend.
+OVERFLOW_ADVICE = "The Compaction plugin keeps a long history within the window."
+
 
 class PyAgentError(Exception):
     """The base of all the others."""

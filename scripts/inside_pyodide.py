@@ -36,6 +36,6 @@ def trace(folder: str) -> None:
     specs = [getattr(module, "__spec__", None) for module in sys.modules.copy().values()]
     found = {
         "imported": sorted({spec.name for spec in specs if spec}),
-        "frozen": importlib.import_module("_imp")._frozen_module_names(),
+        "frozen": importlib.import_module("_imp")._frozen_module_names(),  # noqa: SLF001
     }
     (WORK / "modules.json").write_text(json.dumps(found))

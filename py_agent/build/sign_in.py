@@ -65,7 +65,7 @@ def _check_client_ids(client_ids: Mapping[str, str]) -> None:
             raise UsageError("client-ids: OpenRouter needs no client id. Remove it.")
         if name != "huggingface" and origin_of(name) != name:
             raise UsageError(
-                f'client-ids: {name!r} must be "huggingface", or the origin of an MCP server with '
+                f'client-ids: {name!r} must be "huggingface", or the origin of a server with '
                 'no path, such as "https://mcp.example.com".'
             )
         if not re.fullmatch(r"[!-~]+", client_id):

@@ -80,7 +80,7 @@ class ConversationScope:
     def shared(self, name: str) -> Shared:
         """With no store, it lasts as long as the conversation."""
         if not isinstance(name, str):
-            raise UsageError(f'shared takes a plugin\'s name, such as "Memory", not {name!r:.60}.')
+            raise UsageError(f"shared takes a plugin's name, as a string, not {name!r:.60}.")
         return Shared(self.journal.storage.store or self._unstored_shared, name)
 
     async def read_context(self) -> None:

@@ -115,6 +115,10 @@ def test_no_host_loop_or_build_names_a_plugin():
     for path in (path for folder in folders for path in folder.rglob("*.py")):
         source = path.read_text()
         found += [(path.name, each) for each in re.findall(r"plugins[./][a-z_]+[./ ]", source)]
+        # The others are ordinary words too.
+        found += [
+            (path.name, n) for n in names - {"Code", "Files", "Span"} if re.search(rf"\b{n}\b", source)
+        ]
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.Constant) and isinstance(node.value, str):
                 called = re.findall(r"(\w+)\(|`(\w+)`|^(\w+)$", node.value)

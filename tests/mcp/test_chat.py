@@ -2,13 +2,14 @@
 
 import asyncio
 import json
+import re
 import threading
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import documented_policy, start
+from tests.support.browser import ROOT, documented_policy, start
 from tests.support.chat import BUBBLE, Chat, host_page, violations
 from tests.support.firefox import until
 from tests.support.mcp_server import CORS, LINK, serve_mcp
@@ -193,3 +194,25 @@ def test_a_stored_sign_in_of_version_1_is_refreshed_and_revoked(site, server, pa
     page.evaluate("(url) => runtime.signOut(url)", server.url)
     until(lambda: accounts.revoked == accounts.tokens[-1:], "the token to be revoked")
     assert page.evaluate("runtime.signIns()") == []
+
+
+def test_a_plugin_of_another_package_signs_in_as_the_manual_shows(site, server, servers, page):
+    manual = (ROOT / "docs/features.md").read_text()
+    package = {
+        "desk/__init__.py": re.search(
+            r"(?s)```python\n(from py_agent import Plugin.*?)```", manual
+        )[1],
+        "desk/feature.py": "import py_agent.feature\nbuild = lambda b: b.services.add('sign-in')",
+    }
+    api = servers(lambda exchange: exchange.reply(exchange.headers["authorization"]))
+    plugin = f"Tickets({api.url + '/mine'!r}, {server.accounts.issuer!r})"
+    source = f"from desk import Tickets\nagent = Agent(puppet, plugins=[{plugin}])"
+    chat = Chat(page, site.build(agent_file(source), package).url)
+
+    chat.send(prompt(("my_tickets", {})))
+    expect(chat.part("sign-in-prompt")).to_contain_text(api.url.removeprefix("http://"))
+    sign_in(chat)
+
+    assert last_result(chat) == "Bearer [redacted]"
+    assert api.requests[-1].headers["authorization"] == f"Bearer {server.accounts.tokens[0]}"
+    assert [params.scopes for params, _ in server.accounts.asked] == [["read"]]

@@ -92,7 +92,7 @@ class BurstLoop(WebLoop):  # type: ignore[misc]
             handle = self._ready.popleft()
             if not handle.cancelled():
                 try:
-                    handle._run()
+                    handle._run()  # noqa: SLF001
                 except (SystemExit, KeyboardInterrupt) as error:
                     self.call_exception_handler({"message": "Ignored", "exception": error})
         self._after_burst()

@@ -74,7 +74,7 @@ async def _execute(name: str, arguments: JsonObject, ctx: ToolContext) -> ToolRe
 
 
 def _result(name: str, value: Any) -> ToolResult:
-    """A WebMCP tool may answer in MCP's shape; any other value is the content itself."""
+    """A WebMCP tool may answer in that protocol's shape; any other value is the content itself."""
     match value:
         case {"content": [*blocks]} if blocks and all(map(_is_block, blocks)):
             return read_mcp_result(name, value)

@@ -163,7 +163,7 @@ class _InnerCalls:
         if self._is_closed or len(self._abandoned) >= MOST_INNER_CALLS:
             raise ToolError(f"One run of code may make {MOST_INNER_CALLS:,} calls.")
         if name not in self._tools:
-            raise ToolError(f"Code may call only these tools: {', '.join(self._tools)}.")
+            raise ToolError(f"From here, call only these tools: {', '.join(self._tools)}.")
         call = ToolCall(new_id("call"), name, secrets.scrub(arguments))
         self._abandoned.append(abandoned := asyncio.get_running_loop().create_future())
         try:

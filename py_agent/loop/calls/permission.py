@@ -194,7 +194,7 @@ async def _ask_permission(
         return await _ask_question(run, agent, call, tool, values)
     if not needed:
         return Execute(tool)
-    # Code needs the result to go on, so it waits even for a call that the model would only propose.
+    # A tool needs the result to go on, so it waits even where the model would only propose.
     is_proposed = needed == "propose" and not agent.state.is_for_code(agent.thread)
     entry = ApprovalEntry(call, agent.name, proposed=is_proposed)
     agent.record(
@@ -229,7 +229,7 @@ async def _needs_approval(run: RunScope, tool: Tool[..., Any], values: dict[str,
     try:
         check_approval(tool.approval, tool.name, names)
     except UsageError as error:
-        # The schema came after the function was written, as an MCP server's does.
+        # The schema came after the function was written, as a remote server's does.
         logging.getLogger("py_agent").warning("%s Until then, each call needs approval.", error)
         return True
     defaults = {

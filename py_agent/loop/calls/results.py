@@ -40,7 +40,7 @@ async def finish(
             result = INTERRUPTED
     use = run.file_uses.pop(call.id, None) or FileUse()
     if code_use := run.file_uses.get(agent.thread.under or ""):
-        # Code gets only the value, and may print it in its own result.
+        # The code gets only the value, and may print it in its own result.
         code_use.read |= use.read
         code_use.guesses |= use.guesses
     elif use.guesses and result.status != "blocked":

@@ -3,7 +3,7 @@
 import os
 
 from py_agent.agent import Agent
-from py_agent.errors import ProviderError
+from py_agent.errors import OVERFLOW_ADVICE, ProviderError
 from py_agent.limits import Limits
 from py_agent.loop.history.file_budget import FileBudget
 from py_agent.loop.history.refusal_search import may_be_content
@@ -113,5 +113,5 @@ class Retries:
             return Ended("context_overflow", message)
         advice = "Send less, or start a new conversation."
         if not self._recoveries:
-            advice += " The Compaction plugin keeps a long history within the window."
+            advice += f" {OVERFLOW_ADVICE}"
         return Ended("context_overflow", f"{message} {advice}")
