@@ -11,10 +11,9 @@ from typing import Any
 from py_agent.errors import Declined, ToolError, UsageError
 from py_agent.host import Host
 from py_agent.plugin import Plugin, PluginContext
-from py_agent.plugins.mcp.client import Client, Server
+from py_agent.plugins.mcp.client import Client, Server, call_tool
 from py_agent.plugins.mcp.headers import header_paths
 from py_agent.plugins.mcp.listing import Listing
-from py_agent.plugins.mcp.round_trips import call_tool
 from py_agent.plugins.mcp.transport import Headers, Json, Unauthorized
 from py_agent.tool import Approval, Tool, ToolContext, ToolResult
 

@@ -5,6 +5,9 @@
 - `index`: the fields of `Head`.
 - `words-N`: by term, the passages that have it (as differences), and then its weight in each.
 - `text-N`: a run of passages. They are numbered through the whole site, page after page.
+
+SQLite's FTS5 splits and stems the words, but its database is not used: it could
+not be fetched in parts.
 """
 
 import asyncio

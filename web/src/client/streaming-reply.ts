@@ -2,7 +2,7 @@
 import type { AgentEvent } from "../events.ts";
 import type { AppStorage } from "./storage.ts";
 
-/** The topic of the notice that interrupted_reply.py sends before a reply, with the id of what it follows. */
+/** The topic of the notice that restart.py sends before a reply, with the id of what it follows. */
 export const REPLY_FOLLOWS = "py-agent:reply-follows";
 
 interface Reply {

@@ -11,14 +11,13 @@ from py_agent.errors import RunError, UsageError
 from py_agent.host import default_host
 from py_agent.hosts.browser import previews, restart
 from py_agent.hosts.browser.app import agents
-from py_agent.hosts.browser.blobs import from_blob, to_blob
+from py_agent.hosts.browser.blobs import export_blob, from_blob, to_blob
 from py_agent.hosts.browser.javascript import JsFile, bridge
 from py_agent.hosts.browser.optional_storage import OptionalStorage
 from py_agent.hosts.browser.previews import ShownOutput, shown_output
 from py_agent.hosts.browser.restart import keep_reply
 from py_agent.hosts.browser.rpc.answers import ConversationState, FileContent, FileSize, Remembered
 from py_agent.hosts.browser.sandbox.recent import recent
-from py_agent.hosts.browser.transfer import export_blob
 from py_agent.log.export import JsonExport
 from py_agent.log.shared import MEMORIES
 from py_agent.log.versions import Fork, forks

@@ -11,12 +11,12 @@ from py_agent.errors import Declined, ToolError
 from py_agent.events import Event, Notice
 from py_agent.host import default_host
 from py_agent.hosts.browser.app import agents, is_dev
+from py_agent.hosts.browser.blobs import import_blob
 from py_agent.hosts.browser.javascript import JsFile
 from py_agent.hosts.browser.optional_storage import OptionalStorage
 from py_agent.hosts.browser.restart import announce_reply
 from py_agent.hosts.browser.rpc.answers import KeyAttempt, Opened, SignedIn, Team, TeamTool
 from py_agent.hosts.browser.rpc.conversation import ConversationMethods, memory_name
-from py_agent.hosts.browser.transfer import import_blob
 from py_agent.log.importer import Importer
 from py_agent.loop.structured_output import parse_partial
 from py_agent.messages import new_id

@@ -1,4 +1,6 @@
-// Actions that show, download and delete the conversation's files.
+// Actions that read from Python what the thread draws: files, previews and structured answers.
+
+import type { MessageEnd, PartDelta } from "../../events.ts";
 import { dataUrl, download } from "../browser/files.ts";
 import { fileNamedBy } from "../file-links.ts";
 import {
@@ -7,11 +9,13 @@ import {
   type Image,
   type Item,
   isHtml,
+  isShort,
   MAX_HTML_CHARACTERS,
   shownFilesOf,
+  type TextItem,
 } from "../state/items.ts";
+import { mayBeOutput } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
-import { readOutputs } from "./output.ts";
 import { attempt } from "./problems.ts";
 import { refreshConversationState } from "./refresh.ts";
 
@@ -94,4 +98,36 @@ async function loadImage(store: ChatStore, image: Image) {
 export function setPreview(store: ChatStore, call: CallItem, path: string, content: string | null) {
   call.previews.set(path, content);
   store.notify();
+}
+
+/** A reply's text is among the last few items, before any note on how it ended. */
+const RECENT_ITEMS = 3;
+
+export function readNewOutputs(store: ChatStore, { parent_call_id }: PartDelta | MessageEnd) {
+  const { transcript, team } = store.state;
+  if (!team?.with_output.length) return;
+  const items = parent_call_id ? transcript.calls.get(parent_call_id)?.thread : transcript.items;
+  readOutputs(store, items?.slice(-RECENT_ITEMS) ?? []);
+}
+
+function readOutputs(store: ChatStore, items: Item[]) {
+  for (const item of items) {
+    if (item.kind === "text" && mayBeOutput(store.state, item) && isShort(item))
+      readOutput(store, item);
+  }
+}
+
+/** One reading at a time, each of the latest text. */
+async function readOutput(store: ChatStore, item: TextItem) {
+  const { conversation } = store.state;
+  const { text, done, output } = item;
+  if (!conversation || item.isReadingOutput || (output?.text === text && output.done === done))
+    return;
+  item.isReadingOutput = true;
+  const python = store.services.pythonOf(conversation);
+  // Its text is then shown as it is.
+  const shown = await python.call("shown_output", [item.agent, text, done]).catch(() => null);
+  Object.assign(item, { output: { text, done, shown }, isReadingOutput: false });
+  store.notify();
+  readOutputs(store, [item]);
 }
