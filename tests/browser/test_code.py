@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.browser import start
-from tests.support.puppet import agent_file, call, calls, prompt
+from tests.support.puppet import agent_file, as_agent, call, calls, prompt
 from tests.support.wheels import make_wheel
 
 BLOCK = """
@@ -47,11 +47,6 @@ def loaded(world, module_page):
     return module_page
 
 
-def as_agent(page, name):
-    page.evaluate("(agent) => collect(conversation.send('Hello', {agent}))", name)
-    return page
-
-
 @pytest.fixture
 def page(loaded):
     return as_agent(loaded, "agent")
@@ -60,6 +55,15 @@ def page(loaded):
 @pytest.fixture
 def strict(loaded):
     return as_agent(loaded, "strict")
+
+
+@pytest.fixture
+def fresh(loaded):
+    """Another conversation, whose interpreter has imported nothing."""
+    loaded.evaluate("window.usual = conversation, null")
+    loaded.evaluate("async () => { conversation = await runtime.conversation() }")
+    yield loaded
+    loaded.evaluate("conversation.close().then(() => { conversation = usual })")
 
 
 def python(page, code):
@@ -149,9 +153,8 @@ def test_a_module_that_was_edited_is_imported_afresh(page):
     assert python(page, "import outer\nouter.N")["content"] == "2"
 
 
-def test_no_folder_or_file_of_the_conversation_hides_a_library(world, context):
-    page = context.new_page()
-    start(page, world)
+def test_no_folder_or_file_of_the_conversation_hides_a_library(fresh):
+    page = fresh
     for path in ("csv/a.txt", "html/b.py", "greeting/c.txt", "wave.py", "lxml/d.txt", "own/e.py"):
         call(page, "write_file", path=path, content="N = 1")
     code = """
@@ -163,9 +166,8 @@ csv.QUOTE_ALL, html.escape("<"), greeting.TEXT, wave.open.__name__, own.e.N, imp
     assert python(page, code)["content"] == "(1, '&lt;', 'hi!', 'open', 1, None)"
 
 
-def test_no_subfolder_on_the_path_hides_a_library(world, context):
-    page = context.new_page()
-    start(page, world)
+def test_no_subfolder_on_the_path_hides_a_library(fresh):
+    page = fresh
     for path in ("csv/a.txt", "html/b.py", "helper.py", "own/wave.py"):
         call(page, "write_file", path=f"proj/{path}", content="N = 1")
     code = """

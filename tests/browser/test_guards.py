@@ -8,7 +8,7 @@ import pytest
 from tests.support import chat_server
 from tests.support.browser import ask, start
 from tests.support.firefox import until
-from tests.support.puppet import agent_file, call, new_conversation, prompt
+from tests.support.puppet import agent_file, as_agent, call, new_conversation, prompt
 
 pytestmark = pytest.mark.all_engines
 
@@ -36,7 +36,8 @@ async def listed(word: Literal["a", "b"], ctx: ToolContext) -> list:
     return [status, js.location.origin]
 
 agents = [
-    Agent(puppet, tools=[inside, outside], plugins=[Code(), Files()]),
+    Agent(puppet, tools=[inside, outside], plugins=[Files()]),
+    Agent(puppet, name="coder", tools=[inside, outside], plugins=[Code(), Files()]),
     Agent(puppet, name="caller", tools=[inside, outside], plugins=[Code(tools=[listed]), Files()]),
     Agent(OpenAIChat("m", base_url="{model}/v1"), name="keyed"),
 ]
@@ -224,7 +225,7 @@ def test_a_bad_bridge_message_ends_that_sandbox_and_nothing_else(page, kind):
 def test_the_other_sandbox_and_the_files_outlive_bad_messages(page):
     new_conversation(page)
     call(page, "write_file", path="kept.txt", content="safe")
-    call(page, "run_python", code="bystander = 41")
+    call(as_agent(page, "coder"), "run_python", code="bystander = 41")
 
     call(page, "inside", code="bridge.send('{')\nawait asyncio.sleep(15)")
 
@@ -253,7 +254,7 @@ print(hasattr(js, "fetch"))
 await ctx.fetch("{url}?code")
 """
 
-    end = call(page, "run_python", code=through_the_bridge)
+    end = call(as_agent(page, "coder"), "run_python", code=through_the_bridge)
     by_javascript = call(page, "run_javascript", code=f"fetch('{url}?js')")
 
     assert end["content"].startswith("False") and "has no network" in end["content"]
@@ -263,8 +264,7 @@ await ctx.fetch("{url}?code")
 
 def as_caller(page):
     new_conversation(page, "{context: {user: 'secret-context'}}")
-    page.evaluate("collect(conversation.send('Hello', {agent: 'caller'}))")
-    return page
+    return as_agent(page, "caller")
 
 
 @pytest.mark.all_engines(False)
@@ -305,17 +305,17 @@ print([isinstance(each, ToolError) for each in attempts], find("ToolContext").co
 
 @pytest.mark.all_engines(False)
 @pytest.mark.parametrize(
-    ("name", "request_"),
+    ("agent", "name", "request_"),
     [
-        ("run_python", "call_tool('listed', {'word': 'a'})"),
-        ("inside", "call_tool('listed', {'word': 'a'})"),
-        ("run_python", "download('app')"),
+        ("coder", "run_python", "call_tool('listed', {'word': 'a'})"),
+        ("agent", "inside", "call_tool('listed', {'word': 'a'})"),
+        ("coder", "run_python", "download('app')"),
     ],
 )
-def test_a_request_that_was_not_granted_ends_the_sandbox(page, name, request_):
+def test_a_request_that_was_not_granted_ends_the_sandbox(page, agent, name, request_):
     new_conversation(page)
     find = "import gc\nlink = [it for it in gc.get_objects() if type(it).__name__ == 'Link'][-1]"
 
-    end = call(page, name, code=f"{find}\nawait link.{request_}")
+    end = call(as_agent(page, agent), name, code=f"{find}\nawait link.{request_}")
 
     assert "breaks the protocol" in end["content"]

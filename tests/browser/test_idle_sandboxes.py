@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.browser import ask, start
 from tests.support.firefox import until
-from tests.support.puppet import agent_file, call, prompt
+from tests.support.puppet import agent_file, as_agent, call, prompt
 
 AGENT = """
 import asyncio
@@ -21,7 +21,10 @@ async def wait(ctx: ToolContext) -> int:
     await ctx.ask("Go on?", bool)
     return len(calls)
 
-agent = Agent(puppet, tools=[count, wait], plugins=[Code()])
+agents = [
+    Agent(puppet, tools=[count, wait]),
+    Agent(puppet, name="coder", tools=[count], plugins=[Code()]),
+]
 """
 
 
@@ -45,7 +48,7 @@ def test_variables_are_lost_only_once_three_other_conversations_have_run(world, 
     page = module_page
     start(page, world)
     use(page, "a")
-    call(page, "count")
+    call(as_agent(page, "coder"), "count")
     call(page, "run_python", code="x = 1; open('kept.txt', 'w').write('Kept')")
 
     chat_in(page, "bcb")
@@ -81,8 +84,8 @@ def test_a_conversation_in_mid_run_keeps_its_sandbox(world, page):
     assert (result["status"], result["parts"][0]["text"]) == ("ok", "1")
 
 
-def test_the_sandboxes_that_are_let_go_leave_the_page(site, page):
-    start(page, site.build(agent_file(AGENT.replace("Code()", ""))))
+def test_the_sandboxes_that_are_let_go_leave_the_page(world, page):
+    start(page, world)
 
     for name in "abcdef":
         use(page, name)

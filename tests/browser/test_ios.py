@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.browser import STORED_URLS
-from tests.support.puppet import agent_file, call
+from tests.support.puppet import agent_file, as_agent, call
 
 AGENT = """
 import sys
@@ -15,9 +15,8 @@ def describe():
 
     return {"restored": "py_agent.hosts.browser.warm" in sys.modules, "gc": sorted(js.gcUsed)}
 
-agent = Agent(puppet, plugins=[Code()], tools=[
-    tool(name="worker", sandbox=False)(describe), tool(name="sandbox")(describe),
-])
+tools = [tool(name="worker", sandbox=False)(describe), tool(name="sandbox")(describe)]
+agents = [Agent(puppet, tools=tools), Agent(puppet, name="coder", plugins=[Code()])]
 """
 
 _SAFARI = "AppleWebKit/605.1.15 (KHTML, like Gecko) Version/18.3 Safari/605.1.15"
@@ -103,7 +102,7 @@ def test_an_ios_without_jspi_runs_tools_and_code_and_returns_with_no_wasm_gc(wor
 
     for where in ("worker", "sandbox"):
         assert described(safari, where) == {"restored": True, "gc": []}
-    assert "42" in call(safari, "run_python", code="print(6 * 7)")["content"]
+    assert "42" in call(as_agent(safari, "coder"), "run_python", code="print(6 * 7)")["content"]
 
 
 def test_a_mac_keeps_wasm_gc(world, safari):

@@ -13,7 +13,7 @@ from tests.support.puppet import agent_file, prompt
 pytestmark = pytest.mark.first_visit
 
 AGENT = """
-@tool
+@tool(sandbox=IS_SANDBOXED)
 def version() -> str:
     return "VERSION"
 
@@ -35,9 +35,10 @@ IS_SETTLED = """navigator.serviceWorker.ready.then(({ active, installing, waitin
 HAS_VERSION = "caches.keys().then((names) => names.some((name) => name.includes('-version:')))"
 
 
-def deploy(site, version, offline="true"):
+def deploy(site, version, offline="true", *, is_sandboxed=False):
     block = f'[tool.py-agent]\noffline = {offline}\ntitle = "{version}"'
-    site.build(agent_file(AGENT.replace("VERSION", version), block))
+    source = AGENT.replace("VERSION", version).replace("IS_SANDBOXED", str(is_sandboxed))
+    site.build(agent_file(source, block))
     (site.folder / "bubble.html").write_text(BUBBLE)
     return site
 
@@ -88,8 +89,8 @@ def host(site, intercept):
 def test_a_bubble_that_is_never_opened_stores_the_site_and_each_redeploy(site, any_page):
     page = any_page
     site.headers["cache-control"] = "no-store"
-    visit_without_opening(page, deploy(site, "one"), "one")
-    visit_without_opening(page, deploy(site, "two"), "two")
+    visit_without_opening(page, deploy(site, "one", is_sandboxed=True), "one")
+    visit_without_opening(page, deploy(site, "two", is_sandboxed=True), "two")
 
     with host(site, answer(503)):
         page.goto(site.url + "bubble.html")

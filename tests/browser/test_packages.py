@@ -15,7 +15,7 @@ from py_agent.build.runtime import Runtime
 from py_agent.build.wheels import for_browser
 from tests.support.browser import start
 from tests.support.mirror import LIBHALF, LIBWHOLE, Mirror
-from tests.support.puppet import agent_file, call, new_conversation
+from tests.support.puppet import agent_file, as_agent, call
 from tests.support.wheels import make_wheel
 
 FRAMES = """
@@ -37,7 +37,7 @@ def total() -> int:
 
 agents = [
     Agent(puppet, tools=[total], plugins=[Code()]),
-    Agent(puppet, name="quick", plugins=[Code(timeout=3)]),
+    Agent(puppet, name="quick", plugins=[Code(timeout=2)]),
 ]
 """
 
@@ -107,17 +107,20 @@ def test_packages_that_share_a_namespace_are_both_found(page):
     assert python(page, "import pyagentleft, pyagentshared.pyagentright")["status"] == "ok"
 
 
-def test_a_download_is_not_counted_against_the_calls_time(page, world):
-    new_conversation(page)
-    page.evaluate("collect(conversation.send('Hello', {agent: 'quick'}))")
-    world.intercept = lambda exchange: "pyagentslow" in exchange.path and threading.Event().wait(4)
+@pytest.fixture
+def quick(page):
+    yield as_agent(page, "quick")
+    as_agent(page, "agent")
 
-    assert python(page, "import pyagentslow\npyagentslow.NAME")["content"] == "'pyagentslow'"
-    assert "timed out after 3 s" in python(page, "while True: pass")["content"]
+
+def test_a_download_is_not_counted_against_the_calls_time(quick, world):
+    world.intercept = lambda exchange: "pyagentslow" in exchange.path and threading.Event().wait(3)
+
+    assert python(quick, "import pyagentslow\npyagentslow.NAME")["content"] == "'pyagentslow'"
+    assert "timed out after 2 s" in python(quick, "while True: pass")["content"]
 
 
 def test_a_failed_download_is_an_error_and_is_tried_again(page, world):
-    new_conversation(page)
     world.intercept = lambda exchange: (
         "pyagentflaky" in exchange.path and not exchange.reply(b"", status=503)
     )

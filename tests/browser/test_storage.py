@@ -6,14 +6,14 @@ import threading
 import pytest
 
 from tests.support import chat_server
-from tests.support.browser import API_PAGE, ROOT, ask, start, tool_ends
-from tests.support.puppet import agent_file, call, prompt
+from tests.support.browser import API_PAGE, FRUGAL_FLAGS, ROOT, ask, start, tool_ends
+from tests.support.puppet import agent_file, call, new_conversation, prompt
 
 AGENT = """
 import asyncio, store_contract
 from py_agent.providers import OpenAIChat
 
-@tool(network="{server}")
+@tool(sandbox=False, network="{server}")
 async def charge(ctx: ToolContext):
     await ctx.fetch("{server}/charge")
     ctx.progress("charged")
@@ -80,6 +80,18 @@ def open_stored(page, world, id):
     start(page, world, f"{{getApiKey: () => '{KEY}'}}", json.dumps({"id": id}))
 
 
+@pytest.fixture(scope="module")
+def loaded(world, module_page):
+    """A test may reload it with `open_stored`, which leaves a runtime for the next."""
+    open_stored(module_page, world, "first")
+    return module_page
+
+
+def begin(page, id):
+    new_conversation(page, json.dumps({"id": id}))
+    return page
+
+
 def until_event(page, send, type):
     page.evaluate(f"""async () => {{
         for await (const event of conversation.send({send})) if (event.type === "{type}") break;
@@ -94,18 +106,17 @@ def refusal(page, statement):
     return page.evaluate(f"{statement}.then(() => null, (e) => [e.kind, e.message])")
 
 
-def test_indexeddb_keeps_the_store_contract(world, module_page):
-    start(module_page, world)
+def test_indexeddb_keeps_the_store_contract(loaded):
+    new_conversation(loaded)
 
-    end = call(module_page, "check_contract")
+    end = call(loaded, "check_contract")
 
     assert end["status"] == "ok", end["content"]
     assert int(end["content"]) > 3
 
 
-def test_a_reload_in_mid_stream_keeps_the_text_so_far_and_queued_input(world, module_page):
-    page = module_page
-    open_stored(page, world, "stream")
+def test_a_reload_in_mid_stream_keeps_the_text_so_far_and_queued_input(world, loaded):
+    page = begin(loaded, "stream")
     world.stall.set()
     until_event(page, "'Tell me', {agent: 'remote'}", "part_delta")
     page.evaluate("conversation.followUp('And then?')")
@@ -122,22 +133,21 @@ def test_a_reload_in_mid_stream_keeps_the_text_so_far_and_queued_input(world, mo
     assert KEY not in page.evaluate("conversation.export('json')")
 
 
-def test_a_reload_keeps_the_text_when_leaving_the_page_has_broken_the_stream(world, module_page):
-    open_stored(module_page, world, "cut")
+def test_a_reload_keeps_the_text_when_leaving_the_page_has_broken_the_stream(world, loaded):
+    page = begin(loaded, "cut")
     world.backend.requests.clear()
     world.cut.set()
-    until_event(module_page, "'Tell me', {agent: 'remote'}", "retry")
+    until_event(page, "'Tell me', {agent: 'remote'}", "retry")
 
-    open_stored(module_page, world, "cut")
+    open_stored(page, world, "cut")
     world.cut.clear()
 
-    assert texts(module_page) == ["Tell me", "Half"]
+    assert texts(page) == ["Tell me", "Half"]
 
 
 @pytest.mark.all_engines(False)
-def test_a_reload_in_mid_tool_never_runs_it_twice(world, module_page):
-    page = module_page
-    open_stored(page, world, "tool")
+def test_a_reload_in_mid_tool_never_runs_it_twice(world, loaded):
+    page = begin(loaded, "tool")
     world.backend.requests.clear()
     until_event(page, json.dumps(prompt(("charge", {}))), "tool_progress")
 
@@ -149,9 +159,8 @@ def test_a_reload_in_mid_tool_never_runs_it_twice(world, module_page):
 
 
 @pytest.mark.all_engines(False)
-def test_a_reload_while_paused_keeps_the_approval_and_the_files(world, module_page):
-    page = module_page
-    open_stored(page, world, "paused")
+def test_a_reload_while_paused_keeps_the_approval_and_the_files(world, loaded):
+    page = begin(loaded, "paused")
     call(page, "write_file", path="note.txt", content="kept")
     assert ask(page, prompt(("pay", {})))["outcome"] == "paused"
 
@@ -164,9 +173,8 @@ def test_a_reload_while_paused_keeps_the_approval_and_the_files(world, module_pa
 
 
 @pytest.mark.all_engines(False)
-def test_conversations_are_listed_renamed_exported_imported_and_deleted(world, module_page):
-    page = module_page
-    open_stored(page, world, "managed")
+def test_conversations_are_listed_renamed_exported_imported_and_deleted(loaded):
+    page = begin(loaded, "managed")
     ask(page, "First words")
     page.evaluate("conversation.rename('Renamed')")
     assert page.evaluate("runtime.conversations()")[0]["title"] == "Renamed"
@@ -217,33 +225,34 @@ def test_two_apps_on_one_origin_keep_apart(world, page):
     assert page.evaluate("runtime.conversations()") == []
 
 
-RAW = """async ([name, change]) => {
+RAW = """async ([name, id, change]) => {
     const done = (request) => new Promise((resolve) => { request.onsuccess = () => resolve(request.result) });
     const database = await done(indexedDB.open(name));
     const lines = database.transaction("lines", "readwrite").objectStore("lines");
     if (change) await done(lines.put(...change));
-    const all = await done(lines.getAll());
+    const all = await done(lines.getAll(IDBKeyRange.bound([id], [id, Infinity])));
     database.close();
     return all;
 }"""  # noqa: E501
 
 
-def test_a_damaged_or_newer_log_is_reported_and_left_untouched(world, page):
-    open_stored(page, world, "fragile")
+@pytest.mark.all_engines(False)
+def test_a_damaged_or_newer_log_is_reported_and_left_untouched(world, loaded):
+    page = begin(loaded, "fragile")
     ask(page, "Hello")
     page.evaluate("conversation.close()")
     name = f"py-agent:{world.url}"
-    header = json.loads(page.evaluate(RAW, [name, None])[0])
+    header = json.loads(page.evaluate(RAW, [name, "fragile", None])[0])
 
     for line, position, says in [
         ("{broken", 1, "damaged"),
         (json.dumps(header | {"version": 999}), 0, "newer"),
     ]:
-        before = page.evaluate(RAW, [name, [line, ["fragile", position]]])
+        before = page.evaluate(RAW, [name, "fragile", [line, ["fragile", position]]])
         kind, message = refusal(page, "runtime.conversation({id: 'fragile'})")
 
         assert kind == "store" and says in message
-        assert page.evaluate(RAW, [name, None]) == before
+        assert page.evaluate(RAW, [name, "fragile", None]) == before
 
 
 def test_a_database_of_layout_1_still_opens(world, page):
@@ -342,9 +351,8 @@ SHIFT_LENGTH = """async ([name, id, by]) => {
 
 @pytest.mark.all_engines(False)
 @pytest.mark.parametrize("then", ["reload", "resume"])
-def test_a_stored_call_waits_until_its_start_can_be_stored(world, module_page, then):
-    page, name = module_page, f"py-agent:{world.url}"
-    open_stored(page, world, then)
+def test_a_stored_call_waits_until_its_start_can_be_stored(world, loaded, then):
+    page, name = begin(loaded, then), f"py-agent:{world.url}"
     world.backend.requests.clear()
     ask(page, prompt(("refund", {})))
     page.evaluate(SHIFT_LENGTH, [name, then, 1])
@@ -365,7 +373,7 @@ def test_a_stored_call_waits_until_its_start_can_be_stored(world, module_page, t
 
 
 def test_on_plain_http_the_chat_says_so_and_works_in_memory(world, chromium_with):
-    page = chromium_with("--host-resolver-rules=MAP plain.test 127.0.0.1").new_page()
+    page = chromium_with(*FRUGAL_FLAGS, "--host-resolver-rules=MAP plain.test 127.0.0.1").new_page()
     page.goto(world.url.replace("127.0.0.1", "plain.test") + "api.html")
     assert not page.evaluate("isSecureContext")
 

@@ -24,7 +24,11 @@ puppet = Mock(obey)
 
 
 def agent_file(source, block=""):
-    """An agent file in which `puppet` is the model. `block` is the script block's TOML."""
+    """An agent file in which `puppet` is the model. `block` is the script block's TOML.
+
+    A sandboxed tool in the file, or `Code` in the agent that runs, starts one more Python for each
+    conversation, whether or not it is called.
+    """
     lines = ["/// script", *textwrap.dedent(block).strip().splitlines(), "///"]
     header = "".join(f"# {line}\n" for line in lines)
     return header + _imports_for(source) + _MODEL + textwrap.dedent(source)
@@ -58,6 +62,12 @@ def calls(page, *wanted):
 
 def call(page, name, /, **arguments):
     return calls(page, (name, arguments))[0]
+
+
+def as_agent(page, name):
+    """Hands the conversation to another of the file's agents."""
+    page.evaluate("(agent) => collect(conversation.send('Hello', {agent}))", name)
+    return page
 
 
 def new_conversation(page, options="{}"):

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from tests.support import chat_server
 from tests.support.browser import ask, start, tool_ends
 from tests.support.chat import ELEMENT, Chat
+from tests.support.puppet import new_conversation
 from tests.support.runs import check_events
 
 #: At each place, the agent asks the test's server what is to go wrong.
@@ -92,14 +93,53 @@ def built(module_site, module_servers):
         else:
             chat_server.say(exchange, "Done." if last["role"] == "tool" else "Heard.")
 
+    reset(module_site)
     return module_site.build(AGENT.replace("{server}", module_servers(answer).url))
+
+
+def reset(site):
+    site.faults, site.reached, site.released = {}, [], threading.Event()
 
 
 @pytest.fixture
 def world(built):
-    built.faults, built.reached, built.released = {}, [], threading.Event()
     yield built
     built.released.set()
+    reset(built)
+
+
+@pytest.fixture(scope="module")
+def loaded(built, module_page):
+    module_page.goto(built.url + "api.html")
+    module_page.evaluate(f"() => {COUNT_WORKERS}")
+    module_page.evaluate("start()")
+    return module_page
+
+
+@pytest.fixture(scope="module")
+def loaded_chat(built, chromium):
+    with chromium.new_context() as context:
+        context.add_init_script(COUNT_WORKERS)
+        yield Chat(context.new_page(), built.url).idle()
+
+
+# A run that ends in the usual way makes the next crash a first one. From here on, each "import"
+# that is reached is a restart.
+@pytest.fixture
+def api(world, loaded):
+    new_conversation(loaded)
+    ask(loaded, "Hi")
+    world.reached.clear()
+    return loaded
+
+
+@pytest.fixture
+def chat(world, loaded_chat):
+    loaded_chat.anew().send("Hi")
+    expect(loaded_chat.replies).to_have_text("Heard.")
+    loaded_chat.idle().anew()
+    world.reached.clear()
+    return loaded_chat
 
 
 def checked(result):
@@ -113,32 +153,28 @@ def texts(messages):
 
 @pytest.mark.all_engines
 @pytest.mark.parametrize("fault", ["trap", "go"])
-def test_a_run_goes_on_in_a_new_worker_and_its_call_is_not_repeated(world, any_page, fault):
-    any_page.goto(world.url + "api.html")
-    any_page.evaluate(f"() => {COUNT_WORKERS}")
-    any_page.evaluate(f"start({{}}, {{id: '{fault}'}})")
-    ask(any_page, "Before")
+def test_a_run_goes_on_in_a_new_worker_and_its_call_is_not_repeated(world, api, fault):
+    new_conversation(api, f"{{id: '{fault}'}}")
+    ask(api, "Before")
     world.faults["tool"] = [fault]
 
-    result = checked(ask(any_page, "Pay"))
+    result = checked(ask(api, "Pay"))
 
     assert (result["outcome"], result["text"]) == ("success", "Done.")
     assert [message["role"] for message in result["messages"]] == [
         *("user", "assistant", "tool", "assistant")
     ]
     assert [end["status"] for end in tool_ends(result)] == ["interrupted"]
-    assert (world.reached.count("tool"), world.reached.count("import")) == (1, 2)
-    assert any_page.evaluate("workers.size") == 1
+    assert (world.reached.count("tool"), world.reached.count("import")) == (1, 1)
+    assert api.evaluate("workers.size") == 1
 
 
-def test_a_result_whose_event_was_lost_keeps_its_status_and_the_usage_is_the_whole_runs(
-    world, page
-):
-    start(page, world, which="{id: 'a'}")
-    whole = ask(page, "Pay")
+def test_a_result_whose_event_was_lost_keeps_its_status_and_the_usage_is_the_whole_runs(world, api):
+    new_conversation(api, "{id: 'a'}")
+    whole = ask(api, "Pay")
     world.faults["next-turn"] = ["trap"]
 
-    result = checked(ask(page, "Pay"))
+    result = checked(ask(api, "Pay"))
 
     assert [end["content"] for end in tool_ends(result)] == ["Charged"]
     assert (result["text"], result["usage"]) == ("Done.", whole["usage"])
@@ -154,8 +190,8 @@ def test_a_trap_while_the_agent_file_loads_is_tried_again_once(world, page):
     assert world.reached == ["import"] * 2
 
 
-def test_a_conversation_in_memory_ends_its_run_and_the_runtime_goes_on(world, page):
-    start(page, world)
+def test_a_conversation_in_memory_ends_its_run_and_the_runtime_goes_on(world, api):
+    page = api
     world.faults["tool"] = ["trap"]
 
     result = checked(ask(page, "Pay"))
@@ -186,11 +222,11 @@ def test_a_run_whose_log_was_not_all_stored_does_not_go_on(world, context, page)
     expect(chat.replies).to_have_text("Heard.")
 
 
-def test_a_busy_worker_and_a_frozen_tab_are_left_alone(world, context, page):
-    start(page, world)
+def test_a_busy_worker_and_a_frozen_tab_are_left_alone(world, chat):
+    page = chat.page
     world.faults["tool"] = ["dawdle"]
-    devtools = context.new_cdp_session(page)
-    page.evaluate("""async () => {
+    devtools = page.context.new_cdp_session(page)
+    chat.element.evaluate("""async ({ conversation }) => {
         window.run = conversation.send("Pay");
         for await (const event of run) if (event.type === "turn_start") break;
     }""")
@@ -199,12 +235,12 @@ def test_a_busy_worker_and_a_frozen_tab_are_left_alone(world, context, page):
     page.wait_for_timeout(2500)  # Longer than it takes to notice a worker that has gone.
     devtools.send("Page.setWebLifecycleState", {"state": "active"})
 
-    assert tool_ends(page.evaluate("collect(run)"))[0]["content"] == "Charged"
-    assert world.reached.count("import") == 1
+    events = page.evaluate("Array.fromAsync(run)")
+    assert tool_ends({"events": events})[0]["content"] == "Charged"
+    assert "import" not in world.reached
 
 
-def test_the_chat_carries_on_by_itself_and_shows_each_reply_once(world, page):
-    chat = Chat(page, world.url).idle()
+def test_the_chat_carries_on_by_itself_and_shows_each_reply_once(world, chat):
     world.faults["stream"] = ["trap"]
 
     chat.send("Stream")
@@ -217,8 +253,7 @@ def test_the_chat_carries_on_by_itself_and_shows_each_reply_once(world, page):
     assert texts(chat.messages()) == ["Stream", "Heard."]
 
 
-def test_a_prompt_that_was_not_stored_returns_to_the_box(world, page):
-    chat = Chat(page, world.url).idle()
+def test_a_prompt_that_was_not_stored_returns_to_the_box(world, chat):
     world.faults["input"] = ["trap"]
 
     chat.send("Hello")
@@ -230,22 +265,19 @@ def test_a_prompt_that_was_not_stored_returns_to_the_box(world, page):
     expect(chat.part("user-text")).to_have_text(["Hello"])
 
 
-def test_a_message_is_answered_although_the_worker_went_while_it_was_idle(world, page):
-    page.add_init_script(COUNT_WORKERS)
-    chat = Chat(page, world.url).idle()
-    page.evaluate("[...workers][0].terminate()")
+def test_a_message_is_answered_although_the_worker_went_while_it_was_idle(world, chat):
+    chat.page.evaluate("[...workers][0].terminate()")
 
     chat.send("Hello")
 
     expect(chat.replies).to_have_text(["Heard."])
-    assert texts(chat.messages()) == ["Hello", "Heard."] and world.reached.count("import") == 2
+    assert texts(chat.messages()) == ["Hello", "Heard."] and world.reached.count("import") == 1
 
 
-def test_a_second_crash_ends_a_run_that_the_page_started(world, page):
-    chat = Chat(page, world.url).idle()
+def test_a_second_crash_ends_a_run_that_the_page_started(world, chat):
     world.faults["turn"] = ["trap"] * 2
 
-    result = page.evaluate(f"""async () => {{
+    result = chat.page.evaluate(f"""async () => {{
         const [run, events] = [{ELEMENT}.conversation.send("Hello"), []];
         for await (const event of run) events.push(event);
         return {{...(await run.result), events}};
@@ -254,16 +286,15 @@ def test_a_second_crash_ends_a_run_that_the_page_started(world, page):
     assert "crashed" in checked(result)["error"]["message"]
     expect(chat.part("stop")).to_have_count(0)
     expect(chat.part("error")).to_contain_text("Python has crashed")
-    assert world.reached.count("import") == 2
+    assert world.reached.count("import") == 1
     chat.button("Try again").click()
     chat.button("Continue").click()
     expect(chat.replies).to_have_text("Heard.")
 
 
-def test_stop_works_while_python_starts_again(world, page):
-    chat = Chat(page, world.url).idle()
+def test_stop_works_while_python_starts_again(world, chat):
     world.faults |= {"turn": ["trap"], "import": ["wait"]}
-    with page.expect_request(lambda request: request.url.endswith("/reach/import")):
+    with chat.page.expect_request(lambda request: request.url.endswith("/reach/import")):
         chat.send("Hello")
 
     chat.part("stop").click()

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from tests.support import chat_server
 from tests.support.browser import ask, start
 from tests.support.chat import AGENT, DROP, ELEMENT, Chat, host_page, script
+from tests.support.puppet import new_conversation
 
 REMEMBER = script([("remember", {"text": "Has a dog called Rex"})])
 STORED = """async () => ({
@@ -153,16 +154,28 @@ def test_deleting_reaches_a_chat_that_is_out_of_the_page(shop, page):
 @pytest.mark.all_engines
 def test_load_keeps_users_apart_and_deletes_one_of_them(shop, any_page):
     page = any_page
-    for user in ("'ada'", "'grace'", "null"):
-        start(page, shop, f"{{user: {user}}}", "{id: 'same'}")
+    page.goto(shop.url + "api.html")
+    page.evaluate("window.runtimes = new Map(), null")
+
+    def load_as(user):
+        page.evaluate("(user) => start({user}, {id: 'same'})", user)
+        page.evaluate("(user) => void runtimes.set(user, runtime)", user)
+
+    def return_to(user):
+        page.evaluate("(user) => { runtime = runtimes.get(user) }", user)
+        new_conversation(page, "{id: 'same'}")
+
+    for user in ("ada", "grace", None):
+        load_as(user)
         assert page.evaluate("conversation.messages()") == []
         ask(page, REMEMBER)
-    start(page, shop, "{user: ''}", "{id: 'same'}")
+        page.evaluate("conversation.close()")
+    load_as("")
     assert page.evaluate("Promise.all([conversation.messages(), runtime.conversations()])") == [
         [],
         [],
     ]
-    start(page, shop, "{user: 'ada'}", "{id: 'same'}")
+    return_to("ada")
 
     page.evaluate("runtime.deleteData()")
 
@@ -170,12 +183,12 @@ def test_load_keeps_users_apart_and_deletes_one_of_them(shop, any_page):
     assert page.evaluate("conversation.messages().catch((error) => error.kind)") == "usage"
     assert page.evaluate("runtime.conversations()") == []
     assert page.evaluate("runtime.conversation({id: 'same'}).then((c) => c.memories())") == []
-    for user in ("'grace'", "null"):
-        start(page, shop, f"{{user: {user}}}", "{id: 'same'}")
+    for user in ("grace", None):
+        return_to(user)
         assert len(page.evaluate("conversation.memories()")) == 1
 
 
-@pytest.mark.parametrize("user", ["ada", None])
+@pytest.mark.parametrize("user", [pytest.param("ada", marks=pytest.mark.exhaustive), None])
 def test_deleting_reaches_an_open_chat_and_a_tab_that_is_on_another_page(shop, context, user):
     away = open_as(context.new_page(), shop, user).idle()
     give_key(away, "adas-key-5f1c9e0b77d2", remember=False)
