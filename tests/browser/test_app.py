@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.browser import ROOT, ask, start
+from tests.support.browser import FRUGAL_FLAGS, ROOT, ask, start
 from tests.support.puppet import agent_file, call, calls, new_conversation, prompt
 
 AGENT = agent_file("""
@@ -56,7 +56,6 @@ def offered(page, agent):
     return next(event["data"] for event in result["events"] if event["type"] == "notice")
 
 
-@pytest.mark.all_engines
 def test_context_is_json_or_a_function_and_a_sandboxed_tool_can_ask(app):
     new_conversation(app, "{ context: () => 'read' }")
     assert call(app, "whoami")["content"] == "read"
@@ -93,11 +92,12 @@ def test_a_page_tool_may_have_dots_a_long_name_and_a_timeout(app):
 
 
 @pytest.mark.parametrize("kind", ["chromium", "polyfill"])
-def test_webmcp_tools_are_offered_only_when_asked_for(kind, app_site, chromium_with):
-    page = chromium_with(
-        *(["--enable-blink-features=WebMCP"] if kind == "chromium" else [])
-    ).new_page()
-    start(page, app_site)
+def test_webmcp_tools_are_offered_only_when_asked_for(kind, site, context, chromium_with):
+    if kind == "chromium":
+        page = chromium_with(*FRUGAL_FLAGS, "--enable-blink-features=WebMCP").new_page()
+    else:
+        page = context.new_page()
+    start(page, site.build(AGENT.replace("@tool", "@tool(sandbox=False)")))
     if kind == "polyfill":
         assert offered(page, "agent") == []
         page.add_script_tag(

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import threading
+from types import SimpleNamespace
 
 import pytest
 
@@ -34,23 +35,37 @@ def converting(exchange):
         chat_server.call(exchange, "convert", {"km": 42})
 
 
-def test_a_question_is_answered_with_a_sandboxed_tool(site, servers, any_page):
-    start(any_page, site.build(AGENT.format(url=servers(converting).url)))
+@pytest.fixture(scope="module")
+def visit(module_site, module_servers, module_page):
+    """One question on a first visit. Only Playwright tells what a page has `asked` for."""
+    model, asked = module_servers(converting), None
+    if hasattr(module_page, "context"):
+        asked = []
+        module_page.context.on("request", lambda request: asked.append(request.url))
+    start(module_page, module_site.build(AGENT.format(url=model.url)))
+    result = ask(module_page, "How far is 42 km?")
+    module_page.goto("about:blank")
+    return SimpleNamespace(site=module_site, model=model, asked=asked, result=result)
 
-    result = ask(any_page, "How far is 42 km?")
+
+def without_tools(url):
+    return AGENT.format(url=url).replace("tools=[convert]", "")
+
+
+def test_a_question_is_answered_with_a_sandboxed_tool(visit):
+    result = visit.result
 
     assert (result["outcome"], result["text"]) == ("success", "That is 26.1 miles.")
     assert json.loads(tool_ends(result)[0]["content"])["platform"] == "emscripten"
     assert (result["usage"]["input"], result["usage"]["output"]) == (24, 10)
 
 
-def test_the_page_asks_no_other_host(site, servers, context, page):
-    model, asked = servers(converting), []
-    context.on("request", lambda request: asked.append(request.url))
-    start(page, site.build(AGENT.format(url=model.url)))
+def test_the_page_asks_no_other_host(visit):
+    site, model, asked = visit.site, visit.model, visit.asked
+    if asked is None:
+        pytest.skip("This browser's driver does not list requests.")
 
-    assert ask(page, "How far?")["outcome"] == "success"
-
+    assert visit.result["outcome"] == "success"
     assert f"{model.url}/v1/chat/completions" in asked
     assert [url for url in asked if not url.startswith((site.url, model.url, "blob:"))] == []
 
@@ -64,7 +79,7 @@ def test_abort_closes_the_stream_and_keeps_the_partial_text(site, servers, any_p
         if exchange.wait_for_hangup():
             hung_up.set()
 
-    start(any_page, site.build(AGENT.format(url=servers(stalling).url)))
+    start(any_page, site.build(without_tools(servers(stalling).url)))
 
     result = any_page.evaluate("""async () => {
         const run = conversation.send("A story");
@@ -87,7 +102,7 @@ def test_replies_share_a_connection_though_each_body_ends_after_its_last_event(s
         exchange.wait_for_hangup(0.02)
         ended.release()
 
-    start(page, site.build(AGENT.format(url=servers(model).url)))
+    start(page, site.build(without_tools(servers(model).url)))
     for _ in range(6):
         assert ask(page, "Hi")["text"] == "Hello."
         assert ended.acquire(timeout=30)
@@ -95,12 +110,10 @@ def test_replies_share_a_connection_though_each_body_ends_after_its_last_event(s
     assert len(set(ports)) < len(ports)
 
 
-@pytest.mark.first_visit(False)
-def test_the_terminal_gives_the_same_events(site, servers, page):
-    start(page, site.build(AGENT.format(url=servers(converting).url)))
-    command = [sys.executable, "-m", "py_agent", "run", site.source / "agent.py", "Far?", "--json"]
+def test_the_terminal_gives_the_same_events(visit):
+    file, in_page = visit.site.source / "agent.py", visit.result["events"]
+    command = [sys.executable, "-m", "py_agent", "run", file, "How far is 42 km?", "--json"]
 
-    in_page = ask(page, "Far?")["events"]
     lines = subprocess.run(command, capture_output=True, check=True).stdout.splitlines()
 
     def joined(events):

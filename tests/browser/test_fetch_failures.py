@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from tests.support import chat_server
-from tests.support.browser import API_PAGE, start
+from tests.support.browser import API_PAGE, FRUGAL_FLAGS, start
 
 AGENT = """
 from py_agent import Agent
@@ -77,7 +77,6 @@ def test_each_cause_is_told_apart(world, any_page):
     assert result_of(any_page, "gateway")["text"] == "cookie session=1"
 
 
-@pytest.mark.all_engines
 def test_the_pages_own_policy_is_named(world, any_page):
     policy = """<meta http-equiv="Content-Security-Policy" content="connect-src 'self'">"""
     (world.folder / "strict.html").write_text(API_PAGE.replace("<link", policy + "<link"))
@@ -85,6 +84,12 @@ def test_the_pages_own_policy_is_named(world, any_page):
     any_page.evaluate("start()")
 
     assert "Add it to connect-src" in message(any_page, "working")
+
+
+@pytest.fixture
+def named_hosts(chromium_with):
+    """A browser context in which each .test host is this machine."""
+    return chromium_with(*FRUGAL_FLAGS, "--host-resolver-rules=MAP *.test 127.0.0.1").new_context()
 
 
 def serve_as(context, world, origin):
@@ -100,19 +105,17 @@ def serve_as(context, world, origin):
     return page
 
 
-def test_a_public_https_page_learns_of_mixed_content_and_local_network_rules(world, chromium_with):
-    context = chromium_with("--host-resolver-rules=MAP *.test 127.0.0.1").new_context()
-    page = serve_as(context, world, "https://site.test")
-    context.grant_permissions([])
+def test_a_public_https_page_learns_of_mixed_content_and_local_network_rules(world, named_hosts):
+    page = serve_as(named_hosts, world, "https://site.test")
+    named_hosts.grant_permissions([])
 
     assert "mixed content" in message(page, "named")
     assert "permission to reach the local network" in message(page, "working")
 
 
-def test_being_offline_is_named(world, chromium_with):
-    context = chromium_with("--host-resolver-rules=MAP *.test 127.0.0.1").new_context()
-    page = context.new_page()
+def test_being_offline_is_named(world, named_hosts):
+    page = named_hosts.new_page()
     start(page, world)
-    context.set_offline(True)
+    named_hosts.set_offline(True)
 
     assert "offline" in message(page, "named")

@@ -1,6 +1,7 @@
 """`py_agent.testing.in_browser`, and the places where a tool in a page differs from CPython."""
 
 import asyncio
+import shlex
 import sys
 
 import pytest
@@ -10,10 +11,23 @@ from py_agent.agent_file.loader import load_agents
 from py_agent.providers import Call, Fail, Mock
 from py_agent.testing import in_browser
 from tests.support import sites
-from tests.support.browser import ROOT
+from tests.support.browser import FRUGAL_FLAGS, ROOT
+from tests.support.prerequisites import find_chromium
 from tests.support.runs import check_events, results, said, statuses
 
 pytestmark = pytest.mark.usefixtures("installed_chromium")
+
+
+@pytest.fixture
+def frugal_chromium(tmp_path_factory, monkeypatch):
+    """Gives an installed Chromium the flags that the other tests launch it with."""
+    if not (installed := find_chromium()):
+        return
+    program = tmp_path_factory.mktemp("browser") / "chromium"
+    command, flags = shlex.quote(str(installed)), shlex.join(FRUGAL_FLAGS)
+    program.write_text(f'#!/bin/sh\nexec {command} "$@" {flags}\n')
+    program.chmod(0o755)
+    monkeypatch.setenv("CHROMIUM", str(program))
 
 
 @pytest.mark.parametrize("where", ["cpython", "browser"])
@@ -73,6 +87,7 @@ agent = Agent("ollama:m", tools=[shout, threaded, ask], plugins=[Memory()])
 """
 
 
+@pytest.mark.usefixtures("frugal_chromium")
 async def test_it_has_the_usual_verbs(tmp_path, capsys):
     (tmp_path / "agent.py").write_text(AGENT)
     model = Mock([Call("shout", {"path": "a.txt"}), Call("threaded"), "Done."], price=(1, 1))
@@ -122,6 +137,7 @@ async def test_it_has_the_usual_verbs(tmp_path, capsys):
         assert (await run).outcome == "cancelled"
 
 
+@pytest.mark.usefixtures("frugal_chromium")
 async def test_it_takes_a_site_to_search(tmp_path):
     folder = sites.write(tmp_path, {"agent.py": sites.AGENT})
     async with in_browser(folder, site=sites.write(folder / "shop", sites.SHOP)) as conversation:
@@ -129,6 +145,7 @@ async def test_it_takes_a_site_to_search(tmp_path):
     assert sites.sources(result.messages) == ["/delivery/#cost"]
 
 
+@pytest.mark.usefixtures("frugal_chromium")
 async def test_it_says_what_is_missing(tmp_path, monkeypatch):
     async def problem():
         with pytest.raises(UsageError) as raised:

@@ -165,7 +165,7 @@ print(*(hashlib.md5(open(name, "rb").read()).hexdigest() for name in sorted(os.l
     assert by_javascript["content"] == ",".join(map(str, DATA[-3:]))
 
 
-@pytest.mark.parametrize("size", [1, 3])
+@pytest.mark.parametrize("size", [1, pytest.param(3, marks=pytest.mark.all_engines(False))])
 def test_a_file_that_is_not_the_size_it_claims_is_not_saved(loaded, size):
     pieces = json.dumps({"type": "files", "pieces": [["forged", size, 2]]})
 

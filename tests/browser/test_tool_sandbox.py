@@ -219,15 +219,20 @@ def test_an_interpreter_that_exits_is_replaced(page):
     assert call(page, "count")["content"] == "1"
 
 
-def test_prints_and_tracebacks_reach_the_console(world, context):
+def test_prints_and_tracebacks_reach_the_console(page):
+    if not hasattr(page, "context"):
+        pytest.skip("This browser's driver does not read the console.")
     said = []
-    context.on("console", lambda message: said.append(message.text))
-    page = context.new_page()
-    start(page, world)
+
+    def note(message):
+        said.append(message.text)
+
+    page.context.on("console", note)
 
     end = call(page, "fail")
     call(page, "count")
 
+    page.context.remove_listener("console", note)
     assert (end["status"], end["content"]) == ("error", "ValueError: no such city")
     assert "about to fail" in said
     assert any('raise ValueError("no such city")' in line for line in said)

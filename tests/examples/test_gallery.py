@@ -108,6 +108,7 @@ def test_the_analyst_sums_and_draws_a_dropped_file_or_asks(visit, page):
     expect(reply(page)).to_contain_text("Revenue adds up to 24349.25.")
 
 
+@pytest.mark.exhaustive
 def test_the_analyst_works_in_firefox(gallery, firefox):
     root = "document.querySelector('py-agent-chat').shadowRoot"
     with firefox.page() as page:

@@ -14,7 +14,7 @@ SOURCE = (
     + '''
 from py_agent.plugins import Code
 
-@tool
+@tool(sandbox=False)
 def price(sku: str, ctx: ToolContext) -> dict[str, float]:
     """Look up a price."""
     return {"euros": len(sku) + 0.5}

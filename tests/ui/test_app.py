@@ -34,15 +34,15 @@ class Verdict(BaseModel):
     text: str
     score: int = 5
 
-@tool(timeout=5)
+@tool(timeout=5, sandbox=False)
 async def book(ctx: ToolContext):
     return await ctx.ask("Your <i>booking</i>?", Booking)
 
-@tool
+@tool(sandbox=False)
 async def confirm(ctx: ToolContext):
     return await ctx.ask("Sure?", bool)
 
-@tool
+@tool(sandbox=False)
 def whoami(ctx: ToolContext):
     return ToolResult(ctx.context, details={"seen": ctx.context})
 
@@ -163,7 +163,9 @@ def test_the_output_renderer_gets_only_an_answer_that_fits(chat):
     expect(chat.part("output")).to_have_count(1)
 
 
-def test_a_tools_question_is_an_accessible_form_that_names_the_tool(chat):
+def test_a_tools_question_is_an_accessible_form_that_names_the_tool(site, page):
+    site.build(AGENT.replace("timeout=5, sandbox=False", "timeout=5"))
+    chat = Chat(page, host_page(site, "<h1>App</h1><py-agent-chat feedback></py-agent-chat>"))
     chat.play([("book", {})])
     form = chat.element.get_by_role("group", name="book asks:")
     expect(form.get_by_label("Full name")).to_be_focused()

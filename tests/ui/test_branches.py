@@ -100,8 +100,7 @@ def test_an_approval_is_asked_for_only_on_its_own_branch(chat):
     expect(chat.replies.last).to_have_text("Done.")
 
 
-def test_answers_have_arrows_of_their_own_which_survive_a_reload(chat_site, page):
-    chat = Chat(page, chat_site.url)
+def test_answers_have_arrows_of_their_own_which_survive_a_reload(chat):
     attach(chat, "photo.jpg", phone_photo())
     chat.play(["First try"], ["Second try"])
     expect(chat.replies).to_have_text(["First try"])
@@ -111,7 +110,7 @@ def test_answers_have_arrows_of_their_own_which_survive_a_reload(chat_site, page
     expect(chat.replies).to_have_text(["Second try"])
     chat.idle().button("Previous version").click()
     expect(chat.replies).to_have_text(["First try"])
-    page.reload()
+    chat.page.reload()
     expect(chat.part("versions")).to_have_text("1 / 2")
     expect(chat.part("image")).to_have_js_property("naturalHeight", 2000)
     chat.button("Next version").click()

@@ -158,7 +158,6 @@ def test_each_library_is_downloaded_only_when_a_reply_needs_it(chat_site, page):
     assert sorted(asked) == ["entities", "markdown", "maths"]
 
 
-@pytest.mark.all_engines
 def test_maths_and_code_are_drawn_under_the_documented_policy(site, any_page):
     site.headers["content-security-policy"] = documented_policy()
     any_page.goto(host_page(site.build(AGENT), "<py-agent-chat></py-agent-chat>"))
