@@ -21,6 +21,9 @@ ErrorKind = Literal[
     "unsupported",
 ]
 
+#: For a `context_overflow` that no plugin has tried to mend.
+OVERFLOW_ADVICE = "The Compaction plugin keeps a long history within the window."
+
 
 class PyAgentError(Exception):
     """The base of all the others."""
@@ -55,7 +58,7 @@ class ProviderError(PyAgentError):
         #: Whether a gateway wrote the message for the visitor, so that nothing is added to it.
         self.for_visitor = False
         #: Whether another API key may mend it.
-        self.wants_key = kind == "auth"
+        self.wants_key = False
 
 
 class NetworkError(PyAgentError):

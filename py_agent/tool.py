@@ -265,7 +265,7 @@ class Tool(Generic[P, R]):
 
     _as_method: Signature | None = None
     #: What the page calls a page tool, which a provider may not take as a name.
-    _page_name: str | None = None
+    page_name: str | None = None
 
     def __init__(
         self,

@@ -20,13 +20,11 @@ class PageTools(Plugin):
         self._webmcp = webmcp
 
     async def tools(self, ctx: PluginContext) -> list[Tool[..., Any]]:
-        # Only a browser's host has WebMCP.
-        with_webmcp = getattr(ctx.host, "_page_and_webmcp_tools", None) if self._webmcp else None
-        offered = await (with_webmcp or ctx.host.page_tools)()
+        offered = await ctx.host.page_tools(webmcp=self._webmcp)
         return [tool for tool in offered if not self._names or self._is_named(tool)]
 
     def _is_named(self, tool: Tool[..., Any]) -> bool:
-        if tool._page_name:
-            return tool._page_name in self._names
+        if tool.page_name:
+            return tool.page_name in self._names
         # A Python function stands in for it, and can have no dot in its name.
         return any(tool.name == name.replace(".", "_") for name in self._names)

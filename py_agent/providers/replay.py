@@ -1,9 +1,9 @@
 """A model that plays a recording at its own pace, while the tools really run."""
 
 import asyncio
+import inspect
 import os
 import re
-import sys
 from collections.abc import AsyncIterator, Sequence
 from itertools import takewhile
 from pathlib import Path
@@ -42,7 +42,9 @@ class Replay:
     ) -> None:
         if not speed > 0:
             raise UsageError(f"speed is a number above 0, not {speed!r}.")
-        beside = Path(sys._getframe(1).f_globals.get("__file__") or ".").parent / path
+        frame = inspect.currentframe()
+        caller = frame.f_back.f_globals if frame and frame.f_back else {}
+        beside = Path(caller.get("__file__") or ".").parent / path
         try:
             content = (beside if beside.is_file() else Path(path)).read_bytes()
         except OSError as error:

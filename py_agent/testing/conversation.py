@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from py_agent import errors
 from py_agent.agent import Agent, check_model
-from py_agent.agent_file.script import Script
+from py_agent.agent_file import Script
 from py_agent.conversation import Conversation
 from py_agent.events import Event
 from py_agent.hosts.native.host import NativeHost
@@ -187,7 +187,7 @@ class BrowserConversation:
         run = self._run
         await self.page.reload()
         if run:
-            await asyncio.gather(run._result, return_exceptions=True)
+            await asyncio.gather(run.future, return_exceptions=True)
         await self._command("open")
         self.context, self.model = self._context, self._model
         await self._refresh()
@@ -197,7 +197,7 @@ class BrowserConversation:
             return
         if run := self._run:
             self.abort()
-            await asyncio.gather(run._result, return_exceptions=True)
+            await asyncio.gather(run.future, return_exceptions=True)
         async with self._events_in_order:
             self._is_closed = True
             await self._command("close")
@@ -208,7 +208,7 @@ class BrowserConversation:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    async def _open(self, url: str) -> None:
+    async def open(self, url: str) -> None:
         await self.page.expose_function("takeEvent", self._take_event)
         await self.page.goto(url)
         await self._change("open")
@@ -274,7 +274,7 @@ class BrowserConversation:
             if event.type in _NEED_THE_LOG and not self._is_closed:
                 await self._refresh()
             if self._run:
-                self._run._add(event)
+                self._run.add_event(event)
             tell(list(self._listeners.values()), event, self._tasks)
 
     async def _refresh(self) -> None:

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, get_args
 
 from py_agent.agent import Agent, roster
-from py_agent.agent_file.loader import AgentFileError, load_agents
 from py_agent.errors import RunError
 from py_agent.events import ErrorInfo, Event
+from py_agent.hosts.loader import AgentFileError, load_agents
 from py_agent.loop.structured_output import partial_values
 from py_agent.messages import Usage, message_from_json
 from py_agent.run import RunResult
@@ -26,8 +26,8 @@ class BrowserRun:
     def __init__(self, result: Awaitable[RunResult[Any]]) -> None:
         self._events: list[Event] = []
         self._has_news = asyncio.Event()
-        self._result = asyncio.ensure_future(result)
-        self._result.add_done_callback(lambda _: self._has_news.set())
+        self.future = asyncio.ensure_future(result)
+        self.future.add_done_callback(lambda _: self._has_news.set())
 
     @property
     def id(self) -> str:
@@ -36,17 +36,17 @@ class BrowserRun:
 
     async def __aiter__(self) -> AsyncIterator[Event]:
         seen = 0
-        while seen < len(self._events) or not self._result.done():
+        while seen < len(self._events) or not self.future.done():
             if seen < len(self._events):
                 yield self._events[seen]
                 seen += 1
             else:
                 self._has_news.clear()
                 await self._has_news.wait()
-        self._result.result()  # It raises if the run could not start.
+        self.future.result()  # It raises if the run could not start.
 
     def __await__(self) -> Generator[Any, None, RunResult[Any]]:
-        result = yield from asyncio.shield(self._result).__await__()
+        result = yield from asyncio.shield(self.future).__await__()
         if result.error:
             raise RunError(result.error.message, result)
         return result
@@ -54,10 +54,10 @@ class BrowserRun:
     def partial_outputs(self) -> AsyncIterator[Any]:
         # Only the browser knows which agents have an `output`.
         return partial_values(
-            self, lambda _: True, lambda: self._result.result().to_json()["output"]
+            self, lambda _: True, lambda: self.future.result().to_json()["output"]
         )
 
-    def _add(self, event: Event) -> None:
+    def add_event(self, event: Event) -> None:
         if self._events or event.type == "run_start":
             self._events.append(event)
             self._has_news.set()

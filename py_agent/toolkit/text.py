@@ -12,6 +12,8 @@ _CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
 #: chardet gives this much only for a byte order mark, or a good deal of multi-byte text.
 _CERTAIN = 0.99
 
+#: The package that guesses an encoding, and the role of its asset in a site.
+DETECTOR = "chardet"
 #: Called before chardet is imported. A browser, which starts without it, sets this to install it.
 install_detector: Callable[[], None] | None = None
 
@@ -59,12 +61,6 @@ def decode_file(data: bytes) -> DecodedText | None:
     if encoding is None:
         return None
     return _unless_binary(data.decode(encoding, "replace"), encoding, confidence < _CERTAIN)
-
-
-def decode_text(data: bytes) -> str | None:
-    """The text, with "\\n" line ends; None for a binary file."""
-    decoded = decode_file(data)
-    return decoded.text if decoded else None
 
 
 def decode_unicode(data: bytes) -> str:

@@ -23,7 +23,7 @@ from py_agent import (
     errors,
     events,
 )
-from py_agent.agent_file.script import Settings
+from py_agent.agent_file import Settings
 from py_agent.build.runtime import Runtime
 from py_agent.cli.main import app
 from py_agent.plugins import MCP, Code, Files

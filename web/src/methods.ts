@@ -24,6 +24,16 @@ export interface RuntimeMethods {
     context: unknown,
     storage_problem: string | null | undefined,
   ): { handle: number; id: string; is_stored: boolean };
+  begin_sign_in(
+    provider: Record<string, unknown>,
+    redirect_uri: string,
+  ): { url: string; redirect_uri: string; state: string; verifier: string };
+  finish_sign_in(
+    provider: Record<string, unknown>,
+    redirect_uri: string,
+    verifier: string,
+    query: string,
+  ): { key: string | null; seconds: number | null; problem: string | null };
   list_stored(): StoredConversation[];
   delete_stored(id: string): void;
   import_stored(listener: number): string;
@@ -125,6 +135,38 @@ export interface SandboxPort {
   close(): void;
 }
 
+export interface KeyAnswer {
+  /** Empty if there is none. */
+  key: string;
+  /** Whether the visitor chose to go on without. */
+  is_declined: boolean;
+}
+
+export interface JsGrant {
+  server: string;
+  /** As `authorize` was given it. */
+  attempt: string;
+  query: string;
+  remember: boolean;
+}
+
+export interface SignInCalls {
+  redirect_uri(): Promise<string>;
+  cancel(server: string): Promise<void>;
+  take_grant(): Promise<JsGrant | undefined>;
+  set_locked(server: string, is_locked: boolean): Promise<void>;
+  load(server: string): Promise<string | undefined>;
+  save(server: string, credential: string, remember: boolean): Promise<void>;
+  replace(server: string, token: string, credential: string | undefined): Promise<void>;
+  authorize(
+    server: string,
+    url: string,
+    attempt: string,
+    is_signed_in: boolean,
+    problem: string | undefined,
+  ): Promise<JsGrant | undefined>;
+}
+
 export interface WorkerBridge {
   origin: string;
   /** The URL of the built agent's folder. */
@@ -132,11 +174,10 @@ export interface WorkerBridge {
   /** Whether the page gave a `getApiKey`. */
   has_keys: boolean;
   store: LogStore;
+  sign_ins: SignInCalls;
   tick_soon(): void;
   tick_after(seconds: number): void;
   send_events(json: string): void;
-  deferred_modules(): Uint8Array<ArrayBuffer>;
-  chardet(): Uint8Array<ArrayBuffer>;
   resolve(url: string): string;
   http(json: string, body: Uint8Array<ArrayBuffer> | undefined): HttpExchange;
   read_blob(blob: Blob): Uint8Array<ArrayBuffer>;
@@ -151,23 +192,23 @@ export interface WorkerBridge {
   page_url(): Promise<string>;
   start_embedder(): Promise<void>;
   nearest_passages(query: string, count: number): Promise<string>;
-  sign_ins(method: string, json: string): Promise<string>;
+  ask_for_key(provider: string, origin: string, required: boolean): Promise<KeyAnswer>;
   dev_output(json: string): void;
   page_tools(with_webmcp: boolean): Promise<string>;
   run_tool(callback: number, name: string, json: string): Promise<string>;
   abort_tool(callback: number): void;
   run_local_model(callback: number, json: string): void;
   abort_local_model(callback: number): void;
-  open_sandbox(callback: number, kind: "tools" | "code" | "documents", memory: number): SandboxPort;
-  asset(role: string, callback: number): Promise<Blob>;
-  optional_asset(role: string): Promise<Blob>;
-  ask_visitor(kind: "key", json: string): Promise<string>;
+  open_sandbox(callback: number, kind: "tools" | "code" | "function", memory: number): SandboxPort;
+  asset(role: string, callback: number, is_optional: boolean): Promise<Blob>;
+  blocking_asset(role: string): Uint8Array<ArrayBuffer>;
 }
 
 export interface SandboxBridge {
-  deferred_modules(): Uint8Array<ArrayBuffer>;
+  read_blob(blob: Blob): Uint8Array<ArrayBuffer>;
   send(text: string): void;
   send_bytes(bytes: Uint8Array<ArrayBuffer>): void;
+  blocking_asset(role: string): Uint8Array<ArrayBuffer>;
   back_file(path: string, blob: Blob, offset: number, size: number): void;
   files_read(forget: boolean): string;
   run_javascript(

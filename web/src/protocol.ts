@@ -1,6 +1,6 @@
 // What the page, the agent worker and the sandboxes hand each other.
 import type { PyAgentError } from "./api.ts";
-import type { RuntimeMethods, WorkerBridge } from "./methods.ts";
+import type { RuntimeMethods, SignInCalls, WorkerBridge } from "./methods.ts";
 
 export interface Asset {
   path: string;
@@ -14,13 +14,13 @@ export interface RemoteAsset extends Asset {
 }
 
 /** A provider that gives a key to a visitor who signs in. */
-export interface SignIn {
+export type SignIn = {
   name: string;
   authorizeUrl: string;
   tokenUrl: string;
   /** For a provider that knows the site as a registered app. */
   client?: { client_id: string; scope: string };
-}
+};
 
 /** py-agent.json, written by py_agent/build/site.py. */
 export interface Manifest {
@@ -40,8 +40,8 @@ export interface Manifest {
   signIns?: Record<string, SignIn>;
   /** The page that a sign-in returns to. A single file has none. */
   callbackPage?: string;
-  /** If the agent uses `MCP`: the script that signs in to a server. */
-  mcpScript?: string;
+  /** If a plugin may have the visitor sign in to a server: the script for that. */
+  signInScript?: string;
   offline: boolean;
   dev: boolean;
   assets: Record<string, Asset>;
@@ -54,6 +54,8 @@ export interface Manifest {
 /** What py_agent imports from the standard library and from other packages, and py_agent itself. */
 export const LIBRARY_ROLES = ["base", "wheels", "own"] as const;
 export type LibraryRole = (typeof LIBRARY_ROLES)[number];
+/** What an import in the agent worker may need, which cannot await a download. */
+export const IMPORTED_ROLES = ["deferred", "chardet", "providers"];
 export const XZ_ROLES = ["wasm", ...LIBRARY_ROLES] as const;
 export type XzRole = (typeof XZ_ROLES)[number];
 
@@ -70,10 +72,8 @@ export interface BootAssets extends Record<XzRole, Blob> {
 
 /** The worker asks for the assets, which may still be on their way. */
 export interface WorkerStart extends Pick<BootAssets, "runtime" | "snapshot" | "hasJsCalls"> {
-  /** The modules that nothing imports at start: at hand, or where to get them. */
-  deferred: Blob | RemoteAsset;
-  /** The detector of text encodings, likewise. */
-  chardet: Blob | RemoteAsset;
+  /** Each of `IMPORTED_ROLES`, or where to get it. */
+  imported: Record<string, Blob | RemoteAsset>;
   /** The app's id, and whose data to open. */
   app: string;
   user: string | null;
@@ -113,23 +113,22 @@ export type WorkerApi = {
   prepareNextVisit(assets: BootAssets, next: NextVisit): Promise<Blob | undefined>;
   /** Takes a Web Lock for the rest of its life. */
   holdLock(name: string): Promise<void>;
-  deferred(blob: Blob): void;
-  chardet(blob: Blob): void;
+  /** So that an import need not block on a download. */
+  keep(role: string, blob: Blob): void;
   /** Calls a method in methods.ts. Its arguments are JSON, and so is its answer, unless a file. */
   python(handle: number, name: string, json: string, attachments: File[]): Promise<string | Blob>;
   /** For a callback in Python: the progress of a page tool or a download, or a report from a `Local` model. */
   dispatch(id: number, json: string): void;
 };
 
-export type PageApi = {
+export type PageApi = Pick<SignInCalls, keyof SignInCalls> & {
   /** A JSON array of events, each with its conversation's handle. */
   events(json: string): void;
   crashed(message: string): void;
   /** A redeploy has removed an asset that the worker needs. */
   outdated(): void;
   isBlockedByPolicy(origin: string): Promise<boolean>;
-  askVisitor: WorkerBridge["ask_visitor"];
-  signIns: WorkerBridge["sign_ins"];
+  askForKey: WorkerBridge["ask_for_key"];
   context: WorkerBridge["context"];
   /** As it is now: a site may go from page to page without loading one. */
   pageUrl: WorkerBridge["page_url"];
@@ -145,13 +144,30 @@ export type PageApi = {
   precompiled(): Promise<WebAssembly.Module | undefined>;
   /** An asset's content, if a helper has unpacked it. */
   unpacked(role: LibraryRole): Promise<ArrayBuffer | undefined>;
-  startAsset(role: string): Promise<Blob>;
-  optionalAsset: WorkerBridge["optional_asset"];
   /** Rejects, with the reason, if the sandbox cannot start. */
   openSandbox(id: number, kind: SandboxKind, memory: number, port: MessagePort): Promise<void>;
   closeSandbox(id: number): void;
   needSandbox(id: number): void;
 };
+
+/** Each of Python's calls for signing in, passed on to `call` with its name. */
+export function signInCalls(
+  call: <Name extends keyof SignInCalls>(
+    name: Name,
+    ...args: Parameters<SignInCalls[Name]>
+  ) => Promise<Awaited<ReturnType<SignInCalls[Name]>>>,
+): SignInCalls {
+  return {
+    redirect_uri: () => call("redirect_uri"),
+    authorize: (...args) => call("authorize", ...args),
+    cancel: (server) => call("cancel", server),
+    take_grant: () => call("take_grant"),
+    set_locked: (...args) => call("set_locked", ...args),
+    load: (server) => call("load", server),
+    save: (...args) => call("save", ...args),
+    replace: (...args) => call("replace", ...args),
+  };
+}
 
 export function failure(kind: PyAgentError["kind"], message: string): PyAgentError {
   return Object.assign(new Error(message), { name: "PyAgentError", kind });

@@ -9,7 +9,6 @@ from typing import Any
 from py_agent.errors import UsageError
 from py_agent.host import Host
 from py_agent.log.state import State
-from py_agent.loop.history.file_parts import ScalesImages
 from py_agent.loop.structured_output import parse, parse_partial, split_answer
 from py_agent.messages import Data, File, Message, Part
 from py_agent.toolkit import jsonio
@@ -36,9 +35,9 @@ async def preview(state: State, host: Host, message_id: str, place: int) -> tupl
     if not (isinstance(part, File) and (original := part.to_bytes())):
         raise UsageError("This branch has no such image.")
     # Scaling would stop an animation.
-    if isinstance(host, ScalesImages) and part.media_type != "image/gif":
+    if part.media_type != "image/gif":
         async with _one_at_a_time:
-            if scaled := await host._scale_image(original, part.media_type):
+            if scaled := await host.scale_image(original, part.media_type):
                 return scaled, shown_media_type(scaled) or part.media_type
     return original, part.media_type
 

@@ -3,18 +3,20 @@ import type { LoadOptions } from "../api.ts";
 import { inflate } from "../boot/pack.ts";
 import type { Channel } from "../channel.ts";
 import type { AgentEvent } from "../events.ts";
-import type { SignIns } from "../mcp/sign-ins.ts";
 import type { ConversationMethods, RuntimeMethods } from "../methods.ts";
 import { canSignIn, openPopup, redirectUri } from "../oauth/entry.ts";
+import type { SignIns } from "../oauth/sign-ins.ts";
 import {
   type BootAssets,
   crash,
   failure,
+  IMPORTED_ROLES,
   kindOf,
   type Manifest,
   messageOf,
   outdated,
   type PageApi,
+  signInCalls,
   type WorkerApi,
   XZ_ROLES,
 } from "../protocol.ts";
@@ -84,12 +86,11 @@ export class Engine {
     const [assets, manifest] = [this.#assets, this.manifest];
     const downloads = new StartAssets(assets, this.#options.onProgress);
     const startPython = async () => {
-      const [script, snapshot, deferred, chardet, isEmbedderStored] = await Promise.all([
+      const [script, snapshot, imported, isEmbedderStored] = await Promise.all([
         downloads.get("worker").then(inflate),
         assets.snapshot(),
-        assets.atHandOrRemote("deferred"),
-        assets.atHandOrRemote("chardet"),
-        assets.isStored("site:vectors-0"),
+        Promise.all(IMPORTED_ROLES.map(async (role) => [role, await assets.cachedOrRemote(role)])),
+        assets.isStored("embedding:vectors-0"),
       ]);
       this.#script = script;
       this.#worker = startWorker(script, this.#pageApi(downloads), this.closed, (error) => {
@@ -102,8 +103,7 @@ export class Engine {
         .call("start", {
           runtime: assets.runtime,
           snapshot,
-          deferred,
-          chardet,
+          imported: Object.fromEntries(imported),
           hasJsCalls: needsJsCalls(),
           app: manifest.id,
           user: this.storage.user,
@@ -140,11 +140,11 @@ export class Engine {
     return new PythonObject<ConversationMethods>(this.#worker, handle);
   }
 
-  /** Undefined in a site that does not use MCP. */
+  /** Undefined in a site in which no plugin signs in. */
   async signIns() {
     const { site, closed, manifest } = this;
-    if (!manifest.mcpScript) return undefined;
-    const script = await importScript<{ SignIns: typeof SignIns }>(manifest.mcpScript, site);
+    if (!manifest.signInScript) return undefined;
+    const script = await importScript<{ SignIns: typeof SignIns }>(manifest.signInScript, site);
     this.#signIns ??= new script.SignIns({
       storage: this.storage,
       closed,
@@ -160,7 +160,6 @@ export class Engine {
   }
 
   #pageApi(downloads: StartAssets): PageApi {
-    const askers = { key: this.#options.getApiKey };
     // For what a run is waiting for. Only a reload can get it, so the run must not carry on without.
     const closeIfOutdated = (error: unknown): never => {
       if (kindOf(error) === "outdated") this.close(error as Error);
@@ -184,8 +183,15 @@ export class Engine {
         refreshScript();
       },
       isBlockedByPolicy,
-      askVisitor: async (kind, json) => String((await askers[kind]?.(JSON.parse(json))) ?? ""),
-      signIns: async (method, json) => (await this.signIns())?.call(method, json) ?? "null",
+      askForKey: async (provider, origin, required) => {
+        const key = await this.#options.getApiKey?.({ provider, origin, required });
+        const isDeclined = typeof key === "object" && key?.declined === true;
+        return { key: isDeclined ? "" : String(key ?? ""), is_declined: isDeclined };
+      },
+      ...signInCalls(async (name, ...args) => {
+        const signIns = (await this.signIns()) as SignIns;
+        return Reflect.apply(signIns[name], signIns, args);
+      }),
       context: async (handle) => (await this.contexts.get(handle)?.()) ?? "null",
       pageUrl: async () => location.href,
       output: (json) => {
@@ -196,11 +202,14 @@ export class Engine {
       abortTool: (id) => this.pageTools.abort(id),
       runLocalModel: (id, json) => localModels.run(id, json, toPython(id)),
       abortLocalModel: (id) => localModels.abort(id),
-      asset: (role, id) => this.#download(role, toPython(id)).catch(closeIfOutdated),
+      asset: (role, id, isOptional) => {
+        const blob = downloads.has(role)
+          ? downloads.get(role)
+          : this.#download(role, id ? toPython(id) : undefined);
+        return isOptional ? blob : blob.catch(closeIfOutdated);
+      },
       precompiled: () => downloads.precompiled,
       unpacked: async (role) => downloads.unpacked.get(role),
-      startAsset: (role) => downloads.get(role),
-      optionalAsset: (role) => this.#assets.get(role),
       openSandbox: (id, ...args) =>
         this.#sandboxes.open(id, ...args).catch((error) => {
           if (this.#sandboxes.isNeeded(id)) closeIfOutdated(error);
@@ -212,9 +221,10 @@ export class Engine {
   }
 
   /** Reports the bytes so far and in all, unless the asset is at hand. */
-  async #download(role: string, report: (text: string) => void) {
+  async #download(role: string, report?: (text: string) => void) {
+    if (!report) return this.#assets.get(role);
     const total = this.#assets.size(role);
-    const found = await this.#assets.atHand(role);
+    const found = await this.#assets.cached(role);
     if (found) return found;
     let [loaded, reportedAt] = [0, 0];
     const count = (bytes: number) => {
@@ -239,16 +249,15 @@ export class Engine {
     return { runtime: assets.runtime, snapshot, hasJsCalls, ...Object.fromEntries(parts) };
   }
 
-  /** So that an import in the worker need not block on a download. */
-  async #giveWorker(role: "deferred" | "chardet") {
-    this.#worker.tell(role, await this.#assets.get(role));
+  async #giveWorker(role: string) {
+    this.#worker.tell("keep", role, await this.#assets.get(role));
   }
 
   async #keepOffline() {
     const { site, manifest, closed } = this;
     await keepOfflineUnlessAsked(site, manifest, this.#spare, closed);
     if (!manifest.offline || savesData()) return;
-    await Promise.all([this.#giveWorker("deferred"), this.#giveWorker("chardet")]);
+    await Promise.all(IMPORTED_ROLES.map((role) => this.#giveWorker(role)));
   }
 
   async #whenQuiet() {
@@ -261,7 +270,8 @@ export class Engine {
     const assets = this.#assets;
     if (this.#snapshot || !(await assets.canKeep())) return;
     try {
-      const [boot, next] = [await this.#bootAssets(), await assets.nextVisit()];
+      const boot = { ...(await this.#bootAssets()), app: await assets.get("app") };
+      const next = await assets.nextVisit();
       this.#snapshot = await withHelper(this.#script, this.closed, (helper) =>
         helper.call("prepareNextVisit", boot, next),
       );

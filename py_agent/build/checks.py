@@ -1,0 +1,140 @@
+"""Warns of what works under CPython, and will fail in the site."""
+
+import ast
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from packaging.version import Version
+
+from py_agent.build import wheels
+from py_agent.build.runtime import Runtime
+from py_agent.build.wheels import Package
+from py_agent.program import always_imported, imported
+from py_agent.toolkit.text import DETECTOR
+
+_ONLY_BESIDE = "A site has only the modules in the agent file's own folder"
+_IF_PUBLISHED = "If you meant a published package of that name, add it to `dependencies`."
+_CLIENTS = {"httpx", "httpx2", "requests"}
+_BLOCKING_IN_HTTPX = {
+    "Client",
+    "request",
+    "stream",
+    "get",
+    "post",
+    "put",
+    "patch",
+    "delete",
+    "head",
+}
+
+
+def import_warnings(
+    agent_file: Path,
+    modules: Mapping[str, ast.AST],
+    dependencies: Iterable[wheels.Package],
+    runtime: Runtime,
+) -> Iterator[str]:
+    """What will probably fail in the page, though only running the file could prove it."""
+    entry = agent_file.name
+    for node in ast.iter_child_nodes(modules[entry]):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            yield (
+                f"{entry}:{node.lineno}: the agent file is run as a script, so a "
+                "relative import fails. Put the file beside your package, and import that by name."
+            )
+    known = {"py_agent", "js", "pyodide", "pyodide_js", *sys.stdlib_module_names, *runtime.packages}
+    known |= {module for package in dependencies for module in package.modules}
+    known |= {name.removesuffix(".py") for path in modules for name in path.split("/")}
+    for path, tree in modules.items():
+        for name in sorted(always_imported(tree) - known):
+            advice = _advice_for_import(agent_file, name)
+            yield f'{path} imports "{name}", which the site will not have. {advice}'
+        if "tzdata" not in known and "zoneinfo" in imported(tree):
+            yield f'{path} uses zoneinfo, which in a browser needs "tzdata" in `dependencies`.'
+    for package in dependencies:
+        if package.name == DETECTOR and Version(package.version) < Version("7.7"):
+            yield (
+                f"{DETECTOR} {package.version} takes the place of the 7.7 that py-agent needs, so "
+                "files that are not UTF-8 cannot be read. Allow a newer one in `dependencies`."
+            )
+    if not {"agent", "agents", "*"}.intersection(map(_bound_name, ast.walk(modules[entry]))):
+        yield f"{entry} must define `agent = Agent(...)`, or `agents`, a list of them."
+
+
+def file_warnings(
+    folder: Path, modules: Mapping[str, ast.AST], shipped: Iterable[str]
+) -> Iterator[str]:
+    """Files that the code names, which it finds under CPython but will not in the page."""
+    # By name alone, as the code may join it to a folder of its own.
+    known = {Path(name).name for name in shipped}
+    for path, tree in modules.items():
+        constants = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]
+        for name in sorted({each for each in constants if isinstance(each, str)}):
+            file = Path(name)
+            can_ship = not file.is_absolute() and not any(p.startswith(".") for p in file.parts)
+            if can_ship and file.name not in known and os.path.isfile(folder / file):
+                yield (
+                    f'{path} names "{name}", which the site will not have. If the code reads it, '
+                    "add it to `include` under [tool.py-agent]."
+                )
+
+
+def _bound_name(node: ast.AST) -> str | None:
+    match node:
+        case ast.Name(id=name, ctx=ast.Store()):
+            return name
+        case ast.alias():
+            return node.asname or node.name
+    return None
+
+
+def _advice_for_import(agent_file: Path, name: str) -> str:
+    folder = agent_file.parent
+    # A src/ layout, with the agent file above src/ or beside it; or else inside the package.
+    homes = [folder / "src", folder.parent / "src"]
+    homes += [each.parent for each in (folder, *folder.parents) if each.name == name]
+    for home in homes:
+        if any((home / name).glob("*.py")) or (home / f"{name}.py").is_file():
+            where = Path(os.path.relpath(home, folder)).as_posix()
+            advice = f"It is in {where}/. {_ONLY_BESIDE}, so move {agent_file.name} to {home}."
+            return advice if home.name == "src" else f"{advice} {_IF_PUBLISHED}"
+    return "Add its package to `dependencies` in the agent file's script block."
+
+
+def has_http_client(dependencies: Iterable[Package]) -> bool:
+    return any(package.name in _CLIENTS for package in dependencies)
+
+
+def http_warnings(modules: Mapping[str, ast.AST]) -> Iterator[str]:
+    keywords = [n for tree in modules.values() for n in ast.walk(tree) if type(n) is ast.keyword]
+    lists_origins = any(keyword.arg in ("network", None) for keyword in keywords)
+    for path, tree in modules.items():
+        for client in sorted(_CLIENTS.intersection(imported(tree))):
+            if client == "requests" or _blocks_with(client, tree):
+                yield (
+                    f"{path} makes blocking requests with {client}, which fail in a browser "
+                    "without JavaScript Promise Integration (JSPI), such as Safari 26. "
+                    "httpx.AsyncClient and ctx.fetch work in all of them."
+                )
+            if not lists_origins:
+                yield (
+                    f"{path} uses {client}, but no tool lists an origin, so in a browser each "
+                    'request is refused. Add it: @tool(network=["https://api.example.com"]).'
+                )
+
+
+def _blocks_with(client: str, tree: ast.AST) -> bool:
+    nodes = list(ast.walk(tree))
+    names = {n.asname or n.name for n in nodes if isinstance(n, ast.alias) and n.name == client}
+    for node in nodes:
+        match node:
+            case ast.Attribute(ast.Name(name), attr) if (
+                name in names and attr in _BLOCKING_IN_HTTPX
+            ):
+                return True
+            case ast.ImportFrom(module, aliases) if module == client:
+                if _BLOCKING_IN_HTTPX.intersection(alias.name for alias in aliases):
+                    return True
+    return False
