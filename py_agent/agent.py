@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 from py_agent.errors import UsageError
 from py_agent.limits import Limits
 from py_agent.plugin import Answer, Plugin, PluginContext
-from py_agent.tool import Tool, tool
+from py_agent.tool import Tool, as_tool
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -75,7 +75,7 @@ class Agent(Generic[Output]):
             instructions=_one(
                 "instructions", instructions, (str, Callable), "a string or a function"
             ),
-            tools=tuple(each if isinstance(each, Tool) else tool(each) for each in functions),
+            tools=tuple(map(as_tool, functions)),
             plugins=_many("plugins", plugins, Plugin, "Plugin instances, such as Tasks()"),
             handoffs=_many("handoffs", handoffs, Agent | str, "agents or their names"),
             sub_agents=_many("sub_agents", sub_agents, Agent | str, "agents or their names"),
@@ -86,6 +86,8 @@ class Agent(Generic[Output]):
             send_attachments=_one("send_attachments", send_attachments, bool, "True or False"),
             source_files=_modules_running(),
         )
+        if not all(isinstance(each, Tool) for each in self.own_tools):
+            raise UsageError("A plugin's inner_tools must be tools. Put @tool on each function.")
         # A function may be listed both here and for code. A name must still mean one function.
         by_name(self.tools, name)
         by_name(

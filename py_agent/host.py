@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import Any, Literal, Protocol
 
+from py_agent.errors import ToolError
 from py_agent.tool import Tool, ToolContext, ToolResult
 from py_agent.toolkit.jsonio import JsonObject
 
@@ -106,6 +107,11 @@ class Assets(Protocol):
 
     async def nearest(self, query: str, count: int) -> list[tuple[int, float]]:
         """The passages closest in meaning, with their cosines. Empty with no model to tell."""
+
+
+def no_feature(module: str) -> ToolError:
+    """The error for a module that asks for assets or a sandbox, and has declared none."""
+    return ToolError(f"{module} is in no package whose `feature` module imports py_agent.feature.")
 
 
 class Authorizer(Protocol):

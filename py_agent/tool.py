@@ -278,7 +278,7 @@ class Tool(Generic[P, R]):
         network: str | Sequence[str] = (),
         sandbox: bool = True,
         asks: bool = False,
-        tools: "Sequence[Tool[..., Any]]" = (),
+        tools: Sequence[Callable[..., Any]] = (),
     ) -> None:
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_-]{0,63}", name):
             raise UsageError(
@@ -306,7 +306,7 @@ class Tool(Generic[P, R]):
         #: Whether its function gives a question and a JSON Schema, whose answer is the result.
         self.asks = asks
         #: Those that it may call, through `ctx.call_tool` or from the code that it runs.
-        self.tools = tuple(tools)
+        self.tools = tuple(map(as_tool, tools))
 
     @cached_property
     def description(self) -> str:
@@ -384,6 +384,11 @@ class Tool(Generic[P, R]):
 
     async def run(self, arguments: JsonObject, ctx: ToolContext) -> ToolResult:
         return await result_of(self.start(arguments, ctx))
+
+
+def as_tool(function: Callable[..., Any]) -> Tool[..., Any]:
+    """Wherever a tool is expected, a plain function will do."""
+    return function if isinstance(function, Tool) else tool(function)
 
 
 async def result_of(value: Any) -> ToolResult:

@@ -150,6 +150,8 @@ def _add_feature(
     """Returns what `py_agent/hosts/browser/features.py` needs to know of it."""
     prefix = re.sub(r"^py_agent\.\w+\.", "", build.package)
     contents.assets |= {f"{prefix}:{name}": _gzip(data) for name, data in build.assets.items()}
+    if unknown := build.services - runtime.services.keys():
+        raise UsageError(f"{build.package}.feature: there is no service {min(unknown)!r}.")
     contents.services.update(build.services)
     contents.licences += build.notices
     contents.warnings += build.warnings

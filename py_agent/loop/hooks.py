@@ -13,7 +13,7 @@ from py_agent.loop.run_scope import Ended, RunScope
 from py_agent.messages import AssistantMessage, ToolCall, UserMessage, as_message
 from py_agent.model import Request, ToolSpec
 from py_agent.plugin import CHECKS, Block, Plugin, PluginContext, overrides
-from py_agent.tool import Tool, ToolResult, describe_failure, tool
+from py_agent.tool import Tool, ToolResult, as_tool, describe_failure
 from py_agent.toolkit import jsonio, secrets
 from py_agent.toolkit.failures import log_failure
 from py_agent.toolkit.slices import in_slices
@@ -45,7 +45,7 @@ class Hooks:
         for ctx, hook in self._each("tools"):
             try:
                 given = await self._run.call(hook) or ()
-                added = [each if isinstance(each, Tool) else tool(each) for each in given]
+                added = list(map(as_tool, given))
                 for each in added:
                     ToolSpec.of(each)  # A schema that cannot be made is this plugin's failure.
             except Exception as error:

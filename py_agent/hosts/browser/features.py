@@ -8,6 +8,7 @@ from functools import cache
 from pyodide.ffi import JsException
 
 from py_agent.errors import ToolError
+from py_agent.host import no_feature
 from py_agent.hosts.browser.app import app
 from py_agent.hosts.browser.javascript import bridge
 from py_agent.toolkit import jsonio
@@ -24,7 +25,7 @@ def feature_of(module: str) -> JsonObject:
     for package, noted in app()["features"].items():
         if f"{module}.".startswith(f"{package}."):
             return dict(noted)
-    raise ToolError(f"{module} is in no package with a `feature` module.")
+    raise no_feature(module)
 
 
 class BuiltAssets:

@@ -20,7 +20,7 @@ from py_agent.host import (
 from py_agent.hosts.native.sandbox import InProcess, InThread
 from py_agent.providers.registry import key_variables, providers
 from py_agent.schema.nullable import nullable_as_null
-from py_agent.tool import Tool, tool
+from py_agent.tool import Tool, as_tool
 from py_agent.toolkit import secrets
 from py_agent.toolkit.jsonio import JsonObject
 
@@ -40,7 +40,8 @@ class NativeHost:
         site: str | os.PathLike[str] | None = None,
     ) -> None:
         self._site = None if site is None else Path(site).absolute()
-        self._page_tools = [each if isinstance(each, Tool) else tool(each) for each in page_tools]
+        self._page_tools = list(map(as_tool, page_tools))
+        self._assets: dict[str, Assets] = {}
         # Whether or not a model will use them: a prompt or a tool may quote any.
         for provider in providers():
             for variable in key_variables(provider):
@@ -76,7 +77,8 @@ class NativeHost:
     def assets(self, module: str, sources: Sequence[str]) -> Assets:
         from py_agent.hosts.native.assets import UnbuiltAssets
 
-        return UnbuiltAssets(module, sources, self._site)
+        key = "\n".join([module, *sources])
+        return self._assets.setdefault(key, UnbuiltAssets(module, sources, self._site))
 
     def site_root(self) -> str | None:
         return "/" if self._site else None

@@ -160,8 +160,10 @@ class _InnerCalls:
         self._is_closed = False
 
     async def call(self, name: str, arguments: JsonObject) -> Any:
-        if self._is_closed or len(self._abandoned) >= MOST_INNER_CALLS:
-            raise ToolError(f"One run of code may make {MOST_INNER_CALLS:,} calls.")
+        if self._is_closed:
+            raise ToolError("ctx.call_tool works only until its tool call ends.")
+        if len(self._abandoned) >= MOST_INNER_CALLS:
+            raise ToolError(f"One run of {self._outer.name} may make {MOST_INNER_CALLS:,} calls.")
         if name not in self._tools:
             raise ToolError(f"From here, call only these tools: {', '.join(self._tools)}.")
         call = ToolCall(new_id("call"), name, secrets.scrub(arguments))
