@@ -109,7 +109,10 @@ Chunk = Delta | Usage | Finish | Progress
 
 @runtime_checkable
 class Model(Protocol):
-    """Streams a reply, or raises `ProviderError`. It may also have the attributes of `Traits`."""
+    """Streams a reply, or raises `ProviderError`.
+
+    It may also have the attributes of `Traits`, and `takes_files = False` for no attach button.
+    """
 
     def stream(self, request: Request) -> AsyncIterator[Chunk]: ...
 
@@ -181,5 +184,5 @@ class Traits:
             as_price(getattr(model, "price", None)),
             getattr(model, "context_window", None),
             getattr(model, "vision", None) is not False,
-            getattr(model, "_reads", None),
+            getattr(model, "reads", None),
         )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from itertools import count
 from typing import Any, ClassVar
 
 from py_agent.errors import ProviderError
@@ -21,6 +22,7 @@ _ENOUGH_TO_TELL = 8
 _BLANK = b"\xef\xbb\xbf \t\r\n"
 _KEEP_ALIVES = ("", "ping", "keepalive", "keep-alive", "heartbeat")
 _SSE_STARTS = (b":", b"data", b"event", b"id", b"retry")
+_TICKS_IN_A_DOLLAR = 1e10
 
 
 class _JsonParser:
@@ -68,6 +70,8 @@ class Decoder:
         self._kind: PartKind = "text"
         self._key = 0
         self._pieces: list[str] = []
+        #: Gives each new part a key of its own.
+        self.new_key = count(1).__next__
 
     @property
     def has_parts(self) -> bool:
@@ -163,8 +167,10 @@ class Decoder:
         self._read_all(self._parser.feed(data))
 
     def _read_end(self) -> None:
-        if not self.done and self._parser:
-            self._read_rest(self._parser)
+        if not self.done and (parser := self._parser):
+            # An event that the server left open is read, unless it was cut short.
+            events = parser.feed(b"\n\n") if isinstance(parser, SseParser) else parser.rest()
+            self._read_all(events, may_be_cut=True)
         if not (self.done or self.stop):
             raise self._unfinished()
         self.conclude()
@@ -206,11 +212,6 @@ class Decoder:
             if self.done:
                 return
 
-    def _read_rest(self, parser: SseParser | _JsonParser) -> None:
-        """Read an event that the server left open, unless it was cut short."""
-        events = parser.feed(b"\n\n") if isinstance(parser, SseParser) else parser.rest()
-        self._read_all(events, may_be_cut=True)
-
     def _unfinished(self) -> ProviderError:
         is_stream = self._head.startswith(_SSE_STARTS) or self._parser is None
         is_cut_json = isinstance(self._parser, _JsonParser) and not self._has_events
@@ -249,3 +250,26 @@ def _usage(input: Any, output: Any, read: Any, write: Any, cost: Any) -> Usage:
     tokens = [min(max(0, int(each or 0)), _MOST_TOKENS) for each in (input, output, read, write)]
     is_money = isinstance(cost, int | float) and math.isfinite(cost) and cost >= 0
     return Usage(tokens[0], tokens[1], tokens[2], tokens[3], float(cost) if is_money else None)
+
+
+def openai_counts(usage: JsonObject, prompt: str, reply: str) -> tuple[Any, ...]:
+    """For `Decoder.count`, from either OpenAI format. `prompt` and `reply` name its fields."""
+    cache = usage.get(f"{prompt}_details") or {}
+    read = cache.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")
+    read = read or usage.get("num_cached_tokens") or usage.get("cached_tokens")
+    sent, made = int(usage.get(prompt) or 0), int(usage.get(reply) or 0)
+    # xAI and Gemini leave reasoning out of the reply's count, but not out of the total.
+    made = max(made, int(usage.get("total_tokens") or 0) - sent if sent else 0)
+    return sent, made, read, cache.get("cache_write_tokens"), _cost(usage)
+
+
+def _cost(usage: JsonObject) -> Any:
+    cost = usage.get("cost")
+    if isinstance(cost, dict):
+        return cost.get("total_cost")
+    if usage.get("cost_in_usd_ticks") is not None:
+        return usage["cost_in_usd_ticks"] / _TICKS_IN_A_DOLLAR
+    if cost is not None and usage.get("is_byok"):
+        # With the user's own upstream key, OpenRouter's `cost` is only its fee.
+        return cost + ((usage.get("cost_details") or {}).get("upstream_inference_cost") or 0)
+    return cost

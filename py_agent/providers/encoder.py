@@ -64,12 +64,12 @@ class Encoder:
 
     #: Whether a tool result can hold files. If not, they follow it as if from the user.
     files_in_results: ClassVar[bool] = False
+    #: Whether the prompt is cached only up to a mark.
+    marks_cache = False
 
     def __init__(self, target: Target) -> None:
         self.target = target
         self.profile = target.profile
-        #: Whether the prompt is cached only up to a mark.
-        self.marks_cache = False
         self._memo_key = repr(target)
         self._tools: dict[str, tuple[ToolSpec, bytes]] = {}
 
@@ -142,6 +142,13 @@ class Encoder:
         if turns and turns[-1][0] != "assistant":
             turns[-1][1][-1] = self.marked(turns[-1][1][-1])
         return turns + self._turns(messages[end:])
+
+    def turns_from_user(self, messages: Sequence[Message]) -> list[Turn]:
+        """Like `turns`, for a format in which the user must speak first."""
+        turns = self.turns(messages)
+        if not turns or turns[0][0] == "assistant":
+            turns.insert(0, ("user", list(map(dump, self.user([Text(FILLER)])))))
+        return turns
 
     def alternating(self, messages: Sequence[Message]) -> list[bytes]:
         """The history for a chat template, many of which refuse a role that speaks twice."""

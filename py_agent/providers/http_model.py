@@ -1,7 +1,7 @@
 """The one model behind every wire format: a codec, joined to an endpoint."""
 
 import logging
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
 from contextlib import aclosing
 from dataclasses import replace
 from typing import Any, ClassVar
@@ -9,22 +9,16 @@ from typing import Any, ClassVar
 from py_agent.errors import ProviderError, UsageError
 from py_agent.host import Host
 from py_agent.messages import Usage
-from py_agent.model import Chunk, Delta, Finish, Price, PriceLike, Request, as_price, check_retries
-from py_agent.providers import capabilities, ollama_window, prices, registry
+from py_agent.model import Chunk, Delta, Finish, Price, PriceLike, Request, as_price
+from py_agent.providers import capabilities, prices, registry
 from py_agent.providers.capabilities import Capabilities
 from py_agent.providers.decoder import MISSHAPEN, Decoder
 from py_agent.providers.encoder import Encoder, Target
 from py_agent.providers.endpoint import ApiKey, Endpoint, Headers
 from py_agent.providers.failures import Refusal
-from py_agent.providers.options import Options
+from py_agent.providers.options import Options, ToolCalling, check_shared_options
 from py_agent.providers.profiles import corrections, profile_of
-from py_agent.providers.schema_calls import (
-    CallReader,
-    ToolCalling,
-    check_tool_calling,
-    involves_tools,
-    with_tools_as_schema,
-)
+from py_agent.providers.schema_calls import CallReader, involves_tools, with_tools_as_schema
 from py_agent.toolkit import jsonio
 from py_agent.toolkit.clocks import before_asking_model
 from py_agent.toolkit.jsonio import JsonObject
@@ -70,12 +64,9 @@ class HttpModel:
             raise UsageError(f"{type(self).__name__} needs a model's name, not {model!r}.")
         if timeout is not None and not timeout > 0:
             raise UsageError(f"timeout is a number of seconds above 0, not {timeout!r}.")
-        check_retries(retries)
-        check_tool_calling(tool_calling)
+        check_shared_options(retries, tool_calling, extra_body)
         if tool_calling == "schema" and not self._can_call_by_schema:
             raise UsageError('Only OpenAIChat, Ollama and Local take tool_calling="schema".')
-        if not isinstance(extra_body, Mapping | None):
-            raise UsageError(f"extra_body is a dict, not a {type(extra_body).__name__}.")
         if not (isinstance(headers, Mapping | None) or callable(headers)):
             raise UsageError(f"headers is a dict or a function, not a {type(headers).__name__}.")
         known = None if provider else registry.serving(base_url or "")
@@ -135,7 +126,7 @@ class HttpModel:
                 request = replace(request, output_schema=None)
         try:
             is_own_format = self._load_with(options) is not None
-            await ollama_window.check(
+            await capabilities.check_window(
                 host, request, served, self._target.model, is_own_format=is_own_format
             )
             window, used = served.context_window, 0
@@ -181,7 +172,7 @@ class HttpModel:
     def _would_refuse(self, request: Request, served: Capabilities) -> bool:
         if involves_tools(request) and self._loses_tools(served):
             return True
-        return ollama_window.is_plainly_too_long(request, served)
+        return capabilities.is_plainly_too_long(request, served)
 
     def _loses_tools(self, served: Capabilities) -> bool:
         needs_schema = self._tool_calling == "auto" and served.takes_tools is False
@@ -225,9 +216,13 @@ class HttpModel:
             except ProviderError as error:
                 if decoder.has_parts:
                     raise
-                corrected = self._corrected(encoder, error, request, options, extra_body, body)
+                # One that leaves out of `body` what the error says is wrong with it.
+                others = self._corrected(encoder, error)
+                changed = (e for e in others if e.encode(request, options, extra_body) != body)
+                corrected = next(changed, None)
                 if corrected is None:
                     raise
+                logging.getLogger("py_agent").warning("Sending again, adjusted: %s", error)
                 encoder, decoder = corrected, self._decoder_class(self._target.scope)
                 continue
             # Another agent's schema may well be accepted, so only this one is remembered.
@@ -259,26 +254,13 @@ class HttpModel:
         for chunk in decoder.end():
             yield chunk
 
-    def _corrected(
-        self,
-        encoder: Encoder,
-        error: ProviderError,
-        request: Request,
-        options: Options,
-        extra_body: JsonObject,
-        body: bytes,
-    ) -> Encoder | None:
-        """An encoder that leaves out of `body` what the error says is wrong with it."""
+    def _corrected(self, encoder: Encoder, error: ProviderError) -> Iterator[Encoder]:
         # llama.cpp reports what its template refuses as a fault of its own.
         if error.kind in ("invalid_request", "server"):
             for profile in corrections(encoder.profile, error.message):
-                other = self._encoder_class(replace(self._target, profile=profile))
-                if other.encode(request, options, extra_body) != body:
-                    logging.getLogger("py_agent").warning("Sending again, adjusted: %s", error)
-                    return other
-        return None
+                yield self._encoder_class(replace(self._target, profile=profile))
 
-    def _reads(self, media_type: str) -> bool:
+    def reads(self, media_type: str) -> bool:
         return self._encoder.reads(media_type)
 
     def _path(self) -> str:

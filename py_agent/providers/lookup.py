@@ -2,7 +2,7 @@
 
 import re
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, cast
 
 from py_agent.errors import UsageError
 from py_agent.host import Host, default_host
@@ -19,10 +19,8 @@ def resolve(spec: str) -> Model:
             f"{spec!r}. The known providers: {', '.join(each.name for each in providers())}."
         )
     if _is_local(provider):
-        model: Model = _model_class("Local")(name)
-    else:
-        model = _model_class(named(provider).format)(name, provider=provider)
-    return model
+        return cast(Model, _model_class("Local")(name))
+    return cast(Model, _model_class(named(provider).format)(name, provider=provider))
 
 
 def class_name(spec: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Ollama's own chat format, which `ollama_window.py` uses for models of other formats too."""
+"""Ollama's own chat format, which `capabilities.py` uses for models of other formats too."""
 
 from py_agent.messages import AssistantMessage, ToolMessage
 from py_agent.model import Request, ToolSpec
@@ -87,10 +87,6 @@ class OllamaEncoder(Encoder):
 class OllamaDecoder(Decoder):
     format = "ollama"
 
-    def __init__(self, scope: str) -> None:
-        super().__init__(scope)
-        self._count = 0
-
     def read(self, event: JsonObject) -> None:
         if message := event.get("message"):
             if thought := message.get("thinking"):
@@ -98,12 +94,9 @@ class OllamaDecoder(Decoder):
             if text := message.get("content"):
                 self.add("text", text)
             for call in message.get("tool_calls") or ():
-                function = call["function"]
-                self._count += 1
-                self.call(self._count, call.get("id"), function.get("name"))
-                self.add(
-                    "tool_call", arguments_text(function.get("arguments")) or "{}", self._count
-                )
+                function, key = call["function"], self.new_key()
+                self.call(key, call.get("id"), function.get("name"))
+                self.add("tool_call", arguments_text(function.get("arguments")) or "{}", key)
         if event.get("error"):
             raise failures.from_body(event)
         if event.get("done"):

@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal, get_args
 
 from py_agent.errors import UsageError
+from py_agent.model import check_retries
 from py_agent.providers.profiles import EFFORTS, Profile
+
+ToolCalling = Literal["auto", "template", "schema"]
 
 _BUDGETS = {
     "minimal": 1024,
@@ -15,6 +18,15 @@ _BUDGETS = {
     "xhigh": 24576,
     "max": 24576,
 }
+
+
+def check_shared_options(retries: object, tool_calling: object, extra_body: object) -> None:
+    check_retries(retries)
+    if tool_calling not in get_args(ToolCalling):
+        choices = ", ".join(get_args(ToolCalling))
+        raise UsageError(f"tool_calling is one of {choices}, not {tool_calling!r:.60}.")
+    if not isinstance(extra_body, Mapping | None):
+        raise UsageError(f"extra_body is a dict, not a {type(extra_body).__name__}.")
 
 
 @dataclass(frozen=True, slots=True)

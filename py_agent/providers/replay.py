@@ -30,7 +30,7 @@ class Replay:
     name = "replay"
     retries = 0
     #: A reply depends on the prompt alone, so the chat offers no attach button.
-    _takes_files = False
+    takes_files = False
 
     def __init__(
         self,

@@ -6,16 +6,13 @@ The reply is either `{"tool": name, "arguments": {...}}` or `{"answer": ...}`.
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal, get_args
+from typing import Any
 
-from py_agent.errors import UsageError
 from py_agent.messages import Message, Text, UserMessage
 from py_agent.model import Chunk, Delta, Request
 from py_agent.providers import schemas
 from py_agent.toolkit import jsonio
 from py_agent.toolkit.jsonio import JsonObject
-
-ToolCalling = Literal["auto", "template", "schema"]
 
 _HOW_TO_REPLY = (
     'Reply in JSON. To call a tool: {"tool": "its name", "arguments": {...}}\n'
@@ -33,12 +30,6 @@ _WHOLE_CHARACTERS = re.compile(
     r'(?:[^"\\]|\\[^u]|\\u(?![dD][89abAB])\w{4}|\\u\w{4}(?:\\u\w{4}|(?=[^\\]|\\[^u])))*'
 )
 _MAY_BE_THE_END = re.compile(r"\s*\}?\s*\Z")
-
-
-def check_tool_calling(tool_calling: object) -> None:
-    if tool_calling not in get_args(ToolCalling):
-        choices = ", ".join(get_args(ToolCalling))
-        raise UsageError(f"tool_calling is one of {choices}, not {tool_calling!r:.60}.")
 
 
 def involves_tools(request: Request) -> bool:

@@ -32,7 +32,7 @@ def features(contents):
     """Apart from the mocked model that every one of these agent files imports."""
     pattern = r"/py_agent/(?:plugins|providers(?:/formats)?)/(\w+)"
     found = {match[1] for path in contents.app if (match := re.search(pattern, path))}
-    return found - {"mock", "__init__", "openai_usage"}
+    return found - {"mock", "__init__"}
 
 
 def test_prose_switches_nothing_on(build):

@@ -17,9 +17,8 @@ from py_agent import (
     tool,
 )
 from py_agent.model import Request
-from py_agent.providers import Call, Fail, Mock, Replay, Think, recorder, replay
-from py_agent.providers.recorder import Recorder
-from py_agent.providers.recording import recorded_prompts
+from py_agent.providers import Call, Fail, Mock, Replay, Think, recording, replay
+from py_agent.providers.recording import Recorder, recorded_prompts
 from py_agent.toolkit import secrets
 
 FROZEN = Path(__file__).with_name("recording-v1.json")
@@ -144,7 +143,7 @@ async def test_the_pace_is_recorded_and_played(monkeypatch, path):
                 await sleep(wait)
                 yield Delta("text", word)
 
-    monkeypatch.setattr(recorder, "monotonic", lambda: clock.now)
+    monkeypatch.setattr(recording, "monotonic", lambda: clock.now)
     monkeypatch.setattr(replay, "monotonic", lambda: clock.now)
     monkeypatch.setattr(replay, "asyncio", SimpleNamespace(sleep=sleep))
     await record(Agent(Slow()), path, "Hi")

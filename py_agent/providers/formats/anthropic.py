@@ -8,25 +8,15 @@ from typing import Any
 
 from py_agent.errors import ProviderError
 from py_agent.host import Host
-from py_agent.messages import (
-    AssistantMessage,
-    File,
-    Message,
-    Stop,
-    Text,
-    Thinking,
-    ToolMessage,
-)
+from py_agent.messages import AssistantMessage, File, Message, Stop, Text, Thinking, ToolMessage
 from py_agent.model import MalformedReply, Request, ToolSpec
 from py_agent.providers import failures, schemas
 from py_agent.providers.decoder import Decoder, arguments_text
 from py_agent.providers.encoder import (
     CACHE_MARK,
-    FILLER,
     PDF,
     Content,
     Encoder,
-    Target,
     array,
     declaration,
     dump,
@@ -56,10 +46,7 @@ _BINDING_BETA = "thinking-binding-controls-2026-08-01"
 
 class _Encoder(Encoder):
     files_in_results = True
-
-    def __init__(self, target: Target) -> None:
-        super().__init__(target)
-        self.marks_cache = True
+    marks_cache = True
 
     def body(self, request: Request, options: Options) -> JsonObject:
         is_adaptive = self.profile.budget == "never" and options.thinks(self.profile)
@@ -140,9 +127,7 @@ class _Encoder(Encoder):
         )
 
     def _messages(self, messages: Sequence[Message]) -> bytes:
-        turns = self.turns(messages)
-        if not turns or turns[0][0] == "assistant":
-            turns.insert(0, ("user", [dump(_block(Text(FILLER)))]))
+        turns = self.turns_from_user(messages)
         return array(
             [
                 b'{"role":"%b","content":%b}'
@@ -205,7 +190,6 @@ class _Decoder(Decoder):
         self._signatures: dict[int, str] = {}
         #: For an index, the key of its latest block: some gateways give every block the same one.
         self._keys: dict[Any, int] = {}
-        self._count = 0
         #: The client's calls, each with the input it started with until a delta replaces that.
         self._inputs: dict[int, Any] = {}
 
@@ -289,7 +273,7 @@ class _Decoder(Decoder):
         self.stop, self._is_paused = _STOPS.get(reason, "stop"), reason == "pause_turn"
 
     def _open(self, block: JsonObject) -> int:
-        key = self._count = self._count + 1
+        key = self.new_key()
         self._blocks[key] = block
         name = block.get("type")
         if name == "text":

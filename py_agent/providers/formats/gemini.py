@@ -8,14 +8,12 @@ from py_agent.model import Request, ToolSpec
 from py_agent.providers import failures, schemas
 from py_agent.providers.decoder import Decoder, arguments_text
 from py_agent.providers.encoder import (
-    FILLER,
     PDF,
     UNSIGNED,
     Content,
     Encoder,
     array,
     declaration,
-    dump,
     portable_id,
     portable_name,
     present,
@@ -40,13 +38,10 @@ _REFUSALS = (
 
 class _Encoder(Encoder):
     def body(self, request: Request, options: Options) -> JsonObject:
-        turns = self.turns(request.messages)
-        if not turns or turns[0][0] == "assistant":
-            turns.insert(0, ("user", [dump({"text": FILLER})]))
         contents = [
             b'{"role":"%b","parts":%b}'
             % (b"model" if role == "assistant" else b"user", array(parts))
-            for role, parts in turns
+            for role, parts in self.turns_from_user(request.messages)
         ]
         tools = self.tools(request.tools)
         output = self.output_schema(request)

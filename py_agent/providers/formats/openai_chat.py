@@ -7,7 +7,7 @@ from py_agent.errors import ProviderError
 from py_agent.messages import AssistantMessage, File, Stop, Text, ToolCall, ToolMessage
 from py_agent.model import Request, ToolSpec
 from py_agent.providers import failures, schemas
-from py_agent.providers.decoder import Decoder, arguments_text
+from py_agent.providers.decoder import Decoder, arguments_text, openai_counts
 from py_agent.providers.encoder import (
     CACHE_MARK,
     PDF,
@@ -24,7 +24,6 @@ from py_agent.providers.encoder import (
     strict_output,
     text_of,
 )
-from py_agent.providers.formats import openai_usage
 from py_agent.providers.http_model import HttpModel
 from py_agent.providers.options import Options
 from py_agent.toolkit import jsonio
@@ -187,7 +186,6 @@ class ChatDecoder(Decoder):
         super().__init__(scope)
         self._calls: dict[Any, _Call] = {}
         self._slot: Any = None
-        self._count = 0
         self._details: list[tuple[JsonObject, list[str]]] = []
         self._has_refused = False
 
@@ -205,7 +203,7 @@ class ChatDecoder(Decoder):
             if choice.get("finish_reason"):
                 self._finish(choice, event)
         if usage := event.get("usage") or ((groq := event.get("x_groq")) and groq.get("usage")):
-            self.count(*openai_usage.counts(usage, "prompt_tokens", "completion_tokens"))
+            self.count(*openai_counts(usage, "prompt_tokens", "completion_tokens"))
         if event.get("error") or (not choices and event.get("object") == "error"):
             raise failures.from_body(event)
 
@@ -318,8 +316,7 @@ class ChatDecoder(Decoder):
             self.keep("tool_call", call.key, extra_content=extra)
 
     def _start(self, slot: Any, call_id: Any, name: Any) -> _Call:
-        self._count += 1
-        call = self._calls[slot] = _Call(self._count, call_id, name)
+        call = self._calls[slot] = _Call(self.new_key(), call_id, name)
         self.call(call.key, call_id, name)
         return call
 

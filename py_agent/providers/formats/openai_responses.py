@@ -6,7 +6,7 @@ from typing import Any
 from py_agent.messages import AssistantMessage, File, PartKind, Text, ToolMessage
 from py_agent.model import Request, ToolSpec
 from py_agent.providers import failures
-from py_agent.providers.decoder import Decoder, arguments_text
+from py_agent.providers.decoder import Decoder, arguments_text, openai_counts
 from py_agent.providers.encoder import (
     PDF,
     Content,
@@ -20,7 +20,6 @@ from py_agent.providers.encoder import (
     strict_output,
     text_of,
 )
-from py_agent.providers.formats import openai_usage
 from py_agent.providers.http_model import HttpModel
 from py_agent.providers.options import Options
 from py_agent.toolkit import jsonio
@@ -122,7 +121,6 @@ class _Decoder(Decoder):
         super().__init__(scope)
         # Some servers change an item's id from event to event, so items go by their position.
         self._items: dict[tuple[PartKind, Any], _Item] = {}
-        self._count = 0
         self._has_refused = False
 
     def read(self, event: JsonObject) -> None:
@@ -148,8 +146,7 @@ class _Decoder(Decoder):
     def _item(self, kind: PartKind, index: Any, *, is_new: bool = False) -> _Item:
         item = self._items.get((kind, index))
         if item is None or is_new:
-            self._count += 1
-            item = self._items[kind, index] = _Item(self._count)
+            item = self._items[kind, index] = _Item(self.new_key())
         return item
 
     def _read_item(self, data: JsonObject, index: Any, is_done: bool) -> None:
@@ -192,7 +189,7 @@ class _Decoder(Decoder):
             if kind not in streamed or (item and not item.is_done):
                 self._read_item(data, index, is_done=True)
         if usage := response.get("usage"):
-            self.count(*openai_usage.counts(usage, "input_tokens", "output_tokens"))
+            self.count(*openai_counts(usage, "input_tokens", "output_tokens"))
         status = response.get("status") or status
         if response.get("error") or status in ("failed", "cancelled"):
             raise failures.from_body(response.get("error") or f"The response was {status}.")

@@ -7,20 +7,14 @@ from typing import Any
 
 from py_agent.errors import ProviderError, UsageError
 from py_agent.messages import Text, UserMessage
-from py_agent.model import Chunk, Price, Progress, Request, ToolSpec, check_retries
+from py_agent.model import Chunk, Price, Progress, Request, ToolSpec
 from py_agent.providers import schemas
 from py_agent.providers.encoder import PDF, Target, declaration
 from py_agent.providers.formats.openai_chat import ChatDecoder, ChatEncoder, grammar_format
 from py_agent.providers.local.source import Source
-from py_agent.providers.options import Options
+from py_agent.providers.options import Options, ToolCalling, check_shared_options
 from py_agent.providers.profiles import Profile, profile_of
-from py_agent.providers.schema_calls import (
-    CallReader,
-    ToolCalling,
-    check_tool_calling,
-    involves_tools,
-    with_tools_as_schema,
-)
+from py_agent.providers.schema_calls import CallReader, involves_tools, with_tools_as_schema
 from py_agent.toolkit.clocks import before_asking_model, waiting_for_visitor
 from py_agent.toolkit.jsonio import JsonObject
 
@@ -76,12 +70,9 @@ class Local:
         extra_body: Mapping[str, Any] | None = None,
         retries: int = 2,
     ) -> None:
-        check_tool_calling(tool_calling)
+        check_shared_options(retries, tool_calling, extra_body)
         if not (type(context_window) is int and 0 < context_window < 2**31):
             raise UsageError(f"context_window is a number of tokens, not {context_window!r:.60}.")
-        if not isinstance(extra_body, Mapping | None):
-            raise UsageError(f"extra_body is a dict, not a {type(extra_body).__name__}.")
-        check_retries(retries)
         self._source = Source.parse(model)
         self.name = f"local:{self._source.name}"
         self.context_window = context_window
@@ -160,7 +151,7 @@ class Local:
         for chunk in decoder.end():
             yield chunk
 
-    def _reads(self, media_type: str) -> bool:
+    def reads(self, media_type: str) -> bool:
         return self._encoder.reads(media_type)
 
     def _needs_a_browser(self) -> str:

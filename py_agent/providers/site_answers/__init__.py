@@ -19,7 +19,7 @@ class SiteAnswers:
     name = "site search"
     price = Price(0, 0)
     retries = 0
-    _takes_files = False
+    takes_files = False
 
     def __init__(
         self,

@@ -51,7 +51,7 @@ class RuntimeMethods:
         with_fallbacks = tuple(name for name, agent in team.items() if agent.fallbacks)
         with_output = tuple(name for name, agent in team.items() if agent.output is not None)
         models = [model for agent in team.values() for model in (agent.model, *agent.fallbacks)]
-        takes_files = any(getattr(model, "_takes_files", True) for model in models)
+        takes_files = any(getattr(model, "takes_files", True) for model in models)
         has_memory = memory_name() is not None
         return Team(tuple(team), tuple(tools), with_fallbacks, with_output, takes_files, has_memory)
 
