@@ -203,13 +203,10 @@ def reachable(
             continue
         seen.add(name)
         stem = name.replace(".", "/")
-        for path, package in (
-            (f"{stem}/__init__.py", name),
-            (f"{stem}.py", name.rpartition(".")[0]),
-        ):
+        for path in (f"{stem}/__init__.py", f"{stem}.py"):
             if (tree := read(path)) is not None:
                 found[path] = tree
-                waiting += imported(tree, package, skip=skip)
+                waiting += imported(tree, package_of(path), skip=skip)
                 break
     return found
 

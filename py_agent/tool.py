@@ -24,8 +24,7 @@ from urllib.parse import urlencode, urlsplit
 from py_agent.errors import SandboxLost, ToolError, UsageError
 from py_agent.messages import File, Status
 from py_agent.schema.approval import check_approval
-from py_agent.schema.hints import parameters_of
-from py_agent.schema.parameters import Signature, underlying
+from py_agent.schema.parameters import Signature, parameters_of, underlying
 from py_agent.toolkit import jsonio
 from py_agent.toolkit.failures import advice_on_threads, log_failure
 from py_agent.toolkit.jsonio import JsonObject

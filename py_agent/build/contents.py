@@ -17,13 +17,18 @@ from packaging.utils import canonicalize_name
 
 from py_agent.agent_file import Script, read_source
 from py_agent.build import wheels
-from py_agent.build.checks import file_warnings, has_http_client, http_warnings, import_warnings
+from py_agent.build.checks import (
+    file_warnings,
+    global_warnings,
+    has_http_client,
+    http_warnings,
+    import_warnings,
+)
 from py_agent.build.features import Sources, exports
 from py_agent.build.key_check import refuse_keys, refuse_passwords
 from py_agent.build.models import check_providers, model_classes, model_names
 from py_agent.build.pack import hashed_name, pack, package_archive
 from py_agent.build.runtime import Runtime
-from py_agent.build.shared_globals import global_warnings
 from py_agent.build.sign_in import client_name, sign_ins
 from py_agent.build.target import SITE_PACKAGES, STDLIB
 from py_agent.errors import UsageError
@@ -196,6 +201,9 @@ def _gzip(data: bytes) -> bytes:
     return gzip.compress(data, 6, mtime=0)
 
 
+_unxz = lru_cache(1)(lzma.decompress)
+
+
 @lru_cache(16)
 def _archive(files: tuple[tuple[str, bytes], ...]) -> bytes:
     return package_archive(dict(files))
@@ -280,7 +288,7 @@ def _entry_points(packages: Iterable[wheels.Package]) -> list[ast.AST]:
 def _library_modules(runtime: Runtime, trees: Iterable[ast.AST]) -> dict[str, bytes]:
     """The deferred modules that these import, so that starting need not wait for all of them."""
     prefix = f"{STDLIB[1:]}/"
-    zipped = lzma.decompress(runtime.read(runtime.assets["deferred"]))
+    zipped = _unxz(runtime.read(runtime.assets["deferred"]))
     with zipfile.ZipFile(io.BytesIO(zipped)) as archive:
         deferred = set(archive.namelist())
         found = reachable(

@@ -82,9 +82,6 @@ class Distribution:
             ]
         return found[count:]
 
-    def libraries_for(self, names: Iterable[str]) -> list[str]:
-        return [name for name in self.all_needs(names) if self.entries[name].is_shared_library]
-
     def file(self, name: str) -> Path:
         """Downloads it, unless the cache has a copy with the lock's hash."""
         entry = self.entries[name]

@@ -45,7 +45,7 @@ def _key_starts(text: str) -> Iterator[int]:
         is_identifier = re.fullmatch("[a-z_]{,22}", match[0])
         if _RANDOM_RUN.search(match[0]) and not is_identifier:
             yield match.start()
-    # Some providers' keys have no shape of their own, but the author's are at hand.
+    # Some providers' keys have no shape of their own, but the author's are in the environment.
     for variable in (each for provider in providers() for each in key_variables(provider)):
         key = os.environ.get(variable, "").strip()
         if len(key) >= _SHORTEST_OWN_KEY and _RANDOM_RUN.search(key) and key in text:

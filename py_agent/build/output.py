@@ -54,7 +54,9 @@ def claimed(files: Mapping[str, bytes], folder: Path, script: Script) -> Mapping
     """A site's files, with a note of the agent file for the next build to read."""
     source = _source(folder, script)
     if BUILD_MARKER not in files:
-        return {"index.html": _with_source(files["index.html"], source)}
+        line = f'\n<meta name="py-agent-source" content="{source}">'.encode()
+        page = _CHECKSUM.sub(b"", files["index.html"], 1)
+        return {"index.html": with_checksum(page.replace(PAGE_MARKER, PAGE_MARKER + line, 1))}
     manifest = json.loads(files[BUILD_MARKER]) | {"source": source}
     return {**files, BUILD_MARKER: json.dumps(manifest, indent=1).encode()}
 
@@ -81,7 +83,7 @@ def write_site(files: Mapping[str, bytes], folder: Path) -> list[str]:
                 raise UsageError(f"{home} is your own page. Choose another folder with -o.")
             warnings.append(f"{home} is your own page, so it is kept. Delete it to get the chat's.")
             keeps_home = True
-        elif home.is_file() and not _is_unedited(old := home.read_bytes(), files[home.name]):
+        elif home.is_file() and not _is_unedited(old := home.read_bytes()):
             keeps_home = len(files) > 1 and _LOADS_ENTRY in old
             changed = f"{home} has been edited, or is from an older py-agent"
             if keeps_home:
@@ -145,12 +147,6 @@ def with_checksum(page: bytes) -> bytes:
     return page.replace(PAGE_MARKER, PAGE_MARKER + line.encode(), 1)
 
 
-def _with_source(page: bytes, source: str) -> bytes:
-    """Notes in a page that stands alone which agent file it was built from."""
-    line = f'\n<meta name="py-agent-source" content="{source}">'.encode()
-    return with_checksum(_CHECKSUM.sub(b"", page, 1).replace(PAGE_MARKER, PAGE_MARKER + line, 1))
-
-
 def _source_of(folder: Path) -> str | None:
     """Which agent file a folder was built from. Builds before 0.3 do not say."""
     with suppress(OSError, ValueError, KeyError, TypeError):
@@ -161,13 +157,9 @@ def _source_of(folder: Path) -> str | None:
     return None
 
 
-def _is_unedited(old: bytes, new: bytes) -> bool:
-    """Release 0.1 wrote no checksum, so its page can only be compared with the new one."""
-    # Git may have changed the line ends.
-    old, new = old.replace(b"\r\n", b"\n"), new.replace(b"\r\n", b"\n")
-    if _CHECKSUM.search(old):
-        return old == with_checksum(_CHECKSUM.sub(b"", old, 1))
-    return old == _SOURCE.sub(b"", _CHECKSUM.sub(b"", new, 1), 1)
+def _is_unedited(page: bytes) -> bool:
+    page = page.replace(b"\r\n", b"\n")  # Git may have changed the line ends.
+    return page == with_checksum(_CHECKSUM.sub(b"", page, 1))
 
 
 def offline_warnings(script: Script, output: Path, *, single_file: bool) -> Iterator[str]:

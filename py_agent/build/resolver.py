@@ -5,6 +5,8 @@ nothing is downloaded before it is chosen. A stub's version ends in "+pyodide".
 """
 
 import re
+import subprocess
+import sys
 import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,10 +16,11 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
+from uv import find_uv_bin
 
 from py_agent.agent_file import Script
 from py_agent.build.distribution import Distribution
-from py_agent.build.uv import UvError, pip
+from py_agent.build.target import UV_FLAGS
 from py_agent.errors import UsageError
 
 _MARK = "+pyodide"
@@ -48,6 +51,7 @@ class Resolver:
         self._bundled: dict[str, str] = {
             canonicalize_name(name): version for name, version in bundled.items()
         }
+        #: Of the wheels in Pyodide's distribution, apart from those.
         self._versions = dict(self._wheel_versions())
         #: What each stub that is on offer requires.
         self._stubs = {name: self._requires_in_lock(name) for name in self._versions}
@@ -107,9 +111,7 @@ class Resolver:
             return self._compile(requirements)
         except UvError as error:
             reason = str(error).replace(_MARK, "")
-            raise UsageError(
-                _explain(reason, requirements, self._versions, self._bundled)
-            ) from None
+            raise UsageError(self._explain(reason, requirements)) from None
 
     def _compile(self, requirements: Sequence[Requirement], limits: Iterable[str] = ()) -> Pins:
         constraints = [*limits, *(f"{name}=={version}" for name, version in self._bundled.items())]
@@ -123,6 +125,43 @@ class Resolver:
             arguments += ["--constraints", (folder / "limits.txt").as_uri(), "-f", folder.as_uri()]
             lines = pip(self._script, "compile", arguments, for_browser=True).splitlines()
         return {canonicalize_name(Requirement(line).name): line for line in lines if line}
+
+    def _explain(self, reason: str, requirements: Sequence[Requirement]) -> str:
+        text = " ".join(reason.split())
+        words = set(re.findall(_NAME, text))
+        asked = {canonicalize_name(each.name): each for each in requirements}
+        subject = " or ".join(each.name for name, each in asked.items() if name in words)
+        heading = f"{subject or 'A dependency'} cannot be bundled for the browser."
+        if "No solution found" not in text:
+            return f"{heading}\n{_shortened(text)}"
+        for name in filter(words.__contains__, asked):
+            requirement = asked[name]
+            if (version := self._bundled.get(name)) and version not in requirement.specifier:
+                return f"{heading}\nEvery site has {name} {version}. Allow that version."
+            if name in self._versions and self._versions[name] not in requirement.specifier:
+                return (
+                    f"{heading}\n{requirement} cannot be met. Pyodide has {name} "
+                    f"{self._versions[name]}, which its other packages are built against: allow "
+                    "that version."
+                )
+        if unknown := re.search(rf"{_NAME} was not found in the", text):
+            return (
+                f"{heading}\nThere is no package called {unknown[1]}. Check the name, or list an "
+                "index that has it under `indexes` in [tool.py-agent]."
+            )
+        without_wheels = [a or b for a, b in re.findall(_NO_WHEEL, text, re.IGNORECASE)]
+        missing = [name for name in dict.fromkeys(without_wheels) if name not in self._versions]
+        # Old releases of what was asked for often lack wheels too, but are not the cause.
+        if missing := [name for name in missing if name not in asked] or missing:
+            return (
+                f"{heading}\nNeither PyPI nor Pyodide has a pure-Python or wasm32 wheel of "
+                f"{', '.join(missing[:5])}.\n{_OTHER_WAYS}"
+            )
+        fixed = [f"{name} {version}" for name, version in self._versions.items() if name in words]
+        lines = [heading, _shortened(text.partition("cause: ")[2].partition(" hint: ")[0] or text)]
+        if fixed:
+            lines.append(f"Pyodide has {', '.join(fixed[:5])}, and its packages need each other's.")
+        return "\n".join([*lines, "Change or remove a version in the agent file's script block."])
 
     def _wheel_versions(self) -> Iterator[tuple[str, Version]]:
         for name, entry in self._distribution.entries.items():
@@ -165,49 +204,42 @@ def _write_stub(folder: Path, name: str, version: str, requires: Sequence[str]) 
         wheel.writestr(f"{stem}.dist-info/METADATA", "\n".join(lines) + "\n")
 
 
-def _explain(
-    reason: str,
-    requirements: Sequence[Requirement],
-    in_pyodide: Mapping[str, Version],
-    bundled: Mapping[str, str],
-) -> str:
-    """`in_pyodide` has the versions in its distribution, and `bundled` those in every site."""
-    text = " ".join(reason.split())
-    words = set(re.findall(_NAME, text))
-    asked = {canonicalize_name(each.name): each for each in requirements}
-    subject = " or ".join(each.name for name, each in asked.items() if name in words)
-    heading = f"{subject or 'A dependency'} cannot be bundled for the browser."
-    if "No solution found" not in text:
-        return f"{heading}\n{_shortened(text)}"
-    for name, requirement in asked.items():
-        if name in words and (version := bundled.get(name)):
-            if version not in requirement.specifier:
-                return f"{heading}\nEvery site has {name} {version}. Allow that version."
-        elif name in words and name in in_pyodide and in_pyodide[name] not in requirement.specifier:
-            return (
-                f"{heading}\n{requirement} cannot be met. Pyodide has {name} {in_pyodide[name]}, "
-                "which its other packages are built against: allow that version."
-            )
-    if unknown := re.search(rf"{_NAME} was not found in the", text):
-        return (
-            f"{heading}\nThere is no package called {unknown[1]}. Check the name, or list an "
-            "index that has it under `indexes` in [tool.py-agent]."
-        )
-    without_wheels = [a or b for a, b in re.findall(_NO_WHEEL, text, re.IGNORECASE)]
-    missing = [name for name in dict.fromkeys(without_wheels) if name not in in_pyodide]
-    # Old releases of what was asked for often lack wheels too, but are not the cause.
-    if missing := [name for name in missing if name not in asked] or missing:
-        return (
-            f"{heading}\nNeither PyPI nor Pyodide has a pure-Python or wasm32 wheel of "
-            f"{', '.join(missing[:5])}.\n{_OTHER_WAYS}"
-        )
-    fixed = [f"{name} {version}" for name, version in in_pyodide.items() if name in words]
-    lines = [heading, _shortened(text.partition("cause: ")[2].partition(" hint: ")[0] or text)]
-    if fixed:
-        lines.append(f"Pyodide has {', '.join(fixed[:5])}, and its packages need each other's.")
-    return "\n".join([*lines, "Change or remove a version in the agent file's script block."])
-
-
 def _shortened(text: str) -> str:
     half = _LONGEST_QUOTE // 2
     return text if len(text) <= _LONGEST_QUOTE else f"{text[:half]} [...] {text[-half:]}"
+
+
+class UvError(Exception):
+    """Its text is uv's explanation."""
+
+
+def pip(script: Script, verb: str, arguments: Sequence[str], *, for_browser: bool) -> str:
+    """Runs `uv pip` with an agent file's indexes, and returns what it prints. Raises `UvError`."""
+    command = [find_uv_bin(), "pip", verb, "--quiet", "--color=never", "--python", sys.executable]
+    if for_browser:
+        command += UV_FLAGS
+    with tempfile.TemporaryDirectory() as scratch:
+        for number, index in enumerate(script.settings.indexes):
+            if "://" not in index:
+                folder = script.path.parent / index
+                index = _as_index(folder, Path(scratch, str(number)), for_browser)
+            command.append(f"--index={index}")
+        command += arguments
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
+    if done.returncode:
+        raise UvError(done.stderr.strip())
+    return done.stdout
+
+
+def _as_index(folder: Path, index: Path, for_browser: bool) -> str:
+    """Not --find-links, with which a stranger's package of the same name on PyPI could win."""
+    if not folder.is_dir():
+        raise UsageError(f"indexes: {folder} is neither a URL nor a folder of wheels.")
+    index.mkdir()
+    for wheel in folder.glob("*.whl"):
+        if for_browser or "wasm32" not in wheel.name:
+            project = index / canonicalize_name(wheel.name.partition("-")[0])
+            project.mkdir(exist_ok=True)
+            with (project / "index.html").open("a") as page:
+                page.write(f'<a href="{wheel.resolve().as_uri()}"></a>')
+    return index.as_uri()

@@ -14,10 +14,9 @@ from packaging.utils import canonicalize_name
 
 from py_agent.agent_file import Script
 from py_agent.build.distribution import Distribution
-from py_agent.build.resolver import Resolver, is_from_pyodide
+from py_agent.build.resolver import Resolver, UvError, is_from_pyodide, pip
 from py_agent.build.runtime import Runtime
 from py_agent.build.target import SHARED_LIBRARIES, SITE_PACKAGES
-from py_agent.build.uv import UvError, pip
 from py_agent.errors import UsageError
 from py_agent.feature import cache_folder
 
@@ -66,7 +65,9 @@ def for_browser(wanted: Sequence[str], script: Script, runtime: Runtime) -> list
         else each
         for each in _install(sources, script)
     ]
-    packages += (_library(distribution, name) for name in distribution.libraries_for(from_pyodide))
+    for name in distribution.all_needs(from_pyodide):
+        if distribution.entries[name].is_shared_library:
+            packages.append(_library(distribution, name))
     return sorted(packages, key=lambda each: each.name)
 
 

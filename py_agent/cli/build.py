@@ -1,13 +1,17 @@
-"""`py-agent build`: makes a site of an agent, or adds an agent to a site."""
+"""Makes a site of an agent or adds one to a site, and says how that went."""
 
 import os
 import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
+from rich.console import Console
+from rich.progress import track
+
 from py_agent.agent_file import Script
+from py_agent.build.contents import Contents, gather
 from py_agent.build.output import (
     built_before,
     claimed,
@@ -18,8 +22,15 @@ from py_agent.build.output import (
 from py_agent.build.runtime import Runtime
 from py_agent.build.site import folder_site, single_file_site
 from py_agent.cli import console
-from py_agent.cli.indexer import AGENT_FOLDER, gather_and_warn, index_with_progress, pages, summary
 from py_agent.plugins.site.feature.bubble import add_bubble
+from py_agent.plugins.site.feature.indexer import IndexedSite, index_site
+from py_agent.plugins.site.feature.pages import reasons
+
+#: The agent's folder in a site, unless the author chooses another.
+AGENT_FOLDER = "agent"
+
+#: Where there is no terminal, progress is a line after each so many items.
+_ITEMS_A_LINE = 500
 
 
 def build_alone(file: Path, output: Path, *, single_file: bool) -> str:
@@ -78,3 +89,39 @@ def _how_to_serve(folder: Path) -> str:
 
 def _path_between(start: Path, end: Path) -> str:
     return Path(os.path.relpath(end.resolve(), start.resolve())).as_posix() + "/"
+
+
+def index_with_progress(folder: Path, script: Script) -> IndexedSite:
+    return index_site(folder, script, _track)
+
+
+def gather_and_warn(file: Path, runtime: Runtime, site: Path | None, root: str) -> Contents:
+    contents = gather(file, runtime, site, root)
+    for warning in contents.warnings:
+        console.warn(warning)
+    if site and not any(role.endswith(":words-0") for role in contents.assets):
+        console.warn("The agent cannot search the site. Add Site() to its plugins.")
+    return contents
+
+
+def summary(site: IndexedSite) -> str:
+    left_out = sum(bool(file.left_out) for file in site.files)
+    taken = len(site.files) - left_out
+    how = "by words and meaning" if site.model else "by words"
+    rest = f"Left out {left_out:,}: {reasons(site.files)}." if left_out else "Left out none."
+    return f"Indexed {pages(taken)} {how}. {rest}"
+
+
+def pages(count: int) -> str:
+    return "1 page" if count == 1 else f"{count:,} pages"
+
+
+def _track(items: Sequence[str], label: str) -> Iterable[str]:
+    terminal = Console(stderr=True)
+    if terminal.is_terminal and items:
+        yield from track(items, label, console=terminal, transient=True)
+        return
+    for count, item in enumerate(items, 1):
+        yield item
+        if count % _ITEMS_A_LINE == 0 or count == len(items):
+            console.aside(f"{label}: {count:,} of {len(items):,}")

@@ -21,7 +21,7 @@ from py_agent.errors import RunError
 from py_agent.events import Event, Outcome
 from py_agent.host import Host
 from py_agent.messages import Note
-from py_agent.providers.recorder import Recorder
+from py_agent.providers.recording import Recorder
 from py_agent.run import Run
 from py_agent.toolkit import jsonio
 
@@ -38,11 +38,13 @@ def converse(
     logging.getLogger("py_agent").addHandler(console.LogHandler())
     with _own_output() as out, asyncio.Runner() as runner:
         conversation, recorder = Conversation(load(), host=host), Recorder()
-        show = _JsonLines(out) if as_json else _Transcript(out)
 
         def listen(event: Event) -> None:
             try:
-                show(event)
+                if as_json:
+                    print(json.dumps(event.to_json()), file=out, flush=True)
+                else:
+                    _show(event, out)
             except BrokenPipeError:
                 # As with `| head`: nobody reads the rest, so it should not be paid for.
                 conversation.abort()
@@ -126,53 +128,40 @@ async def _finish(conversation: Conversation, start: Callable[[], Run]) -> Outco
         signal.signal(signal.SIGINT, usual)
 
 
-class _JsonLines:
-    def __init__(self, out: TextIO) -> None:
-        self._out = out
-
-    def __call__(self, event: Event) -> None:
-        print(json.dumps(event.to_json()), file=self._out, flush=True)
-
-
-class _Transcript:
+def _show(event: Event, out: TextIO) -> None:
     """The answer on standard output, and what leads to it on standard error."""
-
-    def __init__(self, out: TextIO) -> None:
-        self._out = out
-
-    def __call__(self, event: Event) -> None:
-        is_answer = event.parent_call_id is None and getattr(event, "kind", "") == "text"
-        indent = "    " if event.parent_call_id else ""
-        if event.type in ("part_delta", "part_end") and event.kind != "tool_call":
-            text = event.text if event.type == "part_delta" else "\n"
-            if is_answer:
-                print(console.plain(text), end="", file=self._out, flush=True)
-            else:
-                console.aside(text, "dim italic", end="")
-        elif event.type == "tool_start":
-            console.aside(f"{indent}{event.name}({_short(jsonio.dumps(event.arguments))})", "cyan")
-        elif event.type == "tool_end":
-            console.aside(f"{indent}  {event.name} {event.status}: {_short(event.content)}")
-        elif event.type == "notice" and event.topic == "attachments":
-            console.warn(event.data["text"])
-        elif event.type == "notice" and event.topic == "compaction" and "missing" in event.data:
-            console.warn(
-                f"{event.data['missing']} earlier messages could not be summarised, so the model "
-                "does not have them. The next turn tries again."
-            )
-        elif event.type == "notice" and event.topic == "blocked" and event.data["role"] == "user":
-            console.warn(f"That message was blocked. {event.data['reason']}")
-        elif event.type == "message_end" and event.message.role == "note":
-            for source in _sources_in(event.message):
-                console.aside(f"{indent}Source: {source['title']} {source['url']}")
-        elif event.type == "handoff":
-            console.aside(f"{indent}Now talking to {event.to}.")
-        elif event.type == "retry":
-            console.warn(f"{event.error.message} Trying {event.model} in {event.wait:.1f} s.")
-        elif event.type == "run_end" and event.error:
-            console.error(event.error.message)
-        elif event.type == "run_end" and event.outcome == "cancelled":
-            console.aside("Stopped.")
+    is_answer = event.parent_call_id is None and getattr(event, "kind", "") == "text"
+    indent = "    " if event.parent_call_id else ""
+    if event.type in ("part_delta", "part_end") and event.kind != "tool_call":
+        text = event.text if event.type == "part_delta" else "\n"
+        if is_answer:
+            print(console.plain(text), end="", file=out, flush=True)
+        else:
+            console.aside(text, "dim italic", end="")
+    elif event.type == "tool_start":
+        console.aside(f"{indent}{event.name}({_short(jsonio.dumps(event.arguments))})", "cyan")
+    elif event.type == "tool_end":
+        console.aside(f"{indent}  {event.name} {event.status}: {_short(event.content)}")
+    elif event.type == "notice" and event.topic == "attachments":
+        console.warn(event.data["text"])
+    elif event.type == "notice" and event.topic == "compaction" and "missing" in event.data:
+        console.warn(
+            f"{event.data['missing']} earlier messages could not be summarised, so the model "
+            "does not have them. The next turn tries again."
+        )
+    elif event.type == "notice" and event.topic == "blocked" and event.data["role"] == "user":
+        console.warn(f"That message was blocked. {event.data['reason']}")
+    elif event.type == "message_end" and event.message.role == "note":
+        for source in _sources_in(event.message):
+            console.aside(f"{indent}Source: {source['title']} {source['url']}")
+    elif event.type == "handoff":
+        console.aside(f"{indent}Now talking to {event.to}.")
+    elif event.type == "retry":
+        console.warn(f"{event.error.message} Trying {event.model} in {event.wait:.1f} s.")
+    elif event.type == "run_end" and event.error:
+        console.error(event.error.message)
+    elif event.type == "run_end" and event.outcome == "cancelled":
+        console.aside("Stopped.")
 
 
 def _sources_in(note: Note) -> Sequence[Mapping[str, str]]:

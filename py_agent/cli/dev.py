@@ -12,7 +12,7 @@ from py_agent.agent_file import Script
 from py_agent.build.runtime import Runtime
 from py_agent.build.site import folder_site, page
 from py_agent.cli import console
-from py_agent.cli.indexer import AGENT_FOLDER, gather_and_warn, index_with_progress, summary
+from py_agent.cli.build import AGENT_FOLDER, gather_and_warn, index_with_progress, summary
 from py_agent.cli.server import SiteServer
 from py_agent.errors import UsageError
 from py_agent.plugins.site.feature.bubble import pages_with_bubble

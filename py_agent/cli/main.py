@@ -14,8 +14,7 @@ from py_agent.agent import Agent
 from py_agent.agent_file import Script
 from py_agent.build import wheels
 from py_agent.cli import console
-from py_agent.cli.build import build_alone, build_into_site
-from py_agent.cli.indexer import index_with_progress, summary
+from py_agent.cli.build import build_alone, build_into_site, index_with_progress, summary
 from py_agent.cli.new import Template, start_agent
 from py_agent.errors import PyAgentError, UsageError
 from py_agent.hosts.loader import load_agents

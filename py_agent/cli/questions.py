@@ -10,7 +10,7 @@ from py_agent.cli import console
 from py_agent.conversation import Conversation
 from py_agent.errors import Declined, UsageError
 from py_agent.events import Event
-from py_agent.schema.answers import problems
+from py_agent.schema.forms import problems
 from py_agent.toolkit import jsonio
 from py_agent.toolkit.jsonio import JsonObject
 from py_agent.waiting import Question

@@ -17,8 +17,7 @@ from py_agent.loop.guardrails import emit_blocked, rewrite_input
 from py_agent.loop.run_scope import Ended
 from py_agent.messages import Text, ToolCall, UserMessage, new_id
 from py_agent.plugin import Block
-from py_agent.schema import answers
-from py_agent.schema.forms import as_form
+from py_agent.schema.forms import as_form, problems, validator_for
 from py_agent.toolkit import jsonio, secrets
 from py_agent.toolkit.clocks import waiting_for_visitor
 from py_agent.toolkit.jsonio import JsonObject
@@ -152,7 +151,7 @@ def checked_question(
         # In ASCII, so that no character in it can hide or reorder the others.
         url = quote(secrets.scrub(url), safe=punctuation)
     text, schema = secrets.scrubbed_copy([text, as_form(schema)])
-    answers.validator_for(schema)
+    validator_for(schema)
     return Question(id, call.id, name or call.name, text, schema, url)
 
 
@@ -168,8 +167,8 @@ def checked_answer(question: Question, value: Any) -> Any:
         value = {name: v for name, v in value.items() if v is not None or name in may_be_none}
     if len(jsonio.dumps(value)) > _MOST_JSON:
         raise UsageError(f"An answer may have {_MOST_JSON:,} characters.")
-    if problems := answers.problems(question.schema, value):
-        raise UsageError(f"That answer does not fit.\n{problems}")
+    if found := problems(question.schema, value):
+        raise UsageError(f"That answer does not fit.\n{found}")
     return value
 
 

@@ -83,10 +83,8 @@ class Code(Plugin):
     def tools(self, ctx: PluginContext) -> list[Tool[..., Any]]:
         # The clock is this plugin's own, as it must not run while a call waits for its turn.
         options: dict[str, Any] = {"approval": self._approval, "timeout": math.inf}
-        python, javascript = (
-            partial(self._run, ctx, "python"),
-            partial(self._run, ctx, "javascript"),
-        )
+        python = partial(self._run, ctx, "python")
+        javascript = partial(self._run, ctx, "javascript")
         return [
             run_python.running(python, tools=self.inner_tools, **options),
             run_javascript.running(javascript, **options),
@@ -149,15 +147,12 @@ class Code(Plugin):
             names.append(f"and {unlisted} more")
         saved = [f"[Saved: {', '.join(names)}]"]
         content = "\n".join([*notes, result.content, *(saved if written else [])])
-        details = {"files": files, "displays": _displays(result.details)}
+        # The one detail that a sandbox may set. The chat checks its shape.
+        displays = result.details.get("displays") if isinstance(result.details, dict) else None
+        details = {"files": files, "displays": displays}
         return replace(
             result,
             content=content,
             details={name: value for name, value in details.items() if value} or None,
             files=[each for each in result.files if plugin.model.reads(each.media_type)],
         )
-
-
-def _displays(details: Any) -> Any:
-    """The one detail that a sandbox may set. The chat checks its shape."""
-    return details.get("displays") if isinstance(details, dict) else None

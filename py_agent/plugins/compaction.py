@@ -148,11 +148,8 @@ class Compaction(Plugin):
             except Exception as error:
                 # The summariser's window may be smaller than the agent's.
                 room = min(room, len(part.encode())) // 2
-                if (
-                    isinstance(error, ProviderError)
-                    and error.too_large
-                    and room >= _LEAST_PART_BYTES
-                ):
+                is_too_large = isinstance(error, ProviderError) and error.too_large
+                if is_too_large and room >= _LEAST_PART_BYTES:
                     continue
                 return ""
             if reply.stop != "stop" or not (summary := reply.text.strip()):

@@ -6,7 +6,7 @@ from inspect import Parameter
 from typing import Any
 
 from py_agent.errors import UsageError
-from py_agent.schema.hints import parameters_of
+from py_agent.schema.parameters import parameters_of
 
 #: The parameter that takes all the arguments as a dict, unless one of them has this name.
 _ALL = "arguments"

@@ -1,28 +1,32 @@
 """Reads a function's signature and docstring into a JSON Schema and a validator."""
 
+import ast
 import inspect
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Annotated, Any, get_args
+from types import NoneType, SimpleNamespace, UnionType
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    Literal,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 from pydantic_core import ValidationError
 
 from py_agent.errors import ToolError, UsageError
 from py_agent.schema.docstrings import annotated_text, field_descriptions, split_docstring
-from py_agent.schema.hints import (
-    is_plain,
-    local_types,
-    may_be_defined_later,
-    parameters_of,
-    resolve,
-    signature_of,
-)
 from py_agent.toolkit import jsonio
 from py_agent.toolkit.jsonio import JsonObject
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
+_PLAIN = (str, int, float, bool, list, dict, tuple, set, NoneType, Any, Union, UnionType)
 
 
 def describe_problems(error: ValidationError) -> str:
@@ -94,7 +98,7 @@ class Signature:
         for parameter in self._parameters.values():
             if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
                 raise UsageError(f"{self._name}: a tool cannot take {parameter}. Name each one.")
-        self._local_types = local_types(self._annotated)
+        self._local_types = _local_types(self._annotated)
         self._check_types()
 
     @property
@@ -132,7 +136,7 @@ class Signature:
     def returns(self) -> JsonObject:
         """The schema of the result, or an empty one if the annotation gives none."""
         try:
-            return json_schema(self._resolved(signature_of(self._annotated).return_annotation))
+            return json_schema(self._resolved(_signature_of(self._annotated).return_annotation))
         except Exception:
             return {}
 
@@ -162,11 +166,11 @@ class Signature:
         try:
             self._hints = self._resolved_hints()
         except NameError as error:
-            if may_be_defined_later(error.name or "", self._annotated):
+            if _may_be_defined_later(error.name or "", self._annotated):
                 return
             raise self._undefined(error) from None
         # Plain types need no check, so that most agent files are imported without pydantic.
-        needs_check = any(not is_plain(self._hints[name]) for name in self._slots.values())
+        needs_check = any(not _is_plain(self._hints[name]) for name in self._slots.values())
         if needs_check and self._model.__pydantic_complete__:
             _ = self.schema
 
@@ -179,12 +183,16 @@ class Signature:
         return {name: self._resolved(each.annotation) for name, each in self._parameters.items()}
 
     def _resolved(self, annotation: Any) -> Any:
+        """Raises NameError for a type that is not defined, or not yet."""
+        if annotation is inspect.Parameter.empty:
+            return Any
         home = sys.modules.get(getattr(self._annotated, "__module__", None) or "")
         module = getattr(self._annotated, "__globals__", vars(home) if home else {})
         local = self._local_types
         if self._context_type.__name__ not in module:
             local = local | {self._context_type.__name__: self._context_type}
-        return resolve(annotation, module, local)
+        holder = SimpleNamespace(__annotations__={"it": annotation})
+        return get_type_hints(holder, module, dict(local), include_extras=True)["it"]
 
     @property
     def _is_in_class(self) -> bool:
@@ -229,3 +237,56 @@ class Signature:
             return create_model(self._name, __config__=ConfigDict(extra="forbid"), **fields)
         except PydanticUserError as error:
             raise self._unusable(error.message.split(". Set ")[0]) from error
+
+
+def _signature_of(function: Callable[..., Any]) -> inspect.Signature:
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        # Otherwise it evaluates every annotation, and a name that only a type checker sees fails.
+        return inspect.signature(function, annotation_format=Format.FORWARDREF)
+    return inspect.signature(function)
+
+
+def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    return _signature_of(function).parameters
+
+
+def _local_types(function: Any) -> dict[str, Any]:
+    """The classes of the function that is defining this one, which a string annotation may name."""
+    outer, is_local, _ = getattr(function, "__qualname__", "").rpartition(".<locals>.")
+    frame = inspect.currentframe() if is_local else None
+    while frame and frame.f_code.co_qualname != outer:
+        frame = frame.f_back
+    names = frame.f_locals if frame else {}
+    return {name: it for name, it in names.items() if isinstance(it, type) or get_origin(it)}
+
+
+def _is_plain(hint: Any) -> bool:
+    """Whether it is sure to have a JSON form, which is known without loading pydantic."""
+    origin = get_origin(hint)
+    if origin is Annotated:
+        return _is_plain(get_args(hint)[0])
+    return origin is Literal or ((origin or hint) in _PLAIN and all(map(_is_plain, get_args(hint))))
+
+
+def _may_be_defined_later(name: str, function: Any) -> bool:
+    """False if the function's module never binds the name, or only for a type checker."""
+    try:
+        tree = ast.parse("".join(inspect.findsource(function)[0]))
+    except (OSError, TypeError, SyntaxError):
+        return True
+    return not {name, "*"}.isdisjoint(_bound_names(tree))
+
+
+def _bound_names(node: ast.AST) -> Iterator[str]:
+    children = list(ast.iter_child_nodes(node))
+    match node:
+        case ast.If(test=ast.Name(id="TYPE_CHECKING") | ast.Attribute(attr="TYPE_CHECKING")):
+            children = list(node.orelse)
+        case ast.ClassDef(name=name) | ast.Name(id=name, ctx=ast.Store()):
+            yield name
+        case ast.alias():
+            yield node.asname or node.name.partition(".")[0]
+    for child in children:
+        yield from _bound_names(child)

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from py_agent.build.runtime import Runtime
 from py_agent.build.site import folder_site
+from py_agent.cli.build import gather_and_warn
 from py_agent.cli.dev import show_output
-from py_agent.cli.indexer import gather_and_warn
 from py_agent.cli.server import SiteServer
 from py_agent.errors import UsageError
 from py_agent.model import Model

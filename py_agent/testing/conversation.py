@@ -29,6 +29,8 @@ from py_agent.workspace import Workspace
 if TYPE_CHECKING:
     from playwright.async_api import Page
 
+_Files = Iterable[Attachment] | None
+
 _ERRORS = {
     "usage": errors.UsageError,
     "agent_file": errors.UsageError,
@@ -213,9 +215,7 @@ class BrowserConversation:
         await self.page.goto(url)
         await self._change("open")
 
-    def _command(
-        self, verb: str, *args: Any, files: Iterable[Attachment] | None = None
-    ) -> "asyncio.Future[Any]":
+    def _command(self, verb: str, *args: Any, files: _Files = None) -> "asyncio.Future[Any]":
         """Sent at once, so that commands reach the page in the order of the calls."""
         try:
             json = jsonio.dumps([verb, args, None if files is None else _encoded(files)])
@@ -244,14 +244,10 @@ class BrowserConversation:
             await self._refresh()
         return value
 
-    async def _change(
-        self, verb: str, *args: Any, files: Iterable[Attachment] | None = None
-    ) -> Any:
+    async def _change(self, verb: str, *args: Any, files: _Files = None) -> Any:
         return await self._finish(self._command(verb, *args, files=files))
 
-    def _start(
-        self, verb: str, *args: Any, files: Iterable[Attachment] | None = None
-    ) -> BrowserRun:
+    def _start(self, verb: str, *args: Any, files: _Files = None) -> BrowserRun:
         if self._run:
             raise errors.Busy("A run is active. Await it, even after abort(), or use steer().")
         if self._context is not None:

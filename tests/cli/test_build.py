@@ -433,13 +433,14 @@ def test_a_rebuild_loses_no_edit_to_the_page(folder, flags):
     assert (home.with_name("index.edited.html") if flags else home).read_bytes() == edited
 
 
-def test_a_page_from_the_first_release_is_replaced_in_silence(folder):
+def test_a_page_from_the_first_release_is_kept_with_a_warning(folder):
     home = folder / "dist/index.html"
     write(folder, {"agent.py": AGENT})
     run("build", "agent.py")
     home.write_text(re.sub(r'<meta name="py-agent-checksum".*\n', "", home.read_text()))
 
-    assert "Warning" not in run("build", "agent.py").output and "checksum" in home.read_text()
+    assert "is from an older py-agent" in " ".join(run("build", "agent.py").output.split())
+    assert "checksum" not in home.read_text()
 
 
 @pytest.mark.parametrize(

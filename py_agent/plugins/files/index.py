@@ -14,6 +14,7 @@ from py_agent.toolkit import QUESTION_WORDS, TOKENIZER, cut_passages, decode_fil
 
 MOST_INDEXED_BYTES = 4 * 2**20
 _MOST_WORDS = 32
+_WORD = re.compile(r"[^\s!-/:-@\[-`{-~\x00]+")
 
 _INSERT = "INSERT INTO t(rowid, path, heading, text) VALUES (?, ?, ?, ?)"
 #: A table that keeps no text must be told what a row held.
@@ -89,7 +90,7 @@ class Index:
     ) -> list[Hit]:
         self.is_new = False
         self.follow(files, documents)
-        words = _words(query)
+        words = _WORD.findall(searchable(query[:2000]))[:_MOST_WORDS]
         terms = [word for word in words if word not in QUESTION_WORDS] or words
         # Neighbouring words count again as a phrase, which lifts passages that keep them together.
         terms += [
@@ -180,13 +181,6 @@ class Index:
 
 def _title(passage: Hit) -> str:
     """A sheet's name says what is in it. A page's number does not."""
-    return (
-        passage.part.removeprefix("sheet ")
-        if passage.part.startswith("sheet ")
-        else passage.heading
-    )
-
-
-def _words(query: str) -> list[str]:
-    words = re.findall(r"[^\s!-/:-@\[-`{-~\x00]+", searchable(query[:2000]))
-    return words[:_MOST_WORDS]
+    if passage.part.startswith("sheet "):
+        return passage.part.removeprefix("sheet ")
+    return passage.heading

@@ -96,9 +96,8 @@ class SiteIndex:
         path, prefix = unquote(target.path or "/"), unquote(root.path)
         if target[:2] != root[:2] or not f"{path}/".startswith(prefix):
             return None
-        return self._by_path.get(path[len(prefix) :]) or self._by_name.get(
-            _name(path[len(prefix) :])
-        )
+        inside = path[len(prefix) :]
+        return self._by_path.get(inside) or self._by_name.get(_name(inside))
 
     async def postings(self, terms: Iterable[str]) -> dict[str, dict[str, dict[int, int]]]:
         """For each term, by each form of it that the site has: its weight in each passage."""

@@ -3,7 +3,7 @@
 import asyncio
 import io
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from http import HTTPStatus
 from typing import Any
@@ -25,39 +25,33 @@ _NOT_RECEIVED = {"content-encoding", "content-length", "transfer-encoding"}
 _CHECK_SECONDS = 0.05
 
 
+@dataclass
 class _Exchange:
     """`failed` and `timed_out` make the client's own exceptions, which a tool may be catching."""
 
-    def __init__(
-        self,
-        method: str,
-        url: str,
-        headers: Mapping[str, str],
-        body: bytes | None,
-        *,
-        seconds: float | None,
-        failed: Callable[[str], Exception],
-        timed_out: Callable[[str], Exception],
-    ) -> None:
-        sent = {name.lower(): headers[name] for name in headers if name.lower() not in _NOT_SENT}
-        self._request = method, url, sent, body or None
-        self._seconds = seconds
-        self._failed = failed
-        self._timed_out = timed_out
+    method: str
+    url: str
+    headers: Mapping[str, str]
+    body: bytes | None
+    _: KW_ONLY
+    seconds: float | None
+    failed: Callable[[str], Exception]
+    timed_out: Callable[[str], Exception]
 
     async def send(self) -> Response:
         fetch = running_tools_fetch.get(None)
         if fetch is None:
-            raise self._failed("In a browser, only a tool can make a request, while it is running.")
+            raise self.failed("In a browser, only a tool can make a request, while it is running.")
+        sent = {n.lower(): self.headers[n] for n in self.headers if n.lower() not in _NOT_SENT}
         try:
-            async with asyncio.timeout(self._seconds):
-                response = await fetch(*self._request)
+            async with asyncio.timeout(self.seconds):
+                response = await fetch(self.method, self.url, sent, self.body or None)
         except TimeoutError:
-            limit = f"{self._seconds:g} s, the sum of its timeouts to connect and to read"
-            raise self._timed_out(f"The request did not finish within {limit}.") from None
+            limit = f"{self.seconds:g} s, the sum of its timeouts to connect and to read"
+            raise self.timed_out(f"The request did not finish within {limit}.") from None
         except ToolError as error:
-            raise self._failed(str(error)) from None
-        if self._request[0] == "HEAD":
+            raise self.failed(str(error)) from None
+        if self.method == "HEAD":
             return response
         kept = {name: text for name, text in response.headers.items() if name not in _NOT_RECEIVED}
         return replace(response, headers=kept)

@@ -51,7 +51,7 @@ class Connection:
     def __init__(self, kind: SandboxKind, memory: int, assets: Collection[str]) -> None:
         #: Why the sandbox ended, once it has.
         self.loss: str | None = None
-        self._is_ready = self._is_needed = False
+        self.has_started = self._is_needed = False
         self._may_print = kind == "tools" and is_dev()
         self._changed = asyncio.Event()
         self._ids = count(1)
@@ -64,16 +64,12 @@ class Connection:
         self._number = callbacks.register(self._receive)
         self._port = bridge.open_sandbox(self._number, kind, memory)
 
-    @property
-    def has_started(self) -> bool:
-        return self._is_ready
-
     async def settle(self) -> None:
         """Wait until it can take a call, or has ended."""
         if not self._is_needed:
             self._is_needed = True
             self._port.need()
-        while self.loss is None and (not self._is_ready or self._cancelling):
+        while self.loss is None and (not self.has_started or self._cancelling):
             self._changed.clear()
             await self._changed.wait()
 
@@ -144,8 +140,8 @@ class Connection:
 
     def _act(self, message: Any) -> None:
         match message:
-            case {"type": "ready"} if not self._is_ready:
-                self._is_ready = True
+            case {"type": "ready"} if not self.has_started:
+                self.has_started = True
                 self._changed.set()
             case {"type": "lost", "reason": str(reason)}:
                 self.end(reason[:4000].rstrip("."))

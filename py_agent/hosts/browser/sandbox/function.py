@@ -10,7 +10,7 @@ from py_agent.host import Host
 from py_agent.hosts.browser.features import feature_of
 from py_agent.hosts.browser.sandbox.kinds import Restarting
 from py_agent.loop.calls.fetch import restricted_fetch
-from py_agent.tool import CallServices, ToolContext, ToolResult
+from py_agent.tool import CallServices, ToolContext
 from py_agent.toolkit import jsonio
 from py_agent.toolkit.clocks import downloading
 from py_agent.toolkit.jsonio import JsonObject
@@ -20,18 +20,13 @@ _MEMORY = 512 * 2**20
 _IDLE_SECONDS = 30
 
 
-class _Sandbox(Restarting):
-    async def call(self, job: JsonObject, ctx: ToolContext) -> ToolResult:
-        return await self._connection.call(job, ctx)
-
-
 class BrowserFunctionSandbox:
-    """One conversation's. The sandbox starts with the first call."""
+    """One conversation's. It starts with the first call, and ends when it is left idle."""
 
     def __init__(self, host: Host, module: str) -> None:
         self._host = host
         self._module = module
-        self._sandbox: _Sandbox | None = None
+        self._sandbox: Restarting | None = None
         self._idle: asyncio.TimerHandle | None = None
 
     async def call(
@@ -53,14 +48,14 @@ class BrowserFunctionSandbox:
         if self._idle:
             self._idle.cancel()
         allowed = [role for each in roles.values() for role in each]
-        self._sandbox = sandbox = self._sandbox or _Sandbox("function", _MEMORY, allowed)
+        self._sandbox = sandbox = self._sandbox or Restarting("function", _MEMORY, allowed)
         # It gets the one file, and no network.
         services = CallServices(ctx.services.progress, restricted_fetch(self._host, ()))
         bare = ToolContext(Workspace({"data": data}), None, services)
         try:
             with downloading():
                 await sandbox.ready()
-            result = await sandbox.call(job, bare)
+            result = await sandbox.connection.call(job, bare)
         finally:
             self._idle = asyncio.get_running_loop().call_later(_IDLE_SECONDS, sandbox.release)
         if result.status != "ok":

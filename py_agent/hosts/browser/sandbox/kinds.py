@@ -27,35 +27,35 @@ _ACCEPT = {"accept": "application/vnd.pypi.simple.v1+json, text/html;q=0.5"}
 class Restarting:
     def __init__(self, kind: SandboxKind, memory: int = 0, assets: Collection[str] = ()) -> None:
         self._connect = partial(Connection, kind, memory, assets)
-        self._connection = self._connect()
+        self.connection = self._connect()
         self._is_closed = self._has_restarted = False
 
     async def ready(self) -> bool:
         try:
             async with asyncio.timeout(_LONGEST_START):
-                await self._connection.settle()
+                await self.connection.settle()
                 self.renew()
                 # Another call that was waiting may be the one that replaced it.
-                await self._connection.settle()
+                await self.connection.settle()
         except TimeoutError:
-            self._connection.end(f"did not start within {_LONGEST_START} s")
-        if not self._connection.has_started:
-            raise SandboxLost(self._connection.loss)
+            self.connection.end(f"did not start within {_LONGEST_START} s")
+        if not self.connection.has_started:
+            raise SandboxLost(self.connection.loss)
         has_restarted, self._has_restarted = self._has_restarted, False
         return has_restarted
 
     def release(self) -> None:
         """Free its memory. The next call starts it again."""
-        self._connection.end("was idle")
+        self.connection.end("was idle")
 
     def renew(self) -> None:
         """If it has ended, plan its next start."""
-        if self._connection.loss is not None and not self._is_closed:
-            self._connection, self._has_restarted = self._connect(), True
+        if self.connection.loss is not None and not self._is_closed:
+            self.connection, self._has_restarted = self._connect(), True
 
     async def close(self) -> None:
         self._is_closed = True
-        self._connection.end("was closed")
+        self.connection.end("was closed")
 
 
 class BrowserToolSandbox(Restarting):
@@ -66,7 +66,7 @@ class BrowserToolSandbox(Restarting):
         self, agent: str, tool: Tool[..., Any], arguments: JsonObject, ctx: ToolContext
     ) -> ToolResult:
         job = {"agent": agent, "tool": tool.name, "arguments": arguments}
-        return await self._connection.call(job, ctx)
+        return await self.connection.call(job, ctx)
 
 
 class BrowserCodeSandbox(Restarting):
@@ -98,10 +98,10 @@ class BrowserCodeSandbox(Restarting):
             ctx.files, None, replace(ctx.services, fetch=self._source.fetch, ask=None)
         )
         try:
-            return await self._connection.call(job, bare)
+            return await self.connection.call(job, bare)
         except asyncio.CancelledError:
             # Half-run code may have left anything behind, in memory or in files.
-            self._connection.end("was stopped")
+            self.connection.end("was stopped")
             raise
         finally:
             if use := file_use.get():

@@ -25,15 +25,13 @@ def fetch(
     if not all(isinstance(each, str) for each in (method, url, *headers, *headers.values())):
         raise ValueError("not a request")
     content = None if body is None else b64decode(body, validate=True)
-    return _fetch(ctx, method, url, headers, content)
 
+    async def answer() -> JsonObject:
+        response = await ctx.services.fetch(method, url, headers, content)
+        encoded = b64encode(response.content).decode()
+        return {"status": response.status, "headers": response.headers, "body": encoded}
 
-async def _fetch(
-    ctx: ToolContext, method: str, url: str, headers: dict[str, str], body: bytes | None
-) -> JsonObject:
-    response = await ctx.services.fetch(method, url, headers, body)
-    content = b64encode(response.content).decode()
-    return {"status": response.status, "headers": response.headers, "body": content}
+    return answer()
 
 
 def call_tool(ctx: ToolContext, name: str, arguments: JsonObject) -> Awaitable[JsonObject]:

@@ -48,7 +48,8 @@ def read(
     except (MemoryError, ImportError):
         raise
     except Exception as error:
-        return {"problem": _damaged(error)}
+        detail = " ".join(str(error).split())[:150].rstrip(".") or type(error).__name__
+        return {"problem": f"it is damaged ({detail})"}
     return {"unit": document.unit, "names": document.names, "parts": found}
 
 
@@ -80,12 +81,8 @@ def _gathered(lines: Iterable[str], deadline: float) -> tuple[str, str | None]:
     return "\n".join(kept).rstrip()[:MOST_PART_CHARACTERS], flaw
 
 
-def _is_pdf(data: bytes) -> bool:
-    return not data.startswith(b"PK") and b"%PDF-" in data[:1024]
-
-
 def _open(data: bytes) -> Document:
-    if _is_pdf(data):
+    if not data.startswith(b"PK") and b"%PDF-" in data[:1024]:
         from py_agent.plugins.files.readers.pdf import open_pdf
 
         return open_pdf(data)
@@ -124,8 +121,3 @@ def _check_archive(archive: ZipFile) -> None:
     size, packed = sum(p.file_size for p in parts), sum(p.compress_size for p in parts)
     if size > _MOST_XML_BYTES or size > max(_HARMLESS_BYTES, _MOST_RATIO * packed):
         raise Unreadable(f"{TOO_COMPRESSED}: {packed:,} bytes become {size:,}")
-
-
-def _damaged(error: Exception) -> str:
-    detail = " ".join(str(error).split())[:150].rstrip(".") or type(error).__name__
-    return f"it is damaged ({detail})"

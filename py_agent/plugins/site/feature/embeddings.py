@@ -37,9 +37,9 @@ class EmbeddingModel:
     def __init__(self, name: str, beside: Path) -> None:
         """`name` is a folder, from `beside`, or a repository on Hugging Face."""
         self._name = name
-        find = _in_folder(beside / name) if (beside / name).is_dir() else _on_hub(name, beside)
-        self.tokenizer = self._first_of(["tokenizer.json"], find)
-        self.onnx = self._first_of(_MODEL_FILES, find)
+        self._beside = beside
+        self.tokenizer = self._first_of(["tokenizer.json"])
+        self.onnx = self._first_of(_MODEL_FILES)
 
     def embed_all(self, texts: Sequence[str], track: Track) -> list[bytes]:
         """A text that this model has embedded before comes from the cache."""
@@ -102,29 +102,23 @@ class EmbeddingModel:
     def _session(self) -> onnxruntime.InferenceSession:
         return onnxruntime.InferenceSession(self.onnx, providers=["CPUExecutionProvider"])
 
-    def _first_of(self, names: Sequence[str], find: Callable[[str], Path | None]) -> bytes:
-        for path in filter(None, map(find, names)):
+    def _first_of(self, names: Sequence[str]) -> bytes:
+        for path in filter(None, map(self._find, names)):
             if (data := path.read_bytes()).startswith(b"version https://git-lfs"):
                 raise UsageError(f"embeddings: {path} is a Git LFS pointer. Run `git lfs pull`.")
             return data
         raise UsageError(f"embeddings: {self._name} has no {' or '.join(names)}.")
 
-
-def _in_folder(folder: Path) -> Callable[[str], Path | None]:
-    return lambda file: folder / file if (folder / file).is_file() else None
-
-
-def _on_hub(repository: str, beside: Path) -> Callable[[str], Path | None]:
-    def find(file: str) -> Path | None:
+    def _find(self, file: str) -> Path | None:
+        if (folder := self._beside / self._name).is_dir():
+            return folder / file if (folder / file).is_file() else None
         try:
-            return Path(hf_hub_download(repository, file))
+            return Path(hf_hub_download(self._name, file))
         except Exception as error:
             if file in _MODEL_FILES:
                 return None  # The tokenizer has shown that the repository is there.
             reason = str(error).strip().partition("\n")[0]
             raise UsageError(
-                f"embeddings: {repository} is not a folder in {beside}, and its {file} could not "
-                f"be downloaded from Hugging Face. {reason}"
+                f"embeddings: {self._name} is not a folder in {self._beside}, and its {file} could "
+                f"not be downloaded from Hugging Face. {reason}"
             ) from None
-
-    return find

@@ -7,8 +7,7 @@ from pathlib import Path
 from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
 
-from .content import main_content
-from .sections import Section, one_line, sections_of
+from .sections import Section, main_content, one_line, sections_of
 
 _MOST_PAGE_BYTES = 20 * 2**20
 #: At the root, or in the folder of a language.

@@ -1,9 +1,9 @@
 """Indexes a built site, by words and, if the agent file asks for it, by meaning."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from py_agent.errors import UsageError
 from py_agent.feature import Script
@@ -14,8 +14,6 @@ from .parts import Searchable, write_parts
 
 if TYPE_CHECKING:
     from .embeddings import EmbeddingModel
-
-_T = TypeVar("_T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +31,9 @@ class IndexedSite:
 _latest: dict[object, IndexedSite] = {}
 
 
-def _silently(items: Sequence[_T], label: str) -> Iterable[_T]:
-    return items
-
-
-def index_site(folder: Path, script: Script | None, track: Track = _silently) -> IndexedSite:
+def index_site(
+    folder: Path, script: Script | None, track: Track = lambda items, label: items
+) -> IndexedSite:
     names = html_names(folder)
     embeddings = (script.settings.embeddings, script.path.parent) if script else ("", Path())
     statuses = [(folder / name).lstat() for name in names]

@@ -2,25 +2,18 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Protocol, TypeVar
 
 from py_agent.errors import UsageError
 from py_agent.feature import BUILD_MARKER
 
 from .html_file import HtmlFile, read_html
 
-_T = TypeVar("_T")
-
 _MOST_NAMED = 3
-
-
-class Track(Protocol):
-    """Shows progress through some items, as they are taken."""
-
-    def __call__(self, items: Sequence[_T], label: str, /) -> Iterable[_T]: ...
+#: Given some items and a label, shows progress through the items as they are taken.
+Track = Callable[[Sequence[str], str], Iterable[str]]
 
 
 def check_folder(folder: Path) -> None:

@@ -79,8 +79,11 @@ class _Interpreter:
         self._modules.forget_if_edited(named)
         imported = _with_own_imports(named)
         self._notebook.begin(ctx.files, imported)
-        for name, function in _tool_functions(job["tools"], self._call_tool).items():
-            self._namespace.setdefault(name, function)
+        # By each function's name, its tool's `name` and its `parameters` in order.
+        for name, tool in job["tools"].items():
+            self._namespace.setdefault(name, _function(self._call_tool, **tool))
+        if job["tools"]:
+            self._namespace.setdefault("ToolError", ToolError)
         try:
             text, failed = await self._evaluate(job, ctx, imported)
             figures = self._notebook.show_open_figures()
@@ -232,12 +235,6 @@ def _connect_micropip(index: str, ctx: ToolContext) -> None:
     layer.fetch_bytes = staticmethod(fetch_bytes)
     layer.fetch_string_and_headers = staticmethod(fetch_string_and_headers)
     micropip.set_index_urls(index)
-
-
-def _tool_functions(tools: JsonObject, call: _CallTool) -> dict[str, Any]:
-    """`tools` has, by each function's name, its tool's `name` and its `parameters` in order."""
-    functions = {name: _function(call, **tool) for name, tool in tools.items()}
-    return {**functions, "ToolError": ToolError} if functions else {}
 
 
 def _function(call: _CallTool, name: str, parameters: Sequence[str]) -> Callable[..., Any]:

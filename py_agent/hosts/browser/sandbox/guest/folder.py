@@ -59,7 +59,7 @@ class _Disk(MutableMapping[str, bytes]):
         return sum(1 for _ in self)
 
 
-class _DiskWorkspace(Workspace):
+class DiskWorkspace(Workspace):
     """`ctx.files` in a sandbox: the same files as `open()` sees."""
 
     def __init__(self) -> None:
@@ -99,9 +99,6 @@ class Folder:
     def take_read(self, *, forget: bool) -> list[str]:
         """The files that were sent in whose bytes any code has read, by whatever means."""
         return [path[len(ROOT) + 1 :] for path in jsonio.loads(sandbox_bridge.files_read(forget))]
-
-    def workspace(self) -> Workspace:
-        return _DiskWorkspace()
 
     def enter(self) -> None:
         """Code may have left the folder, or removed it."""

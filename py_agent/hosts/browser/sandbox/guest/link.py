@@ -100,7 +100,8 @@ class Link:
             if not self.is_open:
                 what = f"ctx.{type}" if type in ("fetch", "ask") else f"A {type}"
                 raise ToolError(f"{what} works only until its tool call ends.")
-            if type == "tool" and (refusals := self._commit_files()):
+            if type == "tool" and (refusals := send_changes(self._folder)):
+                send("dropped", id=self._id, paths=list(refusals))
                 raise ToolError("\n".join(list(refusals.values())[:5]))
             _waiting[number] = asyncio.get_running_loop().create_future()
             try:
@@ -114,12 +115,6 @@ class Link:
         if "error" in answer:
             raise ToolError(answer["error"])
         return answer
-
-    def _commit_files(self) -> dict[str, str]:
-        refusals = send_changes(self._folder)
-        if refusals:
-            send("dropped", id=self._id, paths=list(refusals))
-        return refusals
 
 
 class Detector:

@@ -8,7 +8,7 @@ from typing import Any
 
 from py_agent.errors import SandboxLost, ToolError
 from py_agent.hosts.browser.javascript import JsBlob, SandboxKind
-from py_agent.hosts.browser.sandbox.guest.folder import Folder
+from py_agent.hosts.browser.sandbox.guest.folder import DiskWorkspace, Folder
 from py_agent.hosts.browser.sandbox.guest.link import Link, receive_answer, send, send_changes
 from py_agent.loop.calls.progress import ProgressLimit
 from py_agent.tool import CallServices, ToolContext, ToolResult, describe_failure
@@ -64,7 +64,7 @@ class _Guest:
         link = Link(id, self._folder)
         file_use.set(FileUse())
         services = CallServices(partial(_check_size, progress), link.fetch, link.ask)
-        ctx = ToolContext(self._folder.workspace(), context, services)
+        ctx = ToolContext(DiskWorkspace(), context, services)
         try:
             result = await self._run(job, ctx, link)
             progress.close()

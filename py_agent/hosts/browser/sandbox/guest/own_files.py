@@ -55,25 +55,25 @@ class OwnModules:
     """The modules imported from the conversation's files, which may have been edited since."""
 
     def __init__(self) -> None:
-        self.source_files: dict[str, tuple[str, bytes | None]] = {}
+        self._sources: dict[str, tuple[str, bytes | None]] = {}
 
     def note(self) -> None:
         for name, module in list(sys.modules.items()):
             # Not getattr, which a lazy module may answer by importing more.
             path = getattr(module, "__dict__", {}).get("__file__")
-            if isinstance(path, str) and path.startswith(ROOT) and name not in self.source_files:
-                self.source_files[name] = path, _read(path)
+            if isinstance(path, str) and path.startswith(ROOT) and name not in self._sources:
+                self._sources[name] = path, _read(path)
 
     def forget_if_edited(self, imported: Set[str]) -> None:
         """All or none, since they import each other; and only for code that imports one again."""
-        is_wanted = any(name.partition(".")[0] in imported for name in self.source_files)
-        if is_wanted and any(_read(path) != source for path, source in self.source_files.values()):
-            tops = {name.partition(".")[0] for name in self.source_files} - {"__main__"}
+        is_wanted = any(name.partition(".")[0] in imported for name in self._sources)
+        if is_wanted and any(_read(path) != source for path, source in self._sources.values()):
+            tops = {name.partition(".")[0] for name in self._sources} - {"__main__"}
             for name in [name for name in sys.modules if name.partition(".")[0] in tops]:
                 del sys.modules[name]
-            for path, _ in self.source_files.values():
+            for path, _ in self._sources.values():
                 linecache.cache.pop(path, None)
-            self.source_files.clear()
+            self._sources.clear()
 
 
 def allow_own_imports(is_bundled: Callable[[str], bool]) -> None:
