@@ -1,9 +1,28 @@
 // Puts the libraries that Python starts with into its file system, and links the shared ones.
+
+import type { PyodideAPI } from "pyodide";
 import { free } from "../bytes.ts";
-import type { Emscripten } from "./emscripten.ts";
 import { type Files, split } from "./pack.ts";
 
-export interface Libraries {
+/** The parts of Pyodide's Emscripten module that a start uses. */
+export interface Emscripten {
+  FS: PyodideAPI["FS"];
+  HEAP8: Int8Array;
+  wasmTable: WebAssembly.Table;
+  API: { restoreSnapshot(snapshot: Uint8Array): unknown };
+  preloadedWasm: Record<string, unknown>;
+  addRunDependency(name: string): void;
+  removeRunDependency(name: string): void;
+  growMemory(size: number): void;
+  loadWebAssemblyModule(
+    code: WebAssembly.Module,
+    flags: object,
+    name: string,
+    scope: object,
+  ): unknown;
+}
+
+interface Libraries {
   files: Files;
   shared: [path: string, code: WebAssembly.Module][];
   /** Pyodide lists the packages that it finds at start, and cannot then make a snapshot. */

@@ -1,9 +1,11 @@
 // Starts Pyodide from bytes, in the agent worker or in a sandbox, from a snapshot if there is one.
+
+import type { PyodideAPI } from "pyodide";
 import { loadPyodide } from "pyodide";
 import createModule from "pyodide/pyodide.asm.mjs";
 import { free } from "../bytes.ts";
 import { type BootAssets, type LibraryRole, messageOf, type XzRole } from "../protocol.ts";
-import type { Emscripten } from "./emscripten.ts";
+import type { Emscripten } from "./libraries.ts";
 import { compile, install, readLibraries, writeFiles } from "./libraries.ts";
 import { unpack } from "./pack.ts";
 import { decodeSnapshot, encodeSnapshot } from "./snapshot.ts";
@@ -168,4 +170,16 @@ function restoreFrom(module: Emscripten, stored: Uint8Array<ArrayBuffer>, layout
     free(stored);
     return restoreSnapshot(header);
   };
+}
+
+/** Notices when Python can no longer run, whichever script had called into it. */
+export function onCrash(pyodide: PyodideAPI, crashed: (error: unknown) => void) {
+  (pyodide as unknown as { _api: { on_fatal: unknown } })._api.on_fatal = crashed;
+  // `os._exit` and the like end the interpreter without counting as fatal.
+  const check = (error: { name?: string } | undefined) => {
+    const hasExited = error?.name === "Exit" || error?.name === "ExitStatus";
+    if (hasExited || error instanceof WebAssembly.RuntimeError) crashed(error);
+  };
+  addEventListener("unhandledrejection", (event) => check(event.reason));
+  addEventListener("error", (event) => check(event.error));
 }

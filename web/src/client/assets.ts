@@ -22,23 +22,19 @@ export class Assets {
   #keeping = new Map<string, Promise<void>>();
   /** Names the exact runtime. */
   readonly runtime: string;
-  #manifest: Manifest;
-  #signal: AbortSignal;
 
   constructor(
     readonly site: Site,
-    manifest: Manifest,
-    signal: AbortSignal,
+    private manifest: Manifest,
+    private signal: AbortSignal,
   ) {
     this.#cache = (async () => caches.open(assetCacheName(site.folder)))().catch(() => undefined);
-    this.#manifest = manifest;
-    this.#signal = signal;
     const hashes = RUNTIME_ROLES.map((role) => this.#asset(role).path.slice(-20, -4));
     this.runtime = hashes.join("");
   }
 
   has(role: string): boolean {
-    return Object.hasOwn(this.#manifest.assets, role);
+    return Object.hasOwn(this.manifest.assets, role);
   }
 
   url(role: string): string {
@@ -49,7 +45,7 @@ export class Assets {
     return this.#asset(role).size;
   }
 
-  get(role: string, onBytes?: (count: number) => void, stop = this.#signal): Promise<Blob> {
+  get(role: string, onBytes?: (count: number) => void, stop = this.signal): Promise<Blob> {
     let blob = this.#blobs.get(role);
     if (!blob) {
       blob = this.cached(role).then((found) => {
@@ -81,7 +77,7 @@ export class Assets {
     return this.#blobs.has(role) || this.site.isSingleFile || this.isStored(role);
   }
 
-  /** The asset if it is at hand, and otherwise what the worker needs to download it. */
+  /** The asset if getting it takes no network, and otherwise what the worker needs to download it. */
   async cachedOrRemote(role: string): Promise<Blob | RemoteAsset> {
     return (
       (await this.cached(role)) ?? { ...this.#asset(role), manifestUrl: this.site.manifestUrl }
@@ -137,7 +133,7 @@ export class Assets {
   }
 
   #urls() {
-    const roles = Object.keys(this.#manifest.assets);
+    const roles = Object.keys(this.manifest.assets);
     return [this.#snapshotUrl(), ...roles.map((role) => this.url(role))];
   }
 
@@ -150,7 +146,7 @@ export class Assets {
 
   #asset(role: string): Asset {
     if (!this.has(role)) throw failure("internal", `This site has no asset called ${role}.`);
-    return this.#manifest.assets[role] as Asset;
+    return this.manifest.assets[role] as Asset;
   }
 
   #snapshotUrl() {
@@ -171,7 +167,7 @@ export class Assets {
 
   async #download(role: string, stop: AbortSignal, onBytes?: (count: number) => void) {
     const url = this.url(role);
-    const signal = AbortSignal.any([this.#signal, stop]);
+    const signal = AbortSignal.any([this.signal, stop]);
     const isRight = (blob: Blob) => holdsAsset(blob, this.#asset(role));
     const blob = await download(url, { signal, onBytes, isRight }).catch(async (error) => {
       signal.throwIfAborted();

@@ -32,8 +32,7 @@ import { refreshScript, type Site } from "./site.ts";
 import { SpareTime, savesData } from "./spare-time.ts";
 import { StartAssets } from "./start-assets.ts";
 import type { AppStorage } from "./storage.ts";
-import { watchWorker } from "./watchdog.ts";
-import { startWorker, withHelper } from "./workers.ts";
+import { startWorker, watchWorker, withHelper } from "./workers.ts";
 
 const REPORT_EVERY_MS = 200;
 

@@ -11,11 +11,6 @@ type Runner = typeof import("../local/main.ts");
 /** Shared by the runtimes in a tab, as is the model that it has loaded. */
 let runner: Runner | undefined;
 
-async function loadRunner({ site }: Assets, path: string): Promise<Runner> {
-  runner = await importScript<Runner>(path, site);
-  return runner;
-}
-
 export async function removeStoredModel(id: string) {
   await runner?.forget(id);
   await globalThis.caches?.delete(cacheNameOf(id));
@@ -59,8 +54,8 @@ export class LocalModels {
     const signal = AbortSignal.any([stop.signal, this.closed]);
     this.#running.set(id, stop);
     try {
-      const loaded = await loadRunner(this.assets, local.script).catch(this.onMissing);
-      await loaded.run(this.#site, JSON.parse(json), report, signal);
+      runner = await importScript<Runner>(local.script, this.assets.site).catch(this.onMissing);
+      await runner.run(this.#site, JSON.parse(json), report, signal);
     } catch (error) {
       report({ failure: { kind: "network", message: messageOf(error) } });
     } finally {

@@ -26,22 +26,13 @@ interface Planned {
 export class Sandboxes {
   #all = new Map<number, Planned>();
   #aheadOfNeed = new Set<number>();
-  #assets: Assets;
-  #bootAssets: () => Promise<BootAssets>;
-  #spare: SpareTime;
-  #closed: AbortSignal;
 
   constructor(
-    assets: Assets,
-    bootAssets: () => Promise<BootAssets>,
-    spare: SpareTime,
-    closed: AbortSignal,
-  ) {
-    this.#assets = assets;
-    this.#bootAssets = bootAssets;
-    this.#spare = spare;
-    this.#closed = closed;
-  }
+    private assets: Assets,
+    private bootAssets: () => Promise<BootAssets>,
+    private spare: SpareTime,
+    private closed: AbortSignal,
+  ) {}
 
   /** Rejects, with the reason, if the sandbox cannot start. */
   async open(id: number, kind: SandboxStart["kind"], memory: number, port: MessagePort) {
@@ -50,10 +41,10 @@ export class Sandboxes {
     this.#mayStartAhead(kind).then(() => setTimeout(() => this.#startAhead(id), SETTLE_MS));
     await due.promise;
     if (end.signal.aborted) return port.close();
-    const blobs = await Promise.all(ROLES[kind].map((role) => this.#assets.get(role)));
+    const blobs = await Promise.all(ROLES[kind].map((role) => this.assets.get(role)));
     const [script, deferred, app, quickjs] = blobs as [Blob, Blob, Blob?, Blob?];
-    const start = { ...(await this.#bootAssets()), kind, memory, deferred, app, quickjs };
-    await openFrame(await inflate(script), start, port, end.signal, this.#closed);
+    const start = { ...(await this.bootAssets()), kind, memory, deferred, app, quickjs };
+    await openFrame(await inflate(script), start, port, end.signal, this.closed);
   }
 
   /** A call is waiting for it. */
@@ -76,9 +67,9 @@ export class Sandboxes {
   }
 
   async #mayStartAhead(kind: SandboxStart["kind"]) {
-    await Promise.race([this.#spare.quiet(), this.#spare.replying]);
-    const cached = await Promise.all(ROLES[kind].map((role) => this.#assets.isCached(role)));
-    if (!cached.every(Boolean)) await this.#spare.mayFetch;
+    await Promise.race([this.spare.quiet(), this.spare.replying]);
+    const cached = await Promise.all(ROLES[kind].map((role) => this.assets.isCached(role)));
+    if (!cached.every(Boolean)) await this.spare.mayFetch;
   }
 
   #startAhead(id: number) {

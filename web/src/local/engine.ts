@@ -2,7 +2,7 @@
 import { Wllama, WllamaError } from "@wllama/wllama";
 import { inflate } from "../boot/pack.ts";
 import { messageOf } from "../protocol.ts";
-import { Failure, type Job, megabytes, type Progress, type Report, type Site } from "./job.ts";
+import { Failure, type Job, megabytes, type Report, type Task } from "./job.ts";
 
 /** Loading reads the model all the time, so one that reads nothing for this long has hung. */
 const STALL_MS = 120_000;
@@ -56,12 +56,7 @@ export class Engine extends Wllama {
     return { ...super.getWorkerResources(), createWorker: this.#createWorker.bind(this) };
   }
 
-  async load(
-    site: Site,
-    files: Blob[],
-    onProgress: (progress: Progress) => void,
-    signal: AbortSignal,
-  ) {
+  async load({ site, onProgress, signal }: Task, files: Blob[]) {
     const total = files.reduce((sum, { size }) => sum + size, 0);
     let loaded = 0;
     let timer: number | undefined;
@@ -170,16 +165,16 @@ async function hardware() {
 
 /** wllama reports no progress while it loads, but it reads the file by slices as it goes. */
 class CountedBlob extends Blob {
-  #count: (bytes: number) => void;
-
-  constructor(blob: Blob, count: (bytes: number) => void) {
+  constructor(
+    blob: Blob,
+    private count: (bytes: number) => void,
+  ) {
     super([blob]);
-    this.#count = count;
   }
 
   override slice(start?: number, end?: number) {
     const slice = super.slice(start, end);
-    this.#count(slice.size);
+    this.count(slice.size);
     return slice;
   }
 }

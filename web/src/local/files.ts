@@ -3,7 +3,7 @@ import { holdsAsset } from "../boot/checksum.ts";
 import type { Asset } from "../protocol.ts";
 import { Queue } from "../queue.ts";
 import { describe, download } from "./download.ts";
-import { Failure, type Job, type Progress, type Site } from "./job.ts";
+import { Failure, type Job, type Progress, type Site, type Task } from "./job.ts";
 import { noRoomFor, Pieces, type Plan, type RemoteFile } from "./pieces.ts";
 
 /** One model's files. It lives until the model is removed, or the tab closes. */
@@ -23,24 +23,20 @@ export class ModelFiles {
     this.#pieces = new Pieces(id);
   }
 
-  /** The GGUF files, once they and the engine are all at hand. */
-  async get(
-    site: Site,
-    job: Job,
-    onProgress: (progress: Progress) => void,
-    signal: AbortSignal,
-  ): Promise<Blob[]> {
+  /** The GGUF files, once they and the engine need no more downloading. */
+  async get(task: Task): Promise<Blob[]> {
+    const { site, job, onProgress, signal } = task;
     const embedded = embeddedFiles(site, job);
     if (embedded) return embedded;
     this.#watchers.add(onProgress);
     try {
-      const plan = await this.#queue.inTurn(() => this.#plan(site, job, signal));
+      const plan = await this.#queue.inTurn(() => this.#plan(task));
       const missing = await this.#missingBytes(plan);
       if (missing) {
         await requireRoom(plan, missing);
-        await this.#ask(site, plan, missing + (await this.#engineBytes(site)), signal);
+        await this.#ask(task, plan, missing + (await this.#engineBytes(site)));
       }
-      return await this.#queue.inTurn(() => this.#complete(site, plan, signal));
+      return await this.#queue.inTurn(() => this.#complete(task, plan));
     } catch (error) {
       if (signal.aborted || (error as Failure).kind === "storage") this.#isAllowed = false;
       throw error;
@@ -56,7 +52,7 @@ export class ModelFiles {
   }
 
   /** A model from another host that is here in whole needs no request, so it works offline. */
-  async #plan(site: Site, job: Job, signal: AbortSignal): Promise<Plan> {
+  async #plan({ site, job, signal }: Task): Promise<Plan> {
     let files: RemoteFile[][];
     if (isShipped(site, job)) {
       files = shippedParts(site, job).map((parts) =>
@@ -75,7 +71,8 @@ export class ModelFiles {
     return plan;
   }
 
-  async #complete(site: Site, plan: Plan, signal: AbortSignal) {
+  async #complete(task: Task, plan: Plan) {
+    const { site, signal } = task;
     signal.throwIfAborted();
     // The model may have been removed while the visitor was being asked.
     await this.#pieces.follow(plan);
@@ -98,7 +95,7 @@ export class ModelFiles {
     }
     loaded = engineBytes;
     for (const file of plan.files.flat()) {
-      await this.#download(site, plan, file, (bytes) => report(loaded + bytes), signal);
+      await this.#download(task, plan, file, (bytes) => report(loaded + bytes));
       loaded += file.size;
     }
     const files = await this.#stored(plan);
@@ -107,13 +104,8 @@ export class ModelFiles {
     return files;
   }
 
-  async #download(
-    site: Site,
-    plan: Plan,
-    file: RemoteFile,
-    onLoaded: (bytes: number) => void,
-    signal: AbortSignal,
-  ) {
+  async #download(task: Task, plan: Plan, file: RemoteFile, onLoaded: (bytes: number) => void) {
+    const { site, signal } = task;
     if ((await this.#pieces.of(file)).size === file.size) return;
     const part = Object.values(site.models)
       .flat()
@@ -143,7 +135,7 @@ export class ModelFiles {
     return sum(await Promise.all(this.roles.map((role) => site.missingBytes(role))));
   }
 
-  async #ask(site: Site, plan: Plan, size: number, signal: AbortSignal) {
+  async #ask({ site, signal }: Task, plan: Plan, size: number) {
     const { host } = new URL(plan.files[0]?.[0]?.url ?? "");
     const aborted = new Promise<boolean>((resolve) => {
       signal.addEventListener("abort", () => resolve(false));

@@ -34,6 +34,14 @@ export interface Site {
   confirm(request: DownloadRequest): Promise<boolean>;
 }
 
+/** A job while it runs. */
+export interface Task {
+  site: Site;
+  job: Job;
+  onProgress(progress: Progress): void;
+  signal: AbortSignal;
+}
+
 /** Becomes a `ProviderError` of this kind. Python explains a `cause`, from diagnose.ts. */
 export class Failure {
   constructor(

@@ -3,7 +3,7 @@ import { messageOf } from "../protocol.ts";
 import { Queue } from "../queue.ts";
 import { Engine } from "./engine.ts";
 import { idOf, ModelFiles } from "./files.ts";
-import { Failure, type Job, type Progress, type Report, type Site } from "./job.ts";
+import { Failure, type Job, type Progress, type Report, type Site, type Task } from "./job.ts";
 
 const PROGRESS_MS = 100;
 
@@ -20,8 +20,8 @@ export async function run(
   report: (report: Report) => void,
   signal: AbortSignal,
 ) {
-  const onProgress = throttled(report);
-  const getFiles = () => filesOf(site, job).get(site, job, onProgress, signal);
+  const task = { site, job, onProgress: throttled(report), signal };
+  const getFiles = () => filesOf(site, job).get(task);
   try {
     signal.throwIfAborted();
     users.add(site);
@@ -30,9 +30,7 @@ export async function run(
     await queue.inTurn(async () => {
       signal.throwIfAborted();
       // Another model may have taken its place while this request waited.
-      const engine =
-        loadedFor(site, job) ??
-        (await load(site, job, blobs ?? (await getFiles()), onProgress, signal));
+      const engine = loadedFor(site, job) ?? (await load(task, blobs ?? (await getFiles())));
       await engine.chat(job.body, report, signal);
     });
   } catch (error) {
@@ -67,17 +65,12 @@ function loadedFor(site: Site, job: Job) {
   return isSame && loaded?.engine.isModelLoaded() ? loaded.engine : undefined;
 }
 
-async function load(
-  site: Site,
-  job: Job,
-  blobs: Blob[],
-  onProgress: (progress: Progress) => void,
-  signal: AbortSignal,
-) {
+async function load(task: Task, blobs: Blob[]) {
+  const { site, job } = task;
   await unload();
   const engine = new Engine(job);
   try {
-    await engine.load(site, blobs, onProgress, signal);
+    await engine.load(task, blobs);
   } catch (error) {
     if (error instanceof Failure && error.kind === "invalid_model") {
       await filesOf(site, job).discard();

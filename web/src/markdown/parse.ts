@@ -2,15 +2,12 @@
 import MarkdownIt from "markdown-it";
 import cjkFriendly from "markdown-it-cjk-friendly";
 import footnotes from "markdown-it-footnote";
+import { sourcesPlugin, tablesPlugin, unfinishedPlugin, withoutHalfMark } from "./blocks.ts";
 import { takeMissing } from "./extras.ts";
 import { linksPlugin } from "./links.ts";
 import { mathsPlugin } from "./maths.ts";
 import type { Parsed, Source, Tree } from "./protocol.ts";
-import { forgetUnused } from "./remembered.ts";
-import { sourcesPlugin } from "./sources.ts";
-import { tablesPlugin } from "./tables.ts";
-import { treesOf } from "./tree.ts";
-import { unfinishedPlugin, withoutHalfMark } from "./unfinished.ts";
+import { forgetUnused, treesOf } from "./tree.ts";
 
 /** A section ends with the block that takes its JSON past this many characters. */
 const SECTION = 8000;

@@ -1,9 +1,13 @@
 // The service worker of an offline site: the network first, and then the stored version.
 // It installs only once all of its version is stored, so until then the one before goes on serving.
 // The page keeps the large assets itself (client/assets.ts), so they pass through here untouched.
-import { isFresh } from "../boot/fresh.ts";
-import { deleteVersions, pageCacheName } from "./caches.ts";
-import { keyOf, Version } from "./version.ts";
+import { fresh, isFresh } from "../boot/fresh.ts";
+import { unlessStalled } from "../client/download.ts";
+import type { Manifest } from "../protocol.ts";
+import { deleteVersions, neededAssets, pageCacheName, versionCacheName } from "./caches.ts";
+
+/** py_agent/build/site.py puts it in front of the script. `pages` includes the scripts. */
+declare const VERSION: { id: string; pages: string[]; manifest: Manifest };
 
 /** How long the host has to begin its answer, when there is a stored one. */
 const PATIENCE_MS = 10_000;
@@ -22,12 +26,45 @@ const worker = self as unknown as {
   addEventListener(type: string, listener: (event: Extendable) => void): void;
 };
 const { scope } = worker.registration;
-const version = new Version(scope);
+const keyOf = (url: string) => url.replace(/[?#].*/, "").replace(/\/index\.html$/, "/");
+const versionCache = versionCacheName(scope, VERSION.id);
+const manifestKey = `${scope}py-agent.json`;
+/** The keys of the version's files, apart from the assets. */
+const versionKeys = [...VERSION.pages.map((path) => keyOf(scope + path)), manifestKey];
 const isOurs = (url: string) =>
   url.startsWith(scope) && !/\/assets\/[^/]*\.bin$/.test(keyOf(url)) && !isFresh(url);
-const isOfVersion = (url: string) => version.keys.includes(keyOf(url));
+const isOfVersion = (url: string) => versionKeys.includes(keyOf(url));
 
-const cacheNameOf = (url: string) => (isOfVersion(url) ? version.cacheName : pageCacheName(scope));
+const cacheNameOf = (url: string) => (isOfVersion(url) ? versionCache : pageCacheName(scope));
+
+/** Rejects unless all of it is then stored. */
+async function storeVersion() {
+  if (!(await neededAssets(scope, VERSION.manifest)).areStored) {
+    throw new Error("This version's assets have not all been stored yet.");
+  }
+  if (await caches.match(manifestKey, { cacheName: versionCache })) return;
+  const pages = await Promise.all(VERSION.pages.map(downloadPage));
+  const cache = await caches.open(versionCache);
+  for (const [key, response] of pages) await cache.put(key, response);
+  // Last, as it marks the version as whole.
+  await cache.put(manifestKey, Response.json(VERSION.manifest));
+}
+
+function downloadPage(path: string): Promise<[string, Response]> {
+  return unlessStalled(async (signal) => {
+    const response = await fetch(fresh(scope + path), { signal });
+    const { ok, headers } = response;
+    const content = await response.blob();
+    const isScript = /script/.test(headers.get("content-type") ?? "");
+    // While a deploy is under way, a host may still have the script of the one before.
+    const isStale = path === "py-agent.js" && !(await content.text()).includes(RELEASE);
+    if (!ok || !content.size || isScript !== path.endsWith(".js") || isStale) {
+      throw new Error(`The server did not send this version's ${path}.`);
+    }
+    // A response that was redirected cannot answer a navigation, so only its content is kept.
+    return [keyOf(scope + path), new Response(content, { headers })];
+  });
+}
 
 function findStored(url: string) {
   return caches.match(keyOf(url), { cacheName: cacheNameOf(url) }).catch(() => undefined);
@@ -76,11 +113,11 @@ function uncached({ body, status, headers: given }: Response): Response {
 }
 
 worker.addEventListener("install", (event) => {
-  event.waitUntil(version.store().then(() => worker.skipWaiting()));
+  event.waitUntil(storeVersion().then(() => worker.skipWaiting()));
 });
 
 worker.addEventListener("activate", (event) => {
-  event.waitUntil(deleteVersions(scope, version.cacheName).then(() => worker.clients.claim()));
+  event.waitUntil(deleteVersions(scope, versionCache).then(() => worker.clients.claim()));
 });
 
 // What the page had loaded before this worker was there to see it.
@@ -89,7 +126,7 @@ worker.addEventListener("message", (event) => {
     (await findStored(url)) ?? fetchAndKeep(new Request(url, { cache: "no-cache" }));
   const authors = event.data.filter((url) => isOurs(url) && !isOfVersion(url));
   // The version too, in case something has emptied the caches since it was installed.
-  event.waitUntil(Promise.allSettled([version.store(), ...authors.map(keep)]));
+  event.waitUntil(Promise.allSettled([storeVersion(), ...authors.map(keep)]));
 });
 
 worker.addEventListener("fetch", (event) => {

@@ -1,7 +1,7 @@
 // A sandbox's worker: starts Python and joins it to the one port that leads out.
-import { onCrash } from "../boot/crashes.ts";
+
 import { compiled } from "../boot/libraries.ts";
-import { startPython } from "../boot/python.ts";
+import { onCrash, startPython } from "../boot/python.ts";
 import { readBlob } from "../bytes.ts";
 import type { SandboxBridge } from "../methods.ts";
 import { messageOf, type SandboxStart } from "../protocol.ts";

@@ -2,10 +2,9 @@
 
 import type { PyAgentError } from "../api.ts";
 import { downloadBlocking } from "../boot/blocking-download.ts";
-import { onCrash } from "../boot/crashes.ts";
 import { writeFiles } from "../boot/libraries.ts";
 import { unpack } from "../boot/pack.ts";
-import { type Arriving, startPython } from "../boot/python.ts";
+import { type Arriving, onCrash, startPython } from "../boot/python.ts";
 import { unxz } from "../boot/xz.ts";
 import { free, makeBlob, readBlob } from "../bytes.ts";
 import { Channel } from "../channel.ts";

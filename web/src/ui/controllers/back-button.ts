@@ -12,12 +12,11 @@ export class BackButtonController implements ReactiveController {
   /** Whether the chat has taken the current entry as its own. */
   #hasEntry = false;
   #isGoingBack = false;
-  #element: ReactiveControllerHost;
-  #chat: Chat;
 
-  constructor(element: ReactiveControllerHost, chat: Chat) {
-    this.#element = element;
-    this.#chat = chat;
+  constructor(
+    private element: ReactiveControllerHost,
+    private chat: Chat,
+  ) {
     element.addController(this);
   }
 
@@ -30,7 +29,7 @@ export class BackButtonController implements ReactiveController {
   }
 
   hostUpdated() {
-    const fillsScreen = this.#chat.fillsScreen();
+    const fillsScreen = this.chat.fillsScreen();
     if (this.#isGoingBack || fillsScreen === this.#hasEntry) return;
     this.#hasEntry = fillsScreen;
     // After a reload it is there already. A router's own state is carried over.
@@ -52,8 +51,8 @@ export class BackButtonController implements ReactiveController {
     this.#isGoingBack = false;
     if (this.#hasEntry && !history.state?.[MARK]) {
       this.#hasEntry = false;
-      this.#chat.close();
+      this.chat.close();
     }
-    this.#element.requestUpdate();
+    this.element.requestUpdate();
   };
 }

@@ -31,22 +31,21 @@ export class FocusController implements ReactiveController {
   #wanted?: FocusTarget;
   #focusedBefore?: Element | null;
   #requestField?: HTMLElement | null;
-  #element: LitElement;
-  #store: () => ChatStore;
 
-  constructor(element: LitElement, store: () => ChatStore) {
-    this.#element = element;
-    this.#store = store;
+  constructor(
+    private element: LitElement,
+    private store: () => ChatStore,
+  ) {
     element.addController(this);
   }
 
   moveTo(target: FocusTarget) {
     this.#wanted = target;
-    this.#element.requestUpdate();
+    this.element.requestUpdate();
   }
 
   hostUpdate() {
-    this.#focusedBefore = this.#element.shadowRoot?.activeElement;
+    this.#focusedBefore = this.element.shadowRoot?.activeElement;
   }
 
   hostUpdated() {
@@ -56,7 +55,7 @@ export class FocusController implements ReactiveController {
     const target = this.#wanted ?? this.#replacement();
     this.#wanted = undefined;
     // So that a key is not pasted into the prompt box, unless they are writing there.
-    if (hasAppeared && this.#focusedBefore && !this.#store().state.draft.text) {
+    if (hasAppeared && this.#focusedBefore && !this.store().state.draft.text) {
       requestField.focus({ preventScroll: true });
     } else if (target) {
       this.#find(SELECTORS[target])?.focus({ preventScroll: true });
@@ -66,12 +65,12 @@ export class FocusController implements ReactiveController {
   /** A button that has gone must not leave the keyboard at the top of the page. */
   #replacement(): FocusTarget | undefined {
     if (!this.#focusedBefore || this.#focusedBefore.isConnected) return undefined;
-    if (this.#store().state.sheet) return "sheet";
+    if (this.store().state.sheet) return "sheet";
     // On a touch screen, focusing the prompt box would cover the reply with a keyboard.
     return matchMedia("(pointer: coarse)").matches ? "thread" : "prompt";
   }
 
   #find(selector: string) {
-    return this.#element.renderRoot.querySelector<HTMLElement>(selector);
+    return this.element.renderRoot.querySelector<HTMLElement>(selector);
   }
 }

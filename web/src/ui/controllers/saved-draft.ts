@@ -39,7 +39,7 @@ export function persistDraft(store: ChatStore, name: string, signal: AbortSignal
     write("unconfirmed", sent.length ? JSON.stringify(sent) : null);
   }
 
-  async function restore(atHand: File[]) {
+  async function restore(inMemory: File[]) {
     const [text, attached, unconfirmed] = KINDS.map(take);
     if (text && !store.state.draft.text) returnToDraft(store, { text, files: [] });
     if (unconfirmed) restoreUnconfirmed(store, JSON.parse(unconfirmed));
@@ -47,7 +47,7 @@ export function persistDraft(store: ChatStore, name: string, signal: AbortSignal
     const [key, wanted]: [number, string[]] = JSON.parse(attached);
     const kept = await unsentFiles.take(key);
     const isMissing = (name: string) => wanted.includes(name) && !kept.some((f) => f.name === name);
-    restoreFiles(store, wanted, [...kept, ...atHand.filter(({ name }) => isMissing(name))]);
+    restoreFiles(store, wanted, [...kept, ...inMemory.filter(({ name }) => isMissing(name))]);
   }
 
   function onPageHide({ persisted }: PageTransitionEvent) {

@@ -27,16 +27,14 @@ function isDisplaced(element: Element): boolean {
 export class TopLayerController implements ReactiveController {
   /** The mode that was last acted on. Leaving the document undoes that. */
   #wasBubble?: boolean;
-  #element: LitElement;
 
-  constructor(element: LitElement) {
-    this.#element = element;
+  constructor(private element: LitElement) {
     element.addController(this);
   }
 
   hostConnected() {
     this.#wasBubble = undefined;
-    this.#element.requestUpdate();
+    this.element.requestUpdate();
     for (const type of EVENTS) addEventListener(type, this.#place);
   }
 
@@ -45,11 +43,11 @@ export class TopLayerController implements ReactiveController {
   }
 
   hostUpdated() {
-    if (isBubble(this.#element) !== this.#wasBubble) this.#place();
+    if (isBubble(this.element) !== this.#wasBubble) this.#place();
   }
 
   #place = () => {
-    const element = this.#element;
+    const element = this.element;
     const root = element.renderRoot.querySelector<HTMLElement>(".root");
     if (!root?.showPopover || !element.isConnected) return;
     this.#wasBubble = isBubble(element);

@@ -1,5 +1,5 @@
 // Makes the elements of a parsed reply, which can run no script and fetch nothing unasked.
-import type { Attributes, Branch } from "../../markdown/protocol.ts";
+import type { Attributes, Branch, Tree } from "../../markdown/protocol.ts";
 import type { Say } from "../words.ts";
 
 /** What rendered text may ask of the chat around it. */
@@ -18,16 +18,16 @@ const MATHML = "http://www.w3.org/1998/Math/MathML";
 const ACTIVE_ATTRIBUTES = /^(on|href|src|xlink)/i;
 
 /** Two branches with one key can be drawn in the same element. */
-export function keyOf([tag, attributes]: Branch, host: MarkdownHost) {
+function keyOf([tag, attributes]: Branch, host: MarkdownHost) {
   // A link changes when the file that it names comes to exist.
   const link = attributes.href ?? attributes.src;
   return JSON.stringify([tag, attributes, link && host.file(link)?.path]);
 }
 
 /** Whether `elementFor` fills the element itself. */
-export const isLeaf = ([tag]: Branch) => tag === "copy" || tag === "img";
+const isLeaf = ([tag]: Branch) => tag === "copy" || tag === "img";
 
-export function elementFor([tag, attributes]: Branch, host: MarkdownHost): Element {
+function elementFor([tag, attributes]: Branch, host: MarkdownHost): Element {
   if (tag === "a") return link(attributes, host);
   if (tag === "img") return image(attributes, host);
   if (tag === "copy") return copyButton(host);
@@ -101,4 +101,56 @@ function footnoteButton({ name = "", to = "" }: Attributes, { say }: MarkdownHos
     [...all].find((each) => each.name === to)?.focus();
   };
   return button;
+}
+
+/** Each step yields its cost: about how many characters take as long to lay out. */
+export type Steps = Generator<number, void>;
+
+const ELEMENT_COST = 12;
+const CHECK_COST = 1;
+/** A long text is several nodes, as Chromium takes long to add to a long one. */
+const TEXT_PIECE = /.{1,2000}/gsu;
+
+const keys = new WeakMap<Node, string>();
+
+/** Makes the children match the trees, in steps. What matches stays, and so does its selection. */
+export function* patch(parent: Element, trees: Tree[], host: MarkdownHost): Steps {
+  const children = trees.flatMap(inPieces);
+  let child = parent.firstChild;
+  for (const tree of children) {
+    const next = child?.nextSibling ?? null;
+    yield* patchNode(parent, child, tree, host);
+    child = next;
+  }
+  while (parent.childNodes.length > children.length) parent.lastChild?.remove();
+}
+
+/** Draws the tree in `node`, or in its place. With no node, it is added at the parent's end. */
+function* patchNode(parent: Element, node: Node | null, tree: Tree, host: MarkdownHost): Steps {
+  const place = <T extends Node>(made: T) => {
+    if (node) parent.replaceChild(made, node);
+    else parent.append(made);
+    return made;
+  };
+  if (typeof tree === "string") {
+    yield patchText(node instanceof Text ? node : place(new Text()), tree);
+    return;
+  }
+  const key = keyOf(tree, host);
+  const isKept = node instanceof Element && keys.get(node) === key;
+  const element = isKept ? node : place(elementFor(tree, host));
+  keys.set(element, key);
+  yield isKept ? CHECK_COST : ELEMENT_COST;
+  if (!isLeaf(tree)) yield* patch(element, tree[2], host);
+}
+
+const inPieces = (tree: Tree): Tree[] =>
+  typeof tree === "string" ? (tree.match(TEXT_PIECE) ?? []) : [tree];
+
+/** Returns how many characters it added. */
+function patchText(node: Text, text: string) {
+  if (!text.startsWith(node.data)) node.data = "";
+  const added = text.slice(node.length);
+  if (added) node.appendData(added);
+  return added.length;
 }

@@ -1,8 +1,7 @@
 // One growing Markdown text: has it parsed whenever it changes, and draws the latest result.
 import type { ExtraName, Source } from "../../markdown/protocol.ts";
-import { type MarkdownHost, make } from "./elements.ts";
+import { type MarkdownHost, make, patch, type Steps } from "./elements.ts";
 import type { Parser } from "./parser.ts";
-import { patch, type Steps } from "./patch.ts";
 
 /** What may still be drawn in this frame, in the units of `Steps`. */
 export interface Budget {

@@ -18,12 +18,9 @@ export class Parser {
   /** The scripts of the extras that have come, and how many of them the worker has. */
   #extras: string[] = [];
   #extrasInWorker = 0;
-  #importers: ExtraImporters;
 
   /** The importers come from py-agent.js. Code shared with it would be a third script to wait for. */
-  constructor(importers: ExtraImporters) {
-    this.#importers = importers;
-  }
+  constructor(private importers: ExtraImporters) {}
 
   parse(source: Source): Promise<Parsed> {
     return this.#queue.inTurn(() => this.#ask(source));
@@ -33,7 +30,7 @@ export class Parser {
   add(name: ExtraName) {
     let download = this.#downloads.get(name);
     if (!download) {
-      download = this.#importers[name]().then((module) => void this.#extras.push(module.default));
+      download = this.importers[name]().then((module) => void this.#extras.push(module.default));
       download.catch(() => this.#downloads.delete(name));
       this.#downloads.set(name, download);
     }

@@ -4,7 +4,6 @@ import type { Source } from "../../markdown/protocol.ts";
 import type { MarkdownHost } from "./elements.ts";
 import { newMarkdown } from "./load.ts";
 import type { Budget, Markdown } from "./markdown.ts";
-import type { RenderQueue } from "./queue.ts";
 
 /** Text that has waited this long for the parser is shown plain in the meantime. */
 const PATIENCE_MS = 500;
@@ -59,3 +58,30 @@ class Prose extends Directive {
 }
 
 export const prose = directive(Prose);
+
+/** How much is drawn in one frame, in characters or their like. Layout is most of the cost. */
+const FRAME_BUDGET = 5000;
+
+/** Shares a frame's time between the texts that one element has yet to draw. */
+export class RenderQueue {
+  #waiting = new Set<Prose>();
+
+  constructor(readonly requestDraw: () => void) {}
+
+  add(drawing: Prose) {
+    this.#waiting.add(drawing);
+  }
+
+  clear() {
+    this.#waiting.clear();
+  }
+
+  /** The latest first, as it is the one in sight. Returns whether any is left. */
+  work() {
+    const budget = { left: FRAME_BUDGET };
+    for (const drawing of [...this.#waiting].reverse()) {
+      if (!drawing.step(budget)) this.#waiting.delete(drawing);
+    }
+    return this.#waiting.size > 0;
+  }
+}

@@ -1,7 +1,6 @@
 // Connects the buttons, links and images inside rendered Markdown to the store's actions.
 import { downloadFile, findLinkedFile, readImage } from "../actions/files.ts";
-import type { ProseHost } from "../prose/prose.ts";
-import type { RenderQueue } from "../prose/queue.ts";
+import type { ProseHost, RenderQueue } from "../prose/prose.ts";
 import type { ChatStore } from "../state/store.ts";
 import { translator } from "../words.ts";
 import { copyFrom } from "./controls.ts";
