@@ -23,8 +23,7 @@ from py_agent.build.runtime import Runtime
 from py_agent.build.site import folder_site, single_file_site
 from py_agent.cli import console
 from py_agent.plugins.site.feature.bubble import add_bubble
-from py_agent.plugins.site.feature.indexer import IndexedSite, index_site
-from py_agent.plugins.site.feature.pages import reasons
+from py_agent.plugins.site.feature.indexer import IndexedSite, index_site, reasons
 
 #: The agent's folder in a site, unless the author chooses another.
 AGENT_FOLDER = "agent"

@@ -16,7 +16,7 @@ from py_agent.cli.build import AGENT_FOLDER, gather_and_warn, index_with_progres
 from py_agent.cli.server import SiteServer
 from py_agent.errors import UsageError
 from py_agent.plugins.site.feature.bubble import pages_with_bubble
-from py_agent.plugins.site.feature.pages import check_folder
+from py_agent.plugins.site.feature.indexer import check_folder
 
 
 def develop(path: Path, port: int | None, site: Path | None) -> None:

@@ -81,7 +81,7 @@ class BrowserHost:
         return sandbox
 
     def function_sandbox(self, module: str) -> FunctionSandbox:
-        from py_agent.hosts.browser.sandbox.function import BrowserFunctionSandbox
+        from py_agent.hosts.browser.sandbox.kinds import BrowserFunctionSandbox
 
         return BrowserFunctionSandbox(self, module)
 

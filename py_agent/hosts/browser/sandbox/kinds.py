@@ -1,4 +1,4 @@
-"""A conversation's sandboxes for tools and code, each started ahead of need and after it ends."""
+"""A conversation's sandboxes for tools, code and functions, each started again after it ends."""
 
 import asyncio
 import re
@@ -11,20 +11,27 @@ from urllib.parse import urldefrag, urljoin
 from py_agent.errors import SandboxLost, ToolError
 from py_agent.host import Host
 from py_agent.hosts.browser.app import app
+from py_agent.hosts.browser.features import feature_of
 from py_agent.hosts.browser.javascript import SandboxKind
 from py_agent.hosts.browser.sandbox.connection import Connection
 from py_agent.loop.calls.fetch import restricted_fetch
 from py_agent.schema.stubs import python_name
-from py_agent.tool import Response, Tool, ToolContext, ToolResult
+from py_agent.tool import CallServices, Response, Tool, ToolContext, ToolResult
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.clocks import downloading
 from py_agent.toolkit.jsonio import JsonObject
 from py_agent.toolkit.origins import origin_of
-from py_agent.workspace import file_use
+from py_agent.workspace import Workspace, file_use
 
 _LONGEST_START = 300
 _ACCEPT = {"accept": "application/vnd.pypi.simple.v1+json, text/html;q=0.5"}
+_FUNCTION_MEMORY = 512 * 2**20
+_IDLE_SECONDS = 30
 
 
-class Restarting:
+class _Restarting:
+    """Its first start is planned at once, ahead of need."""
+
     def __init__(self, kind: SandboxKind, memory: int = 0, assets: Collection[str] = ()) -> None:
         self._connect = partial(Connection, kind, memory, assets)
         self.connection = self._connect()
@@ -58,7 +65,7 @@ class Restarting:
         self.connection.end("was closed")
 
 
-class BrowserToolSandbox(Restarting):
+class BrowserToolSandbox(_Restarting):
     def __init__(self) -> None:
         super().__init__("tools")
 
@@ -69,7 +76,7 @@ class BrowserToolSandbox(Restarting):
         return await self.connection.call(job, ctx)
 
 
-class BrowserCodeSandbox(Restarting):
+class BrowserCodeSandbox(_Restarting):
     def __init__(self, host: Host, memory: int, index: str | None) -> None:
         super().__init__("code", memory, [f"package:{name}" for name in app()["packages"]])
         self._source = _PackageSource(host, index)
@@ -140,3 +147,54 @@ def _links(page: Response) -> list[str]:
     from html import unescape
 
     return [unescape(link) for link in re.findall(r"""href=["']([^"']+)""", page.text)]
+
+
+class BrowserFunctionSandbox:
+    """Runs a feature's functions. It starts with the first call, and ends when it is left idle."""
+
+    def __init__(self, host: Host, module: str) -> None:
+        self._host = host
+        self._module = module
+        self._sandbox: _Restarting | None = None
+        self._idle: asyncio.TimerHandle | None = None
+
+    async def call(
+        self,
+        function: str,
+        data: bytes,
+        arguments: JsonObject,
+        ctx: ToolContext,
+        *,
+        packages: Sequence[str] = (),
+    ) -> Any:
+        roles: dict[str, list[str]] = feature_of(self._module)["roles"]
+        needs = [self._module, *(re.sub(r"[-_.]+", "-", name).lower() for name in packages)]
+        for name in needs:
+            if name not in roles:
+                raise ToolError(f"this site was built without {name} for a sandbox")
+        job: JsonObject = {"module": self._module, "function": function, "arguments": arguments}
+        job["roles"] = [role for name in needs for role in roles[name]]
+        if self._idle:
+            self._idle.cancel()
+        allowed = [role for each in roles.values() for role in each]
+        self._sandbox = sandbox = self._sandbox or _Restarting(
+            "function", _FUNCTION_MEMORY, allowed
+        )
+        # It gets the one file, and no network.
+        services = CallServices(ctx.services.progress, restricted_fetch(self._host, ()))
+        bare = ToolContext(Workspace({"data": data}), None, services)
+        try:
+            with downloading():
+                await sandbox.ready()
+            result = await sandbox.connection.call(job, bare)
+        finally:
+            self._idle = asyncio.get_running_loop().call_later(_IDLE_SECONDS, sandbox.release)
+        if result.status != "ok":
+            raise ToolError(result.content)
+        return jsonio.loads(result.content)
+
+    async def close(self) -> None:
+        if self._idle:
+            self._idle.cancel()
+        if self._sandbox:
+            await self._sandbox.close()

@@ -5,7 +5,7 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +18,7 @@ from tokenizers import Tokenizer, Truncation
 from py_agent.errors import UsageError
 from py_agent.feature import cache_folder
 
-from .pages import Track
+_Track = Callable[[Sequence[str], str], Iterable[str]]
 
 #: The smallest first, since visitors download it.
 _MODEL_FILES = (
@@ -41,7 +41,7 @@ class EmbeddingModel:
         self.tokenizer = self._first_of(["tokenizer.json"])
         self.onnx = self._first_of(_MODEL_FILES)
 
-    def embed_all(self, texts: Sequence[str], track: Track) -> list[bytes]:
+    def embed_all(self, texts: Sequence[str], track: _Track) -> list[bytes]:
         """A text that this model has embedded before comes from the cache."""
         digest = hashlib.sha256(self.onnx + self.tokenizer).hexdigest()[:16]
         path = cache_folder() / "embeddings" / f"{digest}-{_MOST_TOKENS}.sqlite"
@@ -60,7 +60,7 @@ class EmbeddingModel:
         return [(int(n), float(cosines[n])) for n in np.argsort(-cosines, kind="stable")[:count]]
 
     def _through(
-        self, cache: sqlite3.Connection, texts: Sequence[str], track: Track
+        self, cache: sqlite3.Connection, texts: Sequence[str], track: _Track
     ) -> list[bytes]:
         cache.execute("PRAGMA synchronous = OFF")
         cache.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")

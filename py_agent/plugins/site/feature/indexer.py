@@ -1,19 +1,25 @@
 """Indexes a built site, by words and, if the agent file asks for it, by meaning."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from py_agent.errors import UsageError
-from py_agent.feature import Script
+from py_agent.feature import BUILD_MARKER, Script
 
-from .html_file import HtmlFile
-from .pages import Track, html_names, read_site
+from .html_file import HtmlFile, read_html
 from .parts import Searchable, write_parts
 
 if TYPE_CHECKING:
     from .embeddings import EmbeddingModel
+
+
+#: Given some items and a label, shows progress through the items as they are taken.
+Track = Callable[[Sequence[str], str], Iterable[str]]
+_MOST_NAMED = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +40,7 @@ _latest: dict[object, IndexedSite] = {}
 def index_site(
     folder: Path, script: Script | None, track: Track = lambda items, label: items
 ) -> IndexedSite:
-    names = html_names(folder)
+    names = _html_names(folder)
     embeddings = (script.settings.embeddings, script.path.parent) if script else ("", Path())
     statuses = [(folder / name).lstat() for name in names]
     key = (
@@ -46,7 +52,7 @@ def index_site(
     if site := _latest.get(key):
         return site
     model = _model(*embeddings) if embeddings[0] else None
-    files = read_site(folder, names, track)
+    files = _read_site(folder, names, track)
     parts, passages = write_parts(file for file in files if not file.left_out)
     vectors = model.embed_all([*map(_text_to_embed, passages)], track) if model else []
     _latest.clear()
@@ -68,3 +74,91 @@ def _text_to_embed(passage: Searchable) -> str:
     """Empty for a heading alone, which would make a poor hit."""
     place = " > ".join(filter(None, [passage.title, passage.headings]))
     return f"{place}\n{passage.text}" if passage.text else ""
+
+
+def check_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        raise UsageError(
+            f"There is no folder {folder}. Build your site first, and name its output."
+        )
+
+
+def _html_names(folder: Path) -> list[str]:
+    """Those nearest the root first, so that of two pages that are alike, that one is kept."""
+    check_folder(folder)
+    return sorted(_walk(folder), key=lambda name: (name.count("/"), name))
+
+
+def _read_site(folder: Path, names: Sequence[str], track: Track) -> list[HtmlFile]:
+    """Leaves out what only repeats other pages. Raises `UsageError` if none is left to index."""
+    files = [read_html(folder.absolute() / name, name) for name in track(names, "Reading pages")]
+    files = list(_without_duplicates(_without_teasers(_without_site_name(files))))
+    if all(file.left_out for file in files):
+        why = f"Every page is left out: {reasons(files)}." if files else "It has no HTML files."
+        raise UsageError(
+            f"{folder} has nothing to index. {why} Name the built site, not its source."
+        )
+    return sorted(files, key=lambda file: file.name)
+
+
+def reasons(files: Iterable[HtmlFile]) -> str:
+    """Such as "2 noindex (a.html, b.html), 1 redirect (c.html)"."""
+    names: dict[str, list[str]] = {}
+    for file in files:
+        if file.left_out:
+            names.setdefault(file.left_out, []).append(file.name)
+    return ", ".join(f"{len(each):,} {why} ({_some(each)})" for why, each in sorted(names.items()))
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join([*names[:_MOST_NAMED], "..."] if names[_MOST_NAMED:] else names)
+
+
+def _without_site_name(files: list[HtmlFile]) -> list[HtmlFile]:
+    """Where most pages have the same `<h1>`, it is the site's name."""
+    counts = Counter(file.title for file in files if not file.left_out)
+    shared = {title for title, count in counts.items() if count > max(2, counts.total() / 2)}
+    return [
+        replace(file, title=file.window_title or file.title) if file.title in shared else file
+        for file in files
+    ]
+
+
+def _without_teasers(files: list[HtmlFile]) -> Iterator[HtmlFile]:
+    """A blog's lists repeat the start of each post, and would take its place among the hits."""
+    homes: dict[str, set[str]] = {}
+    for file in files:
+        own = [each.heading for each in file.sections if not each.is_linked]
+        for heading in (file.title, *own):
+            homes.setdefault(heading, set()).add(file.name)
+    for file in files:
+        kept = tuple(
+            each
+            for each in file.sections
+            if not (each.is_linked and homes.get(each.heading, set()) - {file.name})
+        )
+        is_emptied = bool(file.sections) and not any(each.text for each in kept)
+        yield replace(
+            file, sections=kept, left_out="list of pages" if is_emptied else file.left_out
+        )
+
+
+def _without_duplicates(files: Iterable[HtmlFile]) -> Iterator[HtmlFile]:
+    seen = set()
+    for file in files:
+        is_copy = not file.left_out and (file.title, file.sections) in seen
+        seen.add((file.title, file.sections))
+        yield replace(file, left_out="duplicate") if is_copy else file
+
+
+def _walk(folder: Path) -> Iterator[str]:
+    for place, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if _is_of_site(Path(place, name))]
+        for name in files:
+            if name.lower().endswith((".html", ".htm")) and not name.startswith("."):
+                yield Path(place, name).relative_to(folder).as_posix()
+
+
+def _is_of_site(folder: Path) -> bool:
+    is_hidden = folder.name.startswith(".") or folder.name == "node_modules"
+    return not (is_hidden or (folder / BUILD_MARKER).exists())

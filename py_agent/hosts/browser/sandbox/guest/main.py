@@ -23,8 +23,11 @@ _LONGEST_UPDATE = 2**16
 
 
 def serve(kind: SandboxKind) -> Callable[..., None]:
-    """Get ready, and return what takes the port's messages. Each kind has a module of its name."""
-    guest = _Guest(importlib.import_module(f"{__package__}.{kind}").start())
+    """Get ready, and return what takes the port's messages."""
+    if kind == "function":
+        guest = _Guest(_call_function)
+    else:
+        guest = _Guest(importlib.import_module(f"{__package__}.{kind}").start())
     send("ready")
     return guest.receive
 
@@ -107,3 +110,14 @@ class _Guest:
     def _send_progress(self, id: int, update: Any) -> None:
         if id in self._calls:
             send("progress", id=id, update=update)
+
+
+async def _call_function(job: JsonObject, ctx: ToolContext, link: Link) -> ToolResult:
+    """Runs a feature's function, and downloads code as calls need it."""
+    for role in job["roles"]:
+        await link.install(role)
+    function = getattr(importlib.import_module(job["module"]), job["function"])
+    try:
+        return ToolResult(jsonio.dumps(function(ctx.files["data"], **job["arguments"])))
+    except MemoryError:
+        raise SandboxLost("ran out of memory") from None
