@@ -7,7 +7,7 @@ from urllib.parse import urljoin
 
 from py_agent.agent_file import Settings
 from py_agent.errors import UsageError
-from py_agent.oauth.clients import client_metadata
+from py_agent.hosts.oauth.clients import client_metadata
 from py_agent.toolkit.jsonio import JsonObject
 from py_agent.toolkit.origins import origin_of
 
@@ -65,7 +65,7 @@ def _check_client_ids(client_ids: Mapping[str, str]) -> None:
             raise UsageError("client-ids: OpenRouter needs no client id. Remove it.")
         if name != "huggingface" and origin_of(name) != name:
             raise UsageError(
-                f'client-ids: {name!r} must be "huggingface", or the origin of an MCP server with '
+                f'client-ids: {name!r} must be "huggingface", or the origin of a server with '
                 'no path, such as "https://mcp.example.com".'
             )
         if not re.fullmatch(r"[!-~]+", client_id):
