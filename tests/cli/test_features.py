@@ -117,7 +117,9 @@ def test_no_host_loop_or_build_names_a_plugin():
         found += [(path.name, each) for each in re.findall(r"plugins[./][a-z_]+[./ ]", source)]
         # The others are ordinary words too.
         found += [
-            (path.name, n) for n in names - {"Code", "Files", "Span"} if re.search(rf"\b{n}\b", source)
+            (path.name, n)
+            for n in names - {"Code", "Files", "Span"}
+            if re.search(rf"\b{n}\b", source)
         ]
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.Constant) and isinstance(node.value, str):
