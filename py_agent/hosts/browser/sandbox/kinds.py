@@ -1,4 +1,4 @@
-"""A conversation's sandboxes for tools and code, each started ahead of need and after it ends."""
+"""A conversation's sandboxes for tools, code and functions, each started again after it ends."""
 
 import asyncio
 import re
@@ -11,54 +11,61 @@ from urllib.parse import urldefrag, urljoin
 from py_agent.errors import SandboxLost, ToolError
 from py_agent.host import Host
 from py_agent.hosts.browser.app import app
+from py_agent.hosts.browser.features import feature_of
 from py_agent.hosts.browser.javascript import SandboxKind
 from py_agent.hosts.browser.sandbox.connection import Connection
 from py_agent.loop.calls.fetch import restricted_fetch
 from py_agent.schema.stubs import python_name
-from py_agent.tool import Response, Tool, ToolContext, ToolResult
+from py_agent.tool import CallServices, Response, Tool, ToolContext, ToolResult
+from py_agent.toolkit import jsonio
+from py_agent.toolkit.clocks import downloading
 from py_agent.toolkit.jsonio import JsonObject
 from py_agent.toolkit.origins import origin_of
-from py_agent.workspace import file_use
+from py_agent.workspace import Workspace, file_use
 
 _LONGEST_START = 300
 _ACCEPT = {"accept": "application/vnd.pypi.simple.v1+json, text/html;q=0.5"}
+_FUNCTION_MEMORY = 512 * 2**20
+_IDLE_SECONDS = 30
 
 
-class Restarting:
+class _Restarting:
+    """Its first start is planned at once, ahead of need."""
+
     def __init__(self, kind: SandboxKind, memory: int = 0, assets: Collection[str] = ()) -> None:
         self._connect = partial(Connection, kind, memory, assets)
-        self._connection = self._connect()
+        self.connection = self._connect()
         self._is_closed = self._has_restarted = False
 
     async def ready(self) -> bool:
         try:
             async with asyncio.timeout(_LONGEST_START):
-                await self._connection.settle()
+                await self.connection.settle()
                 self.renew()
                 # Another call that was waiting may be the one that replaced it.
-                await self._connection.settle()
+                await self.connection.settle()
         except TimeoutError:
-            self._connection.end(f"did not start within {_LONGEST_START} s")
-        if not self._connection.has_started:
-            raise SandboxLost(self._connection.loss)
+            self.connection.end(f"did not start within {_LONGEST_START} s")
+        if not self.connection.has_started:
+            raise SandboxLost(self.connection.loss)
         has_restarted, self._has_restarted = self._has_restarted, False
         return has_restarted
 
     def release(self) -> None:
         """Free its memory. The next call starts it again."""
-        self._connection.end("was idle")
+        self.connection.end("was idle")
 
     def renew(self) -> None:
         """If it has ended, plan its next start."""
-        if self._connection.loss is not None and not self._is_closed:
-            self._connection, self._has_restarted = self._connect(), True
+        if self.connection.loss is not None and not self._is_closed:
+            self.connection, self._has_restarted = self._connect(), True
 
     async def close(self) -> None:
         self._is_closed = True
-        self._connection.end("was closed")
+        self.connection.end("was closed")
 
 
-class BrowserToolSandbox(Restarting):
+class BrowserToolSandbox(_Restarting):
     def __init__(self) -> None:
         super().__init__("tools")
 
@@ -66,10 +73,10 @@ class BrowserToolSandbox(Restarting):
         self, agent: str, tool: Tool[..., Any], arguments: JsonObject, ctx: ToolContext
     ) -> ToolResult:
         job = {"agent": agent, "tool": tool.name, "arguments": arguments}
-        return await self._connection.call(job, ctx)
+        return await self.connection.call(job, ctx)
 
 
-class BrowserCodeSandbox(Restarting):
+class BrowserCodeSandbox(_Restarting):
     def __init__(self, host: Host, memory: int, index: str | None) -> None:
         super().__init__("code", memory, [f"package:{name}" for name in app()["packages"]])
         self._source = _PackageSource(host, index)
@@ -98,10 +105,10 @@ class BrowserCodeSandbox(Restarting):
             ctx.files, None, replace(ctx.services, fetch=self._source.fetch, ask=None)
         )
         try:
-            return await self._connection.call(job, bare)
+            return await self.connection.call(job, bare)
         except asyncio.CancelledError:
             # Half-run code may have left anything behind, in memory or in files.
-            self._connection.end("was stopped")
+            self.connection.end("was stopped")
             raise
         finally:
             if use := file_use.get():
@@ -140,3 +147,54 @@ def _links(page: Response) -> list[str]:
     from html import unescape
 
     return [unescape(link) for link in re.findall(r"""href=["']([^"']+)""", page.text)]
+
+
+class BrowserFunctionSandbox:
+    """Runs a feature's functions. It starts with the first call, and ends when it is left idle."""
+
+    def __init__(self, host: Host, module: str) -> None:
+        self._host = host
+        self._module = module
+        self._sandbox: _Restarting | None = None
+        self._idle: asyncio.TimerHandle | None = None
+
+    async def call(
+        self,
+        function: str,
+        data: bytes,
+        arguments: JsonObject,
+        ctx: ToolContext,
+        *,
+        packages: Sequence[str] = (),
+    ) -> Any:
+        roles: dict[str, list[str]] = feature_of(self._module)["roles"]
+        needs = [self._module, *(re.sub(r"[-_.]+", "-", name).lower() for name in packages)]
+        for name in needs:
+            if name not in roles:
+                raise ToolError(f"this site was built without {name} for a sandbox")
+        job: JsonObject = {"module": self._module, "function": function, "arguments": arguments}
+        job["roles"] = [role for name in needs for role in roles[name]]
+        if self._idle:
+            self._idle.cancel()
+        allowed = [role for each in roles.values() for role in each]
+        self._sandbox = sandbox = self._sandbox or _Restarting(
+            "function", _FUNCTION_MEMORY, allowed
+        )
+        # It gets the one file, and no network.
+        services = CallServices(ctx.services.progress, restricted_fetch(self._host, ()))
+        bare = ToolContext(Workspace({"data": data}), None, services)
+        try:
+            with downloading():
+                await sandbox.ready()
+            result = await sandbox.connection.call(job, bare)
+        finally:
+            self._idle = asyncio.get_running_loop().call_later(_IDLE_SECONDS, sandbox.release)
+        if result.status != "ok":
+            raise ToolError(result.content)
+        return jsonio.loads(result.content)
+
+    async def close(self) -> None:
+        if self._idle:
+            self._idle.cancel()
+        if self._sandbox:
+            await self._sandbox.close()

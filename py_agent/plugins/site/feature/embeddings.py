@@ -5,7 +5,7 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +18,7 @@ from tokenizers import Tokenizer, Truncation
 from py_agent.errors import UsageError
 from py_agent.feature import cache_folder
 
-from .pages import Track
+_Track = Callable[[Sequence[str], str], Iterable[str]]
 
 #: The smallest first, since visitors download it.
 _MODEL_FILES = (
@@ -37,11 +37,11 @@ class EmbeddingModel:
     def __init__(self, name: str, beside: Path) -> None:
         """`name` is a folder, from `beside`, or a repository on Hugging Face."""
         self._name = name
-        find = _in_folder(beside / name) if (beside / name).is_dir() else _on_hub(name, beside)
-        self.tokenizer = self._first_of(["tokenizer.json"], find)
-        self.onnx = self._first_of(_MODEL_FILES, find)
+        self._beside = beside
+        self.tokenizer = self._first_of(["tokenizer.json"])
+        self.onnx = self._first_of(_MODEL_FILES)
 
-    def embed_all(self, texts: Sequence[str], track: Track) -> list[bytes]:
+    def embed_all(self, texts: Sequence[str], track: _Track) -> list[bytes]:
         """A text that this model has embedded before comes from the cache."""
         digest = hashlib.sha256(self.onnx + self.tokenizer).hexdigest()[:16]
         path = cache_folder() / "embeddings" / f"{digest}-{_MOST_TOKENS}.sqlite"
@@ -60,7 +60,7 @@ class EmbeddingModel:
         return [(int(n), float(cosines[n])) for n in np.argsort(-cosines, kind="stable")[:count]]
 
     def _through(
-        self, cache: sqlite3.Connection, texts: Sequence[str], track: Track
+        self, cache: sqlite3.Connection, texts: Sequence[str], track: _Track
     ) -> list[bytes]:
         cache.execute("PRAGMA synchronous = OFF")
         cache.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
@@ -102,29 +102,23 @@ class EmbeddingModel:
     def _session(self) -> onnxruntime.InferenceSession:
         return onnxruntime.InferenceSession(self.onnx, providers=["CPUExecutionProvider"])
 
-    def _first_of(self, names: Sequence[str], find: Callable[[str], Path | None]) -> bytes:
-        for path in filter(None, map(find, names)):
+    def _first_of(self, names: Sequence[str]) -> bytes:
+        for path in filter(None, map(self._find, names)):
             if (data := path.read_bytes()).startswith(b"version https://git-lfs"):
                 raise UsageError(f"embeddings: {path} is a Git LFS pointer. Run `git lfs pull`.")
             return data
         raise UsageError(f"embeddings: {self._name} has no {' or '.join(names)}.")
 
-
-def _in_folder(folder: Path) -> Callable[[str], Path | None]:
-    return lambda file: folder / file if (folder / file).is_file() else None
-
-
-def _on_hub(repository: str, beside: Path) -> Callable[[str], Path | None]:
-    def find(file: str) -> Path | None:
+    def _find(self, file: str) -> Path | None:
+        if (folder := self._beside / self._name).is_dir():
+            return folder / file if (folder / file).is_file() else None
         try:
-            return Path(hf_hub_download(repository, file))
+            return Path(hf_hub_download(self._name, file))
         except Exception as error:
             if file in _MODEL_FILES:
                 return None  # The tokenizer has shown that the repository is there.
             reason = str(error).strip().partition("\n")[0]
             raise UsageError(
-                f"embeddings: {repository} is not a folder in {beside}, and its {file} could not "
-                f"be downloaded from Hugging Face. {reason}"
+                f"embeddings: {self._name} is not a folder in {self._beside}, and its {file} could "
+                f"not be downloaded from Hugging Face. {reason}"
             ) from None
-
-    return find

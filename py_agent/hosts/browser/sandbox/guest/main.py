@@ -8,7 +8,7 @@ from typing import Any
 
 from py_agent.errors import SandboxLost, ToolError
 from py_agent.hosts.browser.javascript import JsBlob, SandboxKind
-from py_agent.hosts.browser.sandbox.guest.folder import Folder
+from py_agent.hosts.browser.sandbox.guest.folder import DiskWorkspace, Folder
 from py_agent.hosts.browser.sandbox.guest.link import Link, receive_answer, send, send_changes
 from py_agent.loop.calls.progress import ProgressLimit
 from py_agent.tool import CallServices, ToolContext, ToolResult, describe_failure
@@ -23,8 +23,11 @@ _LONGEST_UPDATE = 2**16
 
 
 def serve(kind: SandboxKind) -> Callable[..., None]:
-    """Get ready, and return what takes the port's messages. Each kind has a module of its name."""
-    guest = _Guest(importlib.import_module(f"{__package__}.{kind}").start())
+    """Get ready, and return what takes the port's messages."""
+    if kind == "function":
+        guest = _Guest(_call_function)
+    else:
+        guest = _Guest(importlib.import_module(f"{__package__}.{kind}").start())
     send("ready")
     return guest.receive
 
@@ -64,7 +67,7 @@ class _Guest:
         link = Link(id, self._folder)
         file_use.set(FileUse())
         services = CallServices(partial(_check_size, progress), link.fetch, link.ask)
-        ctx = ToolContext(self._folder.workspace(), context, services)
+        ctx = ToolContext(DiskWorkspace(), context, services)
         try:
             result = await self._run(job, ctx, link)
             progress.close()
@@ -107,3 +110,14 @@ class _Guest:
     def _send_progress(self, id: int, update: Any) -> None:
         if id in self._calls:
             send("progress", id=id, update=update)
+
+
+async def _call_function(job: JsonObject, ctx: ToolContext, link: Link) -> ToolResult:
+    """Runs a feature's function, and downloads code as calls need it."""
+    for role in job["roles"]:
+        await link.install(role)
+    function = getattr(importlib.import_module(job["module"]), job["function"])
+    try:
+        return ToolResult(jsonio.dumps(function(ctx.files["data"], **job["arguments"])))
+    except MemoryError:
+        raise SandboxLost("ran out of memory") from None
