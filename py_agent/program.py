@@ -88,7 +88,12 @@ class Program:
     def names(self) -> set[str]:
         """All that it uses or imports by name, each where it is defined."""
         named = (imported(tree, package_of(path)) for path, tree in self.modules.items())
-        return {use.name for use in self.uses} | {self._resolve(n) for each in named for n in each}
+        found = {use.name for use in self.uses} | {self._resolve(n) for each in named for n in each}
+        # A module that is passed around, as to `getattr`, may give up whatever a string names.
+        for module in {use.name for use in self.uses}:
+            if module.startswith("py_agent.") and (exported := self.imports_of(module)):
+                found |= {exported[text.value] for text in self.texts if text.value in exported}
+        return found
 
     @cached_property
     def texts(self) -> list[Text]:
@@ -179,7 +184,7 @@ def imported(tree: ast.AST, package: str = "", *, skip: tuple[type, ...] = ()) -
         elif isinstance(node, ast.ImportFrom):
             names = [_absolute(node, alias, package) for alias in node.names]
         else:
-            names = [name] if (name := _named_import(node)) else []
+            names = [name] if (name := _named_import(node, package)) else []
             if not isinstance(node, skip):
                 yield from imported(node, package, skip=skip)
         for name in names:
@@ -211,13 +216,14 @@ def reachable(
     return found
 
 
-def _named_import(node: ast.AST) -> str | None:
-    """The module in `import_module("name")`."""
+def _named_import(node: ast.AST, package: str) -> str | None:
+    """The module in `import_module("name")`. A relative name is taken to be in this package."""
     match node:
         case ast.Call(
             func=ast.Name(id=function) | ast.Attribute(attr=function),
             args=[ast.Constant(value=str(name)), *_],
         ) if function in ("import_module", "__import__"):
+            name = package + name if name.startswith(".") else name
             return name if all(part.isidentifier() for part in name.split(".")) else None
     return None
 

@@ -26,7 +26,7 @@ from py_agent.build.checks import (
 )
 from py_agent.build.features import Sources, exports
 from py_agent.build.key_check import refuse_keys, refuse_passwords
-from py_agent.build.models import check_providers, model_classes, model_names
+from py_agent.build.models import check_providers, is_provider, model_classes, model_names
 from py_agent.build.pack import hashed_name, pack, package_archive
 from py_agent.build.runtime import Runtime
 from py_agent.build.sign_in import client_name, sign_ins
@@ -75,7 +75,7 @@ def gather(path: Path, runtime: Runtime, site: Path | None = None, root: str = "
     dependencies = wheels.for_browser(script.dependencies, script, runtime)
     sources = Sources(folder, read_own, dependencies, runtime)
 
-    shipped = [sources.shipped_by_name(name) for name in settings.ship]
+    shipped = [sources.shipped_by_name(name) for name in settings.ship if not is_provider(name)]
     named = [n for name, tree in modules.items() for n in imported(tree, package_of(name))]
     reached = sources.reached_from([*named, *shipped])
     program = Program(
@@ -84,8 +84,9 @@ def gather(path: Path, runtime: Runtime, site: Path | None = None, root: str = "
         sources.read,
     )
     modules = {name: tree for name, tree in program.modules.items() if read_own(name)}
-    check_providers(program, settings.models)
-    models, known = model_names(program, settings.models), exports()
+    check_providers(program, settings.models, modules)
+    offered = [*settings.models, *(f"{name}:" for name in filter(is_provider, settings.ship))]
+    models, known = model_names(program, offered), exports()
     classes = (known.get(f"py_agent.providers.{name}") for name in model_classes(program, models))
     used = sources.reached_from([*program.names, *shipped, *filter(None, classes)])
     builds = sources.run_steps(used, lambda package: Build(package, script, program, site))

@@ -57,10 +57,7 @@ class Sources:
         self._read_own = read_own
         self._bytecode = runtime.bytecode()
         self._installed = {path: data for each in dependencies for path, data in each.files.items()}
-        #: The files of the packages that build on py-agent. No other can lead to a feature.
-        self._extensions = {
-            path for each in dependencies if _imports_py_agent(each) for path in each.files
-        }
+        self._extensions = {path for each in _extensions(dependencies) for path in each.files}
         self.read = cache(self._read)
 
     def reached_from(self, names: Iterable[str]) -> dict[str, ast.AST]:
@@ -94,9 +91,9 @@ class Sources:
             return name
         hint = "".join(f'Did you mean "{close}"? ' for close in get_close_matches(name, known, 1))
         raise UsageError(
-            f'ship: there is no feature "{name}". {hint}Give the class of a built-in plugin or '
-            "provider, or a module that builds on py-agent, from beside the agent file or from "
-            "`dependencies`."
+            f'ship: there is no feature "{name}". {hint}Give a provider, the class of a built-in '
+            "plugin or model, or a module that builds on py-agent, from beside the agent file or "
+            "from `dependencies`."
         )
 
     def run_steps(self, paths: Iterable[str], new_build: Callable[[str], Build]) -> list[Build]:
@@ -148,6 +145,18 @@ def _forget(top: str) -> Mapping[str, Any]:
     return {name: sys.modules.pop(name) for name in names}
 
 
-def _imports_py_agent(package: "Package") -> bool:
-    sources = (d for path, d in package.files.items() if path.endswith(".py") and b"py_agent" in d)
-    return any("py_agent" in imported(parse(source)) for source in sources)
+def _extensions(packages: Sequence["Package"]) -> list["Package"]:
+    """Those that build on py-agent, or on one that does. No other can lead to a feature."""
+    found: list[Package] = []
+    modules = ["py_agent"]
+    for module in modules:
+        for package in packages:
+            if package not in found and _imports(package, module):
+                found.append(package)
+                modules += package.modules
+    return found
+
+
+def _imports(package: "Package", module: str) -> bool:
+    sources = (data for path, data in package.files.items() if path.endswith(".py"))
+    return any(module.encode() in each and module in imported(parse(each)) for each in sources)

@@ -1,7 +1,7 @@
 """Finds the models that an author's code names, and refuses a mistyped provider."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from py_agent.errors import UsageError
 from py_agent.program import Program, Text
@@ -9,16 +9,19 @@ from py_agent.providers import lookup, registry
 
 
 def model_names(program: Program, picker: Sequence[str]) -> list[Text]:
-    """Each "provider:name" that the code has as a whole string."""
+    """Each "provider:name" or provider that the code has as a whole string."""
     found = [Text("models", name) for name in picker]
     for text in program.texts:
-        if re.fullmatch(r"\w+:\S*", text.value):
+        if is_provider(text.value):
+            found.append(Text(text.place, f"{text.value}:"))
+        elif re.fullmatch(r"(?i)\w+:(\S*|.*\.gguf)", text.value):
             provider = registry.serving(text.value)
             found.append(Text(text.place, f"{provider.name}:") if provider else text)
-    for use in program.uses:
-        if use.name.startswith("py_agent.providers."):
-            found += [Text(place, f"{name}:") for place, name in use.strings("provider")]
     return found
+
+
+def is_provider(name: str) -> bool:
+    return any(each.name == name for each in registry.providers())
 
 
 def model_classes(program: Program, names: Sequence[Text]) -> Iterator[str]:
@@ -32,13 +35,13 @@ def model_classes(program: Program, names: Sequence[Text]) -> Iterator[str]:
             yield from formats if use.argument("format") else ["OpenAIChat"]
 
 
-def check_providers(program: Program, picker: Sequence[str]) -> None:
-    """Raises `UsageError` for a provider that is neither built in nor registered by this code."""
+def check_providers(program: Program, picker: Sequence[str], paths: Container[str]) -> None:
+    """Raises `UsageError` if one of these files names a provider that nothing has registered."""
     own = _own_providers(program)
     if own is None:
         return
     named = [Text("models", name) for name in picker]
-    for use in program.uses:
+    for use in (use for use in program.uses if use.path in paths):
         if use.name == "py_agent.agent.Agent":
             named += [*use.strings("model", 0), *use.strings("fallbacks")]
         elif use.name.startswith("py_agent.plugins."):

@@ -14,6 +14,7 @@ from tests.support import glossary
 from tests.support.browser import ROOT
 from tests.support.puppet import agent_file, prompt
 from tests.support.sites import write
+from tests.support.wheels import make_wheel
 
 pytestmark = pytest.mark.usefixtures("built_runtime")
 
@@ -54,6 +55,9 @@ def test_prose_switches_nothing_on(build):
         ("Agent('anthropic:m', fallbacks=[f'gemini:{1}'])", "", {"anthropic", "gemini"}),
         ("", "models = ['groq:*']", {"openai_chat"}),
         ("", "ship = ['Memory', 'Gemini']", {"memory", "gemini"}),
+        ("", "ship = ['anthropic']", {"anthropic"}),
+        ("P = 'gemini'\nAgent(f'{P}:m')", "", {"gemini"}),
+        ("from py_agent import plugins\nfor n in ['Tasks']: getattr(plugins, n)()", "", {"tasks"}),
     ],
 )
 def test_imports_model_names_and_ship_select_features(build, source, block, wanted):
@@ -96,16 +100,55 @@ def test_a_build_step_can_stop_the_build(build, files, message):
 
 
 async def test_a_features_assets_and_sandbox_work_under_cpython(tmp_path, monkeypatch):
-    write(tmp_path, {"a.py": agent_file(glossary.AGENT), **glossary.PACKAGE, **glossary.TERMS})
+    kit = "from glossary import Glossary\nPLUGINS = [Glossary('terms')]"
+    agent = agent_file("import kit\nagent = Agent(puppet, plugins=kit.PLUGINS)")
+    write(tmp_path, {"a.py": agent, "kit.py": kit, **glossary.PACKAGE, **glossary.TERMS})
     monkeypatch.setattr(sys, "path", sys.path[:])
     try:
         conversation = Conversation(load_agents(tmp_path / "a.py"))
         result = await conversation.send(prompt(("define", {"term": "frond"})))
     finally:
-        for name in [name for name in sys.modules if re.match(r"a$|glossary\b", name)]:
+        for name in [name for name in sys.modules if re.match(r"a$|kit$|glossary\b", name)]:
             del sys.modules[name]
 
     assert [m.text for m in result.messages if m.role == "tool"] == ["A fern's leaf. (3 words)"]
+
+
+@pytest.mark.parametrize(
+    ("source", "block"),
+    [("P = 'openrouter'\nAgent(f'{P}:a/b')", ""), ("", "ship = ['openrouter']")],
+)
+def test_a_providers_name_brings_its_sign_in(build, source, block):
+    assert list(build(source, f"[tool.py-agent]\n{block}").sign_ins) == ["https://openrouter.ai"]
+
+
+def test_a_local_model_may_have_a_space_in_its_name(build):
+    contents = build("Agent('local:my model.gguf')", files={"my model.gguf": b"GGUF" + bytes(99)})
+    assert list(contents.models) == ["my model.gguf"]
+
+
+def test_a_dependency_is_followed_through_others_and_its_unused_code_stops_nothing(build, tmp_path):
+    lazy = "import importlib\n__getattr__ = lambda _: importlib.import_module('.kit', __name__)"
+    kit = """
+from py_agent import Agent
+from py_agent.plugins import Memory
+from py_agent.providers import Provider, register
+register(Provider("corp", "https://corp.example"))
+PRESET, demo = "local:models/tiny.gguf", lambda: Agent("elsewhere:m")
+"""
+    make_wheel(
+        tmp_path / "wheels", "acme", "", files={"acme/__init__.py": lazy, "acme/kit.py": kit}
+    )
+    make_wheel(tmp_path / "wheels", "bundle", "", files={"bundle/__init__.py": "import acme"})
+    block = "dependencies = ['acme', 'bundle']\n[tool.py-agent]\nindexes = ['wheels']"
+
+    assert "memory" in features(build("import bundle\nAgent('corp:m')", block))
+
+
+def test_a_service_that_does_not_exist_is_named(build):
+    step = "import py_agent.feature\nbuild = lambda b: b.services.add('signin')"
+    with pytest.raises(UsageError, match="no service 'signin'"):
+        build("import desk", files={"desk/__init__.py": "", "desk/feature.py": step})
 
 
 def test_no_host_loop_or_build_names_a_plugin():

@@ -70,6 +70,9 @@ def test_options_that_cannot_work_together_are_refused_where_they_are_written():
         tool(asks=True, approval=True)(pay.function)
     with pytest.raises(UsageError, match="no ToolContext"):
         tool(asks=True)(with_context)
+    with pytest.raises(UsageError, match="inner_tools must be tools"):
+        Agent(Mock(), plugins=[Batch(with_context)])
+    assert [each.name for each in pay.running(pay, tools=[with_context]).tools] == ["with_context"]
     with pytest.raises(UsageError, match="sandbox=False"):
         pay.running(pay, tools=[pay], sandbox=True)
 

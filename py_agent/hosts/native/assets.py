@@ -10,8 +10,8 @@ from pathlib import Path
 
 from py_agent.agent_file import Script, Settings
 from py_agent.errors import ToolError
-from py_agent.host import no_feature
 from py_agent.feature import Build, features_among
+from py_agent.host import no_feature
 from py_agent.program import Program, imported, parse, reachable
 
 

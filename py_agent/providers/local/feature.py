@@ -19,7 +19,11 @@ def build(build: Build) -> None:
     folder, calls = build.script.path.parent, [use for use in build.uses("Local") if use.call]
     named: list[tuple[str, str]] = [text for use in calls for text in use.strings("model", 0)]
     picker = [("models", entry) for entry in build.script.settings.models]
-    for place, text in (*picker, *build.program.texts):
+    # A dependency's strings may be presets, which the author neither uses nor can mend.
+    own = [
+        text for text in build.program.texts if (folder / text.place.rpartition(":")[0]).is_file()
+    ]
+    for place, text in (*picker, *own):
         if class_name(text) == "Local" and text != f"{_PREFIX}*":
             named.append((place, text.removeprefix(_PREFIX)))
         # The code may reach `Local` with one of these by a way that cannot be followed.

@@ -26,7 +26,8 @@ self.onmessage = async ({ data, ports }: MessageEvent<SandboxStart>) => {
       },
       read_blob: readBlob,
       blocking_asset: (role) => {
-        if (role !== "deferred") throw new Error("A sandbox has no network.");
+        if (role !== "deferred")
+          throw new Error("A sandbox has no network. List its class in `ship`.");
         return readBlob(data.deferred);
       },
       run_javascript: (code, print, file) =>
