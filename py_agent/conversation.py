@@ -344,9 +344,8 @@ class Conversation(Generic[Output]):
             raise UsageError(f"The call {call_id!r} asks a question. Use answer or decline.")
         if approval:
             await self._journal.commit(settle(self.scope, call_id, Decision(approve, reason)))
-        elif call_id in self._state.totals.asked - self._state.asked:
-            raise UsageError(f"The call {call_id!r} is on another branch. Switch to that first.")
         elif call_id not in self._state.asked:
+            self._check_branch_of(call_id)
             waiting = ", ".join(each.call_id for each in self.pending) or "none"
             raise UsageError(f"No call {call_id!r} asked for approval. Pending: {waiting}.")
 
@@ -430,6 +429,11 @@ class Conversation(Generic[Output]):
         if self.scope.moving:
             raise Busy("The branch is changing. Await switch() first.")
 
+    def _check_branch_of(self, call_id: str) -> None:
+        """For an approval or a stored question that the current branch does not list."""
+        if call_id in self._state.totals.asked - self._state.asked:
+            raise UsageError(f"The call {call_id!r} is on another branch. Switch to that first.")
+
     async def _settled(self) -> None:
         """What comes during a change of branch is meant for the new one, and keeps its order."""
         async with self._arrivals:
@@ -496,6 +500,7 @@ class Conversation(Generic[Output]):
         await self._settled()
         question = next((each for each in self.questions if each.question_id == id), None)
         if question is None:
+            self._check_branch_of(id)
             waiting = ", ".join(each.question_id for each in self.questions) or "none"
             raise UsageError(f"No question {id!r:.60} is waiting. Waiting: {waiting}.")
         if value is not None:

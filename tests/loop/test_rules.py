@@ -404,9 +404,13 @@ class Rules(RuleBasedStateMachine):
             if self.conversation and not sys.exc_info()[0]:
                 self.drain()
         finally:
-            for task in asyncio.all_tasks(self.loop):
-                task.cancel()
-            self.loop.run_until_complete(asyncio.sleep(0))
+            # An example that was cut short leaves runs, which still save as they end.
+            for _ in range(100):
+                if not (tasks := asyncio.all_tasks(self.loop)):
+                    break
+                for task in tasks:
+                    task.cancel()
+                self.loop.run_until_complete(asyncio.sleep(0))
             self.loop.close()
 
     def drain(self):

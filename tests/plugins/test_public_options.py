@@ -95,3 +95,12 @@ async def test_a_plugins_tool_calls_others_with_their_approvals_and_questions():
     assert approved == ["pay", "pay"]
     texts = [each.text for each in results((await run).messages)]
     assert texts == ['[{"paid":1},{"paid":2}]', "[2]"]
+
+
+async def test_answering_a_question_of_another_branch_says_where_it_is():
+    model = Mock([Call("pick_seat", {"rows": 9}, id="seat"), "No need."])
+    conversation = Conversation(Agent(model, tools=[pick_seat]))
+    await conversation.send("Book")
+    await conversation.regenerate()
+    with pytest.raises(UsageError, match="another branch"):
+        await conversation.answer("seat", 4)
