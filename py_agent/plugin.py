@@ -80,6 +80,12 @@ class PluginContext(Protocol):
     def model(self) -> "Traits":
         """The model in use, which may be a fallback."""
 
+    async def cache(self, file: bytes, name: str, data: bytes) -> None:
+        """Store what was made of a file's bytes, under a new name, until that file is gone."""
+
+    async def cached(self, file: bytes, name: str) -> bytes | None:
+        """What `cache` was given, or its beginning if the tab closed meanwhile. It may be lost."""
+
     def notice(self, topic: str, data: Any = None) -> None:
         """Emit a `notice` event. It is not stored."""
 

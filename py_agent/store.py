@@ -4,7 +4,7 @@ import re
 import time
 from abc import ABC, abstractmethod
 from base64 import b64encode
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -164,6 +164,12 @@ def blob_line(hash: str, data: bytes | None = None) -> str:
     return f'{{"type":"blob","hash":"{hash}"{content}}}'
 
 
+def unkept(hashes: Iterable[str], keep: Collection[str]) -> list[str]:
+    """The blobs to prune. One that is called `HASH.NAME` stays for as long as `HASH` does."""
+    kept = set(keep)
+    return [hash for hash in hashes if hash.partition(".")[0] not in kept]
+
+
 def last_line(lines: Sequence[str]) -> str | None:
     return lines[-1] if lines else None
 
@@ -219,7 +225,7 @@ class MemoryStore(BaseStore):
     async def prune_blobs(self, id: str, length: int, keep: Collection[str]) -> None:
         if len(self._logs.get(id, ())) == length:
             blobs = self._blobs.get(id, {})
-            for hash in blobs.keys() - keep:
+            for hash in unkept(blobs, keep):
                 del blobs[hash]
 
     async def swap_record(self, id: str, old: str | None, new: str) -> bool:

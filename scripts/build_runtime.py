@@ -45,7 +45,7 @@ def main() -> None:
     with one_at_a_time():
         (WORK / "imports.txt").write_text("\n".join(library_imports()))
         stage("Installing Pyodide and the web libraries", npm, install_npm, PYODIDE)
-        stage("Fetching wheels for the browser", pins, install_wheels, WORK / "compiler")
+        stage("Fetching wheels for the browser", recipe, install_wheels, WORK / "compiler")
         stage("Compiling libraries to bytecode", recipe, compile_libraries, WORK / "wasm.bin")
         stage("Compiling py_agent to bytecode", own, compile_own, WORK / "own.bin")
         stage("Packing the libraries that it imports", needs, pack_libraries, WORK / "base.bin")

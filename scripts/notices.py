@@ -7,7 +7,7 @@ from pathlib import Path
 _RULE = "\n\n" + "=" * 78 + "\n"
 #: The second line is what ONNX Runtime needs only for engines that no site has.
 _NOT_IN_EVERY_SITE = (
-    "@types/|undici-types|@wllama/|@huggingface/|onnxruntime"
+    "@types/|undici-types|@firecrawl/|@wllama/|@huggingface/|onnxruntime"
     "|flatbuffers|guid-typescript|/long$|/platform$|protobufjs"
 )
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Container, Iterable, Sequence
 from contextlib import suppress
+from hashlib import sha256
 
 from py_agent.errors import StoreError
 from py_agent.log import codec
@@ -109,6 +110,19 @@ class Storage:
             if data is not None:
                 found[hash] = data
         return found
+
+    async def put_derived(self, file: bytes, name: str, data: bytes) -> None:
+        """A blob that no line names, and that is pruned with the file's. A failure loses it."""
+        hash = sha256(file).hexdigest()
+        if self.store and hash in self._stored and hash in self.tree.blobs:
+            with suppress(StoreError):
+                await self.store.put_blob(self.id, f"{hash}.{name}", data)
+
+    async def get_derived(self, file: bytes, name: str) -> bytes | None:
+        if self.store:
+            with suppress(StoreError):
+                return await self.store.get_blob(self.id, f"{sha256(file).hexdigest()}.{name}")
+        return None
 
     def get_now(self, hash: str) -> bytes | None:
         """A blob that is not in memory."""

@@ -1,5 +1,6 @@
 """What lives while one agent is at work on one history, and its plugins' view of that."""
 
+import asyncio
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
@@ -155,6 +156,17 @@ class _PluginContext:
     @property
     def model(self) -> Traits:
         return Traits.of(self._agent.model)
+
+    async def cache(self, file: bytes, name: str, data: bytes) -> None:
+        async def write() -> None:
+            async with self._journal.lock:
+                await self._journal.storage.put_derived(file, f"{self._kind}.{name}", data)
+
+        # If it were cancelled, the store might write after the file had been deleted.
+        await asyncio.shield(write())
+
+    async def cached(self, file: bytes, name: str) -> bytes | None:
+        return await self._journal.storage.get_derived(file, f"{self._kind}.{name}")
 
     def notice(self, topic: str, data: Any = None) -> None:
         self._agent.emit(Notice(topic=topic, data=secrets.scrubbed_copy(data)))

@@ -23,8 +23,9 @@ from py_agent.build.target import SITE_PACKAGES, STDLIB, UV_FLAGS
 from py_agent.feature import features_among
 from py_agent.program import imported, reachable, with_parents
 from py_agent.toolkit.text import DETECTOR
-from scripts.stages.common import PYODIDE, ROOT, WORK, compress, files_under, run
+from scripts.stages.common import PYODIDE, ROOT, WEB, WORK, compress, files_under, run
 
+ANYDOC = WEB / "node_modules/@firecrawl/anydoc-wasm"
 #: Patterns under py_agent/, as is `IN_SOME_SITES`.
 NOT_FOR_BROWSERS = (
     *("__main__.py", "build/*", "cli/*", "testing/*", "runtime/*", "program.py", "feature.py"),
@@ -108,6 +109,26 @@ def install_wheels() -> None:
             *("pip", "install", "--python", sys.executable, "--target", WORK / folder, *UV_FLAGS),
             *("--no-deps", "--require-hashes", "--requirements", requirements),
         )
+    install_anydoc(WORK / "py_agent.plugins.files")
+
+
+def install_anydoc(folder: Path) -> None:
+    """Lays out npm's build as if it came from a wheel, for `readers/anydoc_wasm.py`."""
+    version = json.loads((ANYDOC / "package.json").read_text())["version"]
+    info = f"anydoc_wasm-{version}.dist-info"
+    # Its memory section has no maximum, so it gets the 8,192 pages that a reader's Python has.
+    before, after = (ANYDOC / "anydoc_wasm_bg.wasm").read_bytes().split(b"\x05\x03\x01\x00\x32", 1)
+    files = {
+        "anydoc_wasm/__init__.py": b"",
+        "anydoc_wasm/anydoc.wasm": before + b"\x05\x05\x01\x01\x32\x80\x40" + after,
+        f"{info}/LICENSE": (ANYDOC / "LICENSE").read_bytes(),
+        f"{info}/METADATA": f"Name: anydoc-wasm\nVersion: {version}\n".encode(),
+    }
+    listed = [*files, f"{info}/RECORD"]
+    files[listed[-1]] = "".join(f"{path},,\n" for path in listed).encode()
+    for path, data in files.items():
+        (folder / path).parent.mkdir(exist_ok=True)
+        (folder / path).write_bytes(data)
 
 
 def library_sources() -> dict[str, bytes]:

@@ -9,7 +9,7 @@ from contextlib import closing
 from typing import TypeVar
 
 from py_agent.errors import StoreError
-from py_agent.store import RECORD_PREFIX, BaseStore, Stored, last_line, written_elsewhere
+from py_agent.store import RECORD_PREFIX, BaseStore, Stored, last_line, unkept, written_elsewhere
 
 _T = TypeVar("_T")
 
@@ -139,7 +139,7 @@ def _length(db: sqlite3.Connection, id: str) -> int:
 
 def _prune(db: sqlite3.Connection, id: str, keep: Collection[str]) -> None:
     rows = db.execute("SELECT hash FROM blobs WHERE id = ?", (id,))
-    unused = [(id, hash) for hash in {hash for (hash,) in rows}.difference(keep)]
+    unused = [(id, hash) for hash in unkept((hash for (hash,) in rows), keep)]
     db.executemany("DELETE FROM blobs WHERE id = ? AND hash = ?", unused)
 
 

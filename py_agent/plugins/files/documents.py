@@ -1,37 +1,46 @@
 """Keeps the text of a conversation's PDF and Office files, which the host reads on demand."""
 
 import asyncio
+import json
 import re
+import zlib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from py_agent.errors import SandboxLost, ToolError
-from py_agent.host import FunctionSandbox
+from py_agent.plugin import PluginContext
 from py_agent.tool import ToolContext
-from py_agent.toolkit import decode_file, time_limit
+from py_agent.toolkit import decode_file, parse_json, time_limit
 
+#: Raise this when a reader's output changes, so that stored text is read again.
+_VERSION = 1
 #: Imported only in a sandbox.
 READERS = f"{__name__.rpartition('.')[0]}.readers"
-#: A reader stops by itself, between parts or lines, after this long. It is given up on after more.
+#: A reader stops by itself, between parts, after this long. It is given up on after more.
 _READ_SECONDS = 15
 _MOST_SECONDS = 50
-_EXTENSION = re.compile(r"(?i)\.(pdf|(doc|xls|ppt)[xmb]?|(dot|xlt|pot|pps)[xm])$")
-#: What may be wrong with a part, in words for the model.
-FLAWS = {
-    "scanned": "little or no text: it may be a scan or a picture",
-    "damaged": "damaged",
-    "explosive": "compressed too explosively to unpack",
-    "cut": "too long to read to its end, except with code",
+_EXTENSION = re.compile(
+    r"(?i)\.(pdf|(doc|xls|ppt)[xmb]?|(dot|xlt|pot|pps)[xm]?|o[dt][tsp]|epub|msg|pages|numbers|key)$"
+)
+_FIRST_MEMBERS = (b"[Content_Types].xml", b"mimetypeapplication/vnd.oasis.opendocument.")
+#: By the module that a reader imports, the package that a sandbox must then be given.
+PACKAGES = {
+    "anydoc_wasm": "anydoc-wasm",
+    "markdownify": "markdownify",
+    "pypdfium2": "pypdfium2",
+    "python_calamine": "python-calamine",
+    "xlrd": "xlrd",
 }
 
 
 def is_document(path: str, data: bytes) -> bool:
     """Some programs save a table as text or HTML and call it .xls. That is read as text."""
-    if data.startswith(b"%PDF-"):
+    if data.startswith((b"%PDF-", b"{\\rtf")) or (path.lower().endswith(".eml") and data):
         return True
     if data.startswith(b"PK\x03\x04"):
-        return bool(_EXTENSION.search(path)) or data[30:49] == b"[Content_Types].xml"
+        return bool(_EXTENSION.search(path)) or data[30:].startswith(_FIRST_MEMBERS)
     if not _EXTENSION.search(path):
         return False
     return data.startswith(b"\xd0\xcf\x11\xe0") or b"%PDF-" in data[:1024] or not decode_file(data)
@@ -45,6 +54,8 @@ class Part:
     text: str
     #: A key of `FLAWS`.
     flaw: str | None
+    #: What the model must be told, whichever lines it reads.
+    note: str
 
 
 @dataclass
@@ -58,6 +69,8 @@ class Document:
     parts: dict[int, Part] = field(default_factory=dict)
     #: Completes "The file cannot be read: ".
     problem: str | None = None
+    #: How many of a reader's answers the store has for it. None until that has been looked up.
+    saved: int | None = None
 
     @property
     def unread(self) -> list[int]:
@@ -81,10 +94,11 @@ class Document:
 
 
 class Documents:
-    """One conversation's. A part is read once, for as long as its file is unchanged."""
+    """One conversation's. A part is read once, and then stored for as long as its file is."""
 
-    def __init__(self, reader: FunctionSandbox) -> None:
-        self._reader = reader
+    def __init__(self, plugin: PluginContext) -> None:
+        self._plugin = plugin
+        self._reader = plugin.host.function_sandbox(READERS)
         self._known: dict[str, Document] = {}
         self._turn = asyncio.Lock()
 
@@ -105,17 +119,16 @@ class Documents:
         """Reads these parts, or else the first, until it has `characters` or has taken a while."""
         async with self._turn:
             document = self.known(ctx, path)
+            if document.saved is None:
+                await self._restore(document)
             if document.unit:
                 parts = _still_needed(document, parts, characters)
             if document.problem or (document.unit and not parts):
                 return document
-            data = document.data
             job = {"parts": parts and [*parts], "characters": characters, "seconds": _READ_SECONDS}
             try:
                 async with time_limit(_MOST_SECONDS):
-                    answer = await self._reader.call(
-                        "read", data, job, ctx, packages=_packages_for(data)
-                    )
+                    answer = await self._read(ctx, document.data, job)
             except TimeoutError:
                 answer = {"problem": f"reading it took over {_MOST_SECONDS} s"}
             except ToolError as error:
@@ -123,21 +136,44 @@ class Documents:
                     # No fault of the file's, so it is not remembered.
                     return Document(document.data, problem=str(error).rstrip("."))
                 answer = {"problem": "it needs more memory than a reader has"}
+            if "parts" in answer:
+                await self._save(document, answer)
             return document.update(answer)
 
     async def close(self) -> None:
         await self._reader.close()
 
+    async def _read(self, ctx: ToolContext, data: bytes, job: dict[str, Any]) -> Any:
+        """Only the reader can tell which library a file needs, as an e-mail may hold any kind."""
+        packages: list[str] = []
+        while True:
+            answer = await self._reader.call("read", data, job, ctx, packages=packages)
+            if "missing" not in answer:
+                return answer
+            package = PACKAGES.get(answer["missing"])
+            if package is None or package in packages:
+                raise ToolError(f"the module {answer['missing']} is not installed")
+            packages.append(package)
 
-def _packages_for(data: bytes) -> list[str]:
-    """What the readers will import."""
-    if not data.startswith(b"PK") and b"%PDF-" in data[:1024]:
-        return ["pypdf"]
-    return ["openpyxl"] if b"xl/workbook" in data else []
+    async def _restore(self, document: Document) -> None:
+        count = 0
+        while stored := await self._plugin.cached(document.data, f"{_VERSION}-{count}"):
+            count += 1
+            # The tab may have closed before all of it was stored.
+            with suppress(zlib.error):
+                document.update(parse_json(zlib.decompress(stored)))
+        document.saved = count
+
+    async def _save(self, document: Document, answer: Any) -> None:
+        count = document.saved or 0
+        stored = zlib.compress(json.dumps(answer).encode(), 1)
+        await self._plugin.cache(document.data, f"{_VERSION}-{count}", stored)
+        document.saved = count + 1
 
 
 def _still_needed(document: Document, parts: Sequence[int] | None, characters: int) -> list[int]:
-    wanted = range(len(document.names)) if parts is None else parts
+    every = range(len(document.names))
+    wanted = every if parts is None else [*filter(every.__contains__, parts)]
     for place, index in enumerate(wanted):
         if characters <= 0:
             break

@@ -5,7 +5,7 @@ import json
 from functools import lru_cache
 
 from py_agent.feature import Build
-from py_agent.plugins.files.documents import READERS, Document, is_document
+from py_agent.plugins.files.documents import PACKAGES, READERS, Document, is_document
 from py_agent.plugins.files.index import MOST_INDEXED_BYTES, Index
 from py_agent.plugins.files.readers import read
 from py_agent.toolkit import decode_file
@@ -17,7 +17,7 @@ def build(build: Build) -> None:
     options = [use.argument("documents") for use in build.uses("Files")]
     is_off = bool(options) and all(each and ast.unparse(each) == "False" for each in options)
     if not is_off:
-        build.sandbox = READERS, ["pypdf", "openpyxl"]
+        build.sandbox = READERS, [*PACKAGES.values()]
     if files := tuple((name, path.read_bytes()) for name, path in build.script.files().items()):
         build.assets["index"] = _index(files, reads_documents=not is_off)
 

@@ -9,7 +9,7 @@ from annotated_types import Ge, Le
 
 from py_agent.errors import FileError
 from py_agent.plugin import Plugin, PluginContext
-from py_agent.plugins.files.documents import READERS, Documents
+from py_agent.plugins.files.documents import Documents
 from py_agent.plugins.files.edit import replace_text
 from py_agent.plugins.files.index import Index
 from py_agent.plugins.files.read import decoded, read
@@ -65,7 +65,7 @@ def read_file(
     pages: str | int = "",
     sheet: str | int = "",
 ) -> None:
-    """Read a text, PDF, Word, Excel or PowerPoint file, or look at an image.
+    """Read text, a PDF, an Office or OpenDocument file or an e-mail, or look at an image.
 
     Args:
         start: The first line to read. In a sheet, a line is a row.
@@ -158,5 +158,5 @@ class Files(Plugin):
 
     def _documents(self, ctx: PluginContext) -> Documents | None:
         if self._reads_documents and "documents" not in ctx.local:
-            ctx.local["documents"] = Documents(ctx.host.function_sandbox(READERS))
+            ctx.local["documents"] = Documents(ctx)
         return ctx.local.get("documents")

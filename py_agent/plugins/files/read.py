@@ -9,7 +9,8 @@ from typing import Any
 
 from py_agent.errors import FileError
 from py_agent.messages import File
-from py_agent.plugins.files.documents import FLAWS, Document, Documents, is_document
+from py_agent.plugins.files.documents import Document, Documents, is_document
+from py_agent.plugins.files.flaws import flaw_note
 from py_agent.tool import ToolContext, ToolResult
 from py_agent.toolkit import DecodedText, decode_file, viewable_type
 
@@ -32,7 +33,10 @@ class Selection:
 def decoded(path: str, data: bytes) -> DecodedText:
     found = decode_file(data)
     if found is None:
-        raise FileError(f"{path!r} is a binary file of {len(data):,} bytes, not text.")
+        raise FileError(
+            f"{path!r} is a binary file of {len(data):,} bytes, not text. If it is a document, "
+            "ask the user to save it as PDF, .docx, .xlsx or plain text."
+        )
     return found
 
 
@@ -45,7 +49,9 @@ async def read(
     if documents and is_document(path, data):
         documents.forget_changed(ctx.files.snapshot())
         shown = _viewable(path, data) if shows_pdfs and not wanted.pages else []
-        document = await documents.load(ctx, path, [], 0)
+        # Opening a file may be most of the work, so this also reads the first part if it is wanted.
+        is_from_start = not (wanted.pages or wanted.sheet)
+        document = await documents.load(ctx, path, [0] if is_from_start else [], 1)
         if not document.problem:
             indexes = _chosen(path, document, wanted)
             document = await documents.load(ctx, path, indexes, _READ_CHARACTERS)
@@ -140,9 +146,7 @@ def _part(path: str, document: Document, index: int, wanted: Selection) -> str:
         lines.append(_excerpt(subject, part.text, wanted))
     elif not part.flaw:
         lines.append("[It has no text.]")
-    if part.flaw:
-        lines.append(f"[{FLAWS[part.flaw].capitalize()}.]")
-    return "\n".join(lines)
+    return "\n".join(filter(None, [*lines, part.note, flaw_note(part.flaw)]))
 
 
 def _excerpt(subject: str, content: str, wanted: Selection) -> str:

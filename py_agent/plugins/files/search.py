@@ -6,7 +6,8 @@ from contextlib import suppress
 
 from py_agent.errors import ToolError
 from py_agent.plugin import PluginContext
-from py_agent.plugins.files.documents import FLAWS, Document, Documents, is_document
+from py_agent.plugins.files.documents import Document, Documents, is_document
+from py_agent.plugins.files.flaws import FLAWS
 from py_agent.plugins.files.index import MOST_INDEXED_BYTES, Hit, Index
 from py_agent.tool import ToolContext, ToolResult
 from py_agent.toolkit import parse_json

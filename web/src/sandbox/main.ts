@@ -36,7 +36,7 @@ self.onmessage = async ({ data, ports }: MessageEvent<SandboxStart>) => {
     const { pyodide, main } = await startPython(data, {
       main: "py_agent.hosts.browser.sandbox.guest.main",
       bridge,
-      jsglobals: data.kind === "tools" ? globalThis : {},
+      jsglobals: { tools: globalThis, function: { WebAssembly, Uint8Array }, code: {} }[data.kind],
       changeWasm: data.memory ? (wasm) => capMemory(wasm, data.memory) : undefined,
     });
     self.postMessage(compiled); // For the frame to hold, in case it lingers.

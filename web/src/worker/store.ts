@@ -37,7 +37,9 @@ const lengthOf = async (change: Transaction<"readwrite">, id: string) =>
 
 async function prune(change: Transaction<"readwrite">, id: string, keep: readonly string[]) {
   const [blobs, kept] = [change.objectStore("blobs"), new Set(keep)];
-  const unused = (await blobs.getAllKeys(under(id))).filter(([, hash]) => !kept.has(hash));
+  // One that is called HASH.NAME stays for as long as HASH does.
+  const keys = await blobs.getAllKeys(under(id));
+  const unused = keys.filter(([, hash]) => !kept.has(hash.split(".")[0] as string));
   await Promise.all(unused.map((key) => blobs.delete(key)));
 }
 

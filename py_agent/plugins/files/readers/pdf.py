@@ -1,95 +1,206 @@
-"""Reads a PDF by page, with pypdf."""
+"""Reads a PDF by page, with PDFium, which gives each word and where it is."""
 
-import io
-import logging
+import ctypes
+import math
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from itertools import groupby
 from typing import Any
 
-import pypdf
-from pypdf.errors import DependencyError, LimitReachedError
+import pypdfium2 as pdfium
+import pypdfium2.raw as raw
 
 from py_agent.plugins.files.readers.document import (
     LOCKED,
-    TOO_COMPRESSED,
+    Content,
     Document,
-    TooCompressed,
     Unreadable,
+    numbered,
+    shifted,
 )
+from py_agent.plugins.files.readers.layout import Word, page_text
 
-#: Far more than a page's text and drawing take. Pictures are never unpacked.
-_MOST_STREAM_BYTES = 20_000_000
 _LONGEST_STAMP = 80
-_LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "\r": None})
+#: In points. A smaller picture is taken for a bullet or a rule.
+_SMALLEST_PICTURE = 24
+#: PDFium puts U+FFFE or U+0002 for a hyphen at the end of a line, and no line break.
+_LINE = re.compile("[^\r\n\ufffe\x02]+[\ufffe\x02]?")
+_WORD = re.compile(r"\S+")
+_CLEANED = str.maketrans({"\ufffe": "-", "\x02": "-", "\x00": None, "\uf0b7": "•"})
+_UNKNOWN = re.compile("[\x01\x03-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 
-# It warns of each small fault that it gets past, and real files have many.
-logging.getLogger("pypdf").addHandler(logging.NullHandler())
+#: PDFium must never run in two threads at once, even for different documents.
+_lock = threading.Lock()
 
 
 def open_pdf(data: bytes) -> Document:
-    with _within_limits():
-        reader = pypdf.PdfReader(io.BytesIO(data[data.index(b"%PDF-") :]))
-        if reader.is_encrypted and not reader.decrypt(""):
-            raise Unreadable(LOCKED)
-        count = len(reader.pages)
+    with _lock:
+        try:
+            pdf = pdfium.PdfDocument(data[data.index(b"%PDF-") :])
+        except pdfium.PdfiumError as error:
+            if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+                raise Unreadable(LOCKED) from None
+            raise
+        count, is_xfa = len(pdf), pdf.get_formtype() == raw.FORMTYPE_XFA_FULL
+        if not is_xfa:
+            pdf.init_forms()
 
-    def lines(index: int) -> list[str]:
-        with _within_limits():
-            page = reader.pages[index]
-            return [page.extract_text().translate(_LIGATURES), *dict.fromkeys(_annotations(page))]
+    def read(index: int) -> Content:
+        with _lock, closing(pdf[index]) as page:
+            return Content("", "dynamic") if is_xfa else _read_page(page)
 
-    def is_pictorial(index: int, text: str) -> bool:
-        # Letters may be drawn as shapes, and a scanner may stamp its name on a page.
-        with _within_limits():
-            return not text or (len(text) < _LONGEST_STAMP and _draws_image(reader.pages[index]))
+    def close() -> None:
+        with _lock:
+            pdf.close()
 
-    return Document("page", [str(number + 1) for number in range(count)], lines, is_pictorial)
-
-
-def _draws_image(page: pypdf.PageObject) -> bool:
-    """Pages may share one list of images, so this also looks for an operator that draws one."""
-    contents = page.get_contents()
-    has_operator = contents is not None and re.search(rb"\s(Do|BI)\b", contents.get_data())
-    return bool(has_operator and page.images)
+    return Document("page", numbered(count), read, close)
 
 
-def _annotations(page: pypdf.PageObject) -> Iterator[str]:
+def _read_page(page: Any) -> Content:
+    letters = _Letters(page.get_textpage())
+    blocks = [page_text(words) for words in sorted(letters.words(), key=len, reverse=True)]
+    text = "\n".join([*blocks, *dict.fromkeys(_annotations(page))])
+    pictures = sum(
+        min(right - left, top - bottom) >= _SMALLEST_PICTURE or each.level > 0
+        for each in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])
+        for left, bottom, right, top in [each.get_bounds()]
+    )
+    # Letters may be drawn as shapes, and a scanner may stamp its name on a page.
+    if not text or (len(text) < _LONGEST_STAMP and pictures):
+        return Content(text, "scanned")
+    note = f"[{pictures} picture{'s' * (pictures > 1)}, not read]" if pictures else ""
+    return Content(text, "garbled" if letters.are_garbled() else None, note)
+
+
+class _Letters:
+    """A page's characters. Each question to PDFium is slow, so most words get only two."""
+
+    def __init__(self, page: Any) -> None:
+        self._page = page
+        self._box = raw.FS_RECTF()
+        self._turns = 0
+        count = page.count_chars()
+        self._text: str = page.get_text_range() if count > 0 else ""
+        # The text leaves some out, and then their indexes differ.
+        if len(self._text) != count:
+            codes = (raw.FPDFText_GetUnicode(page.raw, index) for index in range(count))
+            self._text = "".join(chr(min(code, 0x10FFFF)) for code in codes)
+
+    def are_garbled(self) -> bool:
+        """A font need not say which letters its shapes are."""
+        sample = range(0, len(self._text), len(self._text) // 20 + 1)
+        unknown = sum(
+            raw.FPDFText_HasUnicodeMapError(self._page.raw, index) == 1
+            or bool(_UNKNOWN.match(self._text, index))
+            for index in sample
+        )
+        return unknown > len(sample) / 4
+
+    def words(self) -> list[list[Word]]:
+        """A list for each direction that text runs in, turned so that it runs to the right."""
+        found = defaultdict(list)
+        for line in _LINE.finditer(self._text):
+            spans = [word.span() for word in _WORD.finditer(self._text, *line.span())]
+            if spans:
+                self._turns = self._direction(*spans[0])
+                for start, end in spans:
+                    found[self._turns] += self._split(start, end)
+        return [*found.values()]
+
+    def _direction(self, start: int, end: int) -> int:
+        """In quarter turns, clockwise."""
+        turns = round(raw.FPDFText_GetCharAngle(self._page.raw, start) / (math.pi / 2)) % 4
+        self._turns = 0
+        first, last = self._place(start), self._place(end - 1)
+        # Chinese and Japanese may run down the page with upright letters.
+        is_vertical = last[2] >= first[3] and abs(last[0] - first[0]) < 1 and end - start > 2
+        return int(turns or is_vertical)
+
+    def _place(self, index: int) -> tuple[float, float, float, float]:
+        """A character's left, right, top and bottom, counted down the page."""
+        box = self._box
+        raw.FPDFText_GetLooseCharBox(self._page.raw, index, box)
+        match self._turns:
+            case 0:
+                return box.left, box.right, -box.top, -box.bottom
+            case 1:
+                return -box.top, -box.bottom, -box.right, -box.left
+            case 2:
+                return -box.right, -box.left, box.bottom, box.top
+        return box.bottom, box.top, box.left, box.right
+
+    def _split(self, start: int, end: int) -> list[Word]:
+        """Letters with no space between them may still be far apart, or raised."""
+        text = self._text[start:end]
+        left, right, top, bottom = first = self._place(start)
+        last = self._place(end - 1) if end - start > 1 else first
+        left, right, height = min(left, last[0]), max(right, last[1]), bottom - top
+        is_even = abs(last[3] - bottom) < height / 8 and right - left < 0.6 * height * len(text)
+        if len(text) == 1 or (is_even and text.rstrip(".,:;").isalpha()):
+            return [Word(_cleaned(text), left, right, top, bottom)]
+        places = [first, *map(self._place, range(start + 1, end - 1)), last]
+        words, begin = [], 0
+        for at in range(1, len(text) + 1):
+            if at == len(text) or _are_apart(places[at - 1], places[at]):
+                words.append(_word(text[begin:at], places[begin:at]))
+                begin = at
+        return words
+
+
+def _are_apart(one: tuple[float, ...], other: tuple[float, ...]) -> bool:
+    height = max(one[3] - one[2], other[3] - other[2])
+    gap = max(other[0] - one[1], one[0] - other[1])
+    return height > 0 and (gap > height / 2 or abs(one[3] - other[3]) > height * 0.8)
+
+
+def _word(text: str, places: list[tuple[float, float, float, float]]) -> Word:
+    lefts, rights, tops, bottoms = zip(*places, strict=True)
+    top, bottom = tops[0], bottoms[0]
+    if max(bottoms) - min(bottoms) > (bottom - top) / 20:
+        heights = [each[3] - each[2] for each in places]
+        _, _, top, bottom = places[heights.index(max(heights))]
+        middle, height = (top + bottom) / 2, bottom - top
+
+        def level(index: int) -> int:
+            rise = (middle - (tops[index] + bottoms[index]) / 2) / (height or 1)
+            is_small = 0 < heights[index] < 0.85 * height and text[index].isalnum()
+            return (rise > 0.1) - (rise < -0.15) if is_small else 0
+
+        runs = groupby(range(len(text)), level)
+        pieces = ((rise, "".join(text[index] for index in run)) for rise, run in runs)
+        text = "".join(shifted(each, is_raised=rise > 0) if rise else each for rise, each in pieces)
+    return Word(_cleaned(text), min(lefts), max(rights), top, bottom)
+
+
+def _cleaned(text: str) -> str:
+    """A character beyond U+FFFF comes as two halves."""
+    if text.isprintable():
+        return text
+    return text.translate(_CLEANED).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _annotations(page: Any) -> Iterator[str]:
     """What was typed on a page, or into its form, is no part of the page's own text."""
-    for reference in page.annotations or ():
-        annotation = reference.get_object()
-        if _entry(annotation, "/Subtype") == "/Widget":
-            field = annotation if "/T" in annotation else _entry(annotation, "/Parent")
-            name, value = _entry(field, "/T"), _entry(field, "/V")
-            if isinstance(value, str) and value.strip() and value != "/Off":
+    form = page.pdf.formenv
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation = raw.FPDFPage_GetAnnot(page, index)
+        kind = raw.FPDFAnnot_GetSubtype(annotation)
+        if kind == raw.FPDF_ANNOT_WIDGET:
+            value = _string(raw.FPDFAnnot_GetFormFieldValue, form, annotation) if form else ""
+            if value not in ("", "Off"):
+                label = _string(raw.FPDFAnnot_GetFormFieldAlternateName, form, annotation)
+                name = label or _string(raw.FPDFAnnot_GetFormFieldName, form, annotation)
                 yield f"[Form field {name}: {value}]"
-        elif isinstance(text := _entry(annotation, "/Contents"), str) and text.strip():
-            yield f"[Note: {' '.join(text.split())}]"
+        elif kind != raw.FPDF_ANNOT_POPUP:
+            if text := _string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents"):
+                yield f"[Note: {text}]"
+        raw.FPDFPage_CloseAnnot(annotation)
 
 
-def _entry(dictionary: Any, key: str) -> Any:
-    """Unlike `get`, indexing follows a reference."""
-    return dictionary[key] if isinstance(dictionary, dict) and key in dictionary else None
-
-
-@contextmanager
-def _within_limits() -> Iterator[None]:
-    try:
-        with pypdf.apply_configuration(
-            zlib_maximum_output_length=_MOST_STREAM_BYTES,
-            lzw_maximum_output_length=_MOST_STREAM_BYTES,
-            run_length_maximum_output_length=_MOST_STREAM_BYTES,
-            array_based_stream_maximum_output_length=_MOST_STREAM_BYTES,
-        ):
-            yield
-    except LimitReachedError as error:
-        if "decompress" in str(error).lower():
-            raise TooCompressed(TOO_COMPRESSED) from None
-        raise
-    except DependencyError as error:
-        if "AES" in str(error):
-            raise Unreadable(
-                "it is locked with AES encryption, whether or not it has a password. Ask the user "
-                "to open it and print it to a new PDF"
-            ) from None
-        raise
+def _string(get: Callable[..., int], *arguments: Any) -> str:
+    buffer = ctypes.create_string_buffer(size := get(*arguments, None, 0))
+    get(*arguments, ctypes.cast(buffer, ctypes.POINTER(raw.FPDF_WCHAR)), size)
+    return " ".join(buffer.raw.decode("utf-16-le", "replace").rstrip("\0").split())
