@@ -1,59 +1,40 @@
 # /// script
 # [tool.py-agent]
 # title = "Analyst"
-# description = """Drop in a CSV file or a workbook: it never leaves this tab. The model is \
-#   scripted, but the figures are real. For a real model, replace Mock(...) in agent.py."""
-# suggestions = ["Summarise the sample file"]
-# files = ["sample.csv", "cells.py", "table.py", "report.py"]
-# code-packages = ["openpyxl", "pygal"]
+# description = "Drop in a spreadsheet. With no key it stays in this tab, and replies are scripted."
+# suggestions = ["Chart the sales in sample.csv"]
+# files = ["sample.csv", "sums.py"]
+# code-packages = ["python-calamine", "pygal", "tabulate"]
 # ///
-import json
-import re
+"""A model writes code to analyse your spreadsheet. With no key, a script asks what to add up."""
 
-from py_agent import Agent, Request
+from py_agent import Agent, Request, tool
 from py_agent.plugins import Code, Files
 from py_agent.providers import Call, Mock
 
-INSTRUCTIONS = """You analyse tables. Start with `import report; report.analyse(path)`. Pass on its
-notes. If it has a question, ask the user, and call it again with sheet="Name", header=3,
-decimal="," or totals=[5, 9]. State only figures that code has computed."""
 
-ANSWERS = {  # How the script reads an answer to each of the report's questions.
-    "sheet": (r"\bsheet (.+)", str.strip),
-    "header": (r"header (\d{1,7})", int),
-    "decimal": (r"decimal (comma|point)", lambda word: "," if word == "comma" else "."),
-    "totals": (r"totals (none|\d.*)", lambda text: [*map(int, re.findall(r"\d{1,7}", text))]),
-}
+@tool(asks=True)
+def analyst(text: str, fields: dict[str, list[str]]):
+    """Have the user pick one option for each label. If a table is unclear, ask: never guess."""
+    properties = {label: {"title": label, "enum": options} for label, options in fields.items()}
+    return text, {"properties": properties, "required": list(fields)}
 
 
-def scripted(request: Request) -> str | list[Call]:
-    if request.tool_results:
-        return "\n\n".join(in_words(result.text) for result in request.tool_results)
-    paths, options = (), {}
-    for message in (each for each in request.messages if each.role == "user" and not each.source):
-        typed = message.text.partition("[Attached")[0].lower()
-        said = {key: read(m[1]) for key, (p, read) in ANSWERS.items() if (m := re.search(p, typed))}
-        new = message.attachments or (["sample.csv"] if "sample" in typed else [])
-        paths, options = new or paths, said if new or "sheet" in said else options | said
-    if not (paths and (new or said)):
-        return "I am a script that can only summarise a table. Drop one in, or say **sample**."
-    answers = "".join(f", {name}={value!r}" for name, value in options.items())
-    codes = [f"import report\nreport.analyse({path!r}{answers})" for path in paths]
-    return [Call("run_python", {"code": code}) for code in codes]
+def scripted(request: Request) -> str | Call:
+    paths, answers, last = [], {}, next(iter(request.tool_results), None)
+    for message in request.messages:
+        if message.role == "user" and not message.source:  # No answer outlives its prompt.
+            paths, answers = message.kept_attachments or sorted({*paths, "sample.csv"}), {}
+        elif message.role == "tool" and (message.name, message.status) == ("analyst", "ok"):
+            answers |= message.details["answer"]
+    if not last or (last.name, last.status) == ("analyst", "ok"):
+        code = f"import json, sums\nprint(json.dumps(sums.add_up({paths!r}, {answers!r}, display)))"
+        return Call("run_python", {"code": code})
+    if (ending := last.text.splitlines()[-1]).startswith('{"text"'):
+        return Call("analyst", ending)
+    problem = "".join(f"&#{ord(c)};" for c in ending.removeprefix("ValueError: "))  # Not Markdown.
+    return problem if last.status == "error" else "Ask again, or send another file."
 
 
-def in_words(output: str) -> str:
-    """Every figure is copied from what the code gave."""
-    if not (printed := re.search(r"(?m)^\{.*", output)):
-        return f"The code did not finish. {literal(output[-300:])}"
-    found = json.loads(printed[0])
-    points = "".join(f"\n- {literal(note)}" for note in found["notes"])
-    return f"**{literal(found['file'])}**: {literal(found['result'])}\n{points}"
-
-
-def literal(text: str) -> str:
-    """Keeps a file's text from being read as Markdown."""
-    return re.sub(r"[\\`*_\[\]<>|~&$]", lambda c: f"&#{ord(c[0])};", " ".join(text.split()))
-
-
-agent = Agent(Mock(scripted, delay=0.01), instructions=INSTRUCTIONS, plugins=[Files(), Code()])
+model, script = "openrouter:openai/gpt-6.1-terra", Mock(scripted, name="a script")
+agent = Agent(model, tools=[analyst], plugins=[Files(), Code()], fallbacks=[script])

@@ -1,15 +1,15 @@
 """Each example, reached from the gallery and used through the chat element as a visitor would."""
 
-import openpyxl
 import pytest
 from playwright.sync_api import expect
 
 from scripts.gallery import build
+from tests.support import chat_server
 from tests.support.chat import DROP
 from tests.support.documents import workbook
 from tests.support.gguf_models import TOOLS_TEMPLATE, tiny_model
 
-CSV = "Ventes 2024;;\r\n\r\nRégion;Unités;Montant\r\nNord;3;1.234,50\r\nSüd;4;0,25\r\nNord;5;10\r\n"
+CSV = "Région;=d'été()\r\nNord;900\r\nSüd;0.25\r\nNord;5\r\nTotal;905.25\r\n"
 
 
 @pytest.fixture(scope="module")
@@ -84,39 +84,83 @@ def test_hello_runs_its_tool(visit, page):
     expect(reply(page)).to_contain_text("Words: 3. Letters: 11.")
 
 
-def test_the_analyst_sums_and_draws_a_dropped_file_or_asks(visit, page):
+def answer(page, picks):
+    for label, option in picks.items():
+        page.get_by_role("group", name=label).get_by_label(option, exact=True).check()
+    page.get_by_role("button", name="Answer", exact=True).click()
+
+
+def test_with_no_key_the_analyst_adds_up_what_the_visitor_picks_in_each_file(visit, page):
+    columns = {"Add up": "=d'été()", "By": "Région", "one unit": "Yes"}
+    sums = page.get_by_role("table").last.get_by_role("cell")
     visit("Analyst")
-    page.evaluate(DROP, ["ventes d'été.csv", list(CSV.encode("cp1252"))])
+    page.evaluate(DROP, ["ventes d'été.csv", list(CSV.encode("utf-16"))])
     say(page, "What is in this?")
-    row = page.get_by_role("row", name="Montant").get_by_role("cell")
-    expect(row).to_have_text(["Montant", "3", "1244.75", "0.25", "1234.50"])
-    expect(page.get_by_alt_text("ventes d'été-chart.svg")).to_have_js_property("naturalWidth", 580)
+    page.get_by_role("button", name="Continue without a key").click()
+    answer(page, columns)
+    expect(page.locator("[part=question]")).to_contain_text("Row 5: Total | 905.25")
+    page.reload()
+    answer(page, {"Row 5": "Leave out"})
+    expect(sums).to_have_text(["Nord", "905", "Süd", "0.25"])
+    expect(page.locator("[part=image]")).not_to_have_js_property("naturalWidth", 0)
 
-    with page.expect_download() as download:
-        page.get_by_title("Download ventes d'été-summary.xlsx").click()
-    with download.value.path().open("rb") as file:
-        assert [*openpyxl.load_workbook(file).active.values][2][:3] == ("Montant", 3, 1244.75)
-
-    rows = [["Name", "Paid"], ["Ann", 100], ["Bob", 500], [None, 600]]
-    page.evaluate(DROP, ["unclear.xlsx", list(workbook(Paid=rows))])
+    # The same rows, so that an answer which outlived its file would fit.
+    rows = [line.split(";") for line in CSV.splitlines()]
+    page.evaluate(DROP, ["b.xlsx", list(workbook(Sales=rows, Notes=[["**[a](b)**"]]))])
     say(page, "And this?")
-    expect(reply(page)).to_contain_text("Is any of these worked out from other rows: line 4")
-    say(page, "Totals 4")
-    expect(reply(page)).to_contain_text("Paid adds up to 600.")
+    answer(page, {"Table": "b.xlsx, Sales"})
+    answer(page, columns)
+    expect(page.locator("[part=question]")).to_contain_text("Row 5")
+    page.get_by_role("button", name="Decline").click()
+    expect(page.get_by_text("Ask again")).to_have_count(2)
+    expect(page.locator("[part=image]")).to_have_count(1)
 
-    say(page, "Summarise the sample file")
-    expect(reply(page)).to_contain_text("Revenue adds up to 24349.25.")
+    say(page, "And the notes?")
+    answer(page, {"Table": "b.xlsx, Notes"})
+    expect(reply(page)).to_contain_text("its own name, but is ['**[a](b)**'].")
+
+
+def test_with_a_key_the_analyst_runs_the_models_code(gallery, page, servers):
+    def model(exchange):
+        results = [each for each in exchange.json()["messages"] if each["role"] == "tool"]
+        if results:
+            chat_server.say(exchange, f"Cups: {results[0]['content']}")
+        else:
+            code = "import csv\nsum(int(row['Cups']) for row in csv.DictReader(open('sample.csv')))"
+            chat_server.call(exchange, "run_python", {"code": code})
+
+    url = servers(model).url
+    page.context.route(
+        "https://openrouter.ai/**", lambda route: route.fulfill(response=route.fetch(url=url))
+    )
+    page.goto(gallery.url + "analyst/")
+    say(page, "How many cups were sold?")
+    page.get_by_placeholder("API key").fill("made-up-key")
+    page.get_by_role("button", name="Use key").click()
+
+    expect(reply(page)).to_contain_text("Cups: 8620")
 
 
 @pytest.mark.exhaustive
 def test_the_analyst_works_in_firefox(gallery, firefox):
     root = "document.querySelector('py-agent-chat').shadowRoot"
     with firefox.page() as page:
+
+        def press(words, at=0):
+            found = f"[...{root}?.querySelectorAll('button, label') ?? []]"
+            found += f".filter((each) => each.textContent.trim() === {words!r})[{at}]"
+            page.wait_for_function(f"!!{found}")
+            page.evaluate(f"{found}.click()")
+
         page.goto(gallery.url + "analyst/")
-        page.wait_for_function(f"!!{root}?.querySelector('[part=suggestion]')")
-        page.evaluate(f"{root}.querySelector('[part=suggestion]').click()")
-        page.wait_for_function(f"{root}.querySelector('table')?.textContent.includes('24349.25')")
-        page.wait_for_function(f"{root}.querySelector('[part=image]')?.naturalWidth === 580")
+        press("Chart the sales in sample.csv")
+        press("Continue without a key")
+        press("Cups")
+        press("Month", at=1)
+        press("Yes")
+        press("Answer")
+        page.wait_for_function(f"{root}.querySelectorAll('table')[1]?.textContent.includes('2905')")
+        page.wait_for_function(f"{root}.querySelector('[part=image]')?.naturalWidth > 0")
 
 
 def test_the_team_hands_over_delegates_and_waits_for_approval_across_a_reload(visit, page):

@@ -19,9 +19,13 @@ def example(monkeypatch, tmp_path):
 
     def example(name, file="agent.py"):
         agents = load_agents(EXAMPLES / name / file)
-        for agent in agents:
-            agent.model.delay = 0
-        return Conversation(agents, host=NativeHost(site=write(tmp_path, SHOP)))
+        conversation = Conversation(agents, host=NativeHost(site=write(tmp_path, SHOP)))
+        if agents[0].fallbacks:
+            [conversation.model] = agents[0].fallbacks
+        else:
+            for agent in agents:
+                agent.model.delay = 0
+        return conversation
 
     yield example
     if not had_agent:
@@ -31,7 +35,7 @@ def example(monkeypatch, tmp_path):
 @pytest.mark.parametrize("name", ["hello", "analyst", "team", "docs", "replay"])
 async def test_any_prompt_gets_an_answer(example, name):
     async with example(name) as conversation:
-        for prompt in ("?", "日本語 {x} 🙂", "refund", "open", "decimal comma", "sample", "9" * 99):
+        for prompt in ("?", "日本語 {x} 🙂", "refund", "open", "9" * 99):
             result = await conversation.send(prompt)
             assert result.outcome == "success" and result.text
 
@@ -42,8 +46,8 @@ async def test_the_analyst_takes_each_attachment_by_its_whole_name(example):
         result = await analyst.send("Look", attachments=[(name, b"x") for name in names])
 
     calls = [part for message in result.messages for part in message.parts]
-    codes = [part.arguments["code"] for part in calls if part.type == "tool_call"]
-    assert [code.split("'")[1] for code in codes] == names
+    [code] = [part.arguments["code"] for part in calls if part.type == "tool_call"]
+    assert repr(names) in code
 
 
 async def test_the_team_refunds_only_a_real_order_once_and_with_approval(example):
