@@ -9,7 +9,7 @@ from tests.support.chat import DROP
 from tests.support.documents import workbook
 from tests.support.gguf_models import TOOLS_TEMPLATE, tiny_model
 
-CSV = "Région;=d'été()\r\nNord;900\r\nSüd;0.25\r\nNord;5\r\nTotal;905.25\r\n"
+CSV = "Région;<b>d'été\r\nNord;900\r\nSüd;0.25\r\nNord;5\r\nTotal;905.25\r\n"
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +91,7 @@ def answer(page, picks):
 
 
 def test_with_no_key_the_analyst_adds_up_what_the_visitor_picks_in_each_file(visit, page):
-    columns = {"Add up": "=d'été()", "By": "Région", "one unit": "Yes"}
+    columns = {"Add up": "<b>d'été", "By": "Région", "one unit": "Yes"}
     sums = page.get_by_role("table").last.get_by_role("cell")
     visit("Analyst")
     page.evaluate(DROP, ["ventes d'été.csv", list(CSV.encode("utf-16"))])
