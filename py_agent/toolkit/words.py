@@ -19,6 +19,18 @@ QUESTION_WORDS = frozenset(
 #: The scripts that put no spaces between words, or none before an ending.
 _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\u0e00-\u0e7f]+")
 _KANA = re.compile("[\u3040-\u30ff]")
+#: A name with a capital inside, and where its words meet, as in "getHTTPResponse" but not "URLs".
+_CAMEL_CASE = re.compile(r"\b(?=\w{1,80}\b)\w*?(?:[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2})\w*", re.ASCII)
+_HUMP = re.compile("(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+#: Unicode's combining classes for accents and for vowel points, as in Arabic and Hebrew. The others
+#: make a different letter, as in kana, Thai and the scripts of India.
+_ACCENT_CLASSES = frozenset([*range(1, 8), *range(10, 37), *range(200, 241)])
+#: Letters that do not decompose, and characters that only shape a word.
+_PLAIN = str.maketrans(
+    dict(zip("øłđðħŧıٱ", "olddhtiا", strict=True))
+    | {"æ": "ae", "œ": "oe"}
+    | dict.fromkeys("\u00ad\u0640\u2060", "")
+)
 _COLOUR = re.compile("\x1b\\[[0-9;]*m")
 
 #: About as much as an embedding model reads.
@@ -37,12 +49,22 @@ class Passage(NamedTuple):
 
 
 def searchable(text: str) -> str:
-    """The same for any way of writing a word. Give both a text and a query to this."""
+    """The same for any way of writing a word. Give both a text and a query to this.
+
+    A name such as `maxRetries` is followed by its words.
+    """
     text = _COLOUR.sub(" ", text)
     if text.isascii():
-        return text.lower()
-    text = unicodedata.normalize("NFKC", text.encode(errors="replace").decode()).casefold()
-    return _UNSPACED.sub(_characters_and_pairs, text.replace("\u00ad", ""))
+        return _CAMEL_CASE.sub(_name_and_words, text).lower()
+    text = unicodedata.normalize("NFKD", text.encode(errors="replace").decode())
+    accents = (each for each in set(text) if unicodedata.combining(each) in _ACCENT_CLASSES)
+    text = text.translate(dict.fromkeys(map(ord, accents)))
+    text = _CAMEL_CASE.sub(_name_and_words, text).casefold().translate(_PLAIN)
+    return _UNSPACED.sub(_characters_and_pairs, unicodedata.normalize("NFC", text))
+
+
+def _name_and_words(name: re.Match[str]) -> str:
+    return f"{name[0]} {_HUMP.sub(' ', name[0])}"
 
 
 def is_unspaced(term: str) -> bool:
