@@ -65,6 +65,7 @@ def test_a_sphinx_site_cites_its_pages_and_the_conversation_comes_along(site, pa
     expect(chat.replies).to_contain_text("(Ferns)")
     link = chat.replies.get_by_role("link", name="this")
     expect(link).to_have_js_property("href", site.url + "care/water.html#misting")
+    expect(chat.replies.get_by_role("link")).to_have_text(["this"])
     assert [id for id, nodes in violations(page) if 'part="source' in "".join(nodes)] == []
 
     chat.part("source").click()
@@ -87,7 +88,7 @@ def test_a_sphinx_site_cites_its_pages_and_the_conversation_comes_along(site, pa
     expect(chat.part("panel")).to_be_hidden()
 
 
-def test_a_search_fetches_only_the_parts_that_it_needs_and_outlives_a_failure(
+def test_a_search_fetches_only_the_parts_that_it_needs_and_outlives_a_failure_and_a_redeploy(
     site, page, monkeypatch
 ):
     monkeypatch.setattr(parts, "_PART_BYTES", 1500)
@@ -122,9 +123,17 @@ def test_a_search_fetches_only_the_parts_that_it_needs_and_outlives_a_failure(
     assert len(list(site.folder.glob("agent/assets/site-*"))) > 50
 
     chat.idle().send("cactus")
-    expect(chat.part("source")).to_have_count(4)
+    expect(chat.replies.last.get_by_role("link")).to_have_count(3)
     chat.idle()
+    expect(chat.part("source")).to_have_count(0)
     expect(chat.replies.last.get_by_text("This is a search")).to_be_in_viewport()
+
+    write(site.folder, {"150.html": html("P150", "<p>150th driver</p>")})
+    build(site, AGENT)
+    chat.send("150th")
+    chat.button("Reload").click()
+    chat.button("Continue").click()
+    expect(chat.replies.last).to_contain_text("150th driver")
 
 
 def ask_until(page, question, answer):

@@ -55,7 +55,7 @@ def test_only_the_main_content_is_read(tmp_path, body):
         ("genindex.html", page("Index", TEXT, '<script src="documentation_options.js"></script>'), "generated index", True),
         ("_modules/a.html", page("A", TEXT), "", True),
         ("blog.html", page("Blog", '<h2><a href="./">Home</a></h2><p>Welcome.</p>'), "list of pages", True),
-        ("a.html", page("A", '<table><tr><td colspan="²">A</table>'), "malformed", True),
+        ("a.html", page("A", "<table>" + "<tr><td colspan=1000 rowspan=0>A" * 80), "malformed", True),
         ("search.html", page("Search", "<p>Searching...</p>"), "generated index", True),
         ("search/index.html", page("How search works", TEXT * 10), "", True),
         ("google1234.html", "google-site-verification: google1234.html", "not a page", False),

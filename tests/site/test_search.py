@@ -7,9 +7,10 @@ from dataclasses import replace
 
 import pytest
 
-from py_agent import Agent, Conversation, NativeHost, Plugin, RunError
+from py_agent import Agent, Conversation, NativeHost, Plugin, RunError, ToolResult
 from py_agent.plugins import Site
 from py_agent.plugins.site.feature import parts
+from py_agent.plugins.site.feature.indexer import index_site
 from py_agent.providers import Call, Fail, Mock, SiteAnswers
 from tests.support.sites import SHOP, call, conversation, page, sources, urls, write
 
@@ -165,9 +166,115 @@ async def test_site_answers_says_what_it_is_and_quotes_or_finds_nothing(shop):
         "This is a search, not an AI's answer. These passages match best:\n\n"
         "**[Delivery › Cost](/delivery/#cost)**\n> Postage is five euros for each parcel."
     )
-    for question in ("Who wrote Hamlet?", "Is a blue whale heavier than my house?"):
-        assert "nothing on this site fits" in (await talk.send(question)).text
+    assert "nothing on this site fits" in (await talk.send("Who wrote Hamlet?")).text
     assert (await conversation(shop, SiteAnswers(nothing="Rien.")).send("Quoi")).text == "Rien."
+
+
+async def test_site_answers_shows_the_nearest_passage_when_it_only_doubts(shop):
+    question = "Is a blue whale heavier than my house?"
+    doubtful = (await conversation(shop, SiteAnswers()).send(question)).text
+    assert "may not fit" in doubtful and "We sell house plants." in doubtful
+
+    for model, start in (
+        (SiteAnswers(intro="Voici :"), "Voici :"),
+        (SiteAnswers(intro="Voici :", unsure="Peut-être :"), "Peut-être :"),
+    ):
+        assert (await conversation(shop, model).send(question)).text.startswith(start)
+
+
+FILLER = "Nothing of note is said in this sentence, which only takes up room. "
+ROWS = "".join(f"<tr><td>Plant {n}<td>{n}" for n in range(20))
+LINES = "".join(f"step({n})\n" for n in range(20))
+ITEMS = "<li>do something else" * 9
+
+
+@pytest.mark.parametrize(
+    ("body", "start", "end"),
+    [
+        (f"<p>{FILLER * 8}Moss is <b>free. Really</b>. {FILLER * 5}", "… Moss is **free. Really**.", "room. …"),
+        (f"<table><tr><th>Name<th>Price{ROWS}<tr><td>Moss<td>7</table>", "| Name | Price |\n| --- | --- |\n| Plant 1", "| Moss | 7 |"),
+        (f"<pre>{LINES}moss()\n{LINES}</pre>", "```\nmoss()\nstep(0)", "\n```\n\n…"),
+        (f"<div role=tablist><a role=tab>Wet</a></div><div role=tabpanel>{FILLER * 8}Moss. {FILLER * 5}</div>", "**▸ Wet**\n\n… Moss.", "…"),
+        (f"<p>{FILLER * 4}You must not:<ul>{ITEMS}<li>pick<ul>{ITEMS}<li>moss</ul></ul>", "… You must not:\n\n- pick\n", "  - moss"),
+    ],
+    ids=["prose", "table", "code", "tab", "list"],
+)  # fmt: skip
+async def test_site_answers_quotes_a_few_whole_lines_around_the_match(tmp_path, body, start, end):
+    write(tmp_path, {"a.html": page("Garden", body)})
+    result = await conversation(tmp_path, SiteAnswers()).send("moss")
+    quote = "\n".join(line[2:] for line in result.text.split("\n")[3:])
+    assert quote.startswith(start) and quote.endswith(end) and len(quote) < 450
+
+
+@pytest.mark.parametrize("status", ["error", "interrupted"])
+async def test_site_answers_searches_again_after_a_search_that_did_not_end_well(shop, status):
+    class FailsOnce(Plugin):
+        results = iter([ToolResult("Down.", status=status)])
+
+        def after_tool(self, ctx, call, result):
+            return next(self.results, result)
+
+    agent = Agent(SiteAnswers(), plugins=[Site(), FailsOnce()])
+    talk = Conversation(agent, host=NativeHost(site=shop))
+    run = talk.send("postage")
+    if status == "error":
+        with pytest.raises(RunError, match=r"The search failed\. Down\."):
+            await run
+        run = talk.resume()
+    assert "five euros" in (await run).text
+
+
+async def test_links_to_pages_that_the_site_lacks_are_named(shop):
+    unlisted = page("Draft", "<p>Soon.</p>", '<meta name="robots" content="noindex">')
+    write(shop, {"draft/index.html": unlisted, "prices.pdf": "%PDF"})
+    missing = ["/refunds/", "care/cacti.html#water", "/account/9"]
+    real = [
+        "/draft",
+        "/prices.pdf",
+        "/account/",
+        "https://example.com/a",
+        "mailto:a@example.com",
+        "#top",
+    ]
+    reply = " ".join(f"[a]({link})" for link in missing + real)
+    model = Mock([Call("read_page", {"url": "/refunds/"}), reply])
+    agent = Agent(model, instructions="Orders are at /account/.", plugins=[Site()])
+
+    result = await Conversation(agent, host=NativeHost(site=shop)).send("See /refunds/")
+
+    assert result.messages[-1].details["missing"] == missing
+    assert not any(b"draft" in part for part in index_site(shop, None).parts.values())
+
+
+@pytest.mark.parametrize(
+    ("written", "query"),
+    [
+        ("setRetryTimeout", "retry timeout"),
+        ("HTTPServerError", "server"),
+        ("base64Encode", "encode"),
+        ("max_retries", "maxRetries"),
+        ("maxRetries", "MAX_RETRIES"),
+        ("maxRetries", "maxretries"),
+        ("after_all", "What does the hook after_all do?"),
+        ("Ωράριο", "ΩΡΑΡΙΟ"),
+        ("ёлка", "елка"),
+        ("שָׁלוֹם", "שלום"),
+        ("أَهْـلاً", "اهلا"),
+        ("Łódź", "lodz"),
+        ("Đường", "duong"),
+        ("smorrebrod", "Smørrebrød"),
+        ("ılık İzmir", "ilik izmir"),
+        ("ज़रूर", "जरूर"),
+    ],
+)
+async def test_a_word_is_found_however_it_is_written(tmp_path, written, query):
+    write(tmp_path, {"a.html": page("A", f"<p>{written}</p>"), "b.html": page("B", "<p>Moss</p>")})
+    assert await urls(tmp_path, query) == ["/a.html"]
+
+
+async def test_marks_that_make_another_letter_are_kept(tmp_path):
+    write(tmp_path, {"a.html": page("A", "<p>パン काम</p>")})
+    assert await urls(tmp_path, "ハン कम") == []
 
 
 async def test_a_title_stays_text_in_an_answer(tmp_path):

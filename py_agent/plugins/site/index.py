@@ -4,6 +4,7 @@
 
 - `index`: the fields of `Head`.
 - `words-N`: by term, the passages that have it (as differences), and then its weight in each.
+- `files`: the `file_key` of each file of the site, whether it is in the index or not.
 - `text-N`: a run of passages. They are numbered through the whole site, page after page.
 
 SQLite's FTS5 splits and stems the words, but its database is not used: it could
@@ -19,6 +20,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote, urljoin, urlsplit
+from zlib import crc32
 
 from py_agent.host import Assets
 from py_agent.toolkit import parse_json
@@ -37,6 +39,10 @@ class Page(NamedTuple):
     title: str
     first: int
     end: int
+    #: Such as "en" or "pt-br", from its `lang`.
+    language: str
+    #: The number of its main edition, which is its own unless it is another version of a page.
+    canonical: int
 
 
 class Passage(NamedTuple):
@@ -52,7 +58,7 @@ class Passage(NamedTuple):
 
 class Head(NamedTuple):
     pages: Sequence[Page]
-    #: Such as "en", from the pages' `lang`.
+    #: Such as "en", and the site's main one first.
     languages: Sequence[str]
     #: The stem with which each `words` part starts, and the passage with which each `text` does.
     word_starts: Sequence[str]
@@ -70,6 +76,7 @@ class SiteIndex:
         self.languages = head.languages
         self._head = head
         self._firsts = [page.first for page in head.pages]
+        self._files: set[int] | None = None
 
     @classmethod
     async def open(cls, assets: Assets, root: str) -> "SiteIndex":
@@ -91,16 +98,31 @@ class SiteIndex:
 
     def page_at(self, url: str, base: str) -> Page | None:
         """The page that a link leads to, however hosts may spell its URL."""
+        inside = self._inside(url, base)
+        if inside is None:
+            return None
+        return self._by_path.get(inside) or self._by_name.get(_name(inside))
+
+    async def lacks(self, url: str, base: str) -> bool:
+        """Whether a link stays on the site's host, and leads to none of the site's files."""
+        inside = self._inside(url, base)
+        if inside is None:
+            return self._inside(url, base, urljoin(self.root, "/")) is not None
+        if self._files is None:
+            self._files = set(parse_json(await self.assets.read("files", is_optional=True)))
+        return file_key(inside) not in self._files
+
+    def _inside(self, url: str, base: str, top: str = "") -> str | None:
+        """A link's path from `top`, or else from the site's root. None if it leads elsewhere."""
         base = base or self.root
         try:
-            root, target = (urlsplit(urljoin(base, each)) for each in (self.root, url))
+            root, target = (urlsplit(urljoin(base, each)) for each in (top or self.root, url))
         except ValueError:
             return None
         path, prefix = unquote(target.path or "/"), unquote(root.path)
         if target[:2] != root[:2] or not f"{path}/".startswith(prefix):
             return None
-        inside = path[len(prefix) :]
-        return self._by_path.get(inside) or self._by_name.get(_name(inside))
+        return path[len(prefix) :]
 
     async def postings(self, terms: Iterable[str]) -> dict[str, dict[str, dict[int, int]]]:
         """For each term, by each form of it that the site has: its weight in each passage."""
@@ -144,6 +166,15 @@ def place_of(anchor: str, passages: Sequence[Passage]) -> int | None:
     if wanted not in anchors:
         anchors, wanted = [each.lower() for each in anchors], wanted.lower()
     return anchors.index(wanted) if wanted in anchors else None
+
+
+def primary_language(tag: str) -> str:
+    return tag.partition("-")[0]
+
+
+def file_key(path: str) -> int:
+    """Tells whether the site has a path, and does not publish the names of unlisted pages."""
+    return crc32(_name(path).encode(errors="replace"))
 
 
 def _name(path: str) -> str:

@@ -11,10 +11,12 @@ from annotated_types import Ge
 
 from py_agent.errors import ToolError, UsageError
 from py_agent.messages import Note
+from py_agent.model import Request
 from py_agent.plugin import Plugin, PluginContext
 from py_agent.tool import Tool, ToolResult, tool
 
-from .index import Page, Passage, SiteIndex, place_of
+from .editions import Visitor
+from .index import Page, Passage, SiteIndex, place_of, primary_language
 from .search import search
 from .sources import citations, source_at
 
@@ -70,14 +72,17 @@ class Site(Plugin):
         page = index.page_at(here, here) if here else None
         return f"The visitor is on {index.url(page)} ({page.title})." if page else None
 
+    def transform(self, ctx: PluginContext, request: Request) -> Request:
+        ctx.local["request"] = request  # For the links that the model has been given.
+        return request
+
     async def before_finish(self, ctx: PluginContext) -> None:
         if "index" not in ctx.local:
             return
         # The answer stands, even if a part of the index cannot be had.
         with suppress(ToolError):
-            if details := await citations(
-                ctx.local["index"], ctx.messages, await ctx.host.page_url()
-            ):
+            index, here = ctx.local["index"], await ctx.host.page_url()
+            if details := await citations(index, ctx.messages, here, ctx.local.get("request")):
                 ctx.append(Note((), topic="sources", details=details))
 
 
@@ -96,10 +101,15 @@ async def _index(ctx: PluginContext) -> SiteIndex:
 
 async def _search(plugin: PluginContext, query: str) -> ToolResult:
     index = await _index(plugin)
+    here = await plugin.host.page_url()
+    said = (
+        each.text for each in reversed(plugin.messages) if each.role == "user" and not each.source
+    )
+    visitor = Visitor(next(said, ""), index.page_at(here, here) if here else None)
     hits: list[dict[str, Any]] = [
         source_at(index, hit.page, hit.passage.anchor, hit.passage.heading)
-        | {"text": hit.passage.text, "fits": hit.fits}
-        for hit in (await search(index, query) if query.strip() else [])
+        | {"text": hit.passage.text, "excerpt": hit.excerpt, "fits": hit.fits}
+        for hit in (await search(index, query, visitor) if query.strip() else [])
     ]
     blocks = [
         f"{' > '.join(filter(None, [hit['title'], hit['heading']]))}\n{hit['url']}\n\n{hit['text']}"
@@ -140,13 +150,20 @@ def _page_text(index: SiteIndex, page: Page, passages: Sequence[Passage], first:
 
 
 def _outline(index: SiteIndex) -> str:
-    """The pages nearest to the root, and as many from each folder as from any other."""
+    """The pages nearest to the root, and as many from each folder as from any other.
+
+    Those in another version or language come after all of these.
+    """
     met: Counter[str] = Counter()
     order = {}
-    for page in index.pages:
+    for number, page in enumerate(index.pages):
+        is_other = (
+            page.canonical != number,
+            primary_language(page.language) not in (index.languages[0], ""),
+        )
         folder = page.path.rstrip("/").rpartition("/")[0]
         met[folder] += 1
-        order[page] = met[folder] + page.path.rstrip("/").count("/"), page.path
+        order[page] = is_other, met[folder] + page.path.rstrip("/").count("/"), page.path
     # No line is shorter than ten characters, so the rest need not be written.
     candidates = sorted(order, key=order.__getitem__)[: _OUTLINE_CHARACTERS // 10]
     lines = {page: f"- {index.url(page)} {page.title}" for page in candidates}

@@ -6,6 +6,7 @@ from itertools import islice, takewhile
 from typing import Any
 
 from py_agent.messages import Message
+from py_agent.model import Request
 
 from .index import Page, Passage, SiteIndex, place_of
 from .terms import query_terms, terms_of
@@ -21,6 +22,8 @@ _IMAGE = re.compile(r"!\[[^\]\n]{0,300}\]\([^)\n]{0,2000}\)")
 _LINK = re.compile(r"(?:\]\(\s*|\]: *)(?:<([^>\n]+)>|((?:[^\s()]|\([^\s()]*\))+))")
 #: In plain text. Something like /help is as likely to be a command, so it needs more to it.
 _BARE = re.compile(r"(?<![a-zA-Z0-9/.:-])(?:https?://|/(?=\w+[\w%-]*[/.#]))[\w/#%.:~=?&-]*[\w/]")
+_URL = re.compile(r"https?://[\w/#%.:~=?&-]*[\w/]")
+_QUOTED = re.compile(r"(?m)^\*\*\[.*\]\((\S+)\)\*\*\n>")
 #: The share of an answer's words that a hit must have, to be its source though it has no link.
 _SHARED_WORDS = 0.5
 
@@ -30,18 +33,22 @@ def source_at(index: SiteIndex, page: Page, anchor: str, heading: str) -> Source
 
 
 async def citations(
-    index: SiteIndex, messages: Sequence[Message], here: str
+    index: SiteIndex, messages: Sequence[Message], here: str, request: Request | None
 ) -> dict[str, Any] | None:
-    """The last answer's `sources`, and the right URL for each of its `links` that needs one.
+    """The details of the last answer's note. None if there is nothing to say.
 
-    They are what it links to. If nothing, the pages read for it, or else the hit that it repeats.
+    - `sources`: what it links to. If nothing, the pages read for it, or the hit that it repeats.
+    - `quoted`: the URLs of those that it shows already, each above a quotation.
+    - `links`: the right URL for each link that needs one.
+    - `missing`: its links to pages that the site does not have.
     """
     answer = list(takewhile(lambda m: m.role != "user" or m.source, reversed(messages)))[::-1]
     reply = next((each for each in reversed(answer) if each.role == "assistant"), None)
     if reply is None or reply.blocked:
         return None
     prose = _IMAGE.sub("", _CODE.sub("", reply.text))
-    linked = await _lookup(index, here, map("".join, _LINK.findall(prose)))
+    written = [*map("".join, _LINK.findall(prose))]
+    linked = await _lookup(index, here, written)
     sources = [*(linked or await _lookup(index, here, _BARE.findall(prose))).values()]
     sources = sources or [details["page"] for details in _details(answer, "read_page")]
     if not sources:
@@ -49,7 +56,32 @@ async def citations(
         sources = _repeated(index, hits, reply.text)
     links = [{"written": link, "url": each["url"]} for link, each in linked.items()]
     links = [each for each in links if each["written"] != each["url"]]
-    return {"sources": _distinct(sources), "links": links} if sources else None
+    given = (
+        [request.system, *(m.text for m in request.messages if _is_trusted(m))] if request else []
+    )
+    unknown = [link for link in written + _URL.findall(prose) if not index.find(link, here)]
+    missing = await _missing(index, here, unknown, "\n".join(given))
+    if not (sources or missing):
+        return None
+    quoted = [linked[link]["url"] for link in _QUOTED.findall(prose) if link in linked]
+    return {"sources": _distinct(sources), "quoted": quoted, "links": links, "missing": missing}
+
+
+def _is_trusted(message: Message) -> bool:
+    """The app may have pages that are not files. Its tools and its context tell of those."""
+    if message.role == "tool":
+        return message.status == "ok" and message.name not in ("search_site", "read_page")
+    return message.role == "user" and message.source is not None
+
+
+async def _missing(index: SiteIndex, here: str, links: Iterable[str], given: str) -> list[str]:
+    return [
+        link
+        for link in islice(dict.fromkeys(links), _MOST_LINKS)
+        if not link.startswith("#")
+        if not re.search(rf"{re.escape(link.partition('#')[0])}(?![\w/-])", given)
+        if await index.lacks(link, here)
+    ]
 
 
 def _distinct(sources: Sequence[Source]) -> list[Source]:

@@ -2,6 +2,7 @@
 
 import re
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 
@@ -19,9 +20,18 @@ _FILLERS = {
     "fr": "je j comment quoi que qu quel quelle où quand pourquoi combien est ce puis dois faut "
     "faire il le la les l un une mon ma mes de du des d et à pour",
     "it": "come cosa che dove quando perché quanto posso devo è il lo la le un una mio di per si",
+    "nl": "ik hoe wat waar wanneer waarom welke kan moet is zijn de het een mijn en van voor met",
     "pt": "como que onde quando quanto qual por posso devo é o os as um uma meu de da em e se eu",
     "ru": "как что где когда почему сколько какой можно нужно ли я мне мой это в на и с для",
 }
+#: English words that say little in a sentence, though they may in a name or among a few keywords.
+_COMMON = (
+    "after all also another as at been before but by don doesn each every from get got had has her "
+    "his instead into its just let like make need no not one only other our out own so some "
+    "someone something than their them then they too up very way were while without your"
+)
+_FEW_KEYWORDS = 3
+_NAME = re.compile(r"\b\w+[_.]\w[\w.]*")
 _FILLING_PHRASES = re.compile(
     r"(?i)\bhow (long|many|much|often)\b"
     "|为什么|為什麼|怎么样|怎[么麼样樣]|什[么麼]|如何|多[少久]|[应應][该該]|可以|需要|请问|哪[里裡儿]"
@@ -65,9 +75,22 @@ def _table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> sqlite3.Con
 def query_terms(query: str, languages: Iterable[str]) -> list[str]:
     query = query[:MOST_CHARACTERS]
     fillers = " ".join(_FILLERS.get(language, "") for language in {"en", *languages})
-    whole, trimmed, unwanted = terms_of(query, _FILLING_PHRASES.sub(" ", query), fillers)
-    kept = [term for term in trimmed if term not in unwanted] or whole
+    whole, trimmed, named, unwanted, common = terms_of(
+        query, _FILLING_PHRASES.sub(" ", query), " ".join(_NAME.findall(query)), fillers, _COMMON
+    )
+    if len(whole) > _FEW_KEYWORDS:
+        unwanted += common
+    kept = [term for term in trimmed if term in named or term not in unwanted] or whole
     return list(dict.fromkeys(kept))[:_MOST_TERMS]
+
+
+def filler_counts(text: str, languages: Sequence[str]) -> Counter[str]:
+    """By language, how many of a text's words shape a question in it."""
+    own, *fillers = terms_of(
+        text[:MOST_CHARACTERS], *(_FILLERS.get(each, "") for each in languages)
+    )
+    counts = (len({*own}.intersection(each)) for each in fillers)
+    return Counter(dict(zip(languages, counts, strict=True)))
 
 
 def weight_if_absent(term: str) -> float:

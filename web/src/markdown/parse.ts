@@ -1,5 +1,5 @@
 // Parses the whole of a reply each time, so the result never depends on how its text arrived.
-import MarkdownIt from "markdown-it";
+import MarkdownIt, { type Token } from "markdown-it";
 import cjkFriendly from "markdown-it-cjk-friendly";
 import footnotes from "markdown-it-footnote";
 import { sourcesPlugin, tablesPlugin, unfinishedPlugin, withoutHalfMark } from "./blocks.ts";
@@ -23,11 +23,19 @@ const markdown = new MarkdownIt({ html: true, linkify: true })
   // The first would take `^[a-z]` for a note, and the second drops a note that nothing refers to.
   .disable(["footnote_inline", "footnote_tail"]);
 
-export function parse({ text, done }: Source): Parsed {
+export function parse({ text, done, deadLinks = [] }: Source): Parsed {
   const tokens = markdown.parse(done ? text : withoutHalfMark(text), { done });
+  if (deadLinks.length) markDeadLinks(tokens, deadLinks);
   const sections = sectionsOf(treesOf(tokens));
   forgetUnused();
   return { sections, missing: takeMissing() };
+}
+
+function markDeadLinks(tokens: Token[], addresses: string[]) {
+  const dead = addresses.map((each) => markdown.normalizeLink(markdown.utils.unescapeAll(each)));
+  for (const token of tokens.flatMap(({ children }) => children ?? [])) {
+    if (dead.includes(String(token.attrGet("href")))) token.meta = { isDead: true };
+  }
 }
 
 function sectionsOf(blocks: Tree[]) {

@@ -12,6 +12,8 @@ export interface Source {
   text: string;
   /** False while more may come. */
   done: boolean;
+  /** The addresses in it that are known to lead nowhere. */
+  deadLinks?: string[];
 }
 
 export interface Parsed {

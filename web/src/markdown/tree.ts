@@ -37,7 +37,11 @@ const attribute = (token: Token, name: string) => String(token.attrGet(name) ?? 
 function opened(token: Token): Branch {
   switch (token.type) {
     case "link_open":
-      return ["a", { href: attribute(token, "href") }, []];
+      return [
+        "a",
+        { href: attribute(token, "href"), ...(token.meta?.isDead ? { dead: "true" } : {}) },
+        [],
+      ];
     case "heading_open":
       // Whatever level the model chose, its headings come under the chat's own.
       return [token.tag, { "aria-level": "3" }, []];

@@ -3,11 +3,19 @@
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
+from urllib.parse import quote, unquote, urljoin
 
 from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
 
-from .sections import Section, main_content, one_line, sections_of
+from .boxes import separate_boxes
+from .content import main_content
+from .hidden import remove_hidden
+from .maths import replace_formulas
+from .nodes import attribute
+from .paths import file_at
+from .sections import Section, one_line, sections_of
+from .styles import Styles
 
 _MOST_PAGE_BYTES = 20 * 2**20
 #: At the root, or in the folder of a language.
@@ -34,21 +42,24 @@ class HtmlFile:
     title: str = ""
     #: Its `<title>`, which often has the site's name too.
     window_title: str = ""
+    #: Such as "en" or "pt-br".
     language: str = ""
+    #: The `href` of its canonical link, until `with_editions` makes it the name of a file.
+    canonical: str = ""
     sections: tuple[Section, ...] = ()
 
 
-def read_html(path: Path, name: str) -> HtmlFile:
+def read_html(path: Path, name: str, styles: Styles) -> HtmlFile:
     if path.is_symlink() or not path.is_file():
         return HtmlFile(name, "link")
     if name.encode(errors="replace").decode() != name:
         return HtmlFile(ascii(name), "name not UTF-8")
     if path.stat().st_size > _MOST_PAGE_BYTES:
         return HtmlFile(name, f"over {_MOST_PAGE_BYTES >> 20} MB")
-    return _parse(name, path.read_bytes())
+    return _parse(name, path.read_bytes(), styles)
 
 
-def _parse(name: str, data: bytes) -> HtmlFile:
+def _parse(name: str, data: bytes, styles: Styles) -> HtmlFile:
     # To a browser, labels such as iso-8859-1 and gb2312 mean more than Python's codecs do.
     _, html = html_to_unicode(None, data)
     page = LexborHTMLParser(html)
@@ -64,15 +75,15 @@ def _parse(name: str, data: bytes) -> HtmlFile:
         name,
         takes_bubble=not page.css_first("py-agent-chat:not([data-py-agent]), frameset"),
         base=_attribute(page, "base[href]", "href"),
-        language=_attribute(page, "html", "lang").lower().partition("-")[0],
+        language=_language(page, name).strip().lower().replace("_", "-"),
+        canonical=_attribute(page, "link[rel~=canonical i]", "href"),
     )
     robots = (each.attributes.get("content") or "" for each in page.css("meta[name=robots i]"))
     if re.search(r"(?i)\b(noindex|none)\b(?<!:none)", ",".join(robots).replace(": ", ":")):
         return replace(file, left_out="noindex")
     is_from_sphinx = page.css_first("script[src*=documentation_options]") is not None
-    content = main_content(page)
     try:
-        sections = sections_of(content) if content else []
+        sections = _sections(page, file, styles)
     except RecursionError:
         return replace(file, left_out="nested too deeply")
     except ValueError:
@@ -84,6 +95,26 @@ def _parse(name: str, data: bytes) -> HtmlFile:
     if not size:
         return replace(file, left_out="no text")
     return _titled(file, sections, title)
+
+
+def _sections(page: LexborHTMLParser, file: HtmlFile, styles: Styles) -> list[Section]:
+    if page.body is None:
+        return []
+    replace_formulas(page.body)
+    for details in page.css("details"):
+        details.attrs["open"] = ""
+    displays = styles.displays(page, unquote(urljoin(quote(file.name), file.base)))
+    remove_hidden(page, page.body, displays)
+    separate_boxes(page.body, displays)
+    return sections_of(main_content(page.body))
+
+
+def _language(page: LexborHTMLParser, name: str) -> str:
+    if declared := _attribute(page, "html", "lang") or _attribute(page, "html", "xml:lang"):
+        return declared
+    links = page.css("link[hreflang][href]:not([hreflang=x-default])")
+    own = (each for each in links if file_at(attribute(each, "href"), name, [name]))
+    return next((attribute(each, "hreflang") for each in own), "")
 
 
 def _titled(file: HtmlFile, sections: list[Section], title: str) -> HtmlFile:
@@ -122,4 +153,4 @@ def _text(page: LexborHTMLParser, selector: str) -> str:
 
 def _attribute(page: LexborHTMLParser, selector: str, name: str) -> str:
     node = page.css_first(selector)
-    return (node.attributes.get(name) or "") if node else ""
+    return attribute(node, name) if node else ""

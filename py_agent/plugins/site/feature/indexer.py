@@ -1,6 +1,7 @@
 """Indexes a built site, by words and, if the agent file asks for it, by meaning."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,8 +11,10 @@ from typing import TYPE_CHECKING
 from py_agent.errors import UsageError
 from py_agent.feature import BUILD_MARKER, Script
 
+from .editions import with_editions
 from .html_file import HtmlFile, read_html
 from .parts import Searchable, write_parts
+from .styles import Styles
 
 if TYPE_CHECKING:
     from .embeddings import EmbeddingModel
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
 #: Given some items and a label, shows progress through the items as they are taken.
 Track = Callable[[Sequence[str], str], Iterable[str]]
 _MOST_NAMED = 3
+_READ = re.compile(r"(?i)\.(html?|css)$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +44,9 @@ _latest: dict[object, IndexedSite] = {}
 def index_site(
     folder: Path, script: Script | None, track: Track = lambda items, label: items
 ) -> IndexedSite:
-    names = _html_names(folder)
+    names = _file_names(folder)
     embeddings = (script.settings.embeddings, script.path.parent) if script else ("", Path())
-    statuses = [(folder / name).lstat() for name in names]
+    statuses = [(folder / name).lstat() for name in names if _READ.search(name)]
     key = (
         folder.absolute(),
         embeddings[0] and embeddings,
@@ -53,7 +57,7 @@ def index_site(
         return site
     model = _model(*embeddings) if embeddings[0] else None
     files = _read_site(folder, names, track)
-    parts, passages = write_parts(file for file in files if not file.left_out)
+    parts, passages = write_parts([file for file in files if not file.left_out], names)
     vectors = model.embed_all([*map(_text_to_embed, passages)], track) if model else []
     _latest.clear()
     site = _latest[key] = IndexedSite(folder, files, parts, model, b"".join(vectors))
@@ -83,7 +87,7 @@ def check_folder(folder: Path) -> None:
         )
 
 
-def _html_names(folder: Path) -> list[str]:
+def _file_names(folder: Path) -> list[str]:
     """Those nearest the root first, so that of two pages that are alike, that one is kept."""
     check_folder(folder)
     return sorted(_walk(folder), key=lambda name: (name.count("/"), name))
@@ -91,8 +95,10 @@ def _html_names(folder: Path) -> list[str]:
 
 def _read_site(folder: Path, names: Sequence[str], track: Track) -> list[HtmlFile]:
     """Leaves out what only repeats other pages. Raises `UsageError` if none is left to index."""
-    files = [read_html(folder.absolute() / name, name) for name in track(names, "Reading pages")]
-    files = list(_without_duplicates(_without_teasers(_without_site_name(files))))
+    styles = Styles(folder, names)
+    pages = [name for name in names if name.lower().endswith((".html", ".htm"))]
+    files = [read_html(folder / name, name, styles) for name in track(pages, "Reading pages")]
+    files = list(_without_duplicates(_without_teasers(with_editions(_without_site_name(files)))))
     if all(file.left_out for file in files):
         why = f"Every page is left out: {reasons(files)}." if files else "It has no HTML files."
         raise UsageError(
@@ -146,8 +152,9 @@ def _without_teasers(files: list[HtmlFile]) -> Iterator[HtmlFile]:
 def _without_duplicates(files: Iterable[HtmlFile]) -> Iterator[HtmlFile]:
     seen = set()
     for file in files:
-        is_copy = not file.left_out and (file.title, file.sections) in seen
-        seen.add((file.title, file.sections))
+        content = file.title, file.language, file.sections
+        is_copy = not file.left_out and content in seen
+        seen.add(content)
         yield replace(file, left_out="duplicate") if is_copy else file
 
 
@@ -155,7 +162,7 @@ def _walk(folder: Path) -> Iterator[str]:
     for place, folders, files in os.walk(folder):
         folders[:] = [name for name in folders if _is_of_site(Path(place, name))]
         for name in files:
-            if name.lower().endswith((".html", ".htm")) and not name.startswith("."):
+            if not name.startswith("."):
                 yield Path(place, name).relative_to(folder).as_posix()
 
 

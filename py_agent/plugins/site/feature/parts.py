@@ -3,6 +3,7 @@
 import json
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -12,7 +13,8 @@ from typing import TypeVar
 
 from py_agent.toolkit import cut_passages
 
-from ..index import MOST_WEIGHT, STEM_LENGTH, Head, Page, Passage
+from ..index import MOST_WEIGHT, STEM_LENGTH, Head, Page, Passage, file_key, primary_language
+from ..tab_labels import is_mark, label_after
 from ..terms import count_terms
 from .html_file import HtmlFile
 
@@ -22,8 +24,10 @@ _Key = TypeVar("_Key")
 _PART_BYTES = 96_000
 #: What a word counts for in the page's title and in a heading, where one in the text counts for 1.
 _TITLE, _HEADING = 2, 3
-#: BM25's usual constants: how soon repeats stop counting, and how much length counts against.
-_SATURATION, _LENGTH = 1.2, 0.75
+#: The share of that for a passage that is not the first under its heading.
+_CONTINUED = 0.5
+#: BM25's constants: how soon repeats stop counting, and how much length counts against.
+_SATURATION, _LENGTH = 0.8, 0.5
 _LONGEST_TERM = 60
 
 
@@ -35,30 +39,43 @@ class Searchable:
     #: Its own, and those that it is under.
     headings: str
     text: str
+    #: Whether it is the first under its heading.
+    is_opening: bool
 
 
-def write_parts(files: Iterable[HtmlFile]) -> tuple[dict[str, bytes], list[Searchable]]:
-    """The parts by name, and each passage in the order of their numbers."""
+def write_parts(
+    files: Sequence[HtmlFile], names: Iterable[str]
+) -> tuple[dict[str, bytes], list[Searchable]]:
+    """The parts by name, and each passage in order. `names` has every file of the site."""
     pages, passages, searchable = list[Page](), list[Passage](), list[Searchable]()
-    languages = set()
-    for file in files:
+    numbers = {file.name: number for number, file in enumerate(files)}
+    for number, file in enumerate(files):
         first = len(passages)
         for passage, headings in _passages(file):
             passages.append(passage)
-            searchable.append(Searchable(file.title, headings, _plain(passage.text)))
+            is_opening = bool(passage.level) or len(passages) == first + 1
+            searchable.append(Searchable(file.title, headings, _plain(passage.text), is_opening))
         path = re.sub(r"(^|(?<=/))index\.html$", "", file.name)
-        pages.append(Page(path, file.title, first, len(passages)))
-        languages.add(file.language)
+        canonical = numbers.get(file.canonical, number)
+        pages.append(Page(path, file.title, first, len(passages), file.language, canonical))
     words = _grouped(_stems(searchable))
     texts = _grouped((number, _json(each)) for number, each in enumerate(passages))
-    parts = {"index": _json(Head(pages, sorted(languages), [*words], [*texts]))}
+    parts = {"index": _json(Head(pages, _languages(pages), [*words], [*texts]))}
     parts |= {f"words-{n}": f"{{{part}}}" for n, part in enumerate(words.values() or [""])}
     parts |= {f"text-{n}": f"[{part}]" for n, part in enumerate(texts.values())}
+    parts["files"] = _json(sorted(set(map(file_key, names))))
     return {name: part.encode() for name, part in parts.items()}, searchable
+
+
+def _languages(pages: Sequence[Page]) -> list[str]:
+    counts = Counter(primary_language(page.language) for page in pages if page.language)
+    home = next((primary_language(page.language) for page in pages if not page.path), "")
+    return sorted(counts, key=lambda each: (each != home, -counts[each], each != "en")) or [""]
 
 
 def _passages(file: HtmlFile) -> Iterator[tuple[Passage, str]]:
     above: dict[int, str] = {}
+    tab = ""
     for section in file.sections:
         above = {level: each for level, each in above.items() if level < section.level}
         above[section.level] = section.heading
@@ -68,7 +85,11 @@ def _passages(file: HtmlFile) -> Iterator[tuple[Passage, str]]:
             texts = [""]  # It can still be linked to.
         for place, text in enumerate(texts):
             level = 0 if place else section.level
-            yield Passage(section.anchor, level, section.heading, text), headings
+            whole = text if is_mark(text.partition("\n")[0]) else f"{tab}\n\n{text}".strip("\n")
+            tab = label_after(whole)
+            # A label at the end belongs to the next passage.
+            whole = whole.removesuffix(tab).rstrip()
+            yield Passage(section.anchor, level, section.heading, whole), headings
 
 
 def _plain(markdown: str) -> str:
@@ -90,7 +111,8 @@ def _stems(passages: Sequence[Searchable]) -> Iterator[tuple[str, str]]:
                 # A heading with no text is found through the passages under it.
                 count = in_text / lengths[number]
                 if passages[number].text:
-                    count += _TITLE * in_title + _HEADING * in_headings
+                    share = 1 if passages[number].is_opening else _CONTINUED
+                    count += share * (_TITLE * in_title + _HEADING * in_headings)
                 weights.append(max(1, round(MOST_WEIGHT * count / (count + _SATURATION))))
             members[term] = [list(map(sub, numbers, [0, *numbers])), weights]
         yield stem, _json(members)[1:-1]

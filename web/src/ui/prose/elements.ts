@@ -50,11 +50,11 @@ export function make<Tag extends keyof HTMLElementTagNameMap>(
   return Object.assign(document.createElement(tag), properties);
 }
 
-function link({ href = "" }: Attributes, host: MarkdownHost) {
+function link({ href = "", dead }: Attributes, host: MarkdownHost) {
   const file = host.file(href);
   if (file) return make("button", { className: "link", onclick: file.download });
   const anchor = make("a", { href, rel: "noopener noreferrer" });
-  if (!/^(https?|mailto|tel):$/.test(anchor.protocol)) return make("span");
+  if (dead || !/^(https?|mailto|tel):$/.test(anchor.protocol)) return make("span");
   if (anchor.origin !== location.origin) anchor.target = "_blank";
   return Object.assign(anchor, { title: anchor.href });
 }

@@ -19,9 +19,10 @@ class Prose extends Directive {
   #markdown?: Markdown;
   #began?: number;
 
-  render(text: string, done: boolean, host: ProseHost) {
-    const isNew = text !== this.#source.text || done !== this.#source.done;
-    if (isNew) this.#source = { text, done };
+  render(text: string, done: boolean, host: ProseHost, deadLinks?: string[]) {
+    const last = this.#source;
+    const isNew = text !== last.text || done !== last.done || deadLinks !== last.deadLinks;
+    if (isNew) this.#source = { text, done, deadLinks };
     if (isNew || (newMarkdown && !this.#markdown)) host.queue.add(this);
     this.#host = host;
     return this.#root;

@@ -48,6 +48,8 @@ export interface TextItem {
   cameWhole?: boolean;
   /** Set on the text that ends an answer. */
   sources?: Source[];
+  /** Its links to pages that the site does not have. */
+  deadLinks?: string[];
 }
 
 /** A page that an answer used. */
@@ -147,7 +149,12 @@ export function addSources(answer: TextItem, details: unknown) {
   const text = (entry: unknown, name: string) => String(field(entry, name) ?? "");
   const listed = (name: string) =>
     [field(details, name)].flat().filter((each) => /^(\/|https?:\/\/)/.test(text(each, "url")));
-  answer.sources = listed("sources").map((each) => ({
+  const strings = (name: string) => [field(details, name) ?? []].flat().map(String);
+  const unquoted = listed("sources").filter(
+    (each) => !strings("quoted").includes(text(each, "url")),
+  );
+  answer.deadLinks = strings("missing");
+  answer.sources = unquoted.map((each) => ({
     url: text(each, "url"),
     title: text(each, "title"),
     heading: text(each, "heading"),

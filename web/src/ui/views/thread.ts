@@ -130,7 +130,7 @@ function itemView(view: View, item: Item, isNested: boolean) {
 
 function replyText(view: View, item: TextItem) {
   if (mayBeOutput(view.state, item)) return structuredAnswer(view, item);
-  return prose(item.text, item.done, view.markdown);
+  return prose(item.text, item.done, view.markdown, item.deadLinks);
 }
 
 /** The buttons under the text that ends a reply, and under whatever ends an answer. */
