@@ -29,11 +29,13 @@ _NEW_PAGES, _LATER_SEARCHES = 5, 5
 
 #: Each measure's label, and its target.
 _ROWS = {
-    "found meaning": ("Of 40 questions, those with their page in the top five", "≥ 33"),
-    "found words": ("The same, by words alone", ""),
-    "answered meaning": ("Of the 40, those for which `SiteAnswers` quotes something", ""),
+    "found meaning": ("Of 40 questions, those with their page in the top five", "≥ 36"),
+    "found words": ("The same, by words alone", "≥ 30"),
+    "first meaning": ("Of the 40, those with their page first", ""),
+    "first words": ("The same, by words alone", ""),
+    "answered meaning": ("Of the 40, those for which `SiteAnswers` is sure of a passage", ""),
     "answered words": ("The same, by words alone", ""),
-    "refused meaning": ("Of 10 questions on other subjects, those where it says nothing fits", ""),
+    "refused meaning": ("Of 10 questions on other subjects, those where it is sure of none", ""),
     "refused words": ("The same, by words alone", ""),
     "ratio words": ("A new page's first search by words, relative to a later one", "≤ 3"),
     "later words": ("A later search by words, in ms", ""),
@@ -91,11 +93,12 @@ class SiteBench:
                 each: _ask(page, each)["hits"] for each in [*_QUESTIONS, *_ASKED["unanswerable"]]
             }
         found = [
-            any(_page_name(hit["url"]) in pages for hit in hits[question])
+            [_page_name(hit["url"]) in pages for hit in hits[question]]
             for question, pages in _QUESTIONS.items()
         ]
         fits = {question: any(hit["fits"] for hit in each) for question, each in hits.items()}
-        self._note(f"found {name}", sum(found))
+        self._note(f"found {name}", sum(map(any, found)))
+        self._note(f"first {name}", sum(any(each[:1]) for each in found))
         self._note(f"answered {name}", sum(fits[each] for each in _QUESTIONS))
         self._note(f"refused {name}", sum(not fits[each] for each in _ASKED["unanswerable"]))
 

@@ -104,9 +104,11 @@ async def test_a_table_of_roles_is_a_table(tmp_path):
         "<div><ul role=tablist><li role=tab>Mac<li role=tab>PC</ul><div><div role=tabpanel>9</div><div role=tabpanel hidden>4</div></div></div>",
         "<nav><button role=tab aria-controls=b>PC</button><button role=tab id=m>Mac</button></nav><div role=tabpanel aria-labelledby=m>9</div><div id=b hidden>4</div>",
         "<ul class=tabs><li><a href=#a>Mac</a><li><a href=#b>PC</a></ul><div id=a>9</div><div id=b style=display:none>4</div>",
+        "<ul class=tab><li><a href=#>Mac</a><li><a href=#>PC</a></ul><ul class=tab-content><li>9<li class=hidden>4</ul>",
+        "<div><button class=tab-btn>Mac</button><button class=tab-btn>PC</button></div><div class=tab-content>9</div><div class=tab-content hidden>4</div>",
         "<div role=tablist><a role=tab>Mac</a><a role=tab>PC</a><a role=tab hidden>Beta</a></div><div role=tabpanel>9</div><div role=tabpanel hidden>4<p hidden>Code</div><div role=tabpanel hidden>1</div>",
     ],
-    ids=["material", "sphinx-design", "vitepress", "docusaurus", "aria", "jquery", "switched off"],
+    ids=["material", "sphinx-design", "vitepress", "docusaurus", "aria", "jquery", "jekyll", "buttons", "switched off"],
 )  # fmt: skip
 async def test_a_tab_keeps_its_label(tmp_path, html):
     text = await read(tmp_path, f"{html}<p>Then restart.")
@@ -142,6 +144,7 @@ async def test_a_hit_in_a_long_or_nested_tab_has_its_label(tmp_path):
         ("<button aria-controls=a></button><p id=a role=alert hidden>X</p>", ""),
         ("<details><p hidden>X</p></details>", ""),
         ("<div class=accordion><p hidden>X</p></div>", ""),
+        ("<div class=faq></div><p class=faq-voucher hidden>X</p>", ""),
         ("<math hidden><mi>X</mi></math>", ""),
         ("<div hidden><div role=tablist><a role=tab>X</a></div><div role=tabpanel>X</div></div>", ""),
     ],
@@ -204,3 +207,9 @@ async def test_a_list_of_links_and_a_title_outside_main_are_content(tmp_path, bo
     write(tmp_path, {"a.html": f"<!doctype html><title>Site</title>{body}"})
     text = (await call(tmp_path, "read_page", url="/a.html")).text
     assert text == "# Shops\n/a.html\n\n- Leeds\n- York"
+
+
+async def test_the_sites_name_above_main_is_not_a_pages_title(tmp_path):
+    html = "<title>{0} - Shop</title><header><h1>Shop</h1></header><main>All of {0}.</main>".format
+    write(tmp_path, {"a.html": html("Moss"), "b.html": html("Ferns")})
+    assert (await call(tmp_path, "read_page", url="/a.html")).text.startswith("# Moss - Shop\n")

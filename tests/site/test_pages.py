@@ -47,6 +47,7 @@ def test_only_the_main_content_is_read(tmp_path, body):
         ("a.html", page("A", TEXT, '<meta http-equiv="Refresh" content="0; url=b">'), "redirect", False),
         ("a.html", page("A", TEXT, '<meta http-equiv="refresh" content="300; url=a.html">'), "", True),
         ("a.html", "<html><script>location.replace('b')</script><a>Moved</a>", "redirect", False),
+        ("a.html", page("A", TEXT, '<base href="//["><link rel=canonical href="//[">'), "", True),
         ("404.html", page("Oops", TEXT), "error page", False),
         ("404/index.html", page("Oops", TEXT), "error page", False),
         ("fr/404.html", page("404", TEXT), "error page", False),

@@ -53,21 +53,14 @@ def one_edition(
         groups.setdefault(page.canonical, []).append(page)
     versions = set(_VERSION.findall(query.lower()))
     locale = visitor.page.language if visitor.page else None
+
+    def preference(page: Page) -> tuple[bool, ...]:
+        canonical = index.pages[page.canonical]
+        return _is_named(page, canonical, versions), page.language == locale, page == canonical
+
     chosen = {}
-    for number, (best, *others) in groups.items():
-        canonical = index.pages[number]
-        meant = (
-            max(
-                [best, *others],
-                key=lambda page: (
-                    _is_named(page, canonical, versions),
-                    page.language == locale,
-                    page == canonical,
-                ),
-            )
-            if others
-            else best
-        )
+    for best, *others in groups.values():
+        meant = max(best, *others, key=preference) if others else best
         chosen[meant] = scores[best]
         if scores[best] > scores[meant] * _MUCH_BETTER:
             chosen[best] = scores[best]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from .nodes import HEADINGS, attribute, previous, select
+from .nodes import attribute, previous, select
 from .styles import HIDING
 from .tabs import label_tabs, targets
 
@@ -17,8 +17,14 @@ _OPENED = (
 _CONTROLS = "[aria-expanded], [aria-controls], [data-toggle=collapse], [data-bs-toggle=collapse]"
 #: What a script shows when something has happened, though a button may name it.
 _MESSAGES = "[role=alert], [role=status], [role=dialog], [role=alertdialog], [aria-live], .modal"
-#: In the class of a section that is collapsed with no ARIA, or of what opens it.
-_COLLAPSIBLE = re.compile(r"(?i)accordion|collaps|\bfaq|\btab(s|bed)?[-_]*(pane|content|block)")
+#: In the class of a section that is collapsed with no ARIA.
+_COLLAPSIBLE = re.compile(
+    r"(?i)collaps|carousel-item|(accordion|faq|\btab(s|bed)?)[-_]*(pane|content|block|body|answer)"
+)
+#: In the tag and class of what opens one.
+_OPENER = re.compile(
+    r"(?i)^button.*(accordion|collaps)|(accordion|faq)[-_]*(header|toggle|question)"
+)
 
 
 def remove_hidden(
@@ -54,7 +60,6 @@ def _controlled(body: LexborNode, hidden: set[LexborNode]) -> Iterator[LexborNod
 
 
 def _is_collapsed(node: LexborNode) -> bool:
-    opener = previous(node)
-    is_opener = opener is not None and opener.tag in ("button", "a", "dt", *HEADINGS.split(", "))
-    named = [node, opener] if opener is not None and is_opener else [node]
-    return any(_COLLAPSIBLE.search(attribute(each, "class")) for each in named)
+    before = previous(node)
+    is_opened = before is not None and _OPENER.search(f"{before.tag}.{attribute(before, 'class')}")
+    return bool(is_opened or _COLLAPSIBLE.search(attribute(node, "class")))

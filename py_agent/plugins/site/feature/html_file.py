@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from urllib.parse import quote, unquote, urljoin
 
 from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
@@ -13,7 +12,7 @@ from .content import main_content
 from .hidden import remove_hidden
 from .maths import replace_formulas
 from .nodes import attribute
-from .paths import file_at
+from .paths import file_at, resolve
 from .sections import Section, one_line, sections_of
 from .styles import Styles
 
@@ -103,7 +102,7 @@ def _sections(page: LexborHTMLParser, file: HtmlFile, styles: Styles) -> list[Se
     replace_formulas(page.body)
     for details in page.css("details"):
         details.attrs["open"] = ""
-    displays = styles.displays(page, unquote(urljoin(quote(file.name), file.base)))
+    displays = styles.displays(page, resolve(file.base, file.name) or file.name)
     remove_hidden(page, page.body, displays)
     separate_boxes(page.body, displays)
     return sections_of(main_content(page.body))
@@ -113,8 +112,10 @@ def _language(page: LexborHTMLParser, name: str) -> str:
     if declared := _attribute(page, "html", "lang") or _attribute(page, "html", "xml:lang"):
         return declared
     links = page.css("link[hreflang][href]:not([hreflang=x-default])")
-    own = (each for each in links if file_at(attribute(each, "href"), name, [name]))
-    return next((attribute(each, "hreflang") for each in own), "")
+    own = [each for each in links if file_at(attribute(each, "href"), name, [name])]
+    # A translation's URL may end as this page's does, after the folder of its language.
+    own.sort(key=lambda link: len(attribute(link, "href")))
+    return attribute(own[0], "hreflang") if own else ""
 
 
 def _titled(file: HtmlFile, sections: list[Section], title: str) -> HtmlFile:

@@ -98,7 +98,7 @@ def _read_site(folder: Path, names: Sequence[str], track: Track) -> list[HtmlFil
     styles = Styles(folder, names)
     pages = [name for name in names if name.lower().endswith((".html", ".htm"))]
     files = [read_html(folder / name, name, styles) for name in track(pages, "Reading pages")]
-    files = list(_without_duplicates(_without_teasers(with_editions(_without_site_name(files)))))
+    files = list(_without_duplicates(_without_teasers(_without_site_name(with_editions(files)))))
     if all(file.left_out for file in files):
         why = f"Every page is left out: {reasons(files)}." if files else "It has no HTML files."
         raise UsageError(
@@ -121,9 +121,11 @@ def _some(names: Sequence[str]) -> str:
 
 
 def _without_site_name(files: list[HtmlFile]) -> list[HtmlFile]:
-    """Where most pages have the same `<h1>`, it is the site's name."""
+    """An `<h1>` is the site's name if most pages have it, or it ends the titles of several."""
     counts = Counter(file.title for file in files if not file.left_out)
     shared = {title for title, count in counts.items() if count > max(2, counts.total() / 2)}
+    endings = Counter(f.title for f in files if f.window_title.endswith(f" {f.title}"))
+    shared.update(title for title, count in endings.items() if count > 1)
     return [
         replace(file, title=file.window_title or file.title) if file.title in shared else file
         for file in files

@@ -104,6 +104,11 @@ class _Converter(MarkdownConverter):
     convert_dd = convert_summary = convert_details = convert_address = convert_aside = _block
     convert_header = convert_footer = convert_figure = convert_legend = _block
 
+    def convert_li(self, el: Any, text: str, parent_tags: set[str]) -> str:
+        if el.get("role") == "tabpanel":
+            return self._block(el, text, parent_tags)
+        return str(super().convert_li(el, text, parent_tags))  # type: ignore[misc]
+
     def convert_pre(self, el: Any, text: str, parent_tags: set[str]) -> str:
         code = text.strip("\n")
         longest = max(map(len, re.findall("`+", code)), default=0)

@@ -7,17 +7,23 @@ from selectolax.lexbor import LexborNode
 from ..tab_labels import ARROW
 from .nodes import ancestors, attribute, element, previous, select
 
+_BUTTON = ":is(.tablinks, .tab-link, .tab-btn, .tab-button, .tab-nav-button)"
 #: For tabs that only their order pairs: what holds a set, and within that a label and a panel.
 _ORDERED = (
     (".tabbed-set", ".tabbed-labels > label", ".tabbed-block"),  # Material for MkDocs
     (".vp-code-group", ".tabs > label", ".blocks > *"),  # VitePress
     (":has(> [role=tablist], > * > [role=tablist])", "[role=tab]", "[role=tabpanel]"),
-    (":has(> .tab > .tablinks)", ".tablinks", ".tabcontent"),
+    (":has(> ul.tab + ul.tab-content)", "ul.tab > li", "ul.tab-content > li"),  # Jekyll
+    (
+        f":has(> * > {_BUTTON})",
+        _BUTTON,
+        ":is(.tabcontent, .tab-pane, .tab-panel, .tab-content:not(:has(.tab-pane)))",
+    ),
 )
 #: Labels that may name their panel by its id.
 _NAMING = (
     "[role=tab], [data-toggle=tab], [data-toggle=pill], [data-bs-toggle=tab],"
-    " [data-bs-toggle=pill], [class*=tabs] > li > a"
+    " [data-bs-toggle=pill], [class*=tabs] > li > a, button[data-tab]"
 )
 
 #: By panel, its label.
@@ -32,6 +38,8 @@ def label_tabs(body: LexborNode, hidden: set[LexborNode]) -> dict[LexborNode, bo
     for label in tabs.values():
         label.decompose(recursive=False)
     for panel in tabs:
+        if panel.tag == "li":  # Or it would be drawn as an item.
+            panel.attrs["role"] = "tabpanel"
         outer = [names[each] for each in ancestors(panel) if each in tabs][::-1]
         if panel.first_child is not None:
             panel.first_child.insert_before(_label([*outer, names[panel]]))
@@ -44,7 +52,10 @@ def targets(control: LexborNode) -> list[str]:
     """The ids of what it opens."""
     links = (attribute(control, name) for name in ("data-bs-target", "data-target", "href"))
     fragments = [link[1:] for link in links if link.startswith("#") and link[1:]]
-    return attribute(control, "aria-controls").split() + fragments
+    return (
+        f"{attribute(control, 'aria-controls')} {attribute(control, 'data-tab')}".split()
+        + fragments
+    )
 
 
 def _name(label: LexborNode) -> str:
@@ -68,11 +79,12 @@ def _following(panel: LexborNode, tabs: _Tabs) -> LexborNode | None:
 
 
 def _by_id(body: LexborNode) -> Iterator[tuple[LexborNode, LexborNode]]:
-    labels, panels = select(body, _NAMING), body.css("[role=tabpanel][aria-labelledby]")
+    labels = dict.fromkeys(select(body, _NAMING))
+    panels = body.css("[role=tabpanel][aria-labelledby]")
     by_id = {node.id: node for node in reversed(body.css("[id]"))} if labels or panels else {}
     for panel in panels:
         label = by_id.get(attribute(panel, "aria-labelledby"))
-        if label is not None and label in set(labels):
+        if label is not None and label in labels:
             yield panel, label
     for label in labels:
         for name in targets(label):
