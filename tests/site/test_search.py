@@ -227,7 +227,7 @@ async def test_site_answers_searches_again_after_a_search_that_did_not_end_well(
 async def test_links_to_pages_that_the_site_lacks_are_named(shop):
     unlisted = page("Draft", "<p>Soon.</p>", '<meta name="robots" content="noindex">')
     write(shop, {"draft/index.html": unlisted, "prices.pdf": "%PDF"})
-    missing = ["/refunds/", "care/cacti.html#water", "/account/9"]
+    missing = ["/refunds/", "care/cacti.html#water", "/account/9", "/ferns%20%26%20moss.html"]
     real = [
         "/draft",
         "/prices.pdf",

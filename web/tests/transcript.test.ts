@@ -152,6 +152,17 @@ test("another branch keeps the items that it shares, and forgets the other's cal
   assert.equal(transcript.calls.size, 0);
 });
 
+test("an answer does not list a source that it quotes, and knows its dead links", () => {
+  const [a, b] = ["/a/", "/b/"].map((url) => ({ url, title: "A", heading: "" }));
+  const details = { sources: [a, b], quoted: ["/a/"], missing: ["/c/"] };
+  const note: Message = { role: "note", id: "note", parts: [], topic: "sources", details };
+
+  const [answer] = transcriptOf(reply([text("[c](/c/)")]), note).items;
+
+  assert.ok(answer?.kind === "text");
+  assert.deepEqual([answer.sources, answer.deadLinks], [[b], ["/c/"]]);
+});
+
 test("an answer gets its sources and its links' right URLs, if they lead to a web page", () => {
   const page = { url: "/sub/a/", title: "A", heading: "" };
   const details = {

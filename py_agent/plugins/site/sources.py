@@ -70,7 +70,7 @@ async def citations(
 def _is_trusted(message: Message) -> bool:
     """The app may have pages that are not files. Its tools and its context tell of those."""
     if message.role == "tool":
-        return message.status == "ok" and message.name not in ("search_site", "read_page")
+        return message.status == "ok"
     return message.role == "user" and message.source is not None
 
 
@@ -78,10 +78,14 @@ async def _missing(index: SiteIndex, here: str, links: Iterable[str], given: str
     return [
         link
         for link in islice(dict.fromkeys(links), _MOST_LINKS)
-        if not link.startswith("#")
-        if not re.search(rf"{re.escape(link.partition('#')[0])}(?![\w/-])", given)
+        if not (link.startswith("#") or _has_url(given, link.partition("#")[0]))
         if await index.lacks(link, here)
     ]
+
+
+def _has_url(text: str, url: str) -> bool:
+    """Whole, or after a host, and not as a part of a longer path."""
+    return bool(re.search(rf"(?:(?<![\w/%.-])|//[\w.:-]+){re.escape(url)}(?![\w/-])", text))
 
 
 def _distinct(sources: Sequence[Source]) -> list[Source]:
