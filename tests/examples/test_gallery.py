@@ -138,11 +138,11 @@ def test_the_docs_assistant_gives_the_baking_time_and_comes_along_to_its_source(
     page.get_by_role("button", name="How long do I bake it?").click()
     expect(reply(page).locator("blockquote").first).to_contain_text("20 minutes with the lid on")
 
-    page.locator("[part=source]", has_text="Baking").click()
+    page.locator("[part~=assistant] a", has_text="Baking").click()
 
     page.wait_for_url(gallery.url + "docs/baking/#in-the-oven")
     expect(page.locator(":target")).to_have_text("In the oven")
-    expect(page.locator("[part=source]").first).to_have_text("Baking › In the oven")
+    expect(page.locator("[part~=assistant] a").first).to_have_text("Baking › In the oven")
     say(page, "Who won the world cup?")
     expect(reply(page)).to_contain_text("nothing on this site fits")
 
@@ -150,7 +150,7 @@ def test_the_docs_assistant_gives_the_baking_time_and_comes_along_to_its_source(
 def test_the_manual_answers_questions_about_py_agent(visit, page, gallery):
     visit("The manual")
     page.get_by_role("button", name="Which Content Security Policy").click()
-    page.locator("[part=source]").first.click()
+    page.locator("[part~=assistant] a").first.click()
     page.wait_for_url(gallery.url + "manual/embedding/#setting-a-content-security-policy")
 
 
