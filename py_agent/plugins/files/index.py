@@ -12,7 +12,7 @@ from typing import Any
 
 from py_agent.toolkit import QUESTION_WORDS, TOKENIZER, cut_passages, decode_file, searchable
 
-MOST_INDEXED_BYTES = 4 * 2**20
+MOST_INDEXED_BYTES = 16 * 2**20
 _MOST_WORDS = 32
 _WORD = re.compile(r"[^\s!-/:-@\[-`{-~\x00]+")
 

@@ -108,23 +108,24 @@ def _open(data: bytes) -> Document:
 
 def _open_archive(archive: Archive) -> Document:
     main = next(iter(archive.related("", "officeDocument").values()), "")
-    if main.startswith("xl/") and main.endswith(".xml"):
+    if main.endswith(".bin"):
+        raise Unreadable("it is a binary workbook. Ask the user to save it as .xlsx")
+    root = archive.root_name(main) if main else ""
+    if root == "workbook":
         from py_agent.plugins.files.readers.xlsx import open_xlsx
 
         return open_xlsx(archive, main)
-    if main.startswith("word/"):
+    if root == "document":
         from py_agent.plugins.files.readers.word import read_word
 
         return whole(partial(read_word, archive, main))
-    if main.startswith("ppt/"):
+    if root == "presentation":
         from py_agent.plugins.files.readers.slides import open_slides
 
         return open_slides(archive, main)
-    if main.startswith("xl/"):
-        raise Unreadable("it is a binary workbook. Ask the user to save it as .xlsx")
     kind = archive.read("mimetype") if "mimetype" in archive else b""
     manifest = "META-INF/manifest.xml"
-    if manifest in archive and b"encryption-data" in archive.read(manifest):
+    if manifest in archive and archive.parse(manifest).findall(".//{*}encryption-data"):
         raise Unreadable(LOCKED)
     if kind.startswith(_OPEN_DOCUMENT + b"text"):
         from py_agent.plugins.files.readers.odt import read_odt

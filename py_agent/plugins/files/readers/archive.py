@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import IO
 from urllib.parse import unquote
-from xml.etree.ElementTree import Element, fromstring, tostring
+from xml.etree.ElementTree import Element, fromstring, iterparse, tostring
 from zipfile import ZipFile
 
 from py_agent.plugins.files.readers.document import LOCKED, Unreadable
@@ -60,6 +60,11 @@ class Archive:
                 f"its text unpacks to {size >> 20} MB, and {_MOST_TREE_BYTES >> 20} MB is the most"
             )
         return fromstring(without_entities(self.read(path)))
+
+    def root_name(self, path: str) -> str:
+        with self.open(path) as part:
+            start = io.BytesIO(without_entities(part.read(2**14)))
+        return name_of(next(iterparse(start, ["start"]))[1])
 
     def targets(self, part: str, kind: str) -> dict[str, str]:
         """By relationship id, the addresses of one kind that this part refers to."""

@@ -14,8 +14,10 @@ _PROSE_LINES = 4
 _PROSE_CHARACTERS = 25
 #: A table may have this many rows on end with a single cell, as when a cell's text wraps.
 _MOST_SINGLE_ROWS = 3
+_MOST_HEADING_ROWS = 2
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufeff]")
 _LIST_MARKER = re.compile(r"[^\w$€£¥]|\(?(\d{1,2}(\.\d{1,2})*|[a-zA-Z]|[ivx]{1,4})[.)]")
+_SECTION_NUMBER = re.compile(r"\d{1,2}(\.\d{1,2})+")
 
 
 @dataclass(slots=True)
@@ -47,12 +49,19 @@ def _phrases(words: Sequence[Word]) -> list[Word]:
         if phrases:
             last, height = phrases[-1], word.bottom - word.top
             gap = max(word.left - last.right, last.left - word.right)
-            if -height < gap < _GAP * height and last.top < word.bottom - height / 2 < last.bottom:
+            is_near = -height < gap < _GAP * height or _is_typed_space(gap, word)
+            if is_near and last.top < word.bottom - height / 2 < last.bottom:
                 last.text += f" {word.text}"
                 last.left, last.right = min(last.left, word.left), max(last.right, word.right)
                 continue
         phrases.append(word)
     return phrases
+
+
+def _is_typed_space(gap: float, word: Word) -> bool:
+    """In a typewriter's font a space is as wide as a letter."""
+    letter = (word.right - word.left) / max(len(word.text), 1)
+    return gap < word.height and abs(gap - letter) < letter / 100
 
 
 def _flows(phrases: list[Word]) -> list[list[Word]]:
@@ -128,8 +137,10 @@ def _joined(row: Row) -> Row:
     cells = row[:1]
     for phrase in row[1:]:
         last = cells[-1]
-        is_item = len(row) == 2 and _LIST_MARKER.fullmatch(last.text)
-        if is_item or phrase.left - last.right < _GAP * phrase.height:
+        is_heading = _SECTION_NUMBER.fullmatch(last.text) and phrase.text[:1].isalpha()
+        is_item = len(row) == 2 and (is_heading or _LIST_MARKER.fullmatch(last.text))
+        gap = phrase.left - last.right
+        if is_item or gap < _GAP * phrase.height or _is_typed_space(gap, phrase):
             text = " ".join(each.text for each in _in_reading_order([last, phrase]))
             cells[-1] = Word(text, last.left, max(last.right, phrase.right), last.top, last.bottom)
         else:
@@ -167,10 +178,22 @@ def _table_end(rows: list[Row], start: int) -> int:
         if at - end > _MOST_SINGLE_ROWS or row[0].top - above[0].bottom > 4 * row[0].height:
             break
         if len(row) > 1:
+            is_set_off = at > end or row[0].top - above[0].bottom > row[0].height
+            if is_set_off and end - start > 2 and _is_at_odds(row, max(rows[start:end], key=len)):
+                break
             end = at + 1
         elif sum(_overlap(row[0], each) > 0 for each in rows[end - 1]) > 1 and _is_prose(row[0]):
             break
     return end
+
+
+def _is_at_odds(row: Row, other: Row) -> bool:
+    """Whether a cell of either lies across two of the other's, as in two different tables."""
+    return any(
+        sum(_overlap(cell, each) > 0 for each in second) > 1
+        for first, second in ((row, other), (other, row))
+        for cell in first[1:]
+    )
 
 
 def _is_prose(phrase: Word) -> bool:
@@ -192,17 +215,19 @@ def _table(rows: list[Row]) -> list[str]:
         return []
     columns = _columns(split)
     grid = [[""] * len(columns) for _ in rows]
-    for row, cells in zip(rows, grid, strict=True):
+    for number, (row, cells) in enumerate(zip(rows, grid, strict=True)):
+        below = rows[number + 1] if number < min(_MOST_HEADING_ROWS, len(rows) - 1) else []
         for phrase in row:
             under = [at for at, each in enumerate(columns) if _overlap(phrase, each) > 0]
             at = min(
                 under or range(len(columns)), key=lambda at: abs(columns[at].left - phrase.left)
             )
             cells[at] = f"{cells[at]} {phrase.text}".lstrip()
-            # A heading over several columns belongs to each.
-            for other in under if len(row) > 1 else ():
-                if other > at and not _is_mostly_outside(columns[other], phrase):
-                    cells[other] = covered_cell(phrase.text)
+            # A heading over several others belongs to each.
+            if len(row) > 1 and sum(_overlap(phrase, each) > 0 for each in below) > 1:
+                for other in under:
+                    if other != at and not _is_mostly_outside(columns[other], phrase):
+                        cells[other] = cells[other] or covered_cell(phrase.text)
     step = -1 if _is_right_to_left("".join(map("".join, grid))) else 1
     return [table_row(cells[::step]) for cells in _with_headings_joined(grid, columns)]
 
@@ -234,11 +259,23 @@ def _columns(rows: list[Row]) -> list[Word]:
 
 
 def _with_headings_joined(grid: list[list[str]], columns: list[Word]) -> list[list[str]]:
-    """A heading at the left of its column may not overlap the numbers at the right."""
-    for at in reversed(range(len(columns) - 1)):
-        used = [number for number, cells in enumerate(grid) if cells[at]]
-        beside = [number for number, cells in enumerate(grid) if cells[at + 1]]
-        if len(used) == 1 and beside and used[0] < beside[0] and sum(map(bool, grid[used[0]])) > 1:
-            for cells in grid:
-                cells[at : at + 2] = [cells[at] or cells[at + 1]]
-    return grid
+    """A heading need not overlap its cells, as when it is centred and they are not."""
+
+    def used(at: int) -> list[int]:
+        return [number for number, cells in enumerate(grid) if cells[at]]
+
+    for at, column in enumerate(columns):
+        own = used(at)
+        if not own or own[-1] > _MOST_HEADING_ROWS or sum(map(bool, grid[own[0]])) < 2:
+            continue
+        headless = [
+            other
+            for other in (at - 1, at + 1)
+            if 0 <= other < len(columns) and min(used(other), default=0) > own[-1]
+        ]
+        if headless:
+            nearest = max(headless, key=lambda other: _overlap(column, columns[other]))
+            for number in own:
+                grid[number][nearest], grid[number][at] = grid[number][at], ""
+    kept = [at for at in range(len(columns)) if used(at)]
+    return [[cells[at] for at in kept] for cells in grid]

@@ -95,9 +95,8 @@ def _section(tokens: list[str], is_1904: bool) -> Format | None:
     inside, after = tokens[first:last], tokens[last:]
     whole = inside[: inside.index(".")] if "." in inside else inside
     before_text, after_text = _literal(tokens[:first]), _literal(after)
-    if "/" not in inside and (whole.count("0") > 1 or _literal(whole).strip()):
-        if "." not in inside and "," not in inside:
-            return partial(_as_code, before_text, inside, after_text)
+    if {"/", ".", ","}.isdisjoint(inside) and (whole.count("0") > 1 or _literal(whole).strip()):
+        return partial(_as_code, before_text, inside, after_text)
     # A negative number keeps its minus sign, so it needs no brackets.
     prefix = re.sub(r"[-+()]", "", before_text).lstrip()
     suffix = after_text.strip("-) ") and after_text.rstrip("- ")

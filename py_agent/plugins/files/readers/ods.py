@@ -44,9 +44,12 @@ def _sheets(archive: Archive) -> Iterator[tuple[str, Content]]:
                 name = attribute(element, "name") + " (hidden)" * is_hidden
                 yield name, table.sheet.content(table.rows)
                 table = _Table()
-            elif element.tag.endswith("}style"):
-                if attribute(element.find("{*}table-properties"), "display") == "false":
-                    hidden_styles.add(attribute(element, "name"))
+            elif element.tag.endswith("}style") and _hides_table(element):
+                hidden_styles.add(attribute(element, "name"))
+
+
+def _hides_table(style: Element) -> bool:
+    return attribute(style.find("{*}table-properties"), "display") == "false"
 
 
 class _Table:

@@ -28,7 +28,10 @@ _LONGEST_STAMP = 80
 _SMALLEST_PICTURE = 24
 #: PDFium puts U+FFFE or U+0002 for a hyphen at the end of a line, and no line break.
 _LINE = re.compile("[^\r\n\ufffe\x02]+[\ufffe\x02]?")
-_WORD = re.compile(r"\S+")
+#: It puts no space after a Latin word in a line that runs to the left.
+_WORD = re.compile(r"[!-~]*[A-Za-z](?=[\u0590-\u08ff])|\S+")
+#: It turns such a line round letter by letter, and so too the two letters of one Arabic shape.
+_ALEF_LAM = re.compile("[\u0622\u0623\u0625\u0627]\u0644")
 _CLEANED = str.maketrans({"\ufffe": "-", "\x02": "-", "\x00": None, "\uf0b7": "•"})
 _UNKNOWN = re.compile("[\x01\x03-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 
@@ -101,7 +104,7 @@ class _Letters:
 
     def words(self) -> list[list[Word]]:
         """A list for each direction that text runs in, turned so that it runs to the right."""
-        found = defaultdict(list)
+        found = defaultdict[int, list[Word]](list)
         for line in _LINE.finditer(self._text):
             spans = [word.span() for word in _WORD.finditer(self._text, *line.span())]
             if spans:
@@ -135,6 +138,8 @@ class _Letters:
     def _split(self, start: int, end: int) -> list[Word]:
         """Letters with no space between them may still be far apart, or raised."""
         text = self._text[start:end]
+        if not text.isascii():
+            text = _ALEF_LAM.sub(lambda pair: self._in_order(pair[0], start + pair.start()), text)
         left, right, top, bottom = first = self._place(start)
         last = self._place(end - 1) if end - start > 1 else first
         left, right, height = min(left, last[0]), max(right, last[1]), bottom - top
@@ -148,6 +153,9 @@ class _Letters:
                 words.append(_word(text[begin:at], places[begin:at]))
                 begin = at
         return words
+
+    def _in_order(self, pair: str, index: int) -> str:
+        return pair[::-1] if self._place(index) == self._place(index + 1) else pair
 
 
 def _are_apart(one: tuple[float, ...], other: tuple[float, ...]) -> bool:
@@ -195,7 +203,8 @@ def _annotations(page: Any) -> Iterator[str]:
                 name = label or _string(raw.FPDFAnnot_GetFormFieldName, form, annotation)
                 yield f"[Form field {name}: {value}]"
         elif kind != raw.FPDF_ANNOT_POPUP:
-            if text := _string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents"):
+            text = _string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents")
+            if text:
                 yield f"[Note: {text}]"
         raw.FPDFPage_CloseAnnot(annotation)
 

@@ -21,9 +21,10 @@ if sys.platform == "emscripten":
 else:
     from anydoc import EncryptedError, ResourceLimitError, to_document
 
-_NUMERALS = dict(
-    M=1000, CM=900, D=500, CD=400, C=100, XC=90, L=50, XL=40, X=10, IX=9, V=5, IV=4, I=1
-)
+_NUMERALS = {
+    "M": 1000, "CM": 900, "D": 500, "CD": 400, "C": 100, "XC": 90, "L": 50, "XL": 40,
+    "X": 10, "IX": 9, "V": 5, "IV": 4, "I": 1,
+}  # fmt: skip
 
 
 def read_prose(data: bytes, format: Any, note: str = "") -> Content:

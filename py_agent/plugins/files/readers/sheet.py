@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
@@ -95,11 +95,9 @@ def _line(cells: list[str]) -> str:
             '"' + cell.replace('"', '""') + '"' if "," in cell or '"' in cell else cell
             for cell in cells
         )
-    return (
-        _LINE_BREAK.sub(" ", line.rstrip(","))
-        if "\n" in line or "\r" in line or "_x" in line
-        else line.rstrip(",")
-    )
+    if "\n" in line or "\r" in line or "_x" in line:
+        line = _LINE_BREAK.sub(" ", line)
+    return line.rstrip(",")
 
 
 def column_name(column: int) -> str:
@@ -107,7 +105,7 @@ def column_name(column: int) -> str:
     return (column_name(before - 1) if before else "") + chr(ord("A") + letter)
 
 
-def _ranges(indexes: list[int], name: Format | Any) -> str:
+def _ranges(indexes: list[int], name: Callable[[int], str]) -> str:
     runs = [
         [index for _, index in run]
         for _, run in groupby(enumerate(sorted(indexes)), lambda pair: pair[1] - pair[0])

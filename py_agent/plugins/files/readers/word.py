@@ -103,8 +103,8 @@ def _text_for(child: Element, additions: Mapping[str, str]) -> str:
 def _form_field(start: Element) -> str:
     """A check box or a list to choose from keeps its value outside the text."""
     if (box := start.find(".//{*}checkBox")) is not None:
-        setting = next((*box.iterfind("{*}checked"), *box.iterfind("{*}default")).__iter__(), None)
-        return "☐" if setting is None or attribute(setting, "val") in _OFF else "☑"
+        settings = box.findall("{*}checked") or box.findall("{*}default")
+        return "☑" if settings and attribute(settings[0], "val") not in _OFF else "☐"
     choices = start.findall(".//{*}ddList/{*}listEntry")
     chosen = int(attribute(start.find(".//{*}ddList/{*}result"), "val") or 0)
     return attribute(choices[chosen], "val") if chosen < len(choices) else ""

@@ -30,11 +30,13 @@ _KNOWN_DATES = {*range(14, 23), 45, 46, 47}
 _TRUE = ("1", "true")
 
 # A tree of a sheet's cells would take ten times as long as calamine, so these pick out a few.
-_CELL = rb'<c r="([A-Z]{1,3})(\d+)"'
+_ROW = re.compile(rb'<row r="(\d+)"')
+_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d+)"')
 _WIDE_COLUMN = re.compile(rb'<c r="([A-Z]{2,3})\d+"[^>/]*>')
 _HIDDEN_ROW = re.compile(rb'<row r="(\d+)"[^>]* hidden="(?:1|true)"')
 _FORMULA_WITHOUT_VALUE = re.compile(
-    _CELL + rb'(?![^>]*t="str")[^>]*>\s*<f[^>/]*(?:/>|>([^<]*)</f>)\s*(?:<v\s*/>|<v></v>)?\s*</c>'
+    _CELL.pattern
+    + rb'(?![^>]*t="str")[^>]*>\s*<f[^>/]*(?:/>|>([^<]*)</f>)\s*(?:<v\s*/>|<v></v>)?\s*</c>'
 )
 
 
@@ -115,21 +117,10 @@ def _scan(sheet: Sheet, archive: Archive, path: str, formats: Mapping[bytes, For
         return b""
     _add_layout(sheet, fromstring(xml[:start] + b"<sheetData>" + xml[end:]), archive, path)
 
-    # calamine fills the whole rectangle, so one stray value far away could exhaust the memory.
-    height = int(
-        re.findall(
-            rb"\d+", xml[(last := xml.rfind(b'<c r="', 0, xml.rfind(b"</c>"))) : last + 20] + b" 0"
-        )[0]
-    )
-    if height * _LAST_COLUMN > MOST_CELLS:
-        width = max(map(_column, set(_WIDE_COLUMN.findall(xml))), default=9) + 1
-        if height * width > MOST_CELLS:
-            rows = re.finditer(rb'<row r="(\d+)"', xml)
-            stop = next((row.start() for row in rows if int(row[1]) * width > MOST_CELLS), end)
-            xml, sheet.is_cut = xml[:stop] + xml[end:], True
-
+    if (stop := _first_row_beyond(xml)) is not None:
+        xml, sheet.is_cut = xml[:stop] + xml[end:], True
     if formats:
-        styled = re.compile(_CELL + rb'(?: t="n")? s="(%s)"' % b"|".join(formats))
+        styled = re.compile(_CELL.pattern + rb'(?: t="n")? s="(%s)"' % b"|".join(formats))
         for letters, row, style in styled.findall(xml):
             sheet.formats[int(row) - 1][_column(letters)] = formats[style]
     if b' hidden="' in xml:
@@ -137,10 +128,23 @@ def _scan(sheet: Sheet, archive: Archive, path: str, formats: Mapping[bytes, For
     # A program that writes formulas seldom works out their values, as Excel does.
     for letters, row, formula in _FORMULA_WITHOUT_VALUE.findall(xml) if b"</f>" in xml else ():
         text = unescape(formula.decode()) or "(as in a cell before)"
-        sheet.additions[int(row) - 1][_column(letters)] = f"={text}" + sheet.additions[
-            int(row) - 1
-        ].get(_column(letters), "")
+        cells, column = sheet.additions[int(row) - 1], _column(letters)
+        cells[column] = f"={text}{cells.get(column, '')}"
     return xml if sheet.is_cut else b""
+
+
+def _first_row_beyond(xml: bytes) -> int | None:
+    """calamine fills the whole rectangle, so one stray value far away could exhaust the memory."""
+    last = _CELL.match(xml, xml.rfind(b'<c r="', 0, xml.rfind(b"</c>")))
+    height = int(last[2]) if last else 0
+    if height * _LAST_COLUMN <= MOST_CELLS:
+        return None
+    width = max(map(_column, set(_WIDE_COLUMN.findall(xml))), default=9) + 1
+    if height * width <= MOST_CELLS:
+        return None
+    return next(
+        (row.start() for row in _ROW.finditer(xml) if int(row[1]) * width > MOST_CELLS), None
+    )
 
 
 def _as_excel_writes(xml: bytes) -> bytes:
