@@ -8,7 +8,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from benchmarks import chat, comparison, footprint, prepare, probes
+from benchmarks import chat, comparison, documents, footprint, prepare, probes
 from benchmarks.bench import OURS, PLAIN, STOCK, Bench
 from benchmarks.files import FilesBench
 from benchmarks.report import local_report, report
@@ -21,6 +21,7 @@ _PARTS = {
     "chat": "only how the chat keeps up",
     "local": "only Local, beside wllama itself",
     "files": "only what large files cost",
+    "documents": "only the reading of large documents",
     "site": "only the search of a site",
 }
 
@@ -53,6 +54,9 @@ def main() -> None:
 def _measure(bench: Bench, part: str | None, rounds: int) -> str:
     if part == "files":
         return _files(bench, rounds)
+    if part == "documents":
+        prepare.agent("documents")
+        return documents.measure(bench, rounds)
     if part == "site":
         return SiteBench(bench.chromium, bench.site_url).run(rounds)
     prepare.ours(bench.model_url)
@@ -92,7 +96,7 @@ def _compare(bench: Bench, names: list[str], rounds: int) -> None:
 
 
 def _files(bench: Bench, rounds: int) -> str:
-    prepare.files_agent()
+    prepare.agent("files")
     with tempfile.TemporaryDirectory(dir=prepare.WORK) as folder:
         files = FilesBench(bench.chromium, bench.site_url, Path(folder))
         for _ in range(rounds):

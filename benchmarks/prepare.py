@@ -77,24 +77,24 @@ def single_file_size() -> int:
     return len(single_file_site(gather(WORK / "source/agent.py", runtime), runtime)["index.html"])
 
 
-def files_agent() -> None:
+def agent(name: str) -> None:
+    """contenders/NAME_agent.py, as the site NAME."""
     source, runtime = WORK / "source", Runtime.find()
     source.mkdir(exist_ok=True)
-    shutil.copy(HERE / "contenders" / "files_agent.py", source)
-    write_site(folder_site(gather(source / "files_agent.py", runtime), runtime), WWW / "files")
+    file = Path(shutil.copy(HERE / "contenders" / f"{name}_agent.py", source))
+    write_site(folder_site(gather(file, runtime), runtime), WWW / name)
 
 
 def local_model() -> None:
     """SmolLM2, in a site that uses `Local`, and beside wllama as it is published."""
-    source, runtime = WORK / "source", Runtime.find()
+    source = WORK / "source"
     if not (source / "smollm2.gguf").exists():
         smollm2(source / "partial.gguf").rename(source / "smollm2.gguf")
     shutil.copy(source / "smollm2.gguf", WWW)
     shutil.copytree(
         ROOT / "web/node_modules/@wllama/wllama/esm", WWW / "wllama", dirs_exist_ok=True
     )
-    shutil.copy(HERE / "contenders" / "local_agent.py", source)
-    write_site(folder_site(gather(source / "local_agent.py", runtime), runtime), WWW / "local")
+    agent("local")
 
 
 def _write_pages(folder: Path) -> None:

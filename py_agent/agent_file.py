@@ -20,6 +20,8 @@ BUILD_MARKER = "py-agent.json"
 #: Marks a page that it made.
 PAGE_MARKER = b'<meta name="generator" content="py-agent">'
 
+#: With what Finder, Explorer and Office leave in a folder, and do not show.
+_HIDDEN = re.compile(r"(?is)\..*|~\$.*|Icon\r|__MACOSX|Thumbs\.db|desktop\.ini")
 _OPENING = re.compile(r"^# /// script[ \t]*$", re.MULTILINE)
 _BODY = re.compile(r"\n((?:#(?: .*)?\n)*?)# ///[ \t]*$", re.MULTILINE)
 
@@ -183,7 +185,7 @@ def _odd_space(text: str) -> str | None:
 def _is_private(path: Path, folder: Path, pattern: str) -> bool:
     """Hidden files never ship. Tests and earlier builds ship only when named outright."""
     relative = path.relative_to(folder)
-    if any(name.startswith(".") for name in (*relative.parts, path.resolve().name)):
+    if any(map(_HIDDEN.fullmatch, (*relative.parts, path.resolve().name))):
         return True
     if relative.as_posix() == pattern:
         return False

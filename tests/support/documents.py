@@ -5,10 +5,12 @@ import zipfile
 
 import docx
 import pptx
+import pypdf
 import xlsxwriter
 from matplotlib import rc_context
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
+from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
 
 def saved(write):
@@ -28,6 +30,24 @@ def pdf(*pages):
                 file.savefig(figure)
 
     return saved(write)
+
+
+def placed_pdf(*pages, font="Helvetica"):
+    """A page is a list of (x, y, text), from its top left, or of PDF's own operators."""
+    writer = pypdf.PdfWriter()
+    names = {"/Type": "/Font", "/Subtype": "/Type1", "/BaseFont": f"/{font}"}
+    face = DictionaryObject({NameObject(key): NameObject(name) for key, name in names.items()})
+    fonts = DictionaryObject({NameObject("/F"): face})
+    for items in pages:
+        page, stream = writer.add_blank_page(595, 842), StreamObject()
+        page[NameObject("/Resources")] = DictionaryObject({NameObject("/Font"): fonts})
+        drawn = (
+            each if isinstance(each, str) else f"{each[0]} {842 - each[1]} Td ({each[2]}) Tj"
+            for each in items
+        )
+        stream.set_data("\n".join(f"BT /F 10 Tf {each} ET" for each in drawn).encode())
+        page.replace_contents(stream)
+    return saved(writer.write)
 
 
 def word(*paragraphs):

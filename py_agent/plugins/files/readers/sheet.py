@@ -4,11 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import date
+from functools import cache
 from itertools import groupby
 from typing import Any
 
 from py_agent.plugins.files.readers.document import Content
-from py_agent.plugins.files.readers.number_formats import Format, value_text
+from py_agent.plugins.files.readers.number_formats import Format, number_text, value_text
 from py_agent.plugins.files.readers.tables import covered_cell
 
 #: Of the rectangle from A1 to the last value. The rows beyond are not read.
@@ -65,12 +67,16 @@ class Sheet:
             starting[area[0]].append(area)
         #: The merged cells that reach this row: their columns, last row and covering text.
         reaching: list[tuple[range, int, str]] = []
+        writers: dict[type, Callable[[Any], str]] = {float: number_text, date: cache(str)}
         for number, row in enumerate(rows):
             values = list(row)
             for column, format in self.formats.get(number, {}).items():
                 if column < len(values) and type(values[column]) in (float, int):
                     values[column] = format(values[column])
-            cells = [each if type(each) is str else value_text(each) for each in values]
+            cells = [
+                each if (kind := type(each)) is str else writers.get(kind, value_text)(each)
+                for each in values
+            ]
             reaching = reaching and [each for each in reaching if each[1] >= number]
             for top, left, bottom, right in starting.get(number, ()):
                 is_title = top == bottom and left == 0 and not any(cells[1:])

@@ -37,6 +37,8 @@ def read_word(archive: Archive, main: str) -> Content:
     }
     for id, path in archive.related(main, "chart|chartEx").items():
         additions[id] = f"\n{chart_text(archive.parse(path))}\n"
+    for numbering in archive.trees(main, "numbering"):
+        _join_lists(trees[main], numbering)
     for tree in trees.values():
         for run in list(tree.iter(tree.tag.rpartition("}")[0] + "}r")):
             _spell_out(run, styles, additions)
@@ -49,6 +51,18 @@ def read_word(archive: Archive, main: str) -> Content:
     if archive.related(main, "aFChunk"):
         blocks.append("[Some content is embedded in another format, and was not read.]")
     return Content("\n\n".join(filter(None, blocks)))
+
+
+def _join_lists(document: Element, numbering: Element) -> None:
+    """In Word, lists of one definition share a count. anydoc would count each from its start."""
+    lists = {attribute(each, "numId"): each for each in numbering.iterfind("{*}num")}
+    counting: dict[str, str] = {}
+    for use in document.iterfind(".//{*}numPr/{*}numId"):
+        if (definition := lists.get(id := attribute(use, "val"))) is not None:
+            shared = attribute(definition.find("{*}abstractNumId"), "val")
+            if shared not in counting or definition.find("{*}lvlOverride") is not None:
+                counting[shared] = id
+            use.attrib = dict.fromkeys(use.attrib, counting[shared])
 
 
 def _spell_out(

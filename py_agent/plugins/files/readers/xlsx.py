@@ -25,14 +25,13 @@ from py_agent.plugins.files.readers.sheet import MOST_CELLS, Sheet, column_name
 
 _MOST_SHEET_BYTES = 96 * 2**20
 _LAST_COLUMN = 16_384
-#: The built-in formats that calamine takes for dates by itself.
+#: The formats that calamine takes for dates by itself: built-in ones, and the plainest codes.
 _KNOWN_DATES = {*range(14, 23), 45, 46, 47}
+_PLAIN_DATE = re.compile(r"(?i)[dmy][-dmyhs/.,:\\ ]*")
 _TRUE = ("1", "true")
 
 # A tree of a sheet's cells would take ten times as long as calamine, so these pick out a few.
-_ROW = re.compile(rb'<row r="(\d+)"')
 _CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d+)"')
-_WIDE_COLUMN = re.compile(rb'<c r="([A-Z]{2,3})\d+"[^>/]*>')
 _HIDDEN_ROW = re.compile(rb'<row r="(\d+)"[^>]* hidden="(?:1|true)"')
 _FORMULA_WITHOUT_VALUE = re.compile(
     _CELL.pattern
@@ -85,7 +84,11 @@ def _formats(archive: Archive, main: str, is_1904: bool) -> dict[bytes, Format]:
             each.get("numFmtId", ""): each.get("formatCode", "")
             for each in styles.iterfind("{*}numFmts/{*}numFmt")
         }
-        parsed = {id: parse_format(code, is_1904=is_1904) for id, code in codes.items()}
+        parsed = {
+            id: parse_format(code, is_1904=is_1904)
+            for id, code in codes.items()
+            if not _PLAIN_DATE.fullmatch(code)
+        }
         for index, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
             if format := parsed.get(style.get("numFmtId", "")):
                 found[b"%d" % index] = format
@@ -107,7 +110,7 @@ def _corners(reference: str) -> tuple[int, int, int, int]:
 def _scan(sheet: Sheet, archive: Archive, path: str, formats: Mapping[bytes, Format]) -> bytes:
     """Returns the sheet's first rows, as XML, if all of it would be too much for calamine."""
     with archive.open(path) as part:
-        xml, sheet.is_cut = without_entities(part.read(_MOST_SHEET_BYTES)), bool(part.read(1))
+        xml, sheet.is_cut = part.read(_MOST_SHEET_BYTES), bool(part.read(1))
     if b"<sheetData" not in xml or xml.count(b"</c>") > xml.count(b'<c r="'):
         xml = _as_excel_writes(xml)
     if sheet.is_cut:
@@ -115,7 +118,8 @@ def _scan(sheet: Sheet, archive: Archive, path: str, formats: Mapping[bytes, For
     start, end = xml.find(b"<sheetData"), xml.rfind(b"</sheetData>")
     if end < 0:
         return b""
-    _add_layout(sheet, fromstring(xml[:start] + b"<sheetData>" + xml[end:]), archive, path)
+    layout = without_entities(xml[:start]) + b"<sheetData>" + xml[end:]
+    _add_layout(sheet, fromstring(layout), archive, path)
 
     if (stop := _first_row_beyond(xml)) is not None:
         xml, sheet.is_cut = xml[:stop] + xml[end:], True
@@ -135,16 +139,15 @@ def _scan(sheet: Sheet, archive: Archive, path: str, formats: Mapping[bytes, For
 
 def _first_row_beyond(xml: bytes) -> int | None:
     """calamine fills the whole rectangle, so one stray value far away could exhaust the memory."""
-    last = _CELL.match(xml, xml.rfind(b'<c r="', 0, xml.rfind(b"</c>")))
-    height = int(last[2]) if last else 0
-    if height * _LAST_COLUMN <= MOST_CELLS:
-        return None
-    width = max(map(_column, set(_WIDE_COLUMN.findall(xml))), default=9) + 1
-    if height * width <= MOST_CELLS:
-        return None
-    return next(
-        (row.start() for row in _ROW.finditer(xml) if int(row[1]) * width > MOST_CELLS), None
-    )
+    start = width = 0
+    for row in re.finditer(rb"</row>", xml):
+        end = xml.rfind(b"</c>", start, row.end())
+        if end > 0 and (last := _CELL.match(xml, xml.rfind(b'<c r="', start, end))):
+            width = max(width, _column(last[1]) + 1)
+            if width * int(last[2]) > MOST_CELLS:
+                return xml.rfind(b"<row ", start, end)
+        start = row.end()
+    return None
 
 
 def _as_excel_writes(xml: bytes) -> bytes:
