@@ -74,6 +74,7 @@ def test_only_what_is_imported_or_listed_ships_and_nothing_is_run(folder):
         "prompts/b.txt": "",
     }
     private = [".env", ".git/config", "test_agent.py", "unused.py", "pkg/unused.py"]
+    private += ["data/Icon\r", "data/Thumbs.db", "data/~$book.xlsx", "data/__MACOSX/y.csv"]
     private += ["prompts/.env", "prompts/tests/c.txt", "data/.env", "data/prod.env"]
     write(folder, shipped | dict.fromkeys(private, KEY) | {"data/x/y.csv": "1"})
 
@@ -191,8 +192,8 @@ def test_only_a_site_that_reads_documents_has_the_readers(folder, source, has_re
     run("build", "agent.py")
 
     site = folder / "dist"
-    assert ("files-sandbox:pypdf" in manifest(site)["assets"]) == has_readers
-    assert ("\npypdf " in (site / "NOTICES.txt").read_text()) == has_readers
+    assert ("files-sandbox:pypdfium2" in manifest(site)["assets"]) == has_readers
+    assert ("\npypdfium2 " in (site / "NOTICES.txt").read_text()) == has_readers
     shipped = packed(site) | packed(site, "own")
     assert not any("/files/readers/" in path or "/http_clients/" in path for path in shipped)
 

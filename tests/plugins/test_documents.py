@@ -2,6 +2,7 @@
 
 import io
 from datetime import date
+from hashlib import sha256
 
 import docx
 import openpyxl
@@ -13,11 +14,12 @@ from pptx.enum.chart import XL_CHART_TYPE
 from pypdf.annotations import FreeText
 from pypdf.generic import StreamObject
 
-from py_agent import Agent, Conversation
+from py_agent import Agent, Conversation, MemoryStore, SQLiteStore
 from py_agent.plugins import Files
 from py_agent.plugins.files import documents, readers
 from py_agent.providers import Call, Mock
 from tests.support.calls import Caller
+from tests.support.document_samples import SAMPLES
 from tests.support.documents import pdf, saved, slides, with_part, word, workbook
 
 REPORT = pdf("Welcome", "The deposit is 950 euros", None)
@@ -44,6 +46,13 @@ def explode(writer):
     stream = StreamObject()
     stream.set_data(b" " * 25_000_000)
     writer.pages[0].replace_contents(stream.flate_encode())
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+async def test_a_document_keeps_its_meaning(name):
+    make, text = SAMPLES[name]
+
+    assert (await holding({name: make()}).call("read_file", path=name)).text == text
 
 
 async def test_a_pdf_is_read_by_page_and_shown_unless_pages_are_asked_for():
@@ -75,7 +84,7 @@ async def test_a_long_document_is_read_a_stretch_at_a_time():
     rest = await caller.call("read_file", path="deck.pptx", pages="3-")
 
     assert first.text.endswith('[There is more. To read on, give pages="3-".]')
-    assert rest.text.startswith("[Slide 3 of 5]\n3 word") and "\nNotes: Say 3 word" in rest.text
+    assert rest.text.startswith("[Slide 3 of 5]\n## 3 word") and "\nNotes: Say 3 word" in rest.text
 
 
 async def test_word_keeps_its_headings_tables_and_footer_but_not_deleted_text():
@@ -95,7 +104,7 @@ async def test_word_keeps_its_headings_tables_and_footer_but_not_deleted_text():
     result = await holding({"terms.docx": data}).call("read_file", path="terms.docx")
 
     assert result.text == (
-        "## Terms\n\nPay\tby Friday\n\n| Item |  | Price |\n| a\\|b |  | 5 |\n\n"
+        "## Terms\n\nPay by Friday\n\n| Item | Item | Price |\n| a\\|b |  | 5 |\n\n"
         "[Page footers]\nDraft 7"
     )
 
@@ -147,7 +156,7 @@ async def test_search_finds_a_fact_in_each_kind_and_says_what_it_skipped():
     }
     assert "lease.pdf, page 2, line 1\nThe deposit is 950 euros" in result.text
     assert "lease.pdf (page 3: little or no text" in result.text
-    assert "old.doc (it is in a format of Office 2003" in result.text
+    assert "old.doc (it is damaged, or of a kind that is not read here" in result.text
     assert result.text.endswith("[Not searched, as they are not text: photo.bin]")
 
 
@@ -175,10 +184,35 @@ async def test_each_part_is_read_once_until_its_file_changes(monkeypatch):
     assert (await caller.call("search_files", query="pears")).details["hits"]
 
 
+@pytest.mark.parametrize("is_on_disk", [False, True])
+async def test_text_is_stored_for_as_long_as_its_file(monkeypatch, tmp_path, is_on_disk):
+    store = SQLiteStore(tmp_path / "a.db") if is_on_disk else MemoryStore()
+    data, arguments = word("apples"), {"path": "a.docx"}
+    blob = f"{sha256(data).hexdigest()}.Files.{documents._VERSION}-0"
+
+    async def read(**options):
+        model = Mock(lambda sent: "Done." if sent.tool_results else Call("read_file", arguments))
+        conversation = await Conversation.open(Agent(model, plugins=[Files()]), store, "one")
+        await conversation.send("Read", **options)
+        assert model.requests[-1].tool_results[0].text == "apples"
+        return conversation
+
+    await read(attachments=[("a.docx", data)])
+    monkeypatch.delattr(readers, "_open")
+    conversation = await read()
+    assert await store.get_blob("one", blob)
+
+    await conversation.delete_file("a.docx")
+
+    assert await store.get_blob("one", blob) is None
+
+
 UNREADABLE = {
     "locked.pdf": (lambda: changed_pdf(lambda w: w.encrypt("pw", algorithm="RC4-128")), "password"),
+    "bomb.pdf": (lambda: changed_pdf(explode), "explosively"),
+    "mail.msg": (lambda: COMPOUND + "__properties_version1.0\0".encode("utf-16-le"), "as .eml"),
     "cut.pdf": (lambda: REPORT[:300], "damaged"),
-    "locked.xlsx": (lambda: COMPOUND + "EncryptedPackage".encode("utf-16-le"), "password"),
+    "locked.xlsx": (lambda: COMPOUND + "EncryptedPackage\0".encode("utf-16-le"), "password"),
     "cut.docx": (lambda: word("a")[:2000], "damaged"),
     "junk.pptx": (lambda: bytes(range(256)), "damaged"),
     "bad.docx": (lambda: with_part(word("a"), "word/document.xml", lambda x: x[:-9]), "damaged"),
@@ -207,15 +241,6 @@ async def test_a_file_that_cannot_be_read_is_said_to_be_so(name):
     assert found.text.startswith("a.txt:1") and f"{name} (" in found.text and says in found.text
 
 
-async def test_an_explosive_page_leaves_the_others_readable():
-    caller = holding({"a.pdf": changed_pdf(explode)})
-
-    assert "950" in (await caller.call("read_file", path="a.pdf", pages=2)).text
-    found = await caller.call("search_files", query="deposit")
-
-    assert "950" in found.text and "page 1: compressed too explosively" in found.text
-
-
 async def test_what_was_typed_on_a_pdf_is_read():
     note = FreeText(text="Rent 700", rect=(0, 0, 99, 99))
     data = changed_pdf(lambda writer: writer.add_annotation(0, note))
@@ -233,8 +258,12 @@ async def test_what_was_typed_on_a_pdf_is_read():
         ('<w:r><w:rPr><w:strike w:val="0"/></w:rPr><w:t>5</w:t></w:r>', "105"),
         ("<w:r><w:rPr><w:vanish/></w:rPr><w:t>5</w:t></w:r>", "10"),
         ('<w:r><w:sym w:font="Symbol" w:char="F06D"/><w:sym w:char="1"/></w:r>', "10µ[symbol]"),
-        ("<w:r><w:checkBox><w:default w:val='0'/><w:checked/></w:checkBox></w:r>", "10☑"),
-        ("<m:f><m:num><m:t>1</m:t></m:num><m:den><m:t>2</m:t></m:den></m:f>", "10(1)/(2)"),
+        (
+            "<w:r><w:fldChar w:fldCharType='begin'><w:ffData><w:checkBox><w:default w:val='0'/>"
+            "<w:checked/></w:checkBox></w:ffData></w:fldChar></w:r>"
+            "<w:r><w:fldChar w:fldCharType='end'/></w:r>",
+            "10☑",
+        ),
     ],
 )
 async def test_formatting_that_changes_the_meaning_is_marked(xml, text):
@@ -254,11 +283,11 @@ async def test_a_chart_on_a_slide_gives_its_figures():
 
     result = await holding({"a.pptx": saved(deck.save)}).call("read_file", path="a.pptx")
 
-    assert result.text.endswith("Chart: Cups: 2025 H1 3, 2026 H1 4")
+    assert result.text.endswith("[Chart]\nCups: 2025 H1 = 3; 2026 H1 = 4")
 
 
 async def test_a_sheet_that_is_too_long_is_not_said_to_end(monkeypatch):
-    monkeypatch.setattr(readers, "MOST_PART_CHARACTERS", 100)
+    monkeypatch.setattr(readers, "MOST_PART_BYTES", 100)
     caller = holding({"b.xlsx": workbook(Long=[[n] for n in range(99)])})
 
     assert "all that can be read" in (await caller.call("read_file", path="b.xlsx", start=90)).text

@@ -81,7 +81,7 @@ def test_three_documents_become_facts_a_chart_a_table_and_a_workbook(chat, chat_
     chat.page.on("request", lambda request: asked.append(request.url))
     chat.page.evaluate(DROP, ["terms.docx", list(word("The notice period is 45 days."))])
     assert "45 days" in play(chat, [["search_files", {"query": "notice"}]])[0]
-    assert readers(chat_site) == {"readers"}
+    assert readers(chat_site) == {"readers", "anydoc-wasm"}
     sales = workbook(Sales=[["Drink", "Cups"], ["Tea", 415], ["Cocoa", 390]])
     chat.page.evaluate(DROP, ["Q1\u00a0sales.xlsx", list(sales)])
     chat.page.evaluate(DROP, ["lease.pdf", list(pdf("Welcome", "The deposit is 950 euros"))])

@@ -24,6 +24,8 @@ _MOST_SECONDS = 50
 _EXTENSION = re.compile(
     r"(?i)\.(pdf|(doc|xls|ppt)[xmb]?|(dot|xlt|pot|pps)[xm]?|o[dt][tsp]|epub|msg|pages|numbers|key)$"
 )
+#: PDFium and Rust trap where they cannot allocate.
+_NO_MEMORY = re.compile("out of memory|unreachable", re.IGNORECASE)
 _FIRST_MEMBERS = (b"[Content_Types].xml", b"mimetypeapplication/vnd.oasis.opendocument.")
 #: By the module that a reader imports, the package that a sandbox must then be given.
 PACKAGES = {
@@ -132,7 +134,7 @@ class Documents:
             except TimeoutError:
                 answer = {"problem": f"reading it took over {_MOST_SECONDS} s"}
             except ToolError as error:
-                if not (isinstance(error, SandboxLost) and "out of memory" in str(error)):
+                if not (isinstance(error, SandboxLost) and _NO_MEMORY.search(str(error))):
                     # No fault of the file's, so it is not remembered.
                     return Document(document.data, problem=str(error).rstrip("."))
                 answer = {"problem": "it needs more memory than a reader has"}

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from xml.etree.ElementTree import Element, fromstring, iterparse, tostring
 from zipfile import ZipFile
 
-from py_agent.plugins.files.readers.document import LOCKED, Unreadable
+from py_agent.plugins.files.readers.document import EXPLOSIVE, LOCKED, Unreadable
 
 #: Real files' XML packs about 10 to 50 times. A small file may go beyond that harmlessly.
 _MOST_RATIO = 200
@@ -40,10 +40,7 @@ class Archive:
         parts = [each for each in self._members.values() if not _MEDIA.search(each.filename)]
         size, packed = sum(p.file_size for p in parts), sum(p.compress_size for p in parts)
         if size > _MOST_XML_BYTES or size > max(_HARMLESS_BYTES, _MOST_RATIO * packed):
-            raise Unreadable(
-                "it is compressed so explosively that unpacking it could exhaust the memory: "
-                f"{packed:,} bytes become {size:,}"
-            )
+            raise Unreadable(f"{EXPLOSIVE}: {packed:,} bytes become {size:,}")
 
     def __contains__(self, path: str) -> bool:
         return _key(path) in self._members

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+EXPLOSIVE = "it is compressed so explosively that unpacking it could exhaust the memory"
 LOCKED = "it is locked with a password. Ask the user for a copy without one"
 
 

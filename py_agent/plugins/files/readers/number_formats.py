@@ -45,8 +45,11 @@ def number_text(number: float) -> str:
     """0.1 + 0.2 is 0.3, as in Excel, but a number that needs over 15 digits keeps them all."""
     if -1e15 < number < 1e15 and (whole := int(number)) == number:
         return str(whole)
+    exact = repr(number)
+    if len(exact) < 15:
+        return exact
     text = f"{number:.15g}"
-    return text if len(text) < 15 and "e+" not in text else repr(number).removesuffix(".0")
+    return text if len(text) < 15 and "e+" not in text else exact.removesuffix(".0")
 
 
 def parse_format(code: str, *, is_1904: bool = False) -> Format | None:

@@ -4,9 +4,10 @@ import ctypes
 import math
 import re
 import threading
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import groupby
 from typing import Any
 
@@ -14,6 +15,7 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from py_agent.plugins.files.readers.document import (
+    EXPLOSIVE,
     LOCKED,
     Content,
     Document,
@@ -23,6 +25,9 @@ from py_agent.plugins.files.readers.document import (
 )
 from py_agent.plugins.files.readers.layout import Word, page_text
 
+_STREAM = re.compile(rb"stream(?<!endstream)\r?\n")
+_BOMB_BYTES = 20 * 2**20
+_MOST_RATIO = 200
 _LONGEST_STAMP = 80
 #: In points. A smaller picture is taken for a bullet or a rule.
 _SMALLEST_PICTURE = 24
@@ -40,6 +45,7 @@ _lock = threading.Lock()
 
 
 def open_pdf(data: bytes) -> Document:
+    _check_streams(data)
     with _lock:
         try:
             pdf = pdfium.PdfDocument(data[data.index(b"%PDF-") :])
@@ -60,6 +66,18 @@ def open_pdf(data: bytes) -> Document:
             pdf.close()
 
     return Document("page", numbered(count), read, close)
+
+
+def _check_streams(data: bytes) -> None:
+    """PDFium would unpack a gigabyte. It unpacks no picture, so those may be as they like."""
+    view = memoryview(data)
+    for found in _STREAM.finditer(data):
+        packed = view[found.end() : found.end() + _BOMB_BYTES // _MOST_RATIO]
+        is_picture = b"/Image" in data[data.rfind(b"obj", 0, found.start()) : found.start()]
+        with suppress(zlib.error):
+            size = 0 if is_picture else len(zlib.decompressobj().decompress(packed, _BOMB_BYTES))
+            if size == _BOMB_BYTES:
+                raise Unreadable(EXPLOSIVE)
 
 
 def _read_page(page: Any) -> Content:
