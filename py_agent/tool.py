@@ -1,6 +1,5 @@
 """Tools: what a model may call, what a call is given, and what it returns."""
 
-import codecs
 import inspect
 import re
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
@@ -29,6 +28,7 @@ from py_agent.toolkit import jsonio
 from py_agent.toolkit.failures import advice_on_threads, log_failure
 from py_agent.toolkit.jsonio import JsonObject
 from py_agent.toolkit.origins import listed_origin
+from py_agent.toolkit.text import web_encoding
 from py_agent.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -39,18 +39,6 @@ R = TypeVar("R")
 _T = TypeVar("_T")
 _STATUSES = get_args(Status)
 _CHARSET = re.compile(r""";\s*charset=["']?([\w.:-]+)""", re.IGNORECASE)
-#: On the web, these labels stand for larger encodings.
-_AS_ON_THE_WEB = {
-    "ascii": "cp1252",
-    "iso8859-1": "cp1252",
-    "iso8859-9": "cp1254",
-    "iso8859-11": "cp874",
-    "tis-620": "cp874",
-    "gb2312": "gb18030",
-    "gbk": "gb18030",
-    "shift_jis": "cp932",
-    "euc_kr": "cp949",
-}
 
 #: True pauses the run, "propose" lets it go on, and a function of the arguments picks either.
 Approval = bool | Literal["propose"] | Callable[..., Any]
@@ -117,8 +105,7 @@ class Response:
         """In the charset that the content-type declares, or else UTF-8, with "\\n" line ends."""
         declared = _CHARSET.search(self.headers.get("content-type", ""))
         try:
-            name = codecs.lookup(declared[1] if declared else "utf-8").name
-            text = self.content.decode(_AS_ON_THE_WEB.get(name, name), "replace")
+            text = self.content.decode(web_encoding(declared[1] if declared else "utf8"), "replace")
         except (LookupError, UnicodeError):  # The server named no text encoding.
             text = self.content.decode("utf-8", "replace")
         return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -117,6 +117,8 @@ class Storage:
         if self.store and hash in self._stored and hash in self.tree.blobs:
             with suppress(StoreError):
                 await self.store.put_blob(self.id, f"{hash}.{name}", data)
+                # This does nothing, unless the conversation has been deleted from elsewhere.
+                await self.store.prune_blobs(self.id, 0, [])
 
     async def get_derived(self, file: bytes, name: str) -> bytes | None:
         if self.store:

@@ -9,6 +9,7 @@ from .slices import sliced as sliced
 from .sse import server_events as server_events
 from .text import DecodedText as DecodedText
 from .text import decode_file as decode_file
+from .text import web_encoding as web_encoding
 from .words import QUESTION_WORDS as QUESTION_WORDS
 from .words import TOKENIZER as TOKENIZER
 from .words import Passage as Passage

@@ -11,6 +11,18 @@ _HEAD = 8192
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
 #: chardet gives this much only for a byte order mark, or a good deal of multi-byte text.
 _CERTAIN = 0.99
+#: On the web, these labels stand for larger encodings.
+_AS_ON_THE_WEB = {
+    "ascii": "cp1252",
+    "iso8859-1": "cp1252",
+    "iso8859-9": "cp1254",
+    "iso8859-11": "cp874",
+    "tis-620": "cp874",
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "shift_jis": "cp932",
+    "euc_kr": "cp949",
+}
 
 #: The package that guesses an encoding, and the role of its asset in a site.
 DETECTOR = "chardet"
@@ -61,6 +73,12 @@ def decode_file(data: bytes) -> DecodedText | None:
     if encoding is None:
         return None
     return _unless_binary(data.decode(encoding, "replace"), encoding, confidence < _CERTAIN)
+
+
+def web_encoding(label: str) -> str:
+    """The codec for a declared charset. Raises `LookupError` if there is none."""
+    name = codecs.lookup(label).name
+    return _AS_ON_THE_WEB.get(name, name)
 
 
 def decode_unicode(data: bytes) -> str:

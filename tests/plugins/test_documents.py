@@ -14,13 +14,14 @@ from pptx.enum.chart import XL_CHART_TYPE
 from pypdf.annotations import FreeText
 from pypdf.generic import StreamObject
 
-from py_agent import Agent, Conversation, MemoryStore, SQLiteStore
+from py_agent import Agent, Conversation, MemoryStore, Plugin, SQLiteStore
 from py_agent.plugins import Files
 from py_agent.plugins.files import documents, readers
 from py_agent.providers import Call, Mock
 from tests.support.calls import Caller
 from tests.support.document_samples import SAMPLES
 from tests.support.documents import pdf, saved, slides, with_part, word, workbook
+from tests.support.runs import finish
 
 REPORT = pdf("Welcome", "The deposit is 950 euros", None)
 COMPOUND = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(504)
@@ -205,6 +206,29 @@ async def test_text_is_stored_for_as_long_as_its_file(monkeypatch, tmp_path, is_
     await conversation.delete_file("a.docx")
 
     assert await store.get_blob("one", blob) is None
+
+
+async def test_a_page_that_is_read_alone_has_the_columns_of_the_table_that_it_continues():
+    make, _ = SAMPLES["continued_with_no_headings.pdf"]
+
+    result = await holding({"a.pdf": make()}).call("read_file", path="a.pdf", pages=2)
+
+    assert result.text == "[Page 2 of 2]\n| Gift |  | 5.00 |"
+
+
+async def test_no_text_is_left_of_a_conversation_that_was_deleted_while_it_was_read():
+    store, data = MemoryStore(), word("apples")
+
+    class Deleter(Plugin):
+        async def before_tool(self, ctx, call):
+            await store.delete("one")
+
+    model = Mock([Call("read_file", {"path": "a.docx"}), "Done."])
+    conversation = await Conversation.open(Agent(model, plugins=[Files(), Deleter()]), store, "one")
+    await finish(conversation.send("Read", attachments=[("a.docx", data)]))
+
+    name = f"{sha256(data).hexdigest()}.Files.{documents._VERSION}-0"
+    assert await store.get_blob("one", name) is None
 
 
 UNREADABLE = {

@@ -61,6 +61,26 @@ def drawn_by_column():
     return placed_pdf(sorted(grid([50, 200, 300], *STATEMENT)))
 
 
+@sample("pdf", f"[Page 1 of 2]\n{STATEMENT_TEXT}\n\n[Page 2 of 2]\n| Gift |  | 5.00 |")
+def continued_with_no_headings():
+    columns = [50, 200, 300]
+    return placed_pdf(grid(columns, *STATEMENT), grid(columns, ["Gift", "", "5.00"]))
+
+
+@sample("pdf", page("| Day | Count | Item |\n| Monday | 12 | 250 ml oil |\n| Friday | 34 | Salt |"))
+def only_a_space_between_columns():
+    rows = grid([50, 186, 200], ["Monday", 12, "250 ml oil"], ["Friday", 34, "Salt"], top=114)
+    return placed_pdf(grid([50, 150, 200], ["Day", "Count", "Item"]) + rows)
+
+
+CUSTOMERS = [[f"Customer {n} Holdings Limited", f"{n} Long Street, in Some Town"] for n in range(5)]
+
+
+@sample("pdf", page("\n".join(f"| {name} | {address} |" for name, address in CUSTOMERS)))
+def long_cells_drawn_by_column():
+    return placed_pdf(sorted(grid([50, 300], *CUSTOMERS)))
+
+
 @sample("pdf", page("| Town | Staff |\n| Oslo | 15 |\n| Rome | 7 |"))
 def heading_beside_its_cells():
     return placed_pdf(
@@ -84,19 +104,17 @@ def drawn_twice_for_bold():
     return placed_pdf([(50, 100, "Total 1100"), (50.3, 100.3, "Total 1100")])
 
 
-@sample("pdf", page("10^(2) metres"))
+@sample("pdf", page("10^(-2) metres"))
 def raised():
-    return placed_pdf(["50 700 Td (10) Tj /F 6 Tf 4 Ts (2) Tj /F 10 Tf 0 Ts ( metres) Tj"])
+    return placed_pdf(["50 700 Td (10) Tj /F 6 Tf 4 Ts (-2) Tj /F 10 Tf 0 Ts ( metres) Tj"])
 
 
-PROSE = {
-    side: [f"Line {n} of the column at the {side}" for n in range(5)] for side in ("left", "right")
-}
+PROSE = [[f"line {n} of the column at the {side}" for n in range(5)] for side in ("left", "right")]
 
 
-@sample("pdf", page("\n".join(PROSE["left"] + PROSE["right"])))
+@sample("pdf", page("\n".join(PROSE[0] + PROSE[1])))
 def two_columns():
-    return placed_pdf(sorted(grid([50, 300], *zip(*PROSE.values(), strict=True))))
+    return placed_pdf(sorted(grid([50, 300], *zip(*PROSE, strict=True))))
 
 
 @sample("pdf", page("שלום עולם"))
@@ -134,6 +152,28 @@ def listed(*items):
 @sample("docx", "1. Must not:\n    (a) smoke\n    (b) sublet\n2. Pay monthly")
 def nested_list():
     return listed((90, 0, "Must not:"), (90, 1, "smoke"), (90, 1, "sublet"), (90, 0, "Pay monthly"))
+
+
+@sample("docx", "1. One\n2. Two\n\n1. Again\n2. More")
+def restarted_list_style():
+    document = docx.Document()
+    texts = ["One", "Two", "Again", "More"]
+    paragraphs = [document.add_paragraph(text, "List Number") for text in texts]
+    numbering = document.part.numbering_part.element
+    id = document.styles["List Number"].element.pPr.numPr.numId.val
+    again = numbering.add_num(numbering.num_having_numId(id).abstractNumId.val)
+    again.add_lvlOverride(0).add_startOverride(1)
+    paragraphs[2]._p.pPr.get_or_add_numPr().get_or_add_numId().val = again.numId
+    return saved(document.save)
+
+
+@sample("docx", "Dose 5 µg")
+def symbol_font():
+    document = docx.Document()
+    paragraph = document.add_paragraph("Dose 5 ")
+    paragraph.add_run("m").font.name = "Symbol"
+    paragraph.add_run("g")
+    return saved(document.save)
 
 
 @sample("docx", "7. Seventh\n8. Eighth")
@@ -201,6 +241,9 @@ FORMATS = [
     (1234.567, '#,##0.00\\ "€"', "1234.567 €"),
     (-5, "[$£-809]#,##0.00;\\([$£-809]#,##0.00\\)", "-£5.00"),
     (2134, "00000", "02134"),
+    (612345678, '0#" "##" "##" "##" "##', "06 12 34 56 78"),
+    (7, '"INV-"0', "INV-7"),
+    (123456, '0"."0,"万"', "123456"),
     (46096, 'yyyy"年"m"月"d"日"', "2026-03-15"),
     (46096.5, "dd/mm/yyyy hh:mm", "2026-03-15 12:00:00"),
     (1.5, "[h]:mm", "36:00:00"),
@@ -260,6 +303,14 @@ def merged_hidden_and_commented():
     return written(fill)
 
 
+@sample("xlsx", "[Sheet S]\n10^(3)")
+def raised_in_a_cell():
+    up = {"font_script": 1}
+    return written(
+        lambda book, sheet: sheet.write_rich_string(0, 0, "10", book.add_format(up), "3")
+    )
+
+
 @sample("xlsx", "[Sheet S]\na,5%\nb,7")
 def cells_with_no_places():
     def fill(book, sheet):
@@ -316,7 +367,28 @@ def open_text():
     return open_document("text", text, style)
 
 
-@sample("ods", "[Sheet S]\n\n\n,,12.345 €,15.5%,2026-03-15 [Comment: Check]")
+@sample("odt", "1. Rent\n    1. Monthly\n\nAside\n\n    2. Late fee\n\n2. Deposit")
+def interrupted_list():
+    def item(inside):
+        return f"<text:list-item>{inside}</text:list-item>"
+
+    def deeper(text):
+        return f"<text:list>{item(f'<text:p>{text}</text:p>')}</text:list>"
+
+    level = (
+        '<text:list-level-style-number text:level="{}" style:num-format="1" style:num-suffix="."/>'
+    )
+    style = f'<text:list-style style:name="L">{level.format(1)}{level.format(2)}</text:list-style>'
+    start = '<text:list text:style-name="L" text:continue-numbering="true">'
+    first = item("<text:p>Rent</text:p>" + deeper("Monthly"))
+    rest = item(deeper("Late fee")) + item("<text:p>Deposit</text:p>")
+    body = f"{start}{first}</text:list><text:p>Aside</text:p>{start}{rest}</text:list>"
+    return open_document("text", body, style)
+
+
+@sample(
+    "ods", "[Sheet S]\n\n\n,,12.345 €,15.5%,1234567 (shown as 1.2M),2026-03-15 [Comment: Check]"
+)
 def open_sheet():
     def cell(kind, value, shown, more=""):
         return (
@@ -328,6 +400,7 @@ def open_sheet():
         '<table:table-cell table:number-columns-repeated="2"/>',
         cell("currency", 'value="12.345"', "12,35 €"),
         cell("percentage", 'value="0.155"', "16 %"),
+        cell("float", 'value="1234567"', "1.2M"),
         cell("date", 'date-value="2026-03-15"', "15.03.26", ANNOTATION),
     ]
     rows = '<table:table-row table:number-rows-repeated="2"><table:table-cell/></table:table-row>'
@@ -337,7 +410,7 @@ def open_sheet():
 
 @sample("rtf", "Café 9 m^(2)[^1]\n\n[^1]: Net")
 def rich_text():
-    return rb"{\rtf1\ansi Caf\'e9 9 m{\super 2}{\v secret}{\footnote Net}\par}"
+    return rb"{\rtf1\ansi Caf\'e9 9 m{\super 2}{\v very \b secret}{\footnote Net}\par}"
 
 
 @sample(
@@ -352,4 +425,22 @@ def mail():
     message.add_alternative("<p>Due <b>Friday</b></p>", "html", charset="latin-1", cte="base64")
     for name, data in {"a.xlsx": workbook(S=[["Tea", 3]]), "b.docx": word("Signed")}.items():
         message.add_attachment(data, "application", "octet-stream", filename=name)
+    return message.as_bytes()
+
+
+@sample(
+    "eml",
+    "From: a@example.com\n\n| Town | Out | In |\n| --- | --- | --- |\n| Oslo | 1 | 5 |\n"
+    "| Oslo |  | 7 |\n\n[Attachment: a.txt]\n\nTotal: le café crème coûte 5 €, déjà payé",
+)
+def mail_with_a_table():
+    message = EmailMessage()
+    message["From"] = "a@example.com"
+    rows = [["Town", "Out", "In"], ["Oslo", 1, 5], ["", 7]]
+    cells = "".join(f"<tr>{''.join(f'<td>{cell}</td>' for cell in row)}</tr>" for row in rows)
+    table = f"<table>{cells.replace('<td>Oslo', '<td rowspan=2>Oslo')}</table>"
+    html = f'<p style="display: none">Declined</p><table><tr><td>{table}</td></tr></table>'
+    message.set_content(html, "html")
+    text = "Total: le café crème coûte 5 €, déjà payé".encode("cp1252")
+    message.add_attachment(text, "application", "octet-stream", filename="a.txt")
     return message.as_bytes()

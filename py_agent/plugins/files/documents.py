@@ -30,7 +30,7 @@ _FIRST_MEMBERS = (b"[Content_Types].xml", b"mimetypeapplication/vnd.oasis.opendo
 #: By the module that a reader imports, the package that a sandbox must then be given.
 PACKAGES = {
     "anydoc_wasm": "anydoc-wasm",
-    "markdownify": "markdownify",
+    "bs4": "markdownify",
     "pypdfium2": "pypdfium2",
     "python_calamine": "python-calamine",
     "xlrd": "xlrd",

@@ -19,12 +19,14 @@ def chart_text(chart: Element) -> str:
         name = " ".join(each.text or "" for each in series.iterfind("{*}tx//{*}v"))
         labels = _points(series, ("cat", "xVal"), label_format, is_1904)
         values = _points(series, ("val", "yVal"), "General", is_1904)
+        for at, size in _points(series, ("bubbleSize",), "General", is_1904).items():
+            values[at] = f"{values.get(at, '')} (size {size})"
         pairs = (f"{labels.get(at, at + 1)} = {value}" for at, value in values.items())
         lines.append(f"{name or 'Series'}: {'; '.join(pairs)}")
     return "\n".join(lines if lines[1:] else [*lines, "[Its figures were not read.]"])
 
 
-def _points(series: Element, names: tuple[str, str], general: str, is_1904: bool) -> dict[int, str]:
+def _points(series: Element, names: tuple[str, ...], general: str, is_1904: bool) -> dict[int, str]:
     """By index. Where categories have several levels, an outer one lasts until the next."""
     found: dict[int, str] = {}
     caches = (each for name in names for each in series.iterfind(f"{{*}}{name}//{{*}}pt/.."))

@@ -6,7 +6,9 @@ from email.message import EmailMessage, MIMEPart
 from typing import cast
 
 from py_agent.plugins.files.readers.document import Content, picture
+from py_agent.toolkit import decode_file, web_encoding
 
+_DOCUMENTS = (b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf")
 _HEADERS = ("From", "To", "Cc", "Bcc", "Date", "Subject")
 
 
@@ -38,23 +40,21 @@ def _blocks(part: MIMEPart, read_attachment: Callable[[bytes], str]) -> Iterator
         if name:
             yield f"[Attachment: {name}]"
         data = cast(bytes, part.get_payload(decode=True) or b"")
-        if not kind.startswith("text/") or data.startswith(b"{\\rtf"):
+        if data.startswith(_DOCUMENTS) or (name or "").lower().endswith(".eml"):
             yield read_attachment(data)
-            return
-        text = data.decode(part.get_content_charset("utf-8"), "replace").replace("\r\n", "\n")
-        yield (_from_html(text) if kind == "text/html" else text).strip()
+        elif (text := _decoded(data, part.get_content_charset(""))) is None:
+            yield "[It is a binary file, and was not read.]"
+        elif kind == "text/html":
+            # A plain message needs no download.
+            from py_agent.plugins.files.readers.mail_html import html_text
+
+            yield html_text(text)
+        else:
+            yield text.replace("\r\n", "\n").strip()
 
 
-def _from_html(html: str) -> str:
-    # A plain message needs no download.
-    from markdownify import markdownify
-
-    return markdownify(
-        html,
-        escape_asterisks=False,
-        escape_underscores=False,
-        strip=["img"],
-        sup_symbol="^",
-        sub_symbol="~",
-        table_infer_header=True,
-    )
+def _decoded(data: bytes, label: str) -> str | None:
+    try:
+        return data.decode(web_encoding(label))
+    except (LookupError, UnicodeDecodeError):
+        return found.text if (found := decode_file(data)) else None

@@ -19,6 +19,7 @@ BUILT_IN = {
 
 _TOKEN = re.compile(r'"[^"]*"?|\[[^]]*]?|[\\_*].|(?i:general|e[-+]0+)|.', re.S)
 _CONDITION = re.compile(r"\[(<=|>=|<>|<|>|=)\s*(-?\d+\.?\d*)]")
+_SIGNS = ("-", "+", "(", ")")
 _DIGITS = ("0", "#", "?")
 #: With the letters that German, French, Finnish and Russian editions have for a day or a year.
 _DATE_LETTERS = "ymdhsegbtjapvдмг"
@@ -85,7 +86,7 @@ def _by_section(
 
 def _section(tokens: list[str], is_1904: bool) -> Format | None:
     if any(re.fullmatch(r"(?i)\[(h+|m+|s+)]", token) for token in tokens):
-        return lambda days: value_text(timedelta(days))
+        return lambda days: value_text(timedelta(days) if abs(days) < 1e8 else days)
     # Seconds may have decimals: `ss.00`.
     clock = re.sub(r"(?i)s\.0+", "s", "".join(token for token in tokens if len(token) == 1))
     if not re.search("[0#?]", clock) and set(clock.lower()) & set(_DATE_LETTERS):
@@ -100,12 +101,15 @@ def _section(tokens: list[str], is_1904: bool) -> Format | None:
     inside, after = tokens[first:last], tokens[last:]
     whole = inside[: inside.index(".")] if "." in inside else inside
     before_text, after_text = _literal(tokens[:first]), _literal(after)
-    if {"/", ".", ","}.isdisjoint(inside) and (whole.count("0") > 1 or _literal(whole).strip()):
+    has_marks = bool(_literal(whole).strip(" ,\xa0'"))
+    is_code = has_marks or whole.count("0") > 1 or (whole[:1] == ["0"] and last - first > 1)
+    if after[:1] == [","] and has_marks:
+        return None
+    if is_code and {"/", ".", ","}.isdisjoint(inside) and "e" not in "".join(inside).lower():
         return partial(_as_code, before_text, inside, after_text)
     # A negative number keeps its minus sign, so it needs no brackets.
-    prefix = re.sub(r"[-+()]", "", before_text).lstrip()
-    suffix = after_text.strip("-) ") and after_text.rstrip("- ")
-    suffix = suffix.replace(")", "") if "(" in before_text else suffix
+    prefix = _literal([each for each in tokens[:first] if each.strip('\\"') not in _SIGNS]).lstrip()
+    suffix = _literal([each for each in after if each.strip('\\"') not in _SIGNS]).rstrip()
     if after[:1] == [","]:
         scale = 1000 ** len(re.findall(",*", "".join(after))[0])
         return lambda n: f"{number_text(n)} (shown as {prefix}{number_text(n / scale)}{suffix})"
@@ -141,7 +145,7 @@ def with_unit(prefix: str, suffix: str, scale: int, decimals: int, number: float
 def _as_code(prefix: str, tokens: list[str], suffix: str, number: float) -> str:
     """A postal code or a phone number. Its digits fill the places from the right."""
     if not float(number).is_integer():
-        return number_text(number)
+        return with_unit(prefix, suffix, 1, 0, number)
     digits, shown = list(str(abs(int(number)))), []
     for token in reversed(tokens):
         if token not in _DIGITS:

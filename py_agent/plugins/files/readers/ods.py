@@ -17,6 +17,7 @@ _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _PARAGRAPH = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}p"
 _LAST_COLUMN = 16_384
+_SHOWN_NUMBER = re.compile(r"(\D*)(\d(?:[-\d\s.,:)'’]{0,99}\d)?)(.*)")
 
 
 def open_ods(archive: Archive) -> Document:
@@ -129,14 +130,20 @@ def _value(cell: Element) -> str:
     if kind not in ("float", "percentage", "currency"):
         return shown or cell.get(f"{_TABLE}formula", "").removeprefix("of:")
     number = float(cell.attrib[f"{_OFFICE}value"])
-    parts = re.fullmatch(r"(\D*)(\d(?:.*\d)?)(\D*)", shown)
     if kind == "percentage":
         return with_unit("", "%", 100, 0, number)
+    parts = _SHOWN_NUMBER.fullmatch(shown)
     if not parts:
         currency = cell.get(f"{_OFFICE}currency")
-        return with_unit("", f" {currency}" if currency else "", 1, 0, number)
-    is_code = re.fullmatch(r"0\d+|[\d)\s]+-[\d-]+", parts[2])
-    if is_code and int(re.sub(r"\D", "", shown)) == number:
+        words = f"{shown} ({number_text(number)})" if shown.isalpha() else ""
+        return words or with_unit("", f" {currency}" if currency else "", 1, 0, number)
+    prefix, figure, suffix = parts.groups()
+    digits = re.sub(r"\D", "", figure)
+    if re.match(r"0[^.,]|.*[-:)]", figure) and int(digits) == number:
         return shown
-    prefix, suffix = parts[1].strip("-−(., "), parts[3].rstrip("-) ")
-    return with_unit(prefix, suffix, 1, 0, number) if prefix or suffix else number_text(number)
+    # What it shows is the value, rounded, unless the format scales it.
+    decimals = len(re.sub(r".*\D", "", figure)) if figure != digits else 0
+    if all(abs(abs(number) * 10**places - int(digits)) > 0.51 for places in (0, decimals)):
+        return f"{number_text(number)} (shown as {shown})"
+    prefix = re.sub(r"^[-−(]+(?!.*\))|(?<![A-Za-z])[-−]$", "", prefix).lstrip()
+    return with_unit(prefix, suffix.rstrip("-) "), 1, 0, number)

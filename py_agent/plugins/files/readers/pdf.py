@@ -23,11 +23,14 @@ from py_agent.plugins.files.readers.document import (
     numbered,
     shifted,
 )
-from py_agent.plugins.files.readers.layout import Word, page_text
+from py_agent.plugins.files.readers.layout import Layout, Table
+from py_agent.plugins.files.readers.words import Word
 
 _STREAM = re.compile(rb"stream(?<!endstream)\r?\n")
 _BOMB_BYTES = 20 * 2**20
 _MOST_RATIO = 200
+#: How far to look for the headings of a table that a page goes on with.
+_MOST_PAGES_BACK = 30
 _LONGEST_STAMP = 80
 #: In points. A smaller picture is taken for a bullet or a rule.
 _SMALLEST_PICTURE = 24
@@ -57,9 +60,23 @@ def open_pdf(data: bytes) -> Document:
         if not is_xfa:
             pdf.init_forms()
 
+    tables: dict[int, list[Table]] = {-1: []}
+
+    def read_page(index: int, reach: int) -> Content:
+        def before() -> list[Table]:
+            if reach and index - 1 not in tables:
+                with suppress(pdfium.PdfiumError):
+                    read_page(index - 1, reach - 1)
+            return tables.get(index - 1, [])
+
+        layout = Layout(before)
+        tables[index] = layout.tables
+        with closing(pdf[index]) as page:
+            return _read_page(page, layout)
+
     def read(index: int) -> Content:
-        with _lock, closing(pdf[index]) as page:
-            return Content("", "dynamic") if is_xfa else _read_page(page)
+        with _lock:
+            return Content("", "dynamic") if is_xfa else read_page(index, _MOST_PAGES_BACK)
 
     def close() -> None:
         with _lock:
@@ -80,9 +97,9 @@ def _check_streams(data: bytes) -> None:
                 raise Unreadable(EXPLOSIVE)
 
 
-def _read_page(page: Any) -> Content:
+def _read_page(page: Any, layout: Layout) -> Content:
     letters = _Letters(page.get_textpage())
-    blocks = [page_text(words) for words in sorted(letters.words(), key=len, reverse=True)]
+    blocks = [layout.text(words) for words in sorted(letters.words(), key=len, reverse=True)]
     text = "\n".join([*blocks, *dict.fromkeys(_annotations(page))])
     pictures = sum(
         min(right - left, top - bottom) >= _SMALLEST_PICTURE or each.level > 0
@@ -192,7 +209,9 @@ def _word(text: str, places: list[tuple[float, float, float, float]]) -> Word:
 
         def level(index: int) -> int:
             rise = (middle - (tops[index] + bottoms[index]) / 2) / (height or 1)
-            is_small = 0 < heights[index] < 0.85 * height and text[index].isalnum()
+            # A sign may be in another font, with other measures, so it goes with what follows.
+            is_sign = text[index] in "+-−–.,/" and text[index + 1 : index + 2].isalnum()
+            is_small = 0 < heights[index] < 0.85 * height and (is_sign or text[index].isalnum())
             return (rise > 0.1) - (rise < -0.15) if is_small else 0
 
         runs = groupby(range(len(text)), level)

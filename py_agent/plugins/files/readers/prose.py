@@ -21,29 +21,32 @@ if sys.platform == "emscripten":
 else:
     from anydoc import EncryptedError, ResourceLimitError, to_document
 
+#: Keeps a list's item that has no text.
+BLANK = "\ue000"
 _NUMERALS = {
     "M": 1000, "CM": 900, "D": 500, "CD": 400, "C": 100, "XC": 90, "L": 50, "XL": 40,
     "X": 10, "IX": 9, "V": 5, "IV": 4, "I": 1,
 }  # fmt: skip
 
 
-def read_prose(data: bytes, format: Any, note: str = "") -> Content:
-    """`format` is anydoc's name for it, such as "docx"."""
+def read_prose(data: bytes, format: Any, note: str = "", quote: str = "> ") -> Content:
+    """`format` is anydoc's name for it, such as "docx". `quote` begins a quotation's lines."""
     try:
         document = to_document(data, format)
     except EncryptedError:
         raise Unreadable(LOCKED) from None
     except ResourceLimitError as error:
         raise Unreadable(f"it is too large or too deeply nested ({error})") from None
-    writer = _Writer(document.notes)
+    writer = _Writer(document.notes, quote)
     text = "\n\n".join([*writer.blocks(document.blocks), *writer.notes()])
-    return Content(text, note=note)
+    return Content(text.replace(f" {BLANK}", ""), note=note)
 
 
 class _Writer:
     """Writes one document, and numbers its footnotes in the order of their marks."""
 
-    def __init__(self, notes: Sequence[Any]) -> None:
+    def __init__(self, notes: Sequence[Any], quote: str) -> None:
+        self._quote = quote
         self._notes = {note.id: note.blocks for note in notes}
         self._numbers: dict[str, int] = {}
 
@@ -66,7 +69,7 @@ class _Writer:
             case "table":
                 return self._table(block.table)
             case "block_quote":
-                return indent("\n".join(self.blocks(block.blocks)), "> ")
+                return indent("\n".join(self.blocks(block.blocks)), self._quote)
             case "code_block":
                 return f"```\n{block.text}\n```"
             case "math":
@@ -107,7 +110,10 @@ class _Writer:
         items = []
         for number, item in enumerate(list.items, list.start):
             text = indent("\n".join(self.blocks(item.blocks)), "    ")
-            if text:
+            # An item that only holds a deeper list, which goes on from before, shows no number.
+            if text and item.blocks[0].kind == "list":
+                items.append(text)
+            elif text:
                 items.append(f"{item.marker_label or _marker(list.marker, number)} {text[4:]}")
         return "\n".join(items)
 

@@ -56,14 +56,15 @@ def open_slides(archive: Archive, main: str) -> Document:
             for index, path in enumerate(slides)
             if path
         }
-        pieces = re.split(rf"(?:- )?{mark}(\d+)", read_prose(archive.changed(trees), "pptx").text)
+        # anydoc sets the speaker's notes off as a quotation.
+        content = read_prose(archive.changed(trees), "pptx", quote="Notes: ")
+        pieces = re.split(rf"(?:- )?{mark}(\d+)", content.text)
         return dict(zip(map(int, pieces[1::2]), pieces[2::2], strict=True))
 
     def read(index: int) -> Content:
         if index not in texts():
             return Content("", "damaged")
-        # anydoc sets the speaker's notes off as a quotation.
-        return Content(re.sub("(?m)^> ", "Notes: ", texts()[index].strip()))
+        return Content(texts()[index].strip())
 
     return Document("slide", numbered(len(slides)), read)
 
@@ -176,11 +177,16 @@ def _in_order(shapes: list[_Shape]) -> Iterator[Element]:
             regions[-1] += band
         else:
             regions.append(band)
+    above: list[list[_Shape]] = []
     for region in regions:
         columns, rows = _apart(region, 0), _apart(region, 1)
         if len(columns) == 1:
+            under = [n for n, each in enumerate(above, 1) if len(_apart(each + region, 0)) == 1]
+            if len(under) == 1:
+                yield _text_shape(f"[Under column {under[0]}]")
             yield from (each.element for each in sorted(region, key=lambda s: s.spans[::-1]))
             continue
+        above = columns
         # A grid may be meant to be read across, as labels and their values are.
         is_grid = sum(len(row) > 1 for row in rows) > 1
         for number, column in enumerate(columns, 1):

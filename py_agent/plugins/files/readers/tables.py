@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 
 _LONGEST_REPEATED = 60
-_AMOUNT = re.compile(r"(?!\d{4}-\d\d-\d\d)\W*[A-Za-z]{0,3}\W*\d[\d\s.,']*\W*[A-Za-z]{0,3}\W*")
+#: It begins with a number that is no date, or with a currency and then a number.
+_AMOUNT = re.compile(r"(?!\d{4}-\d\d-\d\d)\W*([A-Z]{3}|[A-Za-z]{1,3}\W+)?\d")
 
 
 def table_row(cells: Iterable[str]) -> str:
@@ -14,4 +15,4 @@ def table_row(cells: Iterable[str]) -> str:
 
 def covered_cell(text: str, mark: str = "[merged]") -> str:
     """What stands in the other cells of a merged one. A repeated amount would be added up twice."""
-    return mark if len(text) > _LONGEST_REPEATED or _AMOUNT.fullmatch(text) else text
+    return mark if len(text) > _LONGEST_REPEATED or _AMOUNT.match(text) else text

@@ -1,6 +1,7 @@
 """Reads a Word file, after writing into its text what anydoc would pass over."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from xml.etree.ElementTree import Element, SubElement
 
 from py_agent.plugins.files.readers.archive import (
@@ -12,13 +13,10 @@ from py_agent.plugins.files.readers.archive import (
 )
 from py_agent.plugins.files.readers.charts import chart_text
 from py_agent.plugins.files.readers.document import Content, comment, shifted
-from py_agent.plugins.files.readers.prose import read_prose
+from py_agent.plugins.files.readers.prose import BLANK, read_prose
+from py_agent.plugins.files.readers.symbols import is_symbol_font, symbol_text
 
-#: By font and code, the commonest of the characters that old fonts keep at codes of their own.
-_SYMBOLS = {
-    "Symbol": {"6D": "µ", "B0": "°", "B1": "±", "A3": "≤", "B3": "≥", "B4": "×", "57": "Ω"},
-    "Wingdings": {"FE": "☑", "FD": "☒", "78": "☒", "A8": "☐", "6F": "☐", "FC": "✓", "FB": "✗"},
-}
+_POSITIONS = {"superscript": 1, "subscript": -1}
 _OFF = ("0", "false", "off")
 
 
@@ -26,7 +24,7 @@ def read_word(archive: Archive, main: str) -> Content:
     paths = [main, *archive.related(main, "footnotes|endnotes").values()]
     trees = {path: archive.parse(path) for path in paths}
     styles = {
-        attribute(style, "styleId"): [*style.iterfind("{*}rPr/*")]
+        attribute(style, "styleId"): style
         for tree in archive.trees(main, "styles")
         for style in tree
     }
@@ -38,10 +36,22 @@ def read_word(archive: Archive, main: str) -> Content:
     for id, path in archive.related(main, "chart|chartEx").items():
         additions[id] = f"\n{chart_text(archive.parse(path))}\n"
     for numbering in archive.trees(main, "numbering"):
-        _join_lists(trees[main], numbering)
+        _join_lists(trees[main], numbering, styles)
+    settings = {id: style.findall("{*}rPr/*") for id, style in styles.items()}
     for tree in trees.values():
-        for run in list(tree.iter(tree.tag.rpartition("}")[0] + "}r")):
-            _spell_out(run, styles, additions)
+        namespace = tree.tag.rpartition("}")[0] + "}"
+        inherited = {
+            run: settings.get(attribute(paragraph.find("{*}pPr/{*}pStyle"), "val"), [])
+            for paragraph in tree.iter(f"{namespace}p")
+            for run in paragraph.iter(f"{namespace}r")
+        }
+        for run, of_paragraph in inherited.items():
+            style = settings.get(attribute(run.find("{*}rPr/{*}rStyle"), "val"), [])
+            _spell_out(run, [*of_paragraph, *style], additions)
+        # anydoc drops a paragraph that has only its number, as a table's first column may.
+        for paragraph in tree.iterfind(".//{*}tc/{*}p/{*}pPr/{*}numPr/../.."):
+            if not "".join(paragraph.itertext()).strip():
+                SubElement(SubElement(paragraph, f"{namespace}r"), f"{namespace}t").text = BLANK
     body = read_prose(archive.changed(trees), "docx").text
     blocks = [body]
     for kind in ("header", "footer"):
@@ -53,27 +63,32 @@ def read_word(archive: Archive, main: str) -> Content:
     return Content("\n\n".join(filter(None, blocks)))
 
 
-def _join_lists(document: Element, numbering: Element) -> None:
+def _join_lists(document: Element, numbering: Element, styles: Mapping[str, Element]) -> None:
     """In Word, lists of one definition share a count. anydoc would count each from its start."""
     lists = {attribute(each, "numId"): each for each in numbering.iterfind("{*}num")}
     counting: dict[str, str] = {}
-    for use in document.iterfind(".//{*}numPr/{*}numId"):
-        if (definition := lists.get(id := attribute(use, "val"))) is not None:
+    for settings in document.iterfind(".//{*}p/{*}pPr"):
+        style = styles.get(attribute(settings.find("{*}pStyle"), "val"), Element("style"))
+        own, inherited = settings.findall("{*}numPr"), style.findall("{*}pPr/{*}numPr")
+        for place in own or deepcopy(inherited):
+            use = place.find("{*}numId")
+            if use is None or (definition := lists.get(id := attribute(use, "val"))) is None:
+                continue
             shared = attribute(definition.find("{*}abstractNumId"), "val")
             if shared not in counting or definition.find("{*}lvlOverride") is not None:
                 counting[shared] = id
-            use.attrib = dict.fromkeys(use.attrib, counting[shared])
+            if counting[shared] != id:
+                use.attrib = dict.fromkeys(use.attrib, counting[shared])
+                settings.extend([] if own else [place])
 
 
-def _spell_out(
-    run: Element, styles: Mapping[str, list[Element]], additions: Mapping[str, str]
-) -> None:
+def _spell_out(run: Element, inherited: list[Element], additions: Mapping[str, str]) -> None:
     """`additions` has the text of comments and charts, by their ids."""
     own = [*run.iterfind("{*}rPr/*")]
-    style = next((attribute(each, "val") for each in own if name_of(each) == "rStyle"), "")
-    settings = {name_of(each): attribute(each, "val") for each in (*styles.get(style, ()), *own)}
-    is_hidden = settings.get("vanish", "0") not in _OFF
-    position = settings.get("vertAlign", "baseline")
+    settings = {name_of(each): each for each in (*inherited, *own)}
+    is_hidden = "vanish" in settings and attribute(settings["vanish"], "val") not in _OFF
+    font = attribute(settings.get("rFonts"), "ascii")
+    rise = _rise(settings)
     namespace = run.tag.removesuffix("r")
     for each in own:
         if name_of(each) == "dstrike":
@@ -90,10 +105,20 @@ def _spell_out(
             # A field's start must stay, and goes last, or the field would swallow the text.
             if name != "fldChar":
                 continue
-        if name == "t" and position != "baseline":
-            child.text = shifted(child.text or "", is_raised=position == "superscript")
+        if name == "t" and is_symbol_font(font):
+            child.text = symbol_text(font, child.text or "")
+        if name == "t" and rise:
+            child.text = shifted(child.text or "", is_raised=rise > 0)
         if name != "t" or not is_hidden:
             run.append(child)
+
+
+def _rise(settings: Mapping[str, Element]) -> int:
+    if position := _POSITIONS.get(attribute(settings.get("vertAlign"), "val")):
+        return position
+    # In half points. Converters nudge ordinary text by a little.
+    offset = attribute(settings.get("position"), "val")
+    return int(offset) if offset.lstrip("-").isdecimal() and abs(int(offset)) >= 6 else 0
 
 
 def _text_for(child: Element, additions: Mapping[str, str]) -> str:
@@ -101,8 +126,7 @@ def _text_for(child: Element, additions: Mapping[str, str]) -> str:
         case "noBreakHyphen":
             return "-"
         case "sym":
-            code = attribute(child, "char")[-2:].upper()
-            return _SYMBOLS.get(attribute(child, "font"), {}).get(code, "[symbol]")
+            return symbol_text(attribute(child, "font"), chr(int(attribute(child, "char"), 16)))
         case "ruby":
             return "".join(each.text or "" for each in child.iterfind("{*}rubyBase//{*}t"))
         case "commentReference":

@@ -55,6 +55,8 @@ def open_xls(data: bytes) -> Document:
             hidden_rows={at for at, each in source.rowinfo_map.items() if each.hidden},
             hidden_columns={at for at, each in source.colinfo_map.items() if each.hidden},
         )
+        if b"\x89PNG\r\n" in data or b"\xff\xd8\xff\xe0" in data:
+            sheet.pictures.append("[The workbook has pictures, not read]")
         for (row, column), note in source.cell_note_map.items():
             sheet.add(row, column, comment(note.text))
         for (row, column), link in source.hyperlink_map.items():

@@ -19,7 +19,7 @@ from py_agent.plugins.files.readers.archive import (
     without_entities,
 )
 from py_agent.plugins.files.readers.charts import chart_text
-from py_agent.plugins.files.readers.document import Content, Document, comment, picture
+from py_agent.plugins.files.readers.document import Content, Document, comment, picture, shifted
 from py_agent.plugins.files.readers.number_formats import BUILT_IN, Format, parse_format
 from py_agent.plugins.files.readers.sheet import MOST_CELLS, Sheet, column_name
 
@@ -33,6 +33,7 @@ _TRUE = ("1", "true")
 # A tree of a sheet's cells would take ten times as long as calamine, so these pick out a few.
 _CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d+)"')
 _HIDDEN_ROW = re.compile(rb'<row r="(\d+)"[^>]* hidden="(?:1|true)"')
+_PICTURE_CELL = re.compile(_CELL.pattern + rb'[^>]* vm="')
 _FORMULA_WITHOUT_VALUE = re.compile(
     _CELL.pattern
     + rb'(?![^>]*t="str")[^>]*>\s*<f[^>/]*(?:/>|>([^<]*)</f>)\s*(?:<v\s*/>|<v></v>)?\s*</c>'
@@ -44,7 +45,8 @@ def open_xlsx(archive: Archive, main: str) -> Document:
     sheets = [each for each in book.iterfind("{*}sheets/{*}sheet") if relationship(each) in paths]
     is_1904 = attribute(book.find("{*}workbookPr"), "date1904") in _TRUE
     formats = cache(partial(_formats, archive, main, is_1904))
-    workbook = cache(partial(_load, archive.data))
+    strings = cache(partial(_marked_strings, archive, main))
+    workbook = cache(lambda: _load(archive.changed(strings()) if strings() else archive.data))
 
     def read(index: int) -> Content:
         sheet, path = Sheet(), paths[relationship(sheets[index])]
@@ -53,7 +55,7 @@ def open_xlsx(archive: Archive, main: str) -> Document:
         if "chartsheet" in path:
             return sheet.content([])
         shortened = _scan(sheet, archive, path, formats())
-        source = _load(archive.changed({path: shortened})) if shortened else workbook()
+        source = _load(archive.changed({**strings(), path: shortened})) if shortened else workbook()
         return sheet.content(_rows(source, sheets[index].get("name", "")))
 
     names = [
@@ -65,6 +67,17 @@ def open_xlsx(archive: Archive, main: str) -> Document:
 
 def _load(data: bytes) -> CalamineWorkbook:
     return CalamineWorkbook.from_filelike(io.BytesIO(data))
+
+
+def _marked_strings(archive: Archive, main: str) -> dict[str, Element]:
+    """The workbook's texts, if a part of any is raised or lowered."""
+    paths = archive.related(main, "sharedStrings").values()
+    trees = {path: archive.parse(path) for path in paths if b"vertAlign" in archive.read(path)}
+    for run in (run for tree in trees.values() for run in tree.iterfind("{*}si/{*}r")):
+        position, text = attribute(run.find("{*}rPr/{*}vertAlign"), "val"), run.find("{*}t")
+        if position.endswith("script") and text is not None:
+            text.text = shifted(text.text or "", is_raised=position == "superscript")
+    return trees
 
 
 def _rows(workbook: CalamineWorkbook, name: str) -> Iterator[list[Any]]:
@@ -103,7 +116,7 @@ def _column(letters: bytes) -> int:
 def _corners(reference: str) -> tuple[int, int, int, int]:
     """Of a cell or a range, such as B2:C9."""
     cells = re.findall(rb"([A-Z]{1,3})\$?(\d+)", reference.encode())
-    (left, top), (right, bottom) = cells[0], cells[-1]
+    (left, top), (right, bottom) = (cells[0], cells[-1]) if cells else [(b"A", 1)] * 2
     return int(top) - 1, _column(left), int(bottom) - 1, _column(right)
 
 
@@ -111,7 +124,8 @@ def _scan(sheet: Sheet, archive: Archive, path: str, formats: Mapping[bytes, For
     """Returns the sheet's first rows, as XML, if all of it would be too much for calamine."""
     with archive.open(path) as part:
         xml, sheet.is_cut = part.read(_MOST_SHEET_BYTES), bool(part.read(1))
-    if b"<sheetData" not in xml or xml.count(b"</c>") > xml.count(b'<c r="'):
+    has_odd_rows = xml.find(b"<row ") != xml.find(b'<row r="')
+    if has_odd_rows or b"<sheetData" not in xml or xml.count(b"</c>") > xml.count(b'<c r="'):
         xml = _as_excel_writes(xml)
     if sheet.is_cut:
         xml = xml[: xml.rindex(b"<row ")] + b"</sheetData></worksheet>"
@@ -124,11 +138,14 @@ def _scan(sheet: Sheet, archive: Archive, path: str, formats: Mapping[bytes, For
     if (stop := _first_row_beyond(xml)) is not None:
         xml, sheet.is_cut = xml[:stop] + xml[end:], True
     if formats:
-        styled = re.compile(_CELL.pattern + rb'(?: t="n")? s="(%s)"' % b"|".join(formats))
+        styled = re.compile(_CELL.pattern + rb'(?: \w+="\w*")*? s="(%s)"' % b"|".join(formats))
         for letters, row, style in styled.findall(xml):
             sheet.formats[int(row) - 1][_column(letters)] = formats[style]
     if b' hidden="' in xml:
         sheet.hidden_rows = {int(row) - 1 for row in _HIDDEN_ROW.findall(xml)}
+    if "xl/richData/rdrichvalue.xml" in archive:
+        for letters, row in _PICTURE_CELL.findall(xml):
+            sheet.add(int(row) - 1, _column(letters), " [Picture or other object, not read]")
     # A program that writes formulas seldom works out their values, as Excel does.
     for letters, row, formula in _FORMULA_WITHOUT_VALUE.findall(xml) if b"</f>" in xml else ():
         text = unescape(formula.decode()) or "(as in a cell before)"
