@@ -22,6 +22,8 @@ async def read(folder, body, head=""):
         "<style>pre i { display: block }</style><pre><i>a:</i><i></i><i>  b</i></pre>",
         "<style>.line { display: flex }</style><pre><span class=line><span class=ln>1</span><span>a:\n</span></span><span class=line><span>\n</span></span><span class=line><span>  b\n</span></span></pre>",
         "<pre><ol>\n<li>a:</li>\n<li></li>\n<li>  b</li></ol></pre>",
+        "<style>.code { white-space: pre }</style><div class=code>a:\n\n  b</div>",
+        "<div style='white-space: pre;'><div>a:</div><div></div><div>  b</div></div>",
         "<code><div>a:</div><div></div><div>  b</div></code>",
         "<div class=language-yaml><span class=lang>yaml</span><pre>a:\n\n  b</pre><div class=line-numbers-wrapper>1<br>2</div></div>",
         "<pre><code><table><tr><td class=rouge-gutter><pre>1\n2</pre><td><pre>a:\n\n  b\n</pre></table></code></pre>",
@@ -81,6 +83,8 @@ async def test_maths_keeps_its_meaning(tmp_path, html, markdown):
         ("<tr><th>Height<td>3<tr><th>Width<td>4", [" | ", "Height | 3", "Width | 4"]),
         ("<tr><th>A<th>B<tr><td><code>a|b</code><td>1<br>2<tr><td><pre>c\nd</pre><td><table><tr><td>3<td>4<tr><td>5</table>", ["A | B", "`a\\|b` | 1<br>2", "`c`<br>`d` | 3, 4<br>5"]),
         ("<tr><th>A<th>B<th>C<tr><td class=invisible>1<td><svg aria-label=Yes></svg><td><span class=sr-only>No</span>", ["A | B | C", " | Yes | No"]),
+        ("<tr><th><h2>Free</h2><th><h2>Pro</h2><tr><td><td>5", ["Free | Pro", " | 5"]),
+        ("<tr><th>A<th>B<th>C<tr><td><i class='fa fa-times'></i><td><svg class=bi-check></svg><td><i title=Soon></i>", ["A | B | C", "✗ | ✓ | Soon"]),
         ("<tr><th>A<th>B<th>C<tr><td>1<td hidden>2<td>3", ["A | B | C", "1 | 3 | "]),
     ],
 )  # fmt: skip
@@ -106,9 +110,11 @@ async def test_a_table_of_roles_is_a_table(tmp_path):
         "<ul class=tabs><li><a href=#a>Mac</a><li><a href=#b>PC</a></ul><div id=a>9</div><div id=b style=display:none>4</div>",
         "<ul class=tab><li><a href=#>Mac</a><li><a href=#>PC</a></ul><ul class=tab-content><li>9<li class=hidden>4</ul>",
         "<div><button class=tab-btn>Mac</button><button class=tab-btn>PC</button></div><div class=tab-content>9</div><div class=tab-content hidden>4</div>",
+        "<div class=tabs><input type=radio><input type=radio><label>Mac</label><label>PC</label><section>9</section><section>4</section></div>",
+        "<sl-tab-group><sl-tab>Mac</sl-tab><sl-tab>PC</sl-tab><sl-tab-panel>9</sl-tab-panel><sl-tab-panel>4</sl-tab-panel></sl-tab-group>",
         "<div role=tablist><a role=tab>Mac</a><a role=tab>PC</a><a role=tab hidden>Beta</a></div><div role=tabpanel>9</div><div role=tabpanel hidden>4<p hidden>Code</div><div role=tabpanel hidden>1</div>",
     ],
-    ids=["material", "sphinx-design", "vitepress", "docusaurus", "aria", "jquery", "jekyll", "buttons", "switched off"],
+    ids=["material", "sphinx-design", "vitepress", "docusaurus", "aria", "jquery", "jekyll", "buttons", "radios", "shoelace", "switched off"],
 )  # fmt: skip
 async def test_a_tab_keeps_its_label(tmp_path, html):
     text = await read(tmp_path, f"{html}<p>Then restart.")
@@ -145,6 +151,14 @@ async def test_a_hit_in_a_long_or_nested_tab_has_its_label(tmp_path):
         ("<details><p hidden>X</p></details>", ""),
         ("<div class=accordion><p hidden>X</p></div>", ""),
         ("<div class=faq></div><p class=faq-voucher hidden>X</p>", ""),
+        ("<p class='alert alert-danger collapse'>X</p>", ".collapse { display: none }"),
+        ("<table class='border-collapse hidden'><tr><td>X</table>", ""),
+        ("<button type=submit aria-controls=a></button><p id=a hidden>X</p>", ""),
+        ("<div hidden><button aria-controls=a>Why?</button></div><p id=a hidden>X</p>", ""),
+        ("<button role=tab disabled aria-controls=a>Beta</button><p id=a role=tabpanel hidden>X</p>", ""),
+        ("<p class=a>X</p>", "@media screen, print { .a { display: none } }"),
+        ("<div popover>X</div><datalist><option>X</datalist><audio>X</audio>", ""),
+        ("<span class=katex hidden><math><mi>X</mi></math></span>", ""),
         ("<math hidden><mi>X</mi></math>", ""),
         ("<div hidden><div role=tablist><a role=tab>X</a></div><div role=tabpanel>X</div></div>", ""),
     ],
@@ -160,6 +174,8 @@ async def test_hidden_text_is_left_out(tmp_path, html, css):
     ("html", "css"),
     [
         ("<details><summary></summary><p>X</details>", "details:not([open]) p { display: none }"),
+        ("<button popovertarget=a></button><div id=a popover>X</div>", ""),
+        ("<button aria-controls=a></button><div id=a hidden><button aria-controls=b>Why?</button><p id=b hidden>X</div>", ""),
         ("<div hidden=until-found>X</div>", ""),
         ("<button aria-expanded=false aria-controls=a></button><div id=a hidden>X</div>", ""),
         ("<h3><button aria-expanded=false>Why?</button></h3><div hidden>X</div>", ""),
@@ -187,6 +203,17 @@ async def test_a_change_to_a_style_sheet_alone_is_seen(tmp_path):
 async def test_what_only_css_keeps_apart_stays_apart(tmp_path):
     html = "<p class=row><span>10</span><span>25</span></p><p><span>1</span><span>2</span>"
     assert await read(tmp_path, html, "<style>.row { display: flex }</style>") == "10 25\n\n12"
+
+
+async def test_a_label_for_narrow_screens_does_not_join_a_number(tmp_path):
+    css = "<style>span { display: none } @media (width < 40em) { span { display: inline } }</style>"
+    assert await read(tmp_path, "<p><span>Q1</span>25", css) == "Q1 25"
+
+
+async def test_what_css_strikes_out_is_struck_out(tmp_path):
+    css = "<style>.was, a:hover { text-decoration: red line-through }</style>"
+    html = "<p><span class=was>£30</span> <strike>£20</strike> <s class=was>£15</s> <a>£10</a>"
+    assert await read(tmp_path, html, css) == "~~£30~~ ~~£20~~ ~~£15~~ £10"
 
 
 LINKS = '<ul><li><a href="leeds.html">Leeds</a><li><a href="york.html">York</a></ul>'

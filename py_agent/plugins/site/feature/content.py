@@ -16,7 +16,7 @@ _MAIN = (
 _NEVER_CONTENT = ", ".join(
     [
         "script, style, noscript, template, svg, iframe, object, canvas, dialog, py-agent-chat",
-        "nav, select, textarea, rt, rp, button, [data-pagefind-ignore]",
+        "nav, select, datalist, audio, textarea, rt, rp, button, [data-pagefind-ignore]",
         "[role=navigation], [role=search], [role=banner], [role=contentinfo]",
         # What themes put within the main element: tables of contents, permalinks.
         ".toc, #markdown-toc, .contents.topic, .breadcrumbs, .breadcrumb",
@@ -32,6 +32,8 @@ _QUESTIONS = (
     " button:is([aria-expanded], [class*=accordion], [class*=collapsible], [class*=faq])"
     ":not([aria-haspopup])"
 )
+#: By what it means, the end of an icon's class, as in "fa-check" or "bi-x-circle".
+_ICONS = {"✓": re.compile(r"-(check|tick)\b"), "✗": re.compile(r"-(times|xmark|x|cross|close)\b")}
 #: In the class or id of what is around the content, on a page that does not say where that is.
 _FURNITURE = re.compile(
     r"(?i)(^|[\s_-])(nav|navbar|navigation|menu|sidebar|header|masthead|footer|cookies?)($|[\s_-])"
@@ -57,9 +59,18 @@ def _keep_meaning(body: LexborNode) -> None:
     for button in select(body, _QUESTIONS):
         button.insert_after(" ")
         button.unwrap(delete_empty=True)
-    for icon in reversed(select(body, "td :is(svg, i, span)[aria-label], td svg:has(> title)")):
-        if icon.tag == "svg" or not length(icon):
-            icon.replace_with(attribute(icon, "aria-label") or icon.text(strip=True))
+    for icon in reversed(select(body, "td :is(svg, i, span):not(pre *, button *)")):
+        if (icon.tag == "svg" or not length(icon)) and (name := _icon_name(icon)):
+            icon.replace_with(name)
+
+
+def _icon_name(icon: LexborNode) -> str:
+    title = icon.css_first("title")
+    given = attribute(icon, "aria-label") or (title.text() if title else attribute(icon, "title"))
+    signs = (sign for sign, name in _ICONS.items() if name.search(attribute(icon, "class")))
+    # Beside words, it is an ornament.
+    is_alone = not any(length(each) for each in ancestors(icon) if each.tag == "td")
+    return given or (next(signs, "") if is_alone else "")
 
 
 def _is_title(h1: LexborNode) -> bool:

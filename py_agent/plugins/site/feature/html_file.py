@@ -7,7 +7,7 @@ from pathlib import Path
 from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
 
-from .boxes import separate_boxes
+from .boxes import mark_styled, separate_boxes
 from .content import main_content
 from .hidden import remove_hidden
 from .maths import replace_formulas
@@ -102,9 +102,10 @@ def _sections(page: LexborHTMLParser, file: HtmlFile, styles: Styles) -> list[Se
     replace_formulas(page.body)
     for details in page.css("details"):
         details.attrs["open"] = ""
-    displays = styles.displays(page, resolve(file.base, file.name) or file.name)
-    remove_hidden(page, page.body, displays)
-    separate_boxes(page.body, displays)
+    appearance = styles.appearance(page, resolve(file.base, file.name) or file.name)
+    remove_hidden(page, page.body, appearance.displays)
+    separate_boxes(page.body, appearance.displays)
+    mark_styled(appearance)
     return sections_of(main_content(page.body))
 
 

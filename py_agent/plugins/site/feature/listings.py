@@ -10,7 +10,7 @@ from .nodes import element, remove, select
 #: Code that is not in a `<pre>`.
 _OTHER_LISTINGS = (
     ":is(code:has(> div, > .line, > br), table:has(.blob-code), .cm-content,"
-    " div[style*='white-space:pre;'], div[style*='white-space: pre;']):not(pre *)"
+    " [data-listing]):not(pre *)"
 )
 _LINES = "div, p, li, tr, .line, .code-line, .token-line, [data-line]"
 #: The space between their children is not drawn.

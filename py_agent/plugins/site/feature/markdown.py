@@ -47,6 +47,10 @@ class _Converter(MarkdownConverter):
         for table in soup.find_all(role=["table", "grid"]):
             for part in [table, *table.find_all(role=list(_TAGS_BY_ROLE))]:
                 part.name = _TAGS_BY_ROLE[part["role"]]
+        for struck in soup.select("[data-struck]:not(s, del, [data-struck] *, :has(s, del))"):
+            for text in struck.find_all(string=re.compile(f"^(?!{HEADING_MARK})")):
+                if text.strip():
+                    text.wrap(soup.new_tag("s"))
         return super().convert_soup(soup)
 
     def escape(self, text: str, parent_tags: set[str]) -> str:
@@ -103,6 +107,7 @@ class _Converter(MarkdownConverter):
     # Those that markdownify indents, or runs into the text beside them.
     convert_dd = convert_summary = convert_details = convert_address = convert_aside = _block
     convert_header = convert_footer = convert_figure = convert_legend = _block
+    convert_hgroup = convert_fieldset = convert_center = _block
 
     def convert_li(self, el: Any, text: str, parent_tags: set[str]) -> str:
         if el.get("role") == "tabpanel":

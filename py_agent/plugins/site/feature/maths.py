@@ -46,8 +46,7 @@ def replace_formulas(body: LexborNode) -> None:
         replacement = element("tex", marked if tex else _UNREADABLE)
         # They may hide it.
         for name in {"class", "style", "hidden"}.intersection(node.attributes):
-            if node.tag == "math":
-                replacement.attrs[name] = attribute(node, name)
+            replacement.attrs[name] = attribute(node, name)
         node.replace_with(replacement)
 
 

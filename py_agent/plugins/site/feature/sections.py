@@ -95,7 +95,7 @@ def _tidy(content: LexborNode) -> None:
         if link.text(strip=True).strip("\u200b") in ("#", "¶", "§", "🔗"):
             link.decompose(recursive=False)
     # Spans say nothing, and would take most of the time to convert.
-    for span in content.css("span:not([id], [role])"):
+    for span in content.css("span:not([id], [role], [data-struck])"):
         span.unwrap(delete_empty=True)
     content.merge_text_nodes()
 
@@ -107,7 +107,8 @@ def _untangle(table: LexborNode) -> None:
     is_listing = bool(code) and len(table.css("td")) <= 2 and not is_headed
     if is_listing and len(code) == 2 and "".join(code[0].text().split()).isdigit():
         code[0].decompose(recursive=False)
-    if is_listing or table.css_first("h1, h2") or table.attributes.get("role") == "presentation":
+    is_layout = not is_headed and table.css_first("h1, h2")
+    if is_listing or is_layout or table.attributes.get("role") == "presentation":
         for part in reversed(select(table, _TABLE_PARTS)):
             part.insert_after("\n")
             part.unwrap(delete_empty=True)

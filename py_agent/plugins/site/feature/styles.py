@@ -16,13 +16,18 @@ from .paths import file_at
 
 #: The values of `display` and of `visibility` that hide.
 HIDING = ("none", "hidden", "collapse")
+#: Values of other properties that change what a text says.
+_MEANINGFUL = re.compile(r"text-decoration(-line)?:.*line-through.*|white-space:pre(-wrap)?")
 #: What a visitor brings about with no script.
 _STATE = re.compile(r"(?<![\\:]):(checked|target|hover|focus(-within|-visible)?)(?![\w-])")
 #: Lexbor matches ":is(a) b" only where a is b's parent, but matches "*:is(a) b" as it should.
 _BARE_FUNCTION = re.compile(r"(?<![^\s>+~(,])(?=:(is|where|has)\()")
+_STYLED = "[style*=display i], [style*=visibility i], [style*=line-through i], [style*=white-space]"
 #: What the usual frameworks do, for a page that has its style sheet from another host.
 _FRAMEWORKS = """@layer {
     .hidden, .d-none, .is-hidden, .invalid-feedback, .valid-feedback, .modal { display: none }
+    [popover] { display: none }
+    strike, .line-through, .text-decoration-line-through { text-decoration: line-through }
     .invisible, .is-invisible { visibility: hidden }
     .hidden:is([class*=":block"], [class*=":flex"], [class*=":grid"], [class*=":inline"],
         [class*=":table"]),
@@ -30,6 +35,16 @@ _FRAMEWORKS = """@layer {
         display: block
     }
 }"""
+
+
+@dataclass(frozen=True)
+class Appearance:
+    """What CSS does to one page's elements."""
+
+    #: Each `display` that is set, or the `visibility` if that hides.
+    displays: dict[LexborNode, str]
+    struck_out: set[LexborNode]
+    preformatted: set[LexborNode]
 
 
 @dataclass(frozen=True)
@@ -58,10 +73,10 @@ class _Scope:
 
     def on(self, media: str) -> "_Scope | None":
         """None if that is never a screen."""
-        media = media.strip().lower().removeprefix("only ")
-        if re.fullmatch(r"print\b[^,]*", media):
+        queries = {each.strip().removeprefix("only ") for each in media.lower().split(",")}
+        if all(each.startswith("print") for each in queries):
             return None
-        is_always = media in ("", "all", "screen", "not print")
+        is_always = queries & {"", "all", "screen", "not print"}
         return self if is_always else replace(self, is_conditional=True)
 
 
@@ -74,11 +89,8 @@ class Styles:
         self._sheet = cache(self._read_sheet)
         self._embedded = cache(self._read_embedded)
 
-    def displays(self, page: LexborHTMLParser, base: str) -> dict[LexborNode, str]:
-        """Each `display` that is set, or the `visibility` if that hides.
-
-        `base` is the path that the page's relative URLs start from.
-        """
+    def appearance(self, page: LexborHTMLParser, base: str) -> Appearance:
+        """`base` is the path that the page's relative URLs start from."""
         classes = {name for node in page.css("[class]") for name in _classes(node)}
         rules = [rule for rule in self._of_page(page, base) if rule.classes <= classes]
         # By node and property, the priority and the value of the winning declaration.
@@ -86,14 +98,18 @@ class Styles:
         for rule in sorted(rules, key=lambda rule: rule.priority):
             for node in _matches(page, rule.selector):
                 winners[node, rule.property] = rule.priority, rule.value
-        for node in page.css("[style*=display i], [style*=visibility i]"):
+        for node in page.css(_STYLED):
             style = tinycss2.parse_blocks_contents(attribute(node, "style"))
             for name, value, is_important in _declarations(style):
                 priority = is_important, 2
                 if value in HIDING or priority >= winners.get((node, name), ((), ""))[0]:
                     winners[node, name] = priority, value
         shown = {node: value for (node, name), (_, value) in winners.items() if name == "display"}
-        return shown | {node: value for (node, _), (_, value) in winners.items() if value in HIDING}
+        return Appearance(
+            shown | {node: value for (node, _), (_, value) in winners.items() if value in HIDING},
+            struck_out={node for node, name in winners if name.startswith("text-decoration")},
+            preformatted={node for node, name in winners if name == "white-space"},
+        )
 
     def _of_page(self, page: LexborHTMLParser, base: str) -> Iterator[_Rule]:
         yield from self._embedded(_FRAMEWORKS, _Scope(""))
@@ -125,9 +141,10 @@ class Styles:
 
     def _rules(self, nodes: Sequence[Any], scope: _Scope) -> Iterator[_Rule]:
         for name, value, is_important in _declarations(nodes):
+            shows = name in ("display", "visibility") and value not in HIDING
             for selector in scope.selectors:
                 # What is hidden only on some screens, or in some states, can be seen.
-                if value not in HIDING or not (scope.is_conditional or _STATE.search(selector)):
+                if shows or not (scope.is_conditional or _STATE.search(selector)):
                     tokens = tinycss2.parse_component_value_list(selector)
                     priority = is_important, not scope.is_layered, _specificity(tokens)
                     classes = frozenset(_class_names(tokens))
@@ -160,11 +177,13 @@ def _matches(page: LexborHTMLParser, selector: str) -> list[LexborNode]:
 
 
 def _declarations(nodes: Iterable[Any]) -> Iterator[tuple[str, str, bool]]:
-    """Of those that can hide: the property, its value, and whether it is important."""
+    """Of those that matter: the property, its value, and whether it is important."""
     for node in nodes:
-        if node.type == "declaration" and node.lower_name in ("display", "visibility"):
+        if node.type == "declaration":
+            name = node.lower_name
             value = " ".join(each.lower_value for each in node.value if each.type == "ident")
-            yield node.lower_name, value, node.important
+            if name in ("display", "visibility") or _MEANINGFUL.fullmatch(f"{name}:{value}"):
+                yield name, value, node.important
 
 
 def _inside(rule: Any, scope: _Scope) -> _Scope | None:

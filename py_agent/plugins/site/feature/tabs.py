@@ -14,6 +14,12 @@ _ORDERED = (
     (".vp-code-group", ".tabs > label", ".blocks > *"),  # VitePress
     (":has(> [role=tablist], > * > [role=tablist])", "[role=tab]", "[role=tabpanel]"),
     (":has(> ul.tab + ul.tab-content)", "ul.tab > li", "ul.tab-content > li"),  # Jekyll
+    ("sl-tab-group, wa-tab-group", ":is(sl-tab, wa-tab)", ":is(sl-tab-panel, wa-tab-panel)"),
+    (
+        "[class*=tab]:not(table, table *):has(> input[type=radio] ~ label + label)",
+        "input[type=radio] ~ label",
+        "input[type=radio] ~ label ~ :is(div, section)",
+    ),
     (
         f":has(> * > {_BUTTON})",
         _BUTTON,
