@@ -216,6 +216,18 @@ async def test_what_css_strikes_out_is_struck_out(tmp_path):
     assert await read(tmp_path, html, css) == "~~£30~~ ~~£20~~ ~~£15~~ £10"
 
 
+@pytest.mark.parametrize(
+    ("html", "labels"),
+    [
+        ("<ol reversed><li>Tea<li>Bun</ol>", ("2", "1")),
+        ("<ol type=a start=2><li><p>Tea<li>Bun</ol>", ("b", "c")),
+        ("<ol type=I><li value=14>Tea<li>Bun</ol>", ("XIV", "XV")),
+    ],
+)
+async def test_a_list_keeps_its_own_numbers(tmp_path, html, labels):
+    assert await read(tmp_path, html) == "- ({}) Tea\n- ({}) Bun".format(*labels)
+
+
 LINKS = '<ul><li><a href="leeds.html">Leeds</a><li><a href="york.html">York</a></ul>'
 MENU = '<ul><li><a href="/">Junk</a></ul>'
 

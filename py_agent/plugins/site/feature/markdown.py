@@ -17,6 +17,7 @@ HEADING_MARK = "\ufdd0"
 _TEX = re.compile(
     r"(\\\(.{1,2000}?\\\)|\\\[.{1,2000}?\\\]|\$\$.{1,2000}?\$\$|\\begin\{.*\\end\{[\w*]+\})"
 )
+_ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _TAGS_BY_ROLE = {
     "table": "table",
@@ -37,6 +38,24 @@ def to_markdown(html: str) -> str:
     return without_empty_tabs(_Converter().convert(html))
 
 
+def _write_numbers(numbered: Any) -> None:
+    """Markdown counts only upwards, in digits, so these become a part of each item's text."""
+    items = numbered.find_all("li", recursive=False)
+    step, kind = -1 if numbered.has_attr("reversed") else 1, numbered.get("type", "1")
+    number = span(numbered.get("start")) or (len(items) if step < 0 else 1)
+    for item in items:
+        number = span(item.get("value")) or number
+        label = str(number)
+        if kind in ("a", "A") and 0 < number <= 26:
+            label = chr(ord("a") + number - 1)
+        elif kind in ("i", "I") and 0 < number < 40:
+            label = "x" * (number // 10) + _ROMAN_UNITS[number % 10]
+        if first := item.find(string=re.compile(r"\S")):
+            first.replace_with(f"({label.upper() if kind.isupper() else label}) {first.lstrip()}")
+        number += step
+    numbered.name = "ul"
+
+
 class _Converter(MarkdownConverter):
     def __init__(self) -> None:
         super().__init__(bullets="-", escape_misc=True, wrap=True, wrap_width=None)
@@ -51,6 +70,8 @@ class _Converter(MarkdownConverter):
             for text in struck.find_all(string=re.compile(f"^(?!{HEADING_MARK})")):
                 if text.strip():
                     text.wrap(soup.new_tag("s"))
+        for numbered in soup.select("ol:is([reversed], [type]:not([type='1']), :has(> [value]))"):
+            _write_numbers(numbered)
         return super().convert_soup(soup)
 
     def escape(self, text: str, parent_tags: set[str]) -> str:
