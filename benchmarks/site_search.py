@@ -119,6 +119,10 @@ class SiteBench:
 
     def _first_bytes(self, name: str, context: BrowserContext) -> Iterator[int]:
         """For each question, with none of the index in Cache Storage or the HTTP cache."""
+        # After a first reply, the page fetches the rest of the standard library in its spare time.
+        with self._page(name, context) as page:
+            _ask(page, "hello")
+            page.wait_for_timeout(3000)
         for question in _QUESTIONS:
             with self._page(name, context) as page:
                 wait_for_snapshot(page, f"site-{name}/agent")
