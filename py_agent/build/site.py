@@ -61,7 +61,7 @@ def folder_site(contents: Contents, runtime: Runtime, *, dev: bool = False) -> d
     manifest["files"] = sorted([*files, _SERVICE_WORKER] if manifest["offline"] else files)
     if manifest["offline"]:
         files[_SERVICE_WORKER] = _service_worker(runtime, manifest, pages)
-    files[BUILD_MARKER] = json.dumps(manifest, indent=1).encode()
+    files[BUILD_MARKER] = json.dumps(manifest, separators=(",", ":")).encode()
     return files
 
 

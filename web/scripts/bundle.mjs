@@ -156,7 +156,12 @@ const refuse = `async()=>{throw Object.assign(new Error("py-agent runs only in a
 // Every visitor of a host's page downloads this script, and a second minifier takes 3% off it.
 const { code } = await minify(
   `let loadAgent=${refuse};if(globalThis.customElements){${body}loadAgent=${load}}export{loadAgent as load};`,
-  { module: true, ecma: 2020, format: { comments: /@vite-ignore|webpackIgnore/ } },
+  {
+    module: true,
+    ecma: 2020,
+    compress: { passes: 3 },
+    format: { comments: /@vite-ignore|webpackIgnore/ },
+  },
 );
 writeFileSync(entryPath, `${code}\n`);
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib
+import sys
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any
@@ -9,10 +10,17 @@ from typing import Any
 from py_agent.errors import SandboxLost, ToolError
 from py_agent.hosts.browser.javascript import JsBlob, SandboxKind
 from py_agent.hosts.browser.sandbox.guest.folder import DiskWorkspace, Folder
-from py_agent.hosts.browser.sandbox.guest.link import Link, receive_answer, send, send_changes
+from py_agent.hosts.browser.sandbox.guest.link import (
+    Detector,
+    Link,
+    receive_answer,
+    send,
+    send_changes,
+)
 from py_agent.loop.calls.progress import ProgressLimit
 from py_agent.tool import CallServices, ToolContext, ToolResult, describe_failure
 from py_agent.toolkit import jsonio
+from py_agent.toolkit import text as toolkit_text
 from py_agent.toolkit.jsonio import JsonObject
 from py_agent.workspace import FileUse, file_use
 
@@ -117,7 +125,22 @@ async def _call_function(job: JsonObject, ctx: ToolContext, link: Link) -> ToolR
     for role in job["roles"]:
         await link.install(role)
     function = getattr(importlib.import_module(job["module"]), job["function"])
+    call = partial(function, ctx.files["data"], **job["arguments"])
+    toolkit_text.install_detector = _ask_for_detector
     try:
-        return ToolResult(jsonio.dumps(function(ctx.files["data"], **job["arguments"])))
+        try:
+            return ToolResult(jsonio.dumps(call()))
+        except _NeedsDetector:
+            await Detector().download(link)
+            return ToolResult(jsonio.dumps(call()))
     except MemoryError:
         raise SandboxLost("ran out of memory") from None
+
+
+class _NeedsDetector(BaseException):
+    """A function cannot wait for a download, so it is stopped, and then called again."""
+
+
+def _ask_for_detector() -> None:
+    if toolkit_text.DETECTOR not in sys.modules:
+        raise _NeedsDetector
