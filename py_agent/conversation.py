@@ -211,7 +211,8 @@ class Conversation(Generic[Output]):
         if format not in ("json", "markdown"):
             raise UsageError(f'format must be "json" or "markdown", not {format!r}.')
         if format == "markdown":
-            return export.as_markdown(self._state)
+            with_output = [name for name, each in self.scope.team.items() if each.output]
+            return export.as_markdown(self._state, with_output)
         return export.JsonExport(self._journal).text()
 
     def send(

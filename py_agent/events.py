@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar, dataclass_transform
 
-from py_agent.messages import Data, Message, PartKind, Role, Status, Usage, optional
+from py_agent.messages import Data, Exchange, Message, PartKind, Role, Status, Usage, optional
 from py_agent.toolkit.jsonio import JsonObject
 
 Outcome = Literal[
@@ -129,6 +129,8 @@ class ToolStart(_Event):
     call_id: str
     name: str
     arguments: JsonObject
+    #: Its tool's `title`, with these arguments in it.
+    title: str | None = optional()
 
 
 @_event
@@ -156,6 +158,8 @@ class ApprovalRequested(_Event):
     call_id: str
     name: str
     arguments: JsonObject
+    #: Its tool's `title`, with these arguments in it.
+    title: str | None = optional()
 
 
 @_event
@@ -188,6 +192,9 @@ class QuestionAnswered(_Event):
     value: Any
     #: Also true if the call ended first.
     declined: bool
+    call_id: str = ""
+    #: This question, and those that its call has asked before.
+    asked: tuple[Exchange, ...] = ()
 
 
 @_event

@@ -105,6 +105,10 @@ class ToolCall(Data):
     #: The model's own text, if it was cut off or is no JSON object. Such a call never runs.
     unparsed: str | None = optional()
     opaque: JsonObject | None = optional()
+    #: For the visitor: its tool's `title`, with these arguments in it.
+    title: str | None = optional(compare=False)
+    #: That of the server whose tool it is.
+    host: str | None = optional(compare=False)
 
 
 class _WithContent(Data):
@@ -192,6 +196,15 @@ class _Message(Data):
 
 
 @dataclass(frozen=True, slots=True)
+class Exchange(Data):
+    """A question that a call put to the visitor, kept for them to see again."""
+
+    question: str
+    #: None if they gave none. A form's fields go by their titles, and a password is masked.
+    answer: Any
+
+
+@dataclass(frozen=True, slots=True)
 class ProposalOutcome(Data):
     """What came of a proposed call, once the visitor had decided."""
 
@@ -199,6 +212,7 @@ class ProposalOutcome(Data):
     status: Annotated[Status, _ANY_WORD]
     content: str
     seconds: float | None = optional(compare=False)
+    asked: tuple[Exchange, ...] | None = optional(compare=False)
 
 
 def attached_line(names: Sequence[str], deleted: Sequence[str] = ()) -> str:
@@ -264,6 +278,8 @@ class ToolMessage(_Message):
     details: Any = None
     #: How long the tool ran, if it did.
     seconds: float | None = optional(compare=False)
+    #: For the UI. Never sent to a model.
+    asked: tuple[Exchange, ...] | None = optional(compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, update_wrapper
 from types import MethodType
 from typing import (
@@ -21,9 +21,10 @@ from typing import (
 from urllib.parse import urlencode, urlsplit
 
 from py_agent.errors import SandboxLost, ToolError, UsageError
-from py_agent.messages import File, Status
+from py_agent.messages import File, Status, ToolCall
 from py_agent.schema.approval import check_approval
 from py_agent.schema.parameters import Signature, parameters_of, underlying
+from py_agent.schema.titles import check_title, fill_title
 from py_agent.toolkit import jsonio
 from py_agent.toolkit.failures import advice_on_threads, log_failure
 from py_agent.toolkit.jsonio import JsonObject
@@ -38,6 +39,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 _T = TypeVar("_T")
 _STATUSES = get_args(Status)
+_OPTIONS = "name", "title", "host", "approval", "timeout", "network", "sandbox", "asks", "tools"
 _CHARSET = re.compile(r""";\s*charset=["']?([\w.:-]+)""", re.IGNORECASE)
 
 #: True pauses the run, "propose" lets it go on, and a function of the arguments picks either.
@@ -259,6 +261,8 @@ class Tool(Generic[P, R]):
         parameters: Parameters,
         *,
         name: str,
+        title: str | None = None,
+        host: str | None = None,
         approval: Approval = False,
         timeout: float | None = None,
         network: str | Sequence[str] = (),
@@ -275,6 +279,10 @@ class Tool(Generic[P, R]):
             raise UsageError(f'{name}: approval must be True, False, "propose" or a function.')
         if callable(approval) and isinstance(parameters, Signature):
             check_approval(approval, name, parameters.names)
+        if title is not None and isinstance(parameters, Signature):
+            check_title(title, name, parameters.names)
+        elif title is not None:
+            check_title(title, name, parameters.schema.get("properties") or ())
         if timeout is not None and not timeout > 0:
             raise UsageError(f"{name}: timeout must be a positive number of seconds.")
         if asks and (approval or (isinstance(parameters, Signature) and parameters.takes_context)):
@@ -285,6 +293,10 @@ class Tool(Generic[P, R]):
         self.function = function
         self.signature = parameters
         self.name = name
+        #: What a visitor reads in place of the name. Its fields are the call's arguments.
+        self.title = title
+        #: That of the server whose tool it is, which a visitor sees beside the title.
+        self.host = host
         self.approval = approval
         self.timeout = timeout
         self.network = tuple(map(listed_origin, [network] if isinstance(network, str) else network))
@@ -312,13 +324,22 @@ class Tool(Generic[P, R]):
         execute: Callable[[JsonObject, ToolContext], Any],
         *,
         problems: Callable[[JsonObject, Any], list[str]],
+        title: str | None = None,
+        host: str | None = None,
         approval: Approval = False,
         timeout: float | None = None,
     ) -> "Tool[..., Any]":
         """A plugin's tool described by a JSON Schema. `problems` is the host's checker."""
         parameters = _Schema(description, schema, problems)
         return Tool(
-            execute, parameters, name=name, approval=approval, timeout=timeout, sandbox=False
+            execute,
+            parameters,
+            name=name,
+            title=title,
+            host=host,
+            approval=approval,
+            timeout=timeout,
+            sandbox=False,
         )
 
     def running(self, function: Callable[..., Any], **options: Any) -> "Tool[..., Any]":
@@ -357,9 +378,15 @@ class Tool(Generic[P, R]):
         returns = parameters.returns if isinstance(parameters, Signature) else {}
         return stub(self.name, self.description, self.parameters, returns)
 
+    def titled(self, call: ToolCall) -> ToolCall:
+        """A call of this tool, with what the visitor is to read of it."""
+        if not (self.title or self.host):
+            return call
+        title = fill_title(self.title or "", self.parameters, call.arguments)
+        return replace(call, title=title, host=self.host)
+
     def _options(self) -> dict[str, Any]:
-        names = "name", "approval", "timeout", "network", "sandbox", "asks", "tools"
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in _OPTIONS}
 
     def start(self, arguments: JsonObject, ctx: ToolContext) -> Any:
         """Validate and call, here and now. An async tool's result is still to be awaited."""
@@ -412,6 +439,7 @@ def tool(function: Callable[P, R], /) -> Tool[P, R]: ...
 def tool(
     *,
     name: str | None = None,
+    title: str | None = None,
     approval: Approval = False,
     timeout: float | None = None,
     network: str | Sequence[str] = (),

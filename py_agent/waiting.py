@@ -8,7 +8,7 @@ from one list.
 from dataclasses import dataclass
 from typing import Any
 
-from py_agent.messages import Data
+from py_agent.messages import Data, optional
 from py_agent.toolkit.jsonio import JsonObject
 
 
@@ -21,6 +21,9 @@ class Pending(Data):
     arguments: JsonObject
     agent: str
     proposed: bool
+    #: As on the call.
+    title: str | None = optional(compare=False)
+    host: str | None = optional(compare=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,6 +20,7 @@ from py_agent.hosts.browser.rpc.conversation import ConversationMethods
 from py_agent.hosts.browser.rpc.runtime import RuntimeMethods
 from py_agent.log.entries import InboxKind
 from py_agent.log.totals import Rating
+from py_agent.log.versions import Remembered
 from py_agent.run import RunResult
 from py_agent.store import Stored
 from py_agent.waiting import Pending, Question
@@ -50,10 +51,10 @@ _ALIASES = {
 }
 #: Each has a name in py-agent.d.ts. Any other dataclass is spelt out where it is used.
 _PUBLIC = (
-    *(messages.Usage, messages.ProposalOutcome, events.ErrorInfo),
+    *(messages.Usage, messages.Exchange, messages.ProposalOutcome, events.ErrorInfo),
     *(each for name in ("Part", "Message", "AgentEvent") for each in get_args(_ALIASES[name])),
     *(RunResult, Pending, Question, Rating, Stored),
-    *(answers.Remembered, answers.ConversationState),
+    *(Remembered, answers.ConversationState),
 )
 _RENAMED = {
     "Text": "TextPart",

@@ -95,6 +95,8 @@ def _answer(runner: asyncio.Runner, conversation: Conversation, text: str) -> Ou
     while outcome in ("success", "paused") and (conversation.pending or conversation.questions):
         for call in conversation.pending:
             question = f"Allow {call.name}({jsonio.dumps(call.arguments)})? [y, n or a reason] "
+            if call.title:
+                console.aside(call.title, "bold")
             reply = _ask(runner, question)
             if reply is None:
                 console.warn(f"{call.name} was not run: it needs approval, and input has ended.")

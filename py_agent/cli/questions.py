@@ -10,7 +10,7 @@ from py_agent.cli import console
 from py_agent.conversation import Conversation
 from py_agent.errors import Declined, UsageError
 from py_agent.events import Event
-from py_agent.schema.forms import problems
+from py_agent.schema.forms import describe, problems_with
 from py_agent.toolkit import jsonio
 from py_agent.toolkit.jsonio import JsonObject
 from py_agent.waiting import Question
@@ -106,9 +106,9 @@ async def _read_field(name: str, field: JsonObject, *, is_required: bool) -> Any
         texts = [line] if not is_list or line in one.get("enum", ()) else line.split(",")
         values = [_parse(text.strip(), one) for text in texts if text.strip()]
         value = values if is_list else values[0]
-        if not (found := problems(field, value)):
+        if not (found := problems_with(field, value)):
             return value
-        console.warn(found)
+        console.warn(describe(found, field))
 
 
 def _parse(text: str, field: JsonObject) -> Any:

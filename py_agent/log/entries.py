@@ -73,6 +73,8 @@ class BranchEntry(Data):
     type: Literal["branch"] = field(default="branch", init=False)
     kind: Literal["edit", "regenerate"]
     message_id: str
+    #: Stands for a new answer in a switch, as its run may fail before it has any message.
+    id: str | None = None
 
 
 @_entry

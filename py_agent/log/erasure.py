@@ -107,7 +107,7 @@ class Erasure:
             e for n in self._nodes for e in n.entries if isinstance(e, MessageEntry | QueuedEntry)
         )
         self._readers = {each.message.id for each in entries if self._path in (each.read or ())}
-        self._writers = {_call_of(each) for each in messages if self._is_listed_by(each)}
+        self._writers = {call_of(each) for each in messages if self._is_listed_by(each)}
 
     def replacements(self) -> dict[Entry, Entry]:
         changed: dict[Entry, Entry] = {}
@@ -168,7 +168,7 @@ class Erasure:
             listing = Text(attached_line(message.attachments or (), deleted))
             parts = (listing if p.type == "text" and p.for_model else p for p in message.parts)
             return replace(message, parts=tuple(parts), deleted=deleted)
-        files = [e | {"deleted": True} if self._is_this(e) else e for e in _files_of(message)]
+        files = [e | {"deleted": True} if self._is_this(e) else e for e in files_of(message)]
         if self._is_listed_by(message):
             return replace(message, details=message.details | {"files": files})
         if not has_read:
@@ -177,18 +177,18 @@ class Erasure:
         kept: list[Part] = [Text(text), *(part for part in message.parts if part.type == "file")]
         message = replace(message, parts=tuple(kept), details={"files": files} if files else None)
         if message.role == "user" and message.proposal:
-            return replace(message, proposal=replace(message.proposal, content=text))
-        return message
+            return replace(message, proposal=replace(message.proposal, content=text, asked=None))
+        return replace(message, asked=None) if message.role == "tool" else message
 
     def _is_listed_by(self, message: Message) -> bool:
         """Whether it is the result of a call that wrote the file."""
-        return any(map(self._is_this, _files_of(message)))
+        return any(map(self._is_this, files_of(message)))
 
     def _is_this(self, file: Any) -> bool:
         return isinstance(file, dict) and file.get("path") == self._path
 
     def _names_file(self, message: Message) -> bool:
-        call = self._calls.get(_call_of(message))
+        call = self._calls.get(call_of(message))
         if not (call and call.id in self._started):
             return False
         texts = _strings([call.arguments, getattr(message, "details", None)])
@@ -206,17 +206,20 @@ class Erasure:
             content = texts.keys() - paths
         else:
             content = {name for name, text in texts.items() if _hash(text) in self._hashes}
-        return replace(call, arguments=call.arguments | dict.fromkeys(content, self._note))
+        if not content:
+            return call
+        arguments = call.arguments | dict.fromkeys(content, self._note)
+        return replace(call, arguments=arguments, title=None)
 
 
-def _call_of(message: Message) -> str:
+def call_of(message: Message) -> str:
     """The id of the call whose result it is, if it is one."""
     if message.role == "user" and message.proposal:
         return message.proposal.call_id
     return message.call_id if message.role == "tool" else ""
 
 
-def _files_of(message: Message) -> list[Any]:
+def files_of(message: Message) -> list[Any]:
     details = getattr(message, "details", None)
     files = details.get("files") if isinstance(details, dict) else None
     return files if isinstance(files, list) else []

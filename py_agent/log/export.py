@@ -2,13 +2,15 @@
 
 import re
 from base64 import b64encode
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Container, Iterable, Iterator
+from dataclasses import replace
 
 from py_agent.log import codec
 from py_agent.log.blobs import BlobCollector
+from py_agent.log.continuation import join_replies
 from py_agent.log.journal import Journal
 from py_agent.log.state import State, Thread
-from py_agent.messages import Message
+from py_agent.messages import AssistantMessage, Message, Text
 from py_agent.toolkit import jsonio, secrets
 
 FORMAT = "py-agent-conversation"
@@ -73,16 +75,20 @@ _UNFINISHED = {
 }
 
 
-def as_markdown(state: State) -> str:
-    """The current branch."""
-    blocks = [f"# {state.totals.title or 'Conversation'}", *_thread(state, state.main)]
+def as_markdown(state: State, with_output: Container[str]) -> str:
+    """The current branch. The agents `with_output` start a stopped answer again."""
+    title = state.totals.title or "Conversation"
+    blocks = [f"# {title}", *_thread(state, state.main, with_output)]
     text: str = secrets.scrub("\n\n".join(blocks) + "\n")
     return text
 
 
-def _thread(state: State, thread: Thread) -> Iterator[str]:
-    for message in thread.messages:
+def _thread(state: State, thread: Thread, with_output: Container[str]) -> Iterator[str]:
+    for message in _with_whole_replies(thread.messages, with_output):
         if message.role == "tool":
+            for each in message.asked or ():
+                yield f"Question: {each.question}"
+                yield f"Answer: {'none' if each.answer is None else jsonio.dumps(each.answer)}"
             yield f"Result of `{message.name}` ({message.status}):"
             yield _fenced(message.text)
         elif message.parts:
@@ -98,9 +104,38 @@ def _thread(state: State, thread: Thread) -> Iterator[str]:
                 # One level is enough to read: a deeper sub-agent shows as its result.
                 below = state.threads.get(part.id)
                 if below and thread is state.main:
-                    yield re.sub("(?m)^", "> ", "\n\n".join(_thread(state, below)))
+                    yield re.sub("(?m)^", "> ", "\n\n".join(_thread(state, below, with_output)))
         if message.role == "assistant" and message.stop in _UNFINISHED:
             yield f"*{_UNFINISHED[message.stop]}*"
+
+
+def _with_whole_replies(messages: Iterable[Message], with_output: Container[str]) -> list[Message]:
+    """A reply that was stopped becomes one with those that carry it on."""
+    whole: list[Message] = []
+    stopped: list[str] = []
+    place = 0
+    for message in messages:
+        if message.role == "note":
+            whole.append(message)
+        elif message.role != "assistant" or message.blocked or message.agent in with_output:
+            stopped = []
+            whole.append(message)
+        else:
+            if stopped:
+                whole[place] = _with_text(message, join_replies([*stopped, message.text]))
+            else:
+                place = len(whole)
+                whole.append(message)
+            # The model is not shown a reply that broke off, so it writes that part again.
+            if message.stop == "aborted" and message.text.strip():
+                stopped.append(message.text)
+            elif message.stop not in ("aborted", "error"):
+                stopped = []
+    return whole
+
+
+def _with_text(reply: AssistantMessage, text: str) -> AssistantMessage:
+    return replace(reply, parts=(Text(text), *(p for p in reply.parts if p.type != "text")))
 
 
 def _speaker(message: Message) -> str:

@@ -43,7 +43,8 @@ class Approval:
         self.proposed = entry.proposed
         self.request: Pending | Question
         if entry.question is None:
-            self.request = Pending(call.id, call.name, call.arguments, entry.agent, entry.proposed)
+            fields = call.id, call.name, call.arguments, entry.agent, entry.proposed
+            self.request = Pending(*fields, title=call.title, host=call.host)
         else:
             self.request = Question(call.id, call.id, call.name, entry.question, entry.schema or {})
         self.approved: bool | None = None

@@ -61,6 +61,8 @@ class Tree:
             self.leaf = self._node_of(entry.message_id).latest_leaf()
         elif isinstance(entry, BranchEntry):
             self.leaf = Node(self._fork(entry))
+            if entry.id:
+                self.nodes[entry.id] = self.leaf
         if _is_on_a_branch(entry):
             self._add_to_leaf(entry)
         self.totals.apply(entry)

@@ -24,7 +24,7 @@ from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.conversation_scope import ConversationScope
 from py_agent.loop.guardrails import check_input
 from py_agent.loop.run_scope import RunScope
-from py_agent.messages import UserMessage
+from py_agent.messages import UserMessage, new_id
 from py_agent.workspace import Workspace
 
 TOPIC = "branch"
@@ -55,7 +55,7 @@ class Move:
         assert prompt.message_id
         with self._under_way():
             state, blobs = await self._state_at(prompt)
-            entries: list[Entry] = [BranchEntry("regenerate", prompt.message_id)]
+            entries: list[Entry] = [BranchEntry("regenerate", prompt.message_id, new_id("msg"))]
             entries += map(FileEntry, state.attached_to_queue())
             return await self._go(entries, state, blobs)
 

@@ -32,7 +32,8 @@ class RequestBuilder:
         self._agent = agent
         self._host = conversation.host
         self._limits = run.limits
-        self._specs = tuple(map(ToolSpec.of, tools))
+        self._tools = {tool.name: tool for tool in tools}
+        self._specs = tuple(map(ToolSpec.of, self._tools.values()))
         self._system = self._ending = ""
         self._context = TurnContext({})
         reader = FileReader(
@@ -99,7 +100,15 @@ class RequestBuilder:
         return request
 
     def recorded_on(self, reply: AssistantMessage) -> AssistantMessage:
-        """The reply, with what later turns must know of the request that it answers."""
+        """The reply, with what the chat and later turns must know of its request."""
+        titled = {
+            call.id: tool.titled(call)
+            for call in reply.tool_calls
+            if (tool := self._tools.get(call.name)) and (tool.title or tool.host)
+        }
+        if titled:
+            parts = (titled.get(p.id, p) if p.type == "tool_call" else p for p in reply.parts)
+            reply = replace(reply, parts=tuple(parts))
         context, left_out = self._context.added, self.files.reports()
         if not (context or left_out):
             return reply

@@ -10,7 +10,7 @@ from typing import Any
 from py_agent.events import ErrorInfo, Event, Outcome
 from py_agent.limits import Limits
 from py_agent.loop.budget import Spending, limit_reached
-from py_agent.messages import Usage
+from py_agent.messages import Exchange, Usage
 from py_agent.toolkit import secrets
 from py_agent.toolkit.clocks import Countdown
 from py_agent.workspace import FileUse
@@ -53,6 +53,8 @@ class RunScope:
         self.call_ids: set[str] = set()
         #: By id, what each call that has no result yet has done with files.
         self.file_uses: dict[str, FileUse] = {}
+        #: By id, the questions that each such call has had settled.
+        self.exchanges: dict[str, tuple[Exchange, ...]] = {}
         self.events: list[Event] = []
         self.has_news = asyncio.Event()
         self.stopped: Ended | None = None

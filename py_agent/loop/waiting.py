@@ -15,9 +15,9 @@ from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.conversation_scope import ConversationScope
 from py_agent.loop.guardrails import emit_blocked, rewrite_input
 from py_agent.loop.run_scope import Ended
-from py_agent.messages import Text, ToolCall, UserMessage, new_id
+from py_agent.messages import Exchange, Text, ToolCall, UserMessage, new_id
 from py_agent.plugin import Block
-from py_agent.schema.forms import as_form, problems, validator_for
+from py_agent.schema.forms import Problem, as_form, as_shown, describe, problems_with, validator_for
 from py_agent.toolkit import jsonio, secrets
 from py_agent.toolkit.clocks import waiting_for_visitor
 from py_agent.toolkit.jsonio import JsonObject
@@ -60,7 +60,7 @@ def settle(conversation: ConversationScope, id: str, decision: Decision) -> Batc
     approved, reason, value = decision.approved, decision.reason, decision.value
     event: Event
     if isinstance(approval.request, Question):
-        event = _answered_event(id, decision)
+        event = _answered_event(approval.request, decision, (exchange(approval.request, value),))
     else:
         name = approval.call.name
         event = ApprovalResolved(call_id=id, name=name, approved=approved, reason=reason)
@@ -91,7 +91,7 @@ async def is_decided(
 
 
 class LiveQuestions:
-    """One call's. Nothing of them is stored, so they end with the call."""
+    """One call's. They are stored only with its result, so they end with the call."""
 
     def __init__(self, conversation: ConversationScope, agent: AgentScope, call: ToolCall) -> None:
         self._conversation = conversation
@@ -111,11 +111,17 @@ class LiveQuestions:
         if self._agent.state.queued("steer"):
             raise Declined("The user has sent a new message, so they were not asked.")
         decided: asyncio.Future[Decision] = asyncio.get_running_loop().create_future()
+        exchanges = self._conversation.run.exchanges
 
         def take(decision: Decision) -> None:
             if not decided.done():
                 decided.set_result(decision)
-            self._agent.emit(_answered_event(id, decision))
+            earlier = exchanges.get(self._call.id, ())
+            # An answer that was refused, and so asked for again, is not kept.
+            if "refused" in question.schema:
+                earlier = earlier[:-1]
+            exchanges[self._call.id] = asked = *earlier, exchange(question, decision.value)
+            self._agent.emit(_answered_event(question, decision, asked))
 
         self._asked.append(id)
         self._conversation.live[id] = question, take
@@ -156,20 +162,37 @@ def checked_question(
 
 
 def checked_answer(question: Question, value: Any) -> Any:
-    """As JSON. A form's field that is None, and may not be, counts as left out."""
+    """As JSON. Raises `UsageError` if it does not fit."""
     try:
         value = secrets.scrubbed_copy(value)
     except ValueError as error:
         raise UsageError(f"An answer must be JSON: {error}") from None
-    if isinstance(value, dict):
-        fields = question.schema.get("properties", {})
-        may_be_none = {name for name, field in fields.items() if field.get("nullable")}
-        value = {name: v for name, v in value.items() if v is not None or name in may_be_none}
+    value = _without_blanks(question, value)
     if len(jsonio.dumps(value)) > _MOST_JSON:
         raise UsageError(f"An answer may have {_MOST_JSON:,} characters.")
-    if found := problems(question.schema, value):
-        raise UsageError(f"That answer does not fit.\n{found}")
+    if found := answer_problems(question, value):
+        raise UsageError(f"That answer does not fit.\n{describe(found, question.schema)}")
     return value
+
+
+def answer_problems(question: Question, value: Any) -> list[Problem]:
+    return problems_with(question.schema, _without_blanks(question, value))
+
+
+def _without_blanks(question: Question, value: Any) -> Any:
+    """A form's field that is None, and may not be, counts as left out."""
+    if not isinstance(value, dict):
+        return value
+    fields = question.schema.get("properties", {})
+    may_be_none = {name for name, field in fields.items() if field.get("nullable")}
+    return {name: v for name, v in value.items() if v is not None or name in may_be_none}
+
+
+def exchange(question: Question, value: Any) -> Exchange:
+    match question.schema:
+        case {"refused": {"question": str(text)}}:
+            return Exchange(text, as_shown(question.schema, value))
+    return Exchange(question.question, as_shown(question.schema, value))
 
 
 async def checked_reason(
@@ -188,8 +211,16 @@ async def checked_reason(
     return None
 
 
-def _answered_event(id: str, decision: Decision) -> QuestionAnswered:
-    return QuestionAnswered(question_id=id, value=decision.value, declined=not decision.approved)
+def _answered_event(
+    question: Question, decision: Decision, asked: tuple[Exchange, ...]
+) -> QuestionAnswered:
+    return QuestionAnswered(
+        question_id=question.question_id,
+        value=decision.value,
+        declined=not decision.approved,
+        call_id=question.call_id,
+        asked=asked,
+    )
 
 
 def _caller_of(conversation: ConversationScope, approval: Approval) -> AgentScope:

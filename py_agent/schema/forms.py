@@ -1,19 +1,29 @@
 """Turns the type of a question's answer into a schema for a form, and checks what is entered."""
 
 from collections.abc import Awaitable, Callable, Coroutine, Generator
+from dataclasses import dataclass
 from datetime import date, datetime, time
 from enum import EnumType
 from functools import partial
 from typing import Any, NoReturn
 
-from pydantic_core import CoreSchema, SchemaError, SchemaValidator, ValidationError, core_schema
+from pydantic_core import (
+    CoreSchema,
+    PydanticCustomError,
+    SchemaError,
+    SchemaValidator,
+    ValidationError,
+    core_schema,
+)
 
 from py_agent.errors import UsageError
+from py_agent.messages import Data
 from py_agent.schema.parameters import json_schema
 from py_agent.toolkit import jsonio
 from py_agent.toolkit.jsonio import JsonObject
 
 _PLAIN = ("string", "integer", "number", "boolean")
+_MOST_PROBLEMS = 50
 _WANTED = (
     "An answer is str, bool, a number, a Literal or enum, a list of those, "
     "or a pydantic model whose fields are."
@@ -37,6 +47,19 @@ _FORMATS: dict[str, Callable[[str], object]] = {
     "time": time.fromisoformat,
     "date-time": datetime.fromisoformat,
 }
+
+
+@dataclass
+class Problem(Data):
+    """What is wrong with one field of an answer. The chat has its own words for most kinds."""
+
+    #: None if it is about the whole answer.
+    field: str | None
+    #: pydantic's name for it, such as "greater_than".
+    kind: str
+    #: The bound that it is beyond, if any.
+    limit: float | None
+    message: str
 
 
 class Unanswered(Coroutine[Any, Any, Any]):
@@ -84,7 +107,11 @@ async def ask_for(
         try:
             return adapter.validate_json(jsonio.dumps(empty | answer if empty else answer))
         except ValidationError as error:
-            text, schema = f"{question}\n{_describe(error, schema)}", _filled_in(schema, answer)
+            found = _problems_in(error, schema)
+            # The text has the reasons for any reader. A form shows each by its field.
+            refused = {"question": question, "problems": [each.to_json() for each in found]}
+            text = f"{question}\n{describe(found, schema)}"
+            schema = _filled_in(schema, answer) | {"refused": refused}
 
 
 def as_form(schema: JsonObject) -> JsonObject:
@@ -102,7 +129,7 @@ def as_form(schema: JsonObject) -> JsonObject:
         },
         "required": [name for name in schema.get("required", ()) if not _may_be_none(fields[name])],
         "additionalProperties": False,
-    }
+    } | {key: schema[key] for key in schema.keys() & {"refused"}}
 
 
 def _field(schema: JsonObject, known: JsonObject, subject: str) -> JsonObject:
@@ -168,27 +195,49 @@ def validator_for(schema: JsonObject) -> SchemaValidator:
         raise UsageError(f"The question's schema cannot be used: {error!s:.300}") from None
 
 
-def problems(schema: JsonObject, value: Any) -> str:
-    """A line for each, in words for the visitor, the same on every host. Empty if it fits."""
+def problems_with(schema: JsonObject, value: Any) -> list[Problem]:
+    """The same on every host. Empty if it fits."""
     try:
         validator_for(schema).validate_python(value, strict=True)
     except ValidationError as error:
-        return _describe(error, schema)
-    return ""
+        return _problems_in(error, schema)
+    return []
 
 
-def _describe(error: ValidationError, schema: JsonObject) -> str:
+def describe(problems: list[Problem], schema: JsonObject) -> str:
+    """A line for each of the first few."""
     lines = []
-    for problem in error.errors()[:5]:
-        text = problem["msg"].removeprefix("Value error, ")[:300]
-        if "properties" in schema and problem["loc"]:
-            # As the form labels it.
-            name = str(problem["loc"][0])
-            label = name.replace("_", " ")
-            title = schema["properties"].get(name, {}).get("title", label[:1].upper() + label[1:])
-            text = f"{title!s:.100}: {text}"
-        lines.append(text)
+    for each in problems[:5]:
+        label = "" if each.field is None else f"{_label(schema, each.field):.100}: "
+        lines.append(label + each.message)
     return "\n".join(lines)
+
+
+def as_shown(schema: JsonObject, answer: Any) -> Any:
+    """An answer that fits, as it may be stored and shown again."""
+    if answer is None:
+        return None
+    if "properties" in schema:
+        fields = schema["properties"]
+        return {_label(schema, name): as_shown(fields[name], each) for name, each in answer.items()}
+    return "••••••" if schema.get("items", schema).get("format") == "password" else answer
+
+
+def _label(schema: JsonObject, name: str) -> str:
+    """As the form has it."""
+    words = name.replace("_", " ")
+    return str(schema["properties"].get(name, {}).get("title", words[:1].upper() + words[1:]))
+
+
+def _problems_in(error: ValidationError, schema: JsonObject) -> list[Problem]:
+    problems = []
+    for each in error.errors()[:_MOST_PROBLEMS]:
+        field = str(each["loc"][0]) if "properties" in schema and each["loc"] else None
+        bounds = (value for name, value in each.get("ctx", {}).items() if name in _BOUNDS.values())
+        limit = next((bound for bound in bounds if isinstance(bound, int | float)), None)
+        message = each["msg"].removeprefix("Value error, ").removeprefix("Assertion failed, ")
+        problems.append(Problem(field, each["type"], limit, message[:300]))
+    return problems
 
 
 def _core_form(schema: JsonObject) -> CoreSchema:
@@ -214,10 +263,11 @@ def _core_field(field: JsonObject) -> CoreSchema:
 
 def _check_the_rest(field: JsonObject, value: Any) -> Any:
     if field.get("uniqueItems") and len(set(value)) < len(value):
-        raise ValueError("Each item should be given once")
+        raise PydanticCustomError("repeated", "Each item should be given once")
     if field.get("format") in _FORMATS:
         try:
             _FORMATS[field["format"]](value)
         except ValueError:
-            raise ValueError(f"Input should be a {field['format']} in ISO 8601 form") from None
+            message = "Input should be a {format} in ISO 8601 form"
+            raise PydanticCustomError("format", message, {"format": field["format"]}) from None
     return value

@@ -113,19 +113,22 @@ const commonEntities = {
     onResolve({ filter: /^entities$/ }, () => ({ path: resolve("src/markdown/entities.ts") }));
   },
 };
-// What this chunk shares with py-agent.js would otherwise become a script that every page waits for.
+// What these chunks share with py-agent.js would otherwise become a script that every page waits for.
 const selfContained = {
   name: "self-contained",
   setup({ onLoad }) {
-    onLoad({ filter: /client[\\/]runtime\.ts$/ }, async ({ path }) => {
-      const options = { ...common, entryPoints: [path], format: "esm", write: false };
-      return { contents: (await build(options)).outputFiles[0].text };
-    });
+    onLoad(
+      { filter: /(client[\\/]runtime|(conversation|preview)-chunk)\.ts$/ },
+      async ({ path }) => {
+        const options = { ...common, entryPoints: [path], format: "esm", write: false };
+        return { contents: (await build({ ...options, plugins: [squeeze] })).outputFiles[0].text };
+      },
+    );
   },
 };
 const page = {
   ...common,
-  plugins: [squeeze, workerSource, selfContained],
+  plugins: [selfContained, squeeze, workerSource],
   // Too old to run the chat, but they must parse it to get as far as saying so.
   target: ["chrome91", "firefox90", "safari15"],
   format: "esm",
@@ -165,7 +168,11 @@ const { code } = await minify(
 );
 writeFileSync(entryPath, `${code}\n`);
 
-await build({ ...page, entryPoints: { inline: "src/index.ts", dev: "src/dev/main.ts" } });
+await build({
+  ...page,
+  plugins: [squeeze, workerSource],
+  entryPoints: { inline: "src/index.ts", dev: "src/dev/main.ts" },
+});
 await build({ ...page, entryPoints: { offline: "src/offline/main.ts" }, format: "iife" });
 
 // wllama has no option for how its worker starts. src/local/engine.ts needs one, and supplies it.

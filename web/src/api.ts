@@ -13,6 +13,8 @@ import type {
 export interface PageTool {
   /** It may have dots, which the model sees as underscores. */
   name: string;
+  /** What the visitor reads in place of the name. `{order}` stands for that argument. */
+  title?: string;
   description: string;
   inputSchema?: object;
   approval?: boolean | "propose";

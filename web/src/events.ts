@@ -58,11 +58,18 @@ export interface Usage {
   cost: number | null;
 }
 
+export interface Exchange {
+  question: string;
+  /** null if they gave none. A form's fields go by their titles, and a password is masked. */
+  answer: unknown;
+}
+
 export interface ProposalOutcome {
   call_id: string;
   status: Status;
   content: string;
   seconds?: number;
+  asked?: Exchange[];
 }
 
 export interface ErrorInfo {
@@ -95,6 +102,10 @@ export interface ToolCall {
   /** The model's own text, if it was cut off or is no JSON object. Such a call never runs. */
   unparsed?: string;
   opaque?: Record<string, unknown>;
+  /** For the visitor: its tool's `title`, with these arguments in it. */
+  title?: string;
+  /** That of the server whose tool it is. */
+  host?: string;
 }
 
 export interface FilePart {
@@ -147,6 +158,8 @@ export interface ToolMessage {
   details: unknown;
   /** How long the tool ran, if it did. */
   seconds?: number;
+  /** For the UI. Never sent to a model. */
+  asked?: Exchange[];
 }
 
 export interface Note {
@@ -262,6 +275,8 @@ export interface ToolStart {
   call_id: string;
   name: string;
   arguments: Record<string, unknown>;
+  /** Its tool's `title`, with these arguments in it. */
+  title?: string;
 }
 
 export interface ToolProgress {
@@ -295,6 +310,8 @@ export interface ApprovalRequested {
   call_id: string;
   name: string;
   arguments: Record<string, unknown>;
+  /** Its tool's `title`, with these arguments in it. */
+  title?: string;
 }
 
 export interface ApprovalResolved {
@@ -333,6 +350,9 @@ export interface QuestionAnswered {
   value: unknown;
   /** Also true if the call ended first. */
   declined: boolean;
+  call_id: string;
+  /** This question, and those that its call has asked before. */
+  asked: Exchange[];
 }
 
 export interface Retry {
@@ -380,6 +400,9 @@ export interface PendingCall {
   arguments: Record<string, unknown>;
   agent: string;
   proposed: boolean;
+  /** As on the call. */
+  title?: string;
+  host?: string;
 }
 
 export interface Question {

@@ -6,6 +6,7 @@ import type {
   Remembered,
   RunResult,
   StoredConversation,
+  ToolCall,
   Usage,
 } from "./events.ts";
 
@@ -54,13 +55,26 @@ export interface ConversationMethods {
   }): RunResult | null | undefined;
   announce_restart(is_whole: boolean): void;
   versions(id: string): string[];
-  forks(): { message_id: string; prompts: string[]; answers: string[]; effects: string[] }[];
+  marks(): {
+    forks: {
+      message_id: string;
+      prompts: string[];
+      answers: string[];
+      effects: ToolCall[];
+      remembered: Remembered[];
+    }[];
+    after_no_reply: string[];
+  };
   switch(id: string): void;
   withdraw(id: string): boolean;
   steer(text: string, id: string | null | undefined): void;
   follow_up(text: string, id: string | null | undefined): void;
   decide(call_id: string, approve: boolean, reason: string | null | undefined): void;
   answer(question_id: string, value: unknown): void;
+  answer_problems(
+    question_id: string,
+    value: unknown,
+  ): { field: string | null; kind: string; limit: number | null; message: string }[];
   decline(question_id: string): void;
   rate(
     id: string,
@@ -82,9 +96,16 @@ export interface ConversationMethods {
     text: string,
     is_whole: boolean,
   ): { before: string; value: unknown; after: string; answer: unknown } | null | undefined;
+  join_replies(texts: string[], is_whole: boolean): string;
   state(): ConversationState;
   prompt_snapshot(): Record<string, string>;
-  read_file(path: string): Blob;
+  run_files(prompt_id: string): { path: string; version: string | null; replaced_for: string[] }[];
+  read_file(path: string, prompt_id: string | null | undefined): Blob;
+  read_start(
+    path: string,
+    prompt_id: string | null | undefined,
+    characters: number,
+  ): string | null | undefined;
   delete_file(path: string): void;
   set_model(model: string | null | undefined): void;
   rename(title: string): void;

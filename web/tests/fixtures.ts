@@ -117,7 +117,9 @@ export class FakeConversation {
   };
   state = async () => structuredClone(this.current);
   call = async (name: string, [callId]: [string | null]) =>
-    (name === "light_messages" && this.history.get(callId ?? undefined)) || [];
+    name === "marks"
+      ? { forks: [], after_no_reply: [] }
+      : (name === "light_messages" && this.history.get(callId ?? undefined)) || [];
   send = (prompt: string) => this.#start("send", prompt);
   resume = () => this.#start("resume");
   steer = async (text: string) => void this.asked.push(["steer", text]);
@@ -187,6 +189,7 @@ export function newChat(load?: (options: LoadOptions) => Promise<void>) {
       }),
       pythonOf: () => python as unknown as ConversationCalls,
       unsentFiles: { save: ignore } as unknown as UnsentFiles,
+      chunks: { views: async () => {}, html: assert.fail, tables: assert.fail },
     },
     null,
   );

@@ -49,6 +49,7 @@ def _tool(described: JsonObject) -> Tool[..., Any]:
         described.get("inputSchema") or {"type": "object", "properties": {}},
         partial(_execute, described["name"]),
         problems=_problems,
+        title=described.get("title"),
         approval=described.get("approval", False),
         timeout=described.get("timeout"),
     )

@@ -126,7 +126,7 @@ class _Group:
             self._prepared = [(c, confirm_started(agent, c, p)) for c, p in self._prepared]
             for each, plan in self._prepared:
                 if not isinstance(plan, Wait):
-                    agent.emit(ToolStart(call_id=each.id, name=each.name, arguments=each.arguments))
+                    agent.emit(_start(each, plan))
             self._started.set()
             await self.let_others_go()
         await self._started.wait()
@@ -135,6 +135,12 @@ class _Group:
     async def let_others_go(self) -> None:
         if self._size > 1:
             await asyncio.sleep(0)
+
+
+def _start(call: ToolCall, plan: Plan) -> ToolStart:
+    if isinstance(plan, Execute):
+        call = plan.tool.titled(call)
+    return ToolStart(call_id=call.id, name=call.name, arguments=call.arguments, title=call.title)
 
 
 class _InnerCalls:
@@ -166,7 +172,7 @@ class _InnerCalls:
             raise ToolError(f"One run of {self._outer.name} may make {MOST_INNER_CALLS:,} calls.")
         if name not in self._tools:
             raise ToolError(f"From here, call only these tools: {', '.join(self._tools)}.")
-        call = ToolCall(new_id("call"), name, secrets.scrub(arguments))
+        call = self._tools[name].titled(ToolCall(new_id("call"), name, secrets.scrub(arguments)))
         self._abandoned.append(abandoned := asyncio.get_running_loop().create_future())
         try:
             result, is_json = await asyncio.shield(

@@ -196,10 +196,12 @@ async def _ask_permission(
         return Execute(tool)
     # A tool needs the result to go on, so it waits even where the model would only propose.
     is_proposed = needed == "propose" and not agent.state.is_for_code(agent.thread)
+    call = tool.titled(call)  # Again, as a plugin may have changed the arguments.
     entry = ApprovalEntry(call, agent.name, proposed=is_proposed)
-    agent.record(
-        entry, ApprovalRequested(call_id=call.id, name=call.name, arguments=call.arguments)
+    event = ApprovalRequested(
+        call_id=call.id, name=call.name, arguments=call.arguments, title=call.title
     )
+    agent.record(entry, event)
     return Answer(_PROPOSED) if is_proposed else Wait(Approval(entry).request)
 
 

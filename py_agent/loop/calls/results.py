@@ -11,8 +11,18 @@ from py_agent.loop.calls.execution import INTERRUPTED
 from py_agent.loop.calls.permission import NOT_AWAITED, Execute, Plan
 from py_agent.loop.run_scope import Ended, RunScope
 from py_agent.loop.team import Transfer
-from py_agent.messages import Part, ProposalOutcome, Text, ToolCall, ToolMessage, UserMessage
+from py_agent.loop.waiting import exchange
+from py_agent.messages import (
+    Exchange,
+    Part,
+    ProposalOutcome,
+    Text,
+    ToolCall,
+    ToolMessage,
+    UserMessage,
+)
 from py_agent.tool import ToolResult
+from py_agent.waiting import Question
 from py_agent.workspace import FileUse
 
 
@@ -45,13 +55,15 @@ async def finish(
         code_use.guesses |= use.guesses
     elif use.guesses and result.status != "blocked":
         result = replace(result, content=f"{result.content}\n{use.note}")
+    asked = run.exchanges.pop(call.id, None)
     if erased := use.read & agent.journal.erased:
-        result = ToolResult(erased_result(min(erased)), status=result.status)
+        result, asked = ToolResult(erased_result(min(erased)), status=result.status), None
     if isinstance(plan, Execute) and isinstance(plan.tool, Transfer) and result.status == "ok":
         target = plan.tool.target.name
         agent.record(AgentEntry(target, agent.thread.under), Handoff(to=target))
     agent.journal.then(lambda stored: agent.emit(_end(call, result if stored else INTERRUPTED)))
-    _log_result(agent, call, result, None if seconds is None else round(seconds, 3), use.read)
+    seconds = None if seconds is None else round(seconds, 3)
+    _log_result(agent, call, result, seconds, use.read, asked)
     return result
 
 
@@ -71,7 +83,12 @@ def _with_inner_calls(agent: AgentScope, result: ToolResult) -> ToolResult:
 
 
 def _log_result(
-    agent: AgentScope, call: ToolCall, result: ToolResult, seconds: float | None, paths: set[str]
+    agent: AgentScope,
+    call: ToolCall,
+    result: ToolResult,
+    seconds: float | None,
+    paths: set[str],
+    asked: tuple[Exchange, ...] | None = None,
 ) -> None:
     # A site's own files are public, and may be many.
     journal = agent.journal
@@ -80,17 +97,25 @@ def _log_result(
     extras: list[Part] = list(result.files)
     if approval and approval.approved and approval.reason:
         extras.insert(0, Text(f"\n[The user approved this call, and said: {approval.reason}]"))
+    if approval and isinstance(approval.request, Question):
+        asked = (exchange(approval.request, approval.value),)
     if call.id in agent.thread.open:
         parts: tuple[Part, ...] = Text(result.content), *extras
         answer = ToolMessage(
-            parts, call_id=call.id, name=call.name, status=status, details=details, seconds=seconds
+            parts,
+            call_id=call.id,
+            name=call.name,
+            status=status,
+            details=details,
+            seconds=seconds,
+            asked=asked,
         )
         agent.add_message(answer, read=read)
     elif approval:
         # A proposed call was answered long ago, so what came of it enters as a message.
         heading = f"The outcome of your proposed call to {call.name} ({call.id}) is {status}:"
         parts = Text(f"{heading}\n{result.content}"), *extras
-        outcome = ProposalOutcome(call.id, status, result.content, seconds=seconds)
+        outcome = ProposalOutcome(call.id, status, result.content, seconds=seconds, asked=asked)
         message = UserMessage(parts, source="approval", proposal=outcome, details=details)
         journal.add(QueuedEntry("result", message, call.id, read=read))
 

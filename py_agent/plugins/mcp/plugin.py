@@ -20,6 +20,7 @@ from py_agent.tool import Approval, Tool, ToolContext, ToolResult
 #: In `ctx.state`, so that a reload does not ask again.
 _DECLINED = "sign_in_declined"
 _LONGEST_INSTRUCTIONS = 10_000
+_LONGEST_TITLE = 120
 _SHAPES = {"properties": dict, "required": list, "anyOf": list, "oneOf": list, "allOf": list}
 
 _log = logging.getLogger("py_agent")
@@ -195,6 +196,8 @@ class MCP(Plugin):
                 _tidied(schema),
                 partial(call_tool, client, name, paths),
                 problems=ctx.host.schema_problems,
+                title=_title_of(each),
+                host=client.transport.name,
                 approval=self._approval_of(each, known),
                 timeout=self._timeout,
             )
@@ -214,7 +217,19 @@ class MCP(Plugin):
             {"type": "object", "properties": {}},
             sign_in,
             problems=ctx.host.schema_problems,
+            title="Sign in",
+            host=transport.name,
         )
+
+
+def _title_of(tool: Json) -> str | None:
+    """A server's title has no fields, so its braces are plain."""
+    match tool:
+        case {"title": str(title)} | {"annotations": {"title": str(title)}}:
+            return title[:_LONGEST_TITLE].replace("{", "{{").replace("}", "}}")
+    # Its name here may have a prefix and a checksum.
+    words = " ".join(re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", tool["name"])))
+    return words[:_LONGEST_TITLE].capitalize() or None
 
 
 def _tidied(schema: dict[str, Any]) -> dict[str, Any]:

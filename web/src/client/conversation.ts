@@ -140,7 +140,7 @@ export class RemoteConversation implements Conversation {
   }
 
   readFile(path: string) {
-    return this.#python.call("read_file", [path]);
+    return this.#python.call("read_file", [path, null]);
   }
 
   deleteFile(path: string) {

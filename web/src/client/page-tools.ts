@@ -24,9 +24,9 @@ export class PageTools {
     const names = tools.map(({ name }) => name);
     const described = tools.map((tool) => {
       check(tool);
-      const { name, description, inputSchema, approval, timeout } = tool;
+      const { name, title, description, inputSchema, approval, timeout } = tool;
       const modelName = nameForModel(name, names);
-      return { name, modelName, description, inputSchema, approval, timeout };
+      return { name, modelName, title, description, inputSchema, approval, timeout };
     });
     return JSON.stringify(described);
   }
@@ -77,6 +77,7 @@ function check(tool: PageTool) {
 
 interface RegisteredTool {
   name: string;
+  title?: string;
   description: string;
   /** JSON text before Chrome 154. */
   inputSchema?: object | string;
@@ -93,9 +94,11 @@ async function webMcpTools(): Promise<PageTool[]> {
   const { modelContext } = document as { modelContext?: ModelContext };
   if (!modelContext?.getTools) return [];
   return (await modelContext.getTools()).map((tool) => {
-    const { name, description, inputSchema, annotations } = tool;
+    const { name, title, description, inputSchema, annotations } = tool;
     return {
       name,
+      // WebMCP's has no fields, so its braces are plain.
+      title: title?.replace(/[{}]/g, "$&$&") || undefined,
       description,
       inputSchema:
         typeof inputSchema === "string" ? JSON.parse(inputSchema || "null") : inputSchema,

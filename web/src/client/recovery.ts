@@ -125,8 +125,9 @@ function endOf(start: Start): AgentEvent | undefined {
       return { ...common, type: "tool_end", call_id, name, ...result };
     }
     case "question_asked": {
-      const { question_id } = start;
-      return { ...common, type: "question_answered", question_id, value: null, declined: true };
+      const { question_id, call_id } = start;
+      const answer = { value: null, declined: true, asked: [] };
+      return { ...common, type: "question_answered", question_id, call_id, ...answer };
     }
   }
 }

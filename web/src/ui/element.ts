@@ -1,6 +1,7 @@
 // <py-agent-chat>: its attributes, properties and events, and its life in the page.
 import { LitElement, unsafeCSS } from "lit";
 import type { PyAgentChat } from "../api.ts";
+import { importChunk } from "../client/chunks.ts";
 import { deletions, deletionsFinished, onDeletion } from "../client/deletion.ts";
 import { load, sessions } from "../client/load.ts";
 import { keepOfflineLater } from "../client/offline.ts";
@@ -35,9 +36,20 @@ import { fetchMarkdown, proseStyles } from "./prose/load.ts";
 import { type ChatHost, ChatStore, type Services } from "./state/store.ts";
 import cards from "./styles/cards.css";
 import frame from "./styles/frame.css";
-import { markdownHost } from "./views/markdown-host.ts";
+import { drawProse, markdownHost } from "./views/markdown-host.ts";
 import { shell } from "./views/shell.ts";
+import type { ConversationViews } from "./views/view.ts";
 import { ENGLISH, translator } from "./words.ts";
+
+/** Set once their chunk has come. Until then, its style sheet is empty. */
+let views: ConversationViews | undefined;
+let viewStyles: CSSStyleSheet | undefined;
+
+async function fetchViews(site: Site) {
+  const chunk = await importChunk(() => import("./views/conversation/conversation-chunk.ts"), site);
+  if (!views) viewStyles?.replaceSync(chunk.styles);
+  views = chunk;
+}
 
 /** Owns one store, draws it at most once a frame, and connects it to the page. */
 export class ChatElement extends LitElement implements PyAgentChat {
@@ -64,7 +76,8 @@ export class ChatElement extends LitElement implements PyAgentChat {
   }
 
   static get styles() {
-    return [unsafeCSS(frame + cards), ...proseStyles()];
+    viewStyles ??= new CSSStyleSheet();
+    return [unsafeCSS(frame + cards), viewStyles, ...proseStyles()];
   }
 
   /** Set at the first use, so that a relative `src` stays put while an app changes its URL. */
@@ -76,7 +89,6 @@ export class ChatElement extends LitElement implements PyAgentChat {
     fillsScreen: () => this.#fillsScreen,
     close: () => toggleBubble(this.#store),
   });
-  #markdown = markdownHost(this.#store, this.#thread.markdownQueue);
   #formats = new Formats("");
   /** Where frame.css has a bubble fill the screen. */
   #smallScreen = matchMedia("(max-width: 520px), (max-height: 480px)");
@@ -290,7 +302,6 @@ export class ChatElement extends LitElement implements PyAgentChat {
     const old = this.#store;
     this.#detach();
     this.#store = this.#newStore();
-    this.#markdown = markdownHost(this.#store, this.#thread.markdownQueue);
     this.#attributeId = null;
     this.#saveDraft = undefined;
     if (keepsUnsent) passUnsent(old, this.#store);
@@ -310,6 +321,11 @@ export class ChatElement extends LitElement implements PyAgentChat {
       sessionOf: (runtime) => sessions.get(runtime) as Session,
       pythonOf: (conversation) => Reflect.get(conversation, Symbol.for("py-agent.python")),
       unsentFiles: new UnsentFiles(() => this.#site.folder, user),
+      chunks: {
+        views: () => fetchViews(this.#site),
+        html: () => importChunk(() => import("./prose/html-chunk.ts"), this.#site),
+        tables: () => importChunk(() => import("./previews/preview-chunk.ts"), this.#site),
+      },
     } satisfies Services;
     return new ChatStore(this.#host(), services, user);
   }
@@ -343,13 +359,19 @@ export class ChatElement extends LitElement implements PyAgentChat {
   }
 
   protected render() {
-    const { state } = this.#store;
+    const store = this.#store;
+    const { state } = store;
+    const { manifest, savedKeys } = state;
     return shell({
-      store: this.#store,
+      store,
       state,
       say: translator(state.words),
       formats: this.#formats,
-      markdown: this.#markdown,
+      prose: (...source) => drawProse(store, this.#thread.markdownQueue, ...source),
+      showsModel: Boolean(
+        manifest?.dev || manifest?.models.length || savedKeys.some(({ key }) => key),
+      ),
+      views,
       hasFeedback: this.feedback,
       isBubble: this.#isBubble,
       isShown: !this.#isBubble || this.open,
@@ -393,14 +415,22 @@ export class ChatElement extends LitElement implements PyAgentChat {
         this.#wasStarted = true;
         this.#fetchMarkdown();
       },
-      onEvent: (event) => this.#fire("py-agent-event", event),
-      onConversation: () => this.#fire("py-agent-conversation", this.conversation),
+      onEvent: (event) => {
+        // Again, in case its download failed.
+        if (event.type === "turn_start" || event.type === "run_end") this.#fetchMarkdown();
+        this.#fire("py-agent-event", event);
+      },
+      onConversation: () => {
+        if (this.conversation) this.#fetchMarkdown();
+        this.#fire("py-agent-conversation", this.conversation);
+      },
       onFeedback: (feedback) => this.#fire("py-agent-feedback", feedback),
     };
   }
 
   #fetchMarkdown() {
-    fetchMarkdown(this.#site, this.renderRoot, this.#markdown).then(() => this.requestUpdate());
+    const host = markdownHost(this.#store, this.#thread.markdownQueue);
+    fetchMarkdown(this.#site, this.renderRoot, host).then(() => this.requestUpdate());
   }
 
   #fire(type: string, detail: unknown) {

@@ -6,6 +6,7 @@ from typing import Literal
 from py_agent.hosts.browser.javascript import JsBlob
 from py_agent.log.state import Queued
 from py_agent.log.totals import Rating
+from py_agent.log.versions import Fork
 from py_agent.messages import Data, Usage
 from py_agent.waiting import Pending, Question
 
@@ -34,11 +35,11 @@ class Team(Data):
 
 
 @dataclass
-class Remembered(Data):
-    """One of the notes of a plugin that `lists_memories`."""
+class BranchMarks(Data):
+    """What the chat draws beside the current branch's prompts."""
 
-    id: str
-    text: str
+    forks: tuple[Fork, ...]
+    after_no_reply: tuple[str, ...]
 
 
 @dataclass

@@ -2,12 +2,13 @@
 
 import mimetypes
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any, Literal
 
 from py_agent.agent import plugin_name, roster
 from py_agent.conversation import Conversation
-from py_agent.errors import RunError, UsageError
+from py_agent.errors import RunError, StoreError, UsageError
 from py_agent.host import default_host
 from py_agent.hosts.browser import previews, restart
 from py_agent.hosts.browser.app import agents
@@ -16,15 +17,20 @@ from py_agent.hosts.browser.javascript import JsFile, bridge
 from py_agent.hosts.browser.optional_storage import OptionalStorage
 from py_agent.hosts.browser.previews import ShownOutput, shown_output
 from py_agent.hosts.browser.restart import keep_reply
-from py_agent.hosts.browser.rpc.answers import ConversationState, FileContent, FileSize, Remembered
+from py_agent.hosts.browser.rpc.answers import BranchMarks, ConversationState, FileContent, FileSize
 from py_agent.hosts.browser.sandbox.recent import recent
+from py_agent.log.continuation import join_replies
 from py_agent.log.export import JsonExport
+from py_agent.log.run_files import RunFile, read_run_file, run_files
 from py_agent.log.shared import MEMORIES
-from py_agent.log.versions import Fork, forks
+from py_agent.log.versions import Remembered, after_no_reply, forks
+from py_agent.loop.waiting import answer_problems
 from py_agent.messages import Message
 from py_agent.run import Run, RunResult
+from py_agent.schema.forms import Problem
 from py_agent.toolkit import jsonio
 from py_agent.toolkit.jsonio import JsonObject
+from py_agent.toolkit.text import decode_file
 from py_agent.toolkit.validation import validate
 from py_agent.workspace import check_size
 
@@ -80,8 +86,13 @@ class ConversationMethods:
     def versions(self, id: str) -> list[str]:
         return self._conversation.versions(id)
 
-    def forks(self) -> list[Fork]:
-        return forks(self._journal.tree)
+    async def marks(self) -> BranchMarks:
+        tree, memories = self._journal.tree, {}
+        if memory_name():
+            # The plugin reports this itself.
+            with suppress(StoreError):
+                memories = {each.id: each.text for each in await self.memories()}
+        return BranchMarks(tuple(forks(tree, memories)), tuple(after_no_reply(tree)))
 
     async def switch(self, id: str) -> None:
         await self._conversation.switch(id)
@@ -102,6 +113,10 @@ class ConversationMethods:
 
     async def answer(self, question_id: str, value: Any) -> None:
         await self._conversation.answer(question_id, value)
+
+    def answer_problems(self, question_id: str, value: Any) -> list[Problem]:
+        asked = (each for each in self._conversation.questions if each.question_id == question_id)
+        return [problem for question in asked for problem in answer_problems(question, value)]
 
     async def decline(self, question_id: str) -> None:
         await self._conversation.decline(question_id)
@@ -155,6 +170,9 @@ class ConversationMethods:
     def shown_output(self, agent: str, text: str, is_whole: bool) -> ShownOutput | None:
         return shown_output(self._conversation.scope.agent_named(agent).output, text, is_whole)
 
+    def join_replies(self, texts: list[str], is_whole: bool) -> str:
+        return join_replies(texts, is_whole=is_whole)
+
     def state(self) -> ConversationState:
         conversation, changed = self._conversation, self._journal.state.files
         return ConversationState(
@@ -174,9 +192,18 @@ class ConversationMethods:
     def prompt_snapshot(self) -> dict[str, str]:
         return self._conversation.prompt_snapshot()
 
-    def read_file(self, path: str) -> FileContent:
-        data = self._conversation.files.read_bytes(path)
+    def run_files(self, prompt_id: str) -> list[RunFile]:
+        return list(run_files(self._journal, prompt_id).values())
+
+    async def read_file(self, path: str, prompt_id: str | None) -> FileContent:
+        """As that prompt's run left it, or else as it is now."""
+        data = await self._bytes_of(path, prompt_id)
         return FileContent(to_blob(data, mimetypes.guess_type(path)[0] or ""))
+
+    async def read_start(self, path: str, prompt_id: str | None, characters: int) -> str | None:
+        """The beginning of a text file, in whichever encoding. None for any other."""
+        decoded = decode_file(await self._bytes_of(path, prompt_id))
+        return decoded.text[:characters] if decoded else None
 
     async def delete_file(self, path: str) -> None:
         await self._conversation.delete_file(path)
@@ -217,6 +244,11 @@ class ConversationMethods:
         await self.save_again()
         if self._storage:
             await self._storage.save_if_cleared()
+
+    async def _bytes_of(self, path: str, prompt_id: str | None) -> bytes:
+        if prompt_id:
+            return await read_run_file(self._journal, prompt_id, path)
+        return self._conversation.files.read_bytes(path)
 
     async def _result(self, run: Run[Any]) -> RunResult[Any]:
         """For a run that has just been made, and so has stored nothing."""

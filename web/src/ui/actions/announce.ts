@@ -1,7 +1,9 @@
 // Actions that tell screen readers what has happened.
 import type { AgentEvent } from "../../events.ts";
+import { askerOf } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 import { noteUnder, textOf } from "../state/transcript.ts";
+import { titleOf } from "../tools/titles.ts";
 import { translator } from "../words.ts";
 
 const MAX_CHARACTERS = 4000;
@@ -20,10 +22,13 @@ export function announce(store: ChatStore, text: string) {
 
 export function announceEvent(store: ChatStore, event: AgentEvent) {
   if (event.type === "approval_requested") {
-    announce(store, translator(store.state.words)("approval", { name: event.name }));
+    const say = translator(store.state.words);
+    announce(store, say("approval", { name: titleOf(say, store.state.cardFor, event) }));
   } else if (event.type === "question_asked") {
-    const asker = translator(store.state.words)("asks", { name: event.name });
-    announce(store, `${asker} ${event.question}`.slice(0, MAX_CHARACTERS));
+    const say = translator(store.state.words);
+    const asker = say("asks", { name: askerOf(store.state, event) ?? say("title") });
+    const text = event.question.slice(0, MAX_CHARACTERS).replace(MARKDOWN_MARKS, "");
+    announce(store, `${asker} ${text}`);
   } else if (event.type === "message_end" && event.message.role === "assistant") {
     if (event.discarded || event.parent_call_id) return;
     const text = textOf(event.message.parts).slice(0, MAX_CHARACTERS);

@@ -2,37 +2,37 @@
 import type { Conversation } from "../../api.ts";
 import { field } from "../json.ts";
 import type { UserItem } from "../state/items.ts";
+import { newTranscript } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
-import { Transcript } from "../state/transcript.ts";
 import { cancelAwaitedRequests } from "./awaited.ts";
-import { loadPreviews } from "./files.ts";
 import { attempt } from "./problems.ts";
+import { readItems } from "./reading.ts";
 import { readBranch, setConversationState } from "./refresh.ts";
 import { watchRun } from "./runs.ts";
 import { loadWaitingThreads, showTranscript } from "./thread.ts";
+import { setTyped } from "./typed.ts";
 import { returnUnstoredPrompts } from "./unconfirmed.ts";
 
 export function startEditing(store: ChatStore, { id, text }: UserItem) {
-  store.update({ editing: { id, text } });
+  setTyped(store, id, text);
+  store.update({ newestEditor: id });
   store.host.keepScroll();
   store.host.focus("editor");
 }
 
-export function typeEdit(store: ChatStore, text: string) {
-  const { editing } = store.state;
-  if (editing) store.update({ editing: { ...editing, text } });
-}
-
-export function cancelEditing(store: ChatStore) {
-  store.update({ editing: undefined });
-}
-
 /** The editor stays until the branch is stored, so a failure loses no text. */
-export function sendEdit(store: ChatStore) {
-  const { conversation, editing } = store.state;
-  if (!editing || !conversation || conversation.running) return;
+export function sendEdit(store: ChatStore, promptId: string, text: string) {
+  const { conversation } = store.state;
+  if (!conversation || conversation.running) return;
+  store.update({ sentEdit: promptId });
   store.host.scrollToEnd();
-  attempt(store, () => watchRun(store, conversation.edit(editing.id, editing.text.trim())));
+  attempt(store, () => watchRun(store, conversation.edit(promptId, text.trim())));
+}
+
+/** The edit has been stored if its prompt has left the history. */
+function closeSentEdit(store: ChatStore, history: { id: string }[]) {
+  const { sentEdit } = store.state;
+  if (sentEdit && !history.some(({ id }) => id === sentEdit)) setTyped(store, sentEdit);
 }
 
 export function regenerate(store: ChatStore, promptId: string) {
@@ -46,33 +46,34 @@ export function regenerate(store: ChatStore, promptId: string) {
 export function switchVersion(store: ChatStore, messageId: string, arrow: string) {
   const { conversation } = store.state;
   if (!conversation || conversation.running) return;
-  store.update({ pressedArrow: arrow });
+  store.update({ pressedArrow: arrow, sentEdit: undefined });
   store.host.keepScroll();
   attempt(store, () => conversation.switch(messageId));
 }
 
 /** Draws the branch that has become current, with as many `messages` as its notice's data says. */
 export async function showBranch(store: ChatStore, conversation: Conversation, data: unknown) {
-  const [messages, forks, state] = await readBranch(store, conversation);
+  const [messages, marks, state] = await readBranch(store, conversation);
   if (conversation !== store.state.conversation) return;
   const { transcript, firstShown, pressedArrow } = store.state;
   const kept = transcript.changeHistory(messages.slice(0, Number(field(data, "messages"))));
-  store.update({ forks, editing: undefined, problem: undefined });
+  closeSentEdit(store, messages);
+  store.update({ marks, problem: undefined });
   setConversationState(store, state);
   if (kept < firstShown) showTranscript(store, transcript);
-  else loadPreviews(store, transcript.items.slice(kept));
+  else readItems(store, transcript.items.slice(kept));
   if (pressedArrow && !conversation.running) store.host.focus("arrow");
   await loadWaitingThreads(store, conversation, transcript);
 }
 
 /** `data` is that of a notice, which says how many `messages` the history had at that moment. */
 export async function showHistory(store: ChatStore, conversation: Conversation, data: unknown) {
-  const [messages, forks, state] = await readBranch(store, conversation);
-  const transcript = new Transcript(store.state.cardFor);
+  const [messages, marks, state] = await readBranch(store, conversation);
+  const transcript = newTranscript(store.state);
   transcript.addHistory(messages.slice(0, Number(field(data, "messages"))));
   await loadWaitingThreads(store, conversation, transcript);
   if (conversation !== store.state.conversation) return undefined;
-  store.update({ forks });
+  store.update({ marks });
   setConversationState(store, state);
   if (field(data, "is_whole") === false) {
     // What a crash has lost stays on screen, where it can still be copied.
@@ -89,9 +90,8 @@ export async function showRestart(store: ChatStore, conversation: Conversation, 
   const { unconfirmed } = store.state;
   const stored = await showHistory(store, conversation, data);
   if (!stored) return;
-  const { problem, editing } = store.state;
-  store.update({ sending: undefined });
-  if (!stored.some(({ id }) => id === editing?.id)) store.update({ editing: undefined });
-  if (problem?.source === "load") store.update({ problem: undefined });
+  closeSentEdit(store, stored);
+  store.update({ sending: undefined, sentEdit: undefined });
+  if (store.state.problem?.source === "load") store.update({ problem: undefined });
   returnUnstoredPrompts(store, stored, unconfirmed);
 }

@@ -4,6 +4,7 @@ import type { ChatStore } from "../state/store.ts";
 import { restartRuntime, startRuntime } from "./connection.ts";
 import { addFiles, replaceDraft, returnToDraft } from "./draft.ts";
 import { sendDuringRun, sendWhenReady } from "./runs.ts";
+import { closeEmptyFields } from "./typed.ts";
 
 interface SubmitOptions {
   /** Sent in place of the draft's text, which stays in the box. */
@@ -41,7 +42,8 @@ function sendPrompt(store: ChatStore, prompt: Prompt, afterRun: boolean) {
     else startRuntime(store);
     sendWhenReady(store, prompt);
   }
-  store.update({ commenting: undefined });
+  store.update({ thanked: undefined });
+  closeEmptyFields(store);
   store.host.scrollToEnd();
   return true;
 }

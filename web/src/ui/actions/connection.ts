@@ -2,9 +2,8 @@
 import type { Runtime } from "../../api.ts";
 import { AppStorage } from "../../client/storage.ts";
 import { newId } from "../ids.ts";
-import { lastingProblem } from "../state/state.ts";
+import { lastingProblem, newTranscript } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
-import { Transcript } from "../state/transcript.ts";
 import { cancelAwaitedRequests } from "./awaited.ts";
 import { receiveEvent } from "./events.ts";
 import { findKey } from "./keys.ts";
@@ -58,7 +57,7 @@ async function loadRuntime(store: ChatStore, signal: AbortSignal) {
   try {
     await loadManifest(store);
     signal.throwIfAborted();
-    const runtime = await services.load({
+    const loading = services.load({
       signal,
       user,
       getApiKey: (request) => findKey(store, request),
@@ -66,6 +65,7 @@ async function loadRuntime(store: ChatStore, signal: AbortSignal) {
       onSignIn: (request) => askToSignIn(store, request),
       onProgress: (progress) => store.update({ progress }),
     });
+    const [runtime] = await Promise.all([loading, services.chunks.views()]);
     signal.throwIfAborted();
     runtime.tools = store.state.tools;
     const { team, closed } = services.sessionOf(runtime);
@@ -136,11 +136,8 @@ export function catchUp(store: ChatStore) {
 
 function replaceConversation(store: ChatStore, id = newId("conv")) {
   const { connection } = store;
-  const { runtime, conversation: previous, conversationId, cardFor } = store.state;
-  if (id !== conversationId) {
-    showTranscript(store, new Transcript(cardFor));
-    store.update({ editing: undefined, commenting: undefined });
-  }
+  const { runtime, conversation: previous, conversationId } = store.state;
+  if (id !== conversationId) showTranscript(store, newTranscript(store.state));
   store.update({ conversationId: id });
   if (!runtime) return undefined;
   connection.opening?.abort();
@@ -165,6 +162,8 @@ function leaveConversation(store: ChatStore) {
     modelProgress: undefined,
     declinedDownloads: [],
     stopping: false,
+    sentEdit: undefined,
+    thanked: undefined,
     leavingFor: undefined,
     isSuggesting: false,
     unreadableFiles: [],
@@ -184,8 +183,8 @@ async function connect(store: ChatStore, runtime: Runtime, id: string, signal: A
     return runtime.conversation({ id, wait: signal });
   });
 
-  const transcript = new Transcript(store.state.cardFor);
-  const [messages, forks, state] = await readBranch(store, conversation);
+  const transcript = newTranscript(store.state);
+  const [messages, marks, state] = await readBranch(store, conversation);
   transcript.addHistory(messages);
   await loadWaitingThreads(store, conversation, transcript);
   let modelError: unknown;
@@ -199,7 +198,7 @@ async function connect(store: ChatStore, runtime: Runtime, id: string, signal: A
   conversation.subscribe((event) => {
     if (conversation === store.state.conversation) receiveEvent(store, event);
   });
-  store.update({ conversation, forks, problem: undefined });
+  store.update({ conversation, marks, problem: undefined });
   if (store.state.context !== null) watchContext(store, conversation);
   setConversationState(store, state);
   showTranscript(store, transcript);

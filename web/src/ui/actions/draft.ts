@@ -49,7 +49,7 @@ export function addFiles(store: ChatStore, added: File[]) {
 
 /** The next page has what was not sent. */
 export function clearUnsent(store: ChatStore) {
-  store.update({ waiting: [], unconfirmed: [], lostFiles: [] });
+  store.update({ waiting: [], unconfirmed: [], lostFiles: [], typed: {} });
   replaceDraft(store, { text: "", files: [] });
 }
 

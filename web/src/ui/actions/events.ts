@@ -5,12 +5,12 @@ import type { ChatStore } from "../state/store.ts";
 import { announceEvent } from "./announce.ts";
 import { cancelAwaitedRequests } from "./awaited.ts";
 import { showBranch, showHistory, showRestart } from "./branches.ts";
-import { loadPreviews, readNewOutputs } from "./files.ts";
 import { forgetDeclinedKeys } from "./keys.ts";
 import { saveConversationId } from "./last-conversation.ts";
 import { trackModelProgress } from "./local-models.ts";
 import { reportProblem } from "./problems.ts";
-import { refreshConversationState, refreshMemories } from "./refresh.ts";
+import { readItems, readNewText, readRunFiles } from "./reading.ts";
+import { refreshConversationState, refreshMarks, refreshMemories } from "./refresh.ts";
 import { markDelivered, returnWaitingPrompts, startNextRun } from "./runs.ts";
 import { refreshSignIns } from "./servers.ts";
 import { returnBlockedPrompt, withdrawInput } from "./unconfirmed.ts";
@@ -60,17 +60,22 @@ async function readAgain(
 }
 
 function takeEvent(store: ChatStore, event: AgentEvent) {
-  store.state.transcript.addEvent(event);
+  const { transcript } = store.state;
+  transcript.addEvent(event);
   store.notify();
   switch (event.type) {
     case "run_start":
       store.update({ problem: undefined, keyOrigin: undefined });
       break;
+    case "part_start":
+      if (event.kind === "text" && !transcript.run.isWanted) readRunFiles(store, transcript.run);
+      break;
     case "message_end":
       if (event.message.role === "tool") showResult(store, event.message.call_id);
       if (event.message.role !== "user") break;
       if (!event.parent_call_id) markDelivered(store, event.message);
-      loadPreviews(store, store.state.transcript.items.slice(-1));
+      if (!event.parent_call_id && transcript.items.at(-2)?.kind !== "text") refreshMarks(store);
+      readItems(store, transcript.items.slice(-1));
       if (event.message.proposal) showResult(store, event.message.proposal.call_id);
       break;
     case "tool_end":
@@ -92,7 +97,7 @@ function takeEvent(store: ChatStore, event: AgentEvent) {
     case "run_end":
       endRun(store, event);
   }
-  if (event.type === "part_delta" || event.type === "message_end") readNewOutputs(store, event);
+  if (event.type === "part_delta" || event.type === "message_end") readNewText(store, event);
   trackModelProgress(store, event);
   announceEvent(store, event);
   store.host.onEvent(event);
@@ -100,13 +105,16 @@ function takeEvent(store: ChatStore, event: AgentEvent) {
 
 function showResult(store: ChatStore, callId: string) {
   const call = store.state.transcript.calls.get(callId);
-  if (call) loadPreviews(store, [call]);
+  if (!call) return;
+  // A tool may change a file without listing it.
+  if (call.run.isWanted) readRunFiles(store, call.run);
+  readItems(store, [call]);
 }
 
 async function endRun(store: ChatStore, { outcome, error }: RunEnd) {
   const { conversationState, stopping } = store.state;
   cancelAwaitedRequests(store);
-  store.update({ sending: undefined, stopping: false, leavingFor: undefined });
+  store.update({ sending: undefined, stopping: false, leavingFor: undefined, sentEdit: undefined });
   // What was true before a run says nothing of the time after it.
   if (conversationState) {
     store.update({ conversationState: { ...conversationState, unfinished: false } });
@@ -120,6 +128,7 @@ async function endRun(store: ChatStore, { outcome, error }: RunEnd) {
   }
   if (outcome !== "success" && outcome !== "paused") returnWaitingPrompts(store);
   refreshMemories(store);
+  if (store.state.marks.forks.length) refreshMarks(store);
   refreshSignIns(store);
   await refreshConversationState(store);
   if (stopping) await withdrawInput(store);

@@ -5,6 +5,7 @@ import { translator } from "../words.ts";
 import { announce } from "./announce.ts";
 import { attempt } from "./problems.ts";
 import { refreshConversationState } from "./refresh.ts";
+import { setTyped, typedAt } from "./typed.ts";
 
 /** A press of a thumb opens the field for a comment, and sending that closes it. */
 export async function giveFeedback(store: ChatStore, feedback: Feedback) {
@@ -13,13 +14,11 @@ export async function giveFeedback(store: ChatStore, feedback: Feedback) {
   if (!conversation) return;
   if (!(await attempt(store, () => conversation.rate(message_id, rating, { comment })))) return;
   await refreshConversationState(store);
-  store.update({ commenting: rating && !comment ? message_id : undefined });
+  const typed = typedAt(store.state, message_id);
+  setTyped(store, message_id, comment ? undefined : (typed ?? ""));
+  store.update({ thanked: comment ? message_id : undefined });
   if (comment) announce(store, translator(store.state.words)("commentSent"));
   store.host.onFeedback(feedback);
-}
-
-export function closeComment(store: ChatStore) {
-  store.update({ commenting: undefined });
 }
 
 /** Resolves to whether it worked. */

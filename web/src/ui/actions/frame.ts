@@ -3,7 +3,6 @@ import type { Sheet } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 import { startRuntime } from "./connection.ts";
 import { refreshStoredModels } from "./local-models.ts";
-import { attempt } from "./problems.ts";
 import { refreshHistory, refreshMemories, refreshSavedKeys } from "./refresh.ts";
 import { refreshSignIns } from "./servers.ts";
 
@@ -27,11 +26,6 @@ export function closeSheet(store: ChatStore) {
   const { sheet } = store.state;
   if (sheet) store.host.focus(`${sheet.name}Button`);
   store.update({ sheet: undefined });
-}
-
-export async function forgetMemory(store: ChatStore, id: string) {
-  const { conversation } = store.state;
-  if (await attempt(store, () => conversation?.forgetMemory(id))) await refreshMemories(store);
 }
 
 export function setDragging(store: ChatStore, dragging: boolean) {

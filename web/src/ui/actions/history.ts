@@ -6,6 +6,7 @@ import type { ChatStore } from "../state/store.ts";
 import { openConversation } from "./connection.ts";
 import { attempt } from "./problems.ts";
 import { refreshHistory } from "./refresh.ts";
+import { forgetTyped } from "./typed.ts";
 
 const EXTENSIONS = { json: "json", markdown: "md" };
 
@@ -85,6 +86,7 @@ export function deleteConversation(store: ChatStore, id: string) {
   return changeHistory(store, async () => {
     if (id === store.state.conversationId) await openConversation(store);
     await store.state.runtime?.deleteConversation(id);
+    forgetTyped(store, id);
   });
 }
 

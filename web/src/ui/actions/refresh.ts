@@ -1,8 +1,6 @@
 // Actions that read again what Python or the browser holds.
 import type { Conversation } from "../../api.ts";
-import { importChunk } from "../../client/chunks.ts";
 import type { ConversationState } from "../../events.ts";
-import { messageOf } from "../../protocol.ts";
 import { listKeys } from "../browser/saved-keys.ts";
 import { withRequestsOf } from "../state/requests.ts";
 import type { ChatStore } from "../state/store.ts";
@@ -11,7 +9,6 @@ import { attempt } from "./problems.ts";
 export function setConversationState(store: ChatStore, conversationState?: ConversationState) {
   const requests = withRequestsOf(store.state.requests, conversationState);
   store.update({ conversationState, requests });
-  loadForms(store);
 }
 
 export async function refreshConversationState(store: ChatStore) {
@@ -36,35 +33,27 @@ export function refreshSavedKeys(store: ChatStore) {
   if (store.storage) store.update({ savedKeys: listKeys(store.storage) });
 }
 
-/** The current branch's messages, its forks and the conversation's state. */
+/** The current branch's messages, their marks and the conversation's state. */
 export function readBranch(store: ChatStore, conversation: Conversation) {
   const python = store.services.pythonOf(conversation);
   return Promise.all([
     python.call("light_messages", [null]),
-    python.call("forks", []),
+    python.call("marks", []),
     conversation.state(),
   ]);
 }
 
-/** Does nothing unless a question is open. A failure can be tried again. */
-export async function loadForms(store: ChatStore) {
-  const questions = store.state.requests.filter((request) => request.kind === "question");
-  if (store.state.forms || !questions.length) return;
-  let problem: string | undefined;
-  try {
-    const forms = await importChunk(() => import("../forms/form-chunk.ts"), store.services.site());
-    store.update({ forms });
-  } catch (error) {
-    problem = messageOf(error);
-  }
-  for (const { id } of questions) setQuestionProblem(store, id, problem);
+export async function refreshMarks(store: ChatStore) {
+  const { conversation } = store.state;
+  const python = conversation && store.services.pythonOf(conversation);
+  const marks = await python?.call("marks", []).catch(() => undefined);
+  if (marks && conversation === store.state.conversation) store.update({ marks });
 }
 
-export function setQuestionProblem(store: ChatStore, id: string, problem?: string) {
-  const requests = store.state.requests.map((each) =>
-    each.id === id ? { ...each, problem } : each,
-  );
-  store.update({ requests });
+export async function forgetMemory(store: ChatStore, id: string) {
+  const { conversation } = store.state;
+  if (!(await attempt(store, () => conversation?.forgetMemory(id)))) return;
+  await Promise.all([refreshMemories(store), refreshMarks(store)]);
 }
 
 /** Does nothing unless their sheet is open. Another tab may have changed them. */

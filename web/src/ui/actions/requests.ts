@@ -1,16 +1,9 @@
 // The two things that a visitor can do with any request: answer it or decline it.
-import { kindOf, messageOf } from "../../protocol.ts";
 import { areaOf } from "../browser/saved-keys.ts";
-import type {
-  ApprovalRequest,
-  Fields,
-  QuestionRequest,
-  VisitorRequest,
-} from "../state/requests.ts";
+import type { ApprovalRequest, Fields, VisitorRequest } from "../state/requests.ts";
 import type { ChatStore } from "../state/store.ts";
 import { resolveRequest } from "./awaited.ts";
 import { answerWithKey } from "./keys.ts";
-import { loadForms, setQuestionProblem } from "./refresh.ts";
 import { deliver } from "./runs.ts";
 import { signInToServer } from "./sign-in.ts";
 
@@ -19,7 +12,7 @@ export function answerRequest(store: ChatStore, request: VisitorRequest, fields:
     case "approval":
       return decide(store, request, true, fields);
     case "question":
-      return answerQuestion(store, request, fields);
+      return undefined; // Its form answers.
     case "key": {
       const key = fields.key?.trim() ?? "";
       return answerWithKey(store, { origin: request.origin, key, area: areaOf(fields) });
@@ -54,16 +47,4 @@ function decide(store: ChatStore, { call }: ApprovalRequest, approve: boolean, f
   const reason = fields.reason?.trim() || undefined;
   store.host.scrollToEnd();
   return deliver(store, (conversation) => conversation.decide(call.call_id, { approve, reason }));
-}
-
-function answerQuestion(store: ChatStore, { id, question }: QuestionRequest, fields: Fields) {
-  const { forms } = store.state;
-  if (!forms) return loadForms(store);
-  store.host.scrollToEnd();
-  return deliver(store, (conversation) =>
-    conversation.answer(id, forms.answerOf(question.schema, fields)).catch((error) => {
-      if (kindOf(error) !== "usage") throw error;
-      setQuestionProblem(store, id, messageOf(error));
-    }),
-  );
 }

@@ -1,9 +1,9 @@
 // Actions that decide how much of the thread is shown.
 import type { Conversation } from "../../api.ts";
-import type { CallItem, TextItem } from "../state/items.ts";
+import type { CallItem, Item } from "../state/items.ts";
 import type { ChatStore } from "../state/store.ts";
 import type { Transcript } from "../state/transcript.ts";
-import { loadPreviews } from "./files.ts";
+import { readItems } from "./reading.ts";
 
 /** How many items of a history are shown at a time, and how many of those are added in one frame. */
 const ITEMS_PER_PAGE = 40;
@@ -19,10 +19,15 @@ export function showTranscript(store: ChatStore, transcript: Transcript) {
 /** Takes one frame's step towards the first item that is wanted. */
 export function showMoreItems(store: ChatStore) {
   const { transcript, firstShown, firstWanted } = store.state;
-  const first = Math.max(firstWanted, firstShown - ITEMS_PER_FRAME);
+  const { items } = transcript;
+  let first = Math.max(firstWanted, firstShown - ITEMS_PER_FRAME);
+  // A series of steps is one line, which must count them all.
+  while (isStep(items[first]) && isStep(items[first - 1])) first--;
   store.update({ firstShown: first });
-  loadPreviews(store, transcript.items.slice(first, firstShown));
+  readItems(store, items.slice(first, firstShown));
 }
+
+const isStep = (item?: Item) => item?.kind === "tool_call" || item?.kind === "thinking";
 
 export function showEarlierPage(store: ChatStore) {
   const { firstShown, firstWanted } = store.state;
@@ -40,19 +45,6 @@ export function setScrolledAway(store: ChatStore, scrolledAway: boolean) {
   if (scrolledAway !== store.state.scrolledAway) store.update({ scrolledAway });
 }
 
-/** Opens or folds a card or a model's thinking. */
-export async function setExpanded(store: ChatStore, item: TextItem | CallItem, expanded: boolean) {
-  item.expanded = expanded;
-  store.notify();
-  const { conversation, transcript, cardFor } = store.state;
-  if (!expanded || !conversation || item.kind !== "tool_call") return;
-  const { subAgent, makesCalls } = cardFor(item.name);
-  if (!item.id || !(subAgent || makesCalls)) return;
-  await loadThread(store, conversation, transcript, item).catch(console.warn);
-  if (transcript === store.state.transcript) loadPreviews(store, [item]);
-  store.notify();
-}
-
 /** A sub-agent that may yet carry on needs its history before its next events come. */
 export async function loadWaitingThreads(
   store: ChatStore,
@@ -66,7 +58,7 @@ export async function loadWaitingThreads(
 }
 
 /** The main history holds neither a sub-agent's messages nor the calls that code made. */
-async function loadThread(
+export async function loadThread(
   store: ChatStore,
   conversation: Conversation,
   transcript: Transcript,

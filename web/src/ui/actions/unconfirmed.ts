@@ -32,9 +32,9 @@ export function failPrompt(store: ChatStore, sent: SentPrompt, error: unknown) {
 /** So that the visitor can reword it. An edit is still in its editor. */
 export function returnBlockedPrompt(store: ChatStore, { data }: Notice) {
   const [id, text] = [String(field(data, "message_id")), field(data, "prompt")];
-  const { unconfirmed, editing } = store.state;
+  const { unconfirmed, sentEdit } = store.state;
   const sent = unconfirmed.find((each) => each.id === id);
-  if (typeof text !== "string" || (editing && !sent)) return;
+  if (typeof text !== "string" || (sentEdit && !sent)) return;
   confirmPrompt(store, id);
   store.update({ sending: undefined });
   returnToDraft(store, sent ?? { text, files: [] });

@@ -6,7 +6,8 @@ const PROMPT = ".foot textarea";
 
 const SELECTORS: Record<FocusTarget, string> = {
   prompt: PROMPT,
-  editor: ".editor textarea",
+  editor: "[data-newest] textarea",
+  invalid: "[aria-invalid=true]",
   arrow: "[data-pressed]",
   stay: ".leaving button",
   suggestion: ".foot .suggestions button",
@@ -58,7 +59,7 @@ export class FocusController implements ReactiveController {
     if (hasAppeared && this.#focusedBefore && !this.store().state.draft.text) {
       requestField.focus({ preventScroll: true });
     } else if (target) {
-      this.#find(SELECTORS[target])?.focus({ preventScroll: true });
+      this.#find(SELECTORS[target])?.focus({ preventScroll: target !== "invalid" });
     }
   }
 

@@ -4,7 +4,7 @@ import { clearUnsent, restoreFiles, restoreUnconfirmed, returnToDraft } from "..
 import type { Prompt, SentPrompt } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 
-const KINDS = ["draft", "attached", "unconfirmed"] as const;
+const KINDS = ["draft", "attached", "unconfirmed", "typed"] as const;
 type Kind = (typeof KINDS)[number];
 
 const namesOf = ({ files }: Prompt) => files.map((file) => file.name);
@@ -28,7 +28,7 @@ export function persistDraft(store: ChatStore, name: string, signal: AbortSignal
   }
 
   function save() {
-    const { waiting, draft, lostFiles, unconfirmed } = store.state;
+    const { waiting, draft, lostFiles, unconfirmed, typed } = store.state;
     const texts = [...waiting, draft].map(({ text }) => text).filter(Boolean);
     const attached = [...lostFiles, ...[...waiting, draft].flatMap(namesOf)];
     const sent = unconfirmed.map((prompt): SentPrompt => {
@@ -37,10 +37,13 @@ export function persistDraft(store: ChatStore, name: string, signal: AbortSignal
     write("draft", texts.join("\n\n") || null);
     write("attached", attached.length ? JSON.stringify([unsentFiles.key, attached]) : null);
     write("unconfirmed", sent.length ? JSON.stringify(sent) : null);
+    const isTyping = Object.values(typed).some((texts = {}) => Object.values(texts).some(Boolean));
+    write("typed", isTyping ? JSON.stringify(typed) : null);
   }
 
   async function restore(inMemory: File[]) {
-    const [text, attached, unconfirmed] = KINDS.map(take);
+    const [text, attached, unconfirmed, typed] = KINDS.map(take);
+    if (typed) store.update({ typed: { ...JSON.parse(typed), ...store.state.typed } });
     if (text && !store.state.draft.text) returnToDraft(store, { text, files: [] });
     if (unconfirmed) restoreUnconfirmed(store, JSON.parse(unconfirmed));
     if (!attached) return;

@@ -11,7 +11,7 @@ export class ThreadController implements ReactiveController {
   /** Set after the first draw. */
   scroll?: ScrollFollower;
   #drawn?: Transcript;
-  #question?: Element | null;
+  #request?: Element | null;
   #shown = new WeakSet<object>();
 
   constructor(
@@ -35,21 +35,21 @@ export class ThreadController implements ReactiveController {
 
   hostUpdated() {
     this.scroll ??= this.#follow();
-    this.#showNewQuestion();
     const { firstShown, firstWanted } = this.store().state;
     const hasMoreMarkdown = this.markdownQueue.work();
+    if (!hasMoreMarkdown) this.#showNewRequest();
     if (!hasMoreMarkdown) this.#showNewAnswer();
     if (hasMoreMarkdown) this.element.requestUpdate();
     else if (firstShown > firstWanted) showMoreItems(this.store());
     else this.scroll.release();
   }
 
-  #showNewQuestion() {
-    const { requests, forms } = this.store().state;
-    if (!forms || !requests.length) return;
-    const card = this.element.renderRoot.querySelector("[part=question]");
-    if (card && card !== this.#question) this.scroll?.showStartOf(card);
-    this.#question = card;
+  /** A long one is read from its top. */
+  #showNewRequest() {
+    if (!this.store().state.requests.length) return;
+    const card = this.element.renderRoot.querySelector("[part=question],[part=approval]");
+    if (card && card !== this.#request) this.scroll?.showStartOf(card);
+    this.#request = card;
   }
 
   /** One that did not stream has not been read yet, and a search puts its best passage first. */

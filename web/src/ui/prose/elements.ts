@@ -1,5 +1,6 @@
 // Makes the elements of a parsed reply, which can run no script and fetch nothing unasked.
 import type { Attributes, Branch, Tree } from "../../markdown/protocol.ts";
+import type { ShownFile } from "../state/items.ts";
 import type { Say } from "../words.ts";
 
 /** What rendered text may ask of the chat around it. */
@@ -7,7 +8,9 @@ export interface MarkdownHost {
   say: Say;
   copy(text: string, button: HTMLElement): void;
   /** One of the conversation's files, if the link names one. */
-  file(link: string): { path: string; url(): Promise<string>; download(): void } | undefined;
+  file(link: string): (ShownFile & { url(): Promise<string>; download(): void }) | undefined;
+  /** False draws links and images as their text. */
+  hasLinks: boolean;
 }
 
 const HTML_TAGS =
@@ -19,9 +22,18 @@ const ACTIVE_ATTRIBUTES = /^(on|href|src|xlink)/i;
 
 /** Two branches with one key can be drawn in the same element. */
 function keyOf([tag, attributes]: Branch, host: MarkdownHost) {
-  // A link changes when the file that it names comes to exist.
+  // A link changes when the file that it names does.
   const link = attributes.href ?? attributes.src;
-  return JSON.stringify([tag, attributes, link && host.file(link)?.path]);
+  return JSON.stringify([tag, attributes, link && host.file(link)]);
+}
+
+/** A link or an image whose file is no longer there becomes its text, and the reason. */
+function withGoneFile(branch: Branch, { file, say }: MarkdownHost): Branch {
+  const [tag, { href, src, alt }, children] = branch;
+  const { path = "", gone } = (href || src ? file(href ?? src ?? "") : undefined) ?? {};
+  if (!gone) return branch;
+  const why: Branch = ["span", { class: "quiet" }, [` (${say(gone)})`]];
+  return ["span", {}, [...(tag === "img" ? [alt || path] : children), why]];
 }
 
 /** Whether `elementFor` fills the element itself. */
@@ -54,17 +66,19 @@ function link({ href = "", dead }: Attributes, host: MarkdownHost) {
   const file = host.file(href);
   if (file) return make("button", { className: "link", onclick: file.download });
   const anchor = make("a", { href, rel: "noopener noreferrer" });
-  if (dead || !/^(https?|mailto|tel):$/.test(anchor.protocol)) return make("span");
+  if (dead || !host.hasLinks || !/^(https?|mailto|tel):$/.test(anchor.protocol))
+    return make("span");
   if (anchor.origin !== location.origin) anchor.target = "_blank";
   return Object.assign(anchor, { title: anchor.href });
 }
 
-function image({ src = "", alt = "" }: Attributes, { say, file }: MarkdownHost) {
+function image({ src = "", alt = "" }: Attributes, { say, file, hasLinks }: MarkdownHost) {
   const frame = make("span", { textContent: alt });
   const show = (src: string) =>
     frame.replaceChildren(make("img", { alt, referrerPolicy: "no-referrer", src }));
   const own = file(src);
   const { protocol, host, href } = make("a", { href: src });
+  if (!hasLinks) return frame;
   if (own) own.url().then(show, console.warn);
   else if (src.startsWith("data:image/")) show(src);
   else if (/^https?:$/.test(protocol)) {
@@ -126,16 +140,17 @@ export function* patch(parent: Element, trees: Tree[], host: MarkdownHost): Step
 }
 
 /** Draws the tree in `node`, or in its place. With no node, it is added at the parent's end. */
-function* patchNode(parent: Element, node: Node | null, tree: Tree, host: MarkdownHost): Steps {
+function* patchNode(parent: Element, node: Node | null, given: Tree, host: MarkdownHost): Steps {
   const place = <T extends Node>(made: T) => {
     if (node) parent.replaceChild(made, node);
     else parent.append(made);
     return made;
   };
-  if (typeof tree === "string") {
-    yield patchText(node instanceof Text ? node : place(new Text()), tree);
+  if (typeof given === "string") {
+    yield patchText(node instanceof Text ? node : place(new Text()), given);
     return;
   }
+  const tree = withGoneFile(given, host);
   const key = keyOf(tree, host);
   const isKept = node instanceof Element && keys.get(node) === key;
   const element = isKept ? node : place(elementFor(tree, host));

@@ -22,7 +22,7 @@ const extrasOf = (site: Site) => ({
   },
 });
 
-/** Never rejects. */
+/** Never rejects. After a failure, the next call tries again. */
 export function fetchMarkdown(site: Site, root: ParentNode, host: MarkdownHost) {
   fetching ??= importChunk(() => import("./markdown-chunk.ts"), site).then(
     ({ styles, Markdown, Parser, warmUp }) => {

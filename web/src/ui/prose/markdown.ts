@@ -91,7 +91,7 @@ export class Markdown {
     all.sort((a, b) => Number(a.isLazy) - Number(b.isLazy));
 
     for (const { json, index, element, isLazy } of all) {
-      // At the end, a link may name a file that has been written since it was drawn.
+      // At the end, a link may name a file that has changed since it was drawn.
       if (json === this.#drawn[index] && !(done && /"(href|src)":"(?!http)/.test(json))) continue;
       this.#drawn[index] = undefined;
       const share = isLazy ? NODES_SHARE : 1;

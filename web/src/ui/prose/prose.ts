@@ -18,11 +18,14 @@ class Prose extends Directive {
   #host!: ProseHost;
   #markdown?: Markdown;
   #began?: number;
+  #inputs: unknown[] = [];
 
-  render(text: string, done: boolean, host: ProseHost, deadLinks?: string[]) {
-    const last = this.#source;
-    const isNew = text !== last.text || done !== last.done || deadLinks !== last.deadLinks;
+  /** `files` changes whenever the files do that its links may name. */
+  render({ text, done, deadLinks }: Source, host: ProseHost, files?: unknown) {
+    const inputs = [text, done, deadLinks, files];
+    const isNew = inputs.some((each, at) => each !== this.#inputs[at]);
     if (isNew) this.#source = { text, done, deadLinks };
+    this.#inputs = inputs;
     if (isNew || (newMarkdown && !this.#markdown)) host.queue.add(this);
     this.#host = host;
     return this.#root;

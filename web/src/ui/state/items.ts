@@ -1,7 +1,8 @@
 // The items that a thread is made of: prompts, replies, tool calls and notes.
 
-import type { Status } from "../../events.ts";
+import type { Exchange, Status } from "../../events.ts";
 import type { ConversationMethods } from "../../methods.ts";
+import { fileNamedBy } from "../file-links.ts";
 import { field } from "../json.ts";
 import type { Word } from "../words.ts";
 
@@ -29,21 +30,38 @@ export interface UserItem {
   images: Image[];
 }
 
-export interface TextItem {
-  kind: "text" | "thinking";
+/** The files as one prompt's run has left them. All the items of that run share it. */
+export interface RunFiles {
+  promptId: string;
+  /** By path. A new map whenever they change. */
+  files: Map<string, ReturnType<ConversationMethods["run_files"]>[number]>;
+  /** Whether they have been asked for. */
+  isWanted?: boolean;
+}
+
+interface ReplyPart {
   agent: string;
+  run: RunFiles;
+  expanded?: boolean;
+  /** Whether the visitor has opened the series of steps that it is in. */
+  isSeriesOpen?: boolean;
+}
+
+export interface TextItem extends ReplyPart {
+  kind: "text" | "thinking";
   text: string;
   done: boolean;
-  expanded?: boolean;
+  /** For a reply that was stopped and carried on, the texts that `text` is joined from. */
+  pieces?: { text: string; done: boolean }[];
   /** Set on the text that ends a reply. */
   model?: string;
-  /** Set on that one, and on any while it streams. */
   messageId?: string;
   /** Whether it is a plugin's reason for withholding the reply. */
   isBlocked?: boolean;
   /** A structured answer, and the text that it was read from. `shown` is null if that has none. */
   output?: { text: string; done: boolean; shown: ReturnType<ConversationMethods["shown_output"]> };
-  isReadingOutput?: boolean;
+  /** Whether Python is reading its structured answer, or joining its pieces. */
+  isBeingRead?: boolean;
   /** Whether it arrived in one delta. */
   cameWhole?: boolean;
   /** Set on the text that ends an answer. */
@@ -59,11 +77,12 @@ export interface Source {
   heading: string;
 }
 
-export interface CallItem {
+export interface CallItem extends ReplyPart {
   kind: "tool_call";
-  agent: string;
   id: string;
   name: string;
+  title?: string;
+  host?: string;
   /** The arguments as they stream. */
   text: string;
   arguments?: Record<string, unknown>;
@@ -75,10 +94,10 @@ export interface CallItem {
   content?: string;
   details?: unknown;
   images: Image[];
-  /** By path, the images that it wrote, as URLs, and the HTML. Null until read, or if unreadable. */
-  previews: Map<string, string | null>;
+  asked?: Exchange[];
+  /** By path, the previews that the visitor has opened or closed. */
+  previewed?: Map<string, boolean>;
   seconds?: number | null;
-  expanded?: boolean;
   /** A sub-agent's items, or the calls that its code made, once they are known. */
   thread?: Item[];
 }
@@ -105,6 +124,17 @@ export interface FileInfo {
   deleted?: boolean;
 }
 
+/** One version of a file. */
+export interface ShownFile {
+  path: string;
+  /** The prompt whose run left it. Without one, it is the file as it is now. */
+  promptId?: string;
+  /** Undefined until it is known. */
+  version?: string | null;
+  /** Why it can no longer be had. */
+  gone?: Word;
+}
+
 /** Something that code showed. The text is untrusted. An image's is the path of its file. */
 export interface Display {
   type: "html" | "markdown" | "image";
@@ -117,7 +147,6 @@ export interface Task {
   done_when: string;
 }
 
-const MAX_SHOWN_FILES = 20;
 export const MAX_HTML_CHARACTERS = 1e6;
 
 /** The files that a call says it wrote. */
@@ -129,15 +158,22 @@ export function filesOf({ details }: CallItem): FileInfo[] {
   );
 }
 
-/** Those of a call's files that are offered under its card. */
-export const shownFilesOf = (call: CallItem) => filesOf(call).slice(0, MAX_SHOWN_FILES);
-
-export const isHtml = (path: string) => /\.html?$/i.test(path);
+/** The file that a reply or a call means by a link or a path, if its run had one. */
+export function fileOf(item: TextItem | CallItem, link: string): ShownFile | undefined {
+  const { promptId, files } = item.run;
+  const file = files.get(link) ?? files.get(fileNamedBy(link, [...files.keys()]) ?? "");
+  if (!file) return undefined;
+  const { path, version, replaced_for } = file;
+  if (!version) return { path, gone: "fileDeleted" };
+  const id = item.kind === "tool_call" ? item.id : item.messageId;
+  if (replaced_for.includes(id ?? "")) return { path, gone: "fileReplaced" };
+  return { path, promptId, version };
+}
 
 export function displaysOf({ details }: CallItem): Display[] {
   const displays = field(details, "displays");
   if (!Array.isArray(displays)) return [];
-  return displays.slice(0, MAX_SHOWN_FILES).filter((each) => {
+  return displays.filter((each) => {
     const [type, text] = [field(each, "type"), field(each, "text")];
     const fits = typeof text === "string" && text.length <= MAX_HTML_CHARACTERS;
     return fits && (type === "html" || type === "markdown" || type === "image");
@@ -161,7 +197,9 @@ export function addSources(answer: TextItem, details: unknown) {
   }));
   // The model's own spelling of a link may lead nowhere, at least from another page.
   for (const link of listed("links")) {
-    answer.text = answer.text.split(`](${text(link, "written")})`).join(`](${text(link, "url")})`);
+    for (const each of [answer, ...(answer.pieces ?? [])]) {
+      each.text = each.text.split(`](${text(link, "written")})`).join(`](${text(link, "url")})`);
+    }
   }
 }
 

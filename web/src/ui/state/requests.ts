@@ -14,8 +14,16 @@ export interface QuestionRequest {
   kind: "question";
   id: string;
   question: Question;
-  /** Why the last answer was refused, or the form cannot be shown. */
-  problem?: string;
+  /** What is wrong with the answer that was last tried. */
+  problems?: FieldProblem[];
+}
+
+/** As `Problem` in py_agent/schema/forms.py. */
+export interface FieldProblem {
+  field: string | null;
+  kind: string;
+  limit?: number | null;
+  message?: string;
 }
 
 /** How a request ends whose reply code in the page awaits. */

@@ -14,6 +14,7 @@ import type {
 import type {
   ConversationState,
   ModelProgress,
+  Question,
   Remembered,
   StoredConversation,
 } from "../../events.ts";
@@ -43,8 +44,10 @@ export interface SentPrompt extends Prompt {
 
 export type QueuedInput = ConversationState["queued"][number];
 
+type BranchMarks = ReturnType<ConversationMethods["marks"]>;
+
 /** A prompt that has other versions, or other answers. */
-export type Fork = ReturnType<ConversationMethods["forks"]>[number];
+export type Fork = BranchMarks["forks"][number];
 
 export interface Problem {
   /** What failed, which decides what is offered. */
@@ -65,6 +68,8 @@ export interface Sheet {
   /** The conversation or file whose actions are shown, and the action that awaits confirmation. */
   selectedId?: string;
   step?: "rename" | "delete";
+  /** By path, the previews that the visitor has opened or closed. */
+  previewed?: Map<string, boolean>;
 }
 
 export interface ChatState {
@@ -92,14 +97,16 @@ export interface ChatState {
   /** Python's last answer to `conversation.state()`. */
   conversationState?: ConversationState;
   transcript: Transcript;
-  forks: Fork[];
+  marks: BranchMarks;
   requests: VisitorRequest[];
-  /** What draws a question's fields, once it has been downloaded. */
-  forms?: typeof import("../forms/form-chunk.ts");
-  /** The reply that was just rated, and so has a field for a comment. */
-  commenting?: string;
-  /** The prompt that is being edited, and what is in its editor. */
-  editing?: { id: string; text: string };
+  /** By conversation and then by message, what is in each editor and comment that is open. */
+  typed: Record<string, Record<string, string | undefined> | undefined>;
+  /** The prompt whose editor was opened last. */
+  newestEditor?: string;
+  /** The prompt whose edit is on its way to Python. */
+  sentEdit?: string;
+  /** The reply whose comment has just been sent. */
+  thanked?: string;
 
   // A prompt goes from `draft` through `waiting` and `sending` into the transcript.
   /** What is in the prompt box. */
@@ -152,6 +159,8 @@ export interface ChatState {
   /** Whether the suggestions are shown above the prompt box. */
   isSuggesting: boolean;
   dragging: boolean;
+  /** How often the visitor has asked again for a script that could not be downloaded. */
+  downloadTries: number;
   /** What screen readers were last told. A new object is read out again. */
   announcements: { text: string }[];
 }
@@ -168,7 +177,9 @@ export function initialState(): ChatState {
     cardFor,
     conversation: null,
     transcript: new Transcript(cardFor),
-    forks: [],
+    marks: { forks: [], after_no_reply: [] },
+    typed: {},
+    downloadTries: 0,
     requests: [],
     draft: { text: "", files: [] },
     waiting: [],
@@ -207,6 +218,13 @@ export const takesFiles = ({ team, manifest, model }: ChatState) =>
 /** Whether a text may be a structured answer. */
 export const mayBeOutput = ({ team }: ChatState, { agent, isBlocked }: TextItem) =>
   !isBlocked && Boolean(team?.with_output.includes(agent));
+
+/** The server that asks. Undefined if it is one of the agent's own tools. */
+export const askerOf = ({ transcript }: ChatState, { call_id, name }: Question) =>
+  name === transcript.calls.get(call_id)?.name ? undefined : name;
+
+export const newTranscript = ({ cardFor, team }: ChatState) =>
+  new Transcript(cardFor, team?.with_output);
 
 export const isEmpty = (state: ChatState) =>
   !state.transcript.items.length &&

@@ -12,6 +12,7 @@ import { type ChatState, initialState, type Sheet } from "./state.ts";
 export type FocusTarget =
   | "prompt"
   | "editor"
+  | "invalid"
   | "arrow"
   | "stay"
   | "suggestion"
@@ -57,6 +58,13 @@ export interface Services {
   /** For the methods that the public API leaves out. */
   pythonOf(conversation: Conversation): ConversationCalls;
   unsentFiles: UnsentFiles;
+  /** The scripts that load on first use. A failure can be tried again. */
+  chunks: {
+    /** Resolves once the element can draw a conversation. */
+    views(): Promise<void>;
+    html(): Promise<typeof import("../prose/html-chunk.ts")>;
+    tables(): Promise<typeof import("../previews/preview-chunk.ts")>;
+  };
 }
 
 /** What the actions have under way. None of it is drawn. */

@@ -1,17 +1,18 @@
 // Finds how a tool's calls are shown, by the tool's name.
 import type { Renderer } from "../../api.ts";
 import { nameInPage } from "../../client/tool-names.ts";
-import type { CallItem } from "../state/items.ts";
-import type { Say } from "../words.ts";
+import type { Word } from "../words.ts";
 
 /** How one tool's card differs from the usual one. */
 export interface ToolCard {
-  /** Draws something else in the card's place. Undefined leaves the usual card. */
-  render?(call: CallItem, context: { say: Say; isNested: boolean }): unknown;
+  /** For a call that has no title of its own. The phrase's fields are the call's arguments. */
+  title?: Word;
   /** The page's own, with its name for the tool. It goes before all the rest. */
   page?: { name: string; renderer: Renderer };
-  /** Picks the heading's hint from the lines of the first text argument. By default, the first. */
-  hintLine?(lines: string[]): string | undefined;
+  /** The agent that the call hands the conversation to. */
+  handoff?: string;
+  /** Whether the call does nothing but ask the visitor. */
+  isQuestion?: boolean;
   /** The argument that is shown as highlighted code. */
   code?: { argument: string; language: string };
   /** The agent that does the call's work. The card has its name, and its thread as the result. */

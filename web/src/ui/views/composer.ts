@@ -1,18 +1,20 @@
 // The prompt box, with its attachments and buttons.
-import { html, nothing } from "lit";
+
 import { keyed } from "lit/directives/keyed.js";
 import { live } from "lit/directives/live.js";
 import { when } from "lit/directives/when.js";
+import { html, nothing } from "lit/html.js";
 import { attachFiles, focusPrompt, submit, toggleSuggestions } from "../actions/composer.ts";
 import { removeFile, typeDraft } from "../actions/draft.ts";
 import { chooseModelEntry, nameModel, nameUnder, wildcardOf } from "../actions/model.ts";
 import { stopRun } from "../actions/runs.ts";
 import { isEmpty, isRunning, takesFiles } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
+import { titleOf } from "../tools/titles.ts";
 import { fileChip } from "./content.ts";
 import { button, iconButton, onFilesPicked, openFilePicker, singleClick } from "./controls.ts";
 import { icon } from "./icons.ts";
-import { enterKeyHint, isSendKey } from "./keyboard.ts";
+import { enterKeyHint, isSendKey } from "./send-key.ts";
 import type { View } from "./view.ts";
 
 export function composer(view: View) {
@@ -68,8 +70,9 @@ export function composer(view: View) {
 /** What sending a message would do to the requests that are open. */
 function cautionOf({ state, say }: View) {
   const waiting = isRunning(state) ? [] : (state.conversationState?.pending ?? []);
-  const denied = new Set(waiting.filter(({ proposed }) => !proposed).map(({ name }) => name));
-  if (denied.size) return say("sendDenies", { names: [...denied].join(", ") });
+  const denied = waiting.filter(({ proposed }) => !proposed);
+  const names = denied.map((call) => titleOf(say, state.cardFor, call)).join("; ");
+  if (names) return say("sendDenies", { names });
   return state.conversationState?.questions.length ? say("sendDeclines") : "";
 }
 

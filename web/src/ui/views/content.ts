@@ -1,34 +1,9 @@
-// What messages and cards are made of: folds, long text, images and files.
-import { html } from "lit";
-import { when } from "lit/directives/when.js";
-import { downloadFile } from "../actions/files.ts";
-import { setExpanded } from "../actions/thread.ts";
-import {
-  type CallItem,
-  type FileInfo,
-  type Image,
-  MAX_SHOWN_CHARACTERS,
-  type TextItem,
-} from "../state/items.ts";
+// What messages and cards are made of: long text, images and the names of files.
+import { html } from "lit/html.js";
+import { type Image, MAX_SHOWN_CHARACTERS } from "../state/items.ts";
 import { button, copyFrom } from "./controls.ts";
 import { icon } from "./icons.ts";
 import type { View } from "./view.ts";
-
-/** Its body is drawn only while it is open. */
-export function fold(
-  { store }: View,
-  item: TextItem | CallItem,
-  part: string,
-  heading: unknown,
-  body: () => unknown,
-) {
-  const onToggle = ({ target }: { target: HTMLDetailsElement }) =>
-    setExpanded(store, item, target.open);
-  return html`<details class=${part} part=${part} ?open=${item.expanded} @toggle=${onToggle}>
-    <summary>${heading}${icon("chevron")}</summary>
-    ${when(item.expanded, () => html`<div class="body">${body()}</div>`)}
-  </details>`;
-}
 
 export function clipped({ store, say, formats }: View, text: string) {
   if (text.length <= MAX_SHOWN_CHARACTERS) return text;
@@ -46,15 +21,11 @@ export const image = ({ name, url }: Image) =>
 export const fileChip = (name: string, action?: unknown) =>
   html`<span class="chip" part="file">${icon("file")}<bdi>${name}</bdi>${action}</span>`;
 
-export const deletedChip = ({ say }: View, name: string) =>
-  fileChip(name, html` <small>${say("fileDeleted")}</small>`);
+/** For a file that is no longer there, and why. */
+export const goneChip = (name: string, why: string) => fileChip(name, html` <small>${why}</small>`);
 
-export function downloadButton(view: View, { path, size, deleted }: FileInfo) {
-  if (deleted) return deletedChip(view, path);
-  const { store, say, formats } = view;
-  const label = say("download", { name: path });
-  const shownSize = formats.size(size);
-  return html`<button class="chip" part="file" title=${label} aria-label="${label} ${shownSize}" @click=${() => downloadFile(store, path)}>
-    ${icon("file")}<bdi>${path}</bdi> <small dir="auto">${shownSize}</small>${icon("download")}
-  </button>`;
+/** A URL in full, with the host set off, since the rest is free to look like anything. */
+export function address(url: string) {
+  const [, scheme, host, rest] = url.split(/^(\w+:\/\/)([^/?#]*)/);
+  return html`<bdi class="plain" dir="ltr">${scheme}<b>${host}</b>${rest}</bdi>`;
 }

@@ -1,5 +1,5 @@
 // The buttons and form handling that the views share.
-import { html, nothing } from "lit";
+import { html, nothing } from "lit/html.js";
 import { copyText } from "../actions/feedback.ts";
 import type { Fields } from "../state/requests.ts";
 import type { ChatStore } from "../state/store.ts";

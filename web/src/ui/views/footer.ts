@@ -1,6 +1,7 @@
 // What stays below the thread: the task list, warnings, the prompt box and the status line.
-import { html, nothing } from "lit";
+
 import { when } from "lit/directives/when.js";
+import { html, nothing } from "lit/html.js";
 import { submit } from "../actions/composer.ts";
 import { cancelLeaving, confirmLeaving, saveAgain } from "../actions/history.ts";
 import { isLoading } from "../state/state.ts";
@@ -58,7 +59,7 @@ function loading({ state: { progress }, say, formats }: View) {
   return html`<progress aria-label=${say("starting")} value=${share}></progress><bdi>${text}</bdi>`;
 }
 
-function usage({ state, say, formats }: View) {
+function usage({ state, say, formats, showsModel }: View) {
   const { input = 0, output = 0, cost = null } = state.conversationState?.usage ?? {};
   if (input + output === 0) return nothing;
   const detail = say("tokenDetail", {
@@ -67,7 +68,7 @@ function usage({ state, say, formats }: View) {
   });
   const tokens = say("tokens", { count: formats.number(input + output) });
   const price = cost === null ? nothing : html` · <bdi>${formats.cost(cost)}</bdi>`;
-  return html`<span part="usage" title=${detail}><bdi>${tokens}</bdi>${price}</span>`;
+  return html`<span class=${showsModel ? "" : "unwanted"} part="usage" title=${detail}><bdi>${tokens}</bdi>${price}</span>`;
 }
 
 function taskList({ state: { transcript }, say }: View) {

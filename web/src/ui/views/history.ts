@@ -1,7 +1,8 @@
 // The list of stored conversations, and what can be done with each.
-import { html } from "lit";
+
 import { repeat } from "lit/directives/repeat.js";
 import { when } from "lit/directives/when.js";
+import { html } from "lit/html.js";
 import type { StoredConversation } from "../../events.ts";
 import {
   deleteConversation,

@@ -1,5 +1,5 @@
 // The chat's icons.
-import { html } from "lit";
+import { html } from "lit/html.js";
 
 const PATHS = {
   alert: "M12 8v5m0 3.5v.01M21 12a9 9 0 1 1-18 0 9 9 0 0 1 18 0",
@@ -15,6 +15,7 @@ const PATHS = {
   down: "M12 5v14m-6-6 6 6 6-6",
   download: "M12 4v11m-4-4 4 4 4-4M5 20h14",
   edit: "m4 20 1-5L16 4l4 4L9 19zM13.5 6.5l4 4",
+  eye: "M3 12c2-4 5-6.5 9-6.5s7 2.5 9 6.5c-2 4-5 6.5-9 6.5S5 16 3 12m11.5 0a2.5 2.5 0 1 1-5 0 2.5 2.5 0 0 1 5 0",
   file: "M13 3H8a2 2 0 0 0-2 2v14a2 2 0 0 0 2 2h9a2 2 0 0 0 2-2V9zv6h6",
   history: "M12 7v5l3 2m6-2a9 9 0 1 1-18 0 9 9 0 0 1 18 0",
   key: "m11 13 9-9m-3 3 3 3m-8 6a4 4 0 1 1-8 0 4 4 0 0 1 8 0",

@@ -1,9 +1,8 @@
 // Handles the keys that apply anywhere in the chat.
-import { cancelEditing } from "../actions/branches.ts";
 import { toggleSuggestions } from "../actions/composer.ts";
-import { closeComment } from "../actions/feedback.ts";
 import { closeSheet, toggleBubble } from "../actions/frame.ts";
 import { cancelLeaving } from "../actions/history.ts";
+import { setTyped } from "../actions/typed.ts";
 import type { View } from "./view.ts";
 
 export function onKey(view: View, event: KeyboardEvent) {
@@ -24,26 +23,14 @@ function isForPage({ key, ctrlKey, metaKey, target }: KeyboardEvent) {
 
 /** Returns whether there was anything to leave. */
 function leaveInnermost({ store, isBubble }: View, { target }: KeyboardEvent) {
+  const typedFor = (target as Element).closest("form")?.dataset.message;
   if (store.state.sheet) closeSheet(store);
   else if (store.state.leavingFor) cancelLeaving(store);
   else if (store.state.isSuggesting) toggleSuggestions(store);
-  else if ((target as Element).closest(".editor")) cancelEditing(store);
-  else if ((target as Element).closest(".comment")) closeComment(store);
+  else if (typedFor) setTyped(store, typedFor);
   else if (isBubble) toggleBubble(store);
   else return false;
   return true;
-}
-
-/** An on-screen keyboard has no Shift+Enter, so there Enter makes a new line. */
-const hasScreenKeyboard = () => matchMedia("(hover: none) and (pointer: coarse)").matches;
-
-export const enterKeyHint = () => (hasScreenKeyboard() ? "enter" : "send");
-
-export function isSendKey(event: KeyboardEvent) {
-  if (hasScreenKeyboard() && !event.ctrlKey && !event.metaKey && !event.altKey) return false;
-  // Safari ends a composition before the Enter that confirms it, and marks that with 229.
-  const isComposing = event.isComposing || event.keyCode === 229;
-  return event.key === "Enter" && !event.shiftKey && !isComposing;
 }
 
 /** Keeps Tab from going to the page, which is out of sight. */

@@ -1,6 +1,7 @@
 // A model that runs in the tab: its progress in the thread, and the list of those that are kept.
-import { html } from "lit";
+
 import { when } from "lit/directives/when.js";
+import { html } from "lit/html.js";
 import type { ModelProgress } from "../../events.ts";
 import { removeModel } from "../actions/local-models.ts";
 import { stopRun } from "../actions/runs.ts";

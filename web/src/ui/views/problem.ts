@@ -1,6 +1,7 @@
 // What went wrong or was left unfinished, and what the visitor can do about it.
-import { html, nothing } from "lit";
+
 import { when } from "lit/directives/when.js";
+import { html, nothing } from "lit/html.js";
 import { restartRuntime } from "../actions/connection.ts";
 import { switchConversation } from "../actions/history.ts";
 import { replaceKey } from "../actions/keys.ts";

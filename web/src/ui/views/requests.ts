@@ -1,54 +1,38 @@
 // The card of a request that waits for the visitor: one frame, and a body for each kind.
-import { html, nothing } from "lit";
-import { guard } from "lit/directives/guard.js";
+
 import { repeat } from "lit/directives/repeat.js";
+import { when } from "lit/directives/when.js";
+import { html, nothing } from "lit/html.js";
 import type { SignIn } from "../../protocol.ts";
 import { answerRequest, declineRequest } from "../actions/requests.ts";
 import { signIn, signInFor } from "../actions/sign-in.ts";
 import type {
   ApiKeyRequest,
-  ApprovalRequest,
   ConsentRequest,
-  QuestionRequest,
   ServerRequest,
   VisitorRequest,
 } from "../state/requests.ts";
 import { isRunning } from "../state/state.ts";
-import type { Word } from "../words.ts";
-import { callArguments } from "./arguments.ts";
-import { button, fieldsOf, onSubmit, singleClick, submitButton } from "./controls.ts";
-import { type Icon, icon } from "./icons.ts";
+import { address } from "./content.ts";
+import { button, fieldsOf, singleClick, submitButton } from "./controls.ts";
+import { icon } from "./icons.ts";
+import type { RequestCard } from "./request-card.ts";
 import type { View } from "./view.ts";
-
-/** What one kind puts in the frame. Its named inputs become the fields of the answer. */
-interface RequestCard {
-  part: string;
-  icon: Icon;
-  title: string;
-  /** Whether screen readers are interrupted with the title. */
-  isAlert?: boolean;
-  body: unknown;
-  besideButtons?: unknown;
-  answerLabel: Word;
-  declineLabel: Word;
-  /** Whether Enter in a field answers. Otherwise it declines. */
-  answersOnEnter?: boolean;
-}
 
 export function requestCards(view: View) {
   return repeat(
     view.state.requests,
     ({ id }) => id,
-    (request) => frame(view, request, cardOf(view, request)),
+    (request) => when(cardOf(view, request), (card) => frame(view, request, card)),
   );
 }
 
-function cardOf(view: View, request: VisitorRequest): RequestCard {
+function cardOf(view: View, request: VisitorRequest) {
   switch (request.kind) {
     case "approval":
-      return approvalCard(view, request);
+      return view.views?.approvalCard(view, request);
     case "question":
-      return questionCard(view, request);
+      return view.views?.questionCard(view, request);
     case "key":
       return keyCard(view, request);
     case "download":
@@ -63,16 +47,18 @@ function frame({ store, say }: View, request: VisitorRequest, card: RequestCard)
     singleClick(({ currentTarget: { form } }) => {
       if (form) action(store, request, fieldsOf(form));
     });
-  const submitted = onSubmit((fields) => {
-    if (card.answersOnEnter) answerRequest(store, request, fields);
-    else declineRequest(store, request, fields);
-  });
+  const submitted = (event: Event) => {
+    event.preventDefault();
+    const form = event.target as HTMLFormElement;
+    if (card.answer) card.answer(form);
+    else (card.answersOnEnter ? answerRequest : declineRequest)(store, request, fieldsOf(form));
+  };
   const answerButton = card.answersOnEnter
     ? submitButton(say(card.answerLabel))
     : button(say(card.answerLabel), press(answerRequest), "primary");
   return html`<div class="card request" part=${card.part} role="group" aria-label=${card.title}>
-    <p class="heading" role=${card.isAlert ? "alert" : nothing}>${icon(card.icon)}<bdi>${card.title}</bdi></p>
-    <form @submit=${submitted}>
+    <p class="heading" role=${card.isAlert ? "alert" : nothing}>${icon(card.icon)}<span><bdi>${card.title}</bdi> ${card.besideTitle}</span></p>
+    <form ?novalidate=${card.answer} @submit=${submitted}>
       ${card.body}
       <div class="row end">
         ${card.besideButtons}
@@ -80,41 +66,6 @@ function frame({ store, say }: View, request: VisitorRequest, card: RequestCard)
       </div>
     </form>
   </div>`;
-}
-
-function approvalCard(view: View, { call }: ApprovalRequest): RequestCard {
-  const { state, say } = view;
-  return {
-    part: "approval",
-    icon: "shield",
-    title: say("approval", { name: call.name }),
-    body: callArguments(view, state.cardFor(call.name), call.arguments),
-    besideButtons: html`<input class="gap" name="reason" dir="auto" autocomplete="off" aria-label=${say("reason")} placeholder=${say("reason")}>`,
-    answerLabel: "approve",
-    declineLabel: "deny",
-  };
-}
-
-function questionCard(
-  { state, say }: View,
-  { id, question, problem }: QuestionRequest,
-): RequestCard {
-  const { forms } = state;
-  const { url, schema } = question;
-  const answerLabel =
-    schema.properties && !Object.keys(schema.properties).length ? "resume" : "answer";
-  const fields = guard([forms, id], () => forms?.fieldsFor(schema, id, say));
-  return {
-    part: "question",
-    icon: "question",
-    title: say("asks", { name: question.name }),
-    body: html`<p class="plain asked" id=${id} dir="auto">${question.question}</p>
-      ${url && html`<p class="quiet" dir="auto">${say("openLink")}</p><a href=${url} target="_blank" rel="noreferrer">${address(url)}</a>`}
-      ${fields}${problem ? html`<p class="error plain" role="alert" dir="auto">${problem}</p>` : nothing}`,
-    answerLabel: forms || !problem ? answerLabel : "retry",
-    declineLabel: "decline",
-    answersOnEnter: true,
-  };
 }
 
 function downloadCard({ say, formats }: View, { download }: ConsentRequest): RequestCard {
@@ -145,12 +96,6 @@ function signInCard(view: View, { signIn }: ServerRequest): RequestCard {
     declineLabel: "signInLater",
     answersOnEnter: true,
   };
-}
-
-/** In full, with the host set off, since the rest is free to look like anything. */
-function address(url: string) {
-  const [, scheme, host, rest] = url.split(/^(\w+:\/\/)([^/?#]*)/);
-  return html`<bdi class="plain" dir="ltr">${scheme}<b>${host}</b>${rest}</bdi>`;
 }
 
 const rememberBox = ({ say }: View, isChecked = false) =>

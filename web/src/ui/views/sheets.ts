@@ -1,15 +1,13 @@
 // The panel that slides over the chat, with past conversations, files, keys or models in it.
-import { html, nothing } from "lit";
+
 import { repeat } from "lit/directives/repeat.js";
-import { when } from "lit/directives/when.js";
-import { askToDeleteFile, deleteFile } from "../actions/files.ts";
-import { closeSheet, forgetMemory } from "../actions/frame.ts";
+import { html, nothing } from "lit/html.js";
+import { closeSheet } from "../actions/frame.ts";
 import { addKey, forgetKey } from "../actions/keys.ts";
+import { forgetMemory } from "../actions/refresh.ts";
 import { signOut } from "../actions/servers.ts";
-import type { FileInfo } from "../state/items.ts";
 import type { ChatState, Sheet } from "../state/state.ts";
 import type { Word } from "../words.ts";
-import { downloadButton } from "./content.ts";
 import { button, iconButton, singleClick } from "./controls.ts";
 import { historyList } from "./history.ts";
 import { storedModelList } from "./local-models.ts";
@@ -18,7 +16,7 @@ import type { View } from "./view.ts";
 
 const LISTS = {
   history: historyList,
-  files: fileList,
+  files: (view: View, sheet: Sheet) => view.views?.fileList(view, sheet),
   keys: keyList,
   memory: memoryList,
   storedModels: storedModelList,
@@ -40,31 +38,6 @@ export function sheetPanel(view: View, sheet: Sheet) {
         ${LISTS[sheet.name](view, sheet)}
       </div>
     </div>`;
-}
-
-function fileList(view: View, { selectedId }: Sheet) {
-  const { state, store, say } = view;
-  const files = state.conversationState?.files ?? [];
-  if (!files.length) return html`<p class="about quiet">${say("noFiles")}</p>`;
-  const shipped = new Set(state.conversationState?.shippedFiles);
-  const entry = (file: FileInfo) => {
-    const { path } = file;
-    return html`<div class="entry">
-      ${downloadButton(view, file)}
-      ${iconButton("trash", say("deleteFile", { name: path }), () => askToDeleteFile(store, path))}
-      ${when(
-        path === selectedId,
-        () => html`<div class="row">
-          <small>${say("deleteFileDetail")}</small>
-          ${button(say("cancel"), () => askToDeleteFile(store))}
-          ${button(say("delete"), () => deleteFile(store, path), "danger")}
-        </div>`,
-      )}
-    </div>`;
-  };
-  return html`${files.filter(({ path }) => !shipped.has(path)).map(entry)}
-    ${when(shipped.size, () => html`<h3>${say("shippedFiles")}</h3>`)}
-    ${files.filter(({ path }) => shipped.has(path)).map(entry)}`;
 }
 
 function keyList({ state, store, say }: View) {

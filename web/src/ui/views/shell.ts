@@ -1,12 +1,14 @@
 // The root view: the launcher, the header, and where the other views go.
-import { html, nothing } from "lit";
+
 import { repeat } from "lit/directives/repeat.js";
 import { when } from "lit/directives/when.js";
+import { html, nothing } from "lit/html.js";
 import { attachFiles } from "../actions/composer.ts";
 import { openSheet, setDragging, toggleBubble } from "../actions/frame.ts";
 import { switchConversation } from "../actions/history.ts";
 import { showLatest } from "../actions/thread.ts";
 import { takesFiles } from "../state/state.ts";
+import { agentInWords } from "../tools/titles.ts";
 import { iconButton } from "./controls.ts";
 import { footer } from "./footer.ts";
 import { icon } from "./icons.ts";
@@ -66,7 +68,7 @@ function header({ state, store, say, isBubble }: View, title: string) {
   const { runtime, conversationState, savedKeys } = state;
   const isTeam = (runtime?.agents.length ?? 0) > 1;
   return html`<h2 part="title" dir="auto" ?hidden=${!title}>${title}</h2>
-    ${when(isTeam && conversationState, ({ agent }) => html`<span class="badge" part="agent">${agent}</span>`)}
+    ${when(isTeam && conversationState, ({ agent }) => html`<span class="badge" part="agent">${agentInWords(agent)}</span>`)}
     <span class="gap"></span>
     ${when(conversationState?.files.length, () => iconButton("file", say("files"), () => openSheet(store, "files")))}
     ${when(state.storedModels.length, () => iconButton("processor", say("storedModels"), () => openSheet(store, "storedModels")))}

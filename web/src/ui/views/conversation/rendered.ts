@@ -1,9 +1,10 @@
 // Shows a renderer's node, which lives among the element's own children, through a slot.
-import { html } from "lit";
+
 import { AsyncDirective, directive } from "lit/async-directive.js";
 import type { ChildPart } from "lit/directive.js";
-import type { RenderedCall, Renderer } from "../../api.ts";
-import { newId } from "../ids.ts";
+import { html } from "lit/html.js";
+import type { RenderedCall, Renderer } from "../../../api.ts";
+import { newId } from "../../ids.ts";
 
 /** Lives while its call is drawn. The renderer is called only when it or the call has changed. */
 class Rendered extends AsyncDirective {

@@ -1,0 +1,65 @@
+// The cards of the requests that a conversation makes: an approval, and a question.
+import { when } from "lit/directives/when.js";
+import { html } from "lit/html.js";
+import { answerQuestion, setProblems } from "../../actions/questions.ts";
+import type { ApprovalRequest, QuestionRequest } from "../../state/requests.ts";
+import { askerOf } from "../../state/state.ts";
+import { titleOf } from "../../tools/titles.ts";
+import { address } from "../content.ts";
+import type { RequestCard } from "../request-card.ts";
+import type { View } from "../view.ts";
+import { callArguments } from "./arguments.ts";
+import { formFields } from "./form.ts";
+import { answerOf, problemsIn, type Schema } from "./form-schema.ts";
+import { hostOf } from "./tool-card.ts";
+
+export function approvalCard(view: View, { call }: ApprovalRequest): RequestCard {
+  const { state, say } = view;
+  return {
+    part: "approval",
+    icon: "shield",
+    title: say("approval", { name: titleOf(say, state.cardFor, call).replace(/[.?]$/, "") }),
+    besideTitle: hostOf(call),
+    body: callArguments(view, state.cardFor(call.name), call.arguments),
+    besideButtons: html`<input class="gap" name="reason" dir="auto" autocomplete="off" aria-label=${say("reason")} placeholder=${say("reason")}>`,
+    answerLabel: "approve",
+    declineLabel: "deny",
+  };
+}
+
+export function questionCard(view: View, request: QuestionRequest): RequestCard {
+  const { state, store, say, prose } = view;
+  const { id, question } = request;
+  const { url } = question;
+  const schema = question.schema as Schema;
+  const { refused } = schema;
+  const text = typeof refused?.question === "string" ? refused.question : question.question;
+  const problems = request.problems ?? [refused?.problems ?? []].flat();
+  const call = state.transcript.calls.get(question.call_id);
+  const asker = askerOf(state, question);
+  const isStep = call && !state.cardFor(call.name).isQuestion;
+  const mended = (key: string | null) =>
+    setProblems(
+      store,
+      id,
+      problems.filter(({ field }) => field !== key),
+    );
+  return {
+    part: "question",
+    icon: "question",
+    title: say("asks", { name: asker ?? say("title") }),
+    besideTitle: when(
+      isStep && call,
+      (call) => html`<bdi class="host">${titleOf(say, state.cardFor, call)}</bdi>`,
+    ),
+    // A server's only link is the one that is shown in full.
+    body: html`<div class="asked" id=${id}>${prose(text, true, { hasLinks: !asker })}</div>
+      ${url && html`<p class="quiet" dir="auto">${say("openLink")}</p><a href=${url} target="_blank" rel="noreferrer">${address(url)}</a>`}
+      ${formFields(view, { schema, questionId: id, problems, mended })}`,
+    answer: (form) =>
+      answerQuestion(store, request, answerOf(schema, form), problemsIn(schema, form)),
+    answerLabel: schema.properties && !Object.keys(schema.properties).length ? "resume" : "answer",
+    declineLabel: "decline",
+    answersOnEnter: true,
+  };
+}
