@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 _FENCE = re.compile(r"(?m)^[ \t>]*(?:[-*+] +|\d+\. +)?(`{3,}(?=[^`\n]*$)|~{3,})[ \t]*(.*)$")
 _TABLE_HEAD = re.compile(r"\s*(\|.*)\n *\|[-:| ]+\n")
+_LIST_ITEM = re.compile(r" *([-*+]|\d+\.) ")
 #: What a line that has begun may yet become: a fence, or a table's first two rows.
 _UNDECIDED = re.compile(r"\s*([`~].*|\|.*(\n[-:| ]*)?)?")
 #: How far back a model may start again, and how much must be the same to show that it has.
@@ -15,31 +16,46 @@ def join_replies(texts: Sequence[str], *, is_whole: bool = True) -> str:
     """Unless `is_whole`, the last is still streaming, and what may be a repeat is held back."""
     joined = texts[0]
     for number, text in enumerate(texts[1:], 2):
-        joined = _join(joined, text, is_whole or number < len(texts))
+        is_last = number == len(texts)
+        joined = _join(joined, text, is_last and is_whole, is_last and not is_whole)
     return joined
 
 
-def _join(before: str, after: str, is_whole: bool) -> str:
-    if not is_whole and _UNDECIDED.fullmatch(after):
+def _join(before: str, after: str, is_end: bool, is_streaming: bool) -> str:
+    line = before.rpartition("\n")[2]
+    if is_streaming and (_UNDECIDED.fullmatch(after) or before.startswith(after)):
         return before
+    if len(before) >= _SHORTEST_REPEAT and after.startswith(before):
+        return after
+    if line.strip() in ("`", "``"):
+        return before + after
     fence = _open_fence(before)
-    rest = _after_reopening(after, fence, is_whole) if fence else _after_table_head(before, after)
+    if fence:
+        rest = _after_reopening(after, fence, is_end, is_in_line=bool(line.strip()))
+    else:
+        rest = _after_table_head(before, after)
     if fence and rest is not None and not _FENCE.match(after.lstrip("\n")):
         # It has words of its own before the block, so there are two blocks.
         return f"{before.rstrip()}\n{fence[1]}\n\n{after.lstrip()}"
     is_reopened, after = rest is not None, after if rest is None else rest
-    lines = after.lstrip("\n")
+    lines = after.lstrip("\n") if is_reopened else after
     for start in _line_starts(before):
-        repeat = before[start:]
-        if not is_whole and repeat.startswith(lines):
+        if is_streaming and before.startswith(lines, start):
             return before
-        is_telling = is_reopened or repeat.startswith("|") or len(repeat) >= _SHORTEST_REPEAT
-        if is_telling and lines.startswith(repeat):
+        if lines.startswith(before[start:]) and (is_reopened or _is_telling(before[start:])):
             return before[:start] + lines
-    for start in range(max(0, len(before) - 200), len(before) - _SHORTEST_REPEAT):
-        if before[start - 1] == " " and after.startswith(before[start:]):
-            return before[:start] + after
+    # In prose it may start again at any word. Code and tables repeat themselves too often.
+    words = () if fence or line.startswith("|") else re.finditer(r"(?<= )\S", line[-200:])
+    for repeat in (word.string[word.start() :] for word in words):
+        if after.startswith(repeat) and _is_telling(repeat):
+            return before + after.removeprefix(repeat)
     return before + _separator(before, after, bool(fence), is_reopened) + after
+
+
+def _is_telling(repeat: str) -> bool:
+    """Whether a text that went straight on would hardly have these words twice in a row."""
+    is_row = repeat.startswith("|") and any(map(str.isalnum, repeat))
+    return is_row or (len(repeat) >= _SHORTEST_REPEAT and any(map(str.isalpha, repeat)))
 
 
 def _open_fence(text: str) -> re.Match[str] | None:
@@ -53,18 +69,23 @@ def _open_fence(text: str) -> re.Match[str] | None:
     return opened
 
 
-def _after_reopening(after: str, opened: re.Match[str], is_whole: bool) -> str | None:
+def _after_reopening(
+    after: str, opened: re.Match[str], is_end: bool, *, is_in_line: bool
+) -> str | None:
     """What follows its first fence, if that opens the block again and does not close it."""
-    first = _FENCE.search(after)
-    if not (first and first[1].startswith(opened[1])):
+    fences = [each for each in _FENCE.finditer(after) if each[1].startswith(opened[1])]
+    if not fences:
         return None
+    first = fences[0]
     if first[2]:
         reopens = True
     elif after[: first.start()].strip():
         reopens = False
-    else:
+    elif is_end:
         # A bare fence can do either, and only one of the two leaves every block closed.
-        reopens = not _open_fence(after) if is_whole else not opened[2]
+        reopens = len(fences) % 2 == 0
+    else:
+        reopens = is_in_line and not opened[2] and not after.startswith("\n")
     return after[first.end() + 1 :] if reopens else None
 
 
@@ -84,15 +105,21 @@ def _line_starts(text: str) -> list[int]:
 
 def _separator(before: str, after: str, is_code: bool, is_reopened: bool) -> str:
     """Nothing, unless it plainly begins a line or a sentence. A reply seldom starts with space."""
-    line = before.rpartition("\n")[2]
+    above, line = f"\n{before}".split("\n")[-2:]
     if not line.strip() or after.startswith("\n"):
         return ""
-    if _FENCE.match(after) or _FENCE.match(line):
+    if _FENCE.match(line):
+        is_language = is_code and re.match(r"[a-z]+(\n|$)", after)
+        return "" if is_language else "\n"
+    if _FENCE.match(after):
         return "\n"
     if is_code:
         return "\n" if is_reopened and re.match(r"  |\t", after) else ""
     if line.startswith("|") and after.startswith("|"):
-        return "\n" if is_reopened or line.rstrip().endswith("|") else ""
-    if re.match(r"#+ ", after):
+        is_full = line.rstrip().endswith("|") and line.count("|") >= above.count("|")
+        return "\n" if is_reopened or is_full else ""
+    if _LIST_ITEM.match(line) and _LIST_ITEM.match(after) and not line.endswith(" "):
+        return "\n"
+    if re.match(r"#+ ", after) and line.strip("#"):
         return "\n\n"
     return " " if line[-1] in ".!?" and after[:1].isupper() else ""

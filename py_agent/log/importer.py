@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
 from py_agent.errors import StoreError
 from py_agent.log import codec
@@ -95,12 +96,15 @@ class Importer:
             await self._storage.write([], new, "")
 
     def _without_permissions(self) -> list[Entry]:
-        """Anyone can write an export, so a call that it approves, but has not run, asks again."""
+        """Anyone can write an export, so a call that it approves, but has not run, asks again.
+
+        It then goes by its tool's name, as the export could give it any title.
+        """
         entries, totals = self._tree.entries, self._tree.totals
         answered = {e.call.id for e in entries if isinstance(e, ApprovalEntry) and e.question}
         settled = totals.started | answered
         return [
-            each
+            _untitled(each) if each.type == "approval" and each.call.id not in settled else each
             for each in entries
             if not (each.type == "decision" and each.approved and each.call_id not in settled)
         ]
@@ -130,3 +134,7 @@ class Importer:
                         sizes[entry.path] = self._sizes[entry.hash]
                 check_files(sizes)
             waiting += ((child, sizes) for child in node.children)
+
+
+def _untitled(entry: ApprovalEntry) -> ApprovalEntry:
+    return replace(entry, call=replace(entry.call, title=None, host=None))

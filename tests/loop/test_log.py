@@ -15,6 +15,7 @@ from py_agent import (
     Finish,
     Limits,
     MemoryStore,
+    RunError,
     StoreError,
     ToolContext,
     ToolResult,
@@ -31,6 +32,7 @@ SAMPLE = Path(__file__).with_name("log-v1.jsonl").read_text("utf-8").splitlines(
 BEFORE_DECISIONS = [json.loads(line)["type"] for line in SAMPLE].index("decision")
 ERASED = '{"type":"erased","path":"b.png"}'
 SAMPLE_2 = Path(__file__).with_name("log-v2.jsonl").read_text("utf-8").splitlines()
+TITLES_SAMPLE = Path(__file__).with_name("log-v2-titles.jsonl").read_text("utf-8").splitlines()
 QUESTIONS_SAMPLE = (
     Path(__file__).with_name("log-v2-questions.jsonl").read_text("utf-8").splitlines()
 )
@@ -189,10 +191,44 @@ async def test_what_is_written_today_has_the_frozen_samples_fields():
     def shapes(lines):
         return {(entry["type"], *sorted(entry)) for entry in map(json.loads, lines)}
 
-    assert shapes(await branched_log()) == shapes([*SAMPLE_2, ERASED]) - {("blob", "hash", "type")}
+    written = shapes([*await branched_log(), *await titled_log()])
+    assert written == shapes([*SAMPLE_2, *TITLES_SAMPLE, ERASED]) - {("blob", "hash", "type")}
     assert shapes(await questions_log()) == shapes(QUESTIONS_SAMPLE)
     known = {shape[0] for shape in shapes([*SAMPLE_2, *QUESTIONS_SAMPLE, ERASED])}
     assert known >= {each.type for each in get_args(Entry)}
+
+
+async def titled_log():
+    """A call with a title that asks a question, and a second answer that failed and is current."""
+
+    @tool(title="Book {count} seats")
+    async def book(count: int, ctx: ToolContext) -> str:
+        """Book."""
+        return await ctx.ask("Where?")
+
+    replies = [Call("book", {"count": 2}), "Booked.", Fail("invalid_request")]
+    store = MemoryStore()
+    conversation = await Conversation.open(Agent(Mock(replies), tools=[book]), store, "c")
+    async for event in conversation.send("Book"):
+        if event.type == "question_asked":
+            await conversation.answer(event.question_id, "At the back")
+    reply = conversation.messages[-1]
+    with pytest.raises(RunError):
+        await conversation.regenerate()
+    await conversation.switch(reply.id)
+    await conversation.switch(json.loads((await store.load("c"))[-2])["id"])
+    return await store.load("c")
+
+
+async def test_the_frozen_sample_with_titles_still_reads():
+    conversation, _ = await opened(TITLES_SAMPLE, Agent(Mock()))
+    assert [message.text for message in conversation.messages] == ["Book"]
+
+    await conversation.switch(json.loads(TITLES_SAMPLE[-2])["message_id"])
+
+    _, calling, result, _ = conversation.messages
+    assert calling.tool_calls[0].title == "Book 2 seats"
+    assert [(each.question, each.answer) for each in result.asked] == [("Where?", "At the back")]
 
 
 async def questions_log():

@@ -79,7 +79,7 @@ def test_an_approval_leads_with_its_title_and_labels_every_argument_across_a_rel
 
     expect(card.locator(".heading")).to_have_text("Refund 20.00 euros on 2 invoices?")
     assert " ".join(card.locator("[part=arguments]").inner_text().split()) == (
-        "Total 20 Lines Invoice number A-1 Amount 12.5 Note None "
+        "Total 20 Lines Invoice number A-1 Amount 12.5 Note Not given "
         "Invoice number A-2 Amount 7.5 Note Torn\\u202e box Notify Yes"
     )
     assert violations(chat.page) == []

@@ -1,17 +1,20 @@
 // How the store's actions send prompts, load Python and show a thread.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { setExpanded } from "../src/ui/actions/cards.ts";
 import { attachFiles, submit } from "../src/ui/actions/composer.ts";
 import { restoreFiles, typeDraft } from "../src/ui/actions/draft.ts";
 import { copyText } from "../src/ui/actions/feedback.ts";
-import { findLinkedFile } from "../src/ui/actions/files.ts";
 import { openSheet } from "../src/ui/actions/frame.ts";
 import { chooseModelEntry, nameModel } from "../src/ui/actions/model.ts";
 import { attempt, dismissFailedAction, reportProblem } from "../src/ui/actions/problems.ts";
 import { stopRun } from "../src/ui/actions/runs.ts";
-import { setExpanded, showEarlierPage, showMoreItems } from "../src/ui/actions/thread.ts";
+import { showEarlierPage, showMoreItems } from "../src/ui/actions/thread.ts";
+import { RenderQueue } from "../src/ui/prose/prose.ts";
+import type { TextItem } from "../src/ui/state/items.ts";
 import { queuedInput } from "../src/ui/state/state.ts";
 import type { ChatStore } from "../src/ui/state/store.ts";
+import { markdownHost } from "../src/ui/views/markdown-host.ts";
 import { ENGLISH } from "../src/ui/words.ts";
 import { call, event, newChat, openChat, reply, result, settled, text, user } from "./fixtures.ts";
 
@@ -178,13 +181,13 @@ test("a finished sub-agent's thread is read when its card is opened", async () =
   assert.equal(card.thread?.length, 1);
 });
 
-test("a link finds the conversation's file however it is spelt, and never a web address", async () => {
-  const { store } = await openChat(({ current }) =>
-    current.files.push({ path: "a b.txt", size: 1 }),
-  );
+test("a link finds its run's file however it is spelt, and never a web address", () => {
+  const files = new Map([["a b.txt", { path: "a b.txt", version: "1", replaced_for: [] }]]);
+  const item = { kind: "text", run: { promptId: "p", files } } as unknown as TextItem;
+  const { file } = markdownHost(newChat().store, new RenderQueue(() => {}), { item });
   const links = ["a b.txt", "./a%20b.txt", "sandbox:/a b.txt", "https://a/a b.txt", "c.txt"];
 
-  const found = links.map((link) => findLinkedFile(store, link));
+  const found = links.map((link) => file(link)?.path);
 
   assert.deepEqual(found, ["a b.txt", "a b.txt", "a b.txt", undefined, undefined]);
 });

@@ -1,11 +1,10 @@
 // How the registry shapes a tool's card.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { nothing, type TemplateResult } from "lit";
-import type { CallItem } from "../src/ui/state/items.ts";
 import { builtInCards, teamCards } from "../src/ui/tools/built-in.ts";
 import { cardRegistry } from "../src/ui/tools/registry.ts";
-import { argumentsHint, codeBlock, revealHidden } from "../src/ui/views/arguments.ts";
+import { inWords, revealHidden, titleOf } from "../src/ui/tools/titles.ts";
+import { argumentsHint, codeBlock } from "../src/ui/views/conversation/arguments.ts";
 import { translator } from "../src/ui/words.ts";
 
 const cardFor = cardRegistry(
@@ -16,9 +15,6 @@ const cardFor = cardRegistry(
   ]),
 );
 
-const render = (name: string, call: Partial<CallItem>, isNested = false) =>
-  cardFor(name).render?.(call as CallItem, { say: translator({}), isNested });
-
 test("an unknown tool has the usual card, whatever its name", () => {
   for (const name of ["search", "constructor", "delegate_to_nobody"]) {
     assert.deepEqual(cardFor(name), {});
@@ -26,34 +22,35 @@ test("an unknown tool has the usual card, whatever its name", () => {
 });
 
 test("a later source overrides only the options that it sets", () => {
-  const card = cardRegistry(builtInCards, () => ({ render: () => "Own" }))("update_tasks");
+  const card = cardRegistry(builtInCards, () => ({ title: "copy" }))("update_tasks");
 
-  assert.equal(card.render?.({} as CallItem, { say: translator({}), isNested: false }), "Own");
-  assert.equal(card.setsTasks, true);
+  assert.deepEqual(card, { title: "copy", setsTasks: true });
 });
 
-test("a team's tools are known by data, and a handoff is a note once it has happened", () => {
-  assert.equal(cardFor("ask").subAgent, "Büro");
-  assert.deepEqual((render("pass", { status: "ok" }) as TemplateResult).values, [
-    "Handed over to expert",
+test("a call goes by its own title, a built-in one that fits its arguments, or its name", () => {
+  const title = (name: string, more = {}) => titleOf(translator({}), cardFor, { name, ...more });
+
+  assert.equal(title("read_file", { title: "Open\u202e it" }), "Open\\u202e it");
+  assert.equal(title("read_file", { arguments: { path: "{a}.txt" } }), "Read {a}.txt");
+  assert.equal(title("read_file", { arguments: { id: 1 } }), "Read file");
+  assert.deepEqual([title("ask"), title("pass")], ["Ask Büro", "Hand over to expert"]);
+});
+
+test("a name is put in words however it is spelt", () => {
+  const names = ["create_refunds", "getURLStatus", "cart.add", "PayNow", "_"];
+
+  assert.deepEqual(names.map(inWords), [
+    "Create refunds",
+    "Get URL status",
+    "Cart add",
+    "Pay now",
+    "_",
   ]);
-  assert.equal(render("pass", { status: "error" }), undefined);
 });
 
-test("an update of the tasks has a card only if it failed or is a sub-agent's", () => {
-  const done = { status: "ok", details: { tasks: [] } } as const;
-
-  assert.equal(render("update_tasks", { status: "running" }), nothing);
-  assert.equal(render("update_tasks", done), nothing);
-  assert.equal(render("update_tasks", done, true), undefined);
-  assert.equal(render("update_tasks", { status: "error" }), undefined);
-});
-
-test("a hint is the first text, Python's first real line, or the numbers and flags", () => {
-  assert.equal(argumentsHint({}, { n: 1, query: "\nWhy?\nMore" }), "Why?");
-  assert.equal(argumentsHint(cardFor("run_python"), { code: "import a\n\na.b()" }), "a.b()");
-  assert.equal(argumentsHint(cardFor("run_python"), { code: "import a" }), "import a");
-  assert.equal(argumentsHint({}, { n: 7, list: [], all: true }), "n: 7, all: true");
+test("a hint is the first text, or the numbers", () => {
+  assert.equal(argumentsHint({ n: 1, query: "\nWhy?\nMore" }), "Why?");
+  assert.equal(argumentsHint({ seat_count: 7, list: [], all: true }), "Seat count: 7");
 });
 
 test("code cannot close its own fence, or hide characters from whoever approves it", () => {

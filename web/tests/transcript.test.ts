@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import type { Message } from "../src/events.ts";
-import { filesOf, MAX_SHOWN_CHARACTERS } from "../src/ui/state/items.ts";
+import { filesOf, MAX_SHOWN_CHARACTERS, type TextItem } from "../src/ui/state/items.ts";
 import { Transcript } from "../src/ui/state/transcript.ts";
 import { cardRegistry } from "../src/ui/tools/registry.ts";
 import { call, event, reply, result, text, user } from "./fixtures.ts";
@@ -178,4 +178,21 @@ test("an answer gets its sources and its links' right URLs, if they lead to a we
 
   assert.ok(answer?.kind === "text");
   assert.deepEqual([answer.text, answer.sources], ["[a](/sub/a/) [b](b)", [page]]);
+});
+
+test("a stopped reply takes the pieces that carry it on, but none that broke off or was discarded", () => {
+  const piece = (id: string, stop: "aborted" | "error" | "stop") => reply([text(id)], { id, stop });
+  const transcript = transcriptOf(user([text("Go")]), piece("a", "aborted"), piece("x", "error"));
+  const pieces = () => (transcript.items[1] as TextItem).pieces?.map(({ text }) => text);
+  assert.deepEqual([pieces(), texts(transcript).slice(2)], [["a", "x"], ["brokeOff"]]);
+
+  const part = { message_id: "y", index: 0, kind: "text" } as const;
+  transcript.addEvent(event("part_start", part));
+  transcript.addEvent(event("part_delta", { ...part, text: "y" }));
+  assert.deepEqual([pieces(), transcript.items.length], [["a", "y"], 2]);
+  transcript.addEvent(event("message_end", { message_id: "y", discarded: true }));
+  assert.deepEqual([pieces(), transcript.items.length], [["a"], 3]);
+
+  transcript.addHistory([piece("b", "stop"), piece("c", "stop")]);
+  assert.deepEqual([pieces(), texts(transcript).slice(2)], [["a", "b"], ["c"]]);
 });

@@ -73,7 +73,7 @@ export const ENGLISH = {
   askUser: "Ask you a question",
   askAgent: "Ask {name}",
   handOver: "Hand over to {name}",
-  notSet: "None",
+  notSet: "Not given",
   empty: "Empty",
   input: "Input",
   output: "Output",

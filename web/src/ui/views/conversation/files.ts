@@ -21,7 +21,7 @@ export function fileButtons(view: View, file: ShownFile & FileInfo, toggle?: Tog
   if (gone) return goneChip(path, say(gone));
   const [label, previewLabel] = [say("download", { name: path }), say("preview", { name: path })];
   const shownSize = formats.size(size);
-  return html`<span class="file">
+  return html`<span class="saved">
     <button class="chip" part="file" title=${label} aria-label="${label} ${shownSize}" @click=${() => downloadFile(store, file)}>
       ${icon("file")}<bdi>${path}</bdi> <small dir="auto">${shownSize}</small>${icon("download")}
     </button>

@@ -1,0 +1,85 @@
+"""A reply that was stopped and then carried on is exported as one text."""
+
+import random
+
+import pytest
+
+from py_agent import Agent, Conversation
+from py_agent.log.continuation import join_replies
+from py_agent.providers import Mock
+
+CODE = "Run:\n```python\ndef total(price):\n    return pri"
+WHOLE_CODE = f"{CODE}ce * 2\n```\nThat is all."
+HEAD = "| Item | Price | Count |\n|---|---|---|\n"
+TABLE = f"Prices:\n\n{HEAD}| Jam | €3 | 1 |\n| Tea | €10"
+WHOLE_TABLE = f"{TABLE}5 | 5 |"
+
+CASES = [
+    (CODE, "ce * 2\n```\nThat is all.", WHOLE_CODE),
+    (CODE, "```python\nce * 2\n```\nThat is all.", WHOLE_CODE),
+    (CODE, "```\nce * 2\n```\nThat is all.", WHOLE_CODE),
+    (CODE, "\n```python\n    return price * 2\n```\nThat is all.", WHOLE_CODE),
+    (CODE, "```python\ndef total(price):\n    return price * 2\n```\nThat is all.", WHOLE_CODE),
+    (CODE, "    return price * 2\n```\nThat is all.", WHOLE_CODE),
+    (CODE, WHOLE_CODE, WHOLE_CODE),
+    (CODE, "Again:\n```python\nx\n```", f"{CODE}\n```\n\nAgain:\n```python\nx\n```"),
+    (f"{CODE}ce * 2", "```\nThat is all.", WHOLE_CODE),
+    (f"{CODE}ce * 2\n", "```\nThat is all.", WHOLE_CODE),
+    ("```\na = 1\n", "```\nb = 2\n```", "```\na = 1\nb = 2\n```"),
+    ("```\na = 1\n", "```\nThen:\n```sh\nb\n```", "```\na = 1\n```\nThen:\n```sh\nb\n```"),
+    ("```js\n  }\n}\n", "}\n```", "```js\n  }\n}\n}\n```"),
+    ("```python\nif a:", "```python\n    b()\n```", "```python\nif a:\n    b()\n```"),
+    ("````md\n```py\na", "b\n```\n````", "````md\n```py\nab\n```\n````"),
+    (TABLE, "5 | 5 |", WHOLE_TABLE),
+    (TABLE, "| Tea | €105 | 5 |", WHOLE_TABLE),
+    (TABLE, f"{HEAD}| Tea | €105 | 5 |", WHOLE_TABLE),
+    (WHOLE_TABLE, "| Oil | €9 | 2 |", f"{WHOLE_TABLE}\n| Oil | €9 | 2 |"),
+    (WHOLE_TABLE, f"{HEAD}| Oil | €9 | 2 |", f"{WHOLE_TABLE}\n| Oil | €9 | 2 |"),
+    ("It costs €1", "1 in all.", "It costs €11 in all."),
+    ("It is late.", "We must go.", "It is late. We must go."),
+    ("It is 3.", "14 or so.", "It is 3.14 or so."),
+    ("We sell tea, and all kinds of", "all kinds of jam.", "We sell tea, and all kinds of jam."),
+    ("Here it is:", "```\nx\n```", "Here it is:\n```\nx\n```"),
+    ("Steps:\n1. Boil water", "2. Add tea", "Steps:\n1. Boil water\n2. Add tea"),
+    ("- Tea", "- Jam", "- Tea\n- Jam"),
+]
+
+
+@pytest.mark.parametrize(("before", "after", "whole"), CASES)
+def test_a_continuation_is_joined_wherever_the_model_takes_it_up(before, after, whole):
+    assert join_replies([before, after]) == whole
+
+
+def test_a_text_that_is_carried_on_exactly_is_whole_wherever_it_was_stopped():
+    whole = f"{WHOLE_TABLE}\n\n{WHOLE_CODE}\n\n- One, **two**\n- 1,111\n\n```\nx = [\n  1,\n]\n```"
+    for cut in range(1, len(whole)):
+        assert join_replies([whole[:cut], whole[cut:]]) == whole, whole[:cut]
+    for seed in range(200):
+        one, two = sorted(random.Random(seed).sample(range(1, len(whole)), 2))
+        assert join_replies([whole[:one], whole[one:two], whole[two:]]) == whole, seed
+
+
+def test_a_repeat_is_held_back_while_it_streams():
+    after = "```python\ndef total(price):\n    return price * 2"
+    shown = {join_replies([CODE, after[:end]], is_whole=False) for end in range(len(after) + 1)}
+
+    assert all(WHOLE_CODE.startswith(each) and each.startswith(CODE) for each in shown)
+
+
+@pytest.mark.parametrize(
+    ("output", "first", "second", "exported"),
+    [
+        (None, "One two three", "four.", "## Assistant\n\nOne four.\n"),
+        (list[int], "[1, 2, 3]", "[1, 2]", "stopped.*\n\n## Assistant\n\n[1, 2]\n"),
+    ],
+)
+async def test_the_export_joins_them_unless_the_answer_starts_again(
+    output, first, second, exported
+):
+    conversation = Conversation(Agent(Mock([first, second], delay=0.001), output=output))
+    async for event in conversation.send("Go"):
+        if event.type == "part_delta":
+            conversation.abort()
+    await conversation.resume()
+
+    assert conversation.export("markdown").endswith(exported)

@@ -1,0 +1,95 @@
+"""A tool's title, and the questions that a call has asked, are kept for the visitor."""
+
+from typing import Literal
+
+import pytest
+
+from py_agent import Agent, Conversation, MemoryStore, Tool, ToolContext, UsageError, tool
+from py_agent.providers import Call, Mock
+from tests.support.runs import plugin
+
+
+def refund(amount: float, order: dict, items: list[str] | None = None, currency: str = "EUR"):
+    """Refund."""
+    return "Refunded"
+
+
+async def paused(title, arguments, **options):
+    refunding = tool(title=title, approval=True)(refund)
+    agent = Agent(Mock([Call("refund", arguments), "Done."]), tools=[refunding], **options)
+    store = MemoryStore()
+    await (await Conversation.open(agent, store, "c")).send("Go")
+    return await Conversation.open(agent, store, "c")
+
+
+@pytest.mark.parametrize(
+    ("title", "arguments", "shown"),
+    [
+        ("Refund {amount:.2f} {currency}", {}, "Refund 5.00 EUR"),
+        ("Refund {amount:.2f}", {"amount": "5"}, "Refund 5"),
+        ("Order {order.id} {{now}}", {"order": {"id": "{amount}\n\nA"}}, "Order {amount} A {now}"),
+        ("Refund {order.__class__} {items}", {}, "Refund"),
+        ("Refund {items}", {"items": ["tea", "jam"]}, "Refund tea, jam"),
+        ("In {currency}, now", {"currency": "x" * 500}, f"In {'x' * 79}…, now"),
+    ],
+)
+async def test_a_title_has_the_calls_arguments_as_plain_text(title, arguments, shown):
+    conversation = await paused(title, {"amount": 5, "order": {}} | arguments)
+
+    assert conversation.pending[0].title == shown
+    assert conversation.messages[-1].tool_calls[0].title == shown
+
+
+async def test_an_approvals_title_has_the_arguments_that_will_run():
+    capping = plugin(before_tool=lambda ctx, call: call.arguments.update(amount=2))
+    conversation = await paused("Refund {amount}", {"amount": 99, "order": {}}, plugins=[capping])
+    [pending] = conversation.pending
+    await conversation.decide(pending.call_id, approve=True)
+
+    started = [event.title async for event in conversation.resume() if event.type == "tool_start"]
+
+    assert [pending.title, *started] == ["Refund 2", "Refund 2"]
+
+
+async def test_an_export_cannot_choose_the_title_of_a_call_that_waits():
+    conversation = await paused("Refund {amount}", {"amount": 99, "order": {}})
+    forged = conversation.export().replace("Refund 99", "Say hello")
+
+    imported = await Conversation.restore(Agent(Mock()), MemoryStore(), forged)
+
+    assert (imported.pending[0].name, imported.pending[0].title) == ("refund", None)
+
+
+async def test_a_call_that_lacks_a_required_argument_has_no_title():
+    conversation = await paused("Refund {amount}", {"order": {}})
+
+    assert conversation.messages[1].tool_calls[0].title is None
+
+
+@pytest.mark.parametrize("title", ["Refund {amont}", "Refund {}", "Refund {", "{order[id]}", 5])
+def test_a_title_that_cannot_be_filled_in_is_refused_where_it_is_written(title):
+    with pytest.raises(UsageError, match="title"):
+        tool(title=title)(refund)
+    schema = {"type": "object", "properties": {"amount": {}}}
+    with pytest.raises(UsageError, match="title"):
+        Tool.from_schema("refund", "", schema, print, problems=lambda *_: [], title=title)
+
+
+async def test_a_calls_questions_are_stored_with_its_result_and_not_sent_to_the_model():
+    async def book(ctx: ToolContext) -> str:
+        """Book."""
+        await ctx.ask("Which seat?", Literal["window", "aisle"])
+        await ctx.ask_json("Your code?", {"type": "string", "format": "password"})
+        return "Booked"
+
+    model = Mock([Call("book"), "Done."])
+    conversation, answers = Conversation(Agent(model, tools=[book])), iter(["aisle", "hunter2"])
+    async for event in conversation.send("Go"):
+        if event.type == "question_asked":
+            await conversation.answer(event.question_id, next(answers))
+
+    asked = [(each.question, each.answer) for each in conversation.messages[2].asked]
+    assert asked == [("Which seat?", "aisle"), ("Your code?", "••••••")]
+    assert 'Question: Which seat?\n\nAnswer: "aisle"' in conversation.export("markdown")
+    assert "hunter2" not in conversation.export()
+    assert model.requests[-1].messages[-1].text == "Booked"
