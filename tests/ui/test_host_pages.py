@@ -75,6 +75,29 @@ def test_back_closes_a_full_screen_chat_and_closing_it_leaves_no_step_behind(pho
     assert page.url.endswith("before.html")
 
 
+def test_a_link_to_a_place_on_the_page_uncovers_it_and_back_returns_to_the_chat(phone):
+    page, panel = phone.page, phone.part("panel")
+    page.evaluate("""document.body.insertAdjacentHTML(
+        "beforeend", '<h2 id="far" style="margin-top: 200vh">Far</h2>')""")
+    phone.box.fill(script(["[There](#far)"]))
+    phone.button("Send").tap()
+
+    phone.replies.get_by_role("link").tap()
+
+    expect(page.get_by_role("heading", name="Far")).to_be_in_viewport()
+    assert not phone.element.evaluate("chat => chat.open")
+    expect(panel).to_be_hidden()
+    page.go_back()
+    expect(panel).to_be_visible()
+    page.go_back()
+    expect(panel).to_be_hidden()
+
+    phone.button("Open chat").tap()
+    page.wait_for_function("history.state")
+    phone.element.evaluate("chat => { chat.open = false; location.hash = 'far' }")
+    expect(panel).to_be_hidden()
+
+
 def test_the_bubble_stays_in_the_windows_corner_inside_a_transformed_ancestor(chat_site, page):
     frame = "transform: scale(0.9); overflow: hidden; width: 200px; height: 50px"
     chat = Chat(page, host_page(chat_site, f'<div style="{frame}">{BUBBLE}</div>'))

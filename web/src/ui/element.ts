@@ -74,7 +74,9 @@ export class ChatElement extends LitElement implements PyAgentChat {
   #focus = new FocusController(this, () => this.#store);
   #backButton = new BackButtonController(this, {
     fillsScreen: () => this.#fillsScreen,
-    close: () => toggleBubble(this.#store),
+    setOpen: (isOpen) => {
+      if (isOpen !== this.open) toggleBubble(this.#store);
+    },
   });
   #markdown = markdownHost(this.#store, this.#thread.markdownQueue);
   #formats = new Formats("");
@@ -421,7 +423,9 @@ export class ChatElement extends LitElement implements PyAgentChat {
     const { target, ctrlKey, metaKey, shiftKey } = event as MouseEvent;
     const link = (target as Element).closest("a");
     const isHere = link?.origin === location.origin && link.pathname === location.pathname;
-    if (isHere && this.#fillsScreen && !(ctrlKey || metaKey || shiftKey)) this.open = false;
+    if (!isHere || !this.#fillsScreen || ctrlKey || metaKey || shiftKey) return;
+    this.open = false;
+    this.#backButton.leaveEntry(link.href);
   }
 
   #onPageShow({ persisted }: PageTransitionEvent) {

@@ -5,13 +5,15 @@ const MARK = "pyAgentChat";
 
 interface Chat {
   fillsScreen(): boolean;
-  close(): void;
+  setOpen(isOpen: boolean): void;
 }
 
 export class BackButtonController implements ReactiveController {
   /** Whether the chat has taken the current entry as its own. */
   #hasEntry = false;
   #isGoingBack = false;
+  /** Whether a link has left the chat's entry behind, so that Back comes to it again. */
+  #hasLeftEntry = false;
 
   constructor(
     private element: ReactiveControllerHost,
@@ -47,12 +49,21 @@ export class BackButtonController implements ReactiveController {
     history.back();
   }
 
+  /** For when the chat closes because the visitor follows a link in it. */
+  leaveEntry(url: string) {
+    // A link to the very same address makes no new entry.
+    this.#hasLeftEntry = url !== location.href;
+  }
+
+  /** Going to a fragment fires this too, maybe before a chat that has just closed is drawn. */
   #onPopState = () => {
-    this.#isGoingBack = false;
-    if (this.#hasEntry && !history.state?.[MARK]) {
+    if (history.state?.[MARK]) {
+      if (this.#hasLeftEntry && !this.#isGoingBack) this.chat.setOpen(true);
+    } else if (this.#hasEntry) {
       this.#hasEntry = false;
-      this.chat.close();
+      this.chat.setOpen(false);
     }
+    this.#isGoingBack = false;
     this.element.requestUpdate();
   };
 }
