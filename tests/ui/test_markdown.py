@@ -58,6 +58,14 @@ def test_html_stays_text_and_only_web_links_are_links(chat):
     assert chat.page.evaluate("window.ran") is None
 
 
+def test_markdown_straight_after_a_line_of_html_is_rendered(chat):
+    shown = reply(chat, "<details>\n<summary>More</summary>\n- one\n</details>\n\n<br>\n**two**")
+
+    expect(shown.locator("li, strong")).to_have_text(["one", "two"])
+    expect(shown).to_contain_text("<summary>More</summary>")
+    expect(shown).not_to_contain_text("<br>")
+
+
 def test_a_remote_image_is_fetched_only_after_a_click(chat, servers):
     asked = queue.Queue()
     other = servers(lambda exchange: (asked.put(exchange.path), exchange.reply("")))

@@ -47,6 +47,38 @@ test("text that only looks like markup stays as it was written", () => {
   assert.deepEqual(texts("As in \\[1\\] and \\(see above\\)", "p"), ["As in [1] and (see above)"]);
 });
 
+test("Markdown straight after HTML is rendered", () => {
+  const starts = [
+    ...["<details>\n", "<details>\n<summary>More</summary>\n", "</div>\n", "<br>\n", "<br/>\n"],
+    ...['<img src="a.png">\n', "<!-- note -->\n", "<pre>a</pre>\n", "<script> is a tag\n"],
+    ...["<!-- never closed\n", "<?php\n", "<!DOCTYPE html>\n", "Text\n<details>\n"],
+  ];
+  const blocks = {
+    "**b**": "strong",
+    "## b": "h2",
+    "2. b": "li",
+    "|b|\n|-|": "th",
+    "> b": "blockquote",
+  };
+  for (const start of starts) {
+    for (const [block, tag] of Object.entries(blocks))
+      assert.deepEqual(texts(`${start}${block}\n</details>`, tag), ["b"], start + block);
+    assert.deepEqual(texts(`${start}~~~\na\n\nb\n~~~`, "pre"), ["a\n\nb\n"], start);
+  }
+  for (const text of ["<p>**b**</p>", "<!-- a --> **b**", "<div>\n    **b**", "- <div>\n  **b**"])
+    assert.deepEqual(texts(text, "strong"), ["b"], text);
+  assert.deepEqual(texts("</details>\n---", "p"), ["</details>"]);
+});
+
+test("HTML stays text, with its indentation, except for a line break", () => {
+  const lines = ['<ul title="*a*">', "  <li>", "    One", "  </li>", "</ul>"];
+  const children = lines.flatMap((line) => [["br", {}, []], line]).slice(1);
+  assert.deepEqual(find(trees(lines.join("\n")), "p")[0]?.[2], children);
+  const script = "<script>\n# a\n\n  __b__ &amp;\n</script>";
+  assert.deepEqual(texts(`<head>\n${script}`, "p"), ["<head>", script]);
+  assert.equal(textOf(trees("<br>\n<BR />\na")), "a");
+});
+
 test("emphasis works beside Chinese, Japanese and Korean punctuation", () => {
   assert.deepEqual(texts("**注意：**请看**「重要」**です。**(참고)**는", "strong"), [
     "注意：",

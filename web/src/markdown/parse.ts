@@ -4,6 +4,7 @@ import cjkFriendly from "markdown-it-cjk-friendly";
 import footnotes from "markdown-it-footnote";
 import { sourcesPlugin, tablesPlugin, unfinishedPlugin, withoutHalfMark } from "./blocks.ts";
 import { takeMissing } from "./extras.ts";
+import { htmlPlugin } from "./html.ts";
 import { linksPlugin } from "./links.ts";
 import { mathsPlugin } from "./maths.ts";
 import type { Parsed, Source, Tree } from "./protocol.ts";
@@ -15,6 +16,7 @@ const SECTION = 8000;
 const markdown = new MarkdownIt({ html: true, linkify: true })
   .use(cjkFriendly)
   .use(footnotes)
+  .use(htmlPlugin)
   .use(linksPlugin)
   .use(mathsPlugin)
   .use(sourcesPlugin)

@@ -52,6 +52,8 @@ function opened(token: Token): Branch {
       const align = attribute(token, "style").replace("text-align:", "");
       return [token.tag, align ? { align } : {}, []];
     }
+    case "html_open":
+      return ["p", { class: "plain" }, []];
     case "s_open":
       return ["del", {}, []];
     case "footnote_reference_open": {
@@ -118,9 +120,9 @@ function leaf(token: Token): Tree {
         [],
       ];
     case "html_block":
+      return ["p", { class: "plain" }, [content.trim()]];
     case "html_inline":
-      if (/^<br\s*\/?>\s*$/i.test(content)) return ["br", {}, []];
-      return type === "html_block" ? ["p", { class: "plain" }, [content.trim()]] : content;
+      return /^<br\s*\/?>$/i.test(content) ? ["br", {}, []] : content;
     case "footnote_ref": {
       const label = String(token.meta?.label);
       return ["sup", {}, [["jump", { name: `mark ${label}`, to: `note ${label}` }, [label]]]];
