@@ -6,7 +6,8 @@ import threading
 import pytest
 
 from tests.support import chat_server
-from tests.support.browser import API_PAGE, FRUGAL_FLAGS, ROOT, ask, start, tool_ends
+from tests.support.browser import API_PAGE, ENDLESS_GRACE, FRUGAL_FLAGS, ROOT, ask, start, tool_ends
+from tests.support.firefox import until
 from tests.support.puppet import agent_file, call, new_conversation, prompt
 
 AGENT = """
@@ -210,6 +211,21 @@ def test_one_tab_writes_and_another_takes_over(world, context):
         conversation = await runtime.conversation({id: 'shared'});
     }""")
     assert ask(second, "Reopened")["text"] == "Heard: Reopened"
+
+
+def test_the_tab_that_has_a_conversation_deletes_it_before_one_that_waits_gets_it(world, context):
+    first, second = context.new_page(), context.new_page()
+    open_stored(first, world, "awaited")
+    ask(first, "Soon gone")
+    start(second, world)
+    second.evaluate(ENDLESS_GRACE)
+    second.evaluate("() => { window.next = runtime.conversation({id: 'awaited'}) }")
+    until(lambda: first.evaluate("navigator.locks.query()")["pending"], "the other tab's wait")
+
+    first.evaluate("runtime.deleteConversation('awaited')")
+
+    second.evaluate("async () => { conversation = await next }")
+    assert texts(second) == []
 
 
 def test_two_apps_on_one_origin_keep_apart(world, page):

@@ -48,6 +48,9 @@ _FETCH_STORED = b"""if (window.Cache) {
 }
 """
 
+#: A tab's first try for a lock lasts a second. This makes it last until the lock is free.
+ENDLESS_GRACE = "void (AbortSignal.timeout = () => new AbortController().signal)"
+
 #: Every key in Cache Storage.
 STORED_URLS = """async () => (await Promise.all((await caches.keys()).map(async (name) =>
     (await (await caches.open(name)).keys()).map(({url}) => url)))).flat()"""

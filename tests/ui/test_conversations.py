@@ -7,7 +7,9 @@ from random import Random
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.chat import HOLD, Chat, host_page, script
+from tests.support.browser import ENDLESS_GRACE
+from tests.support.chat import AGENT, HOLD, Chat, host_page, script
+from tests.support.firefox import until
 
 
 def act(chat, title, action):
@@ -183,6 +185,21 @@ def test_a_bubble_follows_the_visitor_and_another_tab_takes_over(chat_site, cont
     page.close()
     expect(other.replies).to_have_text(["Heard: Hello", "Heard: Me too"])
     expect(other.part("error")).to_have_count(0)
+
+
+def test_a_conversation_is_deleted_while_another_tab_waits_for_it(chat, chat_site):
+    chat.ask("Awaited")
+    with chat.page.context.new_page() as tab:
+        tab.add_init_script(ENDLESS_GRACE)
+        other = Chat(tab, chat_site.url)
+        until(lambda: tab.evaluate("navigator.locks.query()")["pending"], "the other tab's wait")
+
+        act(chat, "Awaited", "Delete")
+        chat.button("Delete conversation").click()
+
+        assert other.idle().messages() == []
+        expect(chat.button("Actions for Awaited")).to_have_count(0)
+        expect(chat.part("error")).to_have_count(0)
 
 
 def test_a_damaged_log_is_reported_and_a_new_conversation_offered(chat):

@@ -145,6 +145,13 @@ export class Link {
     }
   }
 
+  /** The caller must then release the lock, which closing no longer does. */
+  takeLock() {
+    const unlock = this.#unlock;
+    if (unlock) this.#unlock = () => {};
+    return unlock;
+  }
+
   /** Closes it with no word to Python, whose worker has been ended. */
   discard() {
     this.cancelRun();

@@ -58,11 +58,18 @@ export class RemoteRuntime implements Runtime {
 
   async deleteConversation(id: string) {
     this.#requireUser();
-    await (await this.#open.get(id))?.close();
-    await this.#closing.get(id);
-    const release = await this.#lock(id, false);
-    new StreamingReply(this.#session.storage, id).erase();
-    await this.#session.call("delete_stored", [id]).finally(release);
+    const conversation = await this.#open.get(id)?.catch(() => undefined);
+    // Closing would give the lock to a tab that is waiting for it.
+    let release = [...this.#session.links].find((link) => link.id === id)?.takeLock();
+    try {
+      await conversation?.close();
+      await this.#closing.get(id);
+      release ??= await this.#lock(id, false);
+      new StreamingReply(this.#session.storage, id).erase();
+      await this.#session.call("delete_stored", [id]);
+    } finally {
+      release?.();
+    }
   }
 
   async deleteData() {

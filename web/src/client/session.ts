@@ -12,6 +12,7 @@ import { AppStorage, asUser } from "./storage.ts";
 
 /** What a session asks of an open conversation. */
 interface Member {
+  readonly id: string;
   readonly isBusy: boolean;
   readonly holdsOnlyCopy: boolean;
   open(): Promise<unknown>;
@@ -19,6 +20,7 @@ interface Member {
   leave(): void;
   restart(): void;
   discard(): void;
+  takeLock(): (() => void) | undefined;
 }
 
 /** Lives from `load()` until the runtime closes. */

@@ -83,7 +83,8 @@ export function saveAgain(store: ChatStore) {
 
 export function deleteConversation(store: ChatStore, id: string) {
   return changeHistory(store, async () => {
-    if (id === store.state.conversationId) await openConversation(store);
+    // Not awaited: once it has closed, another tab may take it.
+    if (id === store.state.conversationId) openConversation(store);
     await store.state.runtime?.deleteConversation(id);
   });
 }
