@@ -2,6 +2,7 @@
 
 import json
 import re
+import threading
 from random import Random
 
 import pytest
@@ -16,6 +17,18 @@ def act(chat, title, action):
     chat.button("Past conversations").click()
     chat.button(f"Actions for {title}").click()
     chat.button(action).click()
+
+
+def drop_on_list(chat, *paths):
+    box = chat.part("sheet").bounding_box()
+    data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
+    drag = {"x": box["x"] + 100, "y": box["y"] + 100, "data": data}
+    devtools = chat.page.context.new_cdp_session(chat.page)
+    for step in ("dragEnter", "dragOver"):
+        devtools.send("Input.dispatchDragEvent", drag | {"type": step})
+    expect(chat.part("panel")).to_contain_text("Drop an exported conversation to import it")
+    # Over an element that the pointer has only just entered.
+    devtools.send("Input.dispatchDragEvent", drag | {"type": "drop", "y": box["y"] + 25})
 
 
 def test_a_past_conversation_is_renamed_opened_and_deleted(chat):
@@ -50,6 +63,44 @@ def test_an_export_can_be_imported_and_a_wrong_file_is_refused(chat):
 
     expect(chat.replies).to_have_text("Heard: To export")
     expect(chat.part("error")).to_have_count(0)
+
+
+def test_exports_that_are_dropped_on_the_list_are_imported(chat, tmp_path):
+    chat.ask("To drop")
+    export = tmp_path / "export.json"
+    export.write_text(chat.element.evaluate("chat => chat.conversation.export()"))
+    chat.anew().button("Past conversations").click()
+
+    drop_on_list(chat, tmp_path)
+    expect(chat.part("sheet").get_by_role("alert")).to_contain_text("may be a folder")
+    drop_on_list(chat, export, export)
+
+    expect(chat.replies).to_have_text("Heard: To drop")
+    expect(chat.part("file")).to_have_count(0)
+    chat.button("Past conversations").click()
+    expect(chat.button("Actions for To drop")).to_have_count(3)
+
+
+def test_an_agent_that_takes_no_files_imports_an_export_dropped_as_it_starts(
+    chat, site, page, tmp_path
+):
+    chat.ask("From afar")
+    export = tmp_path / "export.json"
+    export.write_text(chat.element.evaluate("chat => chat.conversation.export()"))
+    site.build(AGENT + "model.takes_files = False")
+    may_start = threading.Event()
+    site.intercept = lambda exchange: "/assets/app-" in exchange.path and not may_start.wait(60)
+    other = Chat(page, site.url)
+    other.button("Past conversations").click()
+
+    drop_on_list(other, export)
+    may_start.set()
+
+    expect(other.replies).to_have_text("Heard: From afar")
+    expect(other.button("Attach files")).to_have_count(0)
+    other.button("Past conversations").click()
+    drop_on_list(other, export)
+    expect(other.part("sheet")).to_have_count(0)
 
 
 def test_a_large_export_and_its_import_show_how_far_they_are(chat):

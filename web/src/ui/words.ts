@@ -132,6 +132,7 @@ export const ENGLISH = {
   exportMarkdown: "Export Markdown",
   exportJson: "Export JSON, with every version",
   import: "Import a conversation",
+  dropImport: "Drop an exported conversation to import it",
   exporting: "Exporting… {percent}",
   importing: "Importing… {percent}",
   files: "Files",

@@ -3,7 +3,7 @@ import type { Conversation, TransferOptions } from "../../api.ts";
 import { download } from "../browser/files.ts";
 import { type ChatState, isRunning, type Sheet } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
-import { openConversation } from "./connection.ts";
+import { openConversation, startRuntime } from "./connection.ts";
 import { attempt } from "./problems.ts";
 import { refreshHistory } from "./refresh.ts";
 
@@ -64,10 +64,16 @@ export function exportConversation(
   );
 }
 
-export function importConversation(store: ChatStore, file: File) {
+/** Opens the last of them. */
+export function importConversations(store: ChatStore, files: File[]) {
   return transfer(store, "importing", (options) =>
     attempt(store, async () => {
-      const id = await store.state.runtime?.importConversation(file, options);
+      await startRuntime(store);
+      let id: string | undefined;
+      for (const file of files) {
+        id = await store.state.runtime?.importConversation(file, options);
+        await refreshHistory(store);
+      }
       // If the visitor has gone back to their conversation meanwhile, they stay there.
       if (id && store.state.sheet) switchConversation(store, id);
     }),

@@ -6,7 +6,7 @@ import type { StoredConversation } from "../../events.ts";
 import {
   deleteConversation,
   exportConversation,
-  importConversation,
+  importConversations,
   renameConversation,
   showStep,
   switchConversation,
@@ -22,9 +22,7 @@ export function historyList(view: View, sheet: Sheet) {
   if (!state.runtime) {
     return when(isLoading(state), () => html`<p class="about quiet">${say("starting")}</p>`);
   }
-  const picked = onFilesPicked(([file]) => {
-    if (file) importConversation(store, file);
-  });
+  const picked = onFilesPicked((files) => importConversations(store, files));
   return html`${when(sheet.conversations?.length === 0, () => html`<p class="about quiet">${say("noHistory")}</p>`)}
     ${repeat(
       sheet.conversations ?? [],

@@ -4,7 +4,7 @@ import { repeat } from "lit/directives/repeat.js";
 import { when } from "lit/directives/when.js";
 import { attachFiles } from "../actions/composer.ts";
 import { openSheet, setDragging, toggleBubble } from "../actions/frame.ts";
-import { switchConversation } from "../actions/history.ts";
+import { importConversations, switchConversation } from "../actions/history.ts";
 import { showLatest } from "../actions/thread.ts";
 import { takesFiles } from "../state/state.ts";
 import { iconButton } from "./controls.ts";
@@ -21,20 +21,20 @@ export function shell(view: View) {
   const { state, store, say, isBubble } = view;
   const title = state.words.title ?? state.manifest?.title ?? "";
   const isCovered = Boolean(state.sheet);
+  const importsDrops = state.sheet?.name === "history";
   const key = (event: KeyboardEvent) => onKey(view, event);
   const drag = (event: DragEvent) => {
     if (!event.dataTransfer?.types.includes("Files")) return;
     event.preventDefault();
-    if (!takesFiles(state)) {
-      event.dataTransfer.dropEffect = "none";
-      return;
-    }
-    setDragging(store, event.type === "dragover");
-    if (event.type === "drop") attachFiles(store, event.dataTransfer.files);
+    const isWanted = importsDrops ? !state.transfer : takesFiles(state);
+    setDragging(store, isWanted && event.type === "dragover");
+    const take = importsDrops ? importConversations : attachFiles;
+    if (!isWanted) event.dataTransfer.dropEffect = "none";
+    else if (event.type === "drop") take(store, [...event.dataTransfer.files]);
   };
   return html`<div class="root ${isBubble ? "bubble" : "inline"}" @keydown=${key} @keyup=${key} @keypress=${key}>
     <div class="panel" part="panel" tabindex="-1" role=${isBubble ? "dialog" : "group"} aria-label=${title || say("title")}
-      aria-modal=${view.fillsScreen ? "true" : nothing} ?hidden=${!view.isShown} @dragover=${drag} @dragleave=${drag} @drop=${drag}>
+      aria-modal=${view.fillsScreen ? "true" : nothing} ?hidden=${!view.isShown} @dragenter=${drag} @dragover=${drag} @dragleave=${drag} @drop=${drag}>
       <div class="header" part="header" ?inert=${isCovered}>${header(view, title)}</div>
       <div class="middle" ?inert=${isCovered}>
         <div class="scroller" part="messages" role="log" aria-live="off" aria-label=${say("messages")} tabindex="0">
@@ -44,7 +44,7 @@ export function shell(view: View) {
       </div>
       <div class="foot" ?inert=${isCovered}>${footer(view)}</div>
       ${when(state.sheet, (sheet) => sheetPanel(view, sheet))}
-      ${when(state.dragging, () => html`<div class="drop">${say("drop")}</div>`)}
+      ${when(state.dragging, () => html`<div class="drop">${say(importsDrops ? "dropImport" : "drop")}</div>`)}
     </div>
     ${when(isBubble, () => launcher(view))}
     <div class="unseen" aria-live="polite">${repeat(
