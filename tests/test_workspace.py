@@ -11,13 +11,23 @@ MB = 2**20
 
 
 @pytest.mark.parametrize(
-    "path", ["../a", "a/../../b", "/a", "C:\\a", "..\\a", "", ".", "a\0", "a\nb", "x" * 1025]
+    "path", ["../a", "a/../../b", "/a", "C:\\a", "..\\a", "", ".", "a\0", "a\nb"]
 )
 def test_no_path_leaves_the_workspace(path):
     files = Workspace()
     with pytest.raises(FileError, match=r"outside|not a file name"):
         files.write(path, "x")
     assert not files and path not in files
+
+
+def test_a_long_path_is_refused_with_its_length_and_the_limit():
+    files = Workspace()
+    files.write("x" * 1024, "x")
+    with pytest.raises(
+        FileError, match="too long: it has 1,025 characters, and the limit is 1,024"
+    ):
+        files.write("y" * 1025, "x")
+    assert len(files) == 1
 
 
 def test_a_path_has_one_spelling():

@@ -7,6 +7,7 @@ from py_agent.errors import FileError
 
 #: Where models expect a conversation's files to be, from the hosted notebooks that they know.
 NOTEBOOK_FOLDER = "/mnt/data"
+_LONGEST_PATH = 1024
 _LARGEST_VIEWABLE = 5 * 2**20
 
 # A model is shown only what its bytes prove it to be: a provider refuses a mislabelled image,
@@ -32,7 +33,12 @@ def clean_path(path: str) -> str:
     names = [name for name in text.split("/") if name not in ("", ".")]
     if text.startswith("/") or re.match("[A-Za-z]:/", text) or ".." in names:
         raise FileError(f"{text!r} is outside the conversation's files. Use a relative path.")
-    if not names or len(text) > 1024 or re.search("[\x00-\x1f\x7f\ud800-\udfff]", text):
+    if len(text) > _LONGEST_PATH:
+        raise FileError(
+            f"The path that begins {text[:40]!r} is too long: it has {len(text):,} characters, and "
+            f"the limit is {_LONGEST_PATH:,}."
+        )
+    if not names or re.search("[\x00-\x1f\x7f\ud800-\udfff]", text):
         raise FileError(f"{text[:80]!r} is not a file name.")
     return "/".join(names)
 
