@@ -3,12 +3,13 @@
 import os
 import posixpath
 from base64 import b64decode
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence, Sized
 
 from py_agent.errors import FileError, UsageError
 from py_agent.messages import File, Part, Text, UserMessage, attached_line
 from py_agent.toolkit.files import SHOWN_TYPES, clean_path, shown_media_type
-from py_agent.workspace import Workspace
+from py_agent.workspace import MAX_FILES, Workspace
 
 Attachment = File | os.PathLike[str] | tuple[str, bytes]
 
@@ -18,9 +19,10 @@ def attach(
 ) -> tuple[list[str], list[str], list[File]]:
     """Save all of them or none. Returns their paths, the new ones, and what a model is shown."""
     trial, names, shown = Workspace(files), [], []
+    namer = _Namer(trial)
     for attachment in as_list(attachments):
         name, data, media_type = read_attachment(attachment, trial)
-        name = _free_name(trial, clean_path(name), data)
+        name = namer.path_for(clean_path(name), data)
         trial[name] = data
         names.append(name)
         if media_type:
@@ -33,7 +35,18 @@ def attach(
 def as_list(attachments: Iterable[Attachment]) -> Iterable[Attachment]:
     if isinstance(attachments, str | bytes | File | os.PathLike):
         raise UsageError("attachments takes a list.")
+    if isinstance(attachments, Sized):
+        check_count(len(attachments))
     return attachments
+
+
+def check_count(count: int) -> None:
+    """For before the attachments are read, which takes long for thousands."""
+    if count > MAX_FILES:
+        raise FileError(
+            f"A conversation may have {MAX_FILES:,} files, and these would make {count:,}. "
+            "Attach fewer."
+        )
 
 
 def prompt_message(text: str, names: Sequence[str], shown: Iterable[Part]) -> UserMessage:
@@ -71,10 +84,21 @@ def read_attachment(attachment: Attachment, files: Workspace) -> tuple[str, byte
     raise UsageError(f"An attachment is a File, a Path or (name, bytes), not {attachment!r:.60}.")
 
 
-def _free_name(files: Workspace, name: str, data: bytes) -> str:
-    stem, extension = posixpath.splitext(name)
-    number = 1
-    while files.get(name, data) != data:
-        number += 1
-        name = f"{stem}-{number}{extension}"
-    return name
+class _Namer:
+    """Numbers attachments whose name another file has. Lives while one message's are saved."""
+
+    def __init__(self, files: Workspace) -> None:
+        self._files = files
+        #: By name, how many paths have been tried, so that thousands of one name try each once.
+        self._tried: Counter[str] = Counter()
+        self._paths: dict[tuple[str, bytes], str] = {}
+
+    def path_for(self, name: str, data: bytes) -> str:
+        """The first that is free, or has these very bytes."""
+        stem, extension = posixpath.splitext(name)
+        while (name, data) not in self._paths:
+            self._tried[name] += 1
+            number = self._tried[name]
+            path = f"{stem}-{number}{extension}" if number > 1 else name
+            self._paths.setdefault((name, self._files.get(path, data)), path)
+        return self._paths[name, data]

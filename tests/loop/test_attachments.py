@@ -33,6 +33,20 @@ async def test_an_attachment_never_overwrites_another_file():
     assert result.messages[0].text == "[Attached: a-2.txt, a-3.txt]"
 
 
+async def test_attachments_of_one_name_take_the_first_path_that_is_free_or_has_their_bytes():
+    conversation = Conversation(Agent(Mock(["ok"])))
+    conversation.files.update({"a.txt": b"0", "a-3.txt": b"3"})
+    contents = [b"1", b"4", b"3", b"0", b"1"]
+    result = await conversation.send("", attachments=[("a.txt", data) for data in contents])
+    assert result.messages[0].attachments == ("a-2.txt", "a-4.txt", "a-3.txt", "a.txt", "a-2.txt")
+
+
+async def test_too_many_attachments_are_refused_before_any_is_read(tmp_path):
+    missing = [tmp_path / f"{number}.txt" for number in range(10_001)]
+    with pytest.raises(FileError, match="10,000 files, and these would make 10,001"):
+        Conversation(Agent(Mock())).send("Look", attachments=missing)
+
+
 @pytest.mark.parametrize(
     ("bad", "error"),
     [

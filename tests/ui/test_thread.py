@@ -151,6 +151,35 @@ def test_a_dropped_folder_is_named_and_removed(chat, tmp_path):
     expect(chat.part("file")).to_have_count(0)
 
 
+def test_too_many_files_are_refused_before_any_is_read_or_drawn(chat):
+    chat.page.evaluate("""() => {
+        window.many = Array.from({ length: 10001 }, (_, number) => new File([], `${number}.txt`));
+    }""")
+    chat.element.evaluate("chat => chat.send('Read these', { attachments: many })")
+    expect(chat.part("error")).to_contain_text("may have 10,000 files")
+    expect(chat.box).to_have_value("Read these")
+    expect(chat.part("file")).to_have_count(0)
+    chat.part("error").get_by_role("button", name="Close").click()
+
+    chat.part("composer").locator("[type=file]").evaluate("""(input) => {
+        Object.defineProperty(input, "files", { value: many, configurable: true });
+        input.dispatchEvent(new Event("change"));
+        delete input.files;
+    }""")
+    expect(chat.part("error")).to_contain_text("may have 10,000 files")
+    expect(chat.part("file")).to_have_count(0)
+
+    # Had reading begun, the first file would have been refused for its size.
+    refusal = chat.element.evaluate("""async ({ conversation }) => {
+        await conversation.send("One", { attachments: [many.pop()] }).result;
+        many[0] = new File([new Uint8Array(51 * 2 ** 20)], "large");
+        const run = conversation.send("More", { attachments: window.many });
+        delete window.many;
+        return run.result.catch(({ kind, message }) => `${kind}: ${message}`);
+    }""")
+    assert refusal.startswith("file: A conversation may have 10,000 files, and these would make")
+
+
 def test_the_visitors_file_names_the_conversation_and_leads_the_files(chat):
     file = {"name": "sales.csv", "mimeType": "text/csv", "buffer": b"a,b"}
     chat.part("composer").locator("[type=file]").set_input_files(file)

@@ -70,7 +70,9 @@ def read_piece(blob: JsBlob, start: int) -> bytes:
     from pyodide.ffi import JsException
 
     try:
-        piece = take(bridge.read_blob(blob.slice(start, start + PIECE_BYTES)))
+        # A slice costs a message to the browser's main process, which adds up over many files.
+        part = blob if blob.size <= PIECE_BYTES else blob.slice(start, start + PIECE_BYTES)
+        piece = take(bridge.read_blob(part))
     except JsException:
         piece = None
     if piece is None or len(piece) < min(PIECE_BYTES, blob.size - start):

@@ -18,12 +18,14 @@ from py_agent.hosts.browser.previews import ShownOutput, shown_output
 from py_agent.hosts.browser.restart import keep_reply
 from py_agent.hosts.browser.rpc.answers import ConversationState, FileContent, FileSize, Remembered
 from py_agent.hosts.browser.sandbox.recent import recent
+from py_agent.log.attachments import check_count
 from py_agent.log.export import JsonExport
 from py_agent.log.shared import MEMORIES
 from py_agent.log.versions import Fork, forks
 from py_agent.messages import Message
 from py_agent.run import Run, RunResult
 from py_agent.toolkit import jsonio
+from py_agent.toolkit.files import clean_path
 from py_agent.toolkit.jsonio import JsonObject
 from py_agent.toolkit.validation import validate
 from py_agent.workspace import check_size
@@ -50,7 +52,7 @@ class ConversationMethods:
     async def send(
         self, prompt: str, agent: str | None, id: str | None, *, attachments: Iterable[JsFile] = ()
     ) -> RunResult[Any]:
-        files = _read(attachments)
+        files = _read(attachments, self._conversation.files)
         run = self._conversation.send(prompt, agent=agent, attachments=files, message_id=id)
         return await self._result(run)
 
@@ -63,7 +65,7 @@ class ConversationMethods:
     async def edit(
         self, id: str, prompt: str, keeps_files: bool, *, attachments: Iterable[JsFile] = ()
     ) -> RunResult[Any]:
-        files = None if keeps_files else _read(attachments)
+        files = None if keeps_files else _read(attachments, ())
         return await self._result(self._conversation.edit(id, prompt, attachments=files))
 
     async def regenerate(self, id: str | None) -> RunResult[Any]:
@@ -90,12 +92,14 @@ class ConversationMethods:
         return await self._conversation.withdraw(id)
 
     async def steer(self, text: str, id: str | None, *, attachments: Iterable[JsFile] = ()) -> None:
-        await self._conversation.steer(text, attachments=_read(attachments), message_id=id)
+        files = _read(attachments, self._conversation.files)
+        await self._conversation.steer(text, attachments=files, message_id=id)
 
     async def follow_up(
         self, text: str, id: str | None, *, attachments: Iterable[JsFile] = ()
     ) -> None:
-        await self._conversation.follow_up(text, attachments=_read(attachments), message_id=id)
+        files = _read(attachments, self._conversation.files)
+        await self._conversation.follow_up(text, attachments=files, message_id=id)
 
     async def decide(self, call_id: str, approve: bool, reason: str | None) -> None:
         await self._conversation.decide(call_id, approve=approve, reason=reason)
@@ -239,8 +243,11 @@ def memory_name() -> str | None:
     return next((plugin_name(each) for each in plugins if each.lists_memories), None)
 
 
-def _read(files: Iterable[JsFile]) -> Iterator[tuple[str, bytes]]:
+def _read(attachments: Iterable[JsFile], beside: Iterable[str]) -> Iterator[tuple[str, bytes]]:
     """One at a time, so that a limit refuses them before all are in memory."""
+    if files := list(attachments):
+        check_count(len(files))
+        check_count(len({*beside, *(clean_path(file.name) for file in files)}))
     for file in files:
         check_size(file.name, file.size)
         yield file.name, from_blob(file)

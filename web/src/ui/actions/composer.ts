@@ -3,7 +3,10 @@ import { isRunning, lastingProblem, type Prompt, takesFiles } from "../state/sta
 import type { ChatStore } from "../state/store.ts";
 import { restartRuntime, startRuntime } from "./connection.ts";
 import { addFiles, replaceDraft, returnToDraft } from "./draft.ts";
+import { reportProblem } from "./problems.ts";
 import { sendDuringRun, sendWhenReady } from "./runs.ts";
+
+const MAX_FILES = 10_000;
 
 interface SubmitOptions {
   /** Sent in place of the draft's text, which stays in the box. */
@@ -23,7 +26,15 @@ export function submit(store: ChatStore, { suggestion, afterRun = false }: Submi
 /** For `chat.send`. What the visitor has typed stays in the box. */
 export function sendForPage(store: ChatStore, prompt: Prompt) {
   store.update({ sheet: undefined });
-  if (!sendPrompt(store, prompt, false)) returnToDraft(store, prompt);
+  if (refusesCount(store, prompt.files)) returnToDraft(store, { ...prompt, files: [] });
+  else if (!sendPrompt(store, prompt, false)) returnToDraft(store, prompt);
+}
+
+/** Python would refuse them too, but only after seconds of checking and drawing each one. */
+function refusesCount(store: ChatStore, { length }: File[]) {
+  const isOver = length > MAX_FILES;
+  if (isOver) reportProblem(store, "action", "A conversation may have 10,000 files. Attach fewer.");
+  return isOver;
 }
 
 /** False if the visitor must first name a model. */
@@ -47,8 +58,10 @@ function sendPrompt(store: ChatStore, prompt: Prompt, afterRun: boolean) {
 }
 
 export function attachFiles(store: ChatStore, files: Iterable<File>) {
-  if (!takesFiles(store.state)) return;
-  addFiles(store, [...files]);
+  const added = [...files];
+  if (!takesFiles(store.state) || refusesCount(store, [...store.state.draft.files, ...added]))
+    return;
+  addFiles(store, added);
   startRuntime(store);
   focusPrompt(store);
 }
