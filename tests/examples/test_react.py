@@ -47,6 +47,9 @@ def test_the_built_app_has_context_a_page_tool_a_renderer_and_a_question(app, si
     expect(chat.replies.last).to_have_text("Grace, the Duo tent should suit you.")
     page.locator(".product").get_by_role("button", name="Add to cart").click()
     expect(page.locator(".product")).to_contain_text("Add another")
+    for scheme, colour in (("dark", "rgb(29, 51, 39)"), ("light", "rgb(231, 243, 236)")):
+        page.emulate_media(color_scheme=scheme)
+        expect(page.locator(".product")).to_have_css("background-color", colour)
     chat.idle().send("Add a sleeping bag")
     expect(page.get_by_text("Cart: Duo tent, Sleeping bag")).to_be_visible()
     chat.idle().send("**Hello**")
