@@ -170,7 +170,22 @@ def test_a_visitor_who_has_the_model_gets_a_redeploys_new_pages(site, page, embe
             ask_until(page, "Any careers or employment openings?", role)
 
 
-def test_dev_serves_the_site_with_the_bubble_and_follows_its_changes(built_runtime, shop, page):
+def use_the_inspector_beside_and_over_the_bubble(chat):
+    """A click waits until nothing covers its target."""
+    page = chat.page
+    inspector = page.get_by_role("complementary", name="Inspector")
+    page.add_style_tag(content="main { height: 300vh } aside { display: none }")
+    for width, style in ((1280, "none"), (360, "none"), (360, "scale(1)")):
+        page.set_viewport_size({"width": width, "height": 640})
+        page.evaluate("style => { document.body.style.transform = style; scrollBy(0, 9) }", style)
+        inspector.get_by_role("button", name="Inspect").click()
+        expect(inspector.get_by_role("button", name="Events")).to_be_in_viewport(ratio=1)
+        if width == 1280:
+            chat.box.click()
+        inspector.get_by_role("button", name="Close the inspector").click()
+
+
+def test_dev_serves_the_site_with_bubble_and_inspector_and_follows_it(built_runtime, shop, page):
     folder = write(shop.parent / "assistant", {"agent.py": AGENT})
     command = [sys.executable, "-m", "py_agent", "dev", "agent.py", "--site", shop, "--port", "0"]
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
@@ -188,6 +203,7 @@ def test_dev_serves_the_site_with_the_bubble_and_follows_its_changes(built_runti
             chat.send("Are you hiring?")
 
             expect(chat.replies).to_contain_text("a driver")
+            use_the_inspector_beside_and_over_the_bubble(chat)
             names = ("style.css", ".secret", "%2e%2e/assistant/agent.py")
             assert [httpx.get(url + name).status_code for name in names] == [200, 404, 404]
             assert (shop / "index.html").read_text() == SHOP["index.html"]

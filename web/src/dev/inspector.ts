@@ -6,6 +6,7 @@ import type { PyAgentChat } from "../api.ts";
 import { AppStorage } from "../client/storage.ts";
 import type { AgentEvent, Message } from "../events.ts";
 import { messageOf } from "../protocol.ts";
+import { isBubble } from "../ui/places.ts";
 import styles from "./inspector.css";
 
 const MAX_EVENTS = 500;
@@ -35,13 +36,16 @@ interface Request {
 }
 
 export function inspect(chat: PyAgentChat) {
-  const host = document.createElement("aside");
+  // Not an <aside>, which a site may have styles for.
+  const host = document.createElement("py-agent-inspector");
   const root = host.attachShadow({ mode: "open" });
   const sheet = new CSSStyleSheet();
   sheet.replaceSync(styles);
   root.adoptedStyleSheets = [sheet];
+  host.role = "complementary";
   host.ariaLabel = "Inspector";
   chat.after(host);
+  if (isBubble(chat)) float(host, chat);
 
   const storage = new AppStorage("inspector");
   const rows: Record<(typeof TABS)[number], Row[]> = {
@@ -150,6 +154,19 @@ export function inspect(chat: PyAgentChat) {
     show(tab);
   });
   changed();
+}
+
+/** A site's page has no room for it. In the top layer, neither the page nor the chat can cover it. */
+function float(host: HTMLElement, chat: PyAgentChat) {
+  host.popover = "manual";
+  host.showPopover();
+  // A bubble may enter the top layer too, where the last to come is in front.
+  const raise = ({ target }: Event) => {
+    if (!(target as Element).matches(":popover-open")) return;
+    host.hidePopover();
+    host.showPopover();
+  };
+  chat.shadowRoot?.addEventListener("toggle", raise, { capture: true });
 }
 
 function eventRow(event: AgentEvent, ms: number): Row {
