@@ -9,6 +9,7 @@ import httpx
 from playwright.sync_api import expect
 
 from tests.support.chat import Chat
+from tests.support.firefox import until
 
 AGENT = """from py_agent import Agent
 from py_agent.providers import Mock
@@ -40,6 +41,45 @@ def test_each_save_shows_in_the_open_page(built_runtime, tmp_path, page):
         finally:
             process.terminate()
 
+
+def test_a_failure_to_import_the_agent_file_reaches_the_terminal(built_runtime, tmp_path, page):
+    path, log = tmp_path / "agent.py", tmp_path.with_suffix(".log")
+    path.write_text(AGENT + "print('So far', end='')\n1 / 0\n")
+    command = [sys.executable, "-m", "py_agent", "dev", path, "--port", "0"]
+    with (
+        log.open("w") as errors,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as process,
+    ):
+        try:
+            url = re.search(r"http://127\.0\.0\.1:\d+/", process.stdout.readline())[0]
+            chat = Chat(page, url)
+            expect(chat.part("error")).to_contain_text("ZeroDivisionError")
+            until(lambda: "ZeroDivisionError" in log.read_text(), "the traceback")
+            assert re.search(
+                r'(?s)agent.py:4: So far\nTraceback.*"agent.py", line 5', log.read_text()
+            )
+
+            with page.expect_navigation():
+                path.write_text(FAILS_IN_THE_SANDBOX)
+            chat.send("Go")
+            until(lambda: "KeyError: 'here'" in log.read_text(), "the sandbox's traceback")
+            assert 'File "agent.py", line 6' in log.read_text()
+        finally:
+            process.terminate()
+
+
+FAILS_IN_THE_SANDBOX = """import sys
+from py_agent import Agent, tool
+from py_agent.providers import Call, Mock
+
+if "py_agent.hosts.browser.worker" not in sys.modules:
+    raise KeyError("here")
+
+def nothing():
+    pass
+
+agent = Agent(Mock([Call("nothing"), "Done."]), tools=[nothing])
+"""
 
 FAILING = """from py_agent import Agent, tool
 from py_agent.providers import Call, Mock

@@ -1,9 +1,11 @@
 """Prepares the agent worker for an author who is watching it."""
 
+import sys
 from collections import deque
 from dataclasses import asdict
 
 from py_agent.agent import roster
+from py_agent.errors import UsageError
 from py_agent.hosts.browser.app import agents
 from py_agent.hosts.browser.dev import output
 from py_agent.hosts.browser.javascript import bridge
@@ -41,5 +43,10 @@ requests = RequestLog()
 def install() -> None:
     """Call it before the agent file is imported, as that may print."""
     output.capture(lambda **fields: bridge.dev_output(jsonio.dumps(secrets.scrub(fields))))
-    for agent in roster(agents()).values():
+    try:
+        team = roster(agents())
+    except UsageError as error:
+        print(error, file=sys.stderr)
+        raise
+    for agent in team.values():
         object.__setattr__(agent, "plugins", (*agent.plugins, requests))

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from py_agent.agent import roster
-from py_agent.errors import ToolError
+from py_agent.errors import ToolError, UsageError
 from py_agent.hosts.browser.app import agents, app, is_dev
 from py_agent.hosts.browser.sandbox.guest.link import Detector, Link, send
 from py_agent.hosts.browser.sandbox.guest.main import Runner
@@ -23,11 +23,15 @@ _USE_FETCH = (
 
 
 def start() -> Runner:
-    tools = {
-        (agent.name, tool.name): tool
-        for agent in roster(agents()).values()
-        for tool in agent.own_tools
-    }
+    try:
+        team = roster(agents())
+    except UsageError as error:
+        if is_dev():
+            send(
+                "output", text=f"Importing the agent file in the sandbox failed:\n{error}", place=""
+            )
+        raise
+    tools = {(agent.name, tool.name): tool for agent in team.values() for tool in agent.own_tools}
     detector = Detector()
     # Not sooner: the agent worker has shown what importing the file prints.
     if is_dev():
