@@ -216,7 +216,8 @@ async def titled_log():
     with pytest.raises(RunError):
         await conversation.regenerate()
     await conversation.switch(reply.id)
-    await conversation.switch(json.loads((await store.load("c"))[-2])["id"])
+    [branch] = [each for each in map(json.loads, await store.load("c")) if each["type"] == "branch"]
+    await conversation.switch(branch["id"])
     return await store.load("c")
 
 

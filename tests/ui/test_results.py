@@ -1,4 +1,4 @@
-"""What a reply showed stays as it was: its files, their previews, and a text that was carried on."""
+"""What a reply showed stays as it was: its files, and a text that was carried on."""
 
 import io
 from datetime import date

@@ -54,6 +54,7 @@ test("a streamed item grows, and is the same object once its message has ended",
   assert.deepEqual(streamed, {
     kind: "text",
     agent: "a",
+    run: transcript.run,
     text: "Hello",
     done: false,
     messageId: "m",
@@ -89,10 +90,11 @@ test("a discarded attempt vanishes", () => {
 test("a reply that was stopped or cut off is followed by a note", () => {
   const transcript = transcriptOf(
     reply([text("One")], { stop: "aborted" }),
+    user([text("More")]),
     reply([text("Two")], { stop: "length" }),
   );
 
-  assert.deepEqual(texts(transcript), ["One", "stopped", "Two", "cutOff"]);
+  assert.deepEqual(texts(transcript), ["One", "stopped", "More", "Two", "cutOff"]);
 });
 
 test("a sub-agent's reply goes under its call, without its task", () => {

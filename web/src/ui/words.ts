@@ -173,6 +173,7 @@ export const ENGLISH = {
   exportMarkdown: "Export as text",
   exportJson: "Export a backup, with every version",
   import: "Import a conversation",
+  dropImport: "Drop an exported conversation to import it",
   exporting: "Exporting… {percent}",
   importing: "Importing… {percent}",
   files: "Files",
