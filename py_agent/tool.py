@@ -24,7 +24,7 @@ from py_agent.errors import SandboxLost, ToolError, UsageError
 from py_agent.messages import File, Status
 from py_agent.schema.approval import check_approval
 from py_agent.schema.parameters import Signature, parameters_of, underlying
-from py_agent.toolkit import jsonio
+from py_agent.toolkit import charts, jsonio
 from py_agent.toolkit.failures import advice_on_threads, log_failure
 from py_agent.toolkit.jsonio import JsonObject
 from py_agent.toolkit.origins import listed_origin
@@ -59,7 +59,8 @@ class ToolResult:
     def __post_init__(self) -> None:
         try:
             content = jsonio.round_trip(self.content)
-            details = None if self.details is None else jsonio.round_trip(self.details)
+            details = charts.with_stored_charts(self.details)
+            details = None if details is None else jsonio.round_trip(details)
         except ValueError as error:
             raise ToolError(f"The tool's result cannot be turned into JSON: {error}") from None
         text = content if isinstance(content, str) else jsonio.dumps(content)
@@ -385,6 +386,8 @@ async def result_of(value: Any) -> ToolResult:
         value = [item async for item in value]
     if isinstance(value, File):
         return ToolResult(value.name, files=[value])
+    if charts.is_altair(value) and (chart := charts.display_of(value)):
+        return ToolResult(charts.describe(chart), {"displays": [chart]})
     return value if isinstance(value, ToolResult) else ToolResult(value)
 
 

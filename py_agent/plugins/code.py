@@ -29,7 +29,8 @@ def run_python(code: str, ctx: ToolContext) -> None:
     Variables last between calls, and top-level await works. The working directory holds the
     conversation's files, also at /mnt/data. The user sees images that you save there (PNG, JPEG
     or SVG), and can download other files. As in a notebook, the user sees each figure, and each
-    table that you display() or end with. There is no network, input(), thread or subprocess.
+    table or interactive chart that you display() or end with. A chart is Altair's, or a Vega-Lite
+    dict with "$schema" and inline data. There is no network, input(), thread or subprocess.
     """
 
 

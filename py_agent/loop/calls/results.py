@@ -13,6 +13,7 @@ from py_agent.loop.run_scope import Ended, RunScope
 from py_agent.loop.team import Transfer
 from py_agent.messages import Part, ProposalOutcome, Text, ToolCall, ToolMessage, UserMessage
 from py_agent.tool import ToolResult
+from py_agent.toolkit import charts
 from py_agent.workspace import FileUse
 
 
@@ -77,7 +78,8 @@ def _log_result(
     journal = agent.journal
     read = sorted(p for p in paths if p in agent.state.files or p in journal.files.unsaved) or None
     approval, status, details = agent.state.approvals.get(call.id), result.status, result.details
-    extras: list[Part] = list(result.files)
+    extras: list[Part] = [Text(f"\n{n}") for n in charts.descriptions(details, result.content)]
+    extras += result.files
     if approval and approval.approved and approval.reason:
         extras.insert(0, Text(f"\n[The user approved this call, and said: {approval.reason}]"))
     if call.id in agent.thread.open:

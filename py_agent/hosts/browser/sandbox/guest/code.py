@@ -28,7 +28,7 @@ from py_agent.hosts.browser.sandbox.guest.notebook.stray_files import StrayFiles
 from py_agent.hosts.browser.sandbox.guest.output import Output, Terminal, shortened
 from py_agent.hosts.browser.sandbox.guest.own_files import OpenFiles, OwnModules, allow_own_imports
 from py_agent.tool import Response, ToolContext, ToolResult
-from py_agent.toolkit import jsonio
+from py_agent.toolkit import charts, jsonio
 from py_agent.toolkit.jsonio import JsonObject
 
 #: Where no file of the code's own is expected.
@@ -185,6 +185,8 @@ async def _javascript(code: str, output: Output, ctx: ToolContext) -> ToolResult
         raise SandboxLost("ran out of memory")
     if "error" in ending:
         return ToolResult(shortened(ending["error"]), status="error")
+    if chart := charts.display_in_json(ending["value"] or ""):
+        return ToolResult(charts.describe(chart), {"displays": [chart]})
     return ToolResult(shortened(ending["value"] or ""))
 
 

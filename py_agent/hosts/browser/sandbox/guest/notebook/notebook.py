@@ -1,4 +1,4 @@
-"""Gives code `display()` and `plt.show()`, and shows what each call leaves."""
+"""Gives code `display()`, `plt.show()` and `chart.show()`, and shows what each call leaves."""
 
 import builtins
 import importlib.util
@@ -36,6 +36,7 @@ class Notebook:
         self._figures = _Figures(Path(root).resolve(), self.display)
         vars(builtins)["display"] = self.display
         after_import("matplotlib.pyplot", self._figures.change_pyplot)
+        after_import("altair", self._change_altair)
         # pandas hides the middle columns of a table that is wider than the terminal.
         os.environ["COLUMNS"] = "200"
 
@@ -67,6 +68,11 @@ class Notebook:
             except Exception as error:
                 lines.append(f"[A figure could not be drawn: {type(error).__name__}: {error}]")
         return "\n".join(filter(None, lines))
+
+    def _change_altair(self, altair: Any) -> None:
+        """Its own methods need IPython."""
+        mixin = altair.TopLevelMixin
+        mixin.show = mixin.display = lambda chart, *args, **options: self.display(chart)
 
 
 def _is_figure(value: Any) -> bool:

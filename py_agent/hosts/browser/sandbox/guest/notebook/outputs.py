@@ -1,4 +1,4 @@
-"""What one call's code shows, besides what it prints: images, HTML and Markdown."""
+"""What one call's code shows, besides what it prints: charts, images, HTML and Markdown."""
 
 import re
 from base64 import b64decode, b64encode
@@ -7,6 +7,7 @@ from itertools import count
 from typing import Any
 
 from py_agent.messages import File
+from py_agent.toolkit import charts
 from py_agent.toolkit.files import shown_media_type
 from py_agent.toolkit.jsonio import JsonObject
 from py_agent.workspace import Workspace
@@ -46,7 +47,13 @@ class Outputs:
         return any(each["type"] != "image" for each in self.displays)
 
     def add(self, value: Any) -> str:
-        kind, data = _richest_form(value)
+        chart, bundle = charts.display_of(value), None
+        if not chart:
+            bundle = _ask(value, "_repr_mimebundle_", include=None, exclude=None)
+            chart = charts.display_in_bundle(bundle)
+        if chart:
+            return self._add_chart(chart)
+        kind, data = _richest_form(value, bundle)
         if kind is None:
             return repr(value)
         if kind in _EXTENSIONS:
@@ -79,6 +86,12 @@ class Outputs:
             self.images.append(File(path, shown, b64encode(data).decode()))
         return f"[Shown to the user: {path}]"
 
+    def _add_chart(self, chart: JsonObject) -> str:
+        if problem := self._problem():
+            return problem
+        self.displays.append(chart)
+        return charts.describe(chart)
+
     def _problem(self, characters: int = 0) -> str | None:
         if characters > _LONGEST_MARKUP:
             return f"[Not shown to the user: it has over {_LONGEST_MARKUP:,} characters.]"
@@ -88,10 +101,9 @@ class Outputs:
         return None
 
 
-def _richest_form(value: Any) -> tuple[str | None, Any]:
+def _richest_form(value: Any, bundle: Any) -> tuple[str | None, Any]:
     if isinstance(value, type):
         return None, None
-    bundle = _ask(value, "_repr_mimebundle_", include=None, exclude=None)
     for kind, method in _METHODS.items():
         data = bundle.get(kind) if isinstance(bundle, dict) else None
         if data is None:
