@@ -40,7 +40,7 @@ class Build:
     notices: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     #: The services of the browser's host that it needs, of those that few sites have.
-    services: set[Literal["local-model", "sign-in"]] = field(default_factory=set)
+    services: set[Literal["charts", "local-model", "sign-in"]] = field(default_factory=set)
     #: For `FunctionSandbox`: its module, and the requirements that a call may ask for.
     sandbox: tuple[str, Sequence[str]] | None = None
     #: For `Assets.nearest`: a model, and its vector for each passage, one after another.

@@ -2,7 +2,9 @@
 
 import json
 import re
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 _RULE = "\n\n" + "=" * 78 + "\n"
 #: The second line is what ONNX Runtime needs only for engines that no site has.
@@ -10,15 +12,12 @@ _NOT_IN_EVERY_SITE = (
     "@types/|undici-types|@firecrawl/|@wllama/|@huggingface/|onnxruntime"
     "|flatbuffers|guid-typescript|/long$|/platform$|protobufjs"
 )
+_CHARTS = {"vega", "vega-interpreter", "vega-lite"}
 
 
 def collect(root: Path, wheels: Path) -> str:
     sections = [(root / "NOTICES.md").read_text("utf-8"), _section("py-agent", root)]
-    lock = json.loads((root / "web" / "package-lock.json").read_text("utf-8"))
-    for path, package in lock["packages"].items():
-        if path and not package.get("dev") and not re.search(_NOT_IN_EVERY_SITE, path):
-            name = f"{path.rpartition('node_modules/')[2]} {package['version']}"
-            sections.append(_section(f"{name} ({package.get('license')})", root / "web" / path))
+    sections += _npm_sections(root, _locked(root)[""]["dependencies"].keys() - _CHARTS)
     sections += [_section(info.stem, info) for info in sorted(wheels.glob("*.dist-info"))]
     return _RULE.join(sections)
 
@@ -32,6 +31,30 @@ def of_embedder(root: Path) -> str:
     """For a site that searches by meaning. npm's ONNX Runtime comes without its licence."""
     tokenizers = root / "web/node_modules/@huggingface/tokenizers"
     return _section("@huggingface/tokenizers (Apache-2.0)", tokenizers)
+
+
+def of_charts(root: Path) -> str:
+    """For a site that can show a chart."""
+    return _RULE.join(_npm_sections(root, _CHARTS))
+
+
+def _locked(root: Path) -> Any:
+    return json.loads((root / "web/package-lock.json").read_text("utf-8"))["packages"]
+
+
+def _npm_sections(root: Path, names: Iterable[str]) -> list[str]:
+    """For these packages, and all that they depend on."""
+    locked, paths = _locked(root), [f"node_modules/{name}" for name in names]
+    for path in paths:
+        for name in locked[path].get("dependencies", ()):
+            nested = f"{path}/node_modules/{name}"
+            if (found := nested if nested in locked else f"node_modules/{name}") not in paths:
+                paths.append(found)
+    sections = []
+    for path in sorted(each for each in paths if not re.search(_NOT_IN_EVERY_SITE, each)):
+        name = f"{path.rpartition('node_modules/')[2]} {locked[path]['version']}"
+        sections.append(_section(f"{name} ({locked[path].get('license')})", root / "web" / path))
+    return sections
 
 
 def _section(title: str, folder: Path) -> str:

@@ -40,6 +40,7 @@ from py_agent.toolkit.text import decode_unicode
 
 #: Under the 20 MB of jsDelivr and the 25 MiB of Cloudflare Pages.
 _PART_BYTES = 16 * 2**20
+_CHARTS = "charts"
 
 
 @dataclass
@@ -75,7 +76,8 @@ def gather(path: Path, runtime: Runtime, site: Path | None = None, root: str = "
     dependencies = wheels.for_browser(script.dependencies, script, runtime)
     sources = Sources(folder, read_own, dependencies, runtime)
 
-    shipped = [sources.shipped_by_name(name) for name in settings.ship if not is_provider(name)]
+    wanted = [name for name in settings.ship if name != _CHARTS and not is_provider(name)]
+    shipped = [sources.shipped_by_name(name) for name in wanted]
     named = [n for name, tree in modules.items() for n in imported(tree, package_of(name))]
     reached = sources.reached_from([*named, *shipped])
     program = Program(
@@ -111,6 +113,9 @@ def gather(path: Path, runtime: Runtime, site: Path | None = None, root: str = "
     for name, data in published.items():
         refuse_keys(name, data)
     contents.published = sorted({*published, *contents.models})
+    is_asked_for = _CHARTS in settings.ship or "code" in contents.services
+    if is_asked_for or _makes_charts(program, [*code.values(), *files.values()]):
+        contents.services.add(_CHARTS)
 
     for_code = wheels.for_browser(settings.code_packages, script, runtime)
     # For `py_agent/hosts/browser/app.py`.
@@ -244,6 +249,11 @@ def _has(target: str, used: Collection[str], sources: Sources) -> bool:
 def _is_build_step(path: str, packages: Iterable[str]) -> bool:
     inside = path.removeprefix("/app/").removeprefix(f"{SITE_PACKAGES}/").replace("/", ".")
     return inside.startswith(tuple(f"{package}.feature." for package in packages))
+
+
+def _makes_charts(program: Program, files: Iterable[bytes]) -> bool:
+    uses_altair = any(name.partition(".")[0] == "altair" for name in program.names)
+    return uses_altair or any(b"vega-lite" in data for data in files)
 
 
 def _reads_text(program: Program) -> bool:

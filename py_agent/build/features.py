@@ -89,7 +89,8 @@ class Sources:
         stem = name.replace(".", "/")
         if self.read(f"{stem}.py") or self.read(f"{stem}/__init__.py"):
             return name
-        hint = "".join(f'Did you mean "{close}"? ' for close in get_close_matches(name, known, 1))
+        names = [*known, "charts"]
+        hint = "".join(f'Did you mean "{close}"? ' for close in get_close_matches(name, names, 1))
         raise UsageError(
             f'ship: there is no feature "{name}". {hint}Give a provider, the class of a built-in '
             "plugin or model, or a module that builds on py-agent, from beside the agent file or "

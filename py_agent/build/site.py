@@ -139,6 +139,7 @@ def _manifest(
 ) -> dict[str, Any]:
     """`Manifest` in web/src/protocol.ts."""
     settings, sign_in = contents.script.settings, runtime.services["sign-in"]["script"]
+    charts = runtime.services["charts"]["script"]
     return {
         "release": runtime.release,
         "id": settings.id,
@@ -154,6 +155,7 @@ def _manifest(
         "local": _local_manifest(contents, runtime),
         "assets": {role: _describe(path, data) for role, (path, data) in assets.items()},
         **({"signInScript": sign_in} if "sign-in" in contents.services else {}),
+        **({"chartsScript": charts} if "charts" in contents.services else {}),
     }
 
 

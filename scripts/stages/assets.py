@@ -17,7 +17,7 @@ WLLAMA = {
     "wllama-compat-script": WEB / "node_modules/@wllama/wllama-compat/wasm/wllama.js",
 }
 #: What the script of a service is called in a site.
-SCRIPTS = {"local-model": "local", "sign-in": "sign-in"}
+SCRIPTS = {"charts": "charts", "local-model": "local", "sign-in": "sign-in"}
 ONNX_RUNTIME = WEB / "node_modules/onnxruntime-web/dist/ort-wasm-simd-threaded.wasm"
 
 
@@ -52,6 +52,10 @@ def services() -> dict[str, dict[str, bytes]]:
             "embedder": compress((web / "embedder.js").read_bytes()),
             "onnxruntime": (WORK / "onnxruntime.bin").read_bytes(),
             "notices": notices.of_embedder(ROOT).encode(),
+        },
+        "charts": {
+            "script": (web / "charts.js").read_bytes(),
+            "notices": notices.of_charts(ROOT).encode(),
         },
         "sign-in": {"script": (web / "sign-in.js").read_bytes()},
     }

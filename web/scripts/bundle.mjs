@@ -101,7 +101,7 @@ const workerSource = {
         entryPoints: [`./${path}`],
         format: "iife",
         write: false,
-        plugins: [commonEntities],
+        plugins: [commonEntities, offscreenCanvas],
       });
       return { contents: outputFiles[0].text, loader: "text" };
     });
@@ -111,6 +111,15 @@ const commonEntities = {
   name: "common-entities",
   setup({ onResolve }) {
     onResolve({ filter: /^entities$/ }, () => ({ path: resolve("src/markdown/entities.ts") }));
+  },
+};
+// Vega makes its canvases with `document`, which a worker lacks.
+const offscreenCanvas = {
+  name: "offscreen-canvas",
+  setup({ onResolve }) {
+    onResolve({ filter: /^vega-canvas$/ }, () => ({
+      path: resolve("src/charts/worker/canvas.ts"),
+    }));
   },
 };
 // What this chunk shares with py-agent.js would otherwise become a script that every page waits for.
@@ -167,6 +176,8 @@ writeFileSync(entryPath, `${code}\n`);
 
 await build({ ...page, entryPoints: { inline: "src/index.ts", dev: "src/dev/main.ts" } });
 await build({ ...page, entryPoints: { offline: "src/offline/main.ts" }, format: "iife" });
+
+await build({ ...page, entryPoints: { charts: "src/charts/main.ts" }, outdir: out });
 
 // wllama has no option for how its worker starts. src/local/engine.ts needs one, and supplies it.
 const startCall = "createWorker(completeCode)";

@@ -42,6 +42,8 @@ export interface Manifest {
   callbackPage?: string;
   /** If a plugin may have the visitor sign in to a server: the script for that. */
   signInScript?: string;
+  /** If the site can make a chart: the script that draws one. */
+  chartsScript?: string;
   offline: boolean;
   dev: boolean;
   assets: Record<string, Asset>;

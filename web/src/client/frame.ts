@@ -27,7 +27,7 @@ function linger(frame: HTMLIFrameElement, closed: AbortSignal) {
 /** Settles only when the sandbox ends: it rejects if that was for a failure to start. */
 export function openFrame(
   script: Blob,
-  start: SandboxStart,
+  start: SandboxStart | { kind: "charts" },
   port: MessagePort,
   ended: AbortSignal,
   closed: AbortSignal,

@@ -107,8 +107,10 @@ export interface FileInfo {
 
 /** Something that code showed. The text is untrusted. An image's is the path of its file. */
 export interface Display {
-  type: "html" | "markdown" | "image";
+  type: "html" | "markdown" | "image" | "vega-lite";
   text: string;
+  /** A chart has this, or its JSON as `text`. */
+  spec?: unknown;
 }
 
 export interface Task {
@@ -139,6 +141,7 @@ export function displaysOf({ details }: CallItem): Display[] {
   if (!Array.isArray(displays)) return [];
   return displays.slice(0, MAX_SHOWN_FILES).filter((each) => {
     const [type, text] = [field(each, "type"), field(each, "text")];
+    if (type === "vega-lite") return true;
     const fits = typeof text === "string" && text.length <= MAX_HTML_CHARACTERS;
     return fits && (type === "html" || type === "markdown" || type === "image");
   });

@@ -3,9 +3,10 @@ import { html, nothing } from "lit";
 import { guard } from "lit/directives/guard.js";
 import { until } from "lit/directives/until.js";
 import { when } from "lit/directives/when.js";
-import { importChunk } from "../../client/chunks.ts";
+import { importChunk, importScript } from "../../client/chunks.ts";
 import type { Site } from "../../client/site.ts";
 import { setPreview } from "../actions/files.ts";
+import { download } from "../browser/files.ts";
 import { field } from "../json.ts";
 import { prose } from "../prose/prose.ts";
 import type { Display } from "../state/items.ts";
@@ -149,10 +150,25 @@ function preview(view: View, call: CallItem, path: string) {
   return html`<img part="image" alt=${path} src=${content} @error=${() => setPreview(view.store, call, path, null)}>`;
 }
 
-function display({ markdown, say, store }: View, { type, text }: Display) {
+function display(view: View, { type, text, spec = text }: Display) {
+  const { markdown, say, store } = view;
+  if (type === "vega-lite")
+    return html`<div part="display">${guard([spec], () => until(chartOf(view, spec), ""))}</div>`;
   if (type === "markdown") return html`<div part="display">${prose(text, true, markdown)}</div>`;
   // It may be larger than its box, and must then scroll by keyboard too.
   return html`<div class="display prose table" part="display" role="group" aria-label=${say("output")} tabindex="0">${guard([text], () => until(elementsOf(text, store.services.site()), ""))}</div>`;
+}
+
+async function chartOf({ state, store, say }: View, spec: unknown) {
+  const path = state.manifest?.chartsScript;
+  if (!path) {
+    console.warn('py-agent: to show charts, add ship = ["charts"] to [tool.py-agent].');
+    return say("chartUnavailable");
+  }
+  return importScript<typeof import("../../charts/main.ts")>(path, store.services.site()).then(
+    ({ chart }) => chart(spec, { say, download }),
+    (error) => error.message,
+  );
 }
 
 async function elementsOf(text: string, site: Site) {
