@@ -46,7 +46,10 @@ Approval = bool | Literal["propose"] | Callable[..., Any]
 
 @dataclass(frozen=True)
 class ToolResult:
-    """`content` and `files` (images, PDFs) go to the model; `details` go only to the UI."""
+    """`content` and `files` (images, PDFs) go to the model; `details` go only to the UI.
+
+    Of a chart in `details["displays"]`, the model gets a line that describes it.
+    """
 
     #: Any JSON-able value or pydantic model. It is held as the text that the model reads.
     content: Any

@@ -9,6 +9,7 @@ import pytest
 from py_agent import Conversation, UsageError, plugins
 from py_agent.build.contents import gather
 from py_agent.build.runtime import Runtime
+from py_agent.build.site import folder_site
 from py_agent.hosts.loader import load_agents
 from tests.support import glossary
 from tests.support.browser import ROOT
@@ -172,3 +173,22 @@ def test_no_host_loop_or_build_names_a_plugin():
                 found.append((path.name, node.module))
 
     assert found == []
+
+
+@pytest.mark.parametrize(
+    ("source", "block", "is_shipped"),
+    [
+        ("Files()  # Altair is a star.", "", False),
+        ("Code()", "", True),
+        ("def draw():\n    import altair", "", True),
+        ("display = {'type': 'vega-lite'}", "", True),
+        ("", "include = ['chart.json']", True),
+        ("", "ship = ['charts']", True),
+    ],
+)
+def test_only_a_site_that_can_make_a_chart_ships_vega(build, source, block, is_shipped):
+    spec = '{"$schema": "https://vega.github.io/schema/vega-lite/v6.json"}'
+    files = folder_site(build(source, block, {"chart.json": spec}), Runtime.find())
+
+    assert any(path.startswith("assets/charts-") for path in files) == is_shipped
+    assert (b"\nvega-lite 6." in files["NOTICES.txt"]) == is_shipped

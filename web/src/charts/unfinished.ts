@@ -19,8 +19,10 @@ function withStorage<T>(use: (storage: Storage) => T) {
   }
 }
 
-export const wasUnfinished = (spec: string) =>
-  Boolean(withStorage((storage) => storage.getItem(keyOf(spec))));
+export function wasUnfinished(spec: string) {
+  const key = keyOf(spec);
+  return key !== current && Boolean(withStorage((storage) => storage.getItem(key)));
+}
 
 export function markUnfinished(spec: string) {
   withStorage((storage) => storage.setItem(keyOf(spec), "1"));

@@ -2,15 +2,17 @@
 import * as vega from "vega";
 import type { Surface } from "../protocol.ts";
 import { applyTheme, LABEL_SIZE, PADDING, replaceBlack, TITLE_SIZE } from "./theme.ts";
-import { itemsOf, type Loose, layOut, marksOf, type View, widthOf } from "./view.ts";
+import { itemsOf, type Loose, layOut, marksOf, type View } from "./view.ts";
 
 /** Below this, legends go underneath. */
 const NARROW = 520;
 /** The least room for a category, whose label then stands on end, and the most that it can use. */
 const LEAST_STEP = 12;
 const MOST_STEP = 110;
+/** With more, such as the days of a year, only some get a label. */
+const MOST_LABELLED = 100;
 /** The least room for a plot, and for a plot that has its own axes beside another. */
-const LEAST_PLOT = 110;
+const LEAST_PLOT = 90;
 const LEAST_COLUMN = 280;
 /** The width of a plot that gives none. Only its ratio to the others matters. */
 const USUAL_PLOT = 300;
@@ -18,10 +20,9 @@ const MOST_LAYOUTS = 4;
 
 /** What only a layout can tell. */
 interface Measures {
-  /** The most categories on an x axis, the widest of their labels, and the least room for one. */
+  /** The most categories on an x axis, and the widest of their labels. */
   categories: number;
   labelWidth: number;
-  step: number;
   legendLabelWidth: number;
   /** What is to the left of the plots. */
   margin: number;
@@ -42,12 +43,22 @@ export async function fit(json: string, surface: Surface) {
     previous = shape;
     result = await layOut(spec);
     const found = measure(result.view, surface);
-    const slack = surface.width - widthOf(result.view);
+    const slack = surface.width - rightEdge(result.view);
     // Wrapping has changed the number of columns since.
     measures = { ...found, facetColumns: (measures ?? found).facetColumns };
     if (slack < 0 || slack > 8) room = used + slack - 4;
   }
   return result;
+}
+
+/** Without what is above or below the plots, whose width does not follow theirs. */
+function rightEdge(view: View) {
+  const [frame] = (view.scenegraph() as Loose).root.items;
+  const isApart = ({ role, items }: Loose) =>
+    role === "title" || (role === "legend" && ["top", "bottom"].includes(items[0]?.orient));
+  const marks: Loose[] = frame.items.filter((mark: Loose) => !isApart(mark));
+  const right = Math.max(frame.width ?? 0, ...marks.map(({ bounds }) => bounds.x2));
+  return Math.ceil(view.origin()[0] + right) + 2 * PADDING;
 }
 
 function measure(view: View, { theme }: Surface): Measures {
@@ -56,7 +67,6 @@ function measure(view: View, { theme }: Surface): Measures {
   const measures = {
     categories: 0,
     labelWidth: 0,
-    step: Number.POSITIVE_INFINITY,
     legendLabelWidth: widest(itemsOf(view, "legend-label")),
     margin: view.origin()[0],
     facetColumns: 1,
@@ -67,7 +77,6 @@ function measure(view: View, { theme }: Surface): Measures {
     if (!scale?.step || !labels || !["top", "bottom"].includes(axis.orient)) continue;
     measures.categories = Math.max(measures.categories, labels.length);
     measures.labelWidth = Math.max(measures.labelWidth, widest(labels));
-    measures.step = Math.min(measures.step, scale.step());
   }
   for (const { mark } of marksOf(view).filter(({ mark }) => /cell$/.test(mark.name))) {
     const columns = new Set(mark.items.map(({ x }: Loose) => x)).size;
@@ -83,7 +92,7 @@ const textWidth = (text: unknown, font: string, fontSize: number, fontWeight = 4
 function arrange(spec: Loose, surface: Surface, room: number, measures?: Measures) {
   const { width } = surface;
   const { categories = 0, facetColumns = 1 } = measures ?? {};
-  const least = Math.max(categories ? 40 : LEAST_PLOT, categories * LEAST_STEP);
+  const least = Math.max(LEAST_PLOT, categories > MOST_LABELLED ? 0 : categories * LEAST_STEP);
   const plots = new Map<Loose, number>();
 
   /** Wraps what is side by side, and returns the width of its plots before they are scaled. */
@@ -112,8 +121,10 @@ function arrange(spec: Loose, surface: Surface, room: number, measures?: Measure
     }
     let columns = 1;
     if (isFaceted(part) && measures) {
-      const each = categories ? least + 20 : least + 40;
+      const each = categories ? least + 20 : least + 60;
       columns = columnsFor(facetColumns, available - measures.margin + 20, each);
+      // Four make two rows of two, not three and one.
+      columns = Math.ceil(facetColumns / Math.ceil(facetColumns / columns));
       if (columns < facetColumns && !wrapFacet(part, columns)) columns = facetColumns;
     }
     if (part.spec) return columns * reflow(part.spec, available / columns);
@@ -142,7 +153,7 @@ function arrange(spec: Loose, surface: Surface, room: number, measures?: Measure
   if (spec.config?.view?.continuousHeight === 300) delete spec.config.view.continuousHeight;
   const height = isRound ? plotWidth * 0.85 : Math.min(Math.max(plotWidth * 0.75, 130), 280);
   const view = { continuousHeight: Math.round(height / 10) * 10 || 200 };
-  applyTheme(spec, surface, { view, ...(measures && guides(width, measures)) });
+  applyTheme(spec, surface, { view, ...guides(width, plotWidth, measures) });
   wrapTitle(spec, surface);
   return (plotWidth / widest) * natural || room;
 }
@@ -178,11 +189,18 @@ function moveLegendsBelow({ encoding }: Loose) {
 }
 
 /** The `config` that keeps labels apart, and legends within the width. */
-function guides(width: number, { labelWidth, step, legendLabelWidth, margin }: Measures): Loose {
+function guides(width: number, plotWidth: number, measures?: Measures): Loose {
+  const { categories = 0, labelWidth = 0, legendLabelWidth = 100, margin = 60 } = measures ?? {};
+  const step = plotWidth / categories;
   let labelAngle = 0;
   if (labelWidth + 4 > step) labelAngle = step < 2 * LABEL_SIZE ? -90 : -40;
-  const axisXDiscrete = { labelAngle, labelLimit: labelAngle ? 110 : 0 };
-  if (width >= NARROW) return { axisXDiscrete };
+  const labelLimit = width < NARROW ? 110 : 160;
+  const labels = {
+    axisXDiscrete: { labelAngle, labelLimit, labelOverlap: categories > MOST_LABELLED },
+    headerColumn: { labelLimit: plotWidth + 10 },
+    headerFacet: { labelLimit: plotWidth + 10 },
+  };
+  if (width >= NARROW) return labels;
   const available = width - margin - 2 * PADDING;
   const legend = {
     orient: "bottom",
@@ -192,7 +210,7 @@ function guides(width: number, { labelWidth, step, legendLabelWidth, margin }: M
     titleLimit: available,
     layout: { bottom: { direction: "vertical" } },
   };
-  return { axisXDiscrete, legend };
+  return { ...labels, legend };
 }
 
 /** Vega would cut a long one short. */
