@@ -148,7 +148,7 @@ def test_a_legend_selects(chat):
     spec["encoding"]["stroke"] = {"field": "drink", "legend": legend | {"zindex": 1}}
     canvas = show(chat, spec)
 
-    chat.page.mouse.click(*place(canvas, 0.25, 0.55))
+    chat.page.mouse.click(*place(canvas, 0.25, 0.63))
 
     expect_colour(canvas, GREY, COFFEE)
 

@@ -205,6 +205,8 @@ function guides(width: number, plotWidth: number, measures?: Measures): Loose {
   const legend = {
     orient: "bottom",
     offset: 12,
+    // An entry may be tapped.
+    rowPadding: 8,
     columns: columnsFor(10, available, legendLabelWidth + 30),
     labelLimit: available - 30,
     titleLimit: available,
