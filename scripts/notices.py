@@ -13,6 +13,8 @@ _NOT_IN_EVERY_SITE = (
     "|flatbuffers|guid-typescript|/long$|/platform$|protobufjs"
 )
 _CHARTS = {"vega", "vega-interpreter", "vega-lite"}
+#: Only the command lines of Vega's packages use these, and no script has them.
+_NOT_BUNDLED = {"commander", "iconv-lite", "rw", "yargs"}
 
 
 def collect(root: Path, wheels: Path) -> str:
@@ -46,7 +48,7 @@ def _npm_sections(root: Path, names: Iterable[str]) -> list[str]:
     """For these packages, and all that they depend on."""
     locked, paths = _locked(root), [f"node_modules/{name}" for name in names]
     for path in paths:
-        for name in locked[path].get("dependencies", ()):
+        for name in locked[path].get("dependencies", {}).keys() - _NOT_BUNDLED:
             nested = f"{path}/node_modules/{name}"
             if (found := nested if nested in locked else f"node_modules/{name}") not in paths:
                 paths.append(found)

@@ -188,7 +188,8 @@ def test_no_host_loop_or_build_names_a_plugin():
 )
 def test_only_a_site_that_can_make_a_chart_ships_vega(build, source, block, is_shipped):
     spec = '{"$schema": "https://vega.github.io/schema/vega-lite/v6.json"}'
-    files = folder_site(build(source, block, {"chart.json": spec}), Runtime.find())
+    contents = build(source, f"[tool.py-agent]\n{block}", {"chart.json": spec})
+    files = folder_site(contents, Runtime.find())
 
     assert any(path.startswith("assets/charts-") for path in files) == is_shipped
     assert (b"\nvega-lite 6." in files["NOTICES.txt"]) == is_shipped
