@@ -25,7 +25,7 @@ from py_agent.messages import File, Status, ToolCall
 from py_agent.schema.approval import check_approval
 from py_agent.schema.parameters import Signature, parameters_of, underlying
 from py_agent.schema.titles import check_title, fill_title
-from py_agent.toolkit import jsonio
+from py_agent.toolkit import charts, jsonio
 from py_agent.toolkit.failures import advice_on_threads, log_failure
 from py_agent.toolkit.jsonio import JsonObject
 from py_agent.toolkit.origins import listed_origin
@@ -48,7 +48,10 @@ Approval = bool | Literal["propose"] | Callable[..., Any]
 
 @dataclass(frozen=True)
 class ToolResult:
-    """`content` and `files` (images, PDFs) go to the model; `details` go only to the UI."""
+    """`content` and `files` (images, PDFs) go to the model; `details` go only to the UI.
+
+    Of a chart in `details["displays"]`, the model gets a line that describes it.
+    """
 
     #: Any JSON-able value or pydantic model. It is held as the text that the model reads.
     content: Any
@@ -61,7 +64,8 @@ class ToolResult:
     def __post_init__(self) -> None:
         try:
             content = jsonio.round_trip(self.content)
-            details = None if self.details is None else jsonio.round_trip(self.details)
+            details = charts.with_stored_charts(self.details)
+            details = None if details is None else jsonio.round_trip(details)
         except ValueError as error:
             raise ToolError(f"The tool's result cannot be turned into JSON: {error}") from None
         text = content if isinstance(content, str) else jsonio.dumps(content)
@@ -412,6 +416,8 @@ async def result_of(value: Any) -> ToolResult:
         value = [item async for item in value]
     if isinstance(value, File):
         return ToolResult(value.name, files=[value])
+    if charts.is_altair(value) and (chart := charts.display_of(value)):
+        return ToolResult(charts.describe(chart), {"displays": [chart]})
     return value if isinstance(value, ToolResult) else ToolResult(value)
 
 

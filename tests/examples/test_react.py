@@ -42,7 +42,7 @@ def test_the_built_app_has_context_a_page_tool_a_renderer_and_a_question(app, si
     page.get_by_label("Signed in as").select_option("Grace")
 
     page.get_by_role("button", name="Help me choose a tent").click()
-    chat.element.get_by_role("group", name="find_tent asks:").get_by_label("2").check()
+    chat.element.get_by_role("group", name="Assistant asks:").get_by_label("2").check()
     chat.button("Answer").click()
     expect(chat.replies.last).to_have_text("Grace, the Duo tent should suit you.")
     page.locator(".product").get_by_role("button", name="Add to cart").click()
@@ -67,7 +67,7 @@ def test_the_built_app_has_context_a_page_tool_a_renderer_and_a_question(app, si
     bundle.write_text(re.sub(r"(€[`\"],\w+)\.price", r"\1.cost.amount", bundle.read_text()))
     page.reload()
     page.get_by_label("Signed in as").select_option("Grace")
-    expect(chat.part("tool").first).to_contain_text("find_tent")
+    expect(chat.part("tool").first).to_contain_text("Find tent")
     expect(page.get_by_role("heading", name="Camp shop")).to_be_visible()
 
 

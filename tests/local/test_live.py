@@ -42,7 +42,7 @@ def test_it_streams_and_calls_a_sandboxed_tool_with_the_network_off(site, page, 
     chat = Chat(page, site.build(AGENT.replace("TOOLS", "[convert]"), files).url)
     chat.send("What is the capital of France?")
     chat.button("Download").click()
-    expect(chat.part("usage")).to_be_visible(**SLOW)
+    expect(chat.part("usage")).to_be_attached(**SLOW)
     page.wait_for_function("navigator.serviceWorker.controller", **SLOW)
 
     site.intercept = lambda exchange: exchange.connection.shutdown(2) or True

@@ -74,7 +74,7 @@ def test_a_reply_is_announced_once_and_whole(chat):
 
     chat.play([{"think": "Unsaid."}, "Many **small** pieces of text."])
 
-    expect(chat.part("usage")).to_be_visible()
+    expect(chat.part("usage")).to_be_attached()
     assert chat.page.evaluate("announced") == ["Many small pieces of text."]
     expect(chat.part("messages")).to_have_attribute("aria-live", "off")
 

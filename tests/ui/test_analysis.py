@@ -151,16 +151,16 @@ def test_calls_from_code_have_cards_and_ask_for_approval(chat):
     )
     chat.play([python(code)])
 
-    expect(chat.part("approval")).to_contain_text("pay")
-    expect(chat.element.locator(".nested summary")).to_contain_text(["price", "price"])
+    expect(chat.part("approval")).to_contain_text("Pay")
+    expect(chat.element.locator(".nested summary")).to_contain_text(["Price", "Price"])
     assert chat.element.evaluate("chat => chat.conversation.running")
     chat.button("Approve").click()
     expect(chat.replies.last).to_have_text("Done.")
     assert results(chat.idle()) == ["'Paid 3'"]
 
     chat.page.reload()
-    chat.idle().element.locator("summary", has_text="run_python").click()
-    expect(chat.element.locator(".nested summary")).to_contain_text(["price", "price", "pay"])
+    chat.idle().element.locator("summary", has_text="Run a calculation").click()
+    expect(chat.element.locator(".nested summary")).to_contain_text(["Price", "Price", "Pay"])
 
 
 def test_after_a_reload_the_code_is_interrupted_and_asks_nothing(chat):

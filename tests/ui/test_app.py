@@ -146,7 +146,7 @@ def test_a_renderer_follows_its_call_in_the_pages_dom_and_is_back_after_a_reload
     assert shown(chat).items() >= expected.items()
     expect(chat.part("tool")).to_have_count(0)
     chat.page.evaluate(f"{ELEMENT}.renderers = {{ hold() {{ throw new Error('Oops') }} }}")
-    expect(chat.part("tool")).to_contain_text("hold")
+    expect(chat.part("tool")).to_contain_text("Hold")
     expect(node).to_have_count(0)
     chat.page.evaluate(f"{ELEMENT}.renderers = {{ hold: show, whoami: show, output: show }}")
     expect(node).to_have_count(1)
@@ -167,7 +167,7 @@ def test_a_tools_question_is_an_accessible_form_that_names_the_tool(site, page):
     site.build(AGENT.replace("timeout=5, sandbox=False", "timeout=5"))
     chat = Chat(page, host_page(site, "<h1>App</h1><py-agent-chat feedback></py-agent-chat>"))
     chat.play([("book", {})])
-    form = chat.element.get_by_role("group", name="book asks:")
+    form = chat.element.get_by_role("group", name="Assistant asks:")
     expect(form.get_by_label("Full name")).to_be_focused()
     expect(form.get_by_text("Your <i>booking</i>?")).to_be_in_viewport(ratio=1)
     expect(form.get_by_label("Full name")).to_have_accessible_description(
@@ -184,7 +184,7 @@ def test_a_tools_question_is_an_accessible_form_that_names_the_tool(site, page):
     form.get_by_label("parking").check()
     form.get_by_label("Breakfast").uncheck()
     chat.button("Answer").click()
-    expect(form.get_by_role("alert")).to_contain_text("Guests: Input should be greater than 0")
+    expect(form.get_by_role("alert")).to_contain_text("Enter more than 0.")
     form.get_by_label("Guests").fill("2")
     chat.page.keyboard.press("Enter")
 

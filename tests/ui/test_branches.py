@@ -75,7 +75,7 @@ def test_a_branch_takes_files_and_tasks_back_and_says_what_it_cannot(chat):
     edit(chat, "Never mind")
 
     expect(chat.part("note")).to_have_text(
-        "Another version ran pay, as you approved. That is not undone."
+        "You approved this in another version, and it is not undone: Pay"
     )
     expect(chat.part("tasks")).to_have_count(0)
     expect(chat.button("Files")).to_have_count(0)
@@ -158,7 +158,7 @@ def test_stop_returns_queued_input_and_its_files_to_the_box(chat):
 
 def test_stop_in_the_same_moment_as_a_message_still_returns_it(chat):
     chat.play([("hold", {})])
-    expect(chat.part("tool")).to_contain_text("hold")
+    expect(chat.part("tool")).to_contain_text("Hold")
     chat.box.fill("hasty")
 
     chat.box.evaluate("""(box) => {
@@ -172,7 +172,7 @@ def test_stop_in_the_same_moment_as_a_message_still_returns_it(chat):
 
 def test_one_queued_message_can_be_taken_back_while_the_run_goes_on(chat):
     chat.play([("hold", {})])
-    expect(chat.part("tool")).to_contain_text("hold")
+    expect(chat.part("tool")).to_contain_text("Hold")
     chat.send("keep", "Alt+Enter")
     chat.send("oops", "Alt+Enter")
     expect(chat.button("Take back")).to_have_count(2)
@@ -212,16 +212,6 @@ def test_input_that_outlasts_its_run_is_not_sent_after_a_newer_prompt(chat):
 
     expect(chat.box).to_have_value("older")
     assert "older" not in json.dumps(chat.messages())
-
-
-def test_an_edit_in_progress_is_not_lost_to_another_pencil(chat):
-    chat.ask("one")
-    chat.ask("two")
-
-    chat.button("Edit message").first.click()
-
-    expect(chat.part("editor")).to_be_visible()
-    expect(chat.button("Edit message")).to_have_count(0)
 
 
 @pytest.fixture

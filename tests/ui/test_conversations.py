@@ -49,9 +49,9 @@ def test_a_past_conversation_is_renamed_opened_and_deleted(chat):
 def test_an_export_can_be_imported_and_a_wrong_file_is_refused(chat):
     chat.ask("To export")
     with chat.page.expect_download() as markdown:
-        act(chat, "To export", "Export Markdown")
+        act(chat, "To export", "Export as text")
     with chat.page.expect_download() as exported:
-        chat.button("Export JSON, with every version").click()
+        chat.button("Export a backup, with every version").click()
     assert markdown.value.suggested_filename == "To export.md"
     assert "Heard: To export" in markdown.value.path().read_text()
     chat.anew().button("Past conversations").click()
@@ -117,7 +117,7 @@ def test_a_large_export_and_its_import_show_how_far_they_are(chat):
     }""")
 
     with chat.page.expect_download() as exported:
-        act(chat, "Large", "Export JSON, with every version")
+        act(chat, "Large", "Export a backup, with every version")
     expect(chat.button("Import a conversation")).to_be_visible()
     chat.part("sheet").locator("input[type=file]").set_input_files(exported.value.path())
 
@@ -144,7 +144,7 @@ def test_a_long_history_is_drawn_from_its_end_as_the_reader_goes_back(chat):
 
 @pytest.mark.parametrize(
     ("choice", "status", "result"),
-    [("Approve", "Done", "Published"), ("Deny", "Not allowed", "denied this call")],
+    [("Approve", "Done", "Published"), ("Deny", "Not allowed", "You denied this")],
 )
 def test_a_stored_proposal_shows_what_came_of_it(chat, choice, status, result):
     chat.play([("publish", {})], [f"{choice}?"])
@@ -157,7 +157,7 @@ def test_a_stored_proposal_shows_what_came_of_it(chat, choice, status, result):
     chat.part("tool").locator("summary").click()
 
     expect(chat.part("tool").locator("summary")).to_contain_text(status)
-    expect(chat.part("tool")).to_contain_text(result)
+    expect(chat.part("messages")).to_contain_text(result)
 
 
 def test_the_page_changes_conversation_without_taking_the_focus_or_what_waited(chat):
@@ -227,7 +227,7 @@ def test_a_bubble_follows_the_visitor_and_another_tab_takes_over(chat_site, cont
 
     other = Chat(context.new_page(), chat_site.url)
     expect(other.part("error")).to_contain_text("open in another tab")
-    act(other, "Hello", "Export JSON, with every version")
+    act(other, "Hello", "Export a backup, with every version")
     expect(other.part("sheet").get_by_role("alert")).to_contain_text("open in another tab")
     other.part("error").get_by_role("button", name="Close").click()
     other.part("sheet").press("Escape")

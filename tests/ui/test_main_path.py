@@ -56,7 +56,7 @@ def test_a_visitor_types_sees_a_tool_and_a_stream_and_stops_it(site, servers, an
     page.wait_for_function(f"{ROOT}.querySelector('strong')?.innerText === '26.1 miles'")
     assert page.evaluate(text_of("user-text")) == "How far is 42 km?"
     page.evaluate(f"{ROOT}.querySelector('[part=tool] summary').click()")
-    page.wait_for_function(rf"/convert[^]*Result\s+26.1/.test({text_of('tool')})")
+    page.wait_for_function(rf"/Convert[^]*Result\s+26.1/.test({text_of('tool')})")
 
     page.evaluate(f"{ROOT}.querySelector('[part=stop]').click()")
 

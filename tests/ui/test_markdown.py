@@ -157,13 +157,13 @@ def test_each_library_is_downloaded_only_when_a_reply_needs_it(chat_site, page):
     page.on("request", lambda request: asked.extend(re.findall(r"/(\w+)-chunk", request.url)))
     chat = Chat(page, chat_site.url)
     expect(reply(chat, "**$5** &amp; $10\n```\nx\n```").locator("strong")).to_be_visible()
-    assert asked == ["markdown"]
+    assert sorted(asked) == ["conversation", "markdown"]
 
     chat.idle().play(["&copy; $\\frac{a}{b}$"])
 
     expect(chat.replies.locator("math mfrac")).to_be_visible()
     expect(chat.replies.last).to_contain_text("©")
-    assert sorted(asked) == ["entities", "markdown", "maths"]
+    assert sorted(asked) == ["conversation", "entities", "markdown", "maths"]
 
 
 def test_maths_and_code_are_drawn_under_the_documented_policy(site, any_page):

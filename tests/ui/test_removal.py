@@ -61,7 +61,7 @@ def test_the_list_and_the_export_are_named_after_the_edited_prompt(chat):
     chat.idle().button("Past conversations").click()
     chat.button("Actions for hello").click()
     with chat.page.expect_download() as download:
-        chat.button("Export Markdown").click()
+        chat.button("Export as text").click()
 
     assert download.value.suggested_filename == "hello.md"
     assert "4111" not in download.value.path().read_text()

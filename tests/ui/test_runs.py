@@ -41,7 +41,7 @@ def test_a_card_hints_at_its_first_text_or_else_names_its_numbers(chat):
     expect(chat.replies).to_have_text("Done.")
     chat.idle().play([("run_python", {"code": "import a\nfrom b import c\n\nc(a)"})])
 
-    expect(chat.part("tool").locator(".hint")).to_have_text(["Why?", "n: 7, all: true", "c(a)"])
+    expect(chat.part("tool").locator(".hint")).to_have_text(["Why?", "N: 7", ""])
 
 
 def test_words_that_are_read_and_put_back_keep_the_title(chat):
@@ -85,7 +85,7 @@ def test_thinking_is_folded_until_it_is_opened(chat):
     expect(chat.part("thinking")).to_contain_text("Let me see.")
 
 
-def test_a_tool_shows_its_progress_then_its_result_and_duration(chat):
+def test_a_tool_shows_its_progress_and_then_its_result(chat):
     hold(chat)
     chat.page.evaluate("report({ output: 'line ' }); report({ output: '<b>one</b>' })")
     chat.page.evaluate("report({ progress: 1, total: 4, message: 'A quarter' })")
@@ -97,7 +97,6 @@ def test_a_tool_shows_its_progress_then_its_result_and_duration(chat):
     chat.part("tool").locator("summary").click()
 
     expect(chat.part("tool")).to_contain_text("<i>all</i> done")
-    expect(chat.part("tool").locator("summary")).to_contain_text(re.compile(r"\d (ms|sec)"))
 
 
 def test_typing_during_a_run_steers_or_queues(chat):
@@ -182,7 +181,7 @@ def test_two_queued_messages_with_the_same_text_are_told_apart(chat):
 )
 def test_a_decision_carries_the_run_on(chat, choice, result):
     chat.play([("pay", {"amount": 5})])
-    expect(chat.part("approval")).to_contain_text(re.compile(r"Allow pay\?\s+amount\s*5"))
+    expect(chat.part("approval")).to_contain_text(re.compile(r"Pay\?\s+Amount\s*5"))
 
     chat.part("approval").get_by_label("Reason").fill("Too much")
     chat.button(choice).click()
@@ -228,7 +227,7 @@ def test_a_sub_agent_is_nested_and_a_handoff_changes_the_active_agent(chat):
     expect(chat.part("note")).to_have_text("Handed over to expert")
     expect(chat.replies).to_have_text("Done.")
     chat.part("tool").locator("summary").click()
-    expect(chat.part("tool").locator("[part=tool]")).to_contain_text("pay")
+    expect(chat.part("tool").locator("[part=tool]")).to_contain_text("Pay")
     expect(chat.part("tool").get_by_text("From below.", exact=True)).to_be_visible()
 
 
@@ -248,8 +247,8 @@ def test_the_task_list_is_shown_and_its_reminder_is_not(chat):
 def test_a_retry_is_noted_and_the_failed_attempt_vanishes(chat):
     chat.play(["Half a", {"fail": "server"}], ["Whole."])
 
-    expect(chat.replies).to_have_text(["Whole."])
     expect(chat.part("note")).to_contain_text("It broke. Trying again in ")
+    expect(chat.replies).to_have_text(["Whole."])
 
 
 def test_a_failed_run_can_be_tried_again(chat):
@@ -363,7 +362,7 @@ def test_it_follows_the_stream_unless_the_reader_has_scrolled_up(chat):
 
 def test_the_box_warns_that_sending_denies_and_the_card_says_why_it_was_denied(chat):
     chat.play([("pay", {"amount": 1})])
-    expect(chat.part("caution")).to_contain_text("Sending a message will deny pay.")
+    expect(chat.part("caution")).to_contain_text("Sending a message will deny the request above.")
     chat.ask("yes, go ahead")
     expect(chat.part("caution")).to_be_hidden()
 

@@ -78,7 +78,11 @@ def test_a_reply_that_broke_off_or_was_refused_stays_marked(chat):
     chat.idle().send("next")
     expect(chat.replies.last).to_have_text("Fine.")
 
-    marks = [re.compile("broke off"), re.compile("refused"), re.compile("refused")]
+    marks = [
+        re.compile("broke off"),
+        re.compile("would not answer"),
+        re.compile("would not answer"),
+    ]
     expect(chat.part("note")).to_have_text(marks)
     expect(reloaded(chat).part("note")).to_have_text(marks)
     export = chat.element.evaluate("chat => chat.conversation.export('markdown')")

@@ -152,6 +152,7 @@ export function newChat(load?: (options: LoadOptions) => Promise<void>) {
     conversations: async () => [{ id: "old", title: "Old", updated: 0 }],
   } as unknown as Runtime;
   const ignore = () => {};
+  const unused = () => assert.fail("No test draws a result.");
   const store = new ChatStore(
     {
       requestDraw: ignore,
@@ -189,7 +190,7 @@ export function newChat(load?: (options: LoadOptions) => Promise<void>) {
       }),
       pythonOf: () => python as unknown as ConversationCalls,
       unsentFiles: { save: ignore } as unknown as UnsentFiles,
-      chunks: { views: async () => {}, html: assert.fail, tables: assert.fail },
+      chunks: { views: async () => {}, html: unused, charts: unused, tables: unused },
     },
     null,
   );

@@ -22,6 +22,7 @@ from py_agent.messages import (
     UserMessage,
 )
 from py_agent.tool import ToolResult
+from py_agent.toolkit import charts
 from py_agent.waiting import Question
 from py_agent.workspace import FileUse
 
@@ -94,7 +95,8 @@ def _log_result(
     journal = agent.journal
     read = sorted(p for p in paths if p in agent.state.files or p in journal.files.unsaved) or None
     approval, status, details = agent.state.approvals.get(call.id), result.status, result.details
-    extras: list[Part] = list(result.files)
+    extras: list[Part] = [Text(f"\n{n}") for n in charts.descriptions(details, result.content)]
+    extras += result.files
     if approval and approval.approved and approval.reason:
         extras.insert(0, Text(f"\n[The user approved this call, and said: {approval.reason}]"))
     if approval and isinstance(approval.request, Question):

@@ -1,7 +1,7 @@
 // <py-agent-chat>: its attributes, properties and events, and its life in the page.
 import { LitElement, unsafeCSS } from "lit";
 import type { PyAgentChat } from "../api.ts";
-import { importChunk } from "../client/chunks.ts";
+import { importChunk, importScript } from "../client/chunks.ts";
 import { deletions, deletionsFinished, onDeletion } from "../client/deletion.ts";
 import { load, sessions } from "../client/load.ts";
 import { keepOfflineLater } from "../client/offline.ts";
@@ -326,6 +326,7 @@ export class ChatElement extends LitElement implements PyAgentChat {
       chunks: {
         views: () => fetchViews(this.#site),
         html: () => importChunk(() => import("./prose/html-chunk.ts"), this.#site),
+        charts: (path) => importScript(path, this.#site),
         tables: () => importChunk(() => import("./previews/preview-chunk.ts"), this.#site),
       },
     } satisfies Services;

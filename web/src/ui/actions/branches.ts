@@ -10,7 +10,7 @@ import { readItems } from "./reading.ts";
 import { readBranch, setConversationState } from "./refresh.ts";
 import { watchRun } from "./runs.ts";
 import { loadWaitingThreads, showTranscript } from "./thread.ts";
-import { setTyped } from "./typed.ts";
+import { setTyped, typedAt } from "./typed.ts";
 import { returnUnstoredPrompts } from "./unconfirmed.ts";
 
 export function startEditing(store: ChatStore, { id, text }: UserItem) {
@@ -21,12 +21,13 @@ export function startEditing(store: ChatStore, { id, text }: UserItem) {
 }
 
 /** The editor stays until the branch is stored, so a failure loses no text. */
-export function sendEdit(store: ChatStore, promptId: string, text: string) {
+export function sendEdit(store: ChatStore, { id, attachments }: UserItem) {
   const { conversation } = store.state;
-  if (!conversation || conversation.running) return;
-  store.update({ sentEdit: promptId });
+  const text = typedAt(store.state, id)?.trim() ?? "";
+  if (!conversation || conversation.running || !(text || attachments.length)) return;
+  store.update({ sentEdit: id });
   store.host.scrollToEnd();
-  attempt(store, () => watchRun(store, conversation.edit(promptId, text.trim())));
+  attempt(store, () => watchRun(store, conversation.edit(id, text)));
 }
 
 /** The edit has been stored if its prompt has left the history. */

@@ -63,6 +63,7 @@ export interface Services {
     /** Resolves once the element can draw a conversation. */
     views(): Promise<void>;
     html(): Promise<typeof import("../prose/html-chunk.ts")>;
+    charts(path: string): Promise<typeof import("../../charts/main.ts")>;
     tables(): Promise<typeof import("../previews/preview-chunk.ts")>;
   };
 }

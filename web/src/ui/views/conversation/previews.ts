@@ -5,6 +5,7 @@ import { when } from "lit/directives/when.js";
 import { html, nothing } from "lit/html.js";
 import { kindOf } from "../../../protocol.ts";
 import { readFile, readImageFile, readStart, retryDownloads } from "../../actions/files.ts";
+import { download } from "../../browser/files.ts";
 import type { Table } from "../../previews/workbook.ts";
 import { type FileInfo, MAX_HTML_CHARACTERS, type ShownFile } from "../../state/items.ts";
 import { button } from "../controls.ts";
@@ -35,7 +36,7 @@ export function preview(view: View, file: SizedFile) {
   return awaited(view, [path, version], async () => {
     if (isPage(file)) return htmlDisplay(view, await (await readFile(store, file)).text());
     if (!isImage(file)) return documentPreview(view, file);
-    const hide = ({ target }: { target: HTMLElement }) => target.toggleAttribute("hidden", true);
+    const hide = ({ target }: { target: HTMLElement }) => target.remove();
     return html`<img part="image" alt=${path} src=${await readImageFile(store, file)} @error=${hide}>`;
   });
 }
@@ -48,12 +49,19 @@ export function htmlDisplay(view: View, text: string) {
   });
 }
 
+export function chartDisplay(view: View, spec: unknown) {
+  const { state, store, say } = view;
+  const chart = awaited(view, [spec], async () => {
+    const path = state.manifest?.chartsScript;
+    if (path) return (await store.services.chunks.charts(path)).chart(spec, { say, download });
+    console.warn('py-agent: to show charts, add ship = ["charts"] to [tool.py-agent].');
+    return say("chartUnavailable");
+  });
+  return html`<div part="display">${chart}</div>`;
+}
+
 /** Draws what `load` resolves to. It runs again only when an input changes, or the visitor retries. */
-export function awaited(
-  { state, store, say }: View,
-  inputs: unknown[],
-  load: () => Promise<unknown>,
-) {
+function awaited({ state, store, say }: View, inputs: unknown[], load: () => Promise<unknown>) {
   const failed = (error: unknown) => {
     console.warn("py-agent:", error);
     if (!["download", "outdated"].includes(kindOf(error) ?? "")) return nothing;

@@ -7,7 +7,7 @@ import { image } from "../content.ts";
 import type { View } from "../view.ts";
 import { fields } from "./fields.ts";
 import { fileButtons } from "./files.ts";
-import { htmlDisplay, isDocument, preview } from "./previews.ts";
+import { chartDisplay, htmlDisplay, isDocument, preview } from "./previews.ts";
 
 const MOST_FILES = 20;
 /** The others, and all beside a display, are previewed when the visitor asks. */
@@ -71,7 +71,8 @@ function products(view: View, call: CallItem) {
   </div>`;
 }
 
-function display(view: View, call: CallItem, { type, text }: Display) {
+function display(view: View, call: CallItem, { type, text, spec = text }: Display) {
+  if (type === "vega-lite") return chartDisplay(view, spec);
   if (type === "html") return htmlDisplay(view, text);
   return html`<div part="display">${view.prose(text, true, { item: call })}</div>`;
 }

@@ -16,9 +16,10 @@ import type { View } from "../view.ts";
 export const forkAt = ({ state }: View, { id }: UserItem) =>
   state.marks.forks.find(({ message_id }) => message_id === id);
 
-export function editor({ state, store, say }: View, { id, attachments }: UserItem, text: string) {
+export function editor({ state, store, say }: View, prompt: UserItem, text: string) {
+  const { id, attachments } = prompt;
   const canSend = isIdle(state) && Boolean(text.trim() || attachments.length);
-  const send = () => canSend && sendEdit(store, id, text);
+  const send = () => sendEdit(store, prompt);
   const onKeyDown = (event: KeyboardEvent) => {
     if (!isSendKey(event)) return;
     event.preventDefault();
