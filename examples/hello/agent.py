@@ -14,7 +14,7 @@ from py_agent import Agent, Request, tool
 from py_agent.providers import Call, Mock
 
 
-@tool
+@tool(title="Count the words and letters")
 def count(text: str) -> dict[str, int]:
     """Count the words and letters in a text."""
     return {"words": len(text.split()), "letters": sum(map(str.isalpha, text))}

@@ -15,7 +15,7 @@ from py_agent.plugins import Compaction
 from py_agent.providers import Local
 
 
-@tool
+@tool(title="Count the days from {start} to {end}")
 def days_between(start: date, end: date) -> int:
     """Count the days from one date to another."""
     return (end - start).days

@@ -20,7 +20,7 @@ def instructions(ctx: PluginContext) -> str:
     return f"You are helping {ctx.context['customer']}, whose cart holds {cart}."
 
 
-@tool
+@tool(title="Find a tent")
 async def find_tent(ctx: ToolContext) -> ToolResult:
     """Find the tent that suits the customer."""
     people = await ctx.ask("How many people will sleep in it?", Literal[1, 2, 4])

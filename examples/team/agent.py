@@ -19,7 +19,7 @@ ORDERS = {
 }
 
 
-@tool
+@tool(title="Look up order {order}")
 def look_up_order(order: int) -> dict[str, str | int]:
     """Find an order by its number."""
     if order not in ORDERS:
@@ -27,7 +27,7 @@ def look_up_order(order: int) -> dict[str, str | int]:
     return ORDERS[order]
 
 
-@tool(approval=True)
+@tool(title="Refund €{euros} on order {order}", approval=True)
 def refund(order: int, euros: int, ctx: ToolContext) -> str:
     """Pay money back for an order, once."""
     receipt = f"refund-{order}.txt"

@@ -67,7 +67,7 @@ def test_the_built_app_has_context_a_page_tool_a_renderer_and_a_question(app, si
     bundle.write_text(re.sub(r"(€[`\"],\w+)\.price", r"\1.cost.amount", bundle.read_text()))
     page.reload()
     page.get_by_label("Signed in as").select_option("Grace")
-    expect(chat.part("tool").first).to_contain_text("Find tent")
+    expect(chat.part("tool").first).to_contain_text("Find a tent")
     expect(page.get_by_role("heading", name="Camp shop")).to_be_visible()
 
 

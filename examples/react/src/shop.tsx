@@ -11,6 +11,7 @@ export function Shop() {
   const tools: PageTool[] = [
     {
       name: "cart.add",
+      title: "Add {name} to the cart",
       description: "Put a product in the cart.",
       inputSchema: { type: "object", properties: { name: { type: "string" } }, required: ["name"] },
       execute: ({ name }) => {

@@ -41,7 +41,7 @@ export class ChartElement extends HTMLElement {
   /** Has the theme's colours, and a transition that tells of any change to them. */
   #probe = create("div", { className: "probe" });
   #sizes = new ResizeObserver(() => this.#onResize());
-  #resizeTimer?: number;
+  #resizeTimer?: ReturnType<typeof setTimeout>;
   #connection?: AbortController;
 
   #frame?: Frame;

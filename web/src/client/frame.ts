@@ -37,7 +37,7 @@ export function openFrame(
     if (until.aborted) return resolve();
     const frame = document.createElement("iframe");
     const status = new MessageChannel();
-    let silence: number | undefined;
+    let silence: ReturnType<typeof setTimeout> | undefined;
     let hasWorker = false;
     frame.sandbox.add("allow-scripts");
     frame.style.setProperty("display", "none", "important");

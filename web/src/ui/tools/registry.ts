@@ -11,7 +11,7 @@ export interface ToolCard {
   page?: { name: string; renderer: Renderer };
   /** The agent that the call hands the conversation to. */
   handoff?: string;
-  /** Whether the call does nothing but ask the visitor. */
+  /** Whether a result's `details` are a question and its answer. */
   isQuestion?: boolean;
   /** The argument that is shown as highlighted code. */
   code?: { argument: string; language: string };

@@ -37,7 +37,8 @@ export function questionCard(view: View, request: QuestionRequest): RequestCard 
   const problems = request.problems ?? [refused?.problems ?? []].flat();
   const call = state.transcript.calls.get(question.call_id);
   const asker = askerOf(state, question);
-  const isStep = call && !state.cardFor(call.name).isQuestion;
+  // A tool that does nothing but ask has no step to name, unless its author gave it a title.
+  const isStep = id !== question.call_id || call?.title;
   const mended = (key: string | null) =>
     setProblems(
       store,

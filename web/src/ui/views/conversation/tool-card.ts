@@ -67,7 +67,7 @@ function settledStatus({ state }: View, { status }: CallItem) {
 
 function usualCard(view: View, card: ToolCard, call: CallItem, drawThread: DrawThread) {
   // Its question and answer are all that there is to it.
-  if (card.isQuestion && call.asked) return nothing;
+  if (call.asked && call.seconds === undefined && field(call.details, "question")) return nothing;
   if (card.handoff && call.status === "ok") {
     return html`<p class="handoff" part="note">${view.say("handoff", { name: agentInWords(card.handoff) })}</p>`;
   }
