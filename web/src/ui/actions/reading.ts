@@ -2,6 +2,8 @@
 import type { MessageEnd, PartDelta } from "../../events.ts";
 import { dataUrl } from "../browser/files.ts";
 import {
+  type CallItem,
+  displaysOf,
   filesOf,
   type Image,
   type Item,
@@ -22,23 +24,31 @@ export function readItems(store: ChatStore, items: Item[]) {
       if (image.url === undefined) readImage(store, image).catch(() => {});
     }
     if (item.kind === "tool_call") readItems(store, item.thread ?? []);
-    const hasFiles = item.kind === "text" || (item.kind === "tool_call" && filesOf(item).length);
-    if (hasFiles && !item.run.isWanted) readRunFiles(store, item.run);
+    if ("run" in item && !item.run.isWanted && mayNameFiles(item)) readRunFiles(store, item.run);
   }
 }
 
-/** Also for a run whose files may have changed. */
+function mayNameFiles(item: TextItem | CallItem) {
+  if (item.kind === "tool_call") return filesOf(item).length + displaysOf(item).length > 0;
+  return Boolean(item.pieces) || /\][(:]/.test(item.text);
+}
+
+/** Also for a run whose files may have changed. One reading at a time, and then one for the rest. */
 export async function readRunFiles(store: ChatStore, run: RunFiles) {
   const { conversation } = store.state;
   if (!conversation) return;
-  run.isWanted = true;
+  run.isWanted = run.isStale = true;
+  if (run.isBeingRead) return;
+  Object.assign(run, { isBeingRead: true, isStale: false });
   const python = store.services.pythonOf(conversation);
   // Its branch may have been left meanwhile.
   const files = await python.call("run_files", [run.promptId]).catch(() => undefined);
-  run.isWanted = Boolean(files);
-  if (!files || JSON.stringify(files) === JSON.stringify([...run.files.values()])) return;
-  run.files = new Map(files.map((file) => [file.path, file]));
-  store.notify();
+  Object.assign(run, { isBeingRead: false, isWanted: Boolean(files) });
+  if (files && JSON.stringify(files) !== JSON.stringify([...run.files.values()])) {
+    run.files = new Map(files.map((file) => [file.path, file]));
+    store.notify();
+  }
+  if (run.isStale) readRunFiles(store, run);
 }
 
 async function readImage(store: ChatStore, image: Image) {

@@ -37,6 +37,9 @@ export interface RunFiles {
   files: Map<string, ReturnType<ConversationMethods["run_files"]>[number]>;
   /** Whether they have been asked for. */
   isWanted?: boolean;
+  isBeingRead?: boolean;
+  /** Whether they may have changed since that reading began. */
+  isStale?: boolean;
 }
 
 interface ReplyPart {
