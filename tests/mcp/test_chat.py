@@ -71,6 +71,7 @@ def test_a_visitor_signs_in_answers_allows_more_and_signs_out(site, server, page
     sign_in(chat)
 
     expect(chat.part("question")).to_contain_text(f"{name} asks:")
+    expect(chat.part("tool").locator("summary")).to_contain_text(f"Book {name}")
     chat.element.get_by_label("Guests").fill("4")
     chat.button("Answer").click()
     assert last_result(chat) == "4 inside"

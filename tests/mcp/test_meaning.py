@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from py_agent import Agent, Conversation
 from py_agent.plugins import MCP
+from py_agent.providers import Call, Mock
 from tests.support.calls import Caller
 from tests.support.plain_mcp import GREET, Modern, requests_for
 
@@ -89,3 +91,22 @@ async def test_a_slip_is_mended_by_the_branch_that_the_call_chose(servers, given
         await caller.call("edit", **given)
     sent = [each.json()["params"]["arguments"] for each in requests_for(server, "tools/call")]
     assert sent == [meant]
+
+
+@pytest.mark.parametrize(
+    ("more", "title"),
+    [
+        ({"title": "Close {it}", "annotations": {"title": "Older"}}, "Close {it}"),
+        ({"annotations": {"title": "Close\n it"}}, "Close it"),
+        ({"title": 7}, "Tickets close all"),
+    ],
+)
+async def test_a_call_has_the_servers_title_or_its_name_in_words_and_the_host(servers, more, title):
+    server = servers(Modern({"tools": [{**GREET, "name": "tickets.closeAll", **more}]}))
+    model = Mock(lambda request: Call(request.tools[0].name))
+    agent = Agent(model, plugins=[MCP(server.url, prefix="a_", approval=True)])
+    async with Conversation(agent) as conversation:
+        await conversation.send("Go")
+        [pending] = conversation.pending
+
+    assert (pending.title, pending.host) == (title, server.url.removeprefix("http://"))
