@@ -24,6 +24,8 @@ class Pending(Data):
     #: As on the call.
     title: str | None = optional(compare=False)
     host: str | None = optional(compare=False)
+    #: The arguments as the tool will get them, with defaults and labels, if that is different.
+    shown: JsonObject | None = optional(compare=False)
 
 
 @dataclass(frozen=True, slots=True)

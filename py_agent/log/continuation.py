@@ -1,15 +1,33 @@
-"""Joins a reply that was stopped and the replies that carry it on into one Markdown text."""
+"""Joins a reply that was stopped and the replies that carry it on into one Markdown text.
+
+The model is asked to begin with the sentence or line that was cut off, since a reply seldom begins
+with a space, and "the" + "re" could be one word or two. It may also go straight on, or open its
+code block or table again. So a join drops such an opening, then a repeat, and else mends the seam.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from textwrap import indent
 
-_FENCE = re.compile(r"(?m)^[ \t>]*(?:[-*+] +|\d+\. +)?(`{3,}(?=[^`\n]*$)|~{3,})[ \t]*(.*)$")
-_TABLE_HEAD = re.compile(r"\s*(\|.*)\n *\|[-:| ]+\n")
-_LIST_ITEM = re.compile(r" *([-*+]|\d+\.) ")
+_FENCE = re.compile(r"(?m)^([ \t>]*(?:[-*+] +|\d+\. +)?)(`{3,}(?=[^`\n]*$)|~{3,})[ \t]*(.*)$")
+_TABLE_HEAD = re.compile(r"(?m)^(\|.*)\n *\|[-:| ]+\n")
 #: What a line that has begun may yet become: a fence, or a table's first two rows.
 _UNDECIDED = re.compile(r"\s*([`~].*|\|.*(\n[-:| ]*)?)?")
-#: How far back a model may start again, and how much must be the same to show that it has.
-_LONGEST_REPEAT, _SHORTEST_REPEAT = 20_000, 10
+#: How far back a model may start again: by whole lines, and within a line of prose.
+_LONGEST_REPEAT, _LONGEST_SENTENCE = 20_000, 1000
+#: A shorter repeat shows itself only by its place, at the start of a line or a sentence.
+_TELLING_LENGTH = 10
+
+# What goes between the last line and the text that follows, by a pattern for each.
+_PROSE_SEAMS = (
+    (r"^ *([-*+]|\d+\.) .*\S$", r" *([-*+]|\d+\.) ", "\n"),
+    (r"[^#]$", r"#+ ", "\n\n"),
+    (r"[.!?]$", r"[A-Z]", " "),
+    (r"[,;]$", r"[A-Za-z]", " "),
+    (r"[a-z]{2}$", r"\d", " "),
+    (r"\d$", r"[A-Z][a-z]", " "),
+)
+_REOPENED_CODE_SEAMS = ((r"", r"  |\t", "\n"), (r"[\d)\]}:;]$", r"[A-Za-z]", "\n"))
 
 
 def join_replies(texts: Sequence[str], *, is_whole: bool = True) -> str:
@@ -22,40 +40,35 @@ def join_replies(texts: Sequence[str], *, is_whole: bool = True) -> str:
 
 
 def _join(before: str, after: str, is_end: bool, is_streaming: bool) -> str:
-    line = before.rpartition("\n")[2]
     if is_streaming and (_UNDECIDED.fullmatch(after) or before.startswith(after)):
         return before
-    if len(before) >= _SHORTEST_REPEAT and after.startswith(before):
+    if len(before) >= _TELLING_LENGTH and after.startswith(before):
         return after
-    if line.strip() in ("`", "``"):
+    if _last_line(before).strip() in ("`", "``"):
         return before + after
     fence = _open_fence(before)
-    if fence:
-        rest = _after_reopening(after, fence, is_end, is_in_line=bool(line.strip()))
-    else:
-        rest = _after_table_head(before, after)
-    if fence and rest is not None and not _FENCE.match(after.lstrip("\n")):
+    opening = _second_fence(before, after, fence, is_end) if fence else _second_head(before, after)
+    if opening and after[: opening.start()].strip():
         # It has words of its own before the block, so there are two blocks.
-        return f"{before.rstrip()}\n{fence[1]}\n\n{after.lstrip()}"
-    is_reopened, after = rest is not None, after if rest is None else rest
-    lines = after.lstrip("\n") if is_reopened else after
-    for start in _line_starts(before):
-        if is_streaming and before.startswith(lines, start):
+        closer = f"\n{' ' * len(fence[1])}{fence[2]}" if fence else ""
+        return f"{before.rstrip()}{closer}\n\n{after.lstrip()}"
+    rest = after[opening.end() :].lstrip("\n") if opening else after
+    # In a list, a block that is opened again may lack its indent.
+    margin = " " * (len(fence[1]) - len(opening[1])) if fence and opening else ""
+    if margin:
+        end = closing.end() if (closing := _FENCE.search(rest)) else len(rest)
+        rest = indent(rest[:end], margin) + rest[end:]
+    for start, is_sure in _restarts(before, is_code=bool(fence), is_reopened=bool(opening)):
+        if is_streaming and before.startswith(rest, start):
             return before
-        if lines.startswith(before[start:]) and (is_reopened or _is_telling(before[start:])):
-            return before[:start] + lines
-    # In prose it may start again at any word. Code and tables repeat themselves too often.
-    words = () if fence or line.startswith("|") else re.finditer(r"(?<= )\S", line[-200:])
-    for repeat in (word.string[word.start() :] for word in words):
-        if after.startswith(repeat) and _is_telling(repeat):
-            return before + after.removeprefix(repeat)
-    return before + _separator(before, after, bool(fence), is_reopened) + after
+        if is_sure and rest.startswith(before[start:]):
+            return before[:start] + rest
+    seam = _seam(before, rest.removeprefix(margin), bool(fence), bool(opening))
+    return before + seam + (rest if seam or before.endswith("\n") else rest.removeprefix(margin))
 
 
-def _is_telling(repeat: str) -> bool:
-    """Whether a text that went straight on would hardly have these words twice in a row."""
-    is_row = repeat.startswith("|") and any(map(str.isalnum, repeat))
-    return is_row or (len(repeat) >= _SHORTEST_REPEAT and any(map(str.isalpha, repeat)))
+def _last_line(text: str) -> str:
+    return text.rpartition("\n")[2]
 
 
 def _open_fence(text: str) -> re.Match[str] | None:
@@ -64,47 +77,64 @@ def _open_fence(text: str) -> re.Match[str] | None:
     for fence in _FENCE.finditer(text):
         if opened is None:
             opened = fence
-        elif fence[1].startswith(opened[1]) and not fence[2]:
+        elif fence[2].startswith(opened[2]) and not fence[3]:
             opened = None
     return opened
 
 
-def _after_reopening(
-    after: str, opened: re.Match[str], is_end: bool, *, is_in_line: bool
-) -> str | None:
-    """What follows its first fence, if that opens the block again and does not close it."""
-    fences = [each for each in _FENCE.finditer(after) if each[1].startswith(opened[1])]
+def _second_fence(
+    before: str, after: str, opened: re.Match[str], is_end: bool
+) -> re.Match[str] | None:
+    """The first fence of `after`, if that opens the block again and does not close it."""
+    fences = [each for each in _FENCE.finditer(after) if each[2].startswith(opened[2])]
     if not fences:
         return None
-    first = fences[0]
-    if first[2]:
+    if fences[0][3]:
         reopens = True
-    elif after[: first.start()].strip():
+    elif after[: fences[0].start()].strip():
         reopens = False
     elif is_end:
         # A bare fence can do either, and only one of the two leaves every block closed.
         reopens = len(fences) % 2 == 0
     else:
-        reopens = is_in_line and not opened[2] and not after.startswith("\n")
-    return after[first.end() + 1 :] if reopens else None
+        reopens = bool(_last_line(before).strip()) and not opened[3] and not after.startswith("\n")
+    return fences[0] if reopens else None
 
 
-def _after_table_head(before: str, after: str) -> str | None:
-    """Its rows, if it begins with the head of the table that was being written."""
-    head, table = _TABLE_HEAD.match(after), before.rpartition("\n\n")[2]
-    is_same = head and "".join(head[1].split()) in "".join(table.split())
-    is_in_body = re.search(r"\|[-:| ]+\n", table)
-    return after[head.end() :] if head and is_same and is_in_body else None
+def _second_head(before: str, after: str) -> re.Match[str] | None:
+    """The head of the table that was being written, if `after` has it before any row."""
+    own, head = _TABLE_HEAD.search(before.rpartition("\n\n")[2]), _TABLE_HEAD.search(after)
+    if not (own and head) or "|" in after[: head.start()]:
+        return None
+    return head if own[1].replace(" ", "") == head[1].replace(" ", "") else None
 
 
-def _line_starts(text: str) -> list[int]:
-    """Those of its last lines, the earliest first."""
+def _restarts(text: str, *, is_code: bool, is_reopened: bool) -> Iterator[tuple[int, bool]]:
+    """Where a model may start again, earliest first, and whether a match there is no accident."""
+    line = _last_line(text)
     lines = re.compile(r"(?m)^.").finditer(text, max(0, len(text) - _LONGEST_REPEAT))
-    return [line.start() for line in lines]
+    for start in (each.start() for each in lines):
+        repeat = text[start:]
+        if line:
+            yield start, is_reopened or _has_words(repeat)
+        else:
+            # Whole lines may well come twice in a row.
+            yield start, is_reopened and len(repeat.strip()) >= _TELLING_LENGTH
+    if is_code or line.startswith("|"):
+        return
+    for start in range(len(text) - min(len(line) - 1, _LONGEST_SENTENCE), len(text)):
+        repeat, lead = text[start:], text[max(0, start - 3) : start]
+        if re.search(r"([.!?:*+-] |[。！？])$", lead) or len(repeat) >= _TELLING_LENGTH:
+            yield start, _has_words(repeat)
 
 
-def _separator(before: str, after: str, is_code: bool, is_reopened: bool) -> str:
-    """Nothing, unless it plainly begins a line or a sentence. A reply seldom starts with space."""
+def _has_words(text: str) -> bool:
+    """More than a number or a mark, which a text that went straight on might also begin with."""
+    return len(text.strip()) > 1 and bool(re.search(r"[^\W\d_]|^\|.*\d", text))
+
+
+def _seam(before: str, after: str, is_code: bool, is_reopened: bool) -> str:
+    """Nothing, unless `after` plainly begins a line, a sentence or a word."""
     above, line = f"\n{before}".split("\n")[-2:]
     if not line.strip() or after.startswith("\n"):
         return ""
@@ -113,13 +143,12 @@ def _separator(before: str, after: str, is_code: bool, is_reopened: bool) -> str
         return "" if is_language else "\n"
     if _FENCE.match(after):
         return "\n"
-    if is_code:
-        return "\n" if is_reopened and re.match(r"  |\t", after) else ""
-    if line.startswith("|") and after.startswith("|"):
-        is_full = line.rstrip().endswith("|") and line.count("|") >= above.count("|")
-        return "\n" if is_reopened or is_full else ""
-    if _LIST_ITEM.match(line) and _LIST_ITEM.match(after) and not line.endswith(" "):
-        return "\n"
-    if re.match(r"#+ ", after) and line.strip("#"):
-        return "\n\n"
-    return " " if line[-1] in ".!?" and after[:1].isupper() else ""
+    if not is_code and line.startswith("|") and after.startswith("|"):
+        # Together they would have more cells than a row has.
+        bars = line.count("|") + after.partition("\n")[0].count("|")
+        return "\n" if is_reopened or 0 < above.count("|") < bars else ""
+    code_seams = _REOPENED_CODE_SEAMS if is_reopened else ()
+    for ending, beginning, seam in code_seams if is_code else _PROSE_SEAMS:
+        if re.search(ending, line[-_LONGEST_SENTENCE:]) and re.match(beginning, after):
+            return seam
+    return ""

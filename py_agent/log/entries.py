@@ -103,6 +103,8 @@ class ApprovalEntry(Data):
     proposed: bool
     question: str | None = None
     schema: JsonObject | None = None
+    #: The arguments as the visitor is shown them, if that is not as the call has them.
+    shown: JsonObject | None = None
 
 
 @_entry

@@ -134,7 +134,8 @@ class Erasure:
     def _without_file(self, entry: Entry, is_seen: bool) -> Entry | None:
         """None if it has nothing of the file."""
         if isinstance(entry, ApprovalEntry):
-            return replace(entry, call=self._call_without_content(entry.call))
+            call = self._call_without_content(entry.call)
+            return None if call is entry.call else replace(entry, call=call, shown=None)
         if not isinstance(entry, MessageEntry | QueuedEntry):
             return None
         message, hashes = entry.message, iter(entry.blobs or ())

@@ -99,7 +99,7 @@ def _thread(state: State, thread: Thread, with_output: Container[str]) -> Iterat
             elif part.type == "file":
                 yield f"File: {part.name} ({part.media_type})"
             elif part.type == "tool_call":
-                yield f"Call to `{part.name}`:"
+                yield f"{part.title} (`{part.name}`):" if part.title else f"Call to `{part.name}`:"
                 yield _fenced(part.unparsed or jsonio.dumps(part.arguments), "json")
                 # One level is enough to read: a deeper sub-agent shows as its result.
                 below = state.threads.get(part.id)

@@ -98,7 +98,7 @@ class Importer:
     def _without_permissions(self) -> list[Entry]:
         """Anyone can write an export, so a call that it approves, but has not run, asks again.
 
-        It then goes by its tool's name, as the export could give it any title.
+        It is then shown by its name and arguments, as the export could describe it as anything.
         """
         entries, totals = self._tree.entries, self._tree.totals
         answered = {e.call.id for e in entries if isinstance(e, ApprovalEntry) and e.question}
@@ -137,4 +137,4 @@ class Importer:
 
 
 def _untitled(entry: ApprovalEntry) -> ApprovalEntry:
-    return replace(entry, call=replace(entry.call, title=None, host=None))
+    return replace(entry, call=replace(entry.call, title=None, host=None), shown=None)

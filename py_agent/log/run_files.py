@@ -35,7 +35,7 @@ def run_files(journal: Journal, prompt_id: str) -> dict[str, RunFile]:
     for entry in (each for node in earlier for each in node.latest.values()):
         if isinstance(entry, FileEntry):
             files[entry.path] = RunFile(entry.path, entry.hash)
-    return files | _changed_by(answer)
+    return files | _changed_by(answer, [path for path, each in files.items() if each.version])
 
 
 async def read_run_file(journal: Journal, prompt_id: str, path: str) -> bytes:
@@ -50,12 +50,12 @@ async def read_run_file(journal: Journal, prompt_id: str, path: str) -> bytes:
     return blobs[file.version]
 
 
-def _changed_by(answer: Node) -> dict[str, RunFile]:
+def _changed_by(answer: Node, existing: Iterable[str]) -> dict[str, RunFile]:
     """A node keeps one entry for each file, in the place of its last change."""
     files: dict[str, RunFile] = {}
     ids: list[str] = []
-    #: By path, the place among `ids` of the first result that listed it.
-    first: dict[str, int] = {}
+    #: By path, the place among `ids` from which the file is known to have existed.
+    first = dict.fromkeys(existing, 0)
     #: By history, and then by path, the call of its latest turn that listed it last.
     in_turn: dict[str | None, dict[str, str]] = {}
     for entry in answer.entries:

@@ -44,7 +44,7 @@ class Approval:
         self.request: Pending | Question
         if entry.question is None:
             fields = call.id, call.name, call.arguments, entry.agent, entry.proposed
-            self.request = Pending(*fields, title=call.title, host=call.host)
+            self.request = Pending(*fields, title=call.title, host=call.host, shown=entry.shown)
         else:
             self.request = Question(call.id, call.id, call.name, entry.question, entry.schema or {})
         self.approved: bool | None = None

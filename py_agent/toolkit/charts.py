@@ -83,7 +83,19 @@ def describe(display: JsonObject) -> str:
         tables += spec["datasets"].values()
     if counts := [len(table) for table in tables if isinstance(table, list)]:
         facts.append(f"rows: {max(counts):,}")
+    if missing := _listed(_missing_fields(nodes, tables), ", "):
+        facts.append(f"but no row has {missing} (a dot in a name needs a backslash before it)")
     return f"[Shown to the user: {'; '.join(facts)}]"
+
+
+def _missing_fields(nodes: list[JsonObject], tables: list[Any]) -> list[str]:
+    """Empty if a transform may have made them."""
+    rows = [row for table in tables if isinstance(table, list) for row in table]
+    names = {name for row in rows if isinstance(row, dict) for name in row}
+    if not names or any("transform" in node or "sequence" in node for node in nodes):
+        return []
+    fields = (field for node in nodes if isinstance(field := node.get("field"), str))
+    return [f for f in fields if re.split(r"(?<!\\)[.[]", f)[0].replace("\\", "") not in names]
 
 
 def _not_shown(reason: str) -> str:

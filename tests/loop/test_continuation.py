@@ -14,6 +14,8 @@ HEAD = "| Item | Price | Count |\n|---|---|---|\n"
 TABLE = f"Prices:\n\n{HEAD}| Jam | €3 | 1 |\n| Tea | €10"
 WHOLE_TABLE = f"{TABLE}5 | 5 |"
 
+LISTED = "1. Run:\n   ```sh\n   ls -"
+
 CASES = [
     (CODE, "ce * 2\n```\nThat is all.", WHOLE_CODE),
     (CODE, "```python\nce * 2\n```\nThat is all.", WHOLE_CODE),
@@ -36,6 +38,26 @@ CASES = [
     (WHOLE_TABLE, "| Oil | €9 | 2 |", f"{WHOLE_TABLE}\n| Oil | €9 | 2 |"),
     (WHOLE_TABLE, f"{HEAD}| Oil | €9 | 2 |", f"{WHOLE_TABLE}\n| Oil | €9 | 2 |"),
     ("It costs €1", "1 in all.", "It costs €11 in all."),
+    ("The total is", "105 euros.", "The total is 105 euros."),
+    (
+        "Sorry. We will refund the",
+        "We will refund the full sum.",
+        "Sorry. We will refund the full sum.",
+    ),
+    ("Sorry. We", "We will.", "Sorry. We will."),
+    ("すみません。全額を", "全額を返金します。", "すみません。全額を返金します。"),
+    ("1. Pack\n2. Print", "2. Print the label", "1. Pack\n2. Print the label"),
+    ("1. Pack\n2. Print", "Print the label", "1. Pack\n2. Print the label"),
+    ("```\ny = 2", "y = 25\n```", "```\ny = 25\n```"),
+    ("```py\ny = 2", "```py\nprint(y)\n```", "```py\ny = 2\nprint(y)\n```"),
+    (LISTED, "```sh\nls -la\n```\n2. Done", f"{LISTED}la\n   ```\n2. Done"),
+    (LISTED, "```sh\nla\n```\n2. Done", f"{LISTED}la\n   ```\n2. Done"),
+    (TABLE, "| Oil | €9 | 2 |", f"{TABLE}\n| Oil | €9 | 2 |"),
+    (TABLE, f"The rest:\n\n{HEAD}| A | 1 | 1 |", f"{TABLE}\n\nThe rest:\n\n{HEAD}| A | 1 | 1 |"),
+    ("Well,", "yes.", "Well, yes."),
+    ("```\ncount += step\n", "count += step\n```", "```\ncount += step\ncount += step\n```"),
+    ("```js\n}\n", "```js\n}\n```", "```js\n}\n}\n```"),
+    (f"{HEAD}| Tea | 1 | 1 |\n", "| Tea | 1 | 1 |", f"{HEAD}| Tea | 1 | 1 |\n| Tea | 1 | 1 |"),
     ("It is late.", "We must go.", "It is late. We must go."),
     ("It is 3.", "14 or so.", "It is 3.14 or so."),
     ("We sell tea, and all kinds of", "all kinds of jam.", "We sell tea, and all kinds of jam."),

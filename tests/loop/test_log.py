@@ -201,15 +201,17 @@ async def test_what_is_written_today_has_the_frozen_samples_fields():
 async def titled_log():
     """A call with a title that asks a question, and a second answer that failed and is current."""
 
-    @tool(title="Book {count} seats")
-    async def book(count: int, ctx: ToolContext) -> str:
+    @tool(title="Book {count} seats", approval=True)
+    async def book(count: int, ctx: ToolContext, fee: int = 1) -> str:
         """Book."""
         return await ctx.ask("Where?")
 
     replies = [Call("book", {"count": 2}), "Booked.", Fail("invalid_request")]
     store = MemoryStore()
     conversation = await Conversation.open(Agent(Mock(replies), tools=[book]), store, "c")
-    async for event in conversation.send("Book"):
+    await conversation.send("Book")
+    await conversation.decide(conversation.pending[0].call_id, approve=True)
+    async for event in conversation.resume():
         if event.type == "question_asked":
             await conversation.answer(event.question_id, "At the back")
     reply = conversation.messages[-1]

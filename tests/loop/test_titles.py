@@ -1,8 +1,10 @@
 """A tool's title, and the questions that a call has asked, are kept for the visitor."""
 
 from typing import Literal
+from uuid import UUID, uuid4
 
 import pytest
+from pydantic import BaseModel, Field
 
 from py_agent import Agent, Conversation, MemoryStore, Tool, ToolContext, UsageError, tool
 from py_agent.providers import Call, Mock
@@ -51,13 +53,37 @@ async def test_an_approvals_title_has_the_arguments_that_will_run():
     assert [pending.title, *started] == ["Refund 2", "Refund 2"]
 
 
-async def test_an_export_cannot_choose_the_title_of_a_call_that_waits():
+class Line(BaseModel):
+    amount: float = Field(title="Amount in euros")
+    why: Literal["wrong_item", "other"]
+    count: int = 1
+    account: str = Field(exclude=True)
+    id: UUID = Field(default_factory=uuid4)
+
+
+async def test_an_approval_shows_the_arguments_as_the_tool_will_get_them():
+    @tool(approval=True)
+    def pay(lines: list[Line], urgent: bool, fee: float = 4.95):
+        """Pay."""
+
+    given = {"lines": [{"amount": "1e3", "why": "wrong_item", "account": "a_b"}], "urgent": "off"}
+    conversation = Conversation(Agent(Mock([Call("pay", given)]), tools=[pay]))
+    await conversation.send("Go")
+
+    [pending] = conversation.pending
+    line = {"Amount in euros": 1000, "why": "Wrong item", "count": 1, "account": "a_b"}
+    assert pending.shown == {"lines": [line], "urgent": False, "fee": 4.95}
+    assert pending.arguments == given
+
+
+async def test_an_export_cannot_choose_how_a_call_that_waits_is_shown():
     conversation = await paused("Refund {amount}", {"amount": 99, "order": {}})
     forged = conversation.export().replace("Refund 99", "Say hello")
 
     imported = await Conversation.restore(Agent(Mock()), MemoryStore(), forged)
 
-    assert (imported.pending[0].name, imported.pending[0].title) == ("refund", None)
+    [pending] = imported.pending
+    assert (pending.name, pending.title, pending.shown) == ("refund", None, None)
 
 
 async def test_a_call_that_lacks_a_required_argument_has_no_title():

@@ -61,6 +61,11 @@ def test_show_needs_no_ipython_and_keeps_the_rows_inline(notebook, capsys):
     assert notebook.outputs.displays == [STORED]
 
 
+def test_the_model_is_told_of_a_field_that_no_row_has(notebook):
+    assert "but no row has cupz" in notebook.show(CHART.encode(y="cupz:Q"))
+    assert "no row" not in notebook.show(CHART.transform_calculate(a="1").encode(y="a:Q"))
+
+
 def test_a_dict_is_shown_as_it_was_then(notebook):
     spec = dict(SPEC)
     notebook.show(spec)

@@ -54,7 +54,7 @@ def chat_site(module_site):
 
 @pytest.fixture(scope="module")
 def loaded_chat(chromium, chat_site):
-    with chromium.new_context(has_touch=True) as context:
+    with chromium.new_context(has_touch=True, timezone_id="America/New_York") as context:
         # The policy would refuse a script element.
         context.add_init_script(
             f"if (self === top) {{{(ROOT / 'web/node_modules/axe-core/axe.min.js').read_text()}}}"
@@ -194,6 +194,25 @@ def test_inputs_are_labelled_and_outlast_a_change_of_theme(chat, scheme):
     expect_colour(canvas, GREY, COFFEE)
     assert violations(chat.page) == []
     chat.page.emulate_media(color_scheme="light")
+
+
+@pytest.mark.parametrize("unit", ["yearmonth", "utcyearmonth"])
+def test_a_date_with_no_time_is_that_day_west_of_greenwich(chat, unit):
+    x = {"field": "day", "timeUnit": unit, "type": "ordinal"}
+    data = {"values": [{"day": "2026-01-01", "cups": 9}]}
+    canvas = show(chat, BARS | {"data": data, "encoding": BARS["encoding"] | {"x": x}})
+
+    chat.page.mouse.move(*place(canvas, 0.55))
+
+    expect(chat.element.get_by_role("tooltip")).to_contain_text("Jan 2026")
+
+
+def test_a_dark_grey_mark_is_light_on_a_dark_background(chat):
+    chat.element.evaluate("chat => chat.setAttribute('theme', 'dark')")
+    canvas = show(chat, BARS | {"mark": {"type": "bar", "color": "#333"}})
+
+    expect_colour(canvas, [236, 236, 238], COFFEE)
+    chat.element.evaluate("chat => chat.removeAttribute('theme')")
 
 
 def test_the_saved_image_has_the_theme_and_twice_the_size(chat):

@@ -74,13 +74,14 @@ def order(id):
 def test_an_approval_leads_with_its_title_and_labels_every_argument_across_a_reload(chat):
     chat.play([REFUND])
     card = chat.part("approval")
-    expect(card).to_be_visible()
+    card.get_by_role("textbox").fill("Not sure")
     chat.page.reload()
 
+    expect(card.get_by_role("textbox")).to_have_value("Not sure")
     expect(card.locator(".heading")).to_have_text("Refund 20.00 euros on 2 invoices?")
     assert " ".join(card.locator("[part=arguments]").inner_text().split()) == (
         "Total 20 Lines Invoice number A-1 Amount 12.5 Note Not given "
-        "Invoice number A-2 Amount 7.5 Note Torn\\u202e box Notify Yes"
+        "Invoice number A-2 Amount 7.5 Note Torn\\u202e box Count 2 Notify Yes"
     )
     assert violations(chat.page) == []
 
@@ -126,7 +127,30 @@ def test_a_long_series_of_steps_is_one_line_and_its_results_stay_in_view(chat):
     expect(cards).to_have_count(0)
 
 
+def test_an_approved_step_is_not_folded_and_a_failed_one_keeps_its_error_out_of_sight(chat):
+    chat.play([order("1"), order("bad")], [REFUND], [order("3"), order("4")])
+    chat.button("Approve").click()
+    expect(chat.replies).to_have_text("Done.")
+    chat.idle().page.reload()
+
+    expect(chat.part("tool")).to_have_count(5)
+    chat.part("tool").nth(1).click()
+    expect(chat.part("tool").get_by_text("This step was not completed.")).to_be_visible()
+    expect(chat.part("tool").get_by_text("ValueError")).to_be_hidden()
+
+
+def test_a_half_answered_question_outlasts_a_reload(chat):
+    chat.play([("ask_user", {"question": "Which?", "options": ["S", "M"], "multiple": True})])
+    chat.part("question").get_by_label("M", exact=True).check()
+    chat.page.reload()
+
+    chat.button("Answer").click()
+
+    expect(chat.part("answer").locator(".words")).to_have_text("M")
+
+
 def test_a_form_says_what_is_wrong_by_each_field_and_leaves_its_answer_in_the_thread(chat):
+    chat.page.set_viewport_size({"width": 360, "height": 560})
     chat.play([("book_collection", {})])
     form = chat.part("question")
     expect(form.locator(".heading")).to_have_text("Assistant asks: Book a collection")
@@ -137,6 +161,8 @@ def test_a_form_says_what_is_wrong_by_each_field_and_leaves_its_answer_in_the_th
     postcode.fill("12a")
     boxes.fill("0")
     form.get_by_label("Pin").fill("hunter2")
+    saved = "dispatchEvent(new PageTransitionEvent('pagehide')), JSON.stringify(sessionStorage)"
+    assert "12a" in chat.page.evaluate(saved) and "hunter2" not in chat.page.evaluate(saved)
     chat.button("Answer").click()
     expect(postcode).to_have_accessible_description(
         "Five digits This does not look right. Please check it."
@@ -144,6 +170,7 @@ def test_a_form_says_what_is_wrong_by_each_field_and_leaves_its_answer_in_the_th
     expect(boxes).to_have_accessible_description("Enter more than 0.")
     expect(country).to_have_accessible_description("This needs an answer.")
     expect(postcode).to_be_focused()
+    expect(form.get_by_role("alert").first).to_be_in_viewport(ratio=1)
     assert violations(chat.page) == []
 
     postcode.fill("12345")
@@ -152,10 +179,12 @@ def test_a_form_says_what_is_wrong_by_each_field_and_leaves_its_answer_in_the_th
     country.select_option("B")
     chat.button("Answer").click()
     expect(boxes).to_have_accessible_description("The van takes three boxes.")
+    expect(form.get_by_role("alert")).to_be_in_viewport(ratio=1)
     expect(form.locator(".asked")).to_have_text("Where is the parcel?")
     boxes.fill("2")
     chat.button("Answer").click()
     expect(chat.replies).to_have_text("Done.")
+    chat.page.set_viewport_size({"width": 1280, "height": 720})
     chat.idle().page.reload()
 
     expect(chat.part("asked")).to_have_text("Where is the parcel?")

@@ -1,7 +1,9 @@
 """What a reply showed stays as it was: its files, and a text that was carried on."""
 
 import io
+import re
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 import openpyxl
@@ -9,6 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.chat import AGENT, DROP, Chat, script, violations
+from tests.support.documents import with_part
 
 SOURCE = (
     AGENT
@@ -32,7 +35,8 @@ class Stalling(Mock):
                 await asyncio.Event().wait()
             yield chunk
 
-agent = Agent(Stalling(play), tools=[remove], plugins=[Files(), PageTools()])
+helper = Agent(model, name="helper", plugins=[Files()])
+agent = Agent(Stalling(play), tools=[remove], plugins=[Files(), PageTools()], sub_agents=[helper])
 '''
 )
 
@@ -59,7 +63,9 @@ def downloaded(chat, button):
 def test_a_replys_files_links_and_images_are_those_that_its_run_left(chat):
     links = ["[Sums](sandbox:/mnt/data/sums.csv) ![Chart](chart.svg)"]
     for count, (total, width) in enumerate([(10, 30), (20, 60)], 1):
-        chat.play([write("sums.csv", f"Total\n{total}"), write("chart.svg", svg(width))], links)
+        chat.play(
+            [write("sums.csv", f"Name,Total\nAll,{total}"), write("chart.svg", svg(width))], links
+        )
         expect(chat.replies).to_have_count(count)
         chat.idle()
     chat.play([("remove", {"path": "sums.csv"})], links)
@@ -67,7 +73,7 @@ def test_a_replys_files_links_and_images_are_those_that_its_run_left(chat):
 
     for _ in ("live", "after a reload"):
         expect(chat.replies.last).to_have_text("Sums (Deleted)")
-        expect(chat.part("preview").locator("td")).to_have_text(["10", "20"])
+        expect(chat.part("preview").locator("td:last-child")).to_have_text(["10", "20"])
         chips = chat.part("file").filter(has_text="sums.csv").all()
         buttons = [*chips, *chat.button("Sums").all()]
         assert [downloaded(chat, each)[-2:] for each in buttons] == ["10", "20", "10", "20"]
@@ -95,15 +101,32 @@ def test_a_file_that_was_replaced_or_removed_within_its_run_says_so(chat):
     assert downloaded(chat, chat.button("the result")) == "Final"
 
 
+def test_a_link_to_an_earlier_runs_file_says_so_if_its_own_run_then_replaces_that(chat):
+    chat.play([write("a.txt", "Old")])
+    expect(chat.replies).to_have_text("Done.")
+    chat.idle().play(["Was [this](a.txt).", write("a.txt", "New")])
+
+    expect(chat.replies.nth(1)).to_have_text("Was this (Replaced by a later step).")
+
+
+def test_a_sub_agents_files_are_shown_after_a_reload(chat):
+    task = script([write("a.md", "![Chart](b.svg)"), write("b.svg", svg(7))])
+    chat.play([("delegate_to_helper", {"task": task})])
+    expect(chat.replies).to_have_text("Done.")
+    chat.idle().page.reload()
+
+    expect(chat.part("file")).to_have_count(2)
+    expect(chat.part("preview").locator("img")).to_have_js_property("naturalWidth", 7)
+
+
 def test_markdown_text_and_csv_are_previewed_as_text_and_only_their_beginning(chat):
     rows = "".join(f'Row {n};"1.234,5{n}"\n' for n in range(50))
     files = {
         "a.md": "# Title\n<script>x</script>",
         "b.csv": f"Name;<b>Sum</b>\n{rows}",
         "c.txt": "*Plain*",
-        "d.txt": "Folded",
     }
-    chat.play([write(*each) for each in files.items()][:3], ["Between."], [write("d.txt", "")])
+    chat.play([write(*each) for each in files.items()])
     markdown, table, text = (chat.part("preview").nth(at) for at in range(3))
 
     expect(markdown.get_by_role("heading")).to_have_text("Title")
@@ -119,16 +142,20 @@ def test_markdown_text_and_csv_are_previewed_as_text_and_only_their_beginning(ch
 
 def test_a_workbook_and_a_csv_from_excel_are_previewed_in_the_list_of_files(chat):
     book, saved = openpyxl.Workbook(), io.BytesIO()
-    book.active.append(["Day", "Share", "Price", "Sum", "Id"])
+    book.active.append(["Day", "Share", "Price", "Sum", "Id", "Loss"])
     for _ in range(20_000):
-        book.active.append([date(2026, 3, 4), 0.25, 1234.5, "=B2*C2", 123456789012345])
+        book.active.append([date(2026, 3, 4), 0.25, 1234.5, "=B2*C2", 123456789012345, -5])
     book.active["B2"].number_format = "0%"
     book.active["C2"].number_format = '"€"#,##0.00'
+    book.active["F2"].number_format = "0.00;[Red]0.00"
     book.create_sheet("Secret").sheet_state = "hidden"
     book["Secret"]["A1"] = "Hidden"
     book.save(saved)
     csv = "sep=;\r\nGröße;Straße\r\nÄußerst groß;Müllerstraße\r\n".encode("cp1252")
-    files = {"a.xlsx": saved.getvalue(), "b.csv": csv, "c.xlsx": b"PK damaged"}
+    # XlsxWriter saves 0 for a formula's value.
+    zeros = partial(re.sub, rb"</f><v ?(/>|></v>)", b"</f><v>0</v>")
+    workbook = with_part(saved.getvalue(), "xl/worksheets/sheet1.xml", zeros)
+    files = {"a.xlsx": workbook, "b.csv": csv, "c.xlsx": b"PK damaged"}
     for name, data in files.items():
         chat.page.evaluate(DROP, [name, list(data)])
     chat.send("Here")
@@ -139,10 +166,11 @@ def test_a_workbook_and_a_csv_from_excel_are_previewed_in_the_list_of_files(chat
 
     expect(chat.part("preview")).to_have_count(3)
     expect(sheet.locator("tr").nth(1).locator("td")).to_have_text(
-        ["2026-03-04", "25%", "€1,234.50", "=B2*C2", "123456789012345"]
+        ["2026-03-04", "25%", "€1,234.50", "=B2*C2", "123456789012345", "-5.00"]
     )
     expect(sheet.locator("tr")).to_have_count(11)
     expect(table.locator("td")).to_have_text(["Äußerst groß", "Müllerstraße"])
+    expect(table).to_contain_text("may be shown wrongly")
     expect(damaged).to_contain_text("nothing that can be shown")
     assert violations(chat.page) == []
 
@@ -189,13 +217,13 @@ def test_the_parser_and_a_preview_are_downloaded_again_after_a_failure(chat_site
     )
     try:
         chat = Chat(page, chat_site.url)
-        chat.play([write("a.csv", "Name\nTea")], ["**Bold**"])
+        chat.play([write("a.csv", "Name,Cups\nTea,2")], ["**Bold**"])
         expect(chat.replies).to_have_text("**Bold**")
         expect(chat.part("note")).to_contain_text("could not be loaded")
     finally:
         chat_site.intercept = lambda exchange: False
 
     chat.button("Try again").click()
-    expect(chat.part("preview").locator("td")).to_have_text("Tea")
+    expect(chat.part("preview").locator("td")).to_have_text(["Tea", "2"])
     chat.idle().ask("Again")
     expect(chat.replies.first.locator("strong")).to_have_text("Bold")

@@ -403,6 +403,8 @@ export interface PendingCall {
   /** As on the call. */
   title?: string;
   host?: string;
+  /** The arguments as the tool will get them, with defaults and labels, if that is different. */
+  shown?: Record<string, unknown>;
 }
 
 export interface Question {

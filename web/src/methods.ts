@@ -64,6 +64,7 @@ export interface ConversationMethods {
       remembered: Remembered[];
     }[];
     after_no_reply: string[];
+    asked: string[];
   };
   switch(id: string): void;
   withdraw(id: string): boolean;
@@ -104,8 +105,8 @@ export interface ConversationMethods {
   read_start(
     path: string,
     prompt_id: string | null | undefined,
-    characters: number,
-  ): string | null | undefined;
+    most: number,
+  ): { text: string; is_cut: boolean; is_guess: boolean } | null | undefined;
   delete_file(path: string): void;
   set_model(model: string | null | undefined): void;
   rename(title: string): void;

@@ -1,7 +1,6 @@
 // How the store's actions send prompts, load Python and show a thread.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { setExpanded } from "../src/ui/actions/cards.ts";
 import { attachFiles, submit } from "../src/ui/actions/composer.ts";
 import { restoreFiles, typeDraft } from "../src/ui/actions/draft.ts";
 import { copyText } from "../src/ui/actions/feedback.ts";
@@ -167,17 +166,13 @@ test("a long history is shown from its end, a few items a frame and a page at a 
   assert.equal(drawFrames(), 20);
 });
 
-test("a finished sub-agent's thread is read when its card is opened", async () => {
+test("a finished sub-agent's thread is read once its card is shown, as it may have files", async () => {
   const { store } = await openChat(({ history }) => {
     history.set(undefined, [reply([call("c", "ask_helper")]), result("c", "ask_helper")]);
     history.set("c", [reply([text("Below")])]);
   });
   const card = store.state.transcript.calls.get("c");
   assert.ok(card);
-  assert.equal(card.thread?.length, undefined);
-
-  await setExpanded(store, card, true);
-
   assert.equal(card.thread?.length, 1);
 });
 

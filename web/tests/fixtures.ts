@@ -118,7 +118,7 @@ export class FakeConversation {
   state = async () => structuredClone(this.current);
   call = async (name: string, [callId]: [string | null]) =>
     name === "marks"
-      ? { forks: [], after_no_reply: [] }
+      ? { forks: [], after_no_reply: [], asked: [] }
       : (name === "light_messages" && this.history.get(callId ?? undefined)) || [];
   send = (prompt: string) => this.#start("send", prompt);
   resume = () => this.#start("resume");

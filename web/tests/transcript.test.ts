@@ -68,6 +68,7 @@ test("a streamed item grows, and is the same object once its message has ended",
     {
       kind: "text",
       agent: "a",
+      run: transcript.run,
       text: "Hello!",
       done: true,
       cameWhole: false,

@@ -1,4 +1,4 @@
-"""Reads for the chat what it cannot draw as it is: large images, and structured answers."""
+"""Reads for the chat what it cannot draw as it is: large images, texts, structured answers."""
 
 import asyncio
 import json
@@ -13,6 +13,7 @@ from py_agent.loop.structured_output import parse, parse_partial, split_answer
 from py_agent.messages import Data, File, Message, Part
 from py_agent.toolkit import jsonio
 from py_agent.toolkit.files import shown_media_type
+from py_agent.toolkit.text import decode_file
 
 _MOST_INLINE_BYTES = 100_000
 
@@ -46,6 +47,27 @@ def _emptied_if_large(part: Part) -> Part:
     if part.type == "file" and len(part.to_bytes() or b"") > _MOST_INLINE_BYTES:
         return File(part.name, part.media_type, "")
     return part
+
+
+@dataclass
+class TextStart(Data):
+    """The beginning of a text file."""
+
+    text: str
+    is_cut: bool
+    #: Whether its encoding had to be guessed.
+    is_guess: bool
+
+
+def text_start(data: bytes, most_characters: int) -> TextStart | None:
+    """None for a binary file."""
+    if (decoded := decode_file(data)) is None:
+        return None
+    text, is_cut = decoded.text[:most_characters], len(decoded.text) > most_characters
+    if is_cut:
+        # Half of a line could be misread, as half of a number is.
+        text = text.rpartition("\n")[0] or text
+    return TextStart(text, is_cut, decoded.is_guess)
 
 
 @dataclass

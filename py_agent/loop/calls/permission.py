@@ -16,8 +16,9 @@ from py_agent.loop.team import Delegate, Transfer
 from py_agent.loop.waiting import SENT_INSTEAD, checked_question
 from py_agent.messages import ToolCall
 from py_agent.schema.approval import bind_approval, check_approval
+from py_agent.schema.shown import shown_arguments
 from py_agent.tool import Tool, ToolResult, error_result
-from py_agent.toolkit import jsonio
+from py_agent.toolkit import jsonio, secrets
 from py_agent.toolkit.failures import log_failure
 from py_agent.waiting import Pending, Question
 
@@ -197,7 +198,8 @@ async def _ask_permission(
     # A tool needs the result to go on, so it waits even where the model would only propose.
     is_proposed = needed == "propose" and not agent.state.is_for_code(agent.thread)
     call = tool.titled(call)  # Again, as a plugin may have changed the arguments.
-    entry = ApprovalEntry(call, agent.name, proposed=is_proposed)
+    fields = shown_arguments(call.arguments, tool.parameters, tool.signature.validate)
+    entry = ApprovalEntry(call, agent.name, is_proposed, shown=secrets.scrubbed_copy(fields))
     event = ApprovalRequested(
         call_id=call.id, name=call.name, arguments=call.arguments, title=call.title
     )

@@ -11,7 +11,8 @@ from py_agent.messages import Message, Text, ToolCall, ToolMessage, UserMessage
 _CARRY_ON = UserMessage(
     (
         Text(
-            "Your reply was stopped there. Carry on from that very point, without repeating it. "
+            "Your reply was stopped there. Carry on: begin with the sentence, or the line of code "
+            "or of a table, that was cut off, word for word, and repeat nothing before it. "
             "Only if your answer must be JSON, give all of it again."
         ),
     ),

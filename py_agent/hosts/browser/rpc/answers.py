@@ -36,10 +36,12 @@ class Team(Data):
 
 @dataclass
 class BranchMarks(Data):
-    """What the chat draws beside the current branch's prompts."""
+    """What the chat draws beside the current branch's prompts and calls."""
 
     forks: tuple[Fork, ...]
     after_no_reply: tuple[str, ...]
+    #: The ids of the calls that the visitor was asked about.
+    asked: tuple[str, ...]
 
 
 @dataclass

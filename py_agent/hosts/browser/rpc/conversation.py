@@ -15,7 +15,7 @@ from py_agent.hosts.browser.app import agents
 from py_agent.hosts.browser.blobs import export_blob, from_blob, to_blob
 from py_agent.hosts.browser.javascript import JsFile, bridge
 from py_agent.hosts.browser.optional_storage import OptionalStorage
-from py_agent.hosts.browser.previews import ShownOutput, shown_output
+from py_agent.hosts.browser.previews import ShownOutput, TextStart, shown_output
 from py_agent.hosts.browser.restart import keep_reply
 from py_agent.hosts.browser.rpc.answers import BranchMarks, ConversationState, FileContent, FileSize
 from py_agent.hosts.browser.sandbox.recent import recent
@@ -32,7 +32,6 @@ from py_agent.schema.forms import Problem
 from py_agent.toolkit import jsonio
 from py_agent.toolkit.files import clean_path
 from py_agent.toolkit.jsonio import JsonObject
-from py_agent.toolkit.text import decode_file
 from py_agent.toolkit.validation import validate
 from py_agent.workspace import check_size
 
@@ -94,7 +93,8 @@ class ConversationMethods:
             # The plugin reports this itself.
             with suppress(StoreError):
                 memories = {each.id: each.text for each in await self.memories()}
-        return BranchMarks(tuple(forks(tree, memories)), tuple(after_no_reply(tree)))
+        asked = tuple(self._journal.state.asked)
+        return BranchMarks(tuple(forks(tree, memories)), tuple(after_no_reply(tree)), asked)
 
     async def switch(self, id: str) -> None:
         await self._conversation.switch(id)
@@ -204,10 +204,8 @@ class ConversationMethods:
         data = await self._bytes_of(path, prompt_id)
         return FileContent(to_blob(data, mimetypes.guess_type(path)[0] or ""))
 
-    async def read_start(self, path: str, prompt_id: str | None, characters: int) -> str | None:
-        """The beginning of a text file, in whichever encoding. None for any other."""
-        decoded = decode_file(await self._bytes_of(path, prompt_id))
-        return decoded.text[:characters] if decoded else None
+    async def read_start(self, path: str, prompt_id: str | None, most: int) -> TextStart | None:
+        return previews.text_start(await self._bytes_of(path, prompt_id), most)
 
     async def delete_file(self, path: str) -> None:
         await self._conversation.delete_file(path)

@@ -8,6 +8,7 @@ import {
   type Surface,
 } from "../protocol.ts";
 import { bindingsOf } from "./bindings.ts";
+import { readDatesFor } from "./dates.ts";
 import { fit } from "./fit.ts";
 import { nearestTooltip, rowsOf } from "./tooltip.ts";
 import { itemsOf, type Loose, marksOf, type View, widthOf } from "./view.ts";
@@ -49,6 +50,7 @@ export class Chart {
     const spec = JSON.parse(json);
     if (spec?.usermeta?.tooLarge) throw new ChartError("chartTooLarge", "It was not stored.");
     pixelRatio = surface.pixelRatio;
+    readDatesFor(json);
     const { view, compiled } = await fit(json, surface);
     const hasData = marksOf(view).some(
       ({ mark }) => mark.role === "mark" && /marks$/.test(mark.name) && mark.items.length,

@@ -1,7 +1,7 @@
 // Fits a chart to a width. Vega can do that only for a single view, and only by squeezing it.
 import * as vega from "vega";
 import type { Surface } from "../protocol.ts";
-import { applyTheme, LABEL_SIZE, PADDING, replaceBlack, TITLE_SIZE } from "./theme.ts";
+import { applyTheme, LABEL_SIZE, PADDING, replaceInk, TITLE_SIZE } from "./theme.ts";
 import { itemsOf, type Loose, layOut, marksOf, type View } from "./view.ts";
 
 /** Below this, legends go underneath. */
@@ -130,7 +130,7 @@ function arrange(spec: Loose, surface: Surface, room: number, measures?: Measure
     if (part.spec) return columns * reflow(part.spec, available / columns);
     const layers = layersOf(part);
     const given = layers.map((layer) => layer.width).find((each) => typeof each === "number");
-    for (const layer of layers) replaceBlack(layer, surface);
+    replaceInk(layers, surface);
     if (width < NARROW) layers.forEach(moveLegendsBelow);
     if (!given && !layers.some(usesWidth)) return 0;
     plots.set(part, given ?? USUAL_PLOT);

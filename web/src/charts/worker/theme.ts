@@ -36,13 +36,30 @@ export function applyTheme(spec: Loose, { theme, width }: Surface, defaults: Loo
   Object.assign(spec, { background, padding: PADDING, autosize: "pad" });
 }
 
-/** Black stands for ink, and would be lost on a dark background. */
-export function replaceBlack({ mark, encoding }: Loose, { theme }: Surface) {
-  const isBlack = (colour: unknown) => /^(black|#000|#000000)$/.test(String(colour));
-  for (const channel of ["color", "fill", "stroke"]) {
-    if (isBlack(mark?.[channel])) mark[channel] = theme.text;
-    const { value, condition } = encoding?.[channel] ?? {};
-    // A condition picks black for its contrast with another mark.
-    if (isBlack(value) && !condition) encoding[channel].value = theme.text;
+const palette = new OffscreenCanvas(1, 1).getContext("2d") as OffscreenCanvasRenderingContext2D;
+
+/** Black, or a grey that is nearly so, in any spelling. */
+function isInk(colour: unknown) {
+  palette.fillStyle = "white";
+  palette.fillStyle = String(colour);
+  return /^#([0-4]\w){3}$/.test(palette.fillStyle);
+}
+
+/** Ink would be lost on a dark background. Text on a heatmap is read against its cells. */
+export function replaceInk(layers: Loose[], { theme }: Surface) {
+  const typeOf = ({ mark }: Loose) => mark?.type ?? mark;
+  const hasCells = layers.some((layer) => typeOf(layer) === "rect" && layer.encoding?.color?.field);
+  for (const layer of layers) {
+    const { mark, encoding } = layer;
+    if (hasCells && typeOf(layer) === "text") {
+      layer.mark = { type: "text", color: "black", ...(typeof mark === "object" && mark) };
+    } else if (isInk(theme.background)) {
+      for (const channel of ["color", "fill", "stroke"]) {
+        if (isInk(mark?.[channel])) mark[channel] = theme.text;
+        const { value, condition } = encoding?.[channel] ?? {};
+        // A condition picks black for its contrast with another mark.
+        if (isInk(value) && !condition) encoding[channel].value = theme.text;
+      }
+    }
   }
 }

@@ -6,10 +6,10 @@ import { newTranscript } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 import { cancelAwaitedRequests } from "./awaited.ts";
 import { attempt } from "./problems.ts";
-import { readItems } from "./reading.ts";
+import { loadWaitingThreads, readItems } from "./reading.ts";
 import { readBranch, setConversationState } from "./refresh.ts";
 import { watchRun } from "./runs.ts";
-import { loadWaitingThreads, showTranscript } from "./thread.ts";
+import { showTranscript } from "./thread.ts";
 import { setTyped, typedAt } from "./typed.ts";
 import { returnUnstoredPrompts } from "./unconfirmed.ts";
 

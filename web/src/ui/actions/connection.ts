@@ -12,10 +12,11 @@ import { confirmDownload, refreshStoredModels } from "./local-models.ts";
 import { restoreModel } from "./model.ts";
 import { registerCards, watchContext } from "./page.ts";
 import { reportProblem } from "./problems.ts";
+import { loadWaitingThreads } from "./reading.ts";
 import { readBranch, refreshHistory, refreshSavedKeys, setConversationState } from "./refresh.ts";
 import { returnWaitingPrompts, startNextRun } from "./runs.ts";
 import { askToSignIn, refreshSignIns } from "./servers.ts";
-import { loadWaitingThreads, showTranscript } from "./thread.ts";
+import { showTranscript } from "./thread.ts";
 import { returnUnstoredPrompts } from "./unconfirmed.ts";
 
 /** Reads the site's title and the like, which takes no Python. A failure can be tried again. */

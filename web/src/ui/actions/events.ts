@@ -13,6 +13,7 @@ import { readItems, readNewText, readRunFiles } from "./reading.ts";
 import { refreshConversationState, refreshMarks, refreshMemories } from "./refresh.ts";
 import { markDelivered, returnWaitingPrompts, startNextRun } from "./runs.ts";
 import { refreshSignIns } from "./servers.ts";
+import { setTyped } from "./typed.ts";
 import { returnBlockedPrompt, withdrawInput } from "./unconfirmed.ts";
 
 export function receiveEvent(store: ChatStore, event: AgentEvent) {
@@ -78,9 +79,6 @@ function takeEvent(store: ChatStore, event: AgentEvent) {
       readItems(store, transcript.items.slice(-1));
       if (event.message.proposal) showResult(store, event.message.proposal.call_id);
       break;
-    case "tool_end":
-      showResult(store, event.call_id);
-      break;
     case "turn_end":
     case "approval_requested":
     case "approval_resolved":
@@ -97,6 +95,9 @@ function takeEvent(store: ChatStore, event: AgentEvent) {
     case "run_end":
       endRun(store, event);
   }
+  if (event.type === "approval_requested") refreshMarks(store);
+  if (event.type === "approval_resolved") setTyped(store, event.call_id);
+  if (event.type === "question_answered") setTyped(store, event.question_id);
   if (event.type === "part_delta" || event.type === "message_end") readNewText(store, event);
   trackModelProgress(store, event);
   announceEvent(store, event);

@@ -16,6 +16,7 @@ export async function answerQuestion(
   if (!conversation) return;
   const refuse = (problems: FieldProblem[]) => {
     setProblems(store, id, problems);
+    store.host.keepScroll();
     store.host.focus("invalid");
   };
   await attempt(store, async () => {

@@ -1,4 +1,5 @@
 // Actions that read from Python what the thread draws: files, structured answers and joined replies.
+import type { Conversation } from "../../api.ts";
 import type { MessageEnd, PartDelta } from "../../events.ts";
 import { dataUrl } from "../browser/files.ts";
 import {
@@ -13,6 +14,7 @@ import {
 } from "../state/items.ts";
 import { mayBeOutput } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
+import type { Transcript } from "../state/transcript.ts";
 
 /** Reads what these items need, now that they are shown. */
 export function readItems(store: ChatStore, items: Item[]) {
@@ -23,9 +25,20 @@ export function readItems(store: ChatStore, items: Item[]) {
       // Its name is still shown.
       if (image.url === undefined) readImage(store, image).catch(() => {});
     }
-    if (item.kind === "tool_call") readItems(store, item.thread ?? []);
+    if (item.kind === "tool_call") readThread(store, item).catch(console.warn);
     if ("run" in item && !item.run.isWanted && mayNameFiles(item)) readRunFiles(store, item.run);
   }
+}
+
+/** What a sub-agent or its code made is shown with the call, even while its card is folded. */
+async function readThread(store: ChatStore, call: CallItem) {
+  const { conversation, transcript, cardFor } = store.state;
+  const { subAgent, makesCalls } = cardFor(call.name);
+  if (conversation && call.id && !call.thread && (subAgent || makesCalls)) {
+    await loadThread(store, conversation, transcript, call);
+    store.notify();
+  }
+  if (call.thread && transcript === store.state.transcript) readItems(store, call.thread);
 }
 
 function mayNameFiles(item: TextItem | CallItem) {
@@ -108,4 +121,29 @@ async function joinReply(store: ChatStore, item: TextItem) {
   Object.assign(item, { text, done, isBeingRead: false });
   store.notify();
   joinReplies(store);
+}
+
+/** A sub-agent that may yet carry on needs its history before its next events come. */
+export async function loadWaitingThreads(
+  store: ChatStore,
+  conversation: Conversation,
+  transcript: Transcript,
+) {
+  for (const call of transcript.calls.values()) {
+    if (call.status === "waiting") await loadThread(store, conversation, transcript, call);
+  }
+  store.notify();
+}
+
+/** The main history holds neither a sub-agent's messages nor the calls that code made. */
+async function loadThread(
+  store: ChatStore,
+  conversation: Conversation,
+  transcript: Transcript,
+  call: CallItem,
+) {
+  if (call.thread) return;
+  const messages = await store.services.pythonOf(conversation).call("light_messages", [call.id]);
+  // Its events may have begun meanwhile.
+  if (!call.thread) transcript.addHistory(messages, call);
 }

@@ -1,6 +1,5 @@
 // Actions that decide how much of the thread is shown.
-import type { Conversation } from "../../api.ts";
-import type { CallItem, Item } from "../state/items.ts";
+import type { Item } from "../state/items.ts";
 import type { ChatStore } from "../state/store.ts";
 import type { Transcript } from "../state/transcript.ts";
 import { readItems } from "./reading.ts";
@@ -43,29 +42,4 @@ export function showLatest(store: ChatStore) {
 
 export function setScrolledAway(store: ChatStore, scrolledAway: boolean) {
   if (scrolledAway !== store.state.scrolledAway) store.update({ scrolledAway });
-}
-
-/** A sub-agent that may yet carry on needs its history before its next events come. */
-export async function loadWaitingThreads(
-  store: ChatStore,
-  conversation: Conversation,
-  transcript: Transcript,
-) {
-  for (const call of transcript.calls.values()) {
-    if (call.status === "waiting") await loadThread(store, conversation, transcript, call);
-  }
-  store.notify();
-}
-
-/** The main history holds neither a sub-agent's messages nor the calls that code made. */
-export async function loadThread(
-  store: ChatStore,
-  conversation: Conversation,
-  transcript: Transcript,
-  call: CallItem,
-) {
-  if (call.thread) return;
-  const messages = await store.services.pythonOf(conversation).call("light_messages", [call.id]);
-  // Its events may have begun meanwhile.
-  if (!call.thread) transcript.addHistory(messages, call);
 }

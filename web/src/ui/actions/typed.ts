@@ -1,8 +1,8 @@
-// Actions on what is typed in a prompt's editor, or in a reply's comment, until it is sent.
+// Actions on what is typed in an editor, a comment or a request's card, until it is sent.
 import type { ChatState } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
 
-/** Undefined unless this message's field is open. */
+/** By the id of the message or the request. Undefined unless its field is open. */
 export const typedAt = ({ typed, conversationId = "" }: ChatState, messageId: string) =>
   typed[conversationId]?.[messageId];
 

@@ -59,7 +59,9 @@ export class FocusController implements ReactiveController {
     if (hasAppeared && this.#focusedBefore && !this.store().state.draft.text) {
       requestField.focus({ preventScroll: true });
     } else if (target) {
-      this.#find(SELECTORS[target])?.focus({ preventScroll: target !== "invalid" });
+      const element = this.#find(SELECTORS[target]);
+      element?.focus({ preventScroll: true });
+      if (target === "invalid") element?.closest(".field")?.scrollIntoView({ block: "nearest" });
     }
   }
 

@@ -44,11 +44,12 @@ export class ThreadController implements ReactiveController {
     else this.scroll.release();
   }
 
-  /** A long one is read from its top. */
+  /** A long one is read from its top, or from the field that was refused. */
   #showNewRequest() {
     if (!this.store().state.requests.length) return;
     const card = this.element.renderRoot.querySelector("[part=question],[part=approval]");
-    if (card && card !== this.#request) this.scroll?.showStartOf(card);
+    const error = card?.querySelector("[part=field-error]");
+    if (card && card !== this.#request) this.scroll?.showStartOf(error?.closest(".field") ?? card);
     this.#request = card;
   }
 
@@ -166,6 +167,6 @@ class ScrollFollower {
   }
 
   #report() {
-    this.callbacks.onAway(!this.#isFollowing && this.#gap > NEAR_END_PX * 3);
+    this.callbacks.onAway(!this.#isFollowing && this.#gap > NEAR_END_PX);
   }
 }

@@ -99,7 +99,7 @@ export interface ChatState {
   transcript: Transcript;
   marks: BranchMarks;
   requests: VisitorRequest[];
-  /** By conversation and then by message, what is in each editor and comment that is open. */
+  /** By conversation and then by id, what is in each open editor, comment and request. */
   typed: Record<string, Record<string, string | undefined> | undefined>;
   /** The prompt whose editor was opened last. */
   newestEditor?: string;
@@ -177,7 +177,7 @@ export function initialState(): ChatState {
     cardFor,
     conversation: null,
     transcript: new Transcript(cardFor),
-    marks: { forks: [], after_no_reply: [] },
+    marks: { forks: [], after_no_reply: [], asked: [] },
     typed: {},
     downloadTries: 0,
     requests: [],

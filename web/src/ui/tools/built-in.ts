@@ -17,8 +17,8 @@ const CARDS = new Map<string, ToolCard>([
   ["search_files", { title: "searchFiles" }],
   ["search_site", { title: "searchSite" }],
   ["read_page", { title: "readPage" }],
-  ["remember", { title: "remember" }],
-  ["forget", { title: "forget" }],
+  ["remember", { title: "remember", summary: "memoryChanged" }],
+  ["forget", { title: "forget", summary: "memoryChanged" }],
   ["update_tasks", { title: "updateTasks", setsTasks: true }],
   ["ask_user", { title: "askUser", isQuestion: true }],
 ]);

@@ -7,6 +7,8 @@ import type { Word } from "../words.ts";
 export interface ToolCard {
   /** For a call that has no title of its own. The phrase's fields are the call's arguments. */
   title?: Word;
+  /** All that the opened card says of a call that succeeded. */
+  summary?: Word;
   /** The page's own, with its name for the tool. It goes before all the rest. */
   page?: { name: string; renderer: Renderer };
   /** The agent that the call hands the conversation to. */

@@ -4,6 +4,7 @@ import { keyed } from "lit/directives/keyed.js";
 import { live } from "lit/directives/live.js";
 import { when } from "lit/directives/when.js";
 import { html, nothing } from "lit/html.js";
+import type { PendingCall } from "../../events.ts";
 import { attachFiles, focusPrompt, submit, toggleSuggestions } from "../actions/composer.ts";
 import { removeFile, typeDraft } from "../actions/draft.ts";
 import { chooseModelEntry, nameModel, nameUnder, wildcardOf } from "../actions/model.ts";
@@ -69,8 +70,15 @@ export function composer(view: View) {
 
 /** What sending a message would do to the requests that are open. */
 function cautionOf({ state, say }: View) {
-  const waiting = isRunning(state) ? [] : (state.conversationState?.pending ?? []);
-  const denied = waiting.filter(({ proposed }) => !proposed);
+  const pending = (state.conversationState?.pending ?? []).filter(({ proposed }) => !proposed);
+  // During a run, a message denies only a call that running code waits for.
+  const isCodes = ({ call_id }: PendingCall) =>
+    [...state.transcript.calls.values()].some(
+      ({ name, thread }) =>
+        state.cardFor(name).makesCalls &&
+        thread?.some((each) => "id" in each && each.id === call_id),
+    );
+  const denied = isRunning(state) ? pending.filter(isCodes) : pending;
   const names = denied.map((call) => titleOf(say, state.cardFor, call)).join("; ");
   if (names) return say("sendDenies", { names });
   return state.conversationState?.questions.length ? say("sendDeclines") : "";

@@ -9,18 +9,22 @@ interface Options {
   say: Say;
   /** An object's fields, in their order. */
   pairsOf?(value: object): Pairs;
+  /** Given a moment in UTC, as a form's answer has it, gives the visitor's own time. */
+  date?(seconds: number): string;
   /** Whether nothing may hide in a text, and the kinds of emptiness must be told apart. */
   isExact?: boolean;
 }
 
 /** A longer text may scroll, so the keyboard must be able to reach it. */
 const LONG_TEXT = 99;
+const MOMENT = /^\d{4}-\d\d-\d\dT[\d:.]+Z$/;
 
 export function fields(value: unknown, options: Options): unknown {
-  const { say, isExact } = options;
+  const { say, isExact, date } = options;
   if (typeof value === "boolean") return say(value ? "yes" : "no");
   if (typeof value === "number") return html`<bdi>${value}</bdi>`;
   if (typeof value === "string" && value) {
+    if (date && MOMENT.test(value)) return html`<bdi>${date(Date.parse(value) / 1000)}</bdi>`;
     if (!isExact) return html`<bdi class="plain">${value}</bdi>`;
     const mayScroll = value.length > LONG_TEXT || value.includes("\n");
     return html`<div class="plain exact" dir="auto" tabindex=${mayScroll ? 0 : nothing}>${revealHidden(value)}</div>`;
@@ -51,4 +55,4 @@ const isNested = (value: unknown, options: Options) =>
 
 /** A name that is not written as a programmer's is data, and stays as it is. */
 const labelOf = (name: string) =>
-  /^[a-z]([a-z\d]+([A-Z][a-z\d]+)*|)(_[a-z\d]+)*$/.test(name) ? inWords(name) : name;
+  /^[a-z]([a-z\d]+([A-Z][a-z\d]*)*|)(_[a-z\d]+)*$/.test(name) ? inWords(name) : name;

@@ -2,20 +2,20 @@
 import { when } from "lit/directives/when.js";
 import { html } from "lit/html.js";
 import { askToDeleteFile, deleteFile, downloadFile, setPreviewed } from "../../actions/files.ts";
-import type { CallItem, FileInfo, ShownFile } from "../../state/items.ts";
+import type { CallItem, FileInfo } from "../../state/items.ts";
 import type { Sheet } from "../../state/state.ts";
 import { goneChip } from "../content.ts";
 import { button, iconButton } from "../controls.ts";
 import { icon } from "../icons.ts";
 import type { View } from "../view.ts";
-import { canPreview, preview } from "./previews.ts";
+import { canPreview, preview, type SizedFile } from "./previews.ts";
 
 interface Toggle {
   owner: CallItem | Sheet;
   isOpen: boolean;
 }
 
-export function fileButtons(view: View, file: ShownFile & FileInfo, toggle?: Toggle) {
+export function fileButtons(view: View, file: SizedFile, toggle?: Toggle) {
   const { store, say, formats } = view;
   const { path, size, gone } = file;
   if (gone) return goneChip(path, say(gone));
@@ -42,7 +42,7 @@ export function fileList(view: View, sheet: Sheet) {
   if (!files.length) return html`<p class="about quiet">${say("noFiles")}</p>`;
   const shipped = new Set(state.conversationState?.shippedFiles);
   const entry = (file: FileInfo) => {
-    const { path, size } = file;
+    const { path } = file;
     const isOpen = Boolean(sheet.previewed?.get(path));
     return html`<div class="entry">
       ${fileButtons(view, file, canPreview(file) ? { owner: sheet, isOpen } : undefined)}
@@ -56,7 +56,7 @@ export function fileList(view: View, sheet: Sheet) {
         </div>`,
       )}
     </div>
-    ${when(isOpen, () => preview(view, { ...file, version: String(size) }))}`;
+    ${when(isOpen, () => preview(view, file))}`;
   };
   return html`${files.filter(({ path }) => !shipped.has(path)).map(entry)}
     ${when(shipped.size, () => html`<h3>${say("shippedFiles")}</h3>`)}

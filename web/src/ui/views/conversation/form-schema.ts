@@ -62,6 +62,14 @@ export function problemsIn(schema: Schema, form: HTMLFormElement): FieldProblem[
   });
 }
 
+/** What may be kept for a reload: all but passwords. */
+export function draftOf(schema: Schema, form: HTMLFormElement): Fields {
+  const secret = fieldsOf(schema).filter(
+    ({ format, items }) => (items?.format ?? format) === "password",
+  );
+  return { ...enteredIn(form), ...Object.fromEntries(secret.map(({ name }) => [name, undefined])) };
+}
+
 const VALID = { badInput: false, typeMismatch: false };
 
 export function answerOf(schema: Schema, form: HTMLFormElement): unknown {

@@ -1,7 +1,7 @@
 // A question's fields. All that a schema says is shown as text.
 import { when } from "lit/directives/when.js";
 import { html, nothing } from "lit/html.js";
-import type { FieldProblem } from "../../state/requests.ts";
+import type { FieldProblem, Fields } from "../../state/requests.ts";
 import type { Say, Word } from "../../words.ts";
 import type { View } from "../view.ts";
 import { choicesOf, type Field, fieldsOf, isCheckbox, type Schema } from "./form-schema.ts";
@@ -11,8 +11,9 @@ interface Form {
   /** The id of the element that has the question, which names a lone field. */
   questionId: string;
   problems: FieldProblem[];
-  /** Told of a field whose problem the visitor has begun to mend. */
-  mended(key: string | null): void;
+  /** What the visitor had entered, which takes the place of the defaults. */
+  entered?: Fields;
+  changed(key: string | null, form: HTMLFormElement): void;
 }
 
 /** What every control of one field has. */
@@ -22,6 +23,7 @@ interface Control {
   describedBy: string;
   isInvalid: boolean;
   isFirst: boolean;
+  entered?: Fields;
 }
 
 /** More choices than this go in a drop-down list. */
@@ -57,8 +59,11 @@ const WORDS: Record<string, Word> = {
 export function formFields(view: View, form: Form) {
   const fields = fieldsOf(form.schema);
   const general = form.problems.find(({ field }) => !fields.some(({ key }) => key === field));
-  return html`${fields.map((field, at) => fieldView(view, form, field, at === 0))}
-    ${when(general, (problem) => problemView(view, problem))}`;
+  // A form that is asked again starts at the field that was refused.
+  const refused = [form.schema.refused?.problems ?? []].flat().map(({ field }) => field);
+  const first = fields.find(({ key }) => refused.includes(key)) ?? fields[0];
+  return html`${when(general, (problem) => problemView(view, problem))}
+    ${fields.map((field) => fieldView(view, form, field, field === first))}`;
 }
 
 function problemView({ say, formats }: View, { kind, limit, message }: FieldProblem, id?: string) {
@@ -77,7 +82,8 @@ function fieldView(view: View, form: Form, field: Field, isFirst: boolean) {
   const hints = when(hint, () => html`<small id="${id}-hint"><bdi>${hint}</bdi></small>`);
   const problem = form.problems.find((each) => each.field === field.key);
   const error = when(problem, (problem) => problemView(view, problem, `${id}-error`));
-  const onInput = () => problem && form.mended(field.key);
+  const onInput = ({ target }: { target: { form: HTMLFormElement } }) =>
+    form.changed(field.key, target.form);
   const label = labelOf(field, say);
   const control: Control = {
     id,
@@ -85,6 +91,7 @@ function fieldView(view: View, form: Form, field: Field, isFirst: boolean) {
     describedBy: `${id}-hint ${id}-error`,
     isInvalid: Boolean(problem),
     isFirst,
+    entered: form.entered,
   };
   if (isCheckbox(field)) {
     const box = { type: "checkbox", name: field.name, value: "on", text: label };
@@ -112,11 +119,12 @@ const textOf = (choice: unknown, say: Say) =>
   typeof choice === "boolean" ? say(choice ? "yes" : "no") : String(choice);
 
 function option(
-  { isInvalid, describedBy }: Control,
+  { isInvalid, describedBy, entered }: Control,
   { type, name, value, text }: Record<"type" | "name" | "value" | "text", string>,
-  isChecked: boolean,
+  isDefault: boolean,
   takesFocus: boolean,
 ) {
+  const isChecked = entered ? entered[name] === value : isDefault;
   return html`<label><input type=${type} name=${name} value=${value} ?checked=${isChecked} ?data-takes-focus=${takesFocus}
     aria-invalid=${isInvalid} aria-describedby=${describedBy}><bdi>${text}</bdi></label>`;
 }
@@ -138,17 +146,17 @@ function optionsFor(field: Field, control: Control, say: Say) {
 }
 
 function inputFor(field: Field, control: Control, say: Say) {
-  const { id, labelledBy, describedBy, isInvalid, isFirst } = control;
+  const { id, labelledBy, describedBy, isInvalid, isFirst, entered } = control;
   const { name, type, format = "", default: value, isRequired } = field;
   if (field.items) {
-    return html`<textarea id=${id} name=${name} dir="auto" rows="3" .defaultValue=${[value].flat().join("\n")} ?data-takes-focus=${isFirst}
+    return html`<textarea id=${id} name=${name} dir="auto" rows="3" .defaultValue=${entered?.[name] ?? [value].flat().join("\n")} ?data-takes-focus=${isFirst}
       aria-labelledby=${labelledBy} aria-describedby=${describedBy} aria-invalid=${isInvalid}></textarea>`;
   }
   const choices = choicesOf(field);
   if (choices) {
     const options = choices.map(
       (choice, at) =>
-        html`<option value=${at} ?selected=${choice === value}>${textOf(choice, say)}</option>`,
+        html`<option value=${at} ?selected=${entered ? entered[name] === String(at) : choice === value}>${textOf(choice, say)}</option>`,
     );
     return html`<select id=${id} name=${name} dir="auto" ?required=${isRequired} ?data-takes-focus=${isFirst}
       aria-labelledby=${labelledBy} aria-describedby=${describedBy} aria-invalid=${isInvalid}>
@@ -158,7 +166,7 @@ function inputFor(field: Field, control: Control, say: Say) {
   const shown = format === "date-time" && value ? inLocalTime(String(value)) : value;
   return html`<input id=${id} name=${name} dir="auto" autocomplete="off" ?required=${isRequired} ?data-takes-focus=${isFirst}
     type=${type === "string" ? (INPUT_TYPES[format] ?? "text") : "number"} step=${type === "number" ? "any" : nothing}
-    min=${field.minimum ?? nothing} max=${field.maximum ?? nothing} value=${shown ?? nothing}
+    min=${field.minimum ?? nothing} max=${field.maximum ?? nothing} value=${entered?.[name] ?? shown ?? nothing}
     aria-labelledby=${labelledBy} aria-describedby=${describedBy} aria-invalid=${isInvalid}>`;
 }
 

@@ -7,11 +7,16 @@ import { kindOf } from "../../../protocol.ts";
 import { readFile, readImageFile, readStart, retryDownloads } from "../../actions/files.ts";
 import { download } from "../../browser/files.ts";
 import type { Table } from "../../previews/workbook.ts";
-import { type FileInfo, MAX_HTML_CHARACTERS, type ShownFile } from "../../state/items.ts";
+import {
+  type CallItem,
+  type FileInfo,
+  MAX_HTML_CHARACTERS,
+  type ShownFile,
+} from "../../state/items.ts";
 import { button } from "../controls.ts";
 import type { View } from "../view.ts";
 
-type SizedFile = ShownFile & FileInfo;
+export type SizedFile = ShownFile & FileInfo;
 
 const MAX_IMAGE_BYTES = 10e6;
 const MOST_ROWS = 11;
@@ -23,19 +28,23 @@ const NUMBER = /^[-+(]?\p{Sc}?\s?-?\d[\d\s.,']*\s?[\p{Sc}%]?\)?$/u;
 const isImage = ({ path, size }: FileInfo) =>
   /\.(png|jpe?g|gif|webp|svg)$/i.test(path) && size <= MAX_IMAGE_BYTES;
 const isPage = ({ path, size }: FileInfo) => /\.html?$/i.test(path) && size <= MAX_HTML_CHARACTERS;
+const isMarkdown = (path: string) => /\.(md|markdown)$/i.test(path);
 export const isDocument = (path: string) =>
   /\.(md|markdown|txt|text|log|csv|tsv|xls[xm])$/i.test(path);
 export const canPreview = (file: FileInfo) =>
   isImage(file) || isPage(file) || isDocument(file.path);
 
-/** Its download is offered elsewhere, so one that cannot be drawn is left out. */
-export function preview(view: View, file: SizedFile) {
-  const { store } = view;
-  const { path, version } = file;
-  if (!version || file.gone || !canPreview(file)) return nothing;
-  return awaited(view, [path, version], async () => {
+/** `call` is the one that lists the file. Without one, it is the file as it is now. */
+export function preview(view: View, file: SizedFile, call?: CallItem) {
+  const { state, store } = view;
+  const { path, gone } = file;
+  const version = call ? file.version : state.conversationState;
+  if (!version || gone || !canPreview(file)) return nothing;
+  // Markdown may name any of its run's files.
+  const named = isMarkdown(path) && call?.run.files;
+  return awaited(view, [path, version, named], async () => {
     if (isPage(file)) return htmlDisplay(view, await (await readFile(store, file)).text());
-    if (!isImage(file)) return documentPreview(view, file);
+    if (!isImage(file)) return documentPreview(view, file, call);
     const hide = ({ target }: { target: HTMLElement }) => target.remove();
     return html`<img part="image" alt=${path} src=${await readImageFile(store, file)} @error=${hide}>`;
   });
@@ -60,54 +69,71 @@ export function chartDisplay(view: View, spec: unknown) {
   return html`<div part="display">${chart}</div>`;
 }
 
+const isDownloadFailure = (error: unknown) => /^(download|outdated)$/.test(kindOf(error) ?? "");
+
 /** Draws what `load` resolves to. It runs again only when an input changes, or the visitor retries. */
 function awaited({ state, store, say }: View, inputs: unknown[], load: () => Promise<unknown>) {
   const failed = (error: unknown) => {
     console.warn("py-agent:", error);
-    if (!["download", "outdated"].includes(kindOf(error) ?? "")) return nothing;
+    if (!isDownloadFailure(error)) return nothing;
     return html`<p class="row remark" part="note">${say("notDownloaded")}${button(say("retry"), () => retryDownloads(store))}</p>`;
   };
   const { downloadTries, conversation } = state;
   return guard([...inputs, downloadTries, conversation], () => until(load().catch(failed)));
 }
 
-async function documentPreview(view: View, file: SizedFile) {
+/** With no body, there is nothing to show. */
+interface Start {
+  body?: unknown;
+  isCut?: boolean;
+  /** Whether its encoding had to be guessed. */
+  isGuess?: boolean;
+}
+
+async function documentPreview(view: View, file: SizedFile, call?: CallItem) {
   const { say } = view;
-  const { body, isCut } = await documentStart(view, file).catch((error) => {
-    if (kindOf(error) === "download") throw error;
-    return { body: undefined, isCut: false };
+  const { body, isCut, isGuess } = await documentStart(view, file, call).catch((error): Start => {
+    if (isDownloadFailure(error)) throw error;
+    return {};
   });
   return html`<figure class="preview" part="preview">
-    <figcaption><bdi>${file.path}</bdi>${when(isCut, () => html`<bdi>${say("previewCut")}</bdi>`)}</figcaption>
+    <figcaption>
+      <bdi>${file.path}</bdi>${when(isGuess, () => html`<bdi>${say("previewGuess")}</bdi>`)}${when(isCut, () => html`<bdi>${say("previewCut")}</bdi>`)}
+    </figcaption>
     <div class="table" role="group" aria-label=${say("preview", { name: file.path })} tabindex="0">${body ?? html`<p class="remark">${say("noPreview")}</p>`}</div>
   </figure>`;
 }
 
-async function documentStart({ store, prose }: View, file: SizedFile) {
+async function documentStart(
+  { store, prose }: View,
+  file: SizedFile,
+  call?: CallItem,
+): Promise<Start> {
   const { path } = file;
   const { chunks } = store.services;
   if (/\.xls[xm]$/i.test(path)) {
     const [{ workbookTables }, blob] = await Promise.all([chunks.tables(), readFile(store, file)]);
-    return tables(workbookTables(new Uint8Array(await blob.arrayBuffer()), MOST_ROWS + 1));
+    const book = workbookTables(new Uint8Array(await blob.arrayBuffer()), MOST_ROWS + 1);
+    return tables(book.tables, book.isCut);
   }
   const isTable = /\.[ct]sv$/i.test(path);
-  const most = isTable ? MOST_CHARACTERS.table : MOST_CHARACTERS.text;
-  const start = (await readStart(store, file, most + 1)) ?? "";
-  const isCut = start.length > most;
-  // Half of a line could be misread, as half of a number is.
-  const text = isCut ? start.slice(0, most).replace(/\n.*$/, "") : start;
-  if (!text.trim()) return { body: undefined, isCut };
-  if (isTable) return tables([(await chunks.tables()).csvTable(text, MOST_ROWS)], isCut);
-  const isMarkdown = /\.(md|markdown)$/i.test(path);
-  return { body: isMarkdown ? prose(text, true) : html`<pre dir="auto">${text}</pre>`, isCut };
+  const start = await readStart(store, file, MOST_CHARACTERS[isTable ? "table" : "text"]);
+  if (!start?.text.trim()) return {};
+  const { text, is_cut: isCut, is_guess: isGuess } = start;
+  const rows = isTable && (await chunks.tables()).csvRows(text);
+  if (rows) return { ...tables([{ name: "", rows }], isCut), isGuess };
+  const shown = isTable ? text.split("\n", MOST_ROWS).join("\n") : text;
+  const body = isMarkdown(path)
+    ? prose(text, true, { item: call, hasLinks: Boolean(call) })
+    : html`<pre dir="auto">${shown}</pre>`;
+  return { body, isCut: isCut || shown.trim() !== text.trim(), isGuess };
 }
 
-function tables(all: Table[], isCut = false) {
-  const filled = all.filter(({ rows }) => rows.length);
+function tables(all: Table[], isCut: boolean): Start {
   const isLarge = ({ rows }: Table) =>
     rows.length > MOST_ROWS || rows.some((row) => row.length > MOST_COLUMNS);
-  const body = filled.map((each) => table(each.rows, filled.length > 1 ? each.name : ""));
-  return { body: body.length ? body : undefined, isCut: isCut || filled.some(isLarge) };
+  const body = all.map((each) => table(each.rows, all.length > 1 ? each.name : ""));
+  return { body: body.length ? body : undefined, isCut: isCut || all.some(isLarge) };
 }
 
 function table(all: string[][], name: string) {

@@ -7,7 +7,7 @@ import { image } from "../content.ts";
 import type { View } from "../view.ts";
 import { fields } from "./fields.ts";
 import { fileButtons } from "./files.ts";
-import { chartDisplay, htmlDisplay, isDocument, preview } from "./previews.ts";
+import { chartDisplay, htmlDisplay, isDocument, preview, type SizedFile } from "./previews.ts";
 
 const MOST_FILES = 20;
 /** The others, and all beside a display, are previewed when the visitor asks. */
@@ -21,14 +21,19 @@ export function results(view: View, call: CallItem): unknown {
     ${call.asked?.map((each) => exchange(view, call, each))}${products(view, call)}`;
 }
 
-function exchange({ say, prose }: View, { host }: CallItem, { question, answer }: Exchange) {
+function exchange(
+  { say, prose, formats }: View,
+  { host }: CallItem,
+  { question, answer }: Exchange,
+) {
   const isPlain = Array.isArray(answer) && answer.every((each) => typeof each === "string");
   const reply =
     answer === null
       ? html`<p class="remark" part="note">${say("unanswered")}</p>`
       : html`<div class="user answer" part="answer"><span class="unseen">${say("you")}</span>
-          <div class="words fields" dir="auto">${fields(isPlain ? answer.join(", ") : answer, { say })}</div></div>`;
-  return html`<div part="asked">${prose(question, true, { hasLinks: !host })}</div>${reply}`;
+          <div class="words fields" dir="auto">${fields(isPlain ? answer.join(", ") : answer, { say, date: (seconds) => formats.date(seconds) })}</div></div>`;
+  const asker = when(host, (name) => html`<small dir="auto">${say("asks", { name })}</small>`);
+  return html`<div part="asked">${asker}${prose(question, true, { hasLinks: !host })}</div>${reply}`;
 }
 
 function products(view: View, call: CallItem) {
@@ -36,43 +41,48 @@ function products(view: View, call: CallItem) {
   const displays = displaysOf(call).slice(0, MOST_FILES);
   const images = call.images.filter(({ name }) => !listed.some(({ path }) => path === name));
   if (!(listed.length + images.length + displays.length)) return nothing;
-  const files = listed.map(({ path, size, deleted }) => ({
+  const files: SizedFile[] = listed.map(({ path, size, deleted }) => ({
     ...(fileOf(call, path) ?? { path, promptId: call.run.promptId }),
     ...(deleted && { gone: "fileDeleted" as const }),
     size,
   }));
   const documents = files.filter(({ path, gone }) => isDocument(path) && !gone);
-  const isOpen = (file: (typeof files)[number]) => {
-    if (!isDocument(file.path)) return !displays.some(({ text }) => text === file.path);
-    const isEarly = !displays.length && documents.indexOf(file) < MOST_OPEN_DOCUMENTS;
-    return call.previewed?.get(file.path) ?? isEarly;
-  };
-  const shown = (each: Display) => {
-    if (each.type !== "image") return display(view, call, each);
-    return when(
-      files.find(({ path }) => path === each.text),
-      (file) => preview(view, file),
-    );
-  };
+  const isOpen = (file: SizedFile) =>
+    call.previewed?.get(file.path) ??
+    (!displays.length && documents.indexOf(file) < MOST_OPEN_DOCUMENTS);
+  const isDisplayed = ({ path }: SizedFile) => displays.some(({ text }) => text === path);
+  const pictures = files.filter((file) => !isDocument(file.path) && !isDisplayed(file));
   const buttons = files.map((file) =>
     fileButtons(
       view,
       file,
-      isDocument(file.path) ? { owner: call, isOpen: isOpen(file) } : undefined,
+      documents.includes(file) ? { owner: call, isOpen: isOpen(file) } : undefined,
     ),
   );
-  const previews = (are: boolean) =>
-    files.map((file) =>
-      when(isDocument(file.path) === are && isOpen(file), () => preview(view, file)),
-    );
   return html`<div class="products">
-    ${displays.map(shown)}${images.map(image)}${previews(false)}
-    ${when(files.length, () => html`<div class="row">${buttons}</div>`)}${previews(true)}
+    ${displays.map((each) => display(view, call, each, files))}
+    ${images.map(image)}${pictures.map((file) => preview(view, file, call))}
+    ${when(files.length, () => html`<div class="row">${buttons}</div>`)}
+    ${documents.map((file) => when(isOpen(file), () => preview(view, file, call)))}
   </div>`;
 }
 
-function display(view: View, call: CallItem, { type, text, spec = text }: Display) {
-  if (type === "vega-lite") return chartDisplay(view, spec);
-  if (type === "html") return htmlDisplay(view, text);
-  return html`<div part="display">${view.prose(text, true, { item: call })}</div>`;
+function display(
+  view: View,
+  call: CallItem,
+  { type, text, spec = text }: Display,
+  files: SizedFile[],
+) {
+  switch (type) {
+    case "vega-lite":
+      return chartDisplay(view, spec);
+    case "html":
+      return htmlDisplay(view, text);
+    case "markdown":
+      return html`<div part="display">${view.prose(text, true, { item: call })}</div>`;
+    case "image": {
+      const file = files.find(({ path }) => path === text);
+      return file ? preview(view, file, call) : nothing;
+    }
+  }
 }

@@ -43,8 +43,8 @@ export function isUnseen({ state }: View, call: CallItem, isNested: boolean) {
 /** Whether its card may be folded away: the visitor had no part in it, and the page has none. */
 export function isPlainStep({ state }: View, call: CallItem) {
   const { page, handoff } = state.cardFor(call.name);
-  const isVisitors = call.asked || field(call.details, "denial");
-  return !(page || handoff || isVisitors || call.status === "awaiting_user_approval");
+  const isVisitors = call.asked || state.marks.asked.includes(call.id);
+  return !(page || handoff || isVisitors);
 }
 
 /** `drawThread` draws a sub-agent's items, which may have cards of their own. */
@@ -78,13 +78,14 @@ function usualCard(view: View, card: ToolCard, call: CallItem, drawThread: DrawT
   const resultRepeatsOutput = call.content?.includes(call.output.trim());
   const threadEndsWithResult = card.subAgent && status === "ok";
   const denial = status === "blocked" && field(call.details, "denial");
+  const summary = () => html`<p class="remark">${view.say(card.summary ?? "ok")}</p>`;
   const body = () => html`${callArguments(view, card, call.arguments)}
     ${section(view, "input", call.text)}
     ${when(items.length, thread)}
     ${when(!resultRepeatsOutput, () => section(view, "output", call.output))}
-    ${when(!threadEndsWithResult && !denial && status !== "awaiting_user_approval", () => result(view, call))}`;
+    ${when(!threadEndsWithResult && !denial && status !== "awaiting_user_approval", () => result(view, card, call))}`;
   return html`<div class="card">
-    ${fold(view, call, "tool", heading(view, card, call, status), body)}
+    ${fold(view, call, "tool", heading(view, card, call, status), card.summary && status === "ok" ? summary : body)}
     ${when(denial, () => denialNote(view, denial))}
     ${when(status === "running", () => progress(view, call))}
     ${when(status === "running" && !call.expanded && items.length, () => html`<div class="body">${thread()}</div>`)}
@@ -92,7 +93,11 @@ function usualCard(view: View, card: ToolCard, call: CallItem, drawThread: DrawT
 }
 
 function heading({ say, formats, state }: View, card: ToolCard, call: CallItem, status: Status) {
-  const seconds = call.seconds ?? 0;
+  // The time of a call that asked something is mostly the visitor's own.
+  const seconds = call.asked ? 0 : (call.seconds ?? 0);
+  const isAsking = state.requests.some(
+    (each) => each.kind === "question" && each.question.call_id === call.id,
+  );
   const isDone = status === "ok";
   const statusIcon = isDone && card.subAgent ? "agent" : STATUS_ICONS[status];
   // A title comes with the arguments.
@@ -101,7 +106,7 @@ function heading({ say, formats, state }: View, card: ToolCard, call: CallItem, 
   return html`<span class="state ${status}">${icon(statusIcon ?? "skip")}</span>
     <span class="step"><bdi class="title">${title}</bdi> ${hostOf(call)}</span>
     <span class="hint" dir="auto">${needsHint ? argumentsHint(call.arguments) : ""}</span>
-    <small class=${isDone ? "unseen" : status}>${say(status)}</small>
+    <small class=${isDone ? "unseen" : status}>${say(isAsking ? "awaitingAnswer" : status)}</small>
     ${when(isDone && seconds >= 1, () => html`<small dir="auto">${formats.duration(seconds)}</small>`)}`;
 }
 
@@ -120,12 +125,21 @@ function section(view: View, title: Word, text?: string) {
   return html`<small>${view.say(title)}</small>${verbatim(view, text)}`;
 }
 
-function result(view: View, { content = "" }: CallItem) {
+function result(view: View, { code }: ToolCard, { content = "", status }: CallItem) {
   const { say, state } = view;
-  return guard([content, state.words], () => {
-    const value = recordsIn(content);
-    if (!value) return section(view, "result", content === "null" ? "" : content);
-    return html`<small>${say("result")}</small><div class="verbatim fields" tabindex="0">${fields(value, { say })}</div>`;
+  return guard([content, status, state.words], () => {
+    if (!content || content === "null") return nothing;
+    // What went wrong was put for the model, or by Python.
+    if (status !== "ok") {
+      return html`<p class="remark">${say("stepUnfinished")}</p>
+        <details class="technical"><summary>${say("technical")}${icon("chevron")}</summary>${verbatim(view, content)}</details>`;
+    }
+    if (code) return section(view, "result", content);
+    const records = recordsIn(content);
+    const shown = records
+      ? fields(records, { say })
+      : html`<div class="plain" dir="auto">${clipped(view, content)}</div>`;
+    return html`<small>${say("result")}</small> <div class="verbatim fields" tabindex="0">${shown}</div>`;
   });
 }
 

@@ -49,7 +49,9 @@ export function promptButtons(view: View, prompt: UserItem) {
 
 /** What other versions did that still holds. */
 function leftBehind({ state, store, say }: View, { effects, remembered }: Fork) {
-  const titles = new Set(effects.map((call) => titleOf(say, state.cardFor, call)));
+  const titles = new Set(
+    effects.map((call) => titleOf(say, state.cardFor, call) + (call.host ? ` (${call.host})` : "")),
+  );
   const names = [...titles].join("; ");
   const memories = remembered.map(({ id, text }) => {
     const forget = singleClick(() => forgetMemory(store, id));
