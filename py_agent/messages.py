@@ -85,7 +85,7 @@ class Text(Data):
     text: str
     #: What a provider needs back, such as a signature. Only its own codec reads it.
     opaque: JsonObject | None = optional()
-    #: Set on a part of a prompt that the visitor did not write: the list of its attachments.
+    #: Set on a part that was added for the model, such as the list of a prompt's attachments.
     for_model: bool | None = optional(compare=False)
 
 

@@ -84,7 +84,7 @@ export interface TextPart {
   text: string;
   /** What a provider needs back, such as a signature. Only its own codec reads it. */
   opaque?: Record<string, unknown>;
-  /** Set on a part of a prompt that the visitor did not write: the list of its attachments. */
+  /** Set on a part that was added for the model, such as the list of a prompt's attachments. */
   for_model?: boolean;
 }
 

@@ -95,10 +95,10 @@ def _log_result(
     journal = agent.journal
     read = sorted(p for p in paths if p in agent.state.files or p in journal.files.unsaved) or None
     approval, status, details = agent.state.approvals.get(call.id), result.status, result.details
-    extras: list[Part] = [Text(f"\n{n}") for n in charts.descriptions(details, result.content)]
-    extras += result.files
+    notes = charts.descriptions(details, result.content)
     if approval and approval.approved and approval.reason:
-        extras.insert(0, Text(f"\n[The user approved this call, and said: {approval.reason}]"))
+        notes.insert(0, f"[The user approved this call, and said: {approval.reason}]")
+    extras: list[Part] = [*(Text(f"\n{note}", for_model=True) for note in notes), *result.files]
     if approval and isinstance(approval.request, Question):
         asked = (exchange(approval.request, approval.value),)
     if call.id in agent.thread.open:

@@ -139,11 +139,11 @@ function formatsOf(styles?: Document) {
       each.getAttribute("formatCode"),
     ]),
   );
-  // These follow the reader's country, and could be misread in any other.
-  const built: Record<number, string> = { 14: "yyyy-mm-dd", 22: "yyyy-mm-dd hh:mm" };
   return all(all(styles, "cellXfs")[0], "xf").map((style) => {
     const id = Number(style.getAttribute("numFmtId"));
-    return own.get(id) || built[id] || getFormatFromId(id) || "General";
+    // A built-in date follows the reader's country, and could be misread in any other.
+    const builtIn = getFormatFromId(id)?.replace(/m+[-/]d+[-/]y+/, "yyyy-mm-dd");
+    return own.get(id) || builtIn || "General";
   });
 }
 

@@ -43,7 +43,9 @@ export const noteUnder = ({ stop, blocked }: AssistantMessage): Word | undefined
   blocked ? "replyBlocked" : UNFINISHED[stop];
 
 export const textOf = (parts: Part[]) =>
-  parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n\n");
+  parts
+    .flatMap((part) => (part.type === "text" && !part.for_model ? [part.text] : []))
+    .join("\n\n");
 
 /** In base64. A larger image is drawn from a smaller copy. */
 const MAX_IMAGE_CHARACTERS = 1_000_000;
@@ -326,7 +328,7 @@ export class Transcript {
     thread.push({
       kind: "user",
       id,
-      text: textOf(parts.filter((part) => part.type === "text" && !part.for_model)),
+      text: textOf(parts),
       attachments: attachments ?? [],
       ...(deleted && { deleted }),
       images: imagesOf(message),
