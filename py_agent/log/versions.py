@@ -8,6 +8,7 @@ from py_agent.log.entries import ApprovalEntry, BranchEntry, Entry, MessageEntry
 from py_agent.log.node import Node
 from py_agent.log.tree import Tree
 from py_agent.messages import Data, ToolCall
+from py_agent.toolkit.jsonio import JsonObject
 
 #: Enough of a text to tell it from any other memory.
 _LONGEST_MEMORY = 2000
@@ -34,6 +35,15 @@ class Fork(Data):
     effects: tuple[ToolCall, ...]
     #: What was remembered there and not on this branch, and still is.
     remembered: tuple[Remembered, ...]
+
+
+@dataclass
+class AskedCall(Data):
+    """A call that the visitor was asked about."""
+
+    id: str
+    #: Its arguments as they were shown, if not as the call has them.
+    shown: JsonObject | None
 
 
 def node_of(tree: Tree, message_id: str) -> Node:
@@ -77,6 +87,12 @@ def forks(tree: Tree, memories: Mapping[str, str]) -> list[Fork]:
         remembered = tuple(Remembered(*each) for each in memories.items() if _key(each[1]) in texts)
         found.append(Fork(prompt.message_id, *ids, effects, remembered))
     return found
+
+
+def asked_calls(tree: Tree) -> Iterator[AskedCall]:
+    for entry in tree.leaf.path_entries():
+        if isinstance(entry, ApprovalEntry):
+            yield AskedCall(entry.call.id, entry.shown)
 
 
 def after_no_reply(tree: Tree) -> Iterator[str]:

@@ -19,6 +19,7 @@ from pydantic_core import (
 from py_agent.errors import UsageError
 from py_agent.messages import Data
 from py_agent.schema.parameters import json_schema
+from py_agent.schema.shown import choice_in_words
 from py_agent.toolkit import jsonio
 from py_agent.toolkit.jsonio import JsonObject
 
@@ -100,6 +101,10 @@ async def ask_for(
     if isinstance(kind, EnumType):
         full.pop("description", None)  # Its docstring.
     schema, text = as_form(full), question
+    for field in schema["properties"].values() if "properties" in schema else [schema]:
+        one = field.get("items", field)
+        if (names := [*map(choice_in_words, one.get("enum", ()))]) != one.get("enum", []):
+            one["enumNames"] = names
     # A field that may be None is optional in the form, even if it has no default.
     empty = {name: None for name in full.get("required", ()) if name not in schema["required"]}
     while True:
@@ -220,7 +225,14 @@ def as_shown(schema: JsonObject, answer: Any) -> Any:
     if "properties" in schema:
         fields = schema["properties"]
         return {_label(schema, name): as_shown(fields[name], each) for name, each in answer.items()}
-    return "••••••" if schema.get("items", schema).get("format") == "password" else answer
+    if "items" in schema:
+        return [as_shown(schema["items"], each) for each in answer]
+    if schema.get("format") == "password":
+        return "••••••"
+    match schema:
+        case {"enum": list(choices), "enumNames": list(names)} if len(names) == len(choices):
+            return names[choices.index(answer)]
+    return answer
 
 
 def _label(schema: JsonObject, name: str) -> str:

@@ -20,7 +20,7 @@ def shown_arguments(
 
     None if they are best shown as they were given.
     """
-    choices = set(filter(_SNAKE_CASE.fullmatch, _choices(schema)))
+    choices = set(_choices(schema))
     fields = {k: v for k, v in (schema.get("properties") or {}).items() if isinstance(v, dict)}
     titles = {name: field.get("title") for name, field in fields.items()}
     defaults = {name: field["default"] for name, field in fields.items() if "default" in field}
@@ -39,6 +39,12 @@ def shown_arguments(
         return None
 
 
+def choice_in_words(choice: Any) -> Any:
+    """For a value that an author has named as a programmer would."""
+    is_name = isinstance(choice, str) and _SNAKE_CASE.fullmatch(choice)
+    return choice.replace("_", " ").capitalize() if is_name else choice
+
+
 def _labelled(
     values: Mapping[Any, Any], titles: Mapping[Any, Any], choices: set[str]
 ) -> JsonObject:
@@ -53,7 +59,7 @@ def _plain(value: Any, choices: set[str]) -> Any:
     if isinstance(value, Enum):
         value = value.value
     if isinstance(value, str):
-        return value.replace("_", " ").capitalize() if value in choices else value
+        return choice_in_words(value) if value in choices else value
     if hasattr(value, "model_fields_set"):
         if value.__pydantic_root_model__:
             return _plain(value.root, choices)

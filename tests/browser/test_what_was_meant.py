@@ -9,7 +9,8 @@ from tests.support.puppet import agent_file, call, new_conversation, prompt
 REGISTER = """async () => {
     window.ran = [];
     const add = (name, annotations) => document.modelContext.registerTool({
-        name, description: "A", annotations, execute: () => String(ran.push(name)),
+        name, title: `To {${name}}`, description: "A", annotations,
+        execute: () => String(ran.push(name)),
         inputSchema: { type: "object", properties: {} },
     });
     await add("look", { readOnlyHint: true });
@@ -57,6 +58,8 @@ def test_a_webmcp_tool_needs_approval_unless_it_is_read_only(page):
         new_conversation(page)
         assert ask(page, prompt((name, {})))["outcome"] == outcome
     assert page.evaluate("ran") == ["look"]
+    # The page's title is a label as it stands, not a template.
+    assert page.evaluate("conversation.state()")["pending"][0]["title"] == "To {pay}"
 
 
 @pytest.mark.parametrize("field", ["aproval", "needsApproval"])

@@ -144,7 +144,7 @@ def test_a_long_history_is_drawn_from_its_end_as_the_reader_goes_back(chat):
 
 @pytest.mark.parametrize(
     ("choice", "status", "result"),
-    [("Approve", "Done", "Published"), ("Deny", "Not allowed", "You denied this")],
+    [("Approve", "Done", "Published"), ("Deny", "Denied", "You denied this")],
 )
 def test_a_stored_proposal_shows_what_came_of_it(chat, choice, status, result):
     chat.play([("publish", {})], [f"{choice}?"])

@@ -1,5 +1,7 @@
 """The chat speaks to a customer: titles, approvals, series of steps, forms and comments."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -33,7 +35,7 @@ def look_up_order(order_id: str) -> str:
 class Parcel(BaseModel):
     postcode: str = Field(pattern=r"^[0-9]{5}$", description="Five digits")
     boxes: int = Field(gt=0)
-    country: Literal["A", "B", "C", "D", "E", "F", "G", "H", "I"]
+    country: Literal["A", "far_north", "C", "D", "E", "F", "G", "H", "I"]
     pin: SecretStr
     day: date | None = None
 
@@ -88,7 +90,7 @@ def test_an_approval_leads_with_its_title_and_labels_every_argument_across_a_rel
     chat.button("Approve").click()
     expect(chat.replies).to_have_text("Done.")
     chat.part("tool").get_by_text("Refund 20.00 euros on 2 invoices").click()
-    expect(chat.part("tool")).to_contain_text("Days to arrive")
+    expect(chat.part("tool")).to_contain_text(re.compile(r"Count\s*2[\s\S]*Refund ID\s*R-7"))
     seen = chat.part("panel").inner_text().partition("]]]")[2]
     assert not [word for word in ("_", "{", "tokens", "mock") if word in seen]
 
@@ -176,7 +178,7 @@ def test_a_form_says_what_is_wrong_by_each_field_and_leaves_its_answer_in_the_th
     postcode.fill("12345")
     expect(postcode).to_have_accessible_description("Five digits")
     boxes.fill("4")
-    country.select_option("B")
+    country.select_option("Far north")
     chat.button("Answer").click()
     expect(boxes).to_have_accessible_description("The van takes three boxes.")
     expect(form.get_by_role("alert")).to_be_in_viewport(ratio=1)
@@ -190,6 +192,7 @@ def test_a_form_says_what_is_wrong_by_each_field_and_leaves_its_answer_in_the_th
     expect(chat.part("asked")).to_have_text("Where is the parcel?")
     expect(chat.part("answer")).to_contain_text("Postcode")
     expect(chat.part("answer")).to_contain_text("12345")
+    expect(chat.part("answer")).to_contain_text("Far north")
     assert "hunter2" not in chat.idle().element.evaluate("chat => chat.conversation.export()")
     assert violations(chat.page) == []
 

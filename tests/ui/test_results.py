@@ -101,6 +101,13 @@ def test_a_file_that_was_replaced_or_removed_within_its_run_says_so(chat):
     assert downloaded(chat, chat.button("the result")) == "Final"
 
 
+def test_of_two_calls_side_by_side_only_the_last_offers_the_file_that_both_wrote(chat):
+    chat.play([write("a.txt", "One"), write("a.txt", "Two")])
+
+    expect(chat.part("file")).to_have_text(["a.txt Replaced by a later step", "a.txt 0.1 kB"])
+    expect(chat.part("preview")).to_have_text("a.txt Two")
+
+
 def test_a_link_to_an_earlier_runs_file_says_so_if_its_own_run_then_replaces_that(chat):
     chat.play([write("a.txt", "Old")])
     expect(chat.replies).to_have_text("Done.")

@@ -102,6 +102,7 @@ export const ENGLISH = {
   reason: "Reason to deny (optional)",
   approve: "Approve",
   deny: "Deny",
+  wasDenied: "Denied",
   denied: "You denied this.",
   deniedWithReason: "You denied this: {reason}",
   deniedByMessage: "Denied, because you sent a message instead.",

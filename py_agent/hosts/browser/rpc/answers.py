@@ -6,7 +6,7 @@ from typing import Literal
 from py_agent.hosts.browser.javascript import JsBlob
 from py_agent.log.state import Queued
 from py_agent.log.totals import Rating
-from py_agent.log.versions import Fork
+from py_agent.log.versions import AskedCall, Fork
 from py_agent.messages import Data, Usage
 from py_agent.waiting import Pending, Question
 
@@ -40,8 +40,7 @@ class BranchMarks(Data):
 
     forks: tuple[Fork, ...]
     after_no_reply: tuple[str, ...]
-    #: The ids of the calls that the visitor was asked about.
-    asked: tuple[str, ...]
+    asked: tuple[AskedCall, ...]
 
 
 @dataclass

@@ -24,7 +24,7 @@ from py_agent.log.continuation import join_replies
 from py_agent.log.export import JsonExport
 from py_agent.log.run_files import RunFile, read_run_file, run_files
 from py_agent.log.shared import MEMORIES
-from py_agent.log.versions import Remembered, after_no_reply, forks
+from py_agent.log.versions import Remembered, after_no_reply, asked_calls, forks
 from py_agent.loop.waiting import answer_problems
 from py_agent.messages import Message
 from py_agent.run import Run, RunResult
@@ -93,7 +93,7 @@ class ConversationMethods:
             # The plugin reports this itself.
             with suppress(StoreError):
                 memories = {each.id: each.text for each in await self.memories()}
-        asked = tuple(self._journal.state.asked)
+        asked = tuple(asked_calls(tree))
         return BranchMarks(tuple(forks(tree, memories)), tuple(after_no_reply(tree)), asked)
 
     async def switch(self, id: str) -> None:

@@ -28,6 +28,7 @@ import {
   type Task,
   type TextItem,
 } from "./items.ts";
+import { newRun, ThreadEnd } from "./thread-end.ts";
 
 type ReplyItem = TextItem | CallItem;
 
@@ -38,6 +39,8 @@ const UNFINISHED: Partial<Record<string, Word>> = {
   length: "cutOff",
   refusal: "refused",
 };
+
+const ENDS_RETRY = ["part_start", "message_end", "retry", "turn_end"];
 
 export const noteUnder = ({ stop, blocked }: AssistantMessage): Word | undefined =>
   blocked ? "replyBlocked" : UNFINISHED[stop];
@@ -65,22 +68,6 @@ const leftOutNote = (report: unknown): NoteItem => ({
   text: String(field(report, "text") ?? ""),
 });
 
-/** What is known of the end of one history: the conversation's own, or one under a call. */
-interface Ending {
-  run: RunFiles;
-  /** The note of a retry that is under way. */
-  retry?: NoteItem;
-  /** A reply that the next one carries on, and the pieces of it that the model is shown. */
-  stopped?: { item: TextItem; kept: TextItem["pieces"]; note: NoteItem; model: string };
-}
-
-const newRun = (promptId = ""): RunFiles => ({ promptId, files: new Map() });
-
-function remove(thread: Item[], item?: Item) {
-  const place = item ? thread.lastIndexOf(item) : -1;
-  if (place >= 0) thread.splice(place, 1);
-}
-
 /** The items of one conversation, for as long as it is open. They change in place. */
 export class Transcript {
   readonly items: Item[] = [];
@@ -89,7 +76,7 @@ export class Transcript {
   /** The replies whose `pieces` have changed since they were last joined. */
   readonly unjoined = new Set<TextItem>();
   tasks: Task[] = [];
-  #endings = new WeakMap<Item[], Ending>();
+  #threadEnds = new WeakMap<Item[], ThreadEnd>();
   /** The items of the messages that are streaming, by message id and then by part index. */
   #streaming = new Map<string, Map<number, ReplyItem>>();
   /** The models that have been named as standing in for a declined one. */
@@ -107,7 +94,7 @@ export class Transcript {
 
   /** That of the latest prompt. */
   get run() {
-    return this.#endingOf(this.items).run;
+    return this.#endOf(this.items).run;
   }
 
   /** `parent` is the call whose sub-agent the messages belong to. */
@@ -129,7 +116,7 @@ export class Transcript {
     this.#forgetCalls(this.items.splice(kept));
     const lastKept = this.items.findLast((item) => item.kind !== "note");
     const run = lastKept?.kind === "user" ? newRun(lastKept.id) : (lastKept?.run ?? newRun());
-    this.#endings.set(this.items, { run });
+    this.#newEnd(this.items, run);
     this.tasks = [];
     for (const item of this.items) {
       if (item.kind === "tool_call" && this.#cardFor(item.name).setsTasks) {
@@ -142,11 +129,8 @@ export class Transcript {
 
   addEvent(event: AgentEvent) {
     const thread = this.#threadOf(event.parent_call_id);
-    const ending = this.#endingOf(thread);
-    if (ending.retry && ["part_start", "message_end", "retry", "turn_end"].includes(event.type)) {
-      remove(thread, ending.retry);
-      ending.retry = undefined;
-    }
+    const end = this.#endOf(thread);
+    if (ENDS_RETRY.includes(event.type)) end.setRetry();
     switch (event.type) {
       case "part_start":
         this.#startPart(event, thread);
@@ -155,7 +139,7 @@ export class Transcript {
         const item = this.#streaming.get(event.message_id)?.get(event.index);
         if (item?.kind === "text") item.cameWhole = !item.text;
         if (item) item.text += event.text;
-        if (ending.stopped?.item.pieces) this.unjoined.add(ending.stopped.item);
+        end.grow();
         break;
       }
       case "part_end": {
@@ -166,8 +150,8 @@ export class Transcript {
       case "message_end": {
         const streamed = [...(this.#streaming.get(event.message_id)?.values() ?? [])];
         this.#streaming.delete(event.message_id);
-        for (const item of streamed) remove(thread, item);
-        if (streamed.length) this.#takeBackPieces(thread);
+        for (const item of streamed) end.remove(item);
+        if (streamed.length) end.takeBackPieces();
         if (!event.discarded) this.#addMessage(event.message, thread, streamed);
         break;
       }
@@ -204,8 +188,7 @@ export class Transcript {
       const error = message.slice(0, 300).replace(/[^.!?]$/, "$&.");
       const word = wait ? "retryingAfter" : "retrying";
       const note: NoteItem = { kind: "note", word, values: { error, model }, waitSeconds: wait };
-      this.#endingOf(thread).retry = note;
-      thread.push(note);
+      this.#endOf(thread).setRetry(note);
     } else if (!this.#fallbacks.has(model)) {
       // The visitor's choice comes again at every turn.
       this.#fallbacks.add(model);
@@ -222,49 +205,29 @@ export class Transcript {
 
   #newThread(parent: CallItem) {
     parent.thread = [];
-    this.#endings.set(parent.thread, { run: parent.run });
+    this.#newEnd(parent.thread, parent.run);
     return parent.thread;
   }
 
-  #endingOf(thread: Item[]) {
-    const ending = this.#endings.get(thread) ?? { run: newRun() };
-    this.#endings.set(thread, ending);
-    return ending;
+  #endOf(thread: Item[]) {
+    return this.#threadEnds.get(thread) ?? this.#newEnd(thread, newRun());
   }
 
-  /** Adds a part of a reply. Returns the item that draws it: a stopped reply's, if it carries that on. */
-  #place(item: ReplyItem, thread: Item[]) {
-    const { stopped } = this.#endingOf(thread);
-    if (stopped) remove(thread, stopped.note);
-    if (!stopped || item.kind === "tool_call") thread.push(item);
-    else if (item.kind === "thinking") thread.splice(thread.lastIndexOf(stopped.item), 0, item);
-    else {
-      const pieces = [...(stopped.item.pieces ?? []), item];
-      Object.assign(stopped.item, { pieces, model: undefined });
-      this.unjoined.add(stopped.item);
-      return stopped.item;
-    }
-    return item;
-  }
-
-  /** Puts a stopped reply back as it was, without a piece that was streaming or broke off. */
-  #takeBackPieces(thread: Item[]) {
-    const { stopped } = this.#endingOf(thread);
-    if (!stopped) return;
-    Object.assign(stopped.item, { pieces: stopped.kept, model: stopped.model });
-    this.unjoined.add(stopped.item);
-    if (!thread.includes(stopped.note)) thread.push(stopped.note);
+  #newEnd(thread: Item[], run: RunFiles) {
+    const end = new ThreadEnd(thread, run, this.unjoined);
+    this.#threadEnds.set(thread, end);
+    return end;
   }
 
   #startPart({ kind, agent, name, message_id, index }: PartStart, thread: Item[]) {
     if (!["text", "thinking", "tool_call"].includes(kind)) return;
-    const item = emptyItem(kind, agent, this.#endingOf(thread).run, name);
+    const item = emptyItem(kind, agent, this.#endOf(thread).run, name);
     if (item.kind === "text") item.messageId = message_id;
     const parts = this.#streaming.get(message_id) ?? new Map();
     parts.set(index, item);
-    if (!this.#streaming.has(message_id)) this.#takeBackPieces(thread);
+    if (!this.#streaming.has(message_id)) this.#endOf(thread).takeBackPieces();
     this.#streaming.set(message_id, parts);
-    this.#place(item, thread);
+    this.#endOf(thread).add(item);
   }
 
   #addNotice({ topic, data }: Notice, thread: Item[]) {
@@ -285,8 +248,7 @@ export class Transcript {
   }
 
   #addMessage(message: Message, thread: Item[], streamed: ReplyItem[] = []) {
-    if (message.role === "user" || message.role === "tool")
-      this.#endingOf(thread).stopped = undefined;
+    if (message.role === "user" || message.role === "tool") this.#endOf(thread).startAfresh();
     switch (message.role) {
       case "user":
         this.#addUserMessage(message, thread);
@@ -324,7 +286,7 @@ export class Transcript {
     if (source === "output") thread.push({ kind: "note", word: "badOutput" });
     // The visitor wrote neither a plugin's message nor a sub-agent's task.
     if (source || thread !== this.items) return;
-    this.#endingOf(thread).run = newRun(id);
+    this.#endOf(thread).run = newRun(id);
     thread.push({
       kind: "user",
       id,
@@ -338,13 +300,13 @@ export class Transcript {
   /** The `streamed` items are used again, so that what has been drawn for them stays. */
   #addReply(reply: AssistantMessage, thread: Item[], streamed: ReplyItem[]) {
     const { id: messageId, parts, agent, stop, model, blocked } = reply;
-    const ending = this.#endingOf(thread);
+    const end = this.#endOf(thread);
     const itemFor = (kind: PartKind) => {
       const index = streamed.findIndex((item) => item.kind === kind);
-      return index < 0 ? emptyItem(kind, agent, ending.run) : streamed.splice(index, 1)[0];
+      return index < 0 ? emptyItem(kind, agent, end.run) : streamed.splice(index, 1)[0];
     };
-    this.#takeBackPieces(thread);
-    if (blocked) ending.stopped = undefined;
+    end.takeBackPieces();
+    if (blocked) end.startAfresh();
     let lastText: TextItem | undefined;
     for (const part of parts) {
       if (part.type === "tool_call") {
@@ -352,30 +314,24 @@ export class Transcript {
         const { id, name, title, host, unparsed = "" } = part;
         Object.assign(call, { id, name, title, host, text: unparsed, arguments: part.arguments });
         this.calls.set(id, call);
-        this.#place(call, thread);
+        end.add(call);
       } else if (part.type !== "file" && part.text) {
         const item = Object.assign(itemFor(part.type) as TextItem, { text: part.text, done: true });
-        const shown = Object.assign(this.#place(item, thread) as TextItem, { messageId });
+        const shown = Object.assign(end.add(item) as TextItem, { messageId });
         if (part.type === "text") lastText = shown;
       }
     }
     if (lastText && stop !== "tool_use") lastText.model = model;
     if (lastText && blocked) lastText.isBlocked = true;
     const word = noteUnder(reply);
-    const note: NoteItem | undefined = word && { kind: "note", word };
-    if (note) remove(thread, ending.stopped?.note);
-    if (note) thread.push(note);
-    if (!note || (stop !== "aborted" && stop !== "error") || this.#withOutput.includes(agent)) {
-      ending.stopped = undefined;
-    } else if (stop === "aborted" && lastText) {
-      const kept = lastText.pieces ?? [{ text: lastText.text, done: true }];
-      ending.stopped = { item: lastText, kept, note, model };
-    } else if (ending.stopped) ending.stopped.note = note;
+    const mayGoOn = (stop === "aborted" || stop === "error") && !this.#withOutput.includes(agent);
+    if (word) end.addNote({ kind: "note", word }, stop === "aborted" ? lastText : undefined);
+    if (!mayGoOn) end.startAfresh();
   }
 
   /** A proposed call's files are those of the later run in which it ran. */
   #setResult(callId: string, result: Partial<CallItem>, message: Message, thread: Item[]) {
-    const [call, { run }] = [this.calls.get(callId), this.#endingOf(thread)];
+    const [call, { run }] = [this.calls.get(callId), this.#endOf(thread)];
     if (call) Object.assign(call, result, { images: imagesOf(message), run });
   }
 

@@ -17,6 +17,7 @@ export function inWords(name: string) {
     .replace(/[A-Z](?=[a-z])/g, (initial) => ` ${initial.toLowerCase()}`)
     .replace(/([a-z])([A-Z])/g, "$1 $2")
     .replace(/[\s_.-]+/g, " ")
+    .replace(/\b(id|url)\b/g, (initials) => initials.toUpperCase())
     .trim();
   return words.charAt(0).toUpperCase() + words.slice(1) || name;
 }

@@ -41,7 +41,7 @@ export function composer(view: View) {
   const canSuggest = state.manifest?.suggestions.length && !isEmpty(state);
   // Each user has a box of their own, as Undo would bring back what the last one typed.
   const box = html`<textarea part="input" rows="1" dir=${text ? "auto" : "inherit"} enterkeyhint=${enterKeyHint()} aria-describedby="caution" aria-label=${say("prompt")}
-    placeholder=${say(running ? "placeholderRunning" : "placeholder")} .value=${live(text)}
+    placeholder=${say(running && !caution ? "placeholderRunning" : "placeholder")} .value=${live(text)}
     @input=${(event: Event) => readBox(store, event)}
     @keydown=${(event: KeyboardEvent) => onKeyDown(store, event)}
     @paste=${(event: ClipboardEvent) => onPaste(store, event)}></textarea>`;

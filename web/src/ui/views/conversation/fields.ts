@@ -9,7 +9,7 @@ interface Options {
   say: Say;
   /** An object's fields, in their order. */
   pairsOf?(value: object): Pairs;
-  /** Given a moment in UTC, as a form's answer has it, gives the visitor's own time. */
+  /** Given a moment in UTC, gives the visitor's own time. */
   date?(seconds: number): string;
   /** Whether nothing may hide in a text, and the kinds of emptiness must be told apart. */
   isExact?: boolean;

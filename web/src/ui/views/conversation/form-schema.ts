@@ -9,6 +9,8 @@ export interface Schema {
   description?: string;
   default?: unknown;
   enum?: unknown[];
+  /** What each of those is shown as. */
+  enumNames?: unknown[];
   format?: string;
   nullable?: boolean;
   minimum?: number;

@@ -140,7 +140,11 @@ function optionsFor(field: Field, control: Control, say: Say) {
   return choices.map((choice, at) => {
     const kind = items ? { type: "checkbox", name: `${name}.${at}` } : { type: "radio", name };
     const takesFocus = control.isFirst && at === Math.max(0, firstChosen);
-    const input = { ...kind, value: String(at), text: textOf(choice, say) };
+    const input = {
+      ...kind,
+      value: String(at),
+      text: textOf((items ?? field).enumNames?.[at] ?? choice, say),
+    };
     return option(control, input, chosen.includes(choice), takesFocus);
   });
 }
@@ -156,7 +160,7 @@ function inputFor(field: Field, control: Control, say: Say) {
   if (choices) {
     const options = choices.map(
       (choice, at) =>
-        html`<option value=${at} ?selected=${entered ? entered[name] === String(at) : choice === value}>${textOf(choice, say)}</option>`,
+        html`<option value=${at} ?selected=${entered ? entered[name] === String(at) : choice === value}>${textOf(field.enumNames?.[at] ?? choice, say)}</option>`,
     );
     return html`<select id=${id} name=${name} dir="auto" ?required=${isRequired} ?data-takes-focus=${isFirst}
       aria-labelledby=${labelledBy} aria-describedby=${describedBy} aria-invalid=${isInvalid}>

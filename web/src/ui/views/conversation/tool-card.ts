@@ -4,7 +4,7 @@ import { when } from "lit/directives/when.js";
 import { html, nothing } from "lit/html.js";
 import { field } from "../../json.ts";
 import { type CallItem, type Item, MAX_SHOWN_CHARACTERS } from "../../state/items.ts";
-import { isRunning, lastingProblem } from "../../state/state.ts";
+import { type ChatState, isRunning, lastingProblem } from "../../state/state.ts";
 import type { ToolCard } from "../../tools/registry.ts";
 import { agentInWords, ownTitle, titleOf } from "../../tools/titles.ts";
 import type { Word } from "../../words.ts";
@@ -40,10 +40,13 @@ export function isUnseen({ state }: View, call: CallItem, isNested: boolean) {
   return Boolean(card.setsTasks && !isNested && (isUnfinished || field(details, "tasks")));
 }
 
+const approvalOf = ({ marks }: ChatState, call: CallItem) =>
+  marks.asked.find(({ id }) => id === call.id);
+
 /** Whether its card may be folded away: the visitor had no part in it, and the page has none. */
 export function isPlainStep({ state }: View, call: CallItem) {
   const { page, handoff } = state.cardFor(call.name);
-  const isVisitors = call.asked || state.marks.asked.includes(call.id);
+  const isVisitors = call.asked || approvalOf(state, call);
   return !(page || handoff || isVisitors);
 }
 
@@ -79,7 +82,8 @@ function usualCard(view: View, card: ToolCard, call: CallItem, drawThread: DrawT
   const threadEndsWithResult = card.subAgent && status === "ok";
   const denial = status === "blocked" && field(call.details, "denial");
   const summary = () => html`<p class="remark">${view.say(card.summary ?? "ok")}</p>`;
-  const body = () => html`${callArguments(view, card, call.arguments)}
+  const body =
+    () => html`${callArguments(view, card, approvalOf(view.state, call)?.shown ?? call.arguments)}
     ${section(view, "input", call.text)}
     ${when(items.length, thread)}
     ${when(!resultRepeatsOutput, () => section(view, "output", call.output))}
@@ -99,6 +103,7 @@ function heading({ say, formats, state }: View, card: ToolCard, call: CallItem, 
     (each) => each.kind === "question" && each.question.call_id === call.id,
   );
   const isDone = status === "ok";
+  const statusWord = status === "blocked" && field(call.details, "denial") ? "wasDenied" : status;
   const statusIcon = isDone && card.subAgent ? "agent" : STATUS_ICONS[status];
   // A title comes with the arguments.
   const title = call.arguments ? titleOf(say, state.cardFor, call) : say("working");
@@ -106,7 +111,7 @@ function heading({ say, formats, state }: View, card: ToolCard, call: CallItem, 
   return html`<span class="state ${status}">${icon(statusIcon ?? "skip")}</span>
     <span class="step"><bdi class="title">${title}</bdi> ${hostOf(call)}</span>
     <span class="hint" dir="auto">${needsHint ? argumentsHint(call.arguments) : ""}</span>
-    <small class=${isDone ? "unseen" : status}>${say(isAsking ? "awaitingAnswer" : status)}</small>
+    <small class=${isDone ? "unseen" : status}>${say(isAsking ? "awaitingAnswer" : statusWord)}</small>
     ${when(isDone && seconds >= 1, () => html`<small dir="auto">${formats.duration(seconds)}</small>`)}`;
 }
 
@@ -126,7 +131,7 @@ function section(view: View, title: Word, text?: string) {
 }
 
 function result(view: View, { code }: ToolCard, { content = "", status }: CallItem) {
-  const { say, state } = view;
+  const { say, state, formats } = view;
   return guard([content, status, state.words], () => {
     if (!content || content === "null") return nothing;
     // What went wrong was put for the model, or by Python.
@@ -137,7 +142,7 @@ function result(view: View, { code }: ToolCard, { content = "", status }: CallIt
     if (code) return section(view, "result", content);
     const records = recordsIn(content);
     const shown = records
-      ? fields(records, { say })
+      ? fields(records, { say, date: (seconds) => formats.date(seconds) })
       : html`<div class="plain" dir="auto">${clipped(view, content)}</div>`;
     return html`<small>${say("result")}</small> <div class="verbatim fields" tabindex="0">${shown}</div>`;
   });
