@@ -17,10 +17,11 @@ const queue = new Queue();
 export async function run(
   site: Site,
   job: Job,
-  report: (report: Report) => void,
+  send: (report: Report) => void,
   signal: AbortSignal,
 ) {
-  const task = { site, job, onProgress: throttled(report), signal };
+  const { report, onProgress } = throttled(send);
+  const task = { site, job, onProgress, signal };
   const getFiles = () => filesOf(site, job).get(task);
   try {
     signal.throwIfAborted();
@@ -86,16 +87,26 @@ async function unload() {
   loaded = undefined;
 }
 
-/** The first and last of each phase always get through. */
-function throttled(report: (report: Report) => void) {
+/** Holds back progress that comes too soon. The first and last of each phase go at once. */
+function throttled(send: (report: Report) => void) {
   let last = { phase: "", time: 0 };
-  return (progress: Progress) => {
-    const { phase, loaded, total } = progress;
-    const time = performance.now();
-    if (phase === last.phase && loaded < total && time - last.time < PROGRESS_MS) return;
-    last = { phase, time };
-    report({ progress });
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  const report = (next: Report) => {
+    clearTimeout(timer);
+    send(next);
   };
+  const onProgress = (progress: Progress) => {
+    const { phase, loaded, total } = progress;
+    const reportNow = () => {
+      last = { phase, time: performance.now() };
+      report({ progress });
+    };
+    const wait = last.time + PROGRESS_MS - performance.now();
+    if (phase !== last.phase || loaded >= total || wait <= 0) return reportNow();
+    clearTimeout(timer);
+    timer = setTimeout(reportNow, wait);
+  };
+  return { report, onProgress };
 }
 
 function asFailure(error: unknown) {
