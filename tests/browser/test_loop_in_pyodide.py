@@ -59,8 +59,9 @@ async def run_pytest():
 agent = Agent(Mock([Call("run_pytest"), "Done"]), tools=[run_pytest])
 """
 
-# The state machine starts an event loop of its own for each example. The others need matplotlib.
-LEFT_OUT = {"test_rules.py", "test_documents.py", "test_notebook.py"}
+# The state machine starts an event loop of its own for each example. The others need matplotlib or
+# Altair.
+LEFT_OUT = {"test_rules.py", "test_documents.py", "test_notebook.py", "test_charts.py"}
 
 
 def test_the_loops_tests_pass_in_pyodide(site, chromium_with, tmp_path):
