@@ -199,7 +199,7 @@ export interface WorkerBridge {
   sign_ins: SignInCalls;
   tick_soon(): void;
   tick_after(seconds: number): void;
-  send_events(json: string): void;
+  send_events(json: string, is_urgent: boolean): void;
   resolve(url: string): string;
   http(json: string, body: Uint8Array<ArrayBuffer> | undefined): HttpExchange;
   read_blob(blob: Blob): Uint8Array<ArrayBuffer>;

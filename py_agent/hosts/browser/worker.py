@@ -44,11 +44,11 @@ _calls = TaskSet()
 _conversations: dict[int, ConversationMethods] = {}
 
 
-def flush() -> None:
+def flush(*, is_urgent: bool = False) -> None:
     if _unsent:
         batch = _for_javascript(_unsent)
         _unsent.clear()
-        bridge.send_events(batch)
+        bridge.send_events(batch, is_urgent)
 
 
 def call(
@@ -114,7 +114,7 @@ def _send_event(handle: int, event: Event) -> None:
     # After a crash, the page must know whether a run had begun, and all of its log was stored.
     is_urgent = event.type == "notice" and event.topic in (RUN_BEGINS, "storage")
     if is_urgent or len(_unsent) >= _MOST_IN_A_BATCH:
-        flush()
+        flush(is_urgent=is_urgent)
     _loop.wake()
 
 

@@ -6,15 +6,15 @@ const MOST_HELD = 2 ** 15;
 export class Batcher {
   private held = "";
   private sentAt = -Infinity;
-  private timer: number | undefined;
+  private timer: ReturnType<typeof setTimeout> | undefined;
 
   constructor(private send: (json: string) => void) {}
 
-  /** `json` is an array. The first after a pause goes at once. */
-  add(json: string) {
+  /** `json` is an array. The first after a pause goes at once, as does an urgent one. */
+  add(json: string, isUrgent: boolean) {
     this.held += `${this.held ? "," : ""}${json.slice(1, -1)}`;
     const wait = this.sentAt + INTERVAL_MS - performance.now();
-    if (wait <= 0 || this.held.length > MOST_HELD) this.flush();
+    if (isUrgent || wait <= 0 || this.held.length > MOST_HELD) this.flush();
     else this.timer ??= setTimeout(() => this.flush(), wait);
   }
 

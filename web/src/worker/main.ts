@@ -124,7 +124,7 @@ async function start(given: WorkerStart) {
     resolve: (url) => URL.parse(url, given.pageUrl)?.href ?? "",
     tick_soon: () => ticker.soon(),
     tick_after: (seconds) => ticker.after(seconds),
-    send_events: (json) => events.add(json),
+    send_events: (json, isUrgent) => events.add(json, isUrgent),
     has_keys: given.hasKeys,
     http: (json, body) =>
       openHttp(json, body, given.pageUrl, (origin) => page.call("isBlockedByPolicy", origin)),
