@@ -89,7 +89,8 @@ class ConversationMethods:
 
     async def marks(self) -> BranchMarks:
         tree, memories = self._journal.tree, {}
-        if memory_name():
+        has_versions = any(len(node.siblings) > 1 for node in tree.leaf.path())
+        if has_versions and memory_name():
             # The plugin reports this itself.
             with suppress(StoreError):
                 memories = {each.id: each.text for each in await self.memories()}
