@@ -1,5 +1,5 @@
 // A chart on the page: shows what the worker draws, and tells the worker what has changed.
-import { create } from "./dom.ts";
+import { make } from "../dom.ts";
 import { enqueue, watchGestures } from "./gestures.ts";
 import { buildInput, type Input } from "./inputs.ts";
 import {
@@ -33,13 +33,13 @@ export class ChartElement extends HTMLElement {
   #id = ++lastId;
   #spec = "";
   #host!: ChartHost;
-  #canvas = create("canvas", { role: "img" });
-  #scroller = create("div", { className: "scroller", role: "group" }, this.#canvas);
-  #tooltip = create("div", { className: "tooltip", role: "tooltip", hidden: true });
-  #footer = create("div", { className: "footer" });
-  #body = create("div", { className: "body" });
+  #canvas = make("canvas", { role: "img" });
+  #scroller = make("div", { className: "scroller", role: "group" }, this.#canvas);
+  #tooltip = make("div", { className: "tooltip", role: "tooltip", hidden: true });
+  #footer = make("div", { className: "footer" });
+  #body = make("div", { className: "body" });
   /** Has the theme's colours, and a transition that tells of any change to them. */
-  #probe = create("div", { className: "probe" });
+  #probe = make("div", { className: "probe" });
   #sizes = new ResizeObserver(() => this.#onResize());
   #resizeTimer?: ReturnType<typeof setTimeout>;
   #connection?: AbortController;
@@ -171,7 +171,7 @@ export class ChartElement extends HTMLElement {
           this.#update(true);
         }),
       );
-      const save = create("button", { onclick: () => this.#save() }, this.#host.say("chartSave"));
+      const save = make("button", { onclick: () => this.#save() }, this.#host.say("chartSave"));
       this.#footer.append(...this.#inputs.map(({ element }) => element), save);
     }
     for (const [at, { signal, value }] of bindings.entries()) {
@@ -184,8 +184,8 @@ export class ChartElement extends HTMLElement {
     tooltip.hidden = !pointer || !rows.length;
     if (!pointer || !rows.length) return;
     const cells = rows.flatMap(([name, value]) => [
-      create("span", { dir: "auto" }, name),
-      create("b", { dir: "auto" }, value),
+      make("span", { dir: "auto" }, name),
+      make("b", { dir: "auto" }, value),
     ]);
     tooltip.replaceChildren(...cells);
     const { offsetWidth: width, offsetHeight: height } = tooltip;
@@ -221,8 +221,8 @@ export class ChartElement extends HTMLElement {
 
   #showProblem(problem: Problem, mayRetry: boolean) {
     const { say } = this.#host;
-    const note = create("p", { className: "problem" }, create("span", {}, say(problem)));
-    if (mayRetry) note.append(create("button", { onclick: () => this.#retry() }, say("retry")));
+    const note = make("p", { className: "problem" }, make("span", {}, say(problem)));
+    if (mayRetry) note.append(make("button", { onclick: () => this.#retry() }, say("retry")));
     this.#hasFailed = true;
     this.#body.replaceChildren(note);
     release(this);

@@ -1,5 +1,5 @@
 // Builds the labelled inputs that a specification binds. It chooses no markup and no attribute.
-import { create } from "./dom.ts";
+import { make } from "../dom.ts";
 import type { Binding } from "./protocol.ts";
 
 const TYPED = ["number", "search", "color", "date", "month", "time", "week", "datetime-local"];
@@ -13,14 +13,14 @@ export interface Input {
 type Build = (binding: Binding, change: (value: unknown) => void) => Input;
 
 const labelled = (label: string, ...controls: HTMLElement[]) =>
-  create("label", {}, create("span", { dir: "auto" }, label), ...controls);
+  make("label", {}, make("span", { dir: "auto" }, label), ...controls);
 
 const indexOf = ({ options }: Binding, value: unknown) =>
   options.findIndex((each) => String(each.value) === String(value));
 
 const select: Build = (binding, change) => {
-  const options = binding.options.map(({ label }) => create("option", {}, label));
-  const menu = create("select", {}, ...options);
+  const options = binding.options.map(({ label }) => make("option", {}, label));
+  const menu = make("select", {}, ...options);
   menu.onchange = () => change(binding.options[menu.selectedIndex]?.value);
   const show = (value: unknown) => {
     menu.selectedIndex = indexOf(binding, value);
@@ -29,11 +29,11 @@ const select: Build = (binding, change) => {
 };
 
 const radio: Build = (binding, change) => {
-  const group = create("fieldset", {}, create("legend", { dir: "auto" }, binding.label));
+  const group = make("fieldset", {}, make("legend", { dir: "auto" }, binding.label));
   const buttons = binding.options.map(({ label, value }) => {
-    const button = create("input", { type: "radio", name: `signal-${binding.signal}` });
+    const button = make("input", { type: "radio", name: `signal-${binding.signal}` });
     button.onchange = () => change(value);
-    group.append(create("label", {}, button, label));
+    group.append(make("label", {}, button, label));
     return button;
   });
   const show = (value: unknown) => {
@@ -44,18 +44,18 @@ const radio: Build = (binding, change) => {
 };
 
 const checkbox: Build = ({ label }, change) => {
-  const box = create("input", { type: "checkbox" });
+  const box = make("input", { type: "checkbox" });
   box.onchange = () => change(box.checked);
   const show = (value: unknown) => {
     box.checked = Boolean(value);
   };
-  return { element: create("label", {}, box, label), show };
+  return { element: make("label", {}, box, label), show };
 };
 
 const range: Build = ({ label, min, max, step }, change) => {
-  const slider = create("input", { type: "range", min: `${min}`, max: `${max}`, step: `${step}` });
+  const slider = make("input", { type: "range", min: `${min}`, max: `${max}`, step: `${step}` });
   // The slider says its own value to a screen reader.
-  const shown = create("span", { className: "value", ariaHidden: "true" });
+  const shown = make("span", { className: "value", ariaHidden: "true" });
   slider.oninput = () => {
     shown.textContent = slider.value;
     change(slider.valueAsNumber);
@@ -68,7 +68,7 @@ const range: Build = ({ label, min, max, step }, change) => {
 
 const text: Build = ({ label, input }, change) => {
   const type = TYPED.includes(input) ? input : "text";
-  const field = create("input", { type, autocomplete: "off" });
+  const field = make("input", { type, autocomplete: "off" });
   if (type === "number") field.step = "any";
   field.oninput = () => change(type === "number" ? Number(field.value) : field.value);
   const show = (value: unknown) => {

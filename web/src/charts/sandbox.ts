@@ -1,6 +1,7 @@
 // Runs the one worker that a page's charts share, in a sandbox, and ends it if a chart holds it up.
 import source from "worker:./worker/main.ts";
 import { openFrame } from "../client/frame.ts";
+import { Queue } from "../queue.ts";
 import { ChartError, type Frame, type Reply, type Request } from "./protocol.ts";
 
 const DEADLINE_MS = 10_000;
@@ -45,7 +46,7 @@ class Sandbox {
 
 const charts = new Set<object>();
 let sandbox: Sandbox | undefined;
-let queue: Promise<unknown> = Promise.resolve();
+const queue = new Queue();
 
 export function retain(chart: object) {
   charts.add(chart);
@@ -64,7 +65,7 @@ export type Ask = (request: Request) => Promise<Frame | undefined>;
  * `ChartError`, or with an `AbortError` if the last chart has left the page.
  */
 export function takeTurn(chart: object, work: (ask: Ask) => Promise<void>): Promise<void> {
-  const turn = queue.then(async () => {
+  return queue.inTurn(async () => {
     if (!charts.has(chart)) return;
     if (!sandbox || sandbox.ended.signal.aborted) sandbox = new Sandbox();
     const own = sandbox;
@@ -75,6 +76,4 @@ export function takeTurn(chart: object, work: (ask: Ask) => Promise<void>): Prom
       return frame;
     });
   });
-  queue = turn.catch(() => {});
-  return turn;
 }

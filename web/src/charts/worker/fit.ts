@@ -2,7 +2,7 @@
 import * as vega from "vega";
 import type { Surface } from "../protocol.ts";
 import { applyTheme, LABEL_SIZE, PADDING, replaceInk, TITLE_SIZE } from "./theme.ts";
-import { itemsOf, type Loose, layOut, marksOf, type View } from "./view.ts";
+import { itemsOf, type Loose, layOut, marksOf, markTypeOf, type View } from "./view.ts";
 
 /** Below this, legends go underneath. */
 const NARROW = 520;
@@ -162,11 +162,10 @@ const columnsFor = (wanted: number, available: number, each: number) =>
   Math.max(1, Math.min(wanted, Math.floor(available / each)));
 
 const layersOf = (plot: Loose): Loose[] => [plot, ...(plot.layer ?? []).flatMap(layersOf)];
-const markOf = ({ mark }: Loose) => mark?.type ?? mark;
-const isArc = (layer: Loose) => markOf(layer) === "arc";
+const isArc = (layer: Loose) => markTypeOf(layer) === "arc";
 const isFaceted = ({ facet, encoding }: Loose) => facet ?? encoding?.facet ?? encoding?.column;
 const usesWidth = (layer: Loose) =>
-  layer.encoding?.x ?? layer.encoding?.longitude ?? ["arc", "geoshape"].includes(markOf(layer));
+  layer.encoding?.x ?? layer.encoding?.longitude ?? ["arc", "geoshape"].includes(markTypeOf(layer));
 
 /** False for a grid of rows and columns, which cannot wrap. */
 function wrapFacet(part: Loose, columns: number) {

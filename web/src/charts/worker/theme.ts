@@ -1,7 +1,7 @@
 // Gives a specification the chat's colours and font, and defaults that suit its width.
 import { mergeConfig } from "vega";
 import type { Surface } from "../protocol.ts";
-import type { Loose } from "./view.ts";
+import { type Loose, markTypeOf } from "./view.ts";
 
 export const LABEL_SIZE = 12;
 export const TITLE_SIZE = 14;
@@ -47,11 +47,12 @@ function isInk(colour: unknown) {
 
 /** Ink would be lost on a dark background. Text on a heatmap is read against its cells. */
 export function replaceInk(layers: Loose[], { theme }: Surface) {
-  const typeOf = ({ mark }: Loose) => mark?.type ?? mark;
-  const hasCells = layers.some((layer) => typeOf(layer) === "rect" && layer.encoding?.color?.field);
+  const hasCells = layers.some(
+    (layer) => markTypeOf(layer) === "rect" && layer.encoding?.color?.field,
+  );
   for (const layer of layers) {
     const { mark, encoding } = layer;
-    if (hasCells && typeOf(layer) === "text") {
+    if (hasCells && markTypeOf(layer) === "text") {
       layer.mark = { type: "text", color: "black", ...(typeof mark === "object" && mark) };
     } else if (isInk(theme.background)) {
       for (const channel of ["color", "fill", "stroke"]) {

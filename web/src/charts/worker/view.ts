@@ -10,6 +10,9 @@ export type Loose = Record<string, any>;
 
 const MOST_GENERATED_ROWS = 200_000;
 
+/** Of one layer of a specification. */
+export const markTypeOf = ({ mark }: Loose) => mark?.type ?? mark;
+
 const refuse = () => Promise.reject(new Error("A chart fetches nothing."));
 const loader = { load: refuse, sanitize: refuse, http: refuse, file: refuse };
 

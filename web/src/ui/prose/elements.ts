@@ -1,4 +1,5 @@
 // Makes the elements of a parsed reply, which can run no script and fetch nothing unasked.
+import { make } from "../../dom.ts";
 import type { Attributes, Branch, Tree } from "../../markdown/protocol.ts";
 import type { ShownFile } from "../state/items.ts";
 import type { Say } from "../words.ts";
@@ -53,13 +54,6 @@ function elementFor([tag, attributes]: Branch, host: MarkdownHost): Element {
     else if (!ACTIVE_ATTRIBUTES.test(name)) element.setAttribute(name, value);
   }
   return element;
-}
-
-export function make<Tag extends keyof HTMLElementTagNameMap>(
-  tag: Tag,
-  properties: Partial<HTMLElementTagNameMap[Tag]> = {},
-) {
-  return Object.assign(document.createElement(tag), properties);
 }
 
 function link({ href = "", dead }: Attributes, host: MarkdownHost) {

@@ -1,5 +1,6 @@
 // The chunk that draws Markdown, which warms up ahead of need so that a reply's first frames are short.
-import { type MarkdownHost, make, patch } from "./elements.ts";
+import { make } from "../../dom.ts";
+import { type MarkdownHost, patch } from "./elements.ts";
 import type { Parser } from "./parser.ts";
 
 export { default as styles } from "../styles/prose.css";

@@ -1,6 +1,8 @@
 // One growing Markdown text: has it parsed whenever it changes, and draws the latest result.
+
+import { make } from "../../dom.ts";
 import type { ExtraName, Source } from "../../markdown/protocol.ts";
-import { type MarkdownHost, make, patch, type Steps } from "./elements.ts";
+import { type MarkdownHost, patch, type Steps } from "./elements.ts";
 import type { Parser } from "./parser.ts";
 
 /** What may still be drawn in this frame, in the units of `Steps`. */

@@ -29,10 +29,11 @@ export const submitButton = (label: string) =>
 export const fieldsOf = (form: HTMLFormElement) => Object.fromEntries(new FormData(form)) as Fields;
 
 /** A handler that is given a form's fields in place of its submission. */
-export function onSubmit(take: (fields: Fields) => unknown) {
+export function onSubmit(take: (fields: Fields, form: HTMLFormElement) => unknown) {
   return (event: Event) => {
     event.preventDefault();
-    take(fieldsOf(event.target as HTMLFormElement));
+    const form = event.target as HTMLFormElement;
+    take(fieldsOf(form), form);
   };
 }
 

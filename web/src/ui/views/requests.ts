@@ -14,7 +14,7 @@ import type {
 } from "../state/requests.ts";
 import { isRunning } from "../state/state.ts";
 import { address } from "./content.ts";
-import { button, fieldsOf, singleClick, submitButton } from "./controls.ts";
+import { button, fieldsOf, onSubmit, singleClick, submitButton } from "./controls.ts";
 import { icon } from "./icons.ts";
 import type { RequestCard } from "./request-card.ts";
 import type { View } from "./view.ts";
@@ -47,12 +47,11 @@ function frame({ store, say }: View, request: VisitorRequest, card: RequestCard)
     singleClick(({ currentTarget: { form } }) => {
       if (form) action(store, request, fieldsOf(form));
     });
-  const submitted = (event: Event) => {
-    event.preventDefault();
-    const form = event.target as HTMLFormElement;
+  const submitted = onSubmit((fields, form) => {
     if (card.answer) card.answer(form);
-    else (card.answersOnEnter ? answerRequest : declineRequest)(store, request, fieldsOf(form));
-  };
+    else if (card.answersOnEnter) answerRequest(store, request, fields);
+    else declineRequest(store, request, fields);
+  });
   const answerButton = card.answersOnEnter
     ? submitButton(say(card.answerLabel))
     : button(say(card.answerLabel), press(answerRequest), "primary");
