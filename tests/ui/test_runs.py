@@ -348,6 +348,8 @@ def test_it_follows_the_stream_unless_the_reader_has_scrolled_up(chat):
 
     for width in (340, 1280):
         chat.page.set_viewport_size({"width": width, "height": 720})
+        # The chat learns of the new size in the next frame.
+        chat.page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
         chat.until(f"{gap} < 2")
 
     chat.part("messages").evaluate("list => list.scrollTop = 500")
