@@ -3,8 +3,10 @@
 The model is asked to begin with the sentence or line that was cut off, since a reply seldom begins
 with a space, and "the" + "re" could be one word or two. It may also go straight on, or open its
 code block or table again. So a join drops such an opening, then a repeat, and else mends the seam.
+What could be either, such as "30" + "30 days", is taken for the repeat that was asked for.
 """
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from textwrap import indent
@@ -44,9 +46,15 @@ def _join(before: str, after: str, is_end: bool, is_streaming: bool) -> str:
         return before
     if len(before) >= _TELLING_LENGTH and after.startswith(before):
         return after
-    if _last_line(before).strip() in ("`", "``"):
+    line, fence = _last_line(before), _open_fence(before)
+    if line.strip() in ("`", "``") and _FENCE.match(line + after) and not _FENCE.match(after):
         return before + after
-    fence = _open_fence(before)
+    if _FENCE.match(line) and after.startswith(line):
+        # After a closing fence, one that names a language begins another block.
+        is_repeat = fence or after.partition("\n")[0].rstrip() == line.rstrip()
+        return before.removesuffix(line) + after if is_repeat else f"{before}\n{after}"
+    if line.strip() in ("`", "``") and after.startswith(line):
+        return before.removesuffix(line) + after
     opening = _second_fence(before, after, fence, is_end) if fence else _second_head(before, after)
     if opening and after[: opening.start()].strip():
         # It has words of its own before the block, so there are two blocks.
@@ -58,10 +66,11 @@ def _join(before: str, after: str, is_end: bool, is_streaming: bool) -> str:
     if margin:
         end = closing.end() if (closing := _FENCE.search(rest)) else len(rest)
         rest = indent(rest[:end], margin) + rest[end:]
-    for start, is_sure in _restarts(before, is_code=bool(fence), is_reopened=bool(opening)):
+    for start in _restarts(before, is_code=bool(fence)):
         if is_streaming and before.startswith(rest, start):
             return before
-        if is_sure and rest.startswith(before[start:]):
+        repeat = before[start:]
+        if rest.startswith(repeat) and not _is_chance(before, repeat, rest, bool(opening)):
             return before[:start] + rest
     seam = _seam(before, rest.removeprefix(margin), bool(fence), bool(opening))
     return before + seam + (rest if seam or before.endswith("\n") else rest.removeprefix(margin))
@@ -109,33 +118,39 @@ def _second_head(before: str, after: str) -> re.Match[str] | None:
     return head if own[1].replace(" ", "") == head[1].replace(" ", "") else None
 
 
-def _restarts(text: str, *, is_code: bool, is_reopened: bool) -> Iterator[tuple[int, bool]]:
-    """Where a model may start again, earliest first, and whether a match there is no accident."""
-    line = _last_line(text)
+def _restarts(text: str, *, is_code: bool) -> Iterator[int]:
+    """Where a model may start again, earliest first."""
     lines = re.compile(r"(?m)^.").finditer(text, max(0, len(text) - _LONGEST_REPEAT))
-    for start in (each.start() for each in lines):
-        repeat = text[start:]
-        if line:
-            yield start, is_reopened or _has_words(repeat)
-        else:
-            # Whole lines may well come twice in a row.
-            yield start, is_reopened and len(repeat.strip()) >= _TELLING_LENGTH
+    yield from (each.start() for each in lines)
+    line = _last_line(text)
     if is_code or line.startswith("|"):
         return
     for start in range(len(text) - min(len(line) - 1, _LONGEST_SENTENCE), len(text)):
-        repeat, lead = text[start:], text[max(0, start - 3) : start]
-        if re.search(r"([.!?:*+-] |[。！？])$", lead) or len(repeat) >= _TELLING_LENGTH:
-            yield start, _has_words(repeat)
+        lead = text[max(0, start - 3) : start]
+        if re.search(r"([.!?:*+-] |[。！？])$", lead) or len(text) - start >= _TELLING_LENGTH:
+            yield start
 
 
-def _has_words(text: str) -> bool:
-    """More than a number or a mark, which a text that went straight on might also begin with."""
-    return len(text.strip()) > 1 and bool(re.search(r"[^\W\d_]|^\|.*\d", text))
+def _is_chance(before: str, repeat: str, after: str, is_reopened: bool) -> bool:
+    """Whether a text that goes straight on only happens to begin as `before` ends."""
+    if repeat.endswith("\n"):
+        # Whole lines may well come twice in a row.
+        return not is_reopened or len(repeat.strip()) < _TELLING_LENGTH
+    if repeat == " ":
+        return not after.startswith("  ")  # Nothing is indented by one space.
+    is_row = repeat.startswith("|") and "\n" not in repeat
+    return is_row and not is_reopened and _spare_cells(before, after) == 0
+
+
+def _spare_cells(before: str, after: str) -> float:
+    """How many fewer the row has than the one above it, if `after` goes straight on."""
+    above, line = f"\n{before}".split("\n")[-2:]
+    return (above.count("|") or math.inf) - (line + after.partition("\n")[0]).count("|")
 
 
 def _seam(before: str, after: str, is_code: bool, is_reopened: bool) -> str:
     """Nothing, unless `after` plainly begins a line, a sentence or a word."""
-    above, line = f"\n{before}".split("\n")[-2:]
+    line = _last_line(before)
     if not line.strip() or after.startswith("\n"):
         return ""
     if _FENCE.match(line):
@@ -144,9 +159,7 @@ def _seam(before: str, after: str, is_code: bool, is_reopened: bool) -> str:
     if _FENCE.match(after):
         return "\n"
     if not is_code and line.startswith("|") and after.startswith("|"):
-        # Together they would have more cells than a row has.
-        bars = line.count("|") + after.partition("\n")[0].count("|")
-        return "\n" if is_reopened or 0 < above.count("|") < bars else ""
+        return "\n" if is_reopened or _spare_cells(before, after) < 0 else ""
     code_seams = _REOPENED_CODE_SEAMS if is_reopened else ()
     for ending, beginning, seam in code_seams if is_code else _PROSE_SEAMS:
         if re.search(ending, line[-_LONGEST_SENTENCE:]) and re.match(beginning, after):

@@ -64,6 +64,9 @@ CASES = [
     ("Here it is:", "```\nx\n```", "Here it is:\n```\nx\n```"),
     ("Steps:\n1. Boil water", "2. Add tea", "Steps:\n1. Boil water\n2. Add tea"),
     ("- Tea", "- Jam", "- Tea\n- Jam"),
+    ("- €10", "€105 for tea", "- €105 for tea"),
+    ("```\na\n```", "```sh\nb\n```", "```\na\n```\n```sh\nb\n```"),
+    ("```yaml\na:\n ", " b: 1\n```", "```yaml\na:\n  b: 1\n```"),
 ]
 
 
@@ -74,11 +77,27 @@ def test_a_continuation_is_joined_wherever_the_model_takes_it_up(before, after, 
 
 def test_a_text_that_is_carried_on_exactly_is_whole_wherever_it_was_stopped():
     whole = f"{WHOLE_TABLE}\n\n{WHOLE_CODE}\n\n- One, **two**\n- 1,111\n\n```\nx = [\n  1,\n]\n```"
-    for cut in range(1, len(whole)):
+    # Within an indent or a pair of stars, going straight on looks just like a repeat.
+    cuts = [cut for cut in range(1, len(whole)) if whole[cut - 1 : cut + 1] not in ("  ", "**")]
+    for cut in cuts:
         assert join_replies([whole[:cut], whole[cut:]]) == whole, whole[:cut]
     for seed in range(200):
-        one, two = sorted(random.Random(seed).sample(range(1, len(whole)), 2))
+        one, two = sorted(random.Random(seed).sample(cuts, 2))
         assert join_replies([whole[:one], whole[one:two], whole[two:]]) == whole, seed
+
+
+def test_a_text_is_whole_wherever_it_was_stopped_if_the_model_repeats_as_it_was_asked():
+    pieces = [
+        *("I looked. ", "I found it. ", "30 days is the limit.\n\n", "## Next\n\n", "1. Pack\n"),
+        *("2. Print\n\n", "**Total** is:\n\n", "- €105 for tea\n", "- 11 pegs\n\n", "`a` is 1.\n"),
+        *f"\n{WHOLE_TABLE}\n| 1 | 1 | 1 |\n\n{WHOLE_CODE}\n\n".splitlines(keepends=True),
+        *("```\n", "[\n", "  105,\n", "]\n", "```\n", "\n", "€105 in all."),
+    ]
+    whole, start = "".join(pieces), 0
+    for piece in pieces:
+        for cut in range(start + 1, start + len(piece.rstrip()) + 1):
+            assert join_replies([whole[:cut], whole[start:]]) == whole, whole[:cut]
+        start += len(piece)
 
 
 def test_a_repeat_is_held_back_while_it_streams():
