@@ -58,9 +58,14 @@ def _changed_by(answer: Node, existing: Iterable[str]) -> dict[str, RunFile]:
     first = dict.fromkeys(existing, 0)
     #: By history, and then by path, the call of its latest turn that listed it last.
     in_turn: dict[str | None, dict[str, str]] = {}
+    messages = [each.message for each in answer.entries if isinstance(each, MessageEntry)]
+    listed = {path for message in messages for path in _listed_by(message)}
+    # Any call may have made a file that none lists, as the log has only its last change.
+    first_result = next((at for at, each in enumerate(messages) if call_of(each)), len(messages))
     for entry in answer.entries:
         if isinstance(entry, FileEntry):
-            replaced = ids[first.get(entry.path, len(ids)) :]
+            unknown = len(ids) if entry.path in listed else first_result
+            replaced = ids[first.get(entry.path, unknown) :]
             files[entry.path] = RunFile(entry.path, entry.hash, tuple(replaced))
         elif isinstance(entry, AttachedEntry):
             # These came with the next prompt, so any file that had such a path was gone.

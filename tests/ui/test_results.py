@@ -25,6 +25,12 @@ def remove(path: str, ctx: ToolContext) -> str:
     del ctx.files[path]
     return "Removed"
 
+@tool(sandbox=False)
+def jot(text: str, ctx: ToolContext) -> str:
+    """Write a file, and list none."""
+    ctx.files.write("note.txt", text)
+    return "Written"
+
 class Stalling(Mock):
     """A reply that ends with this mark never ends."""
 
@@ -36,7 +42,8 @@ class Stalling(Mock):
             yield chunk
 
 helper = Agent(model, name="helper", plugins=[Files()])
-agent = Agent(Stalling(play), tools=[remove], plugins=[Files(), PageTools()], sub_agents=[helper])
+agent = Agent(Stalling(play), tools=[remove, jot], plugins=[Files(), PageTools()],
+              sub_agents=[helper])
 '''
 )
 
@@ -99,6 +106,14 @@ def test_a_file_that_was_replaced_or_removed_within_its_run_says_so(chat):
     )
     expect(chat.part("preview")).to_have_text("a.txt Final")
     assert downloaded(chat, chat.button("the result")) == "Final"
+
+
+def test_a_link_says_that_its_file_was_replaced_even_if_no_call_lists_it(chat):
+    draft, final = ("jot", {"text": "Draft"}), ("jot", {"text": "Final"})
+    chat.play([draft], ["[One](note.txt)", final], ["[Two](note.txt)"])
+
+    expect(chat.replies).to_have_text(["One (Replaced by a later step)", "Two"])
+    assert downloaded(chat, chat.button("Two")) == "Final"
 
 
 def test_of_two_calls_side_by_side_only_the_last_offers_the_file_that_both_wrote(chat):
