@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, update_wrapper
 from types import MethodType
 from typing import (
@@ -21,10 +21,10 @@ from typing import (
 from urllib.parse import urlencode, urlsplit
 
 from py_agent.errors import SandboxLost, ToolError, UsageError
-from py_agent.messages import File, Status, ToolCall
+from py_agent.messages import File, Status
 from py_agent.schema.approval import check_approval
 from py_agent.schema.parameters import Signature, parameters_of, underlying
-from py_agent.schema.titles import check_title, fill_title
+from py_agent.schema.titles import check_title
 from py_agent.toolkit import charts, jsonio
 from py_agent.toolkit.failures import advice_on_threads, log_failure
 from py_agent.toolkit.jsonio import JsonObject
@@ -381,13 +381,6 @@ class Tool(Generic[P, R]):
         parameters = self.signature
         returns = parameters.returns if isinstance(parameters, Signature) else {}
         return stub(self.name, self.description, self.parameters, returns)
-
-    def titled(self, call: ToolCall) -> ToolCall:
-        """A call of this tool, with what the visitor is to read of it."""
-        if not (self.title or self.host):
-            return call
-        title = fill_title(self.title or "", self.parameters, call.arguments)
-        return replace(call, title=title, host=self.host)
 
     def _options(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _OPTIONS}

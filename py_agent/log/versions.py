@@ -42,8 +42,9 @@ class AskedCall(Data):
     """A call that the visitor was asked about."""
 
     id: str
-    #: Its arguments as they were shown, if not as the call has them.
-    shown: JsonObject | None
+    #: As they were shown. The reply has those of the model's own call, which a plugin may change.
+    title: str | None
+    shown: JsonObject
 
 
 def node_of(tree: Tree, message_id: str) -> Node:
@@ -92,7 +93,7 @@ def forks(tree: Tree, memories: Mapping[str, str]) -> list[Fork]:
 def asked_calls(tree: Tree) -> Iterator[AskedCall]:
     for entry in tree.leaf.path_entries():
         if isinstance(entry, ApprovalEntry):
-            yield AskedCall(entry.call.id, entry.shown)
+            yield AskedCall(entry.call.id, entry.call.title, entry.shown or entry.call.arguments)
 
 
 def after_no_reply(tree: Tree) -> Iterator[str]:

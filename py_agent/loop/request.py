@@ -7,6 +7,7 @@ from typing import Any
 from py_agent.log.entries import ContextEntry
 from py_agent.loop import structured_output as output
 from py_agent.loop.agent_scope import AgentScope
+from py_agent.loop.calls.arguments import titled
 from py_agent.loop.conversation_scope import ConversationScope
 from py_agent.loop.history.file_budget import FileBudget
 from py_agent.loop.history.file_parts import FileReader
@@ -101,13 +102,13 @@ class RequestBuilder:
 
     def recorded_on(self, reply: AssistantMessage) -> AssistantMessage:
         """The reply, with what the chat and later turns must know of its request."""
-        titled = {
-            call.id: tool.titled(call)
+        calls = {
+            call.id: titled(tool, call)
             for call in reply.tool_calls
             if (tool := self._tools.get(call.name)) and (tool.title or tool.host)
         }
-        if titled:
-            parts = (titled.get(p.id, p) if p.type == "tool_call" else p for p in reply.parts)
+        if calls:
+            parts = (calls.get(p.id, p) if p.type == "tool_call" else p for p in reply.parts)
             reply = replace(reply, parts=tuple(parts))
         context, left_out = self._context.added, self.files.reports()
         if not (context or left_out):

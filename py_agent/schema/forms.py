@@ -19,7 +19,7 @@ from pydantic_core import (
 from py_agent.errors import UsageError
 from py_agent.messages import Data
 from py_agent.schema.parameters import json_schema
-from py_agent.schema.shown import choice_in_words
+from py_agent.schema.shown import choice_in_words, under_labels
 from py_agent.toolkit import jsonio
 from py_agent.toolkit.jsonio import JsonObject
 
@@ -223,8 +223,8 @@ def as_shown(schema: JsonObject, answer: Any) -> Any:
     if answer is None:
         return None
     if "properties" in schema:
-        fields = schema["properties"]
-        return {_label(schema, name): as_shown(fields[name], each) for name, each in answer.items()}
+        values = (as_shown(schema["properties"][name], each) for name, each in answer.items())
+        return under_labels([_label(schema, name) for name in answer], answer, values)
     if "items" in schema:
         return [as_shown(schema["items"], each) for each in answer]
     if schema.get("format") == "password":

@@ -2,7 +2,8 @@
 
 import dataclasses
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import timedelta
 from enum import Enum
 from typing import Any
 
@@ -11,6 +12,8 @@ from pydantic_core import to_jsonable_python
 from py_agent.toolkit.jsonio import JsonObject
 
 _SNAKE_CASE = re.compile(r"[a-z]+(_[a-z]+)+")
+#: What the chat would take for a programmer's name, and split into words.
+_JOINED_WORDS = re.compile(r"[a-z][a-z\d]*[_A-Z]\w*", re.ASCII)
 
 
 def shown_arguments(
@@ -20,16 +23,11 @@ def shown_arguments(
 
     None if they are best shown as they were given.
     """
-    choices = set(_choices(schema))
-    fields = {k: v for k, v in (schema.get("properties") or {}).items() if isinstance(v, dict)}
-    titles = {name: field.get("title") for name, field in fields.items()}
-    defaults = {name: field["default"] for name, field in fields.items() if "default" in field}
+    wording = Wording(schema)
+    titles = {name: field.get("title") for name, field in _fields(schema).items()}
 
     def shown() -> JsonObject:
-        # A default that is not in the schema is made anew for the run. A server adds its own.
-        values = {n: v for n, v in validate(arguments).items() if n in arguments or n in defaults}
-        left_out = {name: value for name, value in defaults.items() if name not in values}
-        return _labelled(values | left_out, titles, choices)
+        return wording.labelled(with_defaults(validate(arguments), arguments, schema), titles)
 
     try:
         first = shown()
@@ -39,48 +37,83 @@ def shown_arguments(
         return None
 
 
+def with_defaults(values: dict[str, Any], given: JsonObject, schema: JsonObject) -> dict[str, Any]:
+    """A default that is not in the schema is made anew for the run. A server adds its own."""
+    defaults = {n: field["default"] for n, field in _fields(schema).items() if "default" in field}
+    known = {name: value for name, value in values.items() if name in given or name in defaults}
+    return known | {name: value for name, value in defaults.items() if name not in known}
+
+
+def members(value: Any) -> Mapping[Any, Any] | None:
+    """Not a model's own dump, which its author may have told to leave a field out."""
+    if hasattr(value, "model_fields_set"):
+        if value.__pydantic_root_model__:
+            return members(value.root)
+        fields = type(value).model_fields
+        made = {n for n, field in fields.items() if field.default_factory} - value.model_fields_set
+        return {name: each for name, each in value if name not in made}
+    if dataclasses.is_dataclass(value):
+        return {each.name: getattr(value, each.name) for each in dataclasses.fields(value)}
+    return value if isinstance(value, Mapping) else None
+
+
 def choice_in_words(choice: Any) -> Any:
     """For a value that an author has named as a programmer would."""
     is_name = isinstance(choice, str) and _SNAKE_CASE.fullmatch(choice)
     return choice.replace("_", " ").capitalize() if is_name else choice
 
 
-def _labelled(
-    values: Mapping[Any, Any], titles: Mapping[Any, Any], choices: set[str]
-) -> JsonObject:
-    labels = [str(titles.get(name) or _plain(name, set())) for name in values]
-    if len(set(labels)) < len(labels):
-        labels = list(map(str, values))
-    return {label: _plain(v, choices) for label, v in zip(labels, values.values(), strict=True)}
+def under_labels(labels: list[str], names: Iterable[Any], values: Iterable[Any]) -> JsonObject:
+    """Under their names, if two would share a label."""
+    keys = labels if len(set(labels)) == len(labels) else map(str, names)
+    return dict(zip(keys, values, strict=True))
 
 
-def _plain(value: Any, choices: set[str]) -> Any:
-    """Not a model's own dump, which its author may have told to leave a field out."""
-    if isinstance(value, Enum):
-        value = value.value
-    if isinstance(value, str):
-        return choice_in_words(value) if value in choices else value
-    if hasattr(value, "model_fields_set"):
-        if value.__pydantic_root_model__:
-            return _plain(value.root, choices)
-        fields = type(value).model_fields
-        made = {n for n, field in fields.items() if field.default_factory} - value.model_fields_set
-        titles = {name: field.title for name, field in fields.items()}
-        return _labelled({n: each for n, each in value if n not in made}, titles, choices)
-    if dataclasses.is_dataclass(value):
-        value = {each.name: getattr(value, each.name) for each in dataclasses.fields(value)}
-    if isinstance(value, Mapping):
-        return _labelled(value, {}, choices)
-    if isinstance(value, list | tuple | set | frozenset):
-        return [_plain(each, choices) for each in value]
-    return to_jsonable_python(value, inf_nan_mode="strings", fallback=str)
+class Wording:
+    """Gives values as JSON. Only what the schema names is put in words, and the rest is data."""
+
+    def __init__(self, schema: JsonObject) -> None:
+        self._choices: set[str] = set()
+        self._names: set[str] = set()
+        for part in _parts(schema):
+            listed = enum if isinstance(enum := part.get("enum"), list) else []
+            self._choices.update(c for c in [*listed, part.get("const")] if isinstance(c, str))
+            if isinstance(fields := part.get("properties"), dict):
+                self._names.update(fields)
+
+    def labelled(self, values: Mapping[Any, Any], titles: Mapping[Any, Any]) -> JsonObject:
+        labels = [str(titles.get(name) or self._label(name)) for name in values]
+        return under_labels(labels, values, map(self.plain, values.values()))
+
+    def plain(self, value: Any) -> Any:
+        if isinstance(value, Enum):
+            value = value.value
+        if isinstance(value, str):
+            return choice_in_words(value) if value in self._choices else value
+        if getattr(value, "__pydantic_root_model__", False):
+            return self.plain(value.root)
+        if (inside := members(value)) is not None:
+            fields = getattr(type(value), "model_fields", {})
+            return self.labelled(inside, {name: f.title or name for name, f in fields.items()})
+        if isinstance(value, list | tuple | set | frozenset):
+            return [self.plain(each) for each in value]
+        if isinstance(value, timedelta) and value.days >= 0:
+            return str(value).removesuffix(", 0:00:00")
+        return to_jsonable_python(value, inf_nan_mode="strings", fallback=str)
+
+    def _label(self, key: Any) -> str:
+        text = str(self.plain(key))
+        return f"“{text}”" if text not in self._names and _JOINED_WORDS.fullmatch(text) else text
 
 
-def _choices(schema: Any) -> Iterator[str]:
+def _fields(schema: JsonObject) -> JsonObject:
+    return {k: v for k, v in (schema.get("properties") or {}).items() if isinstance(v, dict)}
+
+
+def _parts(schema: Any) -> Iterator[JsonObject]:
     if isinstance(schema, dict):
-        listed = enum if isinstance(enum := schema.get("enum"), list) else []
-        yield from (each for each in [*listed, schema.get("const")] if isinstance(each, str))
+        yield schema
         schema = list(schema.values())
     if isinstance(schema, list):
         for each in schema:
-            yield from _choices(each)
+            yield from _parts(each)

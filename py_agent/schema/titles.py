@@ -6,6 +6,8 @@ from string import Formatter
 from typing import Any
 
 from py_agent.errors import UsageError
+from py_agent.schema.shown import Wording, members
+from py_agent.toolkit import secrets
 from py_agent.toolkit.jsonio import JsonObject
 
 #: Of one field. An approval shows the whole of each argument under its title.
@@ -28,39 +30,40 @@ def check_title(title: object, tool: str, names: Collection[str]) -> None:
             )
 
 
-def fill_title(title: str, schema: JsonObject, arguments: JsonObject) -> str | None:
+def fill_title(title: str, schema: JsonObject, values: dict[str, Any]) -> str | None:
     """None if the call lacks a required argument that the title names."""
-    properties, pieces = schema.get("properties") or {}, []
+    wording, pieces = Wording(schema), []
     for text, field, spec, _ in Formatter().parse(title):
         pieces.append(text)
         if field is None:
             continue
         name, *inner = field.split(".")
-        if name not in arguments and name in (schema.get("required") or ()):
+        if name not in values and name in (schema.get("required") or ()):
             return None
-        value = arguments.get(name, _member(properties.get(name), "default"))
+        value = values.get(name)
         for key in inner:
-            value = _member(value, key)
-        pieces.append(_shortened(_formatted(value, spec)))
+            value = (members(value) or {}).get(key)
+        pieces.append(_shortened(secrets.scrub(_formatted(value, spec, wording))))
     return " ".join("".join(pieces).split()) or None
 
 
-def _member(value: Any, key: str) -> Any:
-    return value.get(key) if isinstance(value, dict) else None
-
-
-def _formatted(value: Any, spec: str | None) -> str:
-    if isinstance(value, dict):
-        return ", ".join(f"{key} {_formatted(each, spec)}" for key, each in value.items())
-    if isinstance(value, list):
-        return ", ".join(_formatted(each, spec) for each in value)
+def _formatted(value: Any, spec: str | None, wording: Wording) -> str:
+    if (inside := members(value)) is not None:
+        return ", ".join(f"{key} {_formatted(each, spec, wording)}" for key, each in inside.items())
+    if isinstance(value, list | tuple | set | frozenset):
+        return ", ".join(_formatted(each, spec, wording) for each in value)
     if isinstance(value, bool):
         return "yes" if value else "no"
     if value is None:
         return ""
-    # The model may have given another type than the format is for.
-    with suppress(ValueError, OverflowError):
-        return format(value, spec or "")
+    if spec:
+        # The value may be of another type than the format is for.
+        with suppress(ValueError, TypeError, OverflowError):
+            return format(value, spec)
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    with suppress(ValueError):  # Such as bytes that are no text.
+        value = wording.plain(value)
     return str(value)
 
 

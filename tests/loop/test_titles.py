@@ -1,10 +1,13 @@
 """A tool's title, and the questions that a call has asked, are kept for the visitor."""
 
+import json
+from datetime import date, timedelta
+from decimal import Decimal
 from typing import Literal
 from uuid import UUID, uuid4
 
 import pytest
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 from py_agent import Agent, Conversation, MemoryStore, Tool, ToolContext, UsageError, tool
 from py_agent.providers import Call, Mock
@@ -28,7 +31,7 @@ async def paused(title, arguments, **options):
     ("title", "arguments", "shown"),
     [
         ("Refund {amount:.2f} {currency}", {}, "Refund 5.00 EUR"),
-        ("Refund {amount:.2f}", {"amount": "5"}, "Refund 5"),
+        ("Refund {amount:.2f}", {"amount": "5"}, "Refund 5.00"),
         ("Order {order.id} {{now}}", {"order": {"id": "{amount}\n\nA"}}, "Order {amount} A {now}"),
         ("Refund {order.__class__} {items}", {}, "Refund"),
         ("Refund {items}", {"items": ["tea", "jam"]}, "Refund tea, jam"),
@@ -74,6 +77,61 @@ async def test_an_approval_shows_the_arguments_as_the_tool_will_get_them():
     line = {"Amount in euros": 1000, "why": "Wrong item", "count": 1, "account": "a_b"}
     assert pending.shown == {"lines": [line], "urgent": False, "fee": 4.95}
     assert pending.arguments == given
+
+
+class Payment(BaseModel):
+    euros: Decimal
+    count: int = 3
+    day: date
+
+    @field_validator("euros")
+    @classmethod
+    def capped(cls, euros):
+        return min(euros, Decimal(50))
+
+
+@pytest.mark.parametrize("as_given", [dict, json.dumps])
+async def test_a_title_has_the_values_that_the_tool_will_get(as_given):
+    @tool(title="Pay {sum.euros:.2f} {sum.count} times from {sum.day:%d.%m.}: {how}", approval=True)
+    def pay(sum: Payment, how: Literal["store_credit", "card"]):
+        """Pay."""
+
+    given = {"sum": as_given({"euros": 80, "day": "2027-03-01"}), "how": "store_credit"}
+    conversation = Conversation(Agent(Mock([Call("pay", given)]), tools=[pay]))
+    await conversation.send("Go")
+
+    title = "Pay 50.00 3 times from 01.03.: Store credit"
+    assert conversation.pending[0].title == conversation.messages[1].tool_calls[0].title == title
+
+
+async def test_an_approval_quotes_a_key_that_is_data_and_gives_a_duration_in_words():
+    @tool(approval=True)
+    def hold(in_stock: dict[str, int], how_long: timedelta):
+        """Hold."""
+
+    given = {"in_stock": {"tent_xl": 1, "peg": 2}, "how_long": "P3D"}
+    conversation = Conversation(Agent(Mock([Call("hold", given)]), tools=[hold]))
+    await conversation.send("Go")
+
+    shown = {"in_stock": {"“tent_xl”": 1, "peg": 2}, "how_long": "3 days"}
+    assert conversation.pending[0].shown == shown
+
+
+async def test_an_answer_keeps_two_fields_that_share_a_title():
+    class Postcodes(BaseModel):
+        home: str = Field(title="Postcode")
+        work: str = Field(title="Postcode")
+
+    async def locate(ctx: ToolContext):
+        """Locate."""
+        await ctx.ask("Where?", Postcodes)
+
+    conversation = Conversation(Agent(Mock([Call("locate"), "Done."]), tools=[locate]))
+    async for event in conversation.send("Go"):
+        if event.type == "question_asked":
+            await conversation.answer(event.question_id, {"home": "A1", "work": "B2"})
+
+    assert conversation.messages[2].asked[0].answer == {"home": "A1", "work": "B2"}
 
 
 async def test_an_export_cannot_choose_how_a_call_that_waits_is_shown():

@@ -13,6 +13,7 @@ SOURCE = (
 from datetime import date
 from typing import Literal
 from pydantic import BaseModel, Field, SecretStr, field_validator
+from py_agent import Plugin
 from py_agent.plugins import Memory, Questions
 
 class Line(BaseModel):
@@ -52,8 +53,18 @@ async def book_collection(ctx: ToolContext) -> str:
     await ctx.ask("Where is the **parcel**?", Parcel)
     return "Booked"
 
-agent = Agent(model, tools=[create_refunds, look_up_order, book_collection],
-              plugins=[Files(), PageTools(), Memory(), Questions()])
+@tool(title="Lend {euros} euros", approval=True, sandbox=False)
+def lend(euros: int, times: list[str]) -> str:
+    """Lend."""
+    return "Lent"
+
+class Cap(Plugin):
+    def before_tool(self, ctx, call):
+        if call.name == "lend":
+            call.arguments["euros"] = 50
+
+agent = Agent(model, tools=[create_refunds, look_up_order, book_collection, lend],
+              plugins=[Files(), PageTools(), Memory(), Questions(), Cap()])
 '''
 )
 
@@ -93,6 +104,28 @@ def test_an_approval_leads_with_its_title_and_labels_every_argument_across_a_rel
     expect(chat.part("tool")).to_contain_text(re.compile(r"Count\s*2[\s\S]*Refund ID\s*R-7"))
     seen = chat.part("panel").inner_text().partition("]]]")[2]
     assert not [word for word in ("_", "{", "tokens", "mock") if word in seen]
+
+
+def test_an_approved_card_keeps_what_a_plugin_made_of_the_call_and_rounds_no_time(chat):
+    times = ["2027-03-15T12:00:00Z", "2027-03-15T12:00:59Z", "2027-02-31T12:00:00Z"]
+    chat.play([("lend", {"euros": 80, "times": times})])
+    chat.button("Approve").click()
+    expect(chat.replies).to_have_text("Done.")
+    chat.idle().page.reload()
+
+    chat.part("tool").get_by_text("Lend 50 euros").click()
+    expect(chat.part("arguments").locator("dd").first).to_have_text("50")
+    expect(chat.part("arguments").locator("li")).to_have_text(
+        [re.compile(r"^Mar 1[56], 2027"), *times[1:]]
+    )
+
+
+def test_a_step_whose_question_was_declined_has_not_failed(chat):
+    chat.play([("book_collection", {})])
+    chat.button("Decline").click()
+
+    expect(chat.replies).to_have_text("Done.")
+    expect(chat.part("tool").locator("summary small")).to_have_text("Skipped")
 
 
 def test_a_step_has_its_own_title_a_built_in_one_that_can_be_translated_or_its_name_in_words(chat):

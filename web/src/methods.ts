@@ -64,7 +64,7 @@ export interface ConversationMethods {
       remembered: Remembered[];
     }[];
     after_no_reply: string[];
-    asked: { id: string; shown: Record<string, unknown> | null }[];
+    asked: { id: string; title: string | null; shown: Record<string, unknown> }[];
   };
   switch(id: string): void;
   withdraw(id: string): boolean;

@@ -10,6 +10,7 @@ from py_agent.errors import ToolError
 from py_agent.events import ToolStart
 from py_agent.log.entries import AgentEntry
 from py_agent.loop.agent_scope import AgentScope
+from py_agent.loop.calls.arguments import titled
 from py_agent.loop.calls.execution import execute
 from py_agent.loop.calls.permission import (
     NOT_AWAITED,
@@ -139,7 +140,7 @@ class _Group:
 
 def _start(call: ToolCall, plan: Plan) -> ToolStart:
     if isinstance(plan, Execute):
-        call = plan.tool.titled(call)
+        call = titled(plan.tool, call)
     return ToolStart(call_id=call.id, name=call.name, arguments=call.arguments, title=call.title)
 
 
@@ -172,7 +173,7 @@ class _InnerCalls:
             raise ToolError(f"One run of {self._outer.name} may make {MOST_INNER_CALLS:,} calls.")
         if name not in self._tools:
             raise ToolError(f"From here, call only these tools: {', '.join(self._tools)}.")
-        call = self._tools[name].titled(ToolCall(new_id("call"), name, secrets.scrub(arguments)))
+        call = titled(self._tools[name], ToolCall(new_id("call"), name, secrets.scrub(arguments)))
         self._abandoned.append(abandoned := asyncio.get_running_loop().create_future())
         try:
             result, is_json = await asyncio.shield(

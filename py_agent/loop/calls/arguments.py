@@ -2,10 +2,14 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from py_agent.errors import ToolError
+from py_agent.messages import ToolCall
 from py_agent.schema.nullable import nullable_as_null
+from py_agent.schema.shown import with_defaults
+from py_agent.schema.titles import fill_title
 from py_agent.tool import Tool
 from py_agent.toolkit import jsonio
 from py_agent.toolkit.jsonio import JsonObject
@@ -27,6 +31,19 @@ def validated(tool: Tool[..., Any], arguments: JsonObject) -> dict[str, Any]:
         values = tool.signature.validate(arguments)
     _check_exact(arguments, values)
     return values
+
+
+def titled(tool: Tool[..., Any], call: ToolCall) -> ToolCall:
+    """With what the visitor is to read of it, from the values that the tool will get."""
+    if not (tool.title or tool.host):
+        return call
+    title, values = tool.title or "", call.arguments
+    if "{" in title:
+        # A call that does not fit will not run, and `prepare` says why.
+        with suppress(Exception):
+            values = validated(tool, jsonio.round_trip(call.arguments))
+    values = with_defaults(values, call.arguments, tool.parameters)
+    return replace(call, title=fill_title(title, tool.parameters, values), host=tool.host)
 
 
 def _check_exact(given: Any, values: dict[str, Any]) -> None:

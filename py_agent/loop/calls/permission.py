@@ -9,7 +9,7 @@ from py_agent.events import ApprovalRequested, QuestionAsked
 from py_agent.log.entries import ApprovalEntry, StartedEntry
 from py_agent.log.state import Approval
 from py_agent.loop.agent_scope import AgentScope
-from py_agent.loop.calls.arguments import validated
+from py_agent.loop.calls.arguments import titled, validated
 from py_agent.loop.calls.execution import INTERRUPTED
 from py_agent.loop.run_scope import Ended, RunScope
 from py_agent.loop.team import Delegate, Transfer
@@ -197,7 +197,7 @@ async def _ask_permission(
         return Execute(tool)
     # A tool needs the result to go on, so it waits even where the model would only propose.
     is_proposed = needed == "propose" and not agent.state.is_for_code(agent.thread)
-    call = tool.titled(call)  # Again, as a plugin may have changed the arguments.
+    call = titled(tool, call)  # Again, as a plugin may have changed the arguments.
     fields = shown_arguments(call.arguments, tool.parameters, tool.signature.validate)
     entry = ApprovalEntry(call, agent.name, is_proposed, shown=secrets.scrubbed_copy(fields))
     event = ApprovalRequested(

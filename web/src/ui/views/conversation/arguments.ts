@@ -10,12 +10,14 @@ import { fields } from "./fields.ts";
 type Arguments = Record<string, unknown>;
 
 /** All of them, unclipped, since a visitor may be asked to approve them. */
-export function callArguments({ say, state, prose }: View, { code }: ToolCard, values?: Arguments) {
+export function callArguments(view: View, { code }: ToolCard, values?: Arguments) {
+  const { say, state, prose, formats } = view;
   const source = code && values?.[code.argument];
   const isCode = (name: string) => typeof source === "string" && name === code?.argument;
   const others = guard([values, state.words], () => {
     const pairs = Object.entries(values ?? {}).filter(([name]) => !isCode(name));
-    const shown = () => fields(Object.fromEntries(pairs), { say, isExact: true });
+    const date = (seconds: number) => formats.date(seconds);
+    const shown = () => fields(Object.fromEntries(pairs), { say, date, isExact: true });
     return when(pairs.length, () => html`<div class="fields" part="arguments">${shown()}</div>`);
   });
   if (!code || typeof source !== "string") return others;

@@ -24,7 +24,9 @@ export function fields(value: unknown, options: Options): unknown {
   if (typeof value === "boolean") return say(value ? "yes" : "no");
   if (typeof value === "number") return html`<bdi>${value}</bdi>`;
   if (typeof value === "string" && value) {
-    if (date && MOMENT.test(value)) return html`<bdi>${date(Date.parse(value) / 1000)}</bdi>`;
+    if (date && isMoment(value, options)) {
+      return html`<bdi>${date(Date.parse(value) / 1000)}</bdi>`;
+    }
     if (!isExact) return html`<bdi class="plain">${value}</bdi>`;
     const mayScroll = value.length > LONG_TEXT || value.includes("\n");
     return html`<div class="plain exact" dir="auto" tabindex=${mayScroll ? 0 : nothing}>${revealHidden(value)}</div>`;
@@ -44,6 +46,12 @@ export function fields(value: unknown, options: Options): unknown {
       <dt><bdi>${revealHidden((areDistinct && labels[at]) || name)}</bdi></dt><dd>${fields(each, options)}</dd>
     </div>`,
   )}</dl>`;
+}
+
+/** A date is shown without its seconds, and JavaScript reads 31 February as a day in March. */
+function isMoment(text: string, { isExact }: Options) {
+  const read = MOMENT.test(text) ? new Date(text).toJSON() : null;
+  return isExact ? read?.replace(/:00\.000Z$/, "") === text.replace(/:00Z$/, "") : Boolean(read);
 }
 
 function pairsIn(value: unknown, { pairsOf = Object.entries }: Options): Pairs {

@@ -114,7 +114,8 @@ function note(view: View, item: NoteItem) {
 }
 
 function phrase({ say, formats }: View, { word, values, waitSeconds }: PhraseItem) {
-  return say(word, waitSeconds ? { ...values, wait: formats.duration(waitSeconds) } : values);
+  if (!waitSeconds) return say(word, values);
+  return say(word, { ...values, wait: formats.duration(Math.ceil(waitSeconds)) });
 }
 
 function thinking(view: View, item: TextItem) {

@@ -75,7 +75,11 @@ function usualCard(view: View, card: ToolCard, call: CallItem, drawThread: DrawT
     return html`<p class="handoff" part="note">${view.say("handoff", { name: agentInWords(card.handoff) })}</p>`;
   }
   const isStreaming = !call.arguments && isRunning(view.state);
-  const status = isStreaming ? "running" : settledStatus(view, call);
+  let status = isStreaming ? "running" : settledStatus(view, call);
+  // Declining its question ends a tool with an error, but nothing has gone wrong.
+  if (status === "error" && call.asked?.length && call.asked.at(-1)?.answer == null) {
+    status = "skipped";
+  }
   const items = call.thread ?? [];
   const thread = () => html`<div class="nested">${drawThread(items)}</div>`;
   const resultRepeatsOutput = call.content?.includes(call.output.trim());
@@ -106,7 +110,8 @@ function heading({ say, formats, state }: View, card: ToolCard, call: CallItem, 
   const statusWord = status === "blocked" && field(call.details, "denial") ? "wasDenied" : status;
   const statusIcon = isDone && card.subAgent ? "agent" : STATUS_ICONS[status];
   // A title comes with the arguments.
-  const title = call.arguments ? titleOf(say, state.cardFor, call) : say("working");
+  const named = { ...call, title: approvalOf(state, call)?.title ?? call.title };
+  const title = call.arguments ? titleOf(say, state.cardFor, named) : say("working");
   const needsHint = card.subAgent || call.host || !ownTitle(say, state.cardFor, call);
   return html`<span class="state ${status}">${icon(statusIcon ?? "skip")}</span>
     <span class="step"><bdi class="title">${title}</bdi> ${hostOf(call)}</span>
