@@ -46,15 +46,9 @@ def _join(before: str, after: str, is_end: bool, is_streaming: bool) -> str:
         return before
     if len(before) >= _TELLING_LENGTH and after.startswith(before):
         return after
-    line, fence = _last_line(before), _open_fence(before)
-    if line.strip() in ("`", "``") and _FENCE.match(line + after) and not _FENCE.match(after):
-        return before + after
-    if _FENCE.match(line) and after.startswith(line):
-        # After a closing fence, one that names a language begins another block.
-        is_repeat = fence or after.partition("\n")[0].rstrip() == line.rstrip()
-        return before.removesuffix(line) + after if is_repeat else f"{before}\n{after}"
-    if line.strip() in ("`", "``") and after.startswith(line):
-        return before.removesuffix(line) + after
+    fence = _open_fence(before)
+    if joined := _join_within_fence_line(before, after, is_open=bool(fence)):
+        return joined
     opening = _second_fence(before, after, fence, is_end) if fence else _second_head(before, after)
     if opening and after[: opening.start()].strip():
         # It has words of its own before the block, so there are two blocks.
@@ -74,6 +68,20 @@ def _join(before: str, after: str, is_end: bool, is_streaming: bool) -> str:
             return before[:start] + rest
     seam = _seam(before, rest.removeprefix(margin), bool(fence), bool(opening))
     return before + seam + (rest if seam or before.endswith("\n") else rest.removeprefix(margin))
+
+
+def _join_within_fence_line(before: str, after: str, *, is_open: bool) -> str | None:
+    """None unless `before` stops in a fence's own line, which `after` completes or repeats."""
+    line = _last_line(before)
+    is_partial = line.strip() in ("`", "``")
+    if is_partial and _FENCE.match(line + after) and not _FENCE.match(after):
+        return before + after
+    if not ((is_partial or _FENCE.match(line)) and after.startswith(line)):
+        return None
+    if is_partial or is_open or after.partition("\n")[0].rstrip() == line.rstrip():
+        return before.removesuffix(line) + after
+    # After a closing fence, one that names a language begins another block.
+    return f"{before}\n{after}"
 
 
 def _last_line(text: str) -> str:
