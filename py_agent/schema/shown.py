@@ -2,14 +2,15 @@
 
 import dataclasses
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import timedelta
 from enum import Enum
+from functools import cached_property
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from py_agent.toolkit.jsonio import JsonObject
+from py_agent.toolkit.jsonio import JsonObject, objects_in
 
 _SNAKE_CASE = re.compile(r"[a-z]+(_[a-z]+)+")
 #: What the chat would take for a programmer's name, and split into words.
@@ -37,9 +38,13 @@ def shown_arguments(
         return None
 
 
+def defaults_of(schema: JsonObject) -> JsonObject:
+    return {name: field["default"] for name, field in _fields(schema).items() if "default" in field}
+
+
 def with_defaults(values: dict[str, Any], given: JsonObject, schema: JsonObject) -> dict[str, Any]:
     """A default that is not in the schema is made anew for the run. A server adds its own."""
-    defaults = {n: field["default"] for n, field in _fields(schema).items() if "default" in field}
+    defaults = defaults_of(schema)
     known = {name: value for name, value in values.items() if name in given or name in defaults}
     return known | {name: value for name, value in defaults.items() if name not in known}
 
@@ -73,13 +78,20 @@ class Wording:
     """Gives values as JSON. Only what the schema names is put in words, and the rest is data."""
 
     def __init__(self, schema: JsonObject) -> None:
-        self._choices: set[str] = set()
-        self._names: set[str] = set()
-        for part in _parts(schema):
-            listed = enum if isinstance(enum := part.get("enum"), list) else []
-            self._choices.update(c for c in [*listed, part.get("const")] if isinstance(c, str))
-            if isinstance(fields := part.get("properties"), dict):
-                self._names.update(fields)
+        self._schema = schema
+
+    @cached_property
+    def _choices(self) -> set[str]:
+        choices = []
+        for part in objects_in(self._schema):
+            choices += enum if isinstance(enum := part.get("enum"), list) else []
+            choices.append(part.get("const"))
+        return {each for each in choices if isinstance(each, str)}
+
+    @cached_property
+    def _names(self) -> set[str]:
+        listed = (part.get("properties") for part in objects_in(self._schema))
+        return {name for fields in listed if isinstance(fields, dict) for name in fields}
 
     def labelled(self, values: Mapping[Any, Any], titles: Mapping[Any, Any]) -> JsonObject:
         labels = [str(titles.get(name) or self._label(name)) for name in values]
@@ -108,12 +120,3 @@ class Wording:
 
 def _fields(schema: JsonObject) -> JsonObject:
     return {k: v for k, v in (schema.get("properties") or {}).items() if isinstance(v, dict)}
-
-
-def _parts(schema: Any) -> Iterator[JsonObject]:
-    if isinstance(schema, dict):
-        yield schema
-        schema = list(schema.values())
-    if isinstance(schema, list):
-        for each in schema:
-            yield from _parts(each)

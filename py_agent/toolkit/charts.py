@@ -2,7 +2,6 @@
 
 import re
 import sys
-from collections.abc import Iterator
 from typing import Any
 
 from py_agent.toolkit import jsonio
@@ -15,6 +14,7 @@ _MOST_ROWS = 50_000
 _MOST_DISPLAYS = 20
 #: Stored in place of a specification, so that the chat can say why there is no chart.
 _TOO_LARGE = {"usermeta": {"tooLarge": True}}
+_ROWS_AND_DEFAULTS = ("values", "datasets", "config", "usermeta")
 _MEDIA_TYPE = re.compile(r"application/vnd\.vega-?lite\.v\d+[+.]json")
 
 
@@ -64,7 +64,7 @@ def describe(display: JsonObject) -> str:
     spec = display["spec"]
     if spec == _TOO_LARGE:
         return _not_shown("it is too large. Aggregate or sample its data, and drop unused columns")
-    nodes = list(_nodes(spec))
+    nodes = list(jsonio.objects_in(spec, _ROWS_AND_DEFAULTS))
     marks = [_inner(node["mark"], "type") for node in nodes if "mark" in node]
     sources = [node["data"] for node in nodes if isinstance(node.get("data"), dict)]
     if any("url" in source for source in sources):
@@ -137,17 +137,6 @@ def _parsed(text: str) -> Any:
         return jsonio.loads(text)
     except ValueError:
         return None
-
-
-def _nodes(value: Any) -> Iterator[JsonObject]:
-    """Each object of a specification, apart from its rows and its defaults."""
-    if isinstance(value, dict):
-        yield value
-        skipped = ("values", "datasets", "config", "usermeta")
-        value = [each for name, each in value.items() if name not in skipped]
-    if isinstance(value, list):
-        for each in value:
-            yield from _nodes(each)
 
 
 def _inner(value: Any, name: str) -> Any:

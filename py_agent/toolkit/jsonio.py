@@ -1,7 +1,7 @@
 """JSON in and out, fast, and safe for whatever text a model or a page can produce."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterator
 from typing import Any
 
 from pydantic_core import PydanticSerializationError, from_json, to_json
@@ -58,6 +58,16 @@ def round_trip(value: Any) -> Any:
         return loads(dumps(value))
     except RecursionError:
         raise ValueError("it contains itself or is nested too deeply") from None
+
+
+def objects_in(value: Any, skipped: Container[str] = ()) -> Iterator[JsonObject]:
+    """At any depth, outermost first, but for those under a `skipped` key."""
+    if isinstance(value, dict):
+        yield value
+        value = [each for name, each in value.items() if name not in skipped]
+    if isinstance(value, list):
+        for each in value:
+            yield from objects_in(each, skipped)
 
 
 def well_formed(value: Any) -> Any:

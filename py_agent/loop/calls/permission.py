@@ -16,7 +16,7 @@ from py_agent.loop.team import Delegate, Transfer
 from py_agent.loop.waiting import SENT_INSTEAD, checked_question
 from py_agent.messages import ToolCall
 from py_agent.schema.approval import bind_approval, check_approval
-from py_agent.schema.shown import shown_arguments
+from py_agent.schema.shown import defaults_of, shown_arguments
 from py_agent.tool import Tool, ToolResult, error_result
 from py_agent.toolkit import jsonio, secrets
 from py_agent.toolkit.failures import log_failure
@@ -236,12 +236,7 @@ async def _needs_approval(run: RunScope, tool: Tool[..., Any], values: dict[str,
         # The schema came after the function was written, as a remote server's does.
         logging.getLogger("py_agent").warning("%s Until then, each call needs approval.", error)
         return True
-    defaults = {
-        name: each["default"]
-        for name, each in properties.items()
-        if isinstance(each, dict) and "default" in each
-    }
-    function = bind_approval(tool.approval, defaults | values, names)
+    function = bind_approval(tool.approval, defaults_of(tool.signature.schema) | values, names)
     return await run.call(function) if function else True
 
 
