@@ -13,13 +13,18 @@ _NOT_IN_EVERY_SITE = (
     "|flatbuffers|guid-typescript|/long$|/platform$|protobufjs"
 )
 _CHARTS = {"vega", "vega-interpreter", "vega-lite"}
+_PLAYGROUND = {
+    *(f"@codemirror/{name}" for name in ("commands", "lang-python", "language", "state", "view")),
+    *("@lezer/highlight", "smol-toml"),
+}
 #: Only the command lines of Vega's packages use these, and no script has them.
 _NOT_BUNDLED = {"commander", "iconv-lite", "rw", "yargs"}
 
 
 def collect(root: Path, wheels: Path) -> str:
     sections = [(root / "NOTICES.md").read_text("utf-8"), _section("py-agent", root)]
-    sections += _npm_sections(root, _locked(root)[""]["dependencies"].keys() - _CHARTS)
+    names = _locked(root)[""]["dependencies"].keys() - _CHARTS - _PLAYGROUND
+    sections += _npm_sections(root, names)
     sections += [_section(info.stem, info) for info in sorted(wheels.glob("*.dist-info"))]
     return _RULE.join(sections)
 
@@ -38,6 +43,10 @@ def of_embedder(root: Path) -> str:
 def of_charts(root: Path) -> str:
     """For a site that can show a chart."""
     return _RULE.join(_npm_sections(root, _CHARTS))
+
+
+def of_playground(root: Path) -> str:
+    return _RULE.join(_npm_sections(root, _PLAYGROUND))
 
 
 def _locked(root: Path) -> Any:

@@ -41,6 +41,7 @@ from py_agent.toolkit.text import decode_unicode
 #: Under the 20 MB of jsDelivr and the 25 MiB of Cloudflare Pages.
 _PART_BYTES = 16 * 2**20
 _CHARTS = "charts"
+PLAYGROUND = "playground"
 
 
 @dataclass
@@ -48,6 +49,8 @@ class Contents:
     """What one site has besides the runtime."""
 
     script: Script
+    #: The agent file's text, if the site has a playground.
+    source: str = ""
     #: The author's own files, all of which the site makes public.
     published: list[str] = field(default_factory=list)
     #: What the asset `app` holds, by path.
@@ -64,8 +67,13 @@ class Contents:
     warnings: list[str] = field(default_factory=list)
 
 
-def gather(path: Path, runtime: Runtime, site: Path | None = None, root: str = "") -> Contents:
-    """`site` is the folder that `--site` names, and `root` its URL from the agent's folder."""
+def gather(
+    path: Path, runtime: Runtime, site: Path | None = None, root: str = "", ship: Sequence[str] = ()
+) -> Contents:
+    """`site` is the folder that `--site` names, and `root` its URL from the agent's folder.
+
+    `ship` adds to the agent file's own.
+    """
     script = Script.read(path)
     refuse_passwords(script)
     settings, folder, included = script.settings, script.path.parent, script.included()
@@ -76,7 +84,8 @@ def gather(path: Path, runtime: Runtime, site: Path | None = None, root: str = "
     dependencies = wheels.for_browser(script.dependencies, script, runtime)
     sources = Sources(folder, read_own, dependencies, runtime)
 
-    wanted = [name for name in settings.ship if name != _CHARTS and not is_provider(name)]
+    ship = [*settings.ship, *ship]
+    wanted = [n for n in ship if n not in (_CHARTS, PLAYGROUND) and not is_provider(n)]
     shipped = [sources.shipped_by_name(name) for name in wanted]
     named = [n for name, tree in modules.items() for n in imported(tree, package_of(name))]
     reached = sources.reached_from([*named, *shipped])
@@ -87,7 +96,7 @@ def gather(path: Path, runtime: Runtime, site: Path | None = None, root: str = "
     )
     modules = {name: tree for name, tree in program.modules.items() if read_own(name)}
     check_providers(program, settings.models, modules)
-    offered = [*settings.models, *(f"{name}:" for name in filter(is_provider, settings.ship))]
+    offered = [*settings.models, *(f"{name}:" for name in filter(is_provider, ship))]
     models, known = model_names(program, offered), exports()
     classes = (known.get(f"py_agent.providers.{name}") for name in model_classes(program, models))
     used = sources.reached_from([*program.names, *shipped, *filter(None, classes)])
@@ -100,6 +109,10 @@ def gather(path: Path, runtime: Runtime, site: Path | None = None, root: str = "
         contents.services.add("code")
     if "sign-in" in contents.services:
         used |= sources.reached_from(["py_agent.hosts.browser.sign_in"])
+    if PLAYGROUND in ship:
+        contents.services.add(PLAYGROUND)
+        contents.source = _editable_source(script.path, modules)
+        used |= sources.reached_from(["py_agent.hosts.browser.output"])
     if contents.sign_ins:
         used |= sources.reached_from(["py_agent.hosts.oauth.keys"])
     if has_http_client(dependencies):
@@ -113,7 +126,7 @@ def gather(path: Path, runtime: Runtime, site: Path | None = None, root: str = "
     for name, data in published.items():
         refuse_keys(name, data)
     contents.published = sorted({*published, *contents.models})
-    is_asked_for = _CHARTS in settings.ship or "code" in contents.services
+    is_asked_for = _CHARTS in ship or "code" in contents.services
     if is_asked_for or _makes_charts(program, [*code.values(), *files.values()]):
         contents.services.add(_CHARTS)
 
@@ -153,6 +166,17 @@ def gather(path: Path, runtime: Runtime, site: Path | None = None, root: str = "
     if settings.embeddings and "embedder" not in contents.services:
         contents.warnings.append("embeddings does nothing without --site DIR and a search of it.")
     return contents
+
+
+def _editable_source(path: Path, modules: Collection[str]) -> str:
+    if path.name != "agent.py" and "agent.py" in modules:
+        raise UsageError(
+            f"A playground runs its code as agent.py, and {path.name} uses a module of that name. "
+            "Rename the module."
+        )
+    # An editor's text is saved as UTF-8, whatever the file declared.
+    declaration = r"\A((?:.*\n)??[ \t]*#.*?coding[:=][ \t]*)[-\w.]+"
+    return re.sub(declaration, r"\1utf-8", read_source(path))
 
 
 def _add_feature(

@@ -89,7 +89,7 @@ class Sources:
         stem = name.replace(".", "/")
         if self.read(f"{stem}.py") or self.read(f"{stem}/__init__.py"):
             return name
-        names = [*known, "charts"]
+        names = [*known, "charts", "playground"]
         hint = "".join(f'Did you mean "{close}"? ' for close in get_close_matches(name, names, 1))
         raise UsageError(
             f'ship: there is no feature "{name}". {hint}Give a provider, the class of a built-in '

@@ -12,7 +12,7 @@ from string import Template
 from typing import Any
 
 from py_agent.agent_file import BUILD_MARKER
-from py_agent.build.contents import Contents
+from py_agent.build.contents import PLAYGROUND, Contents
 from py_agent.build.output import with_checksum
 from py_agent.build.pack import hashed_name, pack
 from py_agent.build.runtime import Runtime
@@ -21,19 +21,24 @@ from py_agent.build.target import SITE_PACKAGES
 from py_agent.errors import UsageError
 
 TEMPLATES = Path(__file__).parent / "templates"
-_DEV = "py_agent/hosts/browser/dev/"
+_DEV = "py_agent/hosts/browser/dev/", "py_agent/hosts/browser/output."
 _SERVICE_WORKER = "py-agent-offline.js"
 _MOST_EMBEDDED_BYTES = 200_000_000
 _ENTRY = '<script type="module" src="py-agent.js"></script>'
 _DEV_ENTRY = '<script type="module" src="dev.js"></script>'
 #: Shown only while py-agent.js has not run, as when the page is opened from disk.
 _NO_SCRIPT = (
-    "<py-agent-chat><p hidden>The chat has not loaded yet. If you opened this page from disk, "
-    "serve its folder over HTTP, or build it with --single-file.</p></py-agent-chat>"
+    "<p hidden>The chat has not loaded yet. If you opened this page from disk, "
+    "serve its folder over HTTP, or build it with --single-file.</p>"
 )
+_CHAT = "<py-agent-chat>{}</py-agent-chat>"
+_EDITOR = "<py-agent-playground>{}</py-agent-playground>"
+_EDITOR_SCRIPT = "playground.js"
 
 
-def folder_site(contents: Contents, runtime: Runtime, *, dev: bool = False) -> dict[str, bytes]:
+def folder_site(
+    contents: Contents, runtime: Runtime, *, dev: bool = False, as_playground: bool = False
+) -> dict[str, bytes]:
     if dev:
         extra = {
             f"{SITE_PACKAGES}/{p}": d for p, d in runtime.bytecode().items() if p.startswith(_DEV)
@@ -43,7 +48,13 @@ def folder_site(contents: Contents, runtime: Runtime, *, dev: bool = False) -> d
     manifest = _manifest(contents, runtime, assets)
     scripts = ["py-agent.js", *runtime.chunks, *_of_services("script", contents, runtime)]
     pages = {name: runtime.read(name) for name in scripts}
-    pages["index.html"] = page(manifest["title"], _ENTRY + (_DEV_ENTRY if dev else ""), _NO_SCRIPT)
+    entries = _ENTRY + (_DEV_ENTRY if dev else "")
+    if PLAYGROUND in contents.services:
+        pages[_EDITOR_SCRIPT] = b'import"./py-agent.js";' + runtime.read(_EDITOR_SCRIPT)
+    if as_playground:
+        entries += _ENTRY.replace("py-agent.js", _EDITOR_SCRIPT)
+    body = (_EDITOR if as_playground else _CHAT).format(_NO_SCRIPT)
+    pages["index.html"] = page(manifest["title"], entries, body)
     if contents.sign_ins or "sign-in" in contents.services:
         manifest["callbackPage"] = "sign-in.html"
         pages["sign-in.html"] = (TEMPLATES / "sign-in.html").read_bytes()
@@ -74,7 +85,9 @@ def _service_worker(
     return f"const VERSION = {json.dumps(version)};\n".encode() + runtime.read("offline.js")
 
 
-def single_file_site(contents: Contents, runtime: Runtime) -> dict[str, bytes]:
+def single_file_site(
+    contents: Contents, runtime: Runtime, *, as_playground: bool = False
+) -> dict[str, bytes]:
     parts = _model_parts(contents)
     if (size := sum(map(len, parts.values()))) > _MOST_EMBEDDED_BYTES:
         raise UsageError(
@@ -90,16 +103,18 @@ def single_file_site(contents: Contents, runtime: Runtime) -> dict[str, bytes]:
     parts |= {path: runtime.read(path) for path in _of_services("script", contents, runtime)}
     blocks |= {path: b64encode(data).decode() for path, data in parts.items()}
     blocks["notices"] = _notices(contents, runtime).replace("<", "(").replace(">", ")")
-    code = runtime.read("inline.js").decode().replace("<!--", "\\x3c!--")
     scripts = [
         f'<script type="text/plain" id="py-agent:{escape(role)}">{text}</script>'
         for role, text in blocks.items()
     ]
-    scripts.append(f'<script type="module">{code}</script>')
-    return {"index.html": page(manifest["title"], "\n".join(scripts))}
+    for name in ("inline.js", *([_EDITOR_SCRIPT] if as_playground else [])):
+        code = runtime.read(name).decode().replace("<!--", "\\x3c!--")
+        scripts.append(f'<script type="module">{code}</script>')
+    body = (_EDITOR if as_playground else _CHAT).format("")
+    return {"index.html": page(manifest["title"], "\n".join(scripts), body)}
 
 
-def page(title: str, scripts: str, body: str = "<py-agent-chat></py-agent-chat>") -> bytes:
+def page(title: str, scripts: str, body: str) -> bytes:
     template = Template((TEMPLATES / "index.html").read_text("utf-8"))
     return with_checksum(
         template.substitute(title=escape(title), body=body, scripts=scripts).encode()
@@ -156,6 +171,7 @@ def _manifest(
         "assets": {role: _describe(path, data) for role, (path, data) in assets.items()},
         **({"signInScript": sign_in} if "sign-in" in contents.services else {}),
         **({"chartsScript": charts} if "charts" in contents.services else {}),
+        **({"agentSource": contents.source} if PLAYGROUND in contents.services else {}),
     }
 
 

@@ -11,7 +11,8 @@ from rich.console import Console
 from rich.progress import track
 
 from py_agent.agent_file import Script
-from py_agent.build.contents import Contents, gather
+from py_agent.build.contents import PLAYGROUND, Contents, gather
+from py_agent.build.features import exports
 from py_agent.build.output import (
     built_before,
     claimed,
@@ -28,18 +29,23 @@ from py_agent.plugins.site.feature.indexer import IndexedSite, index_site, reaso
 #: The agent's folder in a site, unless the author chooses another.
 AGENT_FOLDER = "agent"
 
+#: Of the built-in features, a playground lacks those that need the author's pages or the storage.
+_NOT_IN_A_PLAYGROUND = "Site", "SiteAnswers", "Local"
+
 #: Where there is no terminal, progress is a line after each so many items.
 _ITEMS_A_LINE = 500
 
 
-def build_alone(file: Path, output: Path, *, single_file: bool) -> str:
+def build_alone(file: Path, output: Path, *, single_file: bool, playground: bool = False) -> str:
     """Returns what to tell the author."""
-    built = _build(file, output, None, "", single_file=single_file)
+    built = _build(file, output, None, "", single_file=single_file, playground=playground)
     how = f"Open {output / 'index.html'} in a browser." if single_file else _how_to_serve(output)
     return f"{built} {how}"
 
 
-def build_into_site(file: Path, folder: Path, output: Path | None, *, with_bubble: bool) -> str:
+def build_into_site(
+    file: Path, folder: Path, output: Path | None, *, with_bubble: bool, playground: bool = False
+) -> str:
     """Returns what to tell the author."""
     output = output or folder / AGENT_FOLDER
     # Indexing may take minutes, so a wrong folder is refused first.
@@ -53,24 +59,35 @@ def build_into_site(file: Path, folder: Path, output: Path | None, *, with_bubbl
         console.warn(
             f"{output} is outside the site, so deploy it at {inward} from the site's root."
         )
-    built = _build(file, output, folder, quote(outward), single_file=False)
+    built = _build(file, output, folder, quote(outward), single_file=False, playground=playground)
     if with_bubble:
         console.say(f"The bubble is on {pages(add_bubble(site, f'{inward}py-agent.js'))}.")
     return f"{built} {_how_to_serve(folder)}"
 
 
-def _build(file: Path, output: Path, site: Path | None, root: str, *, single_file: bool) -> str:
+def _build(
+    file: Path, output: Path, site: Path | None, root: str, *, single_file: bool, playground: bool
+) -> str:
     """Returns a sentence that says so."""
     runtime = Runtime.find()
-    contents = gather_and_warn(file, runtime, site, root)
+    contents = gather_and_warn(
+        file, runtime, site, root, playground_features() if playground else ()
+    )
     for warning in offline_warnings(contents.script, output, single_file=single_file):
         console.warn(warning)
-    files = (single_file_site if single_file else folder_site)(contents, runtime)
+    layout = single_file_site if single_file else folder_site
+    files = layout(contents, runtime, as_playground=playground)
     refuse_another_agents(output, contents.script)
     for warning in write_site(claimed(files, output, contents.script), output):
         console.warn(warning)
     console.say(f"Anyone who can open the site can read {_listed(contents.published)}.")
     return f"Built {output} ({sum(map(len, files.values())) / 1e6:.1f} MB)."
+
+
+def playground_features() -> list[str]:
+    """What `--playground` ships, so that a reader can add any plugin or model."""
+    names = (name.rpartition(".")[2] for name in exports())
+    return [PLAYGROUND, *(name for name in names if name not in _NOT_IN_A_PLAYGROUND)]
 
 
 def _listed(names: Sequence[str]) -> str:
@@ -94,8 +111,10 @@ def index_with_progress(folder: Path, script: Script) -> IndexedSite:
     return index_site(folder, script, _track)
 
 
-def gather_and_warn(file: Path, runtime: Runtime, site: Path | None, root: str) -> Contents:
-    contents = gather(file, runtime, site, root)
+def gather_and_warn(
+    file: Path, runtime: Runtime, site: Path | None, root: str, ship: Sequence[str] = ()
+) -> Contents:
+    contents = gather(file, runtime, site, root, ship)
     for warning in contents.warnings:
         console.warn(warning)
     if site and not any(role.endswith(":words-0") for role in contents.assets):

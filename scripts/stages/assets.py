@@ -57,6 +57,7 @@ def services() -> dict[str, dict[str, bytes]]:
             "script": (web / "charts.js").read_bytes(),
             "notices": notices.of_charts(ROOT).encode(),
         },
+        "playground": {"notices": notices.of_playground(ROOT).encode()},
         "sign-in": {"script": (web / "sign-in.js").read_bytes()},
     }
 

@@ -33,7 +33,7 @@ NOT_FOR_BROWSERS = (
 )
 IN_SOME_SITES = (
     *("plugins/*", "providers/*", "hosts/oauth/*", "hosts/browser/sign_in.py"),
-    *("hosts/browser/http_clients/*", "hosts/browser/dev/*"),
+    *("hosts/browser/http_clients/*", "hosts/browser/dev/*", "hosts/browser/output.py"),
 )
 #: Nearly every site needs these and what they import, so they are in the snapshot all the same.
 IN_EVERY_SITE = (

@@ -15,6 +15,7 @@ from py_agent.build.contents import gather
 from py_agent.build.output import write_site
 from py_agent.build.runtime import Runtime
 from py_agent.build.site import folder_site, single_file_site
+from py_agent.cli.build import playground_features
 from tests.support.prerequisites import find_chromium
 
 ROOT = Path(__file__).parents[2]
@@ -90,7 +91,7 @@ class Site:
         self.origin = self.server.url
         self.url = f"{self.origin}/{SUB_PATH.replace(' ', '%20')}/"
 
-    def build(self, agent, files=None, *, single_file=False):
+    def build(self, agent, files=None, *, single_file=False, playground=False):
         """`agent` is an agent file's source or path; `files` go beside the source."""
         if isinstance(agent, str):
             for name, data in {"agent.py": textwrap.dedent(agent), **(files or {})}.items():
@@ -98,7 +99,8 @@ class Site:
             agent = self.source / "agent.py"
         runtime = Runtime.find()
         layout = single_file_site if single_file else folder_site
-        write_site(layout(gather(agent, runtime), runtime), self.folder)
+        contents = gather(agent, runtime, ship=playground_features() if playground else ())
+        write_site(layout(contents, runtime, as_playground=playground), self.folder)
         if not single_file:
             _write(self.folder / "api.html", API_PAGE)
         return self

@@ -180,7 +180,11 @@ writeFileSync(entryPath, `${code}\n`);
 await build({
   ...page,
   plugins: [squeeze, workerSource],
-  entryPoints: { inline: "src/index.ts", dev: "src/dev/main.ts" },
+  entryPoints: {
+    inline: "src/index.ts",
+    dev: "src/dev/main.ts",
+    playground: "src/playground/main.ts",
+  },
 });
 await build({ ...page, entryPoints: { offline: "src/offline/main.ts" }, format: "iife" });
 

@@ -128,6 +128,11 @@ export interface LoadOptions {
   baseUrl?: string | URL;
   /** The app's id for whoever is signed in. While it is empty, nothing stored is opened. */
   user?: string | null;
+  /**
+   * Runs this text as the agent file, isolated from the page. It gets no tools, context, sign-in or
+   * stored data, and it can read any key that `getApiKey` gives.
+   */
+  source?: string;
   tools?: PageTool[];
   /** Asked before every request to a provider. */
   getApiKey?: GetApiKey;

@@ -1,16 +1,16 @@
-// The one RPC layer: calls between the page and a worker, which trust each other.
+// The one RPC layer: calls between the page and a worker. client/isolation.ts guards one that is not trusted.
 import type { PyAgentError } from "./api.ts";
 import { failure, kindOf, messageOf } from "./protocol.ts";
 
 // biome-ignore lint/suspicious/noExplicitAny: any method's arguments
 type Api = Record<string, (...args: any[]) => unknown>;
-type Packet =
+export type Packet =
   | { method: string; args: unknown[]; id?: number }
   | { id: number; value?: unknown; error?: string; kind?: PyAgentError["kind"] };
 
-interface Endpoint {
+export interface Endpoint {
   postMessage(message: unknown, transfer: Transferable[]): void;
-  onmessage: ((event: MessageEvent) => void) | null;
+  onmessage: ((event: MessageEvent) => unknown) | null;
 }
 
 export class Channel<Remote extends Api> {

@@ -44,6 +44,8 @@ export interface Manifest {
   signInScript?: string;
   /** If the site can make a chart: the script that draws one. */
   chartsScript?: string;
+  /** If the site has an editor: the agent file's text. */
+  agentSource?: string;
   offline: boolean;
   dev: boolean;
   assets: Record<string, Asset>;
@@ -67,13 +69,16 @@ export interface BootAssets extends Record<XzRole, Blob> {
   runtime: string;
   /** The author's files, or what runs model-written code. */
   app?: Blob;
+  /** What runs in place of the agent file, in an isolated runtime. */
+  source?: string;
   snapshot?: Blob;
   /** See `needsJsCalls`. */
   hasJsCalls: boolean;
 }
 
 /** The worker asks for the assets, which may still be on their way. */
-export interface WorkerStart extends Pick<BootAssets, "runtime" | "snapshot" | "hasJsCalls"> {
+export interface WorkerStart
+  extends Pick<BootAssets, "runtime" | "source" | "snapshot" | "hasJsCalls"> {
   /** Each of `IMPORTED_ROLES`, or where to get it. */
   imported: Record<string, Blob | RemoteAsset>;
   /** The app's id, and whose data to open. */
@@ -101,16 +106,25 @@ export type SandboxKind = Parameters<WorkerBridge["open_sandbox"]>[1];
 export interface SandboxStart extends BootAssets {
   kind: SandboxKind;
   deferred: Blob;
+  /** With `source`, which may import any of them. */
+  providers?: Blob;
   /** A cap on Python's heap and on JavaScript's, in bytes; 0 for none. */
   memory: number;
   quickjs?: Blob;
+}
+
+/** What the agent's code has printed. A traceback has no `place`, as it gives its own. */
+export interface Output {
+  text: string;
+  place: string;
 }
 
 export type Team = ReturnType<RuntimeMethods["load_agents"]>;
 
 export type WorkerApi = {
   unpack(xz: Blob): Promise<ArrayBuffer>;
-  start(start: WorkerStart): Promise<{ restored: boolean }>;
+  /** True if Python was restored from the snapshot. None of the agent file has run yet. */
+  start(start: WorkerStart): Promise<boolean>;
   /** Gives the snapshot only if it could not be stored, as this page's sandboxes can still use it. */
   prepareNextVisit(assets: BootAssets, next: NextVisit): Promise<Blob | undefined>;
   /** Takes a Web Lock for the rest of its life. */
@@ -134,7 +148,7 @@ export type PageApi = Pick<SignInCalls, keyof SignInCalls> & {
   context: WorkerBridge["context"];
   /** As it is now: a site may go from page to page without loading one. */
   pageUrl: WorkerBridge["page_url"];
-  /** Only under `py-agent dev` and `in_browser`: what the agent's code has printed. */
+  /** An `Output`, where someone is watching the agent's code. */
   output(json: string): void;
   tools: WorkerBridge["page_tools"];
   runTool(id: number, name: string, json: string): Promise<string>;

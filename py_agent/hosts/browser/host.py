@@ -20,7 +20,7 @@ from py_agent.host import (
     ToolSandbox,
 )
 from py_agent.hosts.browser import callbacks, http, page_tools
-from py_agent.hosts.browser.app import app
+from py_agent.hosts.browser.app import app, is_isolated
 from py_agent.hosts.browser.javascript import bridge
 from py_agent.hosts.browser.sandbox.recent import recent
 from py_agent.tool import Tool
@@ -58,7 +58,9 @@ class BrowserHost:
             raise ProviderError("declined", f"No API key was given for {provider}.")
         return answer.key or None
 
-    def authorizer(self, url: str) -> Authorizer:
+    def authorizer(self, url: str) -> Authorizer | None:
+        if is_isolated():
+            return None
         if not app()["can_sign_in"]:
             raise UsageError(
                 'Signing in needs build.services.add("sign-in") in a `feature` module.'
@@ -93,7 +95,7 @@ class BrowserHost:
         if app()["site_root"] is None:
             return None
         url = bridge.resolve(bridge.folder + app()["site_root"])
-        path = url.removeprefix(bridge.origin)
+        path = url.removeprefix(bridge.resolve("/").removesuffix("/"))
         return path if path.startswith("/") and "//" not in path else url
 
     async def page_url(self) -> str:

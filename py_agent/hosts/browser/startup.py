@@ -75,7 +75,11 @@ class _Deferred:
     ) -> ModuleSpec | None:
         if name not in self._roles:
             if name.rpartition(".")[0] in ("py_agent.plugins", "py_agent.providers"):
+                from py_agent.hosts.browser.app import is_isolated
+
                 advice = "Import it by name in the agent file, or add its class to `ship`."
+                if is_isolated():
+                    advice = "To use it, download agent.py and build it locally."
                 raise ModuleNotFoundError(
                     f"This site was built without {name}. {advice}", name=name
                 )

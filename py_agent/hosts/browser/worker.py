@@ -10,6 +10,7 @@ from typing import Any
 from py_agent import host
 from py_agent.errors import Busy, FileError, StoreError, UsageError
 from py_agent.events import Event
+from py_agent.hosts.browser.app import is_isolated
 from py_agent.hosts.browser.callbacks import dispatch
 from py_agent.hosts.browser.event_loop import BurstLoop
 from py_agent.hosts.browser.javascript import JsBlob, JsFile, bridge, quote_big_integers
@@ -20,6 +21,7 @@ from py_agent.hosts.browser.rpc.runtime import RUNTIME, RuntimeMethods
 from py_agent.hosts.browser.store import IndexedDBStore
 from py_agent.hosts.loader import AgentFileError
 from py_agent.messages import Data
+from py_agent.store import MemoryStore
 from py_agent.tool import describe_failure
 from py_agent.toolkit import jsonio, secrets
 from py_agent.toolkit.jsonio import JsonObject
@@ -121,5 +123,6 @@ def _send_event(handle: int, event: Event) -> None:
 host.default_host_name = "py_agent.hosts.browser.host:BrowserHost"
 _loop = BurstLoop(flush)
 asyncio.set_event_loop(_loop)
-_runtime = RuntimeMethods(IndexedDBStore(), _send_event, _conversations)
+_store = MemoryStore() if is_isolated() else IndexedDBStore()
+_runtime = RuntimeMethods(_store, _send_event, _conversations)
 tick = _loop.tick

@@ -24,7 +24,7 @@ const ENVIRONMENT = {
 
 /** Each part is used as soon as it has arrived. */
 export interface Arriving
-  extends Pick<BootAssets, "runtime" | "snapshot" | "hasJsCalls">,
+  extends Pick<BootAssets, "runtime" | "source" | "snapshot" | "hasJsCalls">,
     Record<XzRole, Blob | Promise<Blob>> {
   app?: Blob | Promise<Blob>;
   /** `wasm`, if the page has compiled it. */
@@ -54,6 +54,8 @@ export async function startPython(assets: Arriving, options: Options) {
   const start = async (from: Arriving) => {
     const { pyodide } = await boot(from, { jsglobals: options.jsglobals }, options.changeWasm);
     writeFiles(pyodide.FS, await app);
+    // For py_agent/hosts/browser/app.py.
+    if (from.source !== undefined) pyodide.FS.writeFile("/source.py", from.source);
     pyodide.pyimport("py_agent.hosts.browser.startup").begin(options.bridge);
     return { pyodide, main: pyodide.pyimport(options.main), restored: Boolean(from.snapshot) };
   };
@@ -182,4 +184,15 @@ export function onCrash(pyodide: PyodideAPI, crashed: (error: unknown) => void) 
   };
   addEventListener("unhandledrejection", (event) => check(event.reason));
   addEventListener("error", (event) => check(event.error));
+}
+
+/**
+ * WebKit ends a worker only while it runs JavaScript, so an endless loop in wasm would keep its core
+ * until the tab closed. With a buffer to watch, Python calls JavaScript now and then.
+ */
+export function keepStoppable(pyodide: PyodideAPI) {
+  const { userAgent } = navigator;
+  if (userAgent.includes("AppleWebKit") && !userAgent.includes("Chrome/")) {
+    pyodide.setInterruptBuffer(new Uint8Array(1));
+  }
 }

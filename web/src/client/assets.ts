@@ -46,15 +46,17 @@ export class Assets {
   }
 
   get(role: string, onBytes?: (count: number) => void, stop = this.signal): Promise<Blob> {
-    let blob = this.#blobs.get(role);
-    if (!blob) {
-      blob = this.cached(role).then((found) => {
-        if (found) onBytes?.(this.size(role));
-        return found ?? this.#download(role, stop, onBytes);
-      });
-      this.#blobs.set(role, blob);
-      blob.catch(() => this.#blobs.delete(role));
-    }
+    const countWhole = (blob: Blob) => {
+      onBytes?.(this.size(role));
+      return blob;
+    };
+    const asked = this.#blobs.get(role);
+    if (asked) return asked.then(countWhole);
+    const blob = this.cached(role).then((found) =>
+      found ? countWhole(found) : this.#download(role, stop, onBytes),
+    );
+    this.#blobs.set(role, blob);
+    blob.catch(() => this.#blobs.delete(role));
     return blob;
   }
 
@@ -129,6 +131,7 @@ export class Assets {
 
   /** Drops this version's copies, which may be damaged. */
   forget(): Promise<void> {
+    this.#blobs.clear();
     return this.#drop((url) => this.#urls().includes(url));
   }
 

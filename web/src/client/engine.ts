@@ -7,33 +7,39 @@ import type { ConversationMethods, RuntimeMethods } from "../methods.ts";
 import { canSignIn, openPopup, redirectUri } from "../oauth/entry.ts";
 import type { SignIns } from "../oauth/sign-ins.ts";
 import {
-  type BootAssets,
   crash,
   failure,
   IMPORTED_ROLES,
   kindOf,
   type Manifest,
   messageOf,
+  type Output,
   outdated,
   type PageApi,
   signInCalls,
   type WorkerApi,
-  XZ_ROLES,
 } from "../protocol.ts";
 import { isBlockedByPolicy } from "../worker/diagnose.ts";
-import { Assets } from "./assets.ts";
+import type { Assets } from "./assets.ts";
 import { importScript } from "./chunks.ts";
 import { needsJsCalls } from "./devices.ts";
+import { type IsolatedApi, publicPageUrl, startIsolatedWorker } from "./isolation.ts";
 import { LocalModels } from "./local-models.ts";
-import { holdOfflineWork, keepOfflineUnlessAsked } from "./offline.ts";
+import { holdOfflineWork } from "./offline.ts";
 import { PageTools } from "./page-tools.ts";
 import { PythonObject, RUNTIME } from "./python.ts";
+import { Resources, sharedResources } from "./resources.ts";
 import { Sandboxes } from "./sandboxes.ts";
 import { refreshScript, type Site } from "./site.ts";
-import { SpareTime, savesData } from "./spare-time.ts";
+import { savesData } from "./spare-time.ts";
 import { StartAssets } from "./start-assets.ts";
 import type { AppStorage } from "./storage.ts";
-import { startWorker, watchWorker, withHelper } from "./workers.ts";
+import { startWorker, watchWorker } from "./workers.ts";
+
+export interface EngineOptions extends LoadOptions {
+  /** What the code of `source` prints. Not public. */
+  onOutput?(output: Output): void;
+}
 
 const REPORT_EVERY_MS = 200;
 
@@ -47,6 +53,9 @@ function explainFromDisk(error: unknown): never {
 
 export class Engine {
   readonly pageTools: PageTools;
+  readonly resources: Resources;
+  /** Whether Python has started. Only then does any of the agent file run. */
+  hasStarted = false;
   /** Aborts, with the reason, when the runtime closes. */
   readonly closed: AbortSignal;
   /** Each open conversation's listener, by handle. */
@@ -57,77 +66,45 @@ export class Engine {
   #closer = new AbortController();
   #assets: Assets;
   #worker!: Channel<WorkerApi>;
-  #script!: Blob;
-  #snapshot?: Blob;
-  #hasStarted = false;
   #sandboxes: Sandboxes;
-  #spare: SpareTime;
-  #options: LoadOptions;
+  #options: EngineOptions;
   #signIns?: SignIns;
 
   constructor(
     readonly site: Site,
     readonly manifest: Manifest,
     readonly storage: AppStorage,
-    options: LoadOptions,
+    options: EngineOptions,
   ) {
     this.#options = options;
     this.closed = this.#closer.signal;
-    this.#assets = new Assets(site, manifest, this.closed);
-    this.#spare = new SpareTime(this.closed);
-    const boot = () => this.#bootAssets();
-    this.#sandboxes = new Sandboxes(this.#assets, boot, this.#spare, this.closed);
+    this.resources = this.#isIsolated
+      ? sharedResources(site, manifest)
+      : new Resources(site, manifest, this.closed);
+    this.#assets = this.resources.assets;
+    this.#sandboxes = new Sandboxes(this.resources, options.source, this.closed);
     this.pageTools = new PageTools(options.tools ?? [], this.closed);
   }
 
   async start() {
     holdOfflineWork(this.site);
-    const [assets, manifest] = [this.#assets, this.manifest];
-    const downloads = new StartAssets(assets, this.#options.onProgress);
-    const startPython = async () => {
-      const [script, snapshot, imported, isEmbedderStored] = await Promise.all([
-        downloads.get("worker").then(inflate),
-        assets.snapshot(),
-        Promise.all(IMPORTED_ROLES.map(async (role) => [role, await assets.cachedOrRemote(role)])),
-        assets.isStored("embedding:vectors-0"),
-      ]);
-      this.#script = script;
-      this.#worker = startWorker(script, this.#pageApi(downloads), this.closed, (error) => {
-        if (!this.#hasStarted) this.close(error);
-      });
-      const onGone = () => this.close(crash("its worker has gone"));
-      watchWorker(this.#worker, this.closed, onGone).catch(() => {});
-      if (!snapshot) downloads.unpackLibraries(script, this.closed);
-      const { restored } = await this.#worker
-        .call("start", {
-          runtime: assets.runtime,
-          snapshot,
-          imported: Object.fromEntries(imported),
-          hasJsCalls: needsJsCalls(),
-          app: manifest.id,
-          user: this.storage.user,
-          hasKeys: Boolean(this.#options.getApiKey),
-          pageUrl: location.href,
-          folder: this.site.folder,
-          roles: Object.keys(manifest.assets),
-          isEmbedderStored,
-        })
-        .catch(explainFromDisk);
-      if (restored) this.#snapshot = snapshot;
-    };
-    await Promise.all([downloads.all, startPython()]);
-    this.#hasStarted = true;
-    this.#spare.expectQuiet();
-    const fetchAhead = this.#spare.mayFetch.then(() => this.#giveWorker("deferred"));
-    for (const work of [fetchAhead, this.#keepOffline(), this.#whenQuiet()]) {
+    const { resources } = this;
+    const downloads = new StartAssets(this.#assets, this.#options.onProgress);
+    // An opaque origin cannot download them when an import needs one, so they come as Python starts.
+    const imported =
+      this.#isIsolated &&
+      downloads.all.then(() => Promise.all(IMPORTED_ROLES.map((role) => this.#assets.get(role))));
+    const [script] = await Promise.all([this.#startPython(downloads), downloads.all, imported]);
+    if (imported) await this.#giveImported();
+    this.hasStarted = true;
+    resources.spare.expectQuiet();
+    // A run that is cut off has no end to say so.
+    if (this.#isIsolated)
+      this.closed.addEventListener("abort", () => resources.spare.expectQuiet());
+    const fetchAhead = resources.spare.mayFetch.then(() => this.#giveWorker("deferred"));
+    for (const work of [fetchAhead, this.#keepOffline(), resources.prepareNextStart(script)]) {
       work.catch((error) => this.closed.aborted || console.warn(error));
     }
-  }
-
-  /** After a failed start, so that damaged copies cannot fail the next one too. */
-  async forgetAssets() {
-    // With no network, an offline site could not replace them.
-    if (!this.manifest.offline || (await this.site.hostManifest())) await this.#assets.forget();
   }
 
   /** The runtime's methods in Python. */
@@ -142,7 +119,7 @@ export class Engine {
   /** Undefined in a site in which no plugin signs in. */
   async signIns() {
     const { site, closed, manifest } = this;
-    if (!manifest.signInScript) return undefined;
+    if (!manifest.signInScript || this.#isIsolated) return undefined;
     const script = await importScript<{ SignIns: typeof SignIns }>(manifest.signInScript, site);
     this.#signIns ??= new script.SignIns({
       storage: this.storage,
@@ -158,35 +135,105 @@ export class Engine {
     this.#closer.abort(reason);
   }
 
-  #pageApi(downloads: StartAssets): PageApi {
-    // For what a run is waiting for. Only a reload can get it, so the run must not carry on without.
-    const closeIfOutdated = (error: unknown): never => {
-      if (kindOf(error) === "outdated") this.close(error as Error);
-      throw error;
-    };
-    const localModels = new LocalModels(
-      this.manifest,
-      this.#assets,
-      this.#options,
-      this.closed,
-      closeIfOutdated,
-    );
-    const toPython = (id: number) => (json: string) => this.#worker.tell("dispatch", id, json);
+  get #isIsolated() {
+    return this.#options.source !== undefined;
+  }
+
+  /** Resolves to the worker's script. */
+  async #startPython(downloads: StartAssets) {
+    const [assets, manifest] = [this.#assets, this.manifest];
+    const precompiled = this.#isIsolated ? undefined : downloads.precompile();
+    const [script, snapshot, imported, isEmbedderStored] = await Promise.all([
+      downloads.get("worker").then(inflate),
+      this.resources.snapshot ?? assets.snapshot(),
+      Promise.all(IMPORTED_ROLES.map(async (role) => [role, await assets.cachedOrRemote(role)])),
+      assets.isStored("embedding:vectors-0"),
+    ]);
+    const startupError = (error: Error) => this.hasStarted || this.close(error);
+    if (this.#isIsolated) {
+      const on = { startupError, breach: (error: Error) => this.close(error) };
+      this.#worker = startIsolatedWorker(script, this.#isolatedApi(downloads), this.closed, on);
+    } else {
+      const api = { ...this.#pageApi(downloads), precompiled: async () => precompiled };
+      this.#worker = startWorker(script, api, this.closed, startupError);
+      const onGone = () => this.close(crash("its worker has gone"));
+      watchWorker(this.#worker, this.closed, onGone).catch(() => {});
+    }
+    if (!snapshot) downloads.unpackLibraries(script, this.closed);
+    const isRestored = await this.#worker
+      .call("start", {
+        runtime: assets.runtime,
+        source: this.#options.source,
+        snapshot,
+        imported: Object.fromEntries(imported),
+        hasJsCalls: needsJsCalls(),
+        app: manifest.id,
+        user: this.storage.user,
+        hasKeys: Boolean(this.#options.getApiKey),
+        pageUrl: this.#isIsolated ? publicPageUrl() : location.href,
+        folder: this.site.folder,
+        roles: Object.keys(manifest.assets),
+        isEmbedderStored,
+      })
+      .catch(explainFromDisk);
+    if (snapshot) this.resources.snapshot = isRestored ? snapshot : undefined;
+    return script;
+  }
+
+  /** For what a run is waiting for. Only a reload can get it, so the run must not carry on without. */
+  #closeIfOutdated = (error: unknown): never => {
+    if (kindOf(error) === "outdated") this.close(error as Error);
+    throw error;
+  };
+
+  #toPython(id: number) {
+    return (json: string) => this.#worker.tell("dispatch", id, json);
+  }
+
+  #isolatedApi(downloads: StartAssets): IsolatedApi {
     return {
       events: (json) => {
         for (const { handle, event } of JSON.parse(json)) this.#receive(handle, event);
       },
       crashed: (message) => this.close(crash(message)),
-      outdated: () => {
-        this.close(outdated());
-        refreshScript();
-      },
-      isBlockedByPolicy,
+      output: (json) => this.#options.onOutput?.(JSON.parse(json)),
       askForKey: async (provider, origin, required) => {
         const key = await this.#options.getApiKey?.({ provider, origin, required });
         const isDeclined = typeof key === "object" && key?.declined === true;
         return { key: isDeclined ? "" : String(key ?? ""), is_declined: isDeclined };
       },
+      asset: (role, id, isOptional) => {
+        const blob = downloads.has(role)
+          ? downloads.get(role)
+          : this.#download(role, id ? this.#toPython(id) : undefined);
+        return isOptional ? blob : blob.catch(this.#closeIfOutdated);
+      },
+      unpacked: async (role) => downloads.unpacked.get(role),
+      openSandbox: (id, ...args) =>
+        this.#sandboxes.open(id, ...args).catch((error) => {
+          if (this.#sandboxes.isNeeded(id)) this.#closeIfOutdated(error);
+          throw error;
+        }),
+      needSandbox: (id) => this.#sandboxes.need(id),
+      closeSandbox: (id) => this.#sandboxes.close(id),
+    };
+  }
+
+  #pageApi(downloads: StartAssets): Omit<PageApi, "precompiled"> {
+    const localModels = new LocalModels(
+      this.manifest,
+      this.#assets,
+      this.#options,
+      this.closed,
+      this.#closeIfOutdated,
+    );
+    return {
+      ...this.#isolatedApi(downloads),
+      outdated: () => {
+        this.close(outdated());
+        refreshScript();
+      },
+      isBlockedByPolicy,
       ...signInCalls(async (name, ...args) => {
         const signIns = (await this.signIns()) as SignIns;
         return Reflect.apply(signIns[name], signIns, args);
@@ -197,25 +244,10 @@ export class Engine {
         dispatchEvent(new CustomEvent("py-agent-output", { detail: JSON.parse(json) }));
       },
       tools: (withWebMcp) => this.pageTools.describe(withWebMcp),
-      runTool: (id, name, json) => this.pageTools.run(id, name, json, toPython(id)),
+      runTool: (id, name, json) => this.pageTools.run(id, name, json, this.#toPython(id)),
       abortTool: (id) => this.pageTools.abort(id),
-      runLocalModel: (id, json) => localModels.run(id, json, toPython(id)),
+      runLocalModel: (id, json) => localModels.run(id, json, this.#toPython(id)),
       abortLocalModel: (id) => localModels.abort(id),
-      asset: (role, id, isOptional) => {
-        const blob = downloads.has(role)
-          ? downloads.get(role)
-          : this.#download(role, id ? toPython(id) : undefined);
-        return isOptional ? blob : blob.catch(closeIfOutdated);
-      },
-      precompiled: () => downloads.precompiled,
-      unpacked: async (role) => downloads.unpacked.get(role),
-      openSandbox: (id, ...args) =>
-        this.#sandboxes.open(id, ...args).catch((error) => {
-          if (this.#sandboxes.isNeeded(id)) closeIfOutdated(error);
-          throw error;
-        }),
-      needSandbox: (id) => this.#sandboxes.need(id),
-      closeSandbox: (id) => this.#sandboxes.close(id),
     };
   }
 
@@ -237,47 +269,20 @@ export class Engine {
   }
 
   #receive(handle: number, event: AgentEvent) {
-    this.#spare.follow(event);
+    this.resources.spare.follow(event);
     this.listeners.get(handle)?.(event);
-  }
-
-  async #bootAssets(): Promise<BootAssets> {
-    const [assets, snapshot] = [this.#assets, this.#snapshot];
-    const parts = await Promise.all(XZ_ROLES.map(async (role) => [role, await assets.get(role)]));
-    const hasJsCalls = needsJsCalls();
-    return { runtime: assets.runtime, snapshot, hasJsCalls, ...Object.fromEntries(parts) };
   }
 
   async #giveWorker(role: string) {
     this.#worker.tell("keep", role, await this.#assets.get(role));
   }
 
+  #giveImported() {
+    return Promise.all(IMPORTED_ROLES.map((role) => this.#giveWorker(role)));
+  }
+
   async #keepOffline() {
-    const { site, manifest, closed } = this;
-    await keepOfflineUnlessAsked(site, manifest, this.#spare, closed);
-    if (!manifest.offline || savesData()) return;
-    await Promise.all(IMPORTED_ROLES.map((role) => this.#giveWorker(role)));
-  }
-
-  async #whenQuiet() {
-    await this.#spare.quiet();
-    await this.#assets.prune();
-    await this.#makeSnapshot();
-  }
-
-  async #makeSnapshot() {
-    const assets = this.#assets;
-    if (this.#snapshot || !(await assets.canKeep())) return;
-    try {
-      const boot = { ...(await this.#bootAssets()), app: await assets.get("app") };
-      const next = await assets.nextVisit();
-      this.#snapshot = await withHelper(this.#script, this.closed, (helper) =>
-        helper.call("prepareNextVisit", boot, next),
-      );
-    } catch (error) {
-      throw new Error(`py-agent: no snapshot for a faster start: ${messageOf(error)}`);
-    }
-    await assets.useStored();
-    this.#snapshot ??= await assets.snapshot();
+    await this.resources.keepOffline();
+    if (this.manifest.offline && !savesData()) await this.#giveImported();
   }
 }

@@ -1,7 +1,9 @@
-// Puts a sandbox on the page: a worker inside an opaque-origin iframe that may connect to nothing.
+// Puts a worker inside an opaque-origin iframe. A sandbox's may connect to nothing.
 import type { SandboxStart } from "../protocol.ts";
 
 const POLICY = `default-src 'none'; script-src '${FRAME_HASH}' 'wasm-unsafe-eval'; worker-src blob:`;
+/** An isolated agent worker has to reach its provider. */
+const NETWORK = "; connect-src http: https:";
 const SILENCE_MS = 10_000;
 const ADVICE = `If this page has a Content-Security-Policy, it needs script-src '${FRAME_HASH}' 'wasm-unsafe-eval' and worker-src blob:`;
 
@@ -27,7 +29,7 @@ function linger(frame: HTMLIFrameElement, closed: AbortSignal) {
 /** Settles only when the sandbox ends: it rejects if that was for a failure to start. */
 export function openFrame(
   script: Blob,
-  start: SandboxStart | { kind: "charts" },
+  start: SandboxStart | { kind: "charts" | "agent" },
   port: MessagePort,
   ended: AbortSignal,
   closed: AbortSignal,
@@ -39,9 +41,10 @@ export function openFrame(
     const status = new MessageChannel();
     let silence: ReturnType<typeof setTimeout> | undefined;
     let hasWorker = false;
+    const policy = start.kind === "agent" ? POLICY + NETWORK : POLICY;
     frame.sandbox.add("allow-scripts");
     frame.style.setProperty("display", "none", "important");
-    frame.srcdoc = `<meta http-equiv="Content-Security-Policy" content="${POLICY}"><script>${FRAME_SCRIPT}</script>`;
+    frame.srcdoc = `<meta http-equiv="Content-Security-Policy" content="${policy}"><script>${FRAME_SCRIPT}</script>`;
     frame.onload = () => {
       frame.onload = null;
       silence = setTimeout(

@@ -192,6 +192,7 @@ export class Link {
   };
 
   #keepContext(context: unknown) {
+    if (this.#session.isIsolated) return;
     const isFunction = typeof context === "function";
     if (!isFunction) this.#context = JSON.parse(contextAsJson(context));
     this.#contextSource = isFunction ? (context as () => unknown) : undefined;
@@ -225,17 +226,18 @@ export class Link {
 
   async #openInPython(isLocked: boolean, left: AbortSignal) {
     const engine = await this.#session.engine();
-    const reason = this.#session.storage.user === "" ? NOT_YET_STORED : NO_LOCKS;
-    const problem = this.#storedId && !isLocked ? reason : null;
+    const { awaitsUser, isIsolated } = this.#session;
+    const reason = awaitsUser ? NOT_YET_STORED : NO_LOCKS;
+    const problem = this.#storedId && !isLocked && !isIsolated ? reason : null;
     const { handle, id, is_stored } = await this.#awaitAnswer(
       engine.python.call("open", [this.#storedId, this.#context, problem]),
     );
     const python = engine.pythonConversation(handle);
     const opened = { engine, handle, python };
-    [this.id, this.isStored, this.#opened] = [id, is_stored, opened];
+    [this.id, this.isStored, this.#opened] = [id, is_stored && !isIsolated, opened];
     engine.listeners.set(handle, (event) => this.#hear(event));
     engine.contexts.set(handle, () => this.#readContext());
-    const reply = is_stored && this.#reply?.read();
+    const reply = this.isStored && this.#reply?.read();
     if (reply) {
       left.throwIfAborted();
       await this.#awaitAnswer(python.call("keep_reply", [reply]));
@@ -260,7 +262,7 @@ export class Link {
     this.#reply?.follow(event);
     if (event.type === "notice") {
       if (event.topic === REPLY_FOLLOWS) return;
-      if (event.topic === "storage") this.isStored = !event.data;
+      if (event.topic === "storage") this.isStored = !event.data && !this.#session.isIsolated;
     }
     if (event.type === "run_end") this.#session.noteHealthy();
     this.#emit(event);

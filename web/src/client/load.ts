@@ -1,17 +1,21 @@
 // `load()`, which starts a site's runtime.
-import type { LoadOptions, Runtime } from "../api.ts";
+import type { Runtime } from "../api.ts";
 import { failure, kindOf, type Manifest } from "../protocol.ts";
 import { whyUnsupported } from "../unsupported/features.ts";
 import { importChunk } from "./chunks.ts";
+import type { EngineOptions } from "./engine.ts";
 import { Session } from "./session.ts";
 import { isSameVersion, type Site, siteAt } from "./site.ts";
 
 /** For the chat, which reads what a runtime's agents are, and hears when it closes. Not public. */
 export const sessions = new WeakMap<Runtime, Session>();
 
-export async function load(options: LoadOptions = {}): Promise<Runtime> {
+export async function load(options: EngineOptions = {}): Promise<Runtime> {
   const reason = whyUnsupported();
   if (reason) throw failure("unsupported", reason);
+  if (!["string", "undefined"].includes(typeof options.source)) {
+    throw failure("usage", "source must be the text of an agent file.");
+  }
   const site = siteAt(options.baseUrl);
   const manifest = await site.readManifest();
   try {
@@ -25,7 +29,11 @@ export async function load(options: LoadOptions = {}): Promise<Runtime> {
   }
 }
 
-async function loadVersion(site: Site, manifest: Manifest, options: LoadOptions): Promise<Runtime> {
+async function loadVersion(
+  site: Site,
+  manifest: Manifest,
+  options: EngineOptions,
+): Promise<Runtime> {
   options.signal?.throwIfAborted();
   const session = new Session(site, manifest, options);
   options.signal?.addEventListener("abort", () => session.close());

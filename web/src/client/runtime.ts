@@ -53,7 +53,7 @@ export class RemoteRuntime implements Runtime {
   }
 
   async conversations() {
-    return this.#session.storage.user === "" ? [] : this.#session.call("list_stored", []);
+    return this.#session.awaitsUser ? [] : this.#session.call("list_stored", []);
   }
 
   async deleteConversation(id: string) {
@@ -79,14 +79,14 @@ export class RemoteRuntime implements Runtime {
 
   async importConversation(json: string | Blob, options: TransferOptions = {}) {
     this.#requireUser();
-    if (!hasLocks()) throw failure("store", NO_LOCKS);
+    if (!hasLocks() && !this.#session.isIsolated) throw failure("store", NO_LOCKS);
     if (typeof json !== "string" && !(json instanceof Blob)) {
       throw failure("usage", "An export is a string or a Blob.");
     }
     const id = await this.#session.withProgress(options, (listener) =>
       this.#session.call("import_stored", [listener], [new File([json], "")]),
     );
-    askToKeepData();
+    if (!this.#session.isIsolated) askToKeepData();
     return id;
   }
 
@@ -111,7 +111,7 @@ export class RemoteRuntime implements Runtime {
   }
 
   #requireUser() {
-    if (this.#session.storage.user === "") throw failure("usage", NO_USER);
+    if (this.#session.awaitsUser) throw failure("usage", NO_USER);
   }
 
   #lock(id: string, wait: boolean | AbortSignal) {

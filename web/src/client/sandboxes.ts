@@ -1,9 +1,8 @@
 // Decides when each sandbox starts: ahead of need, but never so that it slows anything down.
 import { inflate } from "../boot/pack.ts";
-import type { BootAssets, SandboxStart } from "../protocol.ts";
-import type { Assets } from "./assets.ts";
+import type { SandboxStart } from "../protocol.ts";
 import { openFrame } from "./frame.ts";
-import type { SpareTime } from "./spare-time.ts";
+import type { Resources } from "./resources.ts";
 
 /** A conversation that closes sooner than this never starts a sandbox that it did not use. */
 const SETTLE_MS = 150;
@@ -28,9 +27,8 @@ export class Sandboxes {
   #aheadOfNeed = new Set<number>();
 
   constructor(
-    private assets: Assets,
-    private bootAssets: () => Promise<BootAssets>,
-    private spare: SpareTime,
+    private resources: Resources,
+    private source: string | undefined,
     private closed: AbortSignal,
   ) {}
 
@@ -41,9 +39,14 @@ export class Sandboxes {
     this.#mayStartAhead(kind).then(() => setTimeout(() => this.#startAhead(id), SETTLE_MS));
     await due.promise;
     if (end.signal.aborted) return port.close();
-    const blobs = await Promise.all(ROLES[kind].map((role) => this.assets.get(role)));
+    const { assets } = this.resources;
+    const blobs = await Promise.all(ROLES[kind].map((role) => assets.get(role)));
     const [script, deferred, app, quickjs] = blobs as [Blob, Blob, Blob?, Blob?];
-    const start = { ...(await this.bootAssets()), kind, memory, deferred, app, quickjs };
+    const boot = await this.resources.bootAssets();
+    const start: SandboxStart = { ...boot, kind, memory, deferred, app, quickjs };
+    if (kind === "tools" && this.source !== undefined) {
+      Object.assign(start, { source: this.source, providers: await assets.get("providers") });
+    }
     await openFrame(await inflate(script), start, port, end.signal, this.closed);
   }
 
@@ -67,9 +70,10 @@ export class Sandboxes {
   }
 
   async #mayStartAhead(kind: SandboxStart["kind"]) {
-    await Promise.race([this.spare.quiet(), this.spare.replying]);
-    const cached = await Promise.all(ROLES[kind].map((role) => this.assets.isCached(role)));
-    if (!cached.every(Boolean)) await this.spare.mayFetch;
+    const { assets, spare } = this.resources;
+    await Promise.race([spare.quiet(), spare.replying]);
+    const cached = await Promise.all(ROLES[kind].map((role) => assets.isCached(role)));
+    if (!cached.every(Boolean)) await spare.mayFetch;
   }
 
   #startAhead(id: number) {

@@ -1,14 +1,14 @@
 // A runtime's locks, and its worker, which is replaced after a crash or a stay in the page cache.
-import type { LoadOptions, PageTool, PyAgentError, TransferOptions } from "../api.ts";
+import type { PageTool, PyAgentError, TransferOptions } from "../api.ts";
 import type { RuntimeMethods } from "../methods.ts";
 import { failure, isCrash, kindOf, type Manifest, messageOf, type Team } from "../protocol.ts";
 import { deleteData, deletionsFinished, onDeletion } from "./deletion.ts";
-import { Engine } from "./engine.ts";
+import { Engine, type EngineOptions } from "./engine.ts";
 import { removeStoredModel } from "./local-models.ts";
 import { hasLocks, lock, lockName } from "./locks.ts";
 import type { PythonObject } from "./python.ts";
 import type { Site } from "./site.ts";
-import { AppStorage, asUser } from "./storage.ts";
+import { AppStorage, asUser, MemoryStorage } from "./storage.ts";
 
 /** What a session asks of an open conversation. */
 interface Member {
@@ -26,13 +26,15 @@ interface Member {
 /** Lives from `load()` until the runtime closes. */
 export class Session {
   readonly storage: AppStorage;
+  /** Whether it runs `source`, which gets nothing of the page's and stores nothing. */
+  readonly isIsolated: boolean;
   readonly visit: Visit;
   readonly links = new Set<Member>();
   /** Set once Python has started. */
   team!: Team;
 
   #closer = new AbortController();
-  #options: LoadOptions;
+  #options: EngineOptions;
   #engine: Engine;
   /** Unset while the worker is ended for the page's absence. */
   #started?: Promise<Engine>;
@@ -43,9 +45,12 @@ export class Session {
   /** False from a crash until a run has next ended, so that crashes cannot go round for ever. */
   #mayRestart = true;
 
-  constructor(site: Site, manifest: Manifest, options: LoadOptions) {
+  constructor(site: Site, manifest: Manifest, options: EngineOptions) {
     this.#options = options;
-    this.storage = new AppStorage(manifest.id, asUser(options.user));
+    this.isIsolated = options.source !== undefined;
+    this.storage = this.isIsolated
+      ? new MemoryStorage()
+      : new AppStorage(manifest.id, asUser(options.user));
     this.#engine = new Engine(site, manifest, this.storage, options);
     const signal = this.closed;
     onDeletion(({ app, user }) => {
@@ -70,6 +75,11 @@ export class Session {
   /** Aborts, with the reason, when the runtime closes or Python crashes again. */
   get closed() {
     return this.#closer.signal;
+  }
+
+  /** Whether the app has yet to say whose data to open. */
+  get awaitsUser() {
+    return this.storage.user === "" && !this.isIsolated;
   }
 
   get tools() {
@@ -146,6 +156,7 @@ export class Session {
 
   async deleteData() {
     this.closed.throwIfAborted();
+    if (this.isIsolated) return this.#discardAll();
     const { app, user } = this.storage;
     // The tokens are deleted whether or not their servers can be told.
     const signIns = await this.#engine.signIns().catch(() => undefined);
@@ -178,16 +189,22 @@ export class Session {
     } catch (thrown) {
       const error = engine.closed.aborted ? engine.closed.reason : thrown;
       engine.close(error);
-      if (!error?.kind || error.kind === "startup" || (isCrash(error) && !this.#mayRestart)) {
-        await engine.forgetAssets();
-      }
+      const mayBeDamage =
+        !error?.kind || error.kind === "startup" || (isCrash(error) && !this.#mayRestart);
+      if (mayBeDamage && !this.#hasRunSource) await engine.resources.forget();
       throw error?.kind ? error : startupFailure(error);
     } finally {
       this.#pending--;
     }
   }
 
+  /** From then on, a failure may be that code's doing, and its conversations end with its worker. */
+  get #hasRunSource() {
+    return this.isIsolated && this.#engine.hasStarted;
+  }
+
   #takeRestart(reason: unknown) {
+    if (this.#hasRunSource) return false;
     if (!isCrash(reason) || !this.#mayRestart || this.closed.aborted) return false;
     this.#mayRestart = false;
     console.warn(`py-agent: starting again. ${messageOf(reason)}`);

@@ -16,8 +16,6 @@ const UNPACK_LIMIT_MS = 5000;
 export class StartAssets {
   /** Rejects as soon as any of them fails. */
   readonly all: Promise<unknown>;
-  /** If the wasm is stored decompressed, it is compiled while the worker's script loads. */
-  readonly precompiled: Promise<WebAssembly.Module | undefined>;
   /** The libraries that a helper has been asked to unpack. */
   readonly unpacked = new Map<LibraryRole, Promise<ArrayBuffer | undefined>>();
   #blobs = new Map<string, Promise<Blob>>();
@@ -48,8 +46,12 @@ export class StartAssets {
     }
     askForDue();
     this.all = Promise.all(this.#blobs.values());
+  }
+
+  /** If the wasm is stored decompressed, it can be compiled while the worker's script loads. */
+  precompile() {
     // The worker compiles it if this fails, and says what is wrong.
-    this.precompiled = this.get("wasm")
+    return this.get("wasm")
       .then(compile)
       .catch(() => undefined);
   }

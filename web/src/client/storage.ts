@@ -102,3 +102,20 @@ export class AppStorage {
     }
   }
 }
+
+/** For an isolated runtime. To all else that stores, its user is one who is not known. */
+export class MemoryStorage extends AppStorage {
+  #values = new Map<string, string | null>();
+
+  constructor() {
+    super("", "");
+  }
+
+  get(area: StorageArea, name: string) {
+    return this.#values.get(area + name) ?? null;
+  }
+
+  set(area: StorageArea, name: string, value: string | null) {
+    this.#values.set(area + name, value);
+  }
+}

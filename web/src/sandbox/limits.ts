@@ -73,14 +73,3 @@ export function capFileSystem(fileSystem: PyodideAPI["FS"]) {
     doTruncate(stream, node, length);
   };
 }
-
-/**
- * WebKit ends a worker only while it runs JavaScript, so an endless loop in wasm would keep its core
- * until the tab closed. With a buffer to watch, Python calls JavaScript now and then.
- */
-export function keepStoppable(pyodide: PyodideAPI) {
-  const { userAgent } = navigator;
-  if (userAgent.includes("AppleWebKit") && !userAgent.includes("Chrome/")) {
-    pyodide.setInterruptBuffer(new Uint8Array(1));
-  }
-}

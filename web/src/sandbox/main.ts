@@ -1,13 +1,13 @@
 // A sandbox's worker: starts Python and joins it to the one port that leads out.
 
 import { compiled } from "../boot/libraries.ts";
-import { onCrash, startPython } from "../boot/python.ts";
+import { keepStoppable, onCrash, startPython } from "../boot/python.ts";
 import { readBlob } from "../bytes.ts";
 import type { SandboxBridge } from "../methods.ts";
 import { messageOf, type SandboxStart } from "../protocol.ts";
 import { backFile, filesRead } from "./blob-files.ts";
 import { type FileCall, runJavaScript } from "./javascript.ts";
-import { capFileSystem, capMemory, keepStoppable } from "./limits.ts";
+import { capFileSystem, capMemory } from "./limits.ts";
 
 self.onmessage = async ({ data, ports }: MessageEvent<SandboxStart>) => {
   self.onmessage = null;
@@ -26,9 +26,9 @@ self.onmessage = async ({ data, ports }: MessageEvent<SandboxStart>) => {
       },
       read_blob: readBlob,
       blocking_asset: (role) => {
-        if (role !== "deferred")
-          throw new Error("A sandbox has no network. List its class in `ship`.");
-        return readBlob(data.deferred);
+        const asset = { deferred: data.deferred, providers: data.providers }[role];
+        if (!asset) throw new Error("A sandbox has no network. List its class in `ship`.");
+        return readBlob(asset);
       },
       run_javascript: (code, print, file) =>
         runJavaScript(code, print, file as FileCall, data.quickjs as Blob, data.memory),

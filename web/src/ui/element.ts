@@ -1,6 +1,6 @@
 // <py-agent-chat>: its attributes, properties and events, and its life in the page.
 import { LitElement, unsafeCSS } from "lit";
-import type { PyAgentChat } from "../api.ts";
+import type { LoadOptions, PyAgentChat } from "../api.ts";
 import { importChunk, importScript } from "../client/chunks.ts";
 import { deletions, deletionsFinished, onDeletion } from "../client/deletion.ts";
 import { load, sessions } from "../client/load.ts";
@@ -8,7 +8,7 @@ import { keepOfflineLater } from "../client/offline.ts";
 import type { Session } from "../client/session.ts";
 import { type Site, siteAt } from "../client/site.ts";
 import { asUser } from "../client/storage.ts";
-import { failure } from "../protocol.ts";
+import { failure, type Manifest } from "../protocol.ts";
 import { sendForPage } from "./actions/composer.ts";
 import {
   catchUp,
@@ -33,13 +33,23 @@ import { TopLayerController } from "./controllers/top-layer.ts";
 import { Formats } from "./format.ts";
 import { isBubble, Place } from "./places.ts";
 import { fetchMarkdown, proseStyles } from "./prose/load.ts";
-import { type ChatHost, ChatStore, type Services } from "./state/store.ts";
+import { type ChatHost, ChatStore, type Isolation, type Services } from "./state/store.ts";
 import cards from "./styles/cards.css";
 import frame from "./styles/frame.css";
+import theme from "./styles/theme.css";
 import { drawProse, markdownHost } from "./views/markdown-host.ts";
 import { shell } from "./views/shell.ts";
 import type { ConversationViews } from "./views/view.ts";
 import { ENGLISH, translator } from "./words.ts";
+
+/** What an isolated chat does without, of all that its site may offer. */
+const NOT_WHEN_ISOLATED: Partial<Manifest> = {
+  models: [],
+  signIns: {},
+  signInScript: undefined,
+  local: null,
+  hasRecording: false,
+};
 
 /** Set once their chunk has come. Until then, its style sheet is empty. */
 let views: ConversationViews | undefined;
@@ -77,11 +87,12 @@ export class ChatElement extends LitElement implements PyAgentChat {
 
   static get styles() {
     viewStyles ??= new CSSStyleSheet();
-    return [unsafeCSS(frame + cards), viewStyles, ...proseStyles()];
+    return [unsafeCSS(theme + frame + cards), viewStyles, ...proseStyles()];
   }
 
   /** Set at the first use, so that a relative `src` stays put while an app changes its URL. */
   #knownSite?: Site;
+  #isolation?: Isolation;
   #store: ChatStore = this.#newStore();
   #thread = new ThreadController(this, () => this.#store);
   #focus = new FocusController(this, () => this.#store);
@@ -214,6 +225,16 @@ export class ChatElement extends LitElement implements PyAgentChat {
     else sendWhenReady(this.#store, prompt);
   }
 
+  /** For an editor, before it adds the element to the page. Not public. */
+  [Symbol.for("py-agent.isolate")](isolation: Isolation) {
+    this.#isolation = isolation;
+    this.#wasStarted = isolation.startsAtOnce;
+    this.setAttribute("load", "interaction");
+    this.user = "";
+    // So that it takes no place among the page's own chats.
+    this.setAttribute("conversation-id", "isolated");
+  }
+
   connectedCallback() {
     super.connectedCallback();
     this.#attachIfConnected();
@@ -312,14 +333,15 @@ export class ChatElement extends LitElement implements PyAgentChat {
   }
 
   #newStore() {
-    const { user } = this;
+    const [{ user }, isolation] = [this, this.#isolation];
     const services = {
       site: () => this.#site,
       readManifest: async () => {
         const site = this.#site;
-        return keepOfflineLater(site, await site.readManifest());
+        const manifest = keepOfflineLater(site, await site.readManifest());
+        return isolation ? { ...manifest, ...NOT_WHEN_ISOLATED, ...isolation.settings } : manifest;
       },
-      load: (options) => load({ ...options, baseUrl: this.#site.folder }),
+      load: (options) => this.#load(options),
       sessionOf: (runtime) => sessions.get(runtime) as Session,
       pythonOf: (conversation) => Reflect.get(conversation, Symbol.for("py-agent.python")),
       unsentFiles: new UnsentFiles(() => this.#site.folder, user),
@@ -330,7 +352,14 @@ export class ChatElement extends LitElement implements PyAgentChat {
         tables: () => importChunk(() => import("./previews/preview-chunk.ts"), this.#site),
       },
     } satisfies Services;
-    return new ChatStore(this.#host(), services, user);
+    return new ChatStore(this.#host(), services, user, Boolean(isolation));
+  }
+
+  #load(options: LoadOptions) {
+    const { source, onOutput, onLoad } = this.#isolation ?? {};
+    const loading = load({ ...options, baseUrl: this.#site.folder, source, onOutput });
+    onLoad?.(loading);
+    return loading;
   }
 
   attributeChangedCallback(name: string, before: string | null, now: string | null) {
@@ -437,7 +466,9 @@ export class ChatElement extends LitElement implements PyAgentChat {
   }
 
   #fire(type: string, detail: unknown) {
-    this.dispatchEvent(new CustomEvent(type, { detail, bubbles: true, composed: true }));
+    // The page may act on its own agent's events, and isolated code can forge any.
+    const bubbles = !this.#isolation;
+    this.dispatchEvent(new CustomEvent(type, { detail, bubbles, composed: bubbles }));
   }
 
   #chooseConversation() {

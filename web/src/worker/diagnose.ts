@@ -30,7 +30,7 @@ export async function diagnose(url: URL, page: URL, mayProbe: boolean): Promise<
   if (blockedByPolicy.has(url.origin)) return "csp";
   if (page.protocol === "https:" && url.protocol === "http:" && !isLoopback) return "mixed_content";
   if (!navigator.onLine && !isLoopback) return "offline";
-  const isOwn = url.origin === page.origin;
+  const isOwn = url.origin === self.origin;
   if (mayProbe && !isOwn && (await answers(url))) return "cors";
   const isLocal = isLoopback || PRIVATE.test(url.hostname);
   if (isLocal && !LOOPBACK.test(page.hostname) && (await isDenied(isLoopback))) {

@@ -4,7 +4,7 @@ import type { PyAgentError } from "../api.ts";
 import { downloadBlocking } from "../boot/blocking-download.ts";
 import { writeFiles } from "../boot/libraries.ts";
 import { unpack } from "../boot/pack.ts";
-import { type Arriving, onCrash, startPython } from "../boot/python.ts";
+import { type Arriving, keepStoppable, onCrash, startPython } from "../boot/python.ts";
 import { unxz } from "../boot/xz.ts";
 import { free, makeBlob, readBlob } from "../bytes.ts";
 import { Channel } from "../channel.ts";
@@ -47,7 +47,7 @@ let python: Python;
 let hasCrashed = false;
 let imported: WorkerStart["imported"] = {};
 
-const page = new Channel<PageApi>(self as never, {
+const api: WorkerApi = {
   start,
   prepareNextVisit,
   holdLock: (name) =>
@@ -60,7 +60,13 @@ const page = new Channel<PageApi>(self as never, {
   },
   python: callPython,
   dispatch: (id, json) => guarded(() => python.dispatch(id, json, false)),
-} satisfies WorkerApi);
+};
+let page = new Channel<PageApi>(self as never, api);
+// An isolated worker's parent is a frame, which hands it a port to the page.
+const usePort = ({ ports: [port] }: MessageEvent) => {
+  if (port) page = new Channel(port, api);
+};
+addEventListener("message", usePort, { once: true });
 const events = new Batcher((json) => page.tell("events", json));
 
 /** The page hears of the events that led to an answer before it gets the answer. */
@@ -114,7 +120,7 @@ async function start(given: WorkerStart) {
   if (given.isEmbedderStored) embedder.start().catch(() => {});
   const bridge: WorkerBridge = {
     folder: given.folder,
-    origin: new URL(given.pageUrl).origin,
+    origin: given.source === undefined ? new URL(given.pageUrl).origin : "null",
     blocking_asset: blockingAsset,
     schema_problems: schemaProblems,
     read_blob: readBlob,
@@ -149,6 +155,7 @@ async function start(given: WorkerStart) {
   const files = given.roles.includes("files") ? asset("files").then(unpack) : [];
   const assets: Arriving = {
     runtime: given.runtime,
+    source: given.source,
     snapshot: given.snapshot,
     hasJsCalls: given.hasJsCalls,
     precompiled: page.call("precompiled"),
@@ -168,8 +175,9 @@ async function start(given: WorkerStart) {
     throw error;
   });
   onCrash(pyodide, crashed);
+  if (given.source !== undefined) keepStoppable(pyodide);
   writeFiles(pyodide.FS, await files, "/shipped/");
   const { tick, flush, call, dispatch } = main;
   python = { tick, flush, call, dispatch };
-  return { restored };
+  return restored;
 }

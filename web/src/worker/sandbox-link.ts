@@ -1,36 +1,11 @@
 // The agent worker's end of a sandbox's port. It bounds what gets as far as Python.
+import { Allowance } from "../allowance.ts";
 import type { Channel } from "../channel.ts";
 import type { SandboxPort } from "../methods.ts";
 import { messageOf, type PageApi, type SandboxKind } from "../protocol.ts";
 
 const LONGEST_MESSAGE = 32 * 2 ** 20;
 const LONGEST_UPDATE = 2 ** 16;
-
-/** Allows a burst, and then a steady rate. */
-class Allowance {
-  private left: number;
-  private checked = performance.now();
-
-  constructor(
-    private burst: number,
-    private perSecond: number,
-  ) {
-    this.left = burst;
-  }
-
-  /** In place of any earlier grant. */
-  grant(extra: number) {
-    this.left = Math.min(this.left, this.burst) + extra;
-  }
-
-  spend(amount: number): boolean {
-    const now = performance.now();
-    const earned = ((now - this.checked) / 1000) * this.perSecond;
-    this.left = Math.max(this.left, Math.min(this.burst, this.left + earned)) - amount;
-    this.checked = now;
-    return this.left >= 0;
-  }
-}
 
 export class SandboxLink implements SandboxPort {
   private port: MessagePort | null;

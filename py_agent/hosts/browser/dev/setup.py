@@ -7,11 +7,8 @@ from dataclasses import asdict
 from py_agent.agent import roster
 from py_agent.errors import UsageError
 from py_agent.hosts.browser.app import agents
-from py_agent.hosts.browser.dev import output
-from py_agent.hosts.browser.javascript import bridge
 from py_agent.model import Request
 from py_agent.plugin import Plugin, PluginContext
-from py_agent.toolkit import jsonio, secrets
 from py_agent.toolkit.jsonio import JsonObject
 
 
@@ -41,8 +38,6 @@ requests = RequestLog()
 
 
 def install() -> None:
-    """Call it before the agent file is imported, as that may print."""
-    output.capture(lambda **fields: bridge.dev_output(jsonio.dumps(secrets.scrub(fields))))
     try:
         team = roster(agents())
     except UsageError as error:

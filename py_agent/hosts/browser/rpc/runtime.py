@@ -10,9 +10,9 @@ from py_agent.conversation import Conversation
 from py_agent.errors import Declined, ToolError
 from py_agent.events import Event, Notice
 from py_agent.host import default_host
-from py_agent.hosts.browser.app import agents, is_dev
+from py_agent.hosts.browser.app import agents, is_dev, is_isolated, shows_output
 from py_agent.hosts.browser.blobs import import_blob
-from py_agent.hosts.browser.javascript import JsFile
+from py_agent.hosts.browser.javascript import JsFile, bridge
 from py_agent.hosts.browser.optional_storage import OptionalStorage
 from py_agent.hosts.browser.restart import announce_reply
 from py_agent.hosts.browser.rpc.answers import KeyAttempt, Opened, SignedIn, Team, TeamTool
@@ -21,6 +21,7 @@ from py_agent.log.importer import Importer
 from py_agent.loop.structured_output import parse_partial
 from py_agent.messages import new_id
 from py_agent.store import Store, Stored
+from py_agent.toolkit import jsonio, secrets
 from py_agent.toolkit.jsonio import JsonObject
 
 #: Stands for the runtime, where a conversation's handle is expected.
@@ -42,7 +43,11 @@ class RuntimeMethods:
         self._handles = count(RUNTIME + 1)
 
     def load_agents(self) -> Team:
-        if is_dev():
+        if shows_output():
+            from py_agent.hosts.browser import output
+
+            output.capture(lambda **fields: bridge.dev_output(jsonio.dumps(secrets.scrub(fields))))
+        if is_dev() and not is_isolated():
             from py_agent.hosts.browser.dev import setup
 
             setup.install()

@@ -19,7 +19,7 @@ from pyodide.ffi import to_js
 
 from py_agent.errors import FileError, SandboxLost
 from py_agent.hosts.browser import blobs, callbacks
-from py_agent.hosts.browser.app import is_dev
+from py_agent.hosts.browser.app import shows_output
 from py_agent.hosts.browser.javascript import SandboxKind, bridge
 from py_agent.hosts.browser.sandbox import file_sync, services
 from py_agent.limits import Limits
@@ -52,7 +52,7 @@ class Connection:
         #: Why the sandbox ended, once it has.
         self.loss: str | None = None
         self.has_started = self._is_needed = False
-        self._may_print = kind == "tools" and is_dev()
+        self._may_print = kind == "tools" and shows_output()
         self._changed = asyncio.Event()
         self._ids = count(1)
         self._downloads = services.Downloads(assets)

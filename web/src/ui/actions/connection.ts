@@ -1,6 +1,6 @@
 // Actions that start and end the runtime, and open a conversation in it.
 import type { Runtime } from "../../api.ts";
-import { AppStorage } from "../../client/storage.ts";
+import { AppStorage, MemoryStorage } from "../../client/storage.ts";
 import { newId } from "../ids.ts";
 import { lastingProblem, newTranscript } from "../state/state.ts";
 import type { ChatStore } from "../state/store.ts";
@@ -25,7 +25,9 @@ export function loadManifest(store: ChatStore) {
   if (connection.manifest) return connection.manifest;
   connection.manifest = services.readManifest().then(
     (manifest) => {
-      store.storage = new AppStorage(manifest.id, store.user);
+      store.storage = store.isIsolated
+        ? new MemoryStorage()
+        : new AppStorage(manifest.id, store.user);
       store.update({ manifest });
       restoreModel(store, manifest.models);
       refreshSavedKeys(store);
@@ -46,7 +48,7 @@ export function startRuntime(store: ChatStore) {
   const { connection, host, user } = store;
   if (store.state.started || connection.isRetired) return connection.loading;
   host.onStart();
-  if (user === "") return undefined;
+  if (user === "" && !store.isIsolated) return undefined;
   connection.runtime = new AbortController();
   store.update({ started: true, problem: undefined, progress: undefined });
   connection.loading = loadRuntime(store, connection.runtime.signal);

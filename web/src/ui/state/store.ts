@@ -5,7 +5,7 @@ import type { Site } from "../../client/site.ts";
 import type { AppStorage, User } from "../../client/storage.ts";
 import type { AgentEvent } from "../../events.ts";
 import type { RuntimeMethods } from "../../methods.ts";
-import type { Manifest, Team } from "../../protocol.ts";
+import type { Manifest, Output, Team } from "../../protocol.ts";
 import type { UnsentFiles } from "../browser/unsent-files.ts";
 import { type ChatState, initialState, type Sheet } from "./state.ts";
 
@@ -46,6 +46,17 @@ export interface ChatHost {
   /** The conversation, or the lack of one, is new. */
   onConversation(): void;
   onFeedback(feedback: Feedback): void;
+}
+
+/** What an editor gives a chat that is to run its source. Not public. */
+export interface Isolation {
+  source: string;
+  /** What that source's script block says, in place of the site's. */
+  settings: Pick<Manifest, "title" | "description" | "greeting" | "suggestions">;
+  /** Otherwise it starts when it is used. */
+  startsAtOnce: boolean;
+  onOutput(output: Output): void;
+  onLoad(loading: Promise<Runtime>): void;
 }
 
 /** What actions ask of the site. */
@@ -104,6 +115,8 @@ export class ChatStore {
     readonly host: ChatHost,
     readonly services: Services,
     readonly user: User,
+    /** If so, its user is one who is not known, so that nothing is stored. */
+    readonly isIsolated = false,
   ) {}
 
   get state(): Readonly<ChatState> {

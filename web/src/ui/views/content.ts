@@ -16,7 +16,7 @@ export const verbatim = (view: View, text: string) =>
   html`<pre class="verbatim" tabindex="0" dir="auto">${clipped(view, text)}</pre>`;
 
 export const image = ({ name, url }: Image) =>
-  url ? html`<img part="image" alt=${name} src=${url}>` : fileChip(name);
+  url?.startsWith("data:") ? html`<img part="image" alt=${name} src=${url}>` : fileChip(name);
 
 export const fileChip = (name: string, action?: unknown) =>
   html`<span class="chip" part="file">${icon("file")}<bdi>${name}</bdi>${action}</span>`;

@@ -102,7 +102,7 @@ const rememberBox = ({ say }: View, isChecked = false) =>
 
 function keyCard(view: View, request: ApiKeyRequest): RequestCard {
   const { state, say } = view;
-  const { origin } = request;
+  const [{ origin }, { isIsolated }] = [request, view.store];
   const provider = signInFor(state, origin);
   const agent = state.conversationState?.agent ?? "";
   const canGoOn = isRunning(state) && state.team?.with_fallbacks.includes(agent);
@@ -114,9 +114,9 @@ function keyCard(view: View, request: ApiKeyRequest): RequestCard {
     isAlert: true,
     body: html`<p class="quiet" dir="auto">${before}<b dir="ltr">${origin}</b>${after}</p>
       ${provider && signInButton(view, request, provider)}
-      <input name="key" type="password" dir="ltr" required pattern="\\s*[!-~]+\\s*" autocomplete="off"
+      <input name="key" type="password" dir="ltr" required pattern="\\s*[!-~]+\\s*" autocomplete=${isIsolated ? "new-password" : "off"}
         data-takes-focus aria-label=${say("key")} placeholder=${say("key")}>
-      ${rememberBox(view)}`,
+      ${isIsolated ? nothing : rememberBox(view)}`,
     answerLabel: "keyUse",
     declineLabel: canGoOn ? "keySkip" : "cancel",
     answersOnEnter: true,

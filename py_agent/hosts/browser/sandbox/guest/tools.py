@@ -7,7 +7,7 @@ from typing import Any
 
 from py_agent.agent import roster
 from py_agent.errors import ToolError, UsageError
-from py_agent.hosts.browser.app import agents, app, is_dev
+from py_agent.hosts.browser.app import agents, app, is_isolated, shows_output
 from py_agent.hosts.browser.sandbox.guest.link import Detector, Link, send
 from py_agent.hosts.browser.sandbox.guest.main import Runner
 from py_agent.schema.parameters import Signature
@@ -26,7 +26,7 @@ def start() -> Runner:
     try:
         team = roster(agents())
     except UsageError as error:
-        if is_dev():
+        if shows_output():
             send(
                 "output", text=f"Importing the agent file in the sandbox failed:\n{error}", place=""
             )
@@ -34,8 +34,8 @@ def start() -> Runner:
     tools = {(agent.name, tool.name): tool for agent in team.values() for tool in agent.own_tools}
     detector = Detector()
     # Not sooner: the agent worker has shown what importing the file prints.
-    if is_dev():
-        from py_agent.hosts.browser.dev import output
+    if shows_output():
+        from py_agent.hosts.browser import output
 
         output.capture(partial(send, "output"))
 
@@ -46,12 +46,12 @@ def start() -> Runner:
                 f"The sandbox imported the agent file and found no tool {job['tool']}. "
                 "A tool that is made at run time needs sandbox=False."
             )
-        if app()["reads_text"] and _takes_context(tool):
+        if (app()["reads_text"] or is_isolated()) and _takes_context(tool):
             await detector.download(link)
         try:
             return await tool.run(job["arguments"], ctx)
         except ToolError as error:
-            if error.__cause__ and is_dev():
+            if error.__cause__ and shows_output():
                 log_failure(f"The tool {tool.name}", error)
             raise
         except Exception as error:

@@ -168,7 +168,9 @@ function inputFor(field: Field, control: Control, say: Say) {
     </select>`;
   }
   const shown = format === "date-time" && value ? inLocalTime(String(value)) : value;
-  return html`<input id=${id} name=${name} dir="auto" autocomplete="off" ?required=${isRequired} ?data-takes-focus=${isFirst}
+  // A browser would fill in the visitor's password for this site, whoever is asking.
+  const autocomplete = format === "password" ? "new-password" : "off";
+  return html`<input id=${id} name=${name} dir="auto" autocomplete=${autocomplete} ?required=${isRequired} ?data-takes-focus=${isFirst}
     type=${type === "string" ? (INPUT_TYPES[format] ?? "text") : "number"} step=${type === "number" ? "any" : nothing}
     min=${field.minimum ?? nothing} max=${field.maximum ?? nothing} value=${entered?.[name] ?? shown ?? nothing}
     aria-labelledby=${labelledBy} aria-describedby=${describedBy} aria-invalid=${isInvalid}>`;

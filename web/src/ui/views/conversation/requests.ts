@@ -32,7 +32,7 @@ export function approvalCard(view: View, { id, call }: ApprovalRequest): Request
 export function questionCard(view: View, request: QuestionRequest): RequestCard {
   const { state, store, say, prose } = view;
   const { id, question } = request;
-  const { url } = question;
+  const url = /^https?:\/\//i.test(question.url ?? "") ? question.url : null;
   const schema = question.schema as Schema;
   const { refused } = schema;
   const text = typeof refused?.question === "string" ? refused.question : question.question;

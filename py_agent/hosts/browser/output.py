@@ -9,6 +9,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TextIO, cast
 
+from py_agent.hosts.browser.app import is_isolated
+
 _APP = "/app/"
 _LONGEST = 20_000
 #: Far below the rate at which the agent worker ends a sandbox.
@@ -17,7 +19,7 @@ _OWN_FRAME = re.compile(r'(?m)^  File "[^"]*py_agent/[^"]*", line .*\n(?:    .*\
 
 
 def capture(send: Callable[..., None]) -> None:
-    """`send` is given `text` and `place`. The browser's console still gets everything."""
+    """`send` is given `text` and `place`."""
     limited = _Limited(send)
     out, errors = _Copying(sys.stdout, limited), _Copying(sys.stderr, limited)
     out.other, errors.other = errors, out
@@ -25,26 +27,42 @@ def capture(send: Callable[..., None]) -> None:
 
 
 class _Limited:
+    """Past a rate, joins the rest of each second's lines into one report."""
+
     def __init__(self, send: Callable[..., None]) -> None:
         self._send = send
         self._since = 0.0
         self._count = 0
+        self._held: list[str] = []
+        self._held_place = ""
 
     def __call__(self, text: str, place: str) -> None:
         if time.monotonic() - self._since > 1:
             self._since, self._count = time.monotonic(), 0
+            self._release()
         is_traceback = "Traceback (most recent call last):" in text
-        self._count += 1
         # A tool that prints in a loop and then fails must still show why.
-        if self._count <= _MOST_IN_A_SECOND * (2 if is_traceback else 1):
-            text = _OWN_FRAME.sub("", text).replace(f'File "{_APP}', 'File "')
-            if len(text) > _LONGEST:
-                text = f"{text[: _LONGEST // 2]}\n[...]\n{text[-_LONGEST // 2 :]}"
-            self._send(text=text, place="" if is_traceback else place)
-        elif self._count == _MOST_IN_A_SECOND + 1:
-            self._send(text="[Too much output. The browser's console has the rest.]", place="")
-        else:
-            self._count -= 1
+        if self._count < _MOST_IN_A_SECOND * (2 if is_traceback else 1):
+            self._count += 1
+            self._release()
+            self._report(text, "" if is_traceback else place)
+            return
+        if not self._held:
+            self._held_place = place
+            with suppress(RuntimeError):
+                asyncio.get_running_loop().call_later(1, self._release)
+        self._held.append(text)
+
+    def _release(self) -> None:
+        if self._held:
+            text, self._held = "\n".join(self._held), []
+            self._report(text, self._held_place)
+
+    def _report(self, text: str, place: str) -> None:
+        if len(text) > _LONGEST:
+            text = f"{text[: _LONGEST // 2]}\n[...]\n{text[-_LONGEST // 2 :]}"
+        text = _OWN_FRAME.sub("", text).replace(f'File "{_APP}', 'File "')
+        self._send(text=text, place=place)
 
 
 class _Copying:
@@ -58,12 +76,14 @@ class _Copying:
         self._report = report
         self._pieces: list[str] = []
         self._place = ""
+        # A loop that prints to the console can hang the page, which then cannot stop it.
+        self._is_logged = not is_isolated()
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
 
     def write(self, text: str) -> int:
-        written = self._stream.write(text)
+        written = self._stream.write(text) if self._is_logged else len(text)
         if not self._pieces:
             self.other.pass_on()
             self._place = _authors_line()
