@@ -8,7 +8,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from benchmarks import chat, comparison, documents, footprint, prepare, probes
+from benchmarks import chat, comparison, documents, footprint, playground, prepare, probes
 from benchmarks.bench import OURS, PLAIN, STOCK, Bench
 from benchmarks.files import FilesBench
 from benchmarks.report import local_report, report
@@ -20,6 +20,7 @@ _PARTS = {
     "worker": "only what is measured inside the agent worker",
     "chat": "only how the chat keeps up",
     "local": "only Local, beside wllama itself",
+    "playground": "only a playground's Run, beside a return visit",
     "files": "only what large files cost",
     "documents": "only the reading of large documents",
     "site": "only the search of a site",
@@ -60,6 +61,9 @@ def _measure(bench: Bench, part: str | None, rounds: int) -> str:
     if part == "site":
         return SiteBench(bench.chromium, bench.site_url).run(rounds)
     prepare.ours(bench.model_url)
+    if part == "playground":
+        prepare.playground()
+        return playground.measure(bench, rounds)
     if part == "local":
         prepare.local_model()
         for _ in range(rounds):

@@ -14,6 +14,7 @@ from py_agent.build.output import write_site
 from py_agent.build.runtime import Runtime
 from py_agent.build.site import folder_site, single_file_site
 from py_agent.build.target import UV_FLAGS
+from py_agent.cli.build import playground_features
 from tests.support.gguf_models import smollm2
 
 HERE = Path(__file__).parent
@@ -75,6 +76,13 @@ def single_file_size() -> int:
     """Of the agent that `ours` has laid out."""
     runtime = Runtime.find()
     return len(single_file_site(gather(WORK / "source/agent.py", runtime), runtime)["index.html"])
+
+
+def playground() -> None:
+    """The agent that `ours` has laid out, as `--playground` builds it."""
+    runtime = Runtime.find()
+    contents = gather(WORK / "source/agent.py", runtime, ship=playground_features())
+    write_site(folder_site(contents, runtime, as_playground=True), WWW / "playground")
 
 
 def agent(name: str) -> None:

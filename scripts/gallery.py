@@ -1,15 +1,22 @@
-"""Builds the examples into one static site, and serves it if asked to."""
+"""Builds the front page and the demos into one static site, and serves it if asked to."""
 
 import argparse
 import ast
 import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from html import escape
 from pathlib import Path
+from string import Template
+
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import get_lexer_for_filename
 
 from py_agent.agent_file import Script
+from py_agent.build.features import EXPORTERS
 from py_agent.cli import console
 from py_agent.cli.build import build_alone, build_into_site
 from py_agent.cli.server import SiteServer
@@ -17,47 +24,88 @@ from py_agent.errors import PyAgentError
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"
-NAMES = ("hello", "local", "analyst", "team", "docs", "manual", "replay")
+PAGES = EXAMPLES / "pages"
+DEMOS = ("hello", "team", "analyst", "manual", "local", "replay")
+#: The front page's playgrounds: each file in examples/playground, and what its tab says.
+TABS = {
+    "tool": "Tool",
+    "approval": "Approval",
+    "chart": "Code",
+    "team": "Handoff",
+    "model": "Real model",
+}
 
 
 def build(gallery: Path) -> None:
+    shutil.rmtree(gallery, ignore_errors=True)
+    console.say("Building the playground")
+    first = EXAMPLES / f"playground/{next(iter(TABS))}.py"
+    build_alone(first, gallery / "playground", single_file=False, playground=True)
     cards = []
-    for number, name in enumerate(NAMES, 1):
-        console.say(f"Building example {number} of {len(NAMES)}: {name}")
-        cards.append(_build_example(EXAMPLES / name, gallery / name))
-    page = (EXAMPLES / "index.html").read_text("utf-8").replace("<!-- cards -->", "\n".join(cards))
-    (gallery / "index.html").write_text(page, "utf-8")
+    for number, name in enumerate(DEMOS, 1):
+        console.say(f"Building demo {number} of {len(DEMOS)}: {name}")
+        cards.append(_build_demo(EXAMPLES / name, gallery / name))
+    tabs, panels = zip(*map(_tab, range(len(TABS)), TABS), strict=True)
+    _write_page(gallery, "index.html", tabs=tabs, panels=panels, cards=cards)
+    for name in ("style.css", "tabs.js"):
+        shutil.copy(PAGES / name, gallery)
 
 
-def _build_example(source: Path, site: Path) -> str:
-    """Returns its card for the index page."""
-    shutil.rmtree(site, ignore_errors=True)
+def _tab(place: int, name: str) -> tuple[str, str]:
+    """Its button and its panel."""
+    code = escape((EXAMPLES / f"playground/{name}.py").read_text("utf-8"))
+    state = 'aria-selected="false" tabindex="-1"' if place else 'aria-selected="true"'
+    hidden = " hidden" if place else ""
+    return (
+        f'<button role="tab" name="{name}" aria-controls="{name}-panel" {state}>'
+        f"{TABS[name]}</button>",
+        f'<div role="tabpanel" id="{name}-panel" aria-label="{TABS[name]}"{hidden}>'
+        f'<py-agent-playground id="{name}"><pre>{code}</pre></py-agent-playground></div>',
+    )
+
+
+def _build_demo(source: Path, site: Path) -> str:
+    """Returns its card for the front page."""
+    agent = source / "agent.py"
     if (config := source / "mkdocs.yml").exists():
         mkdocs = [sys.executable, "-m", "mkdocs", "build", "--quiet"]
         subprocess.run([*mkdocs, "--config-file", config, "--site-dir", site], check=True)
-        build_into_site(source / "agent.py", site, None, with_bubble=True)
+        build_into_site(agent, site, None, with_bubble=True)
+        paths = [agent, config]
     else:
-        build_alone(source / "agent.py", site, single_file=False)
+        build_alone(agent, site, single_file=False)
+        paths = [agent, *sorted({*source.glob("*.py")} - {agent})]
 
-    code = (source / "agent.py").read_text("utf-8")
-    listing = "".join(
-        f"<h2>{escape(path.relative_to(ROOT).as_posix())}</h2>"
-        f"<pre style='white-space: pre-wrap'>{escape(path.read_text('utf-8'))}</pre>"
-        for path in [*sorted(source.glob("*.py")), *source.glob("mkdocs.yml")]
-    )
-    title = escape(Script.read(source / "agent.py").settings.title)
-    (site / "source.html").write_text(
-        '<!doctype html><html lang="en"><meta charset="utf-8">'
-        '<meta name="color-scheme" content="light dark"><link rel="icon" href="data:,">'
-        f'<title>{title}: source</title><body style="margin: 2rem; font: 1rem/1.5 system-ui">'
-        + listing,
-        "utf-8",
-    )
+    tree = ast.parse(agent.read_text("utf-8"))
+    title = escape(Script.read(agent).settings.title)
+    description = escape(ast.get_docstring(tree) or "")
+    files = [_listing(path) for path in paths]
+    _write_page(site, "source.html", title=[title], description=[description], files=files)
+    uses = "".join(f"<code>{name}</code>" for name in _features(tree))
     return (
-        f'<li><h2><a href="{site.name}/">{title}</a></h2>'
-        f"<p>{escape(ast.get_docstring(ast.parse(code)) or '')}</p>"
-        f'<a href="{site.name}/source.html" aria-label="Source of {title}">Source</a></li>'
+        f'<li><h3><a href="{site.name}/">{title}</a></h3><p>{description}</p>'
+        f'<div class="uses">{uses}'
+        f'<a href="{site.name}/source.html" aria-label="Source of {title}">Source</a></div></li>'
     )
+
+
+def _features(tree: ast.Module) -> list[str]:
+    imports = (node for node in tree.body if isinstance(node, ast.ImportFrom))
+    names = (each.name for node in imports if node.module in EXPORTERS for each in node.names)
+    return [name for name in names if name != "Call"]
+
+
+def _listing(path: Path) -> str:
+    lexer = get_lexer_for_filename(path.name)
+    code = highlight(path.read_text("utf-8"), lexer, HtmlFormatter(nowrap=True))
+    return f"<h2>{escape(path.relative_to(ROOT).as_posix())}</h2><pre>{code}</pre>"
+
+
+def _write_page(folder: Path, name: str, **parts: Sequence[str]) -> None:
+    """Each part is lines of HTML."""
+    template = Template((PAGES / name).read_text("utf-8"))
+    filled = template.substitute({key: "\n".join(lines) for key, lines in parts.items()})
+    (folder / name).write_text(filled, "utf-8")
 
 
 def _serve(gallery: Path, port: int | None) -> None:

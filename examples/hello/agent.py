@@ -5,7 +5,7 @@
 #   For a real model, replace Mock(...) in agent.py with a name such as "openai:gpt-6.1-terra"."""
 # suggestions = ["Count the words in this sentence.", "How many letters has strawberry?"]
 # ///
-"""One tool, and a reply that streams."""
+"""The smallest whole site: one tool that runs in a sandbox, and a reply that streams."""
 
 import json
 import re

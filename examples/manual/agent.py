@@ -1,10 +1,10 @@
 # /// script
 # [tool.py-agent]
-# title = "The manual"
+# title = "Docs assistant"
 # description = "No model is answering: this searches the manual, and quotes what it finds."
 # suggestions = ["Which Content Security Policy do I need?", "Does it work offline?"]
 # ///
-"""py-agent's own manual, built by MkDocs, with an assistant that searches it."""
+"""A chat bubble on py-agent's own manual, added by one command. It cites what it finds."""
 
 from py_agent import Agent
 from py_agent.plugins import Site

@@ -7,3 +7,4 @@ theme:
   highlightjs: false # It would be fetched from another host.
 hooks:
   - home_page.py
+  - playground_links.py

@@ -70,8 +70,8 @@ async function sweep(database: Database, app: string, user: User) {
 
 export function openStore(app: string, user: User): LogStore {
   const database = new Database(storageName("py-agent", app, user));
-  // The next visit tries again.
-  sweep(database, app, user).catch(() => {});
+  // The next visit tries again. While the user is not known, nothing stored is opened.
+  if (user !== "") sweep(database, app, user).catch(() => {});
   return {
     load: (id) => database.read((look) => look.objectStore("lines").getAll(under(id))),
 
