@@ -117,7 +117,12 @@ export class Editor {
     const start = number ? this.#line(number).from : null;
     view.dispatch({ effects: setFault.of(start) });
     if (start === null) return;
-    view.scrollDOM.scrollTop = view.lineBlockAt(start).top - view.scrollDOM.clientHeight / 3;
+    const scroll = () => {
+      view.scrollDOM.scrollTop = view.lineBlockAt(start).top - view.scrollDOM.clientHeight / 3;
+    };
+    scroll();
+    // Until lines have been drawn, their heights are guesses.
+    view.requestMeasure({ read: () => {}, write: scroll });
   }
 
   goTo(number: number) {

@@ -105,7 +105,11 @@ export class PlaygroundElement extends LitElement {
     this.#editor = editor;
     this.#runner = new Runner(site, {
       change: () => this.requestUpdate(),
-      fault: (line) => editor.text === this.#runner?.source && editor.markFault(line),
+      fault: async (line) => {
+        // The output takes some of the editor's room.
+        await this.updateComplete;
+        if (editor.text === this.#runner?.source) editor.markFault(line);
+      },
     });
     await this.#followLink();
     this.#offerIfOriginal();
