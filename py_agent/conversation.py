@@ -12,7 +12,7 @@ from py_agent.errors import Busy, UsageError
 from py_agent.events import Event, Notice
 from py_agent.host import Host, default_host
 from py_agent.log import export, versions
-from py_agent.log.attachments import Attachment, as_list, attach, prompt_message
+from py_agent.log.attachments import Attachment, attach, or_brought, prompt_message
 from py_agent.log.entries import (
     AgentEntry,
     AttachedEntry,
@@ -225,7 +225,7 @@ class Conversation(Generic[Output]):
     ) -> Run[Output]:
         """Start a run, denying whatever a paused one waits for. `agent` holds for later runs."""
         definition = self._next_agent(agent)
-        message = self._message(prompt, attachments, message_id)
+        message = self._message(definition, prompt, attachments, message_id)
         first = self._start_run(definition)
         for call_id, approval in self._state.approvals.items():
             if not approval.proposed:
@@ -263,11 +263,13 @@ class Conversation(Generic[Output]):
         definition = self._next_agent(self.scope.agent_named(agent_at(node)))
         text = _clean(prompt, "A prompt", may_be_empty=True)
         # What `send` would refuse is refused here too, before there is a run.
+        old, models = node.prompt, self.scope.models.choices(definition)
+        if attachments is None and not old.attachments:
+            attachments = list(or_brought((), text, models)) or None
         if attachments is None:
-            old = node.prompt
             prompt_message(text, old.kept_attachments, old.parts)
         else:
-            trial, attachments = tee(as_list(attachments))
+            trial, attachments = tee(or_brought(attachments, text, models))
             prompt_message(text, attach(Workspace(), trial)[0], ())
         agent = self._start_run(definition)
         move = partial(Move(self.scope).edit, agent, node, text, attachments)
@@ -470,10 +472,11 @@ class Conversation(Generic[Output]):
         return AgentScope(self.scope, agent, self._state.main)
 
     def _message(
-        self, prompt: str, attachments: Iterable[Attachment], id: str | None
+        self, agent: Agent, prompt: str, attachments: Iterable[Attachment], id: str | None
     ) -> UserMessage:
         """Saves the attachments, so call it once nothing else can refuse the message."""
         text = _clean(prompt, "A prompt", may_be_empty=True)
+        attachments = or_brought(attachments, text, self.scope.models.choices(agent))
         names, added, shown = attach(self.files, attachments)
         message = prompt_message(text, names, shown)
         if id:
@@ -489,7 +492,8 @@ class Conversation(Generic[Output]):
         most = self.scope.run.limits.inbox
         if len(self._state.inbox) + len(self._journal.unsaved(QueuedEntry)) >= most:
             raise Busy(f"The inbox is full: it holds {most} messages. Let the agent catch up.")
-        entry = QueuedEntry(kind, self._message(text, attachments, id))
+        agent = self.scope.agent_named(self.active_agent)
+        entry = QueuedEntry(kind, self._message(agent, text, attachments, id))
         batch = self._journal.add(entry)
         if kind == "steer":
             # Once it is stored, so that the calls which go on from here see it in the inbox.

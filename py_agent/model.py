@@ -8,10 +8,11 @@ from typing import Any, Literal, Protocol, runtime_checkable
 
 from py_agent.errors import ErrorKind, ProviderError, UsageError
 from py_agent.host import Host
-from py_agent.messages import Message, PartKind, Stop, ToolMessage, Usage
+from py_agent.messages import Message, PartKind, Stop, TaggedMessage, ToolMessage, Usage
 from py_agent.tool import Tool
 from py_agent.toolkit.files import SHOWN_TYPES
 from py_agent.toolkit.jsonio import JsonObject
+from py_agent.waiting import Decision
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,20 @@ class ToolSpec:
     @classmethod
     def of(cls, tool: Tool[..., Any]) -> "ToolSpec":
         return cls(tool.name, tool.description, tool.parameters)
+
+
+@dataclass(eq=False, repr=False)
+class LoggedHistory:
+    """A branch as the log has it, whatever plugins and budgets have made of a request."""
+
+    #: The conversation's own messages under "", and a sub-agent's or code's under their call's id.
+    threads: dict[str, list[TaggedMessage]]
+    #: The one that is to be answered.
+    under: str = ""
+    #: By call, without any answer's value.
+    decisions: dict[str, Decision] = field(default_factory=dict)
+    #: By message, the SHA-256 of each attachment that has not been deleted.
+    attached: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +58,8 @@ class Request:
     host: Host | None = field(default=None, repr=False, compare=False)
     #: For `Mock`: the history may be this same conversation's, from an earlier process.
     is_stored: bool = field(default=False, repr=False, compare=False)
+    #: For `Replay`: the loop fills it in for a model that has `reads_log`.
+    logged: LoggedHistory | None = field(default=None, repr=False, compare=False)
 
     @property
     def last_user_text(self) -> str:
@@ -111,7 +128,8 @@ Chunk = Delta | Usage | Finish | Progress
 class Model(Protocol):
     """Streams a reply, or raises `ProviderError`.
 
-    It may also have the attributes of `Traits`, and `takes_files = False` for no attach button.
+    It may also have the attributes of `Traits`, `takes_files = False` for no attach button, and
+    `attachments_for(prompt)`, which gives the files for a prompt that is sent with none.
     """
 
     def stream(self, request: Request) -> AsyncIterator[Chunk]: ...

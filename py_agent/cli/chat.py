@@ -16,14 +16,18 @@ from typing import TextIO
 from py_agent.agent import Agent
 from py_agent.cli import console
 from py_agent.cli.questions import answering_tools, put_question
+from py_agent.cli.recordings import RecordingFile
 from py_agent.conversation import Conversation
 from py_agent.errors import RunError
 from py_agent.events import Event, Outcome
 from py_agent.host import Host
+from py_agent.hosts.browser.dev import recorder
+from py_agent.hosts.browser.dev.pace import Stopwatch
+from py_agent.log.attachments import read_attachment
 from py_agent.messages import Note
-from py_agent.providers.recording import Recorder
 from py_agent.run import Run
 from py_agent.toolkit import jsonio
+from py_agent.workspace import Workspace
 
 
 def converse(
@@ -31,13 +35,19 @@ def converse(
     prompt: str | None,
     *,
     as_json: bool,
+    attach: Sequence[Path],
     record: Path | None,
     host: Host,
 ) -> bool:
     """True if the last run succeeded."""
     logging.getLogger("py_agent").addHandler(console.LogHandler())
+    # Before anything has been typed or paid for.
+    files = [read_attachment(path, Workspace())[:2] for path in attach]
+    for name, content in files if record else ():
+        recorder.check_file(name, content, sum(len(each) for _, each in files))
+    target = RecordingFile(record) if record else None
     with _own_output() as out, asyncio.Runner() as runner:
-        conversation, recorder = Conversation(load(), host=host), Recorder()
+        conversation, stopwatch = Conversation(load(), host=host), Stopwatch()
 
         def listen(event: Event) -> None:
             try:
@@ -50,14 +60,14 @@ def converse(
                 conversation.abort()
 
         conversation.subscribe(listen)
-        conversation.subscribe(recorder)
+        conversation.subscribe(stopwatch)
         outcome: Outcome = "success"
         try:
             for text in [prompt] if prompt is not None else iter(lambda: _ask(runner, "> "), None):
                 if text.strip() or prompt is not None:
-                    outcome = _answer(runner, conversation, text)
-                    if record:
-                        recorder.save(record)
+                    outcome, files = _answer(runner, conversation, text, files), []
+                    if target:
+                        runner.run(_save(conversation, stopwatch, target))
         finally:
             runner.run(conversation.close())
     return outcome == "success"
@@ -90,8 +100,16 @@ def _ask(runner: asyncio.Runner, question: str) -> str | None:
         thread.join()
 
 
-def _answer(runner: asyncio.Runner, conversation: Conversation, text: str) -> Outcome:
-    outcome = runner.run(_finish(conversation, lambda: conversation.send(text)))
+async def _save(conversation: Conversation, stopwatch: Stopwatch, target: RecordingFile) -> None:
+    recording = await recorder.record(conversation.scope.journal, stopwatch.paces)
+    if recording.text:
+        target.write(recording.text)
+
+
+def _answer(
+    runner: asyncio.Runner, conversation: Conversation, text: str, files: list[tuple[str, bytes]]
+) -> Outcome:
+    outcome = runner.run(_finish(conversation, lambda: conversation.send(text, attachments=files)))
     while outcome in ("success", "paused") and (conversation.pending or conversation.questions):
         for call in conversation.pending:
             question = f"Allow {call.name}({jsonio.dumps(call.arguments)})? [y, n or a reason] "

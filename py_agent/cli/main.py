@@ -130,6 +130,10 @@ def run(
         str | None, typer.Argument(metavar="[PROMPT]", help="Without one, chat until Ctrl-D.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one event a line.")] = False,
+    attach: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Attach a file to the first prompt. It may be repeated."),
+    ] = None,
     record: Annotated[
         Path | None,
         typer.Option(metavar="PATH", help="Save the replies in a new file, for Replay."),
@@ -158,7 +162,9 @@ def run(
             )
         script = Script.read(_existing(file))
         host = TerminalHost(script.settings, site)
-        if not converse(load, prompt, as_json=as_json, record=record, host=host):
+        if not converse(
+            load, prompt, as_json=as_json, attach=attach or [], record=record, host=host
+        ):
             raise typer.Exit(1)
 
 

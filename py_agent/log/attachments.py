@@ -4,7 +4,7 @@ import os
 import posixpath
 from base64 import b64decode
 from collections import Counter
-from collections.abc import Iterable, Sequence, Sized
+from collections.abc import Iterable, Iterator, Sequence, Sized
 
 from py_agent.errors import FileError, UsageError
 from py_agent.messages import File, Part, Text, UserMessage, attached_line
@@ -38,6 +38,20 @@ def as_list(attachments: Iterable[Attachment]) -> Iterable[Attachment]:
     if isinstance(attachments, Sized):
         check_count(len(attachments))
     return attachments
+
+
+def or_brought(
+    attachments: Iterable[Attachment], prompt: str, models: Iterable[object]
+) -> Iterator[Attachment]:
+    """The visitor's or, if there are none, those that a model has for this prompt."""
+    is_empty = True
+    for attachment in as_list(attachments):
+        is_empty = False
+        yield attachment
+    for model in models if is_empty else ():
+        if hasattr(model, "attachments_for") and (brought := model.attachments_for(prompt)):
+            yield from as_list(brought)
+            return
 
 
 def check_count(count: int) -> None:

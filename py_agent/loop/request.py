@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from py_agent.log.entries import ContextEntry
+from py_agent.log.history import logged_history
 from py_agent.loop import structured_output as output
 from py_agent.loop.agent_scope import AgentScope
 from py_agent.loop.calls.arguments import titled
@@ -97,6 +98,9 @@ class RequestBuilder:
             messages = repair(request.messages)
             self._context.restore(messages)
             request = replace(request, messages=messages, host=self._host)
+        if getattr(agent.model, "reads_log", False):
+            logged = logged_history(agent.journal, agent.journal.tree.leaf, thread.under)
+            request = replace(request, logged=logged)
         self.files.report_unread(request.messages)
         return request
 

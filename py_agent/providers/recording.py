@@ -1,23 +1,18 @@
-"""The file that `Replay` reads, and `Recorder`, which makes it from a conversation's events."""
+"""The file that `Replay` reads."""
 
-import json
-import os
-from collections.abc import Sequence
+from base64 import b64decode
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
-from time import monotonic
+from hashlib import sha256
 from typing import Annotated, Any, Literal
 
-from pydantic_core import to_jsonable_python
-
 from py_agent.errors import UsageError
-from py_agent.events import Event
-from py_agent.messages import AssistantMessage, Stop, UserMessage
-from py_agent.toolkit import jsonio, secrets
+from py_agent.messages import Stop
+from py_agent.toolkit import jsonio
 from py_agent.toolkit.validation import TaggedBy, validate
 
-_FORMAT = "py-agent-recording"
-_VERSION = 1
+FORMAT = "py-agent-recording"
+VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -50,33 +45,85 @@ class Tokens:
     output: int = 0
 
 
-@dataclass(frozen=True)
+@dataclass
+class RecordedFile:
+    """An attachment. Its bytes are `text` in UTF-8, or else `data` in base64."""
+
+    name: str
+    text: str | None = None
+    data: str | None = None
+    #: Not in the file. `loads` works it out.
+    sha256: str = ""
+
+    def content(self) -> bytes:
+        if self.text is not None:
+            return self.text.encode()
+        return b64decode(self.data or "", validate=True)
+
+
+@dataclass
+class Outcome:
+    """What came of a call. Its result is no part of this, as that may differ at each run."""
+
+    name: str
+    #: That of its result, or "denied", or "waiting" if it has none.
+    status: str = "ok"
+    approved: bool = False
+    #: What the visitor said as they approved or denied it.
+    reason: str | None = None
+    #: To each question that it asked. None where the visitor declined.
+    answers: list[Any] = field(default_factory=list)
+    #: Of the calls that its code made.
+    calls: "list[Outcome]" = field(default_factory=list)
+    #: What the sub-agent that it started did.
+    task: "Exchange | None" = None
+
+
+@dataclass
 class Reply:
     parts: list[Annotated[RecordedText | RecordedCall, TaggedBy("type")]]
     stop: Stop = "stop"
     usage: Tokens = Tokens()
+    #: Of its calls, in order, and then of earlier proposals that were settled before the next
+    #: reply. None, as in version 1, stands for anything but a denial.
+    outcomes: list[Outcome] | None = None
+
+    @property
+    def text(self) -> str:
+        return "".join(part.text for part in self.parts if part.type == "text")
+
+    @property
+    def calls(self) -> tuple[tuple[str, str], ...]:
+        return tuple((part.name, part.text) for part in self.parts if part.type == "tool_call")
 
 
 @dataclass(kw_only=True)
 class Exchange:
     """A prompt, and every reply up to the next prompt."""
 
+    id: int | None = None
+    #: The `id` of the exchange before it on its branch.
+    follows: int | None = None
     prompt: str
     #: The sub-agent that was given this prompt, if the visitor did not write it.
     sub_agent: str | None = None
     #: What the visitor added while the agent was at work.
     steering: list[str] = field(default_factory=list)
     replies: list[Reply]
+    files: list[RecordedFile] = field(default_factory=list)
+
+    def outcomes(self) -> Iterator[Outcome]:
+        """At any depth, in order."""
+        for reply in self.replies:
+            yield from outcomes_within(reply.outcomes or [])
 
 
-def dumps(exchanges: Sequence[Exchange]) -> str:
-    written = to_jsonable_python(exchanges)
-    for exchange in written:
-        for name in ("sub_agent", "steering"):
-            if not exchange[name]:
-                del exchange[name]
-    data = {"format": _FORMAT, "version": _VERSION, "exchanges": written}
-    return json.dumps(secrets.scrubbed_copy(data), indent=2, ensure_ascii=False) + "\n"
+def outcomes_within(outcomes: list[Outcome]) -> Iterator[Outcome]:
+    for outcome in outcomes:
+        yield outcome
+        yield from outcomes_within(outcome.calls)
+        if outcome.task:
+            yield from outcome.task.outcomes()
 
 
 def loads(text: str | bytes, name: str) -> list[Exchange]:
@@ -85,15 +132,20 @@ def loads(text: str | bytes, name: str) -> list[Exchange]:
         data = jsonio.loads(text)
     except ValueError as error:
         raise UsageError(f"{name} is not JSON ({error}).") from None
-    if not (isinstance(data, dict) and data.get("format") == _FORMAT):
+    if not (isinstance(data, dict) and data.get("format") == FORMAT):
         raise UsageError(f"{name} is not a recording. Make one with `py-agent run --record`.")
-    if data.get("version") != _VERSION:
+    if data.get("version") not in (1, VERSION):
         raise UsageError(
-            f"{name} is a version {data.get('version')} recording, and this py-agent reads "
-            f"version {_VERSION}. Upgrade py-agent, or record it again."
+            f"{name} is a version {data.get('version')!r:.20} recording, and this py-agent reads "
+            f"versions up to {VERSION}. Upgrade py-agent, or record it again."
         )
     try:
         exchanges: list[Exchange] = validate(list[Exchange], data.get("exchanges"))
+        if data["version"] == 1:
+            _chain(exchanges)
+        _check_ids(exchanges)
+        for file in (file for exchange in exchanges for file in exchange.files):
+            file.sha256 = _hash(file)
     except ValueError as error:
         raise UsageError(f"{name} is damaged: {error}. Mend it, or record it again.") from None
     return exchanges
@@ -108,85 +160,29 @@ def recorded_prompts(text: str) -> list[str]:
     return list(dict.fromkeys(e.prompt for e in exchanges if e.sub_agent is None and e.prompt))
 
 
-@dataclass(slots=True)
-class _Thread:
-    """The main conversation, or one call to a sub-agent."""
-
-    exchange: Exchange | None = None
-    #: Whether the next thing that the visitor says is a new prompt, as opposed to steering.
-    is_idle: bool = True
-    asked_at: float = field(default_factory=monotonic)
-    #: When each part of the reply began and last grew.
-    times: dict[int, list[float]] = field(default_factory=dict)
+def _chain(exchanges: list[Exchange]) -> None:
+    """Version 1 has one branch."""
+    for place, exchange in enumerate(each for each in exchanges if each.sub_agent is None):
+        exchange.id, exchange.follows = place + 1, place or None
 
 
-class Recorder:
-    """A listener for `Conversation.subscribe`. Replies that failed or were aborted are left out."""
-
-    def __init__(self) -> None:
-        self._exchanges: list[Exchange] = []
-        self._saved: set[Path] = set()
-        self._threads: dict[str | None, _Thread] = {}
-
-    def __call__(self, event: Event) -> None:
-        thread = self._threads.get(event.parent_call_id)
-        if thread is None:
-            thread = self._threads[event.parent_call_id] = _Thread()
-        now = monotonic()
-        if event.type == "part_start":
-            thread.times[event.index] = [now, now]
-        elif event.type == "part_delta":
-            thread.times.setdefault(event.index, [now, now])[1] = now
-        elif event.type == "run_start":
-            thread.is_idle = True
-        elif event.type == "turn_start":
-            thread.asked_at = now
-        elif event.type == "retry":
-            thread.asked_at = now + event.wait
-        elif event.type == "message_end":
-            message = event.message
-            if message.role == "user":
-                self._hear(thread, message, event.agent if event.parent_call_id else None)
-            elif message.role == "assistant":
-                is_whole = not event.discarded and message.stop not in ("error", "aborted")
-                if is_whole and thread.exchange:
-                    thread.exchange.replies.append(_reply(message, thread))
-                    thread.is_idle = not message.tool_calls
-                thread.times = {}
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write everything so far, with any key in use hidden. It replaces only its own file."""
-        exchanges = [each for each in self._exchanges if each.replies]
-        if not exchanges:
-            return
-        target = Path(path).absolute()
-        target.parent.mkdir(parents=True, exist_ok=True)
-        text = dumps(exchanges)
-        with target.open("w" if target in self._saved else "x", encoding="utf-8") as file:
-            file.write(text)
-        self._saved.add(target)
-
-    def _hear(self, thread: _Thread, message: UserMessage, sub_agent: str | None) -> None:
-        if message.source is not None:
-            return
-        if thread.exchange and not thread.is_idle:
-            thread.exchange.steering.append(message.text)
-        else:
-            thread.exchange = Exchange(prompt=message.text, sub_agent=sub_agent, replies=[])
-            thread.is_idle = False
-            self._exchanges.append(thread.exchange)
+def _check_ids(exchanges: list[Exchange]) -> None:
+    ids: set[int | None] = {None}
+    for exchange in exchanges:
+        if exchange.follows not in ids:
+            raise ValueError(
+                f"{exchange.prompt!r:.60} follows {exchange.follows}, which no earlier exchange "
+                "has as its id"
+            )
+        if exchange.id is not None and exchange.id in ids:
+            raise ValueError(f"two exchanges have the id {exchange.id}")
+        ids.add(exchange.id)
 
 
-def _reply(message: AssistantMessage, thread: _Thread) -> Reply:
-    parts: list[RecordedText | RecordedCall] = []
-    clock = thread.asked_at
-    for index, part in enumerate(message.parts):
-        began, ended = (max(clock, time) for time in thread.times.get(index, (clock, clock)))
-        pace = round(began - clock, 3), round(ended - began, 3)
-        clock = ended
-        if part.type == "tool_call":
-            arguments = part.arguments if part.unparsed is None else part.unparsed
-            parts.append(RecordedCall(part.name, arguments, *pace))
-        elif part.type != "file" and part.text:
-            parts.append(RecordedText(part.type, part.text, *pace))
-    return Reply(parts, message.stop, Tokens(message.usage.input, message.usage.output))
+def _hash(file: RecordedFile) -> str:
+    if (file.text is None) == (file.data is None):
+        raise ValueError(f"the file {file.name!r:.60} needs either 'text' or 'data'")
+    try:
+        return sha256(file.content()).hexdigest()
+    except ValueError:
+        raise ValueError(f"the data of {file.name!r:.60} is not base64") from None

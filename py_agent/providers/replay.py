@@ -4,39 +4,39 @@ import asyncio
 import inspect
 import os
 import re
-from collections.abc import AsyncIterator, Sequence
-from itertools import takewhile
+from collections.abc import AsyncIterator
 from pathlib import Path
 from time import monotonic
+from typing import Any
 
+from py_agent.agent import check_model
 from py_agent.errors import ProviderError, UsageError
-from py_agent.messages import Message, Usage
-from py_agent.model import Chunk, Delta, Finish, Request
-from py_agent.providers import recording
-from py_agent.providers.recording import Exchange, RecordedText, Reply
+from py_agent.messages import Usage
+from py_agent.model import Chunk, Delta, Finish, LoggedHistory, Model, Request
+from py_agent.providers import lookup, recording
+from py_agent.providers.playback import Playback
+from py_agent.providers.recording import RecordedText, Reply
 
-_DEFAULT = "This demo plays recorded answers, and has none for that. Please try a suggestion."
 # A wait shorter than a frame shows nothing, so such waits are saved up.
 _SHORTEST_WAIT = 0.015
+_TRAITS = ("retries", "price", "context_window", "vision", "reads", "takes_files")
 
 
 class Replay:
-    """Answers the prompts in a file that `py-agent run --record` made.
+    """Answers the prompts in a recording, where the calls turn out as they did in it.
 
-    Any other prompt gets `default`, or with `strict` an error that shows the difference.
-    `speed` multiplies the pace; `math.inf` never waits.
+    Anything else gets `default`, which is some text or a model, or with `strict` an error that
+    shows the difference. `speed` multiplies the pace; `math.inf` never waits.
     """
 
     name = "replay"
-    retries = 0
-    #: A reply depends on the prompt alone, so the chat offers no attach button.
-    takes_files = False
+    reads_log = True
 
     def __init__(
         self,
         path: str | os.PathLike[str],
         *,
-        default: str = _DEFAULT,
+        default: str | Model | None = None,
         strict: bool = False,
         speed: float = 1,
     ) -> None:
@@ -50,13 +50,41 @@ class Replay:
         except OSError as error:
             raise UsageError(
                 f"The recording {path} cannot be read ({error.strerror}). Make it with "
-                "`py-agent run --record`, and list it under `include` in the agent file."
+                "`py-agent dev` or `py-agent run --record`, and list it under `include` in the "
+                "agent file."
             ) from None
-        self._exchanges = recording.loads(content, str(path))
-        self._default, self._strict, self._speed = default, strict, speed
+        self._playback = Playback(recording.loads(content, str(path)))
+        self._strict, self._speed = strict, speed
+        self._model = None if strict else _as_model(default)
+        self._text = default if isinstance(default, str) else None
+        if self._model is None:
+            # A recorded prompt brings its own files, so the chat offers no attach button.
+            self.retries, self.takes_files = 0, False
 
-    async def stream(self, request: Request) -> AsyncIterator[Chunk]:
-        reply = self._reply(request.messages)
+    def __getattr__(self, name: str) -> Any:
+        """A request must suit the model that may get it, whose traits can change."""
+        if name in _TRAITS:
+            return getattr(self._model, name)
+        raise AttributeError(f"'Replay' object has no attribute {name!r}")
+
+    def attachments_for(self, prompt: str) -> list[tuple[str, bytes]]:
+        """The files that this prompt was recorded with."""
+        recorded = self._playback.with_prompt(prompt)
+        return [(file.name, file.content()) for each in recorded[:1] for file in each.files]
+
+    def stream(self, request: Request) -> AsyncIterator[Chunk]:
+        history = request.logged or LoggedHistory({"": list(request.messages)})
+        reply = self._playback.next_reply(history)
+        if isinstance(reply, Reply):
+            return self._play(reply)
+        if self._strict:
+            raise ProviderError("invalid_request", reply.for_author)
+        if self._model is not None:
+            return self._model.stream(request)
+        text = reply.for_visitor if self._text is None else self._text
+        return self._play(Reply([RecordedText("text", text)]))
+
+    async def _play(self, reply: Reply) -> AsyncIterator[Chunk]:
         due = monotonic()
         for key, piece in enumerate(reply.parts):
             words = re.findall(r"\s*\S{1,12}|\s+", piece.text) or [""]
@@ -67,62 +95,17 @@ class Replay:
                 if (wait := due - monotonic()) > _SHORTEST_WAIT:
                     await asyncio.sleep(wait)
                 yield Delta(piece.type, word, key, name=getattr(piece, "name", ""))
-        yield Usage(reply.usage.input, reply.usage.output)
+        # The price is that of the model behind it, which nobody has paid for this reply.
+        cost = None if self._model is None else 0.0
+        yield Usage(reply.usage.input, reply.usage.output, cost=cost)
         yield Finish(reply.stop)
 
-    def _reply(self, messages: Sequence[Message]) -> Reply:
-        """The history says which reply is next, so a reloaded conversation carries on."""
-        asked = [i for i, m in enumerate(messages) if m.role == "user" and m.source is None]
-        prompts = [_plain(messages[i].text) for i in asked]
-        exchange, steered = self._exchange(prompts)
-        if exchange is None:
-            return self._unrecorded(self._difference(messages[asked[-1]].text if asked else ""))
-        played = sum(
-            message.role == "assistant" and message.stop not in ("error", "aborted")
-            for message in messages[asked[-1 - steered] :]
-        )
-        if played < len(exchange.replies):
-            return exchange.replies[played]
-        return self._unrecorded(
-            f"Reply {played + 1} to {exchange.prompt!r} was asked for, and the recording has "
-            f"{len(exchange.replies)}. Record it again."
-        )
 
-    def _exchange(self, prompts: list[str]) -> tuple[Exchange | None, int]:
-        """The exchange that the last prompts belong to, and how many of them are its steering."""
-        found: tuple[Exchange | None, int] = None, 0
-        best = 0
-        earlier: list[str] = []
-        for exchange in self._exchanges:
-            own = [_plain(text) for text in (exchange.prompt, *exchange.steering)]
-            before = earlier if exchange.sub_agent is None else []
-            for steered in range(len(own)):
-                # Of two exchanges with one prompt, take the one whose past is most like ours.
-                pairs = zip(reversed(prompts), reversed(before + own[: steered + 1]), strict=False)
-                alike = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
-                if alike > max(best, steered):
-                    best, found = alike, (exchange, steered)
-            before += own
-        return found
-
-    def _unrecorded(self, why: str) -> Reply:
-        if self._strict:
-            raise ProviderError("invalid_request", why)
-        return Reply([RecordedText("text", self._default)])
-
-    def _difference(self, prompt: str) -> str:
-        from difflib import get_close_matches
-
-        recorded = [exchange.prompt for exchange in self._exchanges]
-        starts = {text[:500]: text for text in recorded}
-        nearest = get_close_matches(prompt[:500], starts, 1, 0)
-        if not nearest:
-            return "The recording has no prompts."
-        return (
-            "This prompt (+) is not in the recording. The nearest one (-):\n"
-            f"- {starts[nearest[0]]:.2000}\n+ {prompt:.2000}"
-        )
-
-
-def _plain(prompt: str) -> str:
-    return " ".join(prompt.split()).casefold()
+def _as_model(default: str | Model | None) -> Model | None:
+    """A string is the text of a reply, unless it is "provider:name" for a known provider."""
+    if isinstance(default, str):
+        is_name = re.fullmatch(r"(?i)\w+:(\S+|.*\.gguf)", default) and lookup.class_name(default)
+        return lookup.resolve(default) if is_name else None
+    if default is not None:
+        check_model(default)
+    return default

@@ -12,7 +12,7 @@ from py_agent.agent_file import Script
 from py_agent.conversation import Conversation
 from py_agent.events import Event
 from py_agent.hosts.native.host import NativeHost
-from py_agent.log.attachments import Attachment, as_list, read_attachment
+from py_agent.log.attachments import Attachment, as_list, or_brought, read_attachment
 from py_agent.loop.conversation_scope import as_context
 from py_agent.loop.publisher import Listener, tell
 from py_agent.model import Model
@@ -128,7 +128,9 @@ class BrowserConversation:
         attachments: Iterable[Attachment] = (),
     ) -> BrowserRun:
         name = agent.name if isinstance(agent, Agent) else agent
-        return self._start("send", prompt, {"agent": name}, files=attachments)
+        return self._start(
+            "send", prompt, {"agent": name}, files=self._or_brought(attachments, prompt)
+        )
 
     def resume(self) -> BrowserRun:
         return self._start("resume")
@@ -139,6 +141,10 @@ class BrowserConversation:
     def edit(
         self, message_id: str, prompt: str, *, attachments: Iterable[Attachment] | None = None
     ) -> BrowserRun:
+        if attachments is not None:
+            attachments = self._or_brought(attachments, prompt)
+        elif not any(each.has_files for each in self.messages if each.id == message_id):
+            attachments = self._or_brought((), prompt) or None
         return self._start("edit", message_id, prompt, {}, files=attachments)
 
     def regenerate(self, message_id: str | None = None) -> BrowserRun:
@@ -148,10 +154,10 @@ class BrowserConversation:
         await self._change("switch", message_id)
 
     async def steer(self, text: str, *, attachments: Iterable[Attachment] = ()) -> None:
-        await self._change("steer", text, {}, files=attachments)
+        await self._change("steer", text, {}, files=self._or_brought(attachments, text))
 
     async def follow_up(self, text: str, *, attachments: Iterable[Attachment] = ()) -> None:
-        await self._change("followUp", text, {}, files=attachments)
+        await self._change("followUp", text, {}, files=self._or_brought(attachments, text))
 
     async def withdraw(self, message_id: str) -> bool:
         return bool(await self._change("withdraw", message_id))
@@ -214,6 +220,10 @@ class BrowserConversation:
         await self.page.expose_function("takeEvent", self._take_event)
         await self.page.goto(url)
         await self._change("open")
+
+    def _or_brought(self, attachments: Iterable[Attachment], prompt: str) -> list[Attachment]:
+        """The page cannot ask a model that is in this process."""
+        return list(or_brought(attachments, prompt, [self._model]))
 
     def _command(self, verb: str, *args: Any, files: _Files = None) -> "asyncio.Future[Any]":
         """Sent at once, so that commands reach the page in the order of the calls."""

@@ -8,11 +8,12 @@ from queue import SimpleQueue
 from py_agent.errors import ProviderError
 from py_agent.host import default_host
 from py_agent.messages import message_from_json
-from py_agent.model import Model, Request, ToolSpec, Traits
+from py_agent.model import LoggedHistory, Model, Request, ToolSpec, Traits
 from py_agent.tool import describe_failure
 from py_agent.toolkit import jsonio
 from py_agent.toolkit.failures import log_failure
 from py_agent.toolkit.jsonio import JsonObject
+from py_agent.toolkit.validation import validate
 
 
 class Relay:
@@ -25,6 +26,7 @@ class Relay:
     def traits(self) -> JsonObject:
         assert self.model
         traits = asdict(Traits.of(self.model))
+        traits["reads_log"] = getattr(self.model, "reads_log", False)
         return {name: value for name, value in traits.items() if not name.startswith("_")}
 
     def answer(self, body: JsonObject) -> Iterator[bytes]:
@@ -43,6 +45,7 @@ class Relay:
 
         assert self.model
         body["messages"] = list(map(message_from_json, body["messages"]))
+        body["logged"] = validate(LoggedHistory | None, body["logged"])
         body["tools"] = tuple(ToolSpec(**spec) for spec in body["tools"])
         try:
             async for chunk in self.model.stream(Request(**body, host=default_host())):

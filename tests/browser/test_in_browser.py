@@ -8,7 +8,7 @@ import pytest
 
 from py_agent import Busy, Conversation, RunError, UsageError
 from py_agent.hosts.loader import load_agents
-from py_agent.providers import Call, Fail, Mock
+from py_agent.providers import Call, Fail, Mock, Replay
 from py_agent.testing import in_browser
 from tests.support import sites
 from tests.support.browser import FRUGAL_FLAGS, ROOT
@@ -160,3 +160,23 @@ async def test_it_says_what_is_missing(tmp_path, monkeypatch):
     assert "playwright install chromium" in await problem()
     monkeypatch.setitem(sys.modules, "playwright.async_api", None)
     assert "py-agent[testing]" in await problem()
+
+
+async def test_a_replay_in_the_tests_process_brings_its_files_and_sees_decisions(
+    tmp_path, frugal_chromium
+):
+    path = tmp_path / "agent.py"
+    path.write_text(
+        "from py_agent import Agent, tool\n"
+        "@tool(approval=True, sandbox=False)\n"
+        "def book(city: str): ...\n"
+        "agent = Agent('openai:unused', tools=[book])"
+    )
+    async with in_browser(path) as conversation:
+        recording = ROOT / "tests/providers/recording-v2.json"
+        conversation.model = Replay(recording, strict=True, speed=99)
+        await conversation.send("book these")
+        await conversation.decide(conversation.pending[0].call_id, approve=False, reason="Too far")
+
+        assert (await conversation.resume()).text == "Then I will look nearer."
+        assert sorted(conversation.files) == ["book.xlsx", "sales.csv"]

@@ -187,3 +187,35 @@ def test_a_recording_has_every_prompt_and_is_never_replaced(command, tmp_path):
 
     assert again.returncode == 1 and "already exists" in again.stderr
     assert path.read_text() == recorded
+
+
+def test_attachments_go_with_the_first_prompt_and_come_back_in_a_replay(command, tmp_path):
+    (tmp_path / "a.csv").write_bytes(b"1,2")
+    (tmp_path / "b é.bin").write_bytes(b"\xff\x00")
+    attach = ["--attach", "a.csv", "--attach", tmp_path / "b é.bin"]
+    first = run(command, *attach, "--record", "demo.json", typed="\nOne\nTwo\n", cwd=tmp_path)
+    assert first.returncode == 0
+
+    command[-1].write_text(
+        "from py_agent import Agent\nfrom py_agent.providers import Replay\n"
+        "agent = Agent(Replay('demo.json', strict=True, speed=99))"
+    )
+    again = events(run(command, "--json", typed="one\ntwo\n"))
+
+    prompts = [e["message"] for e in again if e["type"] == "message_end" and e["role"] == "user"]
+    assert [each.get("attachments") for each in prompts] == [["a.csv", "b é.bin"], None]
+    assert [e["outcome"] for e in again if e["type"] == "run_end"] == ["success"] * 2
+
+
+@pytest.mark.parametrize(
+    ("megabytes", "words"), [(None, "Cannot attach"), (21, "20 MB in all"), (51, "may have 50 MB")]
+)
+def test_a_bad_attachment_is_refused_before_the_agent_loads(command, tmp_path, megabytes, words):
+    if megabytes:
+        with (tmp_path / "big").open("wb") as file:
+            file.truncate(megabytes * 2**20)
+
+    done = run(command, "Hi", "--attach", "big", "--record", "demo.json", cwd=tmp_path)
+
+    assert done.returncode == 1 and words in " ".join(done.stderr.split())
+    assert "importing" not in done.stderr and not (tmp_path / "demo.json").exists()

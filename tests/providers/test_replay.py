@@ -16,12 +16,14 @@ from py_agent import (
     UserMessage,
     tool,
 )
+from py_agent.hosts.browser.dev import pace, recorder
 from py_agent.model import Request
-from py_agent.providers import Call, Fail, Mock, Replay, Think, recording, replay
-from py_agent.providers.recording import Recorder, recorded_prompts
+from py_agent.providers import Call, Fail, Mock, Replay, Think, replay
+from py_agent.providers.recording import recorded_prompts
 from py_agent.toolkit import secrets
 
 FROZEN = Path(__file__).with_name("recording-v1.json")
+EMPTY = {"prompt": "a", "replies": []}
 
 
 @tool
@@ -35,12 +37,16 @@ def path(tmp_path):
     return tmp_path / "recording.json"
 
 
+async def save(conversation, path, paces=None):
+    path.write_text((await recorder.record(conversation.scope.journal, paces or {})).text)
+
+
 async def record(agent, path, *prompts):
-    conversation, listener = Conversation(agent), Recorder()
-    conversation.subscribe(listener)
+    conversation, stopwatch = Conversation(agent), pace.Stopwatch()
+    conversation.subscribe(stopwatch)
     for prompt in prompts:
         await conversation.send(prompt)
-    listener.save(path)
+    await save(conversation, path, stopwatch.paces)
     return conversation
 
 
@@ -120,12 +126,11 @@ async def test_a_steered_run_plays_to_its_end_with_or_without_the_steering(path)
                 await conversation.steer(steering)
             return "done"
 
-        conversation, listener = Conversation(Agent(model, tools=[work])), Recorder()
-        conversation.subscribe(listener)
-        return (await conversation.send("Go")).text, listener
+        conversation = Conversation(Agent(model, tools=[work]))
+        return (await conversation.send("Go")).text, conversation
 
-    _, listener = await run(Mock([Call("work", {}), "Briefly."]), "Be brief.")
-    listener.save(path)
+    _, original = await run(Mock([Call("work", {}), "Briefly."]), "Be brief.")
+    await save(original, path)
     assert recorded_prompts(path.read_text()) == ["Go"]
     for steering in ("Be brief.", None):
         assert (await run(Replay(path, strict=True, speed=math.inf), steering))[0] == "Briefly."
@@ -143,7 +148,7 @@ async def test_the_pace_is_recorded_and_played(monkeypatch, path):
                 await sleep(wait)
                 yield Delta("text", word)
 
-    monkeypatch.setattr(recording, "monotonic", lambda: clock.now)
+    monkeypatch.setattr(pace, "monotonic", lambda: clock.now)
     monkeypatch.setattr(replay, "monotonic", lambda: clock.now)
     monkeypatch.setattr(replay, "asyncio", SimpleNamespace(sleep=sleep))
     await record(Agent(Slow()), path, "Hi")
@@ -170,7 +175,11 @@ async def test_a_relative_path_is_beside_the_calling_file_or_else_in_the_working
     [
         ("# Notes", "not JSON"),
         ("[]", "not a recording"),
-        ({"version": 2}, "Upgrade"),
+        ({"version": 3}, "Upgrade"),
+        ({"version": 2, "exchanges": [{**EMPTY, "follows": 7}]}, "follows 7"),
+        ({"version": 2, "exchanges": [{**EMPTY, "id": 1}] * 2}, "have the id 1"),
+        ({"version": 2, "exchanges": [{**EMPTY, "files": [{"name": "a"}]}]}, "either 'text'"),
+        ({"exchanges": [{**EMPTY, "files": [{"name": "a", "data": "é"}]}]}, "not base64"),
         ({"exchanges": [{"prompt": "a"}]}, "'replies' is missing"),
         ({"exchanges": [{"prompt": 1, "replies": []}]}, "should be a string"),
     ],

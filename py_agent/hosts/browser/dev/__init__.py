@@ -1,1 +1,1 @@
-"""What only a site under `py-agent dev` or `in_browser` has."""
+"""What only a site under `py-agent dev` or `in_browser` has. `run --record` shares the recorder."""

@@ -26,6 +26,7 @@ class RelayedModel:
             "options": dict(request.options),
             "output_schema": request.output_schema,
             "conversation_id": request.conversation_id,
+            "logged": request.logged and asdict(request.logged),
         }
         post = HttpRequest("POST", request.host.resolve("/model"), {}, jsonio.dumps(body).encode())
         async with request.host.http(post) as response:

@@ -1,0 +1,173 @@
+"""Makes a recording from a conversation's log, for `py-agent dev` and `py-agent run --record`."""
+
+import json
+import re
+from base64 import b64encode
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any
+
+from py_agent.errors import UsageError
+from py_agent.log.entries import ApprovalEntry, QueuedEntry
+from py_agent.log.history import logged_history
+from py_agent.log.journal import Journal
+from py_agent.messages import Data
+from py_agent.providers.exchanges import ExchangeReader, Paces
+from py_agent.providers.recording import FORMAT, VERSION, Exchange, RecordedFile
+from py_agent.toolkit import secrets
+
+#: Every visitor downloads a recording before the first reply.
+MOST_FILE_BYTES = 20 * 2**20
+
+_KEY = re.compile("|".join(secrets.KEY_SHAPES))
+_HIDDEN = "[redacted]"
+#: The fields that hold what a visitor or a model wrote.
+_WRITTEN = ("prompt", "steering", "text", "arguments", "reason", "answers")
+
+
+@dataclass
+class Recording(Data):
+    #: Empty if the conversation has no reply to record.
+    text: str
+    warnings: tuple[str, ...]
+
+
+async def record(journal: Journal, paces: Paces) -> Recording:
+    """Every branch, the current one first. Raises `UsageError` for a file that cannot go in."""
+    warnings: list[str] = []
+    exchanges = _exchanges(journal, paces, warnings)
+    passwords = sorted(set(_passwords(journal)), key=len, reverse=True)
+    size = 0
+    for file in (file for exchange in exchanges for file in exchange.files):
+        async with journal.lock:
+            found = await journal.storage.get([file.sha256])
+        content = found.get(file.sha256, journal.shipped.get(file.name))
+        if content is None:
+            raise UsageError(f"The store has lost {file.name}, so it cannot be recorded.")
+        size += len(content)
+        check_file(file.name, content, size)
+        _fill(file, content)
+    data = {"format": FORMAT, "version": VERSION, "exchanges": _as_json(exchanges, passwords)}
+    text = json.dumps(data, indent=2, ensure_ascii=False) + "\n"
+    warnings += _shadowed(exchanges)
+    return Recording(text if exchanges else "", tuple(dict.fromkeys(warnings)))
+
+
+def check_file(name: str, content: bytes, total: int) -> None:
+    """`total` is the size of all the attachments so far, with this one."""
+    if total > MOST_FILE_BYTES:
+        raise UsageError(
+            f"A recording's attachments may have {MOST_FILE_BYTES >> 20} MB in all, and with "
+            f"{name} they have {total:,} bytes. Record with smaller files."
+        )
+    # Without its zeros, ASCII in UTF-16 shows too.
+    letters = content.replace(b"\0", b"").decode("latin-1")
+    if _hidden(letters, ()) != letters:
+        raise UsageError(f"{name} has an API key in it, so it cannot go in a recording.")
+
+
+def _exchanges(journal: Journal, paces: Paces, warnings: list[str]) -> list[Exchange]:
+    tree = journal.tree
+    queued = (each for each in tree.entries if isinstance(each, QueuedEntry))
+    steering = {each.message.id for each in queued if each.kind == "steer"}
+    leaves = [node for node in tree.leaf.path()[0].subtree() if not node.children]
+    # By their content, as branches share their beginnings.
+    found: dict[str, Exchange] = {}
+    for leaf in sorted(leaves, key=lambda node: (node is tree.leaf, node.changed), reverse=True):
+        history = logged_history(journal, leaf)
+        reader = ExchangeReader(history, lambda _, message: message.id in steering, paces)
+        follows, unanswered = None, list[RecordedFile]()
+        for exchange in reader.read():
+            if deleted := [file.name for file in exchange.files if not file.sha256]:
+                warnings.append(
+                    f"{exchange.prompt!r:.80} and what follows it were left out, as {deleted[0]} "
+                    "was deleted."
+                )
+                break
+            # The files of a prompt that got no reply were there for the next.
+            unanswered = list({f.name: f for f in (*unanswered, *exchange.files)}.values())
+            if exchange.replies:
+                exchange.follows, exchange.files, unanswered = follows, unanswered, []
+                known = found.setdefault(repr(exchange), exchange)
+                follows = known.id = known.id or len(found)
+    return list(found.values())
+
+
+def _shadowed(exchanges: list[Exchange]) -> Iterator[str]:
+    """Of two branches that part at a reply, and not at an outcome, only the first can play."""
+    for place, exchange in enumerate(exchanges):
+        for other in exchanges[:place]:
+            if any(
+                getattr(other, n) != getattr(exchange, n) for n in ("follows", "prompt", "files")
+            ):
+                continue
+            for one, two in zip(other.replies, exchange.replies, strict=False):
+                if (one.text, one.calls) != (two.text, two.calls):
+                    yield (
+                        f"{exchange.prompt!r:.80} has branches whose replies differ, and only the "
+                        "first in the file will play. To play both an approval and a denial, the "
+                        "replies before the decision must have the same text and calls."
+                    )
+                elif one.outcomes == two.outcomes:
+                    continue
+                break
+
+
+def _fill(file: RecordedFile, content: bytes) -> None:
+    """Text stays readable, so that the author and the build can see what they publish."""
+    try:
+        file.text = content.decode()
+    except UnicodeDecodeError:
+        file.data = b64encode(content).decode()
+
+
+def _passwords(journal: Journal) -> Iterator[str]:
+    """Their outcomes are masked already, but a model that was given one may have repeated it."""
+    decisions = journal.tree.totals.decisions
+    for entry in journal.tree.entries:
+        if isinstance(entry, ApprovalEntry) and entry.schema and entry.call.id in decisions:
+            yield from _passwords_in(entry.schema, decisions[entry.call.id].value)
+
+
+def _passwords_in(schema: Any, answer: Any) -> Iterator[str]:
+    if isinstance(answer, dict):
+        for name, value in answer.items():
+            yield from _passwords_in(schema.get("properties", {}).get(name, {}), value)
+    elif isinstance(answer, list):
+        for value in answer:
+            yield from _passwords_in(schema.get("items", {}), value)
+    elif answer and schema.get("format") == "password":
+        yield str(answer)
+
+
+def _as_json(value: Any, passwords: list[str]) -> Any:
+    """With no secret, and without the fields that say nothing."""
+    if isinstance(value, list):
+        return [_as_json(each, passwords) for each in value]
+    if not is_dataclass(value):
+        return value
+    data = {}
+    for name in (each.name for each in fields(value) if each.name != "sha256"):
+        item = getattr(value, name)
+        is_empty = item is None or item is False or item == []
+        if not is_empty or (item == [] and name in ("parts", "replies", "outcomes")):
+            is_written = name in _WRITTEN and not isinstance(value, RecordedFile)
+            data[name] = _hidden(item, passwords) if is_written else _as_json(item, passwords)
+    return data
+
+
+def _hidden(value: Any, passwords: Iterable[str]) -> Any:
+    if isinstance(value, dict):
+        return {_hidden(name, ()): _hidden(item, passwords) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_hidden(item, passwords) for item in value]
+    if isinstance(value, str):
+        value = _KEY.sub(_unless_a_name, secrets.scrub(value))
+        for password in passwords:
+            value = re.sub(rf"(?<!\w){re.escape(password)}(?!\w)", _HIDDEN, value)
+    return value
+
+
+def _unless_a_name(match: re.Match[str]) -> str:
+    """A key has a long run of letters and digits, which `hf_hub_download_file` does not."""
+    return _HIDDEN if re.search("[A-Za-z0-9]{12}|PRIVATE KEY", match[0]) else match[0]
