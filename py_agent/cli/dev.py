@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator
+from functools import partial
 from html import escape
 from itertools import chain
 from pathlib import Path
@@ -13,6 +14,7 @@ from py_agent.build.runtime import Runtime
 from py_agent.build.site import folder_site, page
 from py_agent.cli import console
 from py_agent.cli.build import AGENT_FOLDER, gather_and_warn, index_with_progress, summary
+from py_agent.cli.recordings import save_beside
 from py_agent.cli.server import SiteServer
 from py_agent.errors import UsageError
 from py_agent.plugins.site.feature.bubble import pages_with_bubble
@@ -27,6 +29,7 @@ def develop(path: Path, port: int | None, site: Path | None) -> None:
     with SiteServer({}, port) as server:
         server.folder = site
         server.posts["/dev/output"] = show_output
+        server.posts["/dev/recording"] = partial(save_beside, path)
         _rebuild(server, path, runtime)
         threading.Thread(target=server.serve_forever, daemon=True).start()
         rounds = _watch([path.absolute().parent, *([site.absolute()] if site else [])])

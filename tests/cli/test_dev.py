@@ -1,6 +1,7 @@
 """`py-agent dev`, as an author uses it."""
 
 import re
+import shutil
 import subprocess
 import sys
 from itertools import takewhile
@@ -8,6 +9,7 @@ from itertools import takewhile
 import httpx
 from playwright.sync_api import expect
 
+from tests.support.browser import ROOT
 from tests.support.chat import Chat
 from tests.support.firefox import until
 
@@ -129,3 +131,50 @@ def test_prints_and_tracebacks_reach_the_terminal_and_the_inspector(built_runtim
             assert httpx.post(url + "dev/output", json=[], headers=elsewhere).status_code == 403
         finally:
             process.terminate()
+
+
+def add_up(page):
+    for label, option in {"Add up": "Paid", "By": "Who", "one unit": "Yes"}.items():
+        page.get_by_role("group", name=label).get_by_label(option, exact=True).check()
+    page.get_by_role("button", name="Answer", exact=True).click()
+    expect(page.get_by_role("log").get_by_text("Ask again")).to_be_visible()
+
+
+def test_a_run_of_the_analyst_is_saved_and_plays_from_one_file_offline(site, tmp_path, page):
+    folder = shutil.copytree(ROOT / "examples/analyst", tmp_path / "analyst")
+    path, table = folder / "agent.py", tmp_path / "dépenses.csv"
+    table.write_text("Who;Paid\nZoé;7\nBob;4\nZoé;5\n", encoding="utf-16")
+    (folder / "recording.json").write_text("An earlier one")
+    command = [sys.executable, "-m", "py_agent", "dev", path, "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            chat = Chat(page, re.search(r"http://127\.0\.0\.1:\d+/", process.stdout.readline())[0])
+            chat.idle().element.locator("input[type=file]").first.set_input_files(table)
+            chat.send("Who paid what?")
+            chat.button("Continue without a key").click()
+            add_up(page)
+            chat.idle()
+            page.get_by_role("button", name="Inspect").click()
+            page.get_by_role("button", name="Save as recording").click()
+            status = page.get_by_role("complementary").get_by_role("status")
+            expect(status).to_contain_text('Replay("recording-2.json")')
+        finally:
+            process.terminate()
+    assert (folder / "recording.json").read_text() == "An earlier one"
+
+    source = re.sub(r"suggestions = .*", 'include = ["recording-2.json"]', path.read_text())
+    path.write_text(
+        f"{source}from py_agent.providers import Replay\n"
+        "model = Replay('recording-2.json', speed=10)\n"
+        "agent = Agent(model, tools=[analyst], plugins=[Files(), Code()])\n"
+    )
+    site.build(path, single_file=True)
+    page.context.set_offline(True)
+    chat = Chat(page, (site.folder / "index.html").as_uri())
+    chat.button("Who paid what?").click()
+    add_up(page)
+
+    expect(chat.part("user")).to_contain_text("dépenses.csv")
+    sums = page.get_by_role("table").last.get_by_role("cell")
+    expect(sums).to_have_text(["Zoé", "12", "Bob", "4"])
+    expect(chat.part("image")).not_to_have_js_property("naturalWidth", 0)

@@ -87,6 +87,7 @@ export interface ConversationMethods {
   memories(): Remembered[];
   forget_memory(id: string): void;
   recent_requests(): Record<string, unknown>[];
+  recording(): Record<string, unknown>;
   relay_model(traits: Record<string, unknown>): void;
   abort(): void;
   messages(call_id: string | null | undefined): Message[];

@@ -8,6 +8,7 @@ import type { AgentEvent, Message } from "../events.ts";
 import { messageOf } from "../protocol.ts";
 import { isBubble } from "../ui/places.ts";
 import styles from "./inspector.css";
+import { saveRecording } from "./recording.ts";
 
 const MAX_EVENTS = 500;
 const MAX_CHARACTERS = 100_000;
@@ -57,6 +58,9 @@ export function inspect(chat: PyAgentChat) {
   let tab = TABS.find((name) => name === storage.get("sessionStorage", "tab"));
   let runStart = 0;
   let isDue = false;
+  /** What came of the last "Save as recording". */
+  let saved = "";
+  let isSaving = false;
 
   function changed() {
     if (isDue) return;
@@ -97,6 +101,14 @@ export function inspect(chat: PyAgentChat) {
     changed();
   }
 
+  async function save() {
+    if (!chat.conversation || isSaving) return;
+    isSaving = true;
+    saved = await saveRecording(chat.conversation).catch(messageOf);
+    isSaving = false;
+    changed();
+  }
+
   function addEvent(event: AgentEvent) {
     if (event.type === "run_start") runStart = performance.now();
     const row = rows.Events.at(-1);
@@ -130,6 +142,10 @@ export function inspect(chat: PyAgentChat) {
     <div class="rows">
       ${shown.length ? repeat(shown, (row) => row, line) : html`<p>Nothing yet. Send a message.</p>`}
     </div>
+    <div class="recording">
+      <button @click=${save}>Save as recording</button>
+      <pre role="status">${saved}</pre>
+    </div>
   </div>`;
 
   function line(row: Row) {
@@ -148,6 +164,7 @@ export function inspect(chat: PyAgentChat) {
   chat.addEventListener("py-agent-conversation", () => {
     // What importing the agent file printed comes before the first conversation.
     if (!chat.conversation) rows.Output = [];
+    saved = "";
     rows.Events = [];
     rows.Requests = [];
     rows.Prompt = [];

@@ -1,13 +1,15 @@
 """Prepares the agent worker for an author who is watching it."""
 
 import sys
-from collections import deque
+from collections import defaultdict, deque
 from dataclasses import asdict
 
 from py_agent.agent import roster
 from py_agent.errors import UsageError
+from py_agent.events import Event
 from py_agent.hosts.browser.app import agents
 from py_agent.hosts.browser.dev import output
+from py_agent.hosts.browser.dev.pace import Stopwatch
 from py_agent.hosts.browser.javascript import bridge
 from py_agent.model import Request
 from py_agent.plugin import Plugin, PluginContext
@@ -18,6 +20,10 @@ from py_agent.toolkit.jsonio import JsonObject
 class RequestLog(Plugin):
     def __init__(self) -> None:
         self._requests: deque[tuple[str, str, Request]] = deque(maxlen=50)
+        self.stopwatches = defaultdict[str, Stopwatch](Stopwatch)
+
+    def on_event(self, ctx: PluginContext, event: Event) -> None:
+        self.stopwatches[ctx.conversation_id](event)
 
     def transform(self, ctx: PluginContext, request: Request) -> Request:
         self._requests.append((ctx.conversation_id, ctx.agent.name, request))

@@ -153,6 +153,14 @@ class ConversationMethods:
 
         return requests.of(self._conversation.id)
 
+    async def recording(self) -> JsonObject:
+        """Only under `py-agent dev`."""
+        from py_agent.hosts.browser.dev.recorder import record
+        from py_agent.hosts.browser.dev.setup import requests
+
+        paces = requests.stopwatches[self._conversation.id].paces
+        return (await record(self._journal, paces)).to_json()
+
     def relay_model(self, traits: JsonObject) -> None:
         """Only under `in_browser`."""
         from py_agent.hosts.browser.dev.relayed_model import RelayedModel
