@@ -144,7 +144,7 @@ export function inspect(chat: PyAgentChat) {
     </div>
     <div class="recording">
       <button @click=${save}>Save as recording</button>
-      <pre role="status">${saved}</pre>
+      <output>${saved}</output>
     </div>
   </div>`;
 
