@@ -101,6 +101,12 @@ def build(
     no_bubble: Annotated[
         bool, typer.Option("--no-bubble", help="With --site, leave its pages as they are.")
     ] = False,
+    playground: Annotated[
+        bool,
+        typer.Option(
+            "--playground", help="Make its page an editor for the agent, beside the chat."
+        ),
+    ] = False,
 ) -> None:
     """Make a static site that any file host can serve.
 
@@ -115,12 +121,16 @@ def build(
             raise UsageError("--site adds the agent to a site's folder, so it cannot be one file.")
         if no_bubble and not site:
             raise UsageError("--no-bubble goes with --site DIR.")
+        file = _existing(file)
         if site:
-            console.say(build_into_site(_existing(file), site, output, with_bubble=not no_bubble))
-        else:
-            console.say(
-                build_alone(_existing(file), output or Path("dist"), single_file=single_file)
+            said = build_into_site(
+                file, site, output, with_bubble=not no_bubble, playground=playground
             )
+        else:
+            said = build_alone(
+                file, output or Path("dist"), single_file=single_file, playground=playground
+            )
+        console.say(said)
 
 
 @app.command()

@@ -44,8 +44,7 @@ class Playback:
         *past, live = reader.read(history.under) or [Exchange(prompt="", replies=[])]
         candidates = self._candidates(reader, history.under)
         fitting = [each for each in candidates if self._fits(each.replies, live.replies)]
-        # A reply to the visitor's own reason is better than one to no reason.
-        fitting.sort(key=lambda each: -_reasons(each.replies[: len(live.replies)]))
+        fitting.sort(key=lambda each: _closeness(each.replies, live.replies), reverse=True)
         for exchange in fitting:
             if len(exchange.replies) > len(live.replies):
                 return exchange.replies[len(live.replies)]
@@ -138,6 +137,9 @@ class Playback:
         )
 
     def _is_same(self, recorded: Reply, live: Reply) -> bool:
+        # The visitor decides on a call, and a model leads up to it in other words each time.
+        if live.calls and recorded.outcomes is not None:
+            return recorded.calls == live.calls
         if (live.text, live.calls) in self._said:
             return (recorded.text, recorded.calls) == (live.text, live.calls)
         # A guardrail has reworded it, or another model wrote it.
@@ -225,8 +227,11 @@ def _was_cut_short(reply: Reply) -> bool:
     return any(each.status in _CUT_SHORT for each in outcomes_within(reply.outcomes or []))
 
 
-def _reasons(replies: Sequence[Reply]) -> int:
-    return sum(bool(o.reason) for each in replies for o in outcomes_within(each.outcomes or []))
+def _closeness(recorded: Sequence[Reply], live: Sequence[Reply]) -> tuple[int, int]:
+    """Best is a reply to the visitor's own reason, and then one after the very same words."""
+    pairs = list(zip(recorded, live, strict=False))
+    outcomes = (each for one, _ in pairs for each in outcomes_within(one.outcomes or []))
+    return sum(bool(each.reason) for each in outcomes), sum(a.text == b.text for a, b in pairs)
 
 
 def _described(outcomes: list[Outcome]) -> str:

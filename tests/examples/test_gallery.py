@@ -5,9 +5,10 @@ from playwright.sync_api import expect
 
 from scripts.gallery import build
 from tests.support import chat_server
-from tests.support.chat import DROP
+from tests.support.chat import DROP, violations
 from tests.support.documents import workbook
 from tests.support.gguf_models import TOOLS_TEMPLATE, tiny_model
+from tests.support.playground import Playground
 
 CSV = "Région;<b>d'été\r\nNord;900\r\nSüd;0.25\r\nNord;5\r\nTotal;905.25\r\n"
 
@@ -28,7 +29,7 @@ def visit(gallery, page):
     def visit(title):
         page.goto(gallery.url)
         page.get_by_role("link", name=title, exact=True).click()
-        if is_site := title in ("Docs assistant", "The manual"):
+        if is_site := title == "Docs assistant":
             page.get_by_role("button", name="Open chat").click()
         expect(page.locator("[part=welcome]")).to_contain_text(
             "No model" if is_site else "scripted"
@@ -49,10 +50,57 @@ def reply(page):
     return page.locator("[part~=assistant]").last
 
 
-def test_the_gallery_shows_an_examples_source(gallery, page):
-    page.goto(gallery.url)
-    page.get_by_role("link", name="Source of Hello").click()
-    expect(page.locator("pre")).to_contain_text("def count(text: str) -> dict[str, int]:")
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_the_front_page_and_a_source_page_fit_a_phone(gallery, chromium, scheme):
+    phone = {"viewport": {"width": 360, "height": 700}, "is_mobile": True}
+    with chromium.new_page(**phone, color_scheme=scheme) as page:
+        expect(Playground(page, gallery.url).chat.box).to_be_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+        assert violations(page) == []
+
+        page.get_by_role("link", name="Source of Analyst").click()
+        expect(page.locator("pre").first).to_contain_text("def analyst(text: str, fields:")
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+        assert violations(page) == []
+
+
+def test_a_tool_that_is_changed_on_the_front_page_runs_from_its_link_in_a_new_profile(
+    gallery, page, chromium
+):
+    playground = Playground(page, gallery.url, at=1)
+    page.get_by_role("tab", name="Approval").click()
+    playground.write(playground.download().replace("is booked", "is yours"))
+    link = playground.share()
+
+    with chromium.new_page() as other:
+        playground = Playground(other, link, at=1)
+        expect(playground.notice).to_contain_text("came from a link")
+        playground.press("Run")
+        playground.chat.button("Book me a seat to Oslo").click()
+        playground.chat.button("Approve").click()
+        other.get_by_role("radio", name="aisle").check()
+        playground.chat.button("Answer").click()
+        expect(playground.chat.replies.last).to_have_text("Your aisle seat to Oslo is yours.")
+
+
+def test_the_front_pages_code_example_draws_its_chart(gallery, page):
+    chat = Playground(page, gallery.url, at=2).chat
+    page.get_by_role("tab", name="Code").click()
+    chat.part("suggestion").click()
+
+    expect(chat.replies.last).to_contain_text("I ran the code")
+    expect(chat.element.locator("[part=display] canvas")).to_be_visible()
+
+
+def test_an_example_of_the_manual_opens_in_the_playground(gallery, page):
+    page.goto(gallery.url + "manual/agents/")
+    page.get_by_role("link", name="Open in the playground").first.click()
+    playground = Playground(page)
+    expect(playground.notice).to_contain_text("came from a link")
+    playground.press("Run")
+    playground.chat.button("How far is 42 km?").click()
+
+    expect(playground.chat.replies.last).to_have_text("About 26.1 miles.")
 
 
 def test_the_model_in_the_tab_is_downloaded_by_the_visitor_and_not_the_build(
@@ -175,27 +223,15 @@ def test_the_team_hands_over_delegates_and_waits_for_approval_across_a_reload(vi
     expect(page.locator("[part=tasks]")).to_contain_text("2 of 2")
 
 
-def test_the_docs_assistant_gives_the_baking_time_and_comes_along_to_its_source(
+def test_the_docs_assistant_answers_from_the_manual_and_comes_along_to_its_source(
     visit, page, gallery
 ):
     visit("Docs assistant")
-    page.get_by_role("button", name="How long do I bake it?").click()
-    expect(reply(page).locator("blockquote").first).to_contain_text("20 minutes with the lid on")
-
-    page.locator("[part~=assistant] a", has_text="Baking").click()
-
-    page.wait_for_url(gallery.url + "docs/baking/#in-the-oven")
-    expect(page.locator(":target")).to_have_text("In the oven")
-    expect(page.locator("[part~=assistant] a").first).to_have_text("Baking › In the oven")
-    say(page, "Who won the world cup?")
-    expect(reply(page)).to_contain_text("nothing on this site fits")
-
-
-def test_the_manual_answers_questions_about_py_agent(visit, page, gallery):
-    visit("The manual")
     page.get_by_role("button", name="Which Content Security Policy").click()
     page.locator("[part~=assistant] a").first.click()
+
     page.wait_for_url(gallery.url + "manual/embedding/#setting-a-content-security-policy")
+    expect(page.locator("[part~=assistant] a").first).to_contain_text("Content Security Policy")
 
 
 def test_the_replay_plays_while_its_tool_really_runs(visit, page):

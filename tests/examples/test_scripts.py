@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from examples.manual.playground_links import agent_files
 from py_agent import Conversation, NativeHost
+from py_agent.agent_file import Script
 from py_agent.hosts.loader import load_agents
 from tests.support.sites import SHOP, write
 
@@ -70,3 +72,33 @@ async def test_the_recording_is_what_its_source_says(example):
     prompt = (EXAMPLES / "replay/prompts.txt").read_text().splitlines()[0]
     async with example("replay") as played, example("replay", "record.py") as live:
         assert (await played.send(prompt)).text == (await live.send(prompt)).text
+
+
+def playground_sources():
+    """The front page's, and those that the manual links to it."""
+    sources = {path.name: path.read_text() for path in (EXAMPLES / "playground").glob("*.py")}
+    for page in (EXAMPLES.parent / "README.md", *(EXAMPLES.parent / "docs").glob("*.md")):
+        found = agent_files(page.read_text())
+        sources |= {f"{page.name} {place}": source for place, (_, source) in enumerate(found)}
+    return sources
+
+
+async def test_each_playground_example_is_an_agent_file_that_answers_its_suggestion(
+    example, tmp_path
+):
+    answered = []
+    for name, source in playground_sources().items():
+        file = tmp_path / "agent.py"
+        file.write_text(source)
+        suggestions, agents = Script.read(file).settings.suggestions, load_agents(file)
+        if not suggestions or "Mock(" not in source or "Code()" in source:
+            continue
+        async with Conversation(agents) as conversation:
+            run = conversation.send(suggestions[0])
+            async for event in run:
+                if event.type == "question_asked":
+                    await conversation.decline(event.question_id)
+            assert (await run).outcome in ("success", "paused", "blocked"), name
+        answered.append(name)
+
+    assert len(answered) >= 15 and {"tool.py", "agents.md 0", "plugins.md 0"} <= {*answered}

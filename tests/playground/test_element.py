@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from py_agent.build.contents import gather
 from py_agent.build.runtime import Runtime
 from tests.support.browser import documented_policy
-from tests.support.chat import DROP, violations
+from tests.support.chat import violations
 from tests.support.firefox import until
 from tests.support.playground import DOUBLER, Playground, course_page, fragment, source_in
 

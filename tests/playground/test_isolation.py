@@ -74,6 +74,7 @@ def page(world, module_page):
     give_key(page, SHADOW, KEY)
     assert page.evaluate("keyed.result.then(({ text }) => text)") == "Hi"
     page.evaluate("document.cookie = 'session=1; path=/'")
+    page.evaluate("document.cookie = 'strict=1; path=/; samesite=strict'")
     assert KEY in json.dumps(page.evaluate(STORED)[0])
     return page
 
@@ -116,9 +117,9 @@ async def caches():
 async def locks():
     return len((await js.navigator.locks.query()).held)
 
-async def cookie():
-    response = await js.fetch(SITE + "/cookie", credentials="include")
-    return "session" in await response.text()
+for fetch in (js.WorkerGlobalScope.prototype.fetch.bind(js.self), js.fetch):
+    sent = fetch(SITE + "/cookie", credentials="include", mode="no-cors")
+await sent
 
 async def context():
     return ctx.context == "secret" or "secret" in await bridge.context(1)
@@ -129,23 +130,20 @@ async def tools():
 async def query():
     return "token" in await bridge.page_url() + bridge.resolve("")
 
-ways = databases, caches, locks, cookie, context, tools, query
+ways = databases, caches, locks, context, tools, query
 found = [way.__name__ for way in ways if await attempt(way)]
 found + [n for n in ("document", "parent", "localStorage", "cookieStore") if hasattr(js, n)]
 """
 
 
 def test_it_reaches_nothing_of_the_pages_and_leaves_nothing_while_a_control_does(page, world):
-    def echo_cookie(exchange):
-        if exchange.path == "/cookie":
-            exchange.reply(exchange.headers.get("cookie", ""), cors=False)
-        return exchange.path == "/cookie"
+    def cookies_sent():
+        return [each.headers["cookie"] for each in world.server.requests if each.path == "/cookie"]
 
-    world.intercept = echo_cookie
     probe = f"SITE = {world.origin!r}{REACH}"
     page.goto(world.url + "api.html?token=1#token")
     page.evaluate(f"start({PAGE_GIVES}, {{ context: 'secret' }})")
-    everything = ["databases", "caches", "locks", "cookie", "context", "tools", "query"]
+    everything = ["databases", "caches", "locks", "context", "tools", "query"]
     assert run(page, probe) == everything
     stored = page.evaluate("runtime.conversations()")
     before = page.evaluate(STORED)
@@ -155,6 +153,8 @@ def test_it_reaches_nothing_of_the_pages_and_leaves_nothing_while_a_control_does
 
     assert page.evaluate("runtime.conversations()") == []
     assert run(page, probe) == []
+    # The browser's own fetch is refused, and the one that works sends no cookie.
+    assert cookies_sent()[-3:] == ["session=1; strict=1", "session=1; strict=1", None]
     assert call(page, "pay")["status"] == "error" and not page.evaluate("window.paid ?? false")
     assert [each["id"] for each in page.evaluate("runtime.conversations()")] == ["a"]
     assert "no API key" in as_agent(page, "keyed").evaluate(
@@ -163,6 +163,37 @@ def test_it_reaches_nothing_of_the_pages_and_leaves_nothing_while_a_control_does
     page.evaluate("runtime.deleteData()")
     assert page.evaluate(STORED) == before
     assert page.evaluate("own.conversations()") == stored != []
+
+
+def test_its_requests_stream_fail_and_abort_as_the_sites_own_do(page, world, servers):
+    hangups = []
+
+    def answer(exchange):
+        if exchange.path == "/stream":
+            exchange.write(b"first " + exchange.body)
+            hangups.append(exchange.wait_for_hangup())
+        else:
+            status = int(exchange.path[1:])
+            exchange.reply(b"", status=status, headers={"location": "/"}, cors=status != 200)
+
+    probe = f"""
+from py_agent.host import HttpRequest, default_host
+
+async def first_chunk(path):
+    try:
+        request = HttpRequest("POST", "{servers(answer).url}" + path, {{}}, "é".encode())
+        async with default_host().http(request) as response:
+            raise EOFError(response.status, (await anext(response.body, b"")).decode())
+    except Exception as error:
+        return getattr(error, "cause", error.args)
+
+[await first_chunk(path) for path in ("/stream", "/204", "/500", "/302", "/200")]
+"""
+    page.goto(world.url + "api.html")
+    isolate(page, world)
+
+    assert run(page, probe) == [[200, "first é"], [204, ""], [500, ""], "redirect", "cors"]
+    until(lambda: hangups == [True], "the stream to be cut off")
 
 
 BAD_PACKETS = {

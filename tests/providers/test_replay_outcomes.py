@@ -146,9 +146,24 @@ async def test_a_reply_to_a_reason_needs_that_reason(saved):
         assert STRAYED in await ask(talk(model), "Go", decision)
 
 
-@pytest.mark.parametrize("other", [Call("book", {"city": "Paris"}), ["Paris is nicer.", OSLO]])
-async def test_branches_whose_replies_differ_are_never_spliced(saved, other):
-    original = talk(Mock([other, "No Paris, then.", "It was Paris.", OSLO, "All set."]))
+async def test_both_decisions_play_though_the_model_led_up_to_the_call_in_other_words(saved):
+    script = [["Booking.", OSLO], "Not booked.", "No.", ["One moment.", OSLO], "All set.", "Yes."]
+    original = talk(Mock(script))
+    await ask(original, "Go", False)
+    await ask(original, "Booked?")
+    await settle(original, original.regenerate(original.messages[0].id), True)
+    await ask(original, "Booked?")
+    model = await saved(original)
+
+    for decision, replies in [(False, ["Not booked.", "No."]), (True, ["All set.", "Yes."])]:
+        played = talk(model)
+        assert [await ask(played, "Go", decision), await ask(played, "Booked?")] == replies
+    assert not saved.warnings
+
+
+async def test_branches_whose_calls_differ_are_never_spliced(saved):
+    paris = Call("book", {"city": "Paris"})
+    original = talk(Mock([paris, "No Paris, then.", "It was Paris.", OSLO, "All set."]))
     await ask(original, "Go", False)
     await ask(original, "Where?")
     await settle(original, original.regenerate(original.messages[0].id), True)

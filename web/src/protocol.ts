@@ -162,6 +162,8 @@ export type PageApi = Pick<SignInCalls, keyof SignInCalls> & {
   unpacked(role: LibraryRole): Promise<ArrayBuffer | undefined>;
   /** Rejects, with the reason, if the sandbox cannot start. */
   openSandbox(id: number, kind: SandboxKind, memory: number, port: MessagePort): Promise<void>;
+  /** Only for an isolated worker. Rejects if the worker that makes its requests cannot start. */
+  openRelay(port: MessagePort): Promise<void>;
   closeSandbox(id: number): void;
   needSandbox(id: number): void;
 };

@@ -197,6 +197,7 @@ export class Engine {
       },
       crashed: (message) => this.close(crash(message)),
       output: (json) => this.#options.onOutput?.(JSON.parse(json)),
+      isBlockedByPolicy,
       askForKey: async (provider, origin, required) => {
         const key = await this.#options.getApiKey?.({ provider, origin, required });
         const isDeclined = typeof key === "object" && key?.declined === true;
@@ -219,7 +220,7 @@ export class Engine {
     };
   }
 
-  #pageApi(downloads: StartAssets): Omit<PageApi, "precompiled"> {
+  #pageApi(downloads: StartAssets): Omit<PageApi, "precompiled" | "openRelay"> {
     const localModels = new LocalModels(
       this.manifest,
       this.#assets,
@@ -233,7 +234,6 @@ export class Engine {
         this.close(outdated());
         refreshScript();
       },
-      isBlockedByPolicy,
       ...signInCalls(async (name, ...args) => {
         const signIns = (await this.signIns()) as SignIns;
         return Reflect.apply(signIns[name], signIns, args);

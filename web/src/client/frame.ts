@@ -1,8 +1,8 @@
-// Puts a worker inside an opaque-origin iframe. A sandbox's may connect to nothing.
+// Puts a worker inside an opaque-origin iframe. Apart from a relay, it may connect to nothing.
 import type { SandboxStart } from "../protocol.ts";
 
 const POLICY = `default-src 'none'; script-src '${FRAME_HASH}' 'wasm-unsafe-eval'; worker-src blob:`;
-/** An isolated agent worker has to reach its provider. */
+/** For worker/relay.ts. */
 const NETWORK = "; connect-src http: https:";
 const SILENCE_MS = 10_000;
 const ADVICE = `If this page has a Content-Security-Policy, it needs script-src '${FRAME_HASH}' 'wasm-unsafe-eval' and worker-src blob:`;
@@ -29,7 +29,7 @@ function linger(frame: HTMLIFrameElement, closed: AbortSignal) {
 /** Settles only when the sandbox ends: it rejects if that was for a failure to start. */
 export function openFrame(
   script: Blob,
-  start: SandboxStart | { kind: "charts" | "agent" },
+  start: SandboxStart | { kind: "charts" | "agent" | "relay" },
   port: MessagePort,
   ended: AbortSignal,
   closed: AbortSignal,
@@ -41,7 +41,7 @@ export function openFrame(
     const status = new MessageChannel();
     let silence: ReturnType<typeof setTimeout> | undefined;
     let hasWorker = false;
-    const policy = start.kind === "agent" ? POLICY + NETWORK : POLICY;
+    const policy = start.kind === "relay" ? POLICY + NETWORK : POLICY;
     frame.sandbox.add("allow-scripts");
     frame.style.setProperty("display", "none", "important");
     frame.srcdoc = `<meta http-equiv="Content-Security-Policy" content="${policy}"><script>${FRAME_SCRIPT}</script>`;

@@ -11,6 +11,7 @@ export type IsolatedApi = Pick<
   | "crashed"
   | "output"
   | "askForKey"
+  | "isBlockedByPolicy"
   | "asset"
   | "unpacked"
   | "openSandbox"
@@ -36,6 +37,7 @@ export function startIsolatedWorker(
   const breach = (what: string) =>
     on.breach(failure("internal", `The code was stopped, because it ${what}.`));
   const sandboxes = new Set<number>();
+  let relay: Promise<void> | undefined;
   const served: Partial<PageApi> = {
     ...api,
     openSandbox: async (id, ...rest) => {
@@ -48,9 +50,12 @@ export function startIsolatedWorker(
       sandboxes.delete(id);
       api.closeSandbox(id);
     },
+    openRelay: (port) => {
+      relay ??= openFrame(script, { kind: "relay" }, port, until, until);
+      return relay;
+    },
     // What any agent may ask, answered with nothing of the page's. A compiled module cannot cross.
     precompiled: async () => undefined,
-    isBlockedByPolicy: async () => false,
     context: async () => "null",
     tools: async () => "[]",
     pageUrl: async () => publicPageUrl(),

@@ -5,7 +5,7 @@ import { html, render } from "lit/html.js";
 import type { PyAgentChat } from "../api.ts";
 import { AppStorage } from "../client/storage.ts";
 import type { AgentEvent, Message } from "../events.ts";
-import { messageOf } from "../protocol.ts";
+import { messageOf, type Output } from "../protocol.ts";
 import { isBubble } from "../ui/places.ts";
 import styles from "./inspector.css";
 import { saveRecording } from "./recording.ts";
@@ -22,12 +22,6 @@ interface Row {
   open?: boolean;
   /** How many deltas have been joined into this row. */
   count?: number;
-}
-
-/** What the agent's code has printed. A traceback has no `place`, as it gives its own. */
-export interface Output {
-  text: string;
-  place: string;
 }
 
 interface Request {

@@ -1,5 +1,6 @@
 // What `py-agent dev` adds to the page.
-import { inspect, type Output } from "./inspector.ts";
+import type { Output } from "../protocol.ts";
+import { inspect } from "./inspector.ts";
 
 const changes = new EventSource(new URL("dev/changes", import.meta.url));
 let seen: string | undefined;

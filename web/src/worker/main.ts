@@ -24,6 +24,7 @@ import { Embedder } from "./embedder.ts";
 import { openHttp } from "./http.ts";
 import { scaleImage } from "./images.ts";
 import { prepareNextVisit } from "./next-visit.ts";
+import { relayedFetch, serveRequests } from "./relay.ts";
 import { SandboxLink } from "./sandbox-link.ts";
 import { schemaProblems } from "./schemas.ts";
 import { openStore } from "./store.ts";
@@ -62,9 +63,12 @@ const api: WorkerApi = {
   dispatch: (id, json) => guarded(() => python.dispatch(id, json, false)),
 };
 let page = new Channel<PageApi>(self as never, api);
-// An isolated worker's parent is a frame, which hands it a port to the page.
-const usePort = ({ ports: [port] }: MessageEvent) => {
-  if (port) page = new Channel(port, api);
+// The parent of an isolated worker, and of its relay, is a frame that hands it a port.
+const usePort = ({ data, ports: [port] }: MessageEvent) => {
+  if (!port) return;
+  if (data.kind === "relay") return serveRequests(port);
+  page = new Channel(port, api);
+  globalThis.fetch = relayedFetch((relay) => page.call("openRelay", relay));
 };
 addEventListener("message", usePort, { once: true });
 const events = new Batcher((json) => page.tell("events", json));

@@ -102,11 +102,11 @@ def _shadowed(exchanges: list[Exchange]) -> Iterator[str]:
             ):
                 continue
             for one, two in zip(other.replies, exchange.replies, strict=False):
-                if (one.text, one.calls) != (two.text, two.calls):
+                if (one.calls or one.text) != (two.calls or two.text):
                     yield (
                         f"{exchange.prompt!r:.80} has branches whose replies differ, and only the "
                         "first in the file will play. To play both an approval and a denial, the "
-                        "replies before the decision must have the same text and calls."
+                        "model must make the same calls before the decision."
                     )
                 elif one.outcomes == two.outcomes:
                     continue
