@@ -201,9 +201,9 @@ export class PlaygroundElement extends LitElement {
       const link = await linkTo(text, playgrounds.size > 1 ? this.#name : undefined);
       history.replaceState(history.state, "", link);
       if (this.#linked !== undefined) this.#linked = text;
-      this.#say({ text: "Copy this link. It holds the code.", link });
+      this.#say({ text: "Copy this link.", link });
       // Not every page may use the clipboard.
-      const copied = () => this.#say({ text: "Link copied. It holds the code.", link });
+      const copied = () => this.#say({ text: "Link copied.", link });
       await navigator.clipboard?.writeText(link).then(copied, () => {});
     } catch (error) {
       this.#say({ text: messageOf(error), isError: true });

@@ -10,11 +10,11 @@ const MOST_RUNNING = 3;
 const MOST_ROWS = 500;
 const MOST_CHARACTERS = 25_000;
 const WORDS = {
+  // The origin comes last, as the code chooses its text.
   keyDetail:
-    "The code in this playground asks for a key for {origin}. That code can read the key, and " +
-    "could send it to whoever wrote it, so give one only to code that you have read. It is " +
-    "forgotten when you press Run or Stop.",
-  keyInTab: "Kept until you press Run or Stop",
+    "The code in this playground can read the key, and could send it to whoever wrote that code. " +
+    "The key is kept only for this run. The code says that it is for {origin}.",
+  keyInTab: "Kept only for this run",
 };
 
 export interface Row {
