@@ -34,6 +34,8 @@ class LoggedHistory:
 
     #: The conversation's own messages under "", and a sub-agent's or code's under their call's id.
     threads: dict[str, list[TaggedMessage]]
+    #: Who is to answer.
+    agent: str = ""
     #: The one that is to be answered.
     under: str = ""
     #: By call, without any answer's value.

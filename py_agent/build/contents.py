@@ -62,7 +62,8 @@ class Contents:
     #: Each GGUF file in parts: each one's path in the site, and its bytes.
     models: dict[str, Sequence[tuple[str, bytes]]] = field(default_factory=dict)
     sign_ins: dict[str, JsonObject] = field(default_factory=dict)
-    recorded_prompts: list[str] = field(default_factory=list)
+    #: Each with whether it can open a conversation.
+    recorded_prompts: dict[str, bool] = field(default_factory=dict)
     licences: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -155,7 +156,7 @@ def gather(
     if files:
         contents.assets["files"] = pack(files)
     for name in filter(code.__contains__, included):
-        contents.recorded_prompts += recorded_prompts(decode_unicode(code[name]))
+        contents.recorded_prompts |= recorded_prompts(decode_unicode(code[name]))
     contents.licences += [each.licence() for each in (*dependencies, *for_code)]
     contents.warnings += [
         *import_warnings(script.path, modules, dependencies, runtime),

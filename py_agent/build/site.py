@@ -154,14 +154,15 @@ def _manifest(
 ) -> dict[str, Any]:
     """`Manifest` in web/src/protocol.ts."""
     settings, sign_in = contents.script.settings, runtime.services["sign-in"]["script"]
-    charts = runtime.services["charts"]["script"]
+    charts, prompts = runtime.services["charts"]["script"], contents.recorded_prompts
     return {
         "release": runtime.release,
         "id": settings.id,
         "title": settings.title or "Assistant",
         "description": settings.description,
         "greeting": settings.greeting,
-        "suggestions": settings.suggestions or contents.recorded_prompts,
+        "suggestions": settings.suggestions or [*prompts],
+        "laterSuggestions": [] if settings.suggestions else [p for p in prompts if not prompts[p]],
         "hasRecording": bool(contents.recorded_prompts),
         "models": settings.models,
         "signIns": contents.sign_ins,

@@ -101,7 +101,9 @@ def _ask(runner: asyncio.Runner, question: str) -> str | None:
 
 
 async def _save(conversation: Conversation, stopwatch: Stopwatch, target: RecordingFile) -> None:
-    recording = await recorder.record(conversation.scope.journal, stopwatch.paces)
+    recording = await recorder.record(conversation.scope, stopwatch.paces)
+    for warning in recording.warnings:
+        console.warn(warning)
     if recording.text:
         target.write(recording.text)
 

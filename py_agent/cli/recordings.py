@@ -5,6 +5,7 @@ from itertools import count
 from pathlib import Path
 
 from py_agent.cli import console
+from py_agent.providers.recording import recorded_prompts
 from py_agent.toolkit import jsonio
 from py_agent.toolkit.jsonio import JsonObject
 
@@ -36,6 +37,12 @@ def save_beside(agent_file: Path, recording: JsonObject) -> Iterator[bytes]:
             "",
             "from py_agent.providers import Replay",
             f'agent = Agent(Replay("{name}"), ...)',
+            "",
+            "It has these prompts, from every branch, and a built site makes them public:",
+            *(
+                f"- {prompt:.200}{'' if can_open else ' (plays only after an earlier one)'}"
+                for prompt, can_open in recorded_prompts(recording["text"]).items()
+            ),
             *(f"\nWarning: {warning}" for warning in recording["warnings"]),
         ]
     except OSError as error:

@@ -84,7 +84,7 @@ def as_markdown(state: State, with_output: Container[str]) -> str:
 
 
 def _thread(state: State, thread: Thread, with_output: Container[str]) -> Iterator[str]:
-    for message in _with_whole_replies(thread.messages, with_output):
+    for message in with_whole_replies(thread.messages, with_output):
         if message.role == "tool":
             for each in message.asked or ():
                 yield f"Question: {each.question}"
@@ -109,7 +109,7 @@ def _thread(state: State, thread: Thread, with_output: Container[str]) -> Iterat
             yield f"*{_UNFINISHED[message.stop]}*"
 
 
-def _with_whole_replies(messages: Iterable[Message], with_output: Container[str]) -> list[Message]:
+def with_whole_replies(messages: Iterable[Message], with_output: Container[str]) -> list[Message]:
     """A reply that was stopped becomes one with those that carry it on."""
     whole: list[Message] = []
     stopped: list[str] = []

@@ -10,7 +10,9 @@ from py_agent.model import LoggedHistory
 from py_agent.waiting import Decision
 
 
-def logged_history(journal: Journal, leaf: Node, under: str | None = None) -> LoggedHistory:
+def logged_history(
+    journal: Journal, leaf: Node, agent: str = "", under: str | None = None
+) -> LoggedHistory:
     threads: dict[str, list[Message]] = {"": []}
     hashes: dict[str, str | None] = {}
     attached: dict[str, dict[str, str]] = {}
@@ -30,4 +32,4 @@ def logged_history(journal: Journal, leaf: Node, under: str | None = None) -> Lo
     decisions = {
         id: Decision(e.approved, e.reason) for id, e in journal.tree.totals.decisions.items()
     }
-    return LoggedHistory(threads, under or "", decisions, attached)
+    return LoggedHistory(threads, agent, under or "", decisions, attached)

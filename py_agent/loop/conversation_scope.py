@@ -45,6 +45,8 @@ class ConversationScope:
         self.moving: asyncio.Event | None = None
         #: By id, the requests that a running tool waits for, each with what takes the decision.
         self.live: dict[str, tuple[Pending | Question, Callable[[Decision], object]]] = {}
+        #: By call, the passwords that `ctx.ask` has got, so that a recording can leave them out.
+        self.passwords: defaultdict[str, list[str]] = defaultdict(list)
         self._unstored_shared = MemoryStore()
         self.run_tasks = TaskSet()
         #: A tool that ignores a cancel outlives its run.

@@ -99,7 +99,9 @@ class RequestBuilder:
             self._context.restore(messages)
             request = replace(request, messages=messages, host=self._host)
         if getattr(agent.model, "reads_log", False):
-            logged = logged_history(agent.journal, agent.journal.tree.leaf, thread.under)
+            logged = logged_history(
+                agent.journal, agent.journal.tree.leaf, agent.name, thread.under
+            )
             request = replace(request, logged=logged)
         self.files.report_unread(request.messages)
         return request

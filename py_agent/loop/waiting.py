@@ -17,7 +17,15 @@ from py_agent.loop.guardrails import emit_blocked, rewrite_input
 from py_agent.loop.run_scope import Ended
 from py_agent.messages import Exchange, Text, ToolCall, UserMessage, new_id
 from py_agent.plugin import Block
-from py_agent.schema.forms import Problem, as_form, as_shown, describe, problems_with, validator_for
+from py_agent.schema.forms import (
+    Problem,
+    as_form,
+    as_shown,
+    describe,
+    passwords_in,
+    problems_with,
+    validator_for,
+)
 from py_agent.toolkit import jsonio, secrets
 from py_agent.toolkit.clocks import waiting_for_visitor
 from py_agent.toolkit.jsonio import JsonObject
@@ -116,6 +124,9 @@ class LiveQuestions:
         def take(decision: Decision) -> None:
             if not decided.done():
                 decided.set_result(decision)
+            self._conversation.passwords[self._call.id] += passwords_in(
+                question.schema, decision.value
+            )
             earlier = exchanges.get(self._call.id, ())
             # An answer that was refused, and so asked for again, is not kept.
             if "refused" in question.schema:

@@ -58,19 +58,19 @@ class ExchangeReader:
                 id = message.proposal.call_id
                 latest.append(self._outcome(id, message.proposal, message.details))
             elif message.role == "user" and message.source is None:
-                self._hear(exchanges, message)
+                self._add_prompt(exchanges, message)
             elif message.role == "assistant" and message.stop not in ("error", "aborted"):
                 latest = self._outcomes(message, under, results)
                 if exchanges:
                     usage = Tokens(message.usage.input, message.usage.output)
                     exchanges[-1].replies.append(
-                        Reply(self._parts(message), message.stop, usage, latest)
+                        Reply(self._parts(message), message.stop, usage, latest, message.agent)
                     )
                     if under and not exchanges[-1].sub_agent:
                         exchanges[-1].sub_agent = message.agent
         return exchanges
 
-    def _hear(self, exchanges: list[Exchange], message: UserMessage) -> None:
+    def _add_prompt(self, exchanges: list[Exchange], message: UserMessage) -> None:
         if exchanges and not message.attachments:
             last = exchanges[-1]
             is_at_work = not last.replies or last.replies[-1].calls

@@ -9,7 +9,7 @@ from py_agent.messages import UserMessage
 from py_agent.model import LoggedHistory
 from py_agent.providers.exchanges import ExchangeReader
 from py_agent.providers.recording import Exchange, Outcome, Reply, outcomes_within
-from py_agent.providers.wording import is_same_answer, wording
+from py_agent.providers.wording import is_same_answer, is_verbatim, wording
 
 _DEMO = "This demo plays recorded answers"
 _CUT_SHORT = ("interrupted", "skipped", "waiting")
@@ -32,28 +32,43 @@ class Playback:
         for exchange in self._exchanges:
             self._by_prompt[wording(exchange.prompt)].append(exchange)
         self._said = {(r.text, r.calls) for each in self._exchanges for r in each.replies}
+        self._agents = {reply.agent for each in self._exchanges for reply in each.replies}
 
     def with_prompt(self, prompt: str) -> list[Exchange]:
         """Those that also have its punctuation come first."""
         found = self._by_prompt.get(wording(prompt), [])
-        return sorted(found, key=lambda each: not _is_verbatim(each.prompt, prompt))
+        return sorted(found, key=lambda each: not is_verbatim(each.prompt, prompt))
 
     def next_reply(self, history: LoggedHistory) -> Reply | Unrecorded:
         reader = ExchangeReader(history, self._is_steering, {})
         reader.read()
         *past, live = reader.read(history.under) or [Exchange(prompt="", replies=[])]
-        candidates = self._candidates(reader, history.under)
+        recorded = self._candidates(reader, history.under)
+        # After a handoff, the agent that was recorded is not there to speak, nor are its tools.
+        agent = live.agent or history.agent
+        candidates = [e for e in recorded if agent not in self._agents or e.agent in (None, agent)]
+        if recorded and not candidates:
+            return Unrecorded(
+                f"{_DEMO}, and recorded that with another agent. Try a new conversation.",
+                f"{live.prompt!r} was recorded with {recorded[0].agent}, and {agent} is answering.",
+            )
         fitting = [each for each in candidates if self._fits(each.replies, live.replies)]
         fitting.sort(key=lambda each: _closeness(each.replies, live.replies), reverse=True)
         for exchange in fitting:
             if len(exchange.replies) > len(live.replies):
                 return exchange.replies[len(live.replies)]
-        return self._strayed(candidates[0], live) if candidates else self._unknown(past, live)
+        return (
+            self._after_other_outcomes(candidates[0], live)
+            if candidates
+            else self._unknown(past, live)
+        )
 
     def _is_steering(self, live: Exchange, message: UserMessage) -> bool:
         said = [*live.steering, message.written]
         recorded = self.with_prompt(live.prompt)
-        return any(is_same_answer(each.steering[: len(said)], said) for each in recorded)
+        return any(
+            [*map(wording, e.steering[: len(said)])] == [*map(wording, said)] for e in recorded
+        )
 
     def _candidates(self, reader: ExchangeReader, under: str) -> list[Exchange]:
         """What the latest exchange of a history may be playing, the likeliest first."""
@@ -93,8 +108,8 @@ class Playback:
         before = self._past(recorded)
         pairs = zip(before, reversed(past), strict=False)
         alike = takewhile(lambda pair: wording(pair[0].prompt) == wording(pair[1].prompt), pairs)
-        is_verbatim = _is_verbatim(recorded.prompt, live.prompt)
-        return sum(map(_has_input, before)), is_verbatim, len(list(alike))
+        is_exact = is_verbatim(recorded.prompt, live.prompt)
+        return sum(each.has_input for each in before), is_exact, len(list(alike))
 
     def _missing(self, recorded: Exchange, past: list[Exchange]) -> Exchange | None:
         """The first exchange that it was recorded after, and that went otherwise here.
@@ -107,7 +122,7 @@ class Playback:
             before[wording(each.prompt)].append(each)
         for prompt, tries in before.items():
             live = latest.get(prompt)
-            if given := [each for each in tries if _has_input(each)]:
+            if given := [each for each in tries if each.has_input]:
                 if not (live and self._went_alike(given[-1], live)):
                     return given[-1]
             elif live and not any(self._began_alike(each, live) for each in tries):
@@ -132,7 +147,8 @@ class Playback:
     def _fits(self, recorded: Sequence[Reply], live: Sequence[Reply]) -> bool:
         """Whether the recorded replies begin with the live ones, and had their outcomes."""
         return len(recorded) >= len(live) and all(
-            self._is_same(one, other) and self._had(one.outcomes, other.outcomes or [])
+            self._is_same(one, other)
+            and self._has_same_outcomes(one.outcomes, other.outcomes or [])
             for one, other in zip(recorded, live, strict=False)
         )
 
@@ -145,25 +161,25 @@ class Playback:
         # A guardrail has reworded it, or another model wrote it.
         return recorded.outcomes is None or recorded.calls == live.calls
 
-    def _had(self, recorded: list[Outcome] | None, live: list[Outcome]) -> bool:
+    def _has_same_outcomes(self, recorded: list[Outcome] | None, live: list[Outcome]) -> bool:
         if recorded is None:
             return not any(each.status == "denied" for each in outcomes_within(live))
         return len(recorded) == len(live) and all(
             (one.name, one.status) == (other.name, other.status)
-            and (one.reason is None or is_same_answer(one.reason, other.reason))
+            and (one.reason is None or wording(one.reason) == wording(other.reason or ""))
             and is_same_answer(one.answers, other.answers)
-            and self._had(one.calls, other.calls)
-            and self._did(one.task, other.task)
+            and self._has_same_outcomes(one.calls, other.calls)
+            and self._is_same_task(one.task, other.task)
             for one, other in zip(recorded, live, strict=True)
         )
 
-    def _did(self, recorded: Exchange | None, live: Exchange | None) -> bool:
+    def _is_same_task(self, recorded: Exchange | None, live: Exchange | None) -> bool:
         if recorded and live:
             is_whole = len(recorded.replies) == len(live.replies)
             return is_whole and self._fits(recorded.replies, live.replies)
         return recorded is live
 
-    def _strayed(self, recorded: Exchange, live: Exchange) -> Unrecorded:
+    def _after_other_outcomes(self, recorded: Exchange, live: Exchange) -> Unrecorded:
         count = len(live.replies)
         for_visitor = f"{_DEMO}, and did not record what comes after this."
         asked = f"Reply {count + 1} to {recorded.prompt!r} was asked for"
@@ -208,19 +224,8 @@ class Playback:
         )
 
 
-def _is_verbatim(one: str, other: str) -> bool:
-    return one.casefold().split() == other.casefold().split()
-
-
 def _files(exchange: Exchange) -> dict[str, str]:
     return {file.name: file.sha256 for file in exchange.files}
-
-
-def _has_input(exchange: Exchange) -> bool:
-    """Whether the visitor attached, decided or answered anything in it."""
-    return bool(exchange.files) or any(
-        each.approved or each.answers or each.status == "denied" for each in exchange.outcomes()
-    )
 
 
 def _was_cut_short(reply: Reply) -> bool:
@@ -243,14 +248,14 @@ def _described(outcomes: list[Outcome]) -> str:
 
 
 def _hint(outcomes: Iterable[Outcome]) -> str:
-    """What the visitor did in the recording, as they could not guess a form's answers."""
+    """What was done in the recording, as a visitor could not guess a form's answers."""
     given = []
     for each in outcomes:
         if each.approved or each.status == "denied":
-            verb = "approved" if each.approved else "denied"
-            given.append(f"{verb} with “{each.reason}”" if each.reason else verb)
-        given += ("declined" if a is None else f"answered “{_shown(a)}”" for a in each.answers)
-    return f" In the recording, the visitor {', then '.join(given):.1000}." if given else ""
+            decision = "an approval" if each.approved else "a denial"
+            given.append(f"{decision} with “{each.reason}”" if each.reason else decision)
+        given += ("a refusal" if a is None else f"the answer “{_shown(a)}”" for a in each.answers)
+    return f" The recording has {', then '.join(given):.1000}." if given else ""
 
 
 def _shown(answer: object) -> str:

@@ -87,6 +87,8 @@ class Reply:
     #: Of its calls, in order, and then of earlier proposals that were settled before the next
     #: reply. None, as in version 1, stands for anything but a denial.
     outcomes: list[Outcome] | None = None
+    #: Who gave it.
+    agent: str | None = None
 
     @property
     def text(self) -> str:
@@ -116,6 +118,18 @@ class Exchange:
         """At any depth, in order."""
         for reply in self.replies:
             yield from outcomes_within(reply.outcomes or [])
+
+    @property
+    def agent(self) -> str | None:
+        """Who first answered it."""
+        return self.replies[0].agent if self.replies else None
+
+    @property
+    def has_input(self) -> bool:
+        """Whether the visitor attached, decided or answered anything in it."""
+        return bool(self.files) or any(
+            each.approved or each.answers or each.status == "denied" for each in self.outcomes()
+        )
 
 
 def outcomes_within(outcomes: list[Outcome]) -> Iterator[Outcome]:
@@ -151,13 +165,22 @@ def loads(text: str | bytes, name: str) -> list[Exchange]:
     return exchanges
 
 
-def recorded_prompts(text: str) -> list[str]:
-    """What the visitor asked in a recording. Empty for any other text."""
+def recorded_prompts(text: str) -> dict[str, bool]:
+    """Each prompt, and whether it can open a conversation. Empty if the text is no recording."""
     try:
-        exchanges = loads(text, "")
+        exchanges = [each for each in loads(text, "") if each.sub_agent is None]
     except UsageError:
-        return []
-    return list(dict.fromkeys(e.prompt for e in exchanges if e.sub_agent is None and e.prompt))
+        return {}
+    prompts: dict[str, bool] = {}
+    after_input: set[int | None] = set()
+    for each in exchanges:
+        is_free = each.follows not in after_input
+        if each.id is not None and (each.has_input or not is_free):
+            after_input.add(each.id)
+        if each.prompt:
+            can_open = is_free and each.agent in (None, exchanges[0].agent)
+            prompts[each.prompt] = can_open or prompts.get(each.prompt, False)
+    return prompts
 
 
 def _chain(exchanges: list[Exchange]) -> None:

@@ -102,9 +102,11 @@ class Replay:
 
 
 def _as_model(default: str | Model | None) -> Model | None:
-    """A string is the text of a reply, unless it is "provider:name" for a known provider."""
+    """A string is the text of a reply, unless it has the form "provider:name"."""
     if isinstance(default, str):
-        is_name = re.fullmatch(r"(?i)\w+:(\S+|.*\.gguf)", default) and lookup.class_name(default)
+        if not default.strip():
+            raise UsageError("default is empty. Give the text of a reply, or a model.")
+        is_name = re.fullmatch(r"[a-z]\w*:([\w@]\S*|.*\.(?i:gguf))", default)
         return lookup.resolve(default) if is_name else None
     if default is not None:
         check_model(default)

@@ -49,6 +49,9 @@ _FORMATS: dict[str, Callable[[str], object]] = {
     "date-time": datetime.fromisoformat,
 }
 
+#: Stands for a password.
+MASK = "••••••"
+
 
 @dataclass
 class Problem(Data):
@@ -228,11 +231,23 @@ def as_shown(schema: JsonObject, answer: Any) -> Any:
     if "items" in schema:
         return [as_shown(schema["items"], each) for each in answer]
     if schema.get("format") == "password":
-        return "••••••"
+        return MASK
     match schema:
         case {"enum": list(choices), "enumNames": list(names)} if len(names) == len(choices):
             return names[choices.index(answer)]
     return answer
+
+
+def passwords_in(schema: JsonObject, answer: Any) -> list[str]:
+    """Those that `as_shown` masks."""
+    if isinstance(answer, dict):
+        fields = schema.get("properties", {})
+        return [
+            p for name, each in answer.items() for p in passwords_in(fields.get(name, {}), each)
+        ]
+    if isinstance(answer, list):
+        return [p for each in answer for p in passwords_in(schema.get("items", {}), each)]
+    return [str(answer)] if answer and schema.get("format") == "password" else []
 
 
 def _label(schema: JsonObject, name: str) -> str:

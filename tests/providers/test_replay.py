@@ -38,7 +38,7 @@ def path(tmp_path):
 
 
 async def save(conversation, path, paces=None):
-    path.write_text((await recorder.record(conversation.scope.journal, paces or {})).text)
+    path.write_text((await recorder.record(conversation.scope, paces or {})).text)
 
 
 async def record(agent, path, *prompts):
@@ -80,7 +80,7 @@ async def test_a_recording_plays_back_the_same_conversation(path):
     for prompt in prompts:
         await conversation.send(prompt)
     assert story(conversation) == story(original)
-    assert recorded_prompts(path.read_text()) == ["Add", "Again"]
+    assert [*recorded_prompts(path.read_text())] == ["Add", "Again"]
 
 
 async def test_prompts_may_come_in_any_order_and_others_get_the_default(path):
@@ -114,7 +114,7 @@ async def test_a_sub_agent_plays_from_the_same_file_and_suggests_nothing(path):
     await conversation.send("Go")
     assert story(conversation) == story(original)
     assert ("tool", ["Fine."]) in story(conversation)
-    assert recorded_prompts(path.read_text()) == ["Go"]
+    assert [*recorded_prompts(path.read_text())] == ["Go"]
 
 
 async def test_a_steered_run_plays_to_its_end_with_or_without_the_steering(path):
@@ -131,7 +131,7 @@ async def test_a_steered_run_plays_to_its_end_with_or_without_the_steering(path)
 
     _, original = await run(Mock([Call("work", {}), "Briefly."]), "Be brief.")
     await save(original, path)
-    assert recorded_prompts(path.read_text()) == ["Go"]
+    assert [*recorded_prompts(path.read_text())] == ["Go"]
     for steering in ("Be brief.", None):
         assert (await run(Replay(path, strict=True, speed=math.inf), steering))[0] == "Briefly."
 
@@ -191,4 +191,4 @@ def test_a_file_that_is_no_recording_is_explained_and_has_no_prompts(path, chang
     path.write_text(text)
     with pytest.raises(UsageError, match=words):
         Replay(path)
-    assert recorded_prompts(text) == []
+    assert [*recorded_prompts(text)] == []

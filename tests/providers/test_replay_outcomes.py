@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from pydantic import SecretStr
 
 from py_agent import (
     Agent,
@@ -51,7 +52,7 @@ def saved(tmp_path):
     """Records a conversation, and gives a `Replay` of that."""
 
     async def saved(conversation, **options):
-        recording = await recorder.record(conversation.scope.journal, {})
+        recording = await recorder.record(conversation.scope, {})
         saved.text, saved.warnings = recording.text, recording.warnings
         (tmp_path / "demo.json").write_text(recording.text, encoding="utf-8")
         return Replay(tmp_path / "demo.json", speed=math.inf, **options)
@@ -103,7 +104,7 @@ async def test_a_denial_that_was_not_recorded_is_said_to_be_and_holds_for_later_
 
     assert "only after “Book Oslo”" in await ask(conversation, "Is it booked?")
     assert await ask(conversation, "Book Oslo", False) == (
-        f"This demo plays recorded answers, and {STRAYED}. In the recording, the visitor approved."
+        f"This demo plays recorded answers, and {STRAYED}. The recording has an approval."
     )
     assert "only after “Book Oslo”" in await ask(conversation, "Is it booked?")
     assert await ask(conversation, "Book Oslo", True) == "All set."
@@ -124,7 +125,8 @@ async def test_branches_give_a_reply_for_each_decision_even_after_a_reload(saved
     await settle(original, original.regenerate(first), "Too far.")
     await ask(original, "Is it booked?")
     agent = Agent(await saved(await Conversation.open(Agent(Mock()), store, "a")), tools=[book])
-    assert recorded_prompts(saved.text) == ["Book Oslo", "Is it booked?"] and not saved.warnings
+    assert recorded_prompts(saved.text) == {"Book Oslo": True, "Is it booked?": False}
+    assert not saved.warnings
 
     for id, decision, replies in [
         ("b", True, ["All set.", "Yes."]),
@@ -201,7 +203,7 @@ async def test_an_answer_must_be_the_recorded_one(saved):
     await settle(original, original.regenerate(), None)
     model = await saved(original)
 
-    assert await ask(talk(model), "Go", "aisle!") == "Aisle it is."
+    assert await ask(talk(model), "Go", " AISLE") == "Aisle it is."
     assert await ask(talk(model), "Go", None) == "Any, then."
     assert STRAYED in await ask(talk(model), "Go", "Window")
 
@@ -222,7 +224,7 @@ async def test_so_must_the_answer_to_a_tool_that_asks_as_it_runs(saved):
 
     model = await saved((await guests(Mock([Call("count"), "Two."]), 2))[0])
     assert (await guests(model, 2))[1] == "Two."
-    assert (await guests(model, 3))[1].endswith("the visitor answered “2”.")
+    assert (await guests(model, 3))[1].endswith("has the answer “2”.")
 
 
 async def test_each_of_several_calls_has_its_own_outcome(saved):
@@ -363,6 +365,8 @@ async def test_version_1_plays_after_anything_but_a_denial(tmp_path):
         ["2+2", "2 + 2?"],
         ["A well-known C++ bug", "a well known c++ bug."],
         ["Take 5, then 6.", "take 5 then 6"],
+        ["Order 1041", 'Order "1041"', "Order '1041'", "Order `1041`", "Order (1041)"],
+        ["Oslo by train", "Oslo - by train", "Oslo \u2013 by train"],
     ],
     ids=lambda alike: ascii(alike[0]),
 )
@@ -437,7 +441,9 @@ async def test_nothing_that_was_removed_and_no_secret_is_recorded(saved):
     conversation = talk(await saved(original), tools=[sign_in])
 
     assert not [w for w in ("withdrawn", "rude", "hunter2", key, "private") if w in saved.text]
-    assert recorded_prompts(saved.text) == ["Sign in"] and "b.txt was deleted" in saved.warnings[0]
+    assert [*recorded_prompts(saved.text)] == ["Sign in"] and "b.txt was deleted" in saved.warnings[
+        0
+    ]
     said = await ask(conversation, "Sign in", {"word": "any"})
     assert said == "[redacted], [redacted], hf_hub_download_a_file"
 
@@ -496,3 +502,61 @@ async def test_a_models_name_is_a_model_and_other_text_is_the_reply(saved, serve
     assert [await ask(conversation, prompt) for prompt in ("Hi", "Bye")] == ["Hello.", "Bearer!"]
     for text in ("Sorry:no", "ours: no answer", "ours"):
         assert await ask(talk(await saved(original, default=text)), "Bye") == text
+
+
+async def test_a_password_given_to_ctx_ask_is_in_no_recording_even_after_a_reload(saved):
+    async def sign_in(ctx: ToolContext) -> str:
+        """Sign in."""
+        return (await ctx.ask("Password?", SecretStr)).get_secret_value()
+
+    store, agent = MemoryStore(), Agent(Mock([Call("sign_in"), "It is hunter2."]), tools=[sign_in])
+    original = await Conversation.open(agent, store, "a")
+    async for event in original.send("Go"):
+        if event.type == "question_asked":
+            await original.answer(event.question_id, "hunter2")
+    await saved(original)
+    assert "It is [redacted]." in saved.text and "hunter2" not in saved.text
+
+    after = await recorder.record((await Conversation.open(agent, store, "a")).scope, {})
+    assert after.text == "" and "got a password" in after.warnings[0]
+
+
+async def test_a_reply_that_was_stopped_and_continued_is_recorded_whole(saved):
+    original = talk(Mock(["The first half, and more.", "and the second."], delay=0.01))
+    async for event in original.send("Go"):
+        if event.type == "part_delta" and "half" in event.text:
+            original.abort()
+    await original.resume()
+
+    assert await ask(talk(await saved(original)), "Go") == "The first half, and the second."
+
+
+async def test_after_a_handoff_another_agents_reply_does_not_play(saved):
+    def team(front, billing):
+        return Conversation(Agent(front, name="front", handoffs=[Agent(billing, name="billing")]))
+
+    original = team(Mock(["Sunny.", Call("transfer_to_billing")]), Mock(["Billing.", "Soon."]))
+    for prompt in ("Weather?", "Refund", "When?"):
+        await ask(original, prompt)
+    model = await saved(original)
+    played = team(model, model)
+
+    assert recorded_prompts(saved.text) == {"Weather?": True, "Refund": True, "When?": False}
+    assert [await ask(played, each) for each in ("Refund", "When?")] == ["Billing.", "Soon."]
+    assert "with another agent" in await ask(played, "Weather?")
+    assert await ask(talk(model, name="renamed"), "Weather?") == "Sunny."
+
+
+async def test_an_answers_punctuation_counts(saved):
+    original = talk(Mock([Call("seat"), "Deleted ../tmp"]))
+    await ask(original, "Go", "../tmp")
+    model = await saved(original)
+
+    assert STRAYED in await ask(talk(model), "Go", "/tmp")
+    assert await ask(talk(model), "Go", " ../TMP") == "Deleted ../tmp"
+
+
+@pytest.mark.parametrize(("default", "words"), [("opnai:gpt", "opnai"), (" ", "empty")])
+def test_a_default_that_is_no_reply_and_no_model_is_refused(default, words):
+    with pytest.raises(UsageError, match=words):
+        Replay(FROZEN, default=default)

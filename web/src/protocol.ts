@@ -32,6 +32,8 @@ export interface Manifest {
   /** Markdown. */
   greeting?: string;
   suggestions: string[];
+  /** Those of them that a recording plays only after another. */
+  laterSuggestions?: string[];
   /** Whether the site ships a recording, and so may be a demo that takes no files. */
   hasRecording?: boolean;
   /** What the visitor may choose from: "provider:name", or "provider:*" for any of its models. */

@@ -49,6 +49,7 @@ const NOT_WHEN_ISOLATED: Partial<Manifest> = {
   signInScript: undefined,
   local: null,
   hasRecording: false,
+  laterSuggestions: [],
 };
 
 /** Set once their chunk has come. Until then, its style sheet is empty. */

@@ -3,17 +3,20 @@
 import json
 import re
 from base64 import b64encode
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
 from py_agent.errors import UsageError
 from py_agent.log.entries import ApprovalEntry, QueuedEntry
+from py_agent.log.export import with_whole_replies
 from py_agent.log.history import logged_history
-from py_agent.log.journal import Journal
-from py_agent.messages import Data
+from py_agent.loop.conversation_scope import ConversationScope
+from py_agent.messages import Data, ProposalOutcome, ToolMessage
+from py_agent.model import LoggedHistory
 from py_agent.providers.exchanges import ExchangeReader, Paces
 from py_agent.providers.recording import FORMAT, VERSION, Exchange, RecordedFile
+from py_agent.schema.forms import MASK, passwords_in
 from py_agent.toolkit import secrets
 
 #: Every visitor downloads a recording before the first reply.
@@ -32,11 +35,12 @@ class Recording(Data):
     warnings: tuple[str, ...]
 
 
-async def record(journal: Journal, paces: Paces) -> Recording:
+async def record(scope: ConversationScope, paces: Paces) -> Recording:
     """Every branch, the current one first. Raises `UsageError` for a file that cannot go in."""
-    warnings: list[str] = []
-    exchanges = _exchanges(journal, paces, warnings)
-    passwords = sorted(set(_passwords(journal)), key=len, reverse=True)
+    journal, warnings = scope.journal, list[str]()
+    exchanges = _exchanges(scope, paces, warnings)
+    passwords = [password for each in _passwords(scope).values() for password in each]
+    passwords.sort(key=len, reverse=True)
     size = 0
     for file in (file for exchange in exchanges for file in exchange.files):
         async with journal.lock:
@@ -49,7 +53,7 @@ async def record(journal: Journal, paces: Paces) -> Recording:
         _fill(file, content)
     data = {"format": FORMAT, "version": VERSION, "exchanges": _as_json(exchanges, passwords)}
     text = json.dumps(data, indent=2, ensure_ascii=False) + "\n"
-    warnings += _shadowed(exchanges)
+    warnings += _unplayable_branches(exchanges)
     return Recording(text if exchanges else "", tuple(dict.fromkeys(warnings)))
 
 
@@ -66,15 +70,23 @@ def check_file(name: str, content: bytes, total: int) -> None:
         raise UsageError(f"{name} has an API key in it, so it cannot go in a recording.")
 
 
-def _exchanges(journal: Journal, paces: Paces, warnings: list[str]) -> list[Exchange]:
-    tree = journal.tree
+def _exchanges(scope: ConversationScope, paces: Paces, warnings: list[str]) -> list[Exchange]:
+    tree, passwords = scope.journal.tree, _passwords(scope)
+    with_output = [name for name, agent in scope.team.items() if agent.output is not None]
     queued = (each for each in tree.entries if isinstance(each, QueuedEntry))
     steering = {each.message.id for each in queued if each.kind == "steer"}
     leaves = [node for node in tree.leaf.path()[0].subtree() if not node.children]
     # By their content, as branches share their beginnings.
     found: dict[str, Exchange] = {}
     for leaf in sorted(leaves, key=lambda node: (node is tree.leaf, node.changed), reverse=True):
-        history = logged_history(journal, leaf)
+        history = logged_history(scope.journal, leaf)
+        if _has_lost_password(history, passwords):
+            warnings.append(
+                "A branch was left out, as a tool got a password before the page reloaded, and "
+                "a reply may quote it. Have that part of the conversation again, and save."
+            )
+            continue
+        history.threads[""] = with_whole_replies(history.threads[""], with_output)
         reader = ExchangeReader(history, lambda _, message: message.id in steering, paces)
         follows, unanswered = None, list[RecordedFile]()
         for exchange in reader.read():
@@ -93,7 +105,7 @@ def _exchanges(journal: Journal, paces: Paces, warnings: list[str]) -> list[Exch
     return list(found.values())
 
 
-def _shadowed(exchanges: list[Exchange]) -> Iterator[str]:
+def _unplayable_branches(exchanges: list[Exchange]) -> Iterator[str]:
     """Of two branches that part at a reply, and not at an outcome, only the first can play."""
     for place, exchange in enumerate(exchanges):
         for other in exchanges[:place]:
@@ -121,23 +133,25 @@ def _fill(file: RecordedFile, content: bytes) -> None:
         file.data = b64encode(content).decode()
 
 
-def _passwords(journal: Journal) -> Iterator[str]:
-    """Their outcomes are masked already, but a model that was given one may have repeated it."""
-    decisions = journal.tree.totals.decisions
-    for entry in journal.tree.entries:
-        if isinstance(entry, ApprovalEntry) and entry.schema and entry.call.id in decisions:
-            yield from _passwords_in(entry.schema, decisions[entry.call.id].value)
+def _passwords(scope: ConversationScope) -> dict[str, list[str]]:
+    """By call. Their outcomes are masked, but a model that was given one may have repeated it."""
+    found, tree = dict(scope.passwords), scope.journal.tree
+    for entry in tree.entries:
+        if isinstance(entry, ApprovalEntry) and entry.schema:
+            decision = tree.totals.decisions.get(entry.call.id)
+            found[entry.call.id] = passwords_in(entry.schema, decision and decision.value)
+    return found
 
 
-def _passwords_in(schema: Any, answer: Any) -> Iterator[str]:
-    if isinstance(answer, dict):
-        for name, value in answer.items():
-            yield from _passwords_in(schema.get("properties", {}).get(name, {}), value)
-    elif isinstance(answer, list):
-        for value in answer:
-            yield from _passwords_in(schema.get("items", {}), value)
-    elif answer and schema.get("format") == "password":
-        yield str(answer)
+def _has_lost_password(history: LoggedHistory, known: Container[str]) -> bool:
+    """The log does not keep an answer to `ctx.ask` that is a password, so a reload forgets it."""
+    for message in (each for thread in history.threads.values() for each in thread):
+        result = message.proposal if message.role == "user" else message
+        if not isinstance(result, ToolMessage | ProposalOutcome):
+            continue
+        if result.call_id not in known and MASK in repr(result.asked):
+            return True
+    return False
 
 
 def _as_json(value: Any, passwords: list[str]) -> Any:

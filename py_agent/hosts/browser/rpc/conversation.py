@@ -159,7 +159,7 @@ class ConversationMethods:
         from py_agent.hosts.browser.dev.setup import requests
 
         paces = requests.stopwatches[self._conversation.id].paces
-        return (await record(self._journal, paces)).to_json()
+        return (await record(self._conversation.scope, paces)).to_json()
 
     def relay_model(self, traits: JsonObject) -> None:
         """Only under `in_browser`."""

@@ -4,7 +4,7 @@ import { when } from "lit/directives/when.js";
 import { html, nothing } from "lit/html.js";
 import { submit } from "../actions/composer.ts";
 import { cancelLeaving, confirmLeaving, saveAgain } from "../actions/history.ts";
-import { isLoading } from "../state/state.ts";
+import { isEmpty, isLoading } from "../state/state.ts";
 import { composer } from "./composer.ts";
 import { button, singleClick } from "./controls.ts";
 import { transferProgress } from "./history.ts";
@@ -91,7 +91,9 @@ function taskList({ state: { transcript }, say }: View) {
 }
 
 export function suggestions({ state, store }: View) {
-  const buttons = state.manifest?.suggestions.map((suggestion) => {
+  const tooSoon = (isEmpty(state) && state.manifest?.laterSuggestions) || [];
+  const offered = state.manifest?.suggestions.filter((each) => !tooSoon.includes(each));
+  const buttons = offered?.map((suggestion) => {
     const send = singleClick(() => submit(store, { suggestion }));
     return html`<button class="button" part="suggestion" dir="auto" @click=${send}>${suggestion}</button>`;
   });
