@@ -15,7 +15,8 @@ function select(chosen) {
 function selectByUrl() {
   const link = new URLSearchParams(location.hash.slice(1));
   const name = history.state?.example ?? (link.has("py-agent") ? link.get("in") : undefined);
-  if (name !== undefined) select(tabs.find((tab) => tab.name === name) ?? tabs[0]);
+  const current = tabs.find((tab) => tab.ariaSelected === "true");
+  select(name === undefined ? current : (tabs.find((tab) => tab.name === name) ?? tabs[0]));
 }
 
 for (const [place, tab] of tabs.entries()) {

@@ -1,6 +1,7 @@
 """Runs an agent file and finds its agents."""
 
 import importlib.util
+import re
 import sys
 import traceback
 from importlib.machinery import SourceFileLoader
@@ -8,6 +9,13 @@ from pathlib import Path
 
 from py_agent.agent import Agent, roster
 from py_agent.errors import UsageError
+
+#: How the top level fails when it tries to run a conversation.
+_WAITS = re.compile(r"'(await|async for|async with)' outside|stack switch|running event loop")
+_ONLY_DEFINE = (
+    "An agent file only defines `agent`, and the chat talks to it. Remove the lines that run it, "
+    "and use `await` only inside an async function."
+)
 
 
 class AgentFileError(UsageError):
@@ -27,7 +35,8 @@ def load_agents(path: Path) -> list[Agent]:
     try:
         loader.exec_module(module)
     except (Exception, SystemExit) as error:
-        raise AgentFileError(_authors_traceback(error, path.parent)) from None
+        advice = f"\n{_ONLY_DEFINE}" if _WAITS.search(str(error)) else ""
+        raise AgentFileError(_authors_traceback(error, path.parent) + advice) from None
     found = getattr(module, "agents", None) or [getattr(module, "agent", None)]
     if not isinstance(found, list | tuple) or not all(isinstance(a, Agent) for a in found):
         raise AgentFileError(

@@ -154,6 +154,7 @@ def test_a_run_of_the_analyst_is_saved_and_plays_from_one_file_offline(site, tmp
             chat.button("Continue without a key").click()
             add_up(page)
             chat.idle()
+            assert chat.element.bounding_box()["width"] > 0.9 * page.viewport_size["width"]
             page.get_by_role("button", name="Inspect").click()
             page.get_by_role("button", name="Save as recording").click()
             status = page.get_by_role("complementary").get_by_role("status")

@@ -81,6 +81,8 @@ def test_run_starts_the_edited_agent_with_all_its_parts(playground, page):
     [
         ("def broken(:", "SyntaxError"),
         ("import pandas.io", "does not have pandas. To use it, download agent.py"),
+        ("await agent", "An agent file only defines `agent`"),
+        ("name = input()", "has no terminal"),
         ("from py_agent.plugins import Site", "download agent.py and build it locally"),
     ],
 )
@@ -104,10 +106,10 @@ def test_a_bad_script_block_points_at_its_line(playground):
 
 
 def test_no_print_is_lost_and_stop_ends_a_loop_that_prints(playground):
-    playground.run(f"for n in range(1000): print(n)\n{DOUBLER}")
-    expect(playground.output).to_contain_text("999")
-    printed = "\n".join(playground.output.locator("pre").all_text_contents())
-    assert printed.split() == list(map(str, range(1000)))
+    playground.run("for n in range(3000): print(n)\n1 / 0")
+    expect(playground.output).to_contain_text("ZeroDivisionError")
+    printed = "\n".join(playground.output.locator("pre").all_text_contents()[:-1])
+    assert printed.split() == list(map(str, range(3000)))
 
     playground.run("while True: print('<b>again')")
     expect(playground.output).to_contain_text("[...]")
@@ -149,10 +151,43 @@ def test_a_link_is_shown_and_not_run_and_keeps_the_readers_own_edit(built, playg
     playground.write("# Theirs, edited")
     page.reload()
     expect(playground.editor).to_have_text("# Theirs, edited")
+    expect(playground.notice).to_contain_text("You have edited it")
+    playground.press("Reset")
+    assert playground.download() == TRIPLER
     expect(page.locator("py-agent-chat, iframe")).to_have_count(0)
+
     playground.press("Close the link")
-    expect(playground.editor).to_have_text("# Mine")
-    assert page.url == built.url
+    playground.editor.press("ControlOrMeta+z")
+    assert (playground.download(), page.url) == ("# Mine", built.url)
+    for leave in (page.go_back, lambda: playground.press("Reset")):
+        page.goto(link)
+        expect(playground.editor).to_contain_text("três")
+        playground.editor.press("ControlOrMeta+z")
+        assert playground.download() == TRIPLER
+        leave()
+        expect(playground.editor).to_have_text("# Mine")
+
+
+def test_two_tabs_edit_one_text(built, playground, page):
+    other = Playground(page.context.new_page(), built.url)
+    expect(other.editor).to_be_visible()
+    playground.write("# One")
+    expect(other.editor).to_have_text("# One")
+    other.editor.press("End")
+    other.editor.press_sequentially(", two")
+    expect(playground.editor).to_have_text("# One, two")
+
+    page.reload()
+    expect(playground.editor).to_have_text("# One, two")
+
+
+def test_a_local_model_is_refused_and_stores_nothing(site, page):
+    source = 'from py_agent import Agent\nagent = Agent("local:someone/repo/model.gguf")\n'
+    chat = Playground(page, site.build(source, playground=True).url).chat
+    chat.send("Hi")
+
+    expect(chat.part("error")).to_contain_text("A Local model cannot run here")
+    assert not [name for name in page.evaluate("caches.keys()") if "model" in name]
 
 
 def test_a_link_that_is_damaged_or_too_large_says_so_and_changes_nothing(built, playground, page):
@@ -241,3 +276,27 @@ def test_a_single_file_has_a_playground_too(site, page):
     page.context.set_offline(True)
 
     Playground(page, (site.folder / "index.html").as_uri()).ask("4", "Result: 8")
+
+
+@pytest.mark.exhaustive
+@pytest.mark.first_visit
+def test_every_engine_runs_a_tool_from_a_link_with_the_host_gone(site, any_page):
+    page, root = any_page, "document.querySelector('py-agent-playground').shadowRoot"
+    chat = f"{root}.querySelector('py-agent-chat')"
+
+    def run_and_ask():
+        page.wait_for_function(f"!!{root}?.querySelector('.linked')")
+        page.evaluate(f"{root}.querySelector('.primary').click()")
+        page.wait_for_function(f"!!{chat}?.conversation")
+        return page.evaluate(f"{chat}.conversation.send('4').result.then(({{ text }}) => text)")
+
+    site.build(
+        "# /// script\n# [tool.py-agent]\n# offline = true\n# ///\n" + DOUBLER, playground=True
+    )
+    page.goto(site.url + fragment(TRIPLER))
+    assert run_and_ask() == "Result: 12"
+    until(lambda: page.evaluate("!!navigator.serviceWorker.controller"), "it to be stored")
+
+    site.intercept = lambda exchange: exchange.reply(b"", status=503) or True
+    page.reload()
+    assert run_and_ask() == "Result: 12"

@@ -1,11 +1,12 @@
 """Imports the author's file, or the source that replaces it, in the worker or the tool sandbox."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from py_agent import plugins, providers
 from py_agent.agent import Agent
@@ -58,7 +59,13 @@ def agents() -> list[Agent]:
         return load_agents(Path("/app", app()["entry"]))
     Path(_GIVEN_FILE).write_bytes(_SOURCE.read_bytes())
     sys.meta_path.append(_NotShipped())
+    sys.stdin = _NoTerminal()
     return load_agents(Path(_GIVEN_FILE))
+
+
+class _NoTerminal(io.StringIO):
+    def readline(self, *_: object) -> NoReturn:
+        raise OSError("A browser has no terminal to read. In an async tool, use `await ctx.ask()`.")
 
 
 class _NotShipped:

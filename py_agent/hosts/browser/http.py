@@ -35,7 +35,9 @@ _EXPLANATIONS = {
 
 
 def failure(cause: str, url: str) -> NetworkError:
-    message = _EXPLANATIONS[cause].format(origin=origin_of(url), page=bridge.origin)
+    # So it is for a file on disk, and for isolated code.
+    page = "all origins, which this page needs" if bridge.origin == "null" else bridge.origin
+    message = _EXPLANATIONS[cause].format(origin=origin_of(url), page=page)
     return NetworkError(message, cause="cors" if cause == "cors_or_unreachable" else cause)
 
 

@@ -13,52 +13,62 @@ from py_agent.hosts.browser.app import is_isolated
 
 _APP = "/app/"
 _LONGEST = 20_000
-#: Far below the rate at which the agent worker ends a sandbox.
-_MOST_IN_A_SECOND = 200
+#: Below the rate at which the agent worker ends a sandbox.
+_BURST, _MOST_IN_A_SECOND = 1200, 200
 _OWN_FRAME = re.compile(r'(?m)^  File "[^"]*py_agent/[^"]*", line .*\n(?:    .*\n)*')
 
 
-def capture(send: Callable[..., None]) -> None:
-    """`send` is given `text` and `place`."""
+def capture(send: Callable[..., None]) -> Callable[[], None]:
+    """`send` is given `text` and `place`. Returns what sends all that is being held back."""
     limited = _Limited(send)
     out, errors = _Copying(sys.stdout, limited), _Copying(sys.stderr, limited)
     out.other, errors.other = errors, out
     sys.stdout, sys.stderr = cast(TextIO, out), cast(TextIO, errors)
 
+    def flush() -> None:
+        out.pass_on()
+        errors.pass_on()
+        limited.release()
+
+    return flush
+
 
 class _Limited:
-    """Past a rate, joins the rest of each second's lines into one report."""
+    """After a burst, joins each second's lines into one report."""
 
     def __init__(self, send: Callable[..., None]) -> None:
         self._send = send
-        self._since = 0.0
-        self._count = 0
+        self._left: float = _BURST
+        self._checked = self._held_since = time.monotonic()
         self._held: list[str] = []
         self._held_place = ""
 
     def __call__(self, text: str, place: str) -> None:
-        if time.monotonic() - self._since > 1:
-            self._since, self._count = time.monotonic(), 0
-            self._release()
+        now = time.monotonic()
+        self._left = min(_BURST, self._left + (now - self._checked) * _MOST_IN_A_SECOND)
+        self._checked = now
+        if now - self._held_since > 1:
+            self.release()
         is_traceback = "Traceback (most recent call last):" in text
         # A tool that prints in a loop and then fails must still show why.
-        if self._count < _MOST_IN_A_SECOND * (2 if is_traceback else 1):
-            self._count += 1
-            self._release()
+        has_room = self._left > 0 and not self._held
+        if has_room or (is_traceback and self._left > -_MOST_IN_A_SECOND):
+            self.release()
             self._report(text, "" if is_traceback else place)
             return
         if not self._held:
-            self._held_place = place
+            self._held_place, self._held_since = place, now
             with suppress(RuntimeError):
-                asyncio.get_running_loop().call_later(1, self._release)
+                asyncio.get_running_loop().call_later(1, self.release)
         self._held.append(text)
 
-    def _release(self) -> None:
+    def release(self) -> None:
         if self._held:
             text, self._held = "\n".join(self._held), []
             self._report(text, self._held_place)
 
     def _report(self, text: str, place: str) -> None:
+        self._left -= 1
         if len(text) > _LONGEST:
             text = f"{text[: _LONGEST // 2]}\n[...]\n{text[-_LONGEST // 2 :]}"
         text = _OWN_FRAME.sub("", text).replace(f'File "{_APP}', 'File "')

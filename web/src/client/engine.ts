@@ -152,7 +152,7 @@ export class Engine {
     const startupError = (error: Error) => this.hasStarted || this.close(error);
     if (this.#isIsolated) {
       const on = { startupError, breach: (error: Error) => this.close(error) };
-      this.#worker = startIsolatedWorker(script, this.#isolatedApi(downloads), this.closed, on);
+      this.#worker = startIsolatedWorker(script, this.#apiForAnyCode(downloads), this.closed, on);
     } else {
       const api = { ...this.#pageApi(downloads), precompiled: async () => precompiled };
       this.#worker = startWorker(script, api, this.closed, startupError);
@@ -190,7 +190,8 @@ export class Engine {
     return (json: string) => this.#worker.tell("dispatch", id, json);
   }
 
-  #isolatedApi(downloads: StartAssets): IsolatedApi {
+  /** A stranger's code may call these, with any arguments. */
+  #apiForAnyCode(downloads: StartAssets): IsolatedApi {
     return {
       events: (json) => {
         for (const { handle, event } of JSON.parse(json)) this.#receive(handle, event);
@@ -229,7 +230,7 @@ export class Engine {
       this.#closeIfOutdated,
     );
     return {
-      ...this.#isolatedApi(downloads),
+      ...this.#apiForAnyCode(downloads),
       outdated: () => {
         this.close(outdated());
         refreshScript();

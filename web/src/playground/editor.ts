@@ -14,7 +14,7 @@ import {
   indentUnit,
   syntaxHighlighting,
 } from "@codemirror/language";
-import { StateEffect, StateField } from "@codemirror/state";
+import { EditorState, type Extension, StateEffect, StateField } from "@codemirror/state";
 import {
   Decoration,
   EditorView,
@@ -58,37 +58,35 @@ const hangingIndents = EditorView.decorations.of(({ state: { doc }, viewport }) 
 /** Lives as long as its playground. */
 export class Editor {
   #view: EditorView;
+  #extensions: Extension;
 
   constructor(text: string, root: ShadowRoot, on: { change(): void; run(): void }) {
     const run = () => {
       on.run();
       return true;
     };
-    this.#view = new EditorView({
-      doc: text,
-      root,
-      extensions: [
-        pythonLanguage,
-        syntaxHighlighting(CLASSES),
-        indentUnit.of("    "),
-        indentOnInput(),
-        bracketMatching(),
-        lineNumbers(),
-        history(),
-        // With these two, a link's code cannot hide off to the side or behind control characters.
-        EditorView.lineWrapping,
-        highlightSpecialChars(),
-        hangingIndents,
-        fault,
-        keymap.of([{ key: "Mod-Enter", run }, indentWithTab, ...defaultKeymap, ...historyKeymap]),
-        EditorView.contentAttributes.of({
-          "aria-label": "agent.py",
-          "aria-description": "Tab indents. To leave the editor, press Escape and then Tab.",
-          tabindex: "0",
-        }),
-        EditorView.updateListener.of(({ docChanged }) => docChanged && on.change()),
-      ],
-    });
+    this.#extensions = [
+      pythonLanguage,
+      syntaxHighlighting(CLASSES),
+      indentUnit.of("    "),
+      indentOnInput(),
+      bracketMatching(),
+      lineNumbers(),
+      history(),
+      // With these two, a link's code cannot hide off to the side or behind control characters.
+      EditorView.lineWrapping,
+      highlightSpecialChars(),
+      hangingIndents,
+      fault,
+      keymap.of([{ key: "Mod-Enter", run }, indentWithTab, ...defaultKeymap, ...historyKeymap]),
+      EditorView.contentAttributes.of({
+        "aria-label": "agent.py",
+        "aria-description": "Tab indents. To leave the editor, press Escape and then Tab.",
+        tabindex: "0",
+      }),
+      EditorView.updateListener.of(({ docChanged }) => docChanged && on.change()),
+    ];
+    this.#view = new EditorView({ doc: text, root, extensions: this.#extensions });
   }
 
   get element() {
@@ -99,12 +97,17 @@ export class Editor {
     return this.#view.state.doc.toString();
   }
 
+  /** Another document, from which Undo cannot get back to this one. */
+  open(doc: string) {
+    this.#view.setState(EditorState.create({ doc, extensions: this.#extensions }));
+    this.#view.scrollDOM.scrollTop = 0;
+  }
+
   /** As one step that can be undone. */
   replace(insert: string) {
     if (insert === this.text) return;
     const changes = { from: 0, to: this.#view.state.doc.length, insert };
     this.#view.dispatch({ changes, annotations: isolateHistory.of("full") });
-    this.#view.scrollDOM.scrollTop = 0;
   }
 
   undo() {

@@ -8,17 +8,17 @@ export const fingerprint = (text: string) => adler32(new TextEncoder().encode(te
 
 /** One playground's edit of the page's own code or, given a `link`, of that link's. */
 export class Edit {
-  #key: string;
+  readonly key: string;
 
   constructor(name: string, link?: string) {
     const page = location.pathname.replace(/\/index\.html$/, "/");
     const parts = link === undefined ? [page, name] : [page, name, fingerprint(link)];
-    this.#key = PREFIX + JSON.stringify(parts);
+    this.key = PREFIX + JSON.stringify(parts);
   }
 
   read() {
     try {
-      return localStorage.getItem(this.#key);
+      return localStorage.getItem(this.key);
     } catch {
       return null;
     }
@@ -27,8 +27,8 @@ export class Edit {
   /** Null removes it. False if the browser would not keep it. */
   write(text: string | null) {
     try {
-      if (text === null) localStorage.removeItem(this.#key);
-      else localStorage.setItem(this.#key, text);
+      if (text === null) localStorage.removeItem(this.key);
+      else localStorage.setItem(this.key, text);
       return true;
     } catch {
       return text === null;

@@ -45,6 +45,8 @@ export class PlaygroundElement extends LitElement {
   /** The code of the link that is open. An edit of it is kept apart from an edit of the original. */
   #linked?: string;
   #notice?: Notice;
+  /** Set while it takes another tab's text. Saving that could undo what that tab has typed since. */
+  #isFollowing = false;
 
   connectedCallback() {
     super.connectedCallback();
@@ -54,13 +56,23 @@ export class PlaygroundElement extends LitElement {
     this.#opened ??= Promise.resolve()
       .then(() => this.#open())
       .catch((error) => this.#say({ text: messageOf(error), isError: true }));
-    addEventListener("hashchange", () => this.#followLink(), { signal: this.#attached.signal });
+    const { signal } = this.#attached;
+    // A link to a place on the page leaves the code as it is.
+    const followUrl = () => (location.hash ? this.#followLink() : this.#show(undefined));
+    addEventListener("hashchange", followUrl, { signal });
+    addEventListener("storage", (event) => this.#followOtherTab(event), { signal });
   }
 
   disconnectedCallback() {
     super.disconnectedCallback();
     playgrounds.delete(this);
     this.#attached?.abort();
+  }
+
+  /** Code may print far more often than a frame is drawn. */
+  protected async scheduleUpdate() {
+    if (this.#runner?.rows.length) await new Promise(requestAnimationFrame);
+    super.scheduleUpdate();
   }
 
   protected render() {
@@ -71,7 +83,7 @@ export class PlaygroundElement extends LitElement {
       editor,
       runner,
       notice: this.#notice,
-      isLinked: this.#linked !== undefined,
+      linked: this.#linked,
       run: () => this.#run(),
       reset: () => this.#reset(),
       share: () => this.#share(),
@@ -83,6 +95,14 @@ export class PlaygroundElement extends LitElement {
 
   get #own() {
     return this.querySelector("pre")?.textContent ?? undefined;
+  }
+
+  get #edit() {
+    return new Edit(this.#name, this.#linked);
+  }
+
+  get #unedited() {
+    return this.#linked ?? this.#original;
   }
 
   /** Without an id, its code names it, so that adding another above it moves no edit. */
@@ -148,14 +168,22 @@ export class PlaygroundElement extends LitElement {
     if (linked === this.#linked) return;
     this.#linked = linked;
     this.#runner?.clear();
-    this.#editor?.replace(new Edit(this.#name, linked).read() ?? linked ?? this.#original);
+    this.#editor?.open(this.#edit.read() ?? this.#unedited);
     this.#say(undefined);
+    this.#offerIfOriginal();
+  }
+
+  /** Otherwise the next key in this tab would overwrite that one's work. */
+  #followOtherTab({ key, newValue }: StorageEvent) {
+    if (key !== this.#edit.key) return;
+    this.#isFollowing = true;
+    this.#editor?.replace(newValue ?? this.#unedited);
+    this.#isFollowing = false;
   }
 
   #closeLink() {
     if (this.#isLinkedTo()) dropLink();
     this.#show(undefined);
-    this.#offerIfOriginal();
   }
 
   #offerIfOriginal() {
@@ -166,15 +194,14 @@ export class PlaygroundElement extends LitElement {
 
   #noteChange() {
     const text = this.#editor?.text ?? "";
-    const isEdited = text !== (this.#linked ?? this.#original);
-    const isKept = new Edit(this.#name, this.#linked).write(isEdited ? text : null);
+    const isKept = this.#isFollowing || this.#edit.write(text === this.#unedited ? null : text);
     // After a reload, the link that the reader made would hide this later edit.
     if (this.#linked === undefined && this.#isLinkedTo()) dropLink();
     if (this.#runner?.phase === "offered") this.#runner.clear();
     this.#say(isKept ? undefined : { text: NOT_KEPT, isError: true });
   }
 
-  async #run() {
+  #run() {
     if (!this.#editor || !this.#runner) return;
     this.#editor.markFault();
     this.#runner.run(this.#editor.text);
@@ -187,9 +214,10 @@ export class PlaygroundElement extends LitElement {
   #reset() {
     const editor = this.#editor;
     if (!editor) return;
-    this.#closeLink();
-    const wasEdited = editor.text !== this.#original;
-    editor.replace(this.#original);
+    const wasEdited = editor.text !== this.#unedited;
+    // It undoes only what is on show, so never an edit that a link is covering.
+    if (!wasEdited && this.#linked !== undefined) return this.#closeLink();
+    editor.replace(this.#unedited);
     this.#runner?.clear();
     this.#offerIfOriginal();
     if (wasEdited) this.#say({ text: "This is the original code.", undo: () => editor.undo() });
@@ -200,7 +228,10 @@ export class PlaygroundElement extends LitElement {
     try {
       const link = await linkTo(text, playgrounds.size > 1 ? this.#name : undefined);
       history.replaceState(history.state, "", link);
-      if (this.#linked !== undefined) this.#linked = text;
+      if (this.#linked !== undefined) {
+        this.#linked = text;
+        this.#edit.write(null);
+      }
       this.#say({ text: "Copy this link.", link });
       // Not every page may use the clipboard.
       const copied = () => this.#say({ text: "Link copied.", link });

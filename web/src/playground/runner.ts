@@ -7,7 +7,7 @@ import { builtNeeds, settingsOf, welcomeOf } from "./script-block.ts";
 
 /** Each takes a Python or two, which a phone has little room for. */
 const MOST_RUNNING = 3;
-const MOST_ROWS = 500;
+const MOST_ROWS = 2000;
 const MOST_CHARACTERS = 25_000;
 const WORDS = {
   // The origin comes last, as the code chooses its text.

@@ -17,7 +17,8 @@ interface View {
   editor?: Editor;
   runner?: Runner;
   notice?: Notice;
-  isLinked: boolean;
+  /** The code of the link that is open. */
+  linked?: string;
   run(): void;
   reset(): void;
   share(): void;
@@ -30,7 +31,7 @@ const STANDING_IN: Partial<Record<Runner["phase"], string>> = {
   waiting: "Press Run to chat with this agent.",
   stopped: "Stopped. Press Run to start again.",
   evicted: "Stopped, to leave room for the others on this page. Press Run to start again.",
-  failed: "The code raised an error. Mend it, and press Run.",
+  failed: "The code could not start. Fix it, and press Run.",
 };
 
 const button = (label: string, press: () => void, kind = "") =>
@@ -46,7 +47,7 @@ export function playgroundView(view: View) {
   return html`<div class="root"><div class="panes" part="frame">
     <div class="code" @keydown=${keepFromPage} @keyup=${keepFromPage} @keypress=${keepFromPage}>
       ${toolbar(view)}
-      ${when(view.isLinked, () => linkWarning(view))}
+      ${when(view.linked !== undefined, () => linkWarning(view))}
       <div aria-live="polite">${when(view.notice, (notice) => noticeBar(view, notice))}</div>
       <div class="editor" part="editor">${editor?.element}</div>
       ${when(runner?.rows.length, () => output(view))}
@@ -71,8 +72,11 @@ function toolbar(view: View) {
 }
 
 function linkWarning(view: View) {
+  const { editor, runner, linked } = view;
+  let advice = runner?.phase === "waiting" ? "Read it before you press Run." : "";
+  if (editor?.text !== linked) advice = "You have edited it, and Reset restores it.";
   return html`<div class="notice linked" part="notice" role="status">
-    <p>This code came from a link. Read it before you press Run.</p>
+    <p>This code came from a link. ${advice}</p>
     ${button("Close the link", view.closeLink, "outlined")}
   </div>`;
 }

@@ -6,7 +6,8 @@ import { Channel } from "../channel.ts";
 type Init = Pick<RequestInit, "method" | "mode" | "redirect" | "cache"> & {
   headers: [string, string][];
 };
-type Head = Pick<Response, "status" | "type"> & Pick<Init, "headers"> & { hasBody: boolean };
+type Head = Pick<Response, "status" | "statusText" | "type" | "url" | "redirected"> &
+  Pick<Init, "headers"> & { hasBody: boolean };
 
 type RelayApi = {
   send(id: number, url: string, init: Init, body: ArrayBuffer): Promise<Head>;
@@ -29,8 +30,9 @@ export function serveRequests(port: MessagePort) {
       );
       const reader = response.body?.getReader();
       if (reader) open.set(id, { stop, reader });
-      const { status, type } = response;
-      return { status, type, headers: [...response.headers], hasBody: Boolean(reader) };
+      const { status, statusText, type, redirected } = response;
+      const head = { status, statusText, type, url: response.url, redirected };
+      return { ...head, headers: [...response.headers], hasBody: Boolean(reader) };
     },
     async read(id) {
       const chunk = (await open.get(id)?.reader?.read())?.value;
@@ -67,7 +69,7 @@ export function relayedFetch(connect: (port: MessagePort) => Promise<void>): typ
     signal?.throwIfAborted();
     signal?.addEventListener("abort", abort);
     const init = { method, mode, redirect, cache, headers: [...request.headers] };
-    const { status, type, headers, hasBody } = await channel.call("send", id, url, init, bytes);
+    const { headers, hasBody, ...head } = await channel.call("send", id, url, init, bytes);
     const body = new ReadableStream({
       async pull(stream) {
         const chunk = await channel.call("read", id);
@@ -77,11 +79,14 @@ export function relayedFetch(connect: (port: MessagePort) => Promise<void>): typ
       },
       cancel: abort,
     });
-    // An opaque answer has no status, and only the error has none among those that can be made.
+    const { status } = head;
     const isEmpty = !hasBody || [204, 205, 304].includes(status);
+    // An opaque answer has no status, which only an error can be made without.
     const response = status
       ? new Response(isEmpty ? null : body, { status, headers })
       : Response.error();
-    return Object.defineProperty(response, "type", { value: type });
+    for (const [name, value] of Object.entries(head))
+      Object.defineProperty(response, name, { value });
+    return response;
   };
 }

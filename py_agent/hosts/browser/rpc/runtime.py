@@ -43,10 +43,17 @@ class RuntimeMethods:
         self._handles = count(RUNTIME + 1)
 
     def load_agents(self) -> Team:
-        if shows_output():
-            from py_agent.hosts.browser import output
+        if not shows_output():
+            return self._load_team()
+        from py_agent.hosts.browser.output import capture
 
-            output.capture(lambda **fields: bridge.dev_output(jsonio.dumps(secrets.scrub(fields))))
+        flush = capture(lambda **fields: bridge.dev_output(jsonio.dumps(secrets.scrub(fields))))
+        try:
+            return self._load_team()
+        finally:
+            flush()
+
+    def _load_team(self) -> Team:
         if is_dev() and not is_isolated():
             from py_agent.hosts.browser.dev import setup
 
