@@ -9,6 +9,7 @@ from tests.support import chat_server
 from tests.support.browser import ask, start
 from tests.support.firefox import until
 from tests.support.puppet import agent_file, as_agent, call, new_conversation, prompt
+from tests.support.reach import PROBE
 
 pytestmark = pytest.mark.all_engines
 
@@ -137,24 +138,11 @@ def test_a_tool_never_imports_what_a_model_wrote(page):
 
 def test_the_page_and_its_storage_are_out_of_reach(page):
     page.evaluate("document.cookie = 'session=1'")
-    probe = """
-async def attempt(reach):
-    try:
-        return bool(await reach())
-    except Exception:
-        return False
-
+    probe = f"""{PROBE}
 async def databases():
     return any("py-agent" in each.name for each in await js.indexedDB.databases())
 
-async def caches():
-    return len(await js.caches.keys())
-
-async def locks():
-    return len((await js.navigator.locks.query()).held)
-
-found = [f.__name__ for f in (databases, caches, locks) if await attempt(f)]
-found + [n for n in ("document", "parent", "localStorage", "cookieStore") if hasattr(js, n)]
+await reached(databases, caches, locks)
 """
 
     assert json.loads(call(page, "outside", code=probe)["content"]) == [

@@ -14,7 +14,15 @@ from py_agent.build.runtime import Runtime
 from tests.support.browser import documented_policy
 from tests.support.chat import violations
 from tests.support.firefox import until
-from tests.support.playground import DOUBLER, Playground, course_page, fragment, source_in
+from tests.support.playground import (
+    CHAT,
+    DOUBLER,
+    SHADOW,
+    Playground,
+    course_page,
+    fragment,
+    source_in,
+)
 
 TRIPLER = DOUBLER.replace("* 2", "* 3  # “três” 三")
 FROZEN = json.loads(Path(__file__).with_name("playground-v1.json").read_text())
@@ -281,14 +289,13 @@ def test_a_single_file_has_a_playground_too(site, page):
 @pytest.mark.exhaustive
 @pytest.mark.first_visit
 def test_every_engine_runs_a_tool_from_a_link_with_the_host_gone(site, any_page):
-    page, root = any_page, "document.querySelector('py-agent-playground').shadowRoot"
-    chat = f"{root}.querySelector('py-agent-chat')"
+    page = any_page
 
     def run_and_ask():
-        page.wait_for_function(f"!!{root}?.querySelector('.linked')")
-        page.evaluate(f"{root}.querySelector('.primary').click()")
-        page.wait_for_function(f"!!{chat}?.conversation")
-        return page.evaluate(f"{chat}.conversation.send('4').result.then(({{ text }}) => text)")
+        page.wait_for_function(f"!!{SHADOW}?.querySelector('.linked')")
+        page.evaluate(f"{SHADOW}.querySelector('.primary').click()")
+        page.wait_for_function(f"!!{CHAT}?.conversation")
+        return page.evaluate(f"{CHAT}.conversation.send('4').result.then(({{ text }}) => text)")
 
     site.build(
         "# /// script\n# [tool.py-agent]\n# offline = true\n# ///\n" + DOUBLER, playground=True

@@ -8,8 +8,9 @@ from tests.support import chat_server
 from tests.support.browser import STORED_URLS, ask, start
 from tests.support.chat import CONVERSE, ELEMENT, host_page
 from tests.support.firefox import until
-from tests.support.playground import fragment
+from tests.support.playground import CHAT, SHADOW, fragment
 from tests.support.puppet import agent_file, as_agent, call, prompt
+from tests.support.reach import PROBE
 
 pytestmark = pytest.mark.all_engines
 
@@ -52,7 +53,7 @@ STORED = """async () => [
     (await indexedDB.databases()).map(({ name }) => name).sort(),
     (await caches.keys()).sort(),
 ]"""
-SHADOW = f"{ELEMENT}.shadowRoot"
+OWN_CHAT = f"{ELEMENT}.shadowRoot"
 
 
 @pytest.fixture(scope="module")
@@ -70,8 +71,8 @@ def page(world, module_page):
     page.goto(host_page(world, "<py-agent-chat></py-agent-chat>"))
     page.evaluate(CONVERSE, DIARY)
     page.evaluate(f"void (window.keyed = {ELEMENT}.conversation.send('Hi', {{agent: 'keyed'}}))")
-    page.wait_for_function(f"!!{SHADOW}.querySelector('[name=key]')")
-    give_key(page, SHADOW, KEY)
+    page.wait_for_function(f"!!{OWN_CHAT}.querySelector('[name=key]')")
+    give_key(page, OWN_CHAT, KEY)
     assert page.evaluate("keyed.result.then(({ text }) => text)") == "Hi"
     page.evaluate("document.cookie = 'session=1; path=/'")
     page.evaluate("document.cookie = 'strict=1; path=/; samesite=strict'")
@@ -88,6 +89,11 @@ def give_key(page, root, key):
     }}""")
 
 
+def playground_page(world, name):
+    script = f'<script type="module" src="{world.url}playground.js"></script>'
+    return host_page(world, "<py-agent-playground></py-agent-playground>", name, script)
+
+
 def isolate(page, world):
     page.evaluate(
         f"(source) => start({{ ...{PAGE_GIVES}, source }}, {{ id: 'a', context: 'secret' }})",
@@ -101,21 +107,9 @@ def run(page, code):
     return json.loads(end["content"])
 
 
-REACH = """
-async def attempt(reach):
-    try:
-        return bool(await reach())
-    except Exception:
-        return False
-
+REACH = f"""{PROBE}
 async def databases():
     return len(await js.indexedDB.databases())
-
-async def caches():
-    return len(await js.caches.keys())
-
-async def locks():
-    return len((await js.navigator.locks.query()).held)
 
 for fetch in (js.WorkerGlobalScope.prototype.fetch.bind(js.self), js.fetch):
     sent = fetch(SITE + "/cookie", credentials="include", mode="no-cors")
@@ -130,9 +124,7 @@ async def tools():
 async def query():
     return "token" in await bridge.page_url() + bridge.resolve("")
 
-ways = databases, caches, locks, context, tools, query
-found = [way.__name__ for way in ways if await attempt(way)]
-found + [n for n in ("document", "parent", "localStorage", "cookieStore") if hasattr(js, n)]
+await reached(databases, caches, locks, context, tools, query)
 """
 
 
@@ -236,31 +228,28 @@ def test_a_forged_message_or_a_flood_ends_it_and_nothing_else(page, world, name)
 
 
 def test_a_playground_asks_for_a_key_at_each_run_and_stops_an_endless_loop(page, world):
-    root = "document.querySelector('py-agent-playground').shadowRoot"
-    chat = f"{root}.querySelector('py-agent-chat')"
-    script = f'<script type="module" src="{world.url}playground.js"></script>'
-    url = host_page(world, "<py-agent-playground></py-agent-playground>", "play.html", script)
+    url = playground_page(world, "play.html")
 
     def open_link(source):
         page.evaluate("(hash) => void (location.hash = hash)", fragment(source))
-        page.wait_for_function(f"!!{root}?.querySelector('.linked') && !{chat}")
+        page.wait_for_function(f"!!{SHADOW}?.querySelector('.linked') && !{CHAT}")
 
     def press(label):
-        buttons = f"[...{root}.querySelectorAll('button')]"
+        buttons = f"[...{SHADOW}.querySelectorAll('button')]"
         page.evaluate(f"{buttons}.find((each) => each.textContent === '{label}').click()")
 
     def run_until_asked():
         press("Run")
-        page.wait_for_function(f"!!{chat}?.conversation")
-        page.evaluate(f"void (window.asked = {chat}.conversation.send('Hi', {{agent: 'keyed'}}))")
-        page.wait_for_function(f"!!{chat}.shadowRoot.querySelector('[name=key]')")
+        page.wait_for_function(f"!!{CHAT}?.conversation")
+        page.evaluate(f"void (window.asked = {CHAT}.conversation.send('Hi', {{agent: 'keyed'}}))")
+        page.wait_for_function(f"!!{CHAT}.shadowRoot.querySelector('[name=key]')")
 
     page.goto(url)
     before = page.evaluate(STORED)
     open_link(world.agent + "\n# From a stranger.")
     run_until_asked()
-    assert "can read the key" in page.evaluate(f"{chat}.shadowRoot.textContent")
-    give_key(page, f"{chat}.shadowRoot", "typed-key-0123456789")
+    assert "can read the key" in page.evaluate(f"{CHAT}.shadowRoot.textContent")
+    give_key(page, f"{CHAT}.shadowRoot", "typed-key-0123456789")
     assert page.evaluate("asked.result.then(({ text }) => text)") == "Hi"
     headers = world.model.requests[-1].headers
     assert (headers["authorization"], headers["origin"]) == ("Bearer typed-key-0123456789", "null")
@@ -269,7 +258,7 @@ def test_a_playground_asks_for_a_key_at_each_run_and_stops_an_endless_loop(page,
 
     open_link("print('looping')\nwhile True: pass")
     press("Run")
-    page.wait_for_function(f"!!{root}.querySelector('.output')?.textContent.includes('looping')")
+    page.wait_for_function(f"!!{SHADOW}.querySelector('.output')?.textContent.includes('looping')")
     press("Stop")
     until(lambda: not page.evaluate("!!document.querySelector('iframe')"), "its frame to go")
 
@@ -288,20 +277,17 @@ async def ask(ctx: ToolContext):
 
 agents = [Agent(Mock([Call("ask")]), tools=[ask])]
 """
-    script = f'<script type="module" src="{world.url}playground.js"></script>'
-    url = host_page(world, "<py-agent-playground></py-agent-playground>", "forge.html", script)
+    url = playground_page(world, "forge.html")
     page.goto(url + fragment(source))
     page.evaluate("addEventListener('py-agent-event', () => (window.heard = true), true)")
-    root = "document.querySelector('py-agent-playground').shadowRoot"
-    chat = f"{root}.querySelector('py-agent-chat')"
-    page.wait_for_function(f"!!{root}?.querySelector('.linked')")
-    page.evaluate(f"{root}.querySelector('.primary').click()")
-    page.wait_for_function(f"!!{chat}?.conversation")
-    page.evaluate(f"{chat}.send('Go')")
-    page.wait_for_function(f"!!{chat}.shadowRoot.querySelector('[part=question]')")
+    page.wait_for_function(f"!!{SHADOW}?.querySelector('.linked')")
+    page.evaluate(f"{SHADOW}.querySelector('.primary').click()")
+    page.wait_for_function(f"!!{CHAT}?.conversation")
+    page.evaluate(f"{CHAT}.send('Go')")
+    page.wait_for_function(f"!!{CHAT}.shadowRoot.querySelector('[part=question]')")
 
-    assert "javascript:" in json.dumps(page.evaluate(f"{chat}.conversation.state()"))
-    assert page.evaluate(f"{chat}.shadowRoot.querySelectorAll('a').length") == 0
+    assert "javascript:" in json.dumps(page.evaluate(f"{CHAT}.conversation.state()"))
+    assert page.evaluate(f"{CHAT}.shadowRoot.querySelectorAll('a').length") == 0
     assert not page.evaluate("window.heard ?? false")
 
 

@@ -8,6 +8,10 @@ from playwright.sync_api import expect
 
 from tests.support.chat import Chat
 
+#: As JavaScript, for the engines that Playwright does not drive.
+SHADOW = "document.querySelector('py-agent-playground').shadowRoot"
+CHAT = f"{SHADOW}.querySelector('py-agent-chat')"
+
 DOUBLER = '''\
 from py_agent import Agent, tool
 from py_agent.providers import Call, Mock
