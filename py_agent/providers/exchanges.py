@@ -45,10 +45,16 @@ class ExchangeReader:
         self._is_steering = is_steering
         self._paces = paces
         self._names: dict[str, str] = {}
+        self._exchanges: dict[str, list[Exchange]] = {}
         #: For each call that has been read, its history and its place among its reply's calls.
         self.places: dict[str, tuple[str, int]] = {}
 
     def read(self, under: str = "") -> list[Exchange]:
+        if under not in self._exchanges:
+            self._exchanges[under] = self._read(under)
+        return self._exchanges[under]
+
+    def _read(self, under: str) -> list[Exchange]:
         messages = self._history.threads.get(under, [])
         results = {each.call_id: each for each in messages if each.role == "tool"}
         exchanges: list[Exchange] = []

@@ -41,6 +41,7 @@ class Playback:
 
     def next_reply(self, history: LoggedHistory) -> Reply | Unrecorded:
         reader = ExchangeReader(history, self._is_steering, {})
+        # From the top, so that it knows which call each sub-agent's history is under.
         reader.read()
         *past, live = reader.read(history.under) or [Exchange(prompt="", replies=[])]
         recorded = self._candidates(reader, history.under)

@@ -24,7 +24,7 @@ _SHORTEST = 10
 _MOST = 64
 # A key may begin with this much that is no secret, as in "sk-ant-api03-".
 _PUBLIC_START = 16
-_HIDDEN = "[redacted]"
+HIDDEN = "[redacted]"
 _PLACEHOLDER = "(?i)(sk-)?(not?[ _-]?(key[ _-]?)?(needed|required|used)|placeholder|unnecessary)"
 _CREDENTIAL = "auth(ori[sz]ation|entication)?|key|token|secret|cookie|password|credential"
 # Headers that name something, and unlock nothing.
@@ -64,7 +64,7 @@ def scrub(value: Any) -> Any:
     if isinstance(value, str):
         for key in _known:
             if key in value:
-                value = value.replace(key, _HIDDEN)
+                value = value.replace(key, HIDDEN)
     elif isinstance(value, dict):
         return {scrub(name): scrub(item) for name, item in value.items()}
     elif isinstance(value, list):
@@ -100,7 +100,7 @@ def _beginnings() -> re.Pattern[str]:
 
 def scrub_ending(held: str) -> str:
     """A reply that breaks off inside a key may already have most of it."""
-    return _HIDDEN if len(held) > _PUBLIC_START else held
+    return HIDDEN if len(held) > _PUBLIC_START else held
 
 
 def scrubbed_copy(value: Any) -> Any:

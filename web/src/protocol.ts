@@ -81,7 +81,7 @@ export interface BootAssets extends Record<XzRole, Blob> {
 /** The worker asks for the assets, which may still be on their way. */
 export interface WorkerStart
   extends Pick<BootAssets, "runtime" | "source" | "snapshot" | "hasJsCalls"> {
-  /** Each of `IMPORTED_ROLES`, or where to get it. */
+  /** Each of `IMPORTED_ROLES`, or where to get it. An isolated worker gets them by `keep`. */
   imported: Record<string, Blob | RemoteAsset>;
   /** The app's id, and whose data to open. */
   app: string;

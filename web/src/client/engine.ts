@@ -143,10 +143,12 @@ export class Engine {
   async #startPython(downloads: StartAssets) {
     const [assets, manifest] = [this.#assets, this.manifest];
     const precompiled = this.#isIsolated ? undefined : downloads.precompile();
+    // An isolated worker is given these once it has started.
+    const roles = this.#isIsolated ? [] : IMPORTED_ROLES;
     const [script, snapshot, imported, isEmbedderStored] = await Promise.all([
       downloads.get("worker").then(inflate),
       this.resources.snapshot ?? assets.snapshot(),
-      Promise.all(IMPORTED_ROLES.map(async (role) => [role, await assets.cachedOrRemote(role)])),
+      Promise.all(roles.map(async (role) => [role, await assets.cachedOrRemote(role)])),
       assets.isStored("embedding:vectors-0"),
     ]);
     const startupError = (error: Error) => this.hasStarted || this.close(error);

@@ -23,7 +23,6 @@ from py_agent.toolkit import secrets
 MOST_FILE_BYTES = 20 * 2**20
 
 _KEY = re.compile("|".join(secrets.KEY_SHAPES))
-_HIDDEN = "[redacted]"
 #: The fields that hold what a visitor or a model wrote.
 _WRITTEN = ("prompt", "steering", "text", "arguments", "reason", "answers")
 
@@ -38,8 +37,9 @@ class Recording(Data):
 async def record(scope: ConversationScope, paces: Paces) -> Recording:
     """Every branch, the current one first. Raises `UsageError` for a file that cannot go in."""
     journal, warnings = scope.journal, list[str]()
-    exchanges = _exchanges(scope, paces, warnings)
-    passwords = [password for each in _passwords(scope).values() for password in each]
+    by_call = _passwords(scope)
+    exchanges = _exchanges(scope, paces, by_call, warnings)
+    passwords = [password for each in by_call.values() for password in each]
     passwords.sort(key=len, reverse=True)
     size = 0
     for file in (file for exchange in exchanges for file in exchange.files):
@@ -70,8 +70,11 @@ def check_file(name: str, content: bytes, total: int) -> None:
         raise UsageError(f"{name} has an API key in it, so it cannot go in a recording.")
 
 
-def _exchanges(scope: ConversationScope, paces: Paces, warnings: list[str]) -> list[Exchange]:
-    tree, passwords = scope.journal.tree, _passwords(scope)
+def _exchanges(
+    scope: ConversationScope, paces: Paces, known_calls: Container[str], warnings: list[str]
+) -> list[Exchange]:
+    """`known_calls` are those whose passwords can be hidden."""
+    tree = scope.journal.tree
     with_output = [name for name, agent in scope.team.items() if agent.output is not None]
     queued = (each for each in tree.entries if isinstance(each, QueuedEntry))
     steering = {each.message.id for each in queued if each.kind == "steer"}
@@ -80,7 +83,7 @@ def _exchanges(scope: ConversationScope, paces: Paces, warnings: list[str]) -> l
     found: dict[str, Exchange] = {}
     for leaf in sorted(leaves, key=lambda node: (node is tree.leaf, node.changed), reverse=True):
         history = logged_history(scope.journal, leaf)
-        if _has_lost_password(history, passwords):
+        if _has_lost_password(history, known_calls):
             warnings.append(
                 "A branch was left out, as a tool got a password before the page reloaded, and "
                 "a reply may quote it. Have that part of the conversation again, and save."
@@ -178,10 +181,10 @@ def _hidden(value: Any, passwords: Iterable[str]) -> Any:
     if isinstance(value, str):
         value = _KEY.sub(_unless_a_name, secrets.scrub(value))
         for password in passwords:
-            value = re.sub(rf"(?<!\w){re.escape(password)}(?!\w)", _HIDDEN, value)
+            value = re.sub(rf"(?<!\w){re.escape(password)}(?!\w)", secrets.HIDDEN, value)
     return value
 
 
 def _unless_a_name(match: re.Match[str]) -> str:
     """A key has a long run of letters and digits, which `hf_hub_download_file` does not."""
-    return _HIDDEN if re.search("[A-Za-z0-9]{12}|PRIVATE KEY", match[0]) else match[0]
+    return secrets.HIDDEN if re.search("[A-Za-z0-9]{12}|PRIVATE KEY", match[0]) else match[0]
