@@ -234,6 +234,14 @@ async def test_the_frozen_sample_with_titles_still_reads():
     assert [(each.question, each.answer) for each in result.asked] == [("Where?", "At the back")]
 
 
+async def test_the_frozen_sample_with_a_release_still_reads():
+    sample = Path(__file__).with_name("log-v2-release.jsonl").read_text("utf-8").splitlines()
+    conversation, _ = await opened(sample, Agent(Mock()))
+
+    reply = conversation.messages[-1]
+    assert (reply.text, reply.release) == ("Hello.", "3f9a1c07b2e4")
+
+
 async def questions_log():
     """A question that is answered, a reply that is withheld and rated, and an open question."""
     ask = Call("ask_user", {"question": "Which?", "options": ["a", "b"]})
