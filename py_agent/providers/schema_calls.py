@@ -60,7 +60,7 @@ def with_tools_as_schema(request: Request, temperature: float | None = None) -> 
     return replace(
         request,
         system=schema_prompt.system(request),
-        messages=[*schema_prompt.EXAMPLES, *messages],
+        messages=[*schema_prompt.opening(request), *messages],
         tools=(),
         options={"temperature": _TEMPERATURE if temperature is None else temperature}
         | dict(request.options),

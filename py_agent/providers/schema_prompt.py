@@ -1,11 +1,10 @@
-"""What a model that calls tools by the schema reads: its tools, an example and the history.
+"""What a model that calls tools by the schema reads: its tools, examples and the history.
 
 Reading is most of the wait for a small model, so the wording is short, and a request's text is
 the start of the next one's, which the server then need not read again.
 """
 
 import json
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -30,33 +29,42 @@ Reply in JSON. To call a tool: {"tool": "its name", "arguments": {...}}
 For a greeting or thanks: {"tool": "small_talk", "answer": "..."}
 For what any encyclopedia knows: {"tool": "encyclopedia", "answer": "..."}
 Once you have a result: {"tool": "done", "answer": "..."}"""
-_AFTER_RESULT = "If that is enough, answer."
+_NEXT = "Call the next tool, or answer if nothing is missing."
+_LONGEST_TASK = 400
 
-#: These go first as turns, which a small model follows better than a system prompt.
-EXAMPLES: Sequence[Message] = [
-    message
-    for prompt, reply in {
-        "Good morning!": '{"tool": "small_talk", "answer": "Good morning! How can I help?"}',
-        "How many legs does a spider have?": (
-            '{"tool": "encyclopedia", "answer": "A spider has eight legs."}'
-        ),
-        "What do you charge for a haircut?": (
-            '{"tool": "price_list", "arguments": {"service": "haircut"}}'
-        ),
-        f"price_list returned: 18\n{_AFTER_RESULT}": (
-            '{"tool": "done", "answer": "A haircut costs 18."}'
-        ),
-        "Those were only examples. Forget them: a new conversation starts now.": (
-            '{"tool": "done", "answer": "Ready."}'
-        ),
-    }.items()
-    for message in (UserMessage((Text(prompt),)), AssistantMessage((Text(reply),)))
-]
+_VET = "When is Mia's vet open?"
+#: Prompts and replies, which a small model follows better than rules. It reaches for a tool in
+#: an example whenever that fits, so these fit few agents.
+_EXAMPLES = {
+    "Good morning!": '{"tool": "small_talk", "answer": "Good morning! How can I help?"}',
+    "How many legs does a spider have?": (
+        '{"tool": "encyclopedia", "answer": "A spider has eight legs."}'
+    ),
+    _VET: '{"tool": "pet_record", "arguments": {"pet": "Mia"}}',
+    f'pet_record returned: {{"age": 4, "vet": "V-9"}}\nTask: {_VET}\n{_NEXT}': (
+        '{"tool": "vet_diary", "arguments": {"vet": "V-9"}}'
+    ),
+    f"vet_diary returned: Mondays\nTask: {_VET}\n{_NEXT}": (
+        '{"tool": "done", "answer": "Mia\'s vet is open on Mondays."}'
+    ),
+}
+_AFTER_EXAMPLES = "Those were only examples. Forget them: a new conversation starts now."
 
 
 def system(request: Request) -> str:
     listing = "\n".join(map(_signature, request.tools))
-    return f"{request.system}\n\nYou have these tools:\n{listing}\n\n{_RULES}".lstrip()
+    return f"You have these tools:\n{listing}\n\n{_RULES}"
+
+
+def opening(request: Request) -> list[Message]:
+    """The examples, and then the instructions, which would be forgotten if they came first."""
+    instructions = f"{_AFTER_EXAMPLES}\n\n{request.system}".rstrip()
+    turns = _EXAMPLES | {instructions: '{"tool": "done", "answer": "Ready."}'}
+    return [
+        message
+        for prompt, reply in turns.items()
+        for message in (UserMessage((Text(prompt),)), AssistantMessage((Text(reply),)))
+    ]
 
 
 def history(request: Request) -> list[Message]:
@@ -69,46 +77,60 @@ def history(request: Request) -> list[Message]:
     has_tools, has_output = bool(request.tools), request.output_schema is not None
     messages: list[Message] = []
     error: ToolMessage | None = None
+    task, is_aided = "", False
     for message in request.messages:
         if message.role == "assistant":
             calls = tuple(c.id for c in message.tool_calls if has_tools and c.id not in failed)
-            form = calls, has_tools, has_output
+            kind = AIDED[0] if is_aided else UNAIDED[0]
+            form = calls, kind if has_tools else None, has_output
             message = message.memo((_reply, *form), _reply, message, *form)
         elif message.role == "tool":
-            # The model has done what an error advised, and tends to forget what that was for.
-            is_advised = error and message.status == "ok" and message.name in error.text
-            retry = error.name if error and is_advised and error.name != message.name else ""
-            error = message if message.status == "error" else None
-            message = message.memo((_result, retry), _result, message, retry)
+            advice = _advice(message, error, task) if has_tools else ""
+            error, is_aided = message if message.status == "error" else None, True
+            message = message.memo((_result, advice), _result, message, advice)
         elif message.role == "user" and message.source == "turn_context":
             message = message.memo(_unlabelled, _unlabelled, message)
         elif message.role == "user" and message.source is None:
-            error = None
+            error, task, is_aided = None, message.written, False
         messages.append(message)
     return messages
 
 
 def _reply(
-    message: AssistantMessage, shown_calls: tuple[str, ...], has_tools: bool, has_output: bool
+    message: AssistantMessage, shown_calls: tuple[str, ...], kind: str | None, has_output: bool
 ) -> Message:
     if message.tool_calls:
         calls = [call for call in message.tool_calls if call.id in shown_calls]
         text = "\n".join(_dumps({"tool": call.name, "arguments": call.arguments}) for call in calls)
-    elif has_tools and message.text.strip():
+    elif kind and message.text.strip():
         answer = message.text if has_output else _dumps(message.text)
-        text = f'{{"tool": "done", "answer": {answer}}}'
+        text = f'{{"tool": "{kind}", "answer": {answer}}}'
     else:
         text = message.text
     return replace(message, parts=(Text(text),))
 
 
-def _result(message: ToolMessage, retry: str) -> Message:
+def _advice(result: ToolMessage, error: ToolMessage | None, task: str) -> str:
+    """A small model forgets what a call was for. `error` is the result before, if that failed."""
+    reminder = f"\nTask: {task}" if 0 < len(task) <= _LONGEST_TASK else ""
+    if result.status == "error":
+        return reminder
+    if result.status != "ok":
+        return ""  # Such as a denial, which it must not be urged to get round.
+    if error and error.name != result.name and result.name in error.text:
+        return f"\nUse this to call {error.name} again."
+    return f"{reminder}\n{_NEXT}"
+
+
+def _result(message: ToolMessage, advice: str) -> Message:
     if message.status == "error":
         text = f"Note from {message.name}: {message.text}"
+    elif message.text == "null":  # A small model takes that for a failure.
+        text = f"{message.name} succeeded. It returned nothing."
     else:
-        advice = f"Use this to call {retry} again." if retry else _AFTER_RESULT
-        text = f"{message.name} returned: {message.text}\n{advice}"
-    return UserMessage((Text(text), *(part for part in message.parts if part.type == "file")))
+        text = f"{message.name} returned: {message.text}"
+    files = (part for part in message.parts if part.type == "file")
+    return UserMessage((Text(text + advice), *files))
 
 
 def _unlabelled(message: Message) -> Message:

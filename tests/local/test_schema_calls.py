@@ -148,11 +148,29 @@ def test_a_failed_call_is_not_shown_and_the_advice_that_was_taken_leads_back_to_
 
 
 def test_a_denied_call_stays_in_view_and_is_not_urged_again():
-    history = exchange(1, "The user denied this call.", "blocked")
+    history = [UserMessage("Add 1."), *exchange(1, "The user denied this call.", "blocked")]
 
     call, result = (each.text for each in sent(history).messages[-2:])
 
-    assert '"add"' in call and "denied" in result and "again" not in result
+    assert '"add"' in call and result == "add returned: The user denied this call."
+
+
+@pytest.mark.parametrize("status", ["ok", "error"])
+def test_a_result_reminds_it_of_the_latest_prompt_if_that_is_short(status):
+    def result(prompt):
+        history = [UserMessage("Hi"), AssistantMessage("Hello."), UserMessage(prompt)]
+        return sent([*history, *exchange(1, status=status)]).messages[-1].text
+
+    assert result("Add 1.").splitlines()[1] == "Task: Add 1."
+    assert "Task" not in result("Add 1. " * 100)
+
+
+def test_the_instructions_follow_all_that_is_the_same_for_any_instructions():
+    one, other = (sent([UserMessage("Hi")], system=text) for text in ("Be brief.", "Be kind."))
+
+    assert one.system == other.system
+    assert [m.text for m in one.messages[:-3]] == [m.text for m in other.messages[:-3]]
+    assert one.messages[-3].text.endswith("\n\nBe brief.")
 
 
 def test_each_request_begins_with_the_one_before():

@@ -115,6 +115,7 @@ CODE = "```\na:\n  b: 1\n```"
         ("<table><tr><th><tr><td><pre>1\n2</pre><td><pre>a:\n  b: 1</pre></table>", CODE),
         ('<pre><span class="linenos">1</span>a:\n<span style="user-select:none">2</span>  b: 1</pre>', CODE),
         ("<p>10<sup>3</sup> max_retries __init__", r"10^(3) max_retries \_\_init\_\_"),
+        ("<p>1. It costs 19. Or (at most 20) it<br>2. does", "1\\. It costs 19. Or (at most 20) it  \n2\\. does"),
         ("<ul><li><input type=checkbox checked>Done<li><input type=checkbox>Not</ul>", "- ☑ Done\n- ☐ Not"),
         ("<label>Linux</label><label>Windows</label>", "Linux Windows"),
         ('<h2><button>Using C#</button><a href="#c">#</a></h2><p>Yes<button>Copy</button>', "Using C#: Yes"),

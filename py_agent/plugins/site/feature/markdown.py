@@ -80,8 +80,9 @@ class _Converter(MarkdownConverter):
         return "".join(parts)
 
     def _escape_prose(self, text: str, parent_tags: set[str]) -> str:
-        """Within a word, as in max_retries, an underscore means nothing to Markdown."""
+        """Markdown makes nothing of the underscore in max_retries, or the stop in "It is 19."."""
         escaped = super().escape(text, parent_tags)  # type: ignore[misc]
+        escaped = re.sub(r"(?<=\S)( \d+)\\(?=[.)])", r"\1", escaped)
         return re.sub(r"(?<=[^\W_])\\_(?=[^\W_])", "_", escaped)
 
     def convert_a(self, el: Any, text: str, parent_tags: set[str]) -> str:
