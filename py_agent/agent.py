@@ -87,6 +87,11 @@ class Agent(Generic[Output]):
             raise UsageError(f'tool_mode must be "parallel" or "sequential", not {tool_mode!r}.')
         if isinstance(output, str | dict | list):
             raise UsageError(f"output takes a type, such as a pydantic model, not {output!r:.60}.")
+        if inspect.isfunction(instructions):
+            try:
+                inspect.signature(instructions, follow_wrapped=False).bind(None)
+            except TypeError:
+                raise UsageError("A function for instructions takes one argument, ctx.") from None
         functions = _many("tools", tools, Callable, "functions")
         vars(self).update(
             model=check_model(model),

@@ -20,6 +20,7 @@ from tests.support.runs import add, finish
     ("arguments", "message"),
     [
         ({"model": "gpt"}, "provider:name"),
+        ({"instructions": lambda: "Be brief."}, "takes one argument"),
         ({"model": Mock}, "provider:name"),
         ({"name": " "}, "name"),
         ({"instructions": None}, "instructions takes a string"),

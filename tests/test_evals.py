@@ -12,7 +12,9 @@ from pydantic_evals.evaluators import (
 from py_agent import Agent, Conversation, Limits, tool
 from py_agent.plugins import ImageFallback, Telemetry
 from py_agent.providers import Call, Fail, Mock
+from tests.support.browser import ROOT
 from tests.support.evals import evaluate, passed
+from tests.support.manual import blocks, run_python
 from tests.support.runs import add
 
 
@@ -98,3 +100,27 @@ async def test_a_call_that_waited_counts_once_if_it_ran_and_not_if_it_was_denied
     checks = [ToolCorrectness(["pay"] if approve else []), MaxToolCalls(1)]
     [case] = await evaluate(task, ["Pay"], checks)
     assert passed(case) == [True, True]
+
+
+TEAM = """
+from py_agent.plugins import Telemetry
+
+sums = Mock([Call("convert", {"km": 42}), "26.1 miles."])
+maths = Agent(sums, name="maths", tools=[convert], plugins=[Telemetry()])
+other = Agent(Mock(), name="other", handoffs=[maths, "agent"])
+
+
+def route(request):
+    is_needed = "km" in request.last_user_text and "tool" in request.system
+    return Call("transfer_to_maths", {}) if is_needed else "Hello!"
+
+
+agent = Agent(Mock(route), handoffs=[maths, other], plugins=[Telemetry()])
+"""
+
+
+async def test_the_recipe_counts_each_request_once_in_a_team_that_has_telemetry(monkeypatch):
+    agent, recipe, *_ = blocks((ROOT / "docs/evals.md").read_text(), "python")
+    check = 'assert [case.metrics["requests"] for case in new.cases] == [3, 1]'
+
+    await run_python("evals.md", [agent, TEAM, recipe, check], monkeypatch)

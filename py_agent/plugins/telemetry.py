@@ -55,6 +55,8 @@ class Telemetry(Plugin):
         tracer_provider: Any = None,
         content: bool = False,
     ) -> None:
+        if not (callback is None or callable(callback)):
+            raise UsageError(f"callback takes a function, not {callback!r:.60}.")
         if not isinstance(content, bool):
             raise UsageError(f"content takes True or False, not {content!r:.60}.")
         self.content = content

@@ -165,6 +165,8 @@ async def test_content_goes_under_opentelemetrys_names_without_a_files_bytes():
     assert b64encode(image).decode() not in repr(spans)
     with pytest.raises(UsageError, match="True or False"):
         Telemetry(content="false")
+    with pytest.raises(UsageError, match="callback takes a function"):
+        Telemetry(True)
 
 
 async def test_content_has_no_key_and_nothing_that_was_redacted_or_blocked(monkeypatch):
