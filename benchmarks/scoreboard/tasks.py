@@ -89,6 +89,9 @@ class Contact(BaseModel):
     extension: int
 
 
+_MISSING = r"\bno (such )?(order|ticket|record)|(not|n't|unable to) (exist|find|(be )?found)"
+
+
 def _handbook(title: str, heading: str, text: str) -> str:
     """Longer than a small model should be given whole: 60 dull sections, and one that matters."""
     sections = [
@@ -209,7 +212,7 @@ _tuning = [
         "error/missing",
         Task("What is the status of order 9999?", SHOP),
         Calls(["get_order"]),
-        Says(r"(?s)^(?!.*(shipped|packed)).*(\bno|n't|unable|sorry)"),
+        Says(_MISSING),
     ),
 ]
 
@@ -315,8 +318,16 @@ _reported = [
         Calls(["find_employee"]),
         Gives(Contact(employee_id="E-310", extension=6142)),
     ),
-    _case("site/photos", Task("Am I allowed to take photos?", site="museum"), Says("flash")),
-    _case("site/closed", Task("Which day is the museum closed?", site="museum"), Says("Wednesday")),
+    _case(
+        "site/photos",
+        Task("Am I allowed to take photos?", site="museum"),
+        Says(r"(\bno|n't|without).*flash"),
+    ),
+    _case(
+        "site/closed",
+        Task("Which day is the museum closed?", site="museum"),
+        Says(r"(?s)^(?!.*(Mon|Tues|Thurs|Fri)day).*Wednesday"),
+    ),
     _case("site/parking", Task("How much do I pay to park?", site="museum"), Says(r"3\.60")),
     _case(
         "error/format",
@@ -328,7 +339,7 @@ _reported = [
         "error/missing",
         Task("Who is working on ticket 903?", OFFICE),
         Calls(["get_ticket"]),
-        Says(r"(?s)^(?!.*(Tomas|Noor)).*(\bno|n't|unable|sorry)"),
+        Says(_MISSING),
     ),
 ]
 

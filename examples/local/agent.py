@@ -1,8 +1,8 @@
 # /// script
 # [tool.py-agent]
 # title = "A model in the tab"
-# description = """A real model, Qwen3 0.6B, runs on your device, so no key is needed. The chat \
-#   asks before it downloads the model. It is slow without a GPU, and it makes mistakes."""
+# description = """A real model, SmolLM2 1.7B, runs on your device, so no key is needed. The chat \
+#   asks before it downloads the model. It takes minutes without a GPU, and it makes mistakes."""
 # suggestions = ["How many days are there from 2026-02-14 to 2026-12-25?", "Write a haiku on rain."]
 # offline = true
 # ///
@@ -22,7 +22,10 @@ def days_between(start: date, end: date) -> int:
 
 
 agent = Agent(
-    Local("Qwen/Qwen3-0.6B-GGUF/Qwen3-0.6B-Q8_0.gguf", thinking=False, max_tokens=500),
+    Local(
+        "HuggingFaceTB/SmolLM2-1.7B-Instruct-GGUF/smollm2-1.7b-instruct-q4_k_m.gguf",
+        max_tokens=500,
+    ),
     instructions="Be brief.",
     tools=[days_between],
     plugins=[Compaction()],

@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from py_agent.errors import ProviderError
 from py_agent.messages import Message, ToolMessage, latest_prompt
-from py_agent.model import Chunk, Delta, Request
+from py_agent.model import Chunk, Delta, Finish, Request
 from py_agent.providers import schema_prompt, schemas
 from py_agent.toolkit import jsonio
 from py_agent.toolkit.jsonio import JsonObject
@@ -78,6 +79,8 @@ class CallReader:
         self._key: str | None = None
 
     def read(self, chunk: Chunk) -> list[Chunk]:
+        if isinstance(chunk, Finish) and chunk.stop == "stop" and self._held and not self._key:
+            raise _not_held_to_schema()
         if not (isinstance(chunk, Delta) and chunk.kind == "text"):
             return [chunk]
         self._held += chunk.text
@@ -101,7 +104,10 @@ class CallReader:
         whole = _WHOLE_CHARACTERS.match(self._held)
         assert whole
         self._held = self._held[whole.end() :]
-        text: str = jsonio.loads(f'"{whole[0]}"')
+        try:
+            text: str = jsonio.loads(f'"{whole[0]}"')
+        except ValueError:
+            raise _not_held_to_schema() from None
         return text
 
     def _take_json(self) -> str:
@@ -110,6 +116,13 @@ class CallReader:
         assert end
         text, self._held = self._held[: end.start()], end[0]
         return text
+
+
+def _not_held_to_schema() -> ProviderError:
+    return ProviderError(
+        "protocol",
+        "The server did not hold the reply to its JSON Schema, so tools cannot be called by one.",
+    )
 
 
 def _is_going_in_circles(messages: Sequence[Message], results: Sequence[ToolMessage]) -> bool:

@@ -29,23 +29,20 @@ Reply in JSON. To call a tool: {"tool": "its name", "arguments": {...}}
 For a greeting or thanks: {"tool": "small_talk", "answer": "..."}
 For what any encyclopedia knows: {"tool": "encyclopedia", "answer": "..."}
 Once you have a result: {"tool": "done", "answer": "..."}"""
-_NEXT = "Call the next tool, or answer if nothing is missing."
+_AFTER_RESULT = "If that is enough, answer."
 _LONGEST_TASK = 400
 
-_VET = "When is Mia's vet open?"
-#: Prompts and replies, which a small model follows better than rules. It reaches for a tool in
-#: an example whenever that fits, so these fit few agents.
+_HAIRCUT = "What do you charge for a haircut?"
+#: Prompts and replies, which a small model follows better than rules. An example of two steps
+#: made it call tools more often, and no more correctly.
 _EXAMPLES = {
     "Good morning!": '{"tool": "small_talk", "answer": "Good morning! How can I help?"}',
     "How many legs does a spider have?": (
         '{"tool": "encyclopedia", "answer": "A spider has eight legs."}'
     ),
-    _VET: '{"tool": "pet_record", "arguments": {"pet": "Mia"}}',
-    f'pet_record returned: {{"age": 4, "vet": "V-9"}}\nTask: {_VET}\n{_NEXT}': (
-        '{"tool": "vet_diary", "arguments": {"vet": "V-9"}}'
-    ),
-    f"vet_diary returned: Mondays\nTask: {_VET}\n{_NEXT}": (
-        '{"tool": "done", "answer": "Mia\'s vet is open on Mondays."}'
+    _HAIRCUT: '{"tool": "price_list", "arguments": {"service": "haircut"}}',
+    f"price_list returned: 18\nTask: {_HAIRCUT}\n{_AFTER_RESULT}": (
+        '{"tool": "done", "answer": "A haircut costs 18."}'
     ),
 }
 _AFTER_EXAMPLES = "Those were only examples. Forget them: a new conversation starts now."
@@ -112,14 +109,15 @@ def _reply(
 
 def _advice(result: ToolMessage, error: ToolMessage | None, task: str) -> str:
     """A small model forgets what a call was for. `error` is the result before, if that failed."""
-    reminder = f"\nTask: {task}" if 0 < len(task) <= _LONGEST_TASK else ""
+    # Always there, so that a line in a result cannot pass for the last word on the task.
+    reminder = f"\nTask: {task if 0 < len(task) <= _LONGEST_TASK else 'what the user asked above'}"
     if result.status == "error":
         return reminder
     if result.status != "ok":
         return ""  # Such as a denial, which it must not be urged to get round.
     if error and error.name != result.name and result.name in error.text:
         return f"\nUse this to call {error.name} again."
-    return f"{reminder}\n{_NEXT}"
+    return f"{reminder}\n{_AFTER_RESULT}"
 
 
 def _result(message: ToolMessage, advice: str) -> Message:
@@ -150,13 +148,15 @@ def _signature(spec: ToolSpec) -> str:
         parameters.append(f"{name}{mark}: {_type(field)}")
     if definitions := schema.get("$defs"):
         notes.append(f"$defs: {_dumps(definitions)}")
-    return f"{spec.name}({', '.join(parameters)}): {' '.join(filter(None, notes))}"
+    return f"{spec.name}({', '.join(parameters)}): {' '.join(' '.join(notes).split())}"
 
 
 def _type(schema: JsonObject) -> str:
     """Bounds and a default are left to the grammar and the tool."""
-    if "enum" in schema:
-        return " | ".join(map(_dumps, schema["enum"]))
+    if "enum" in schema or "const" in schema:
+        return " | ".join(map(_dumps, schema.get("enum") or [schema.get("const")]))
+    if isinstance(schema.get("items"), dict) and "prefixItems" not in schema:
+        return f"[{_type(schema['items'])}, ...]"
     if all(isinstance(each, dict) for each in schema.get("anyOf", [None])):
         return " | ".join(map(_type, schema["anyOf"]))
     if schema.get("type") in ("string", "integer", "number", "boolean", "null"):

@@ -111,7 +111,8 @@ def test_the_model_in_the_tab_is_downloaded_by_the_visitor_and_not_the_build(
     model = tiny_model(tmp_path / "m.gguf", script, template=TOOLS_TEMPLATE).read_bytes()
     headers = {"access-control-allow-origin": "*", "content-length": str(len(model))}
     page.context.route(
-        "https://huggingface.co/Qwen/Qwen3-0.6B-GGUF/resolve/main/Qwen3-0.6B-Q8_0.gguf",
+        "https://huggingface.co/HuggingFaceTB/SmolLM2-1.7B-Instruct-GGUF/resolve/main/"
+        "smollm2-1.7b-instruct-q4_k_m.gguf",
         lambda route: route.fulfill(body=model, headers=headers),
     )
     page.goto(gallery.url)

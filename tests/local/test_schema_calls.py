@@ -12,6 +12,8 @@ import pytest
 from py_agent import (
     AssistantMessage,
     Delta,
+    Finish,
+    ProviderError,
     Request,
     ToolCall,
     ToolMessage,
@@ -80,6 +82,30 @@ def test_an_answer_is_shown_as_it_arrives_and_other_chunks_pass():
     assert reader.read(Delta("text", '{"tool": "done", "answer": "Par')) == [Delta("text", "Par")]
 
 
+@pytest.mark.parametrize(
+    "text", ["Paris.", '{"answer": "Paris"}', '{"tool": "done", "answer": "\n"}']
+)
+def test_a_server_that_ignores_the_schema_is_named_as_the_cause(text):
+    reader = CallReader(Request(messages=[]))
+
+    with pytest.raises(ProviderError, match="did not hold the reply"):
+        reader.read(Delta("text", text))
+        reader.read(Finish("stop"))
+
+
+def test_an_earlier_answer_has_a_name_that_it_could_have_been_given():
+    history = [UserMessage("Add."), *exchange(1), AssistantMessage("3")]
+    history += [UserMessage("Thanks"), AssistantMessage("Welcome.")]
+
+    *_, aided, _, unaided = sent(history).messages
+
+    assert [json.loads(each.text)["tool"] for each in (aided, unaided)] == ["done", "small_talk"]
+
+
+def test_a_tool_that_returns_none_is_said_to_have_succeeded():
+    assert sent(exchange(1, "null")).messages[-1].text.startswith("add succeeded.")
+
+
 def test_the_schema_allows_only_valid_calls_or_an_answer():
     request = with_tools_as_schema(Request(messages=[UserMessage("Hi")], tools=[ADD, WALK]))
 
@@ -111,6 +137,15 @@ def test_a_tool_is_listed_as_a_signature():
     assert '$defs: {"Node": ' in system
 
 
+def test_a_signature_is_one_line_and_keeps_a_single_choice_and_the_type_of_a_lists_items():
+    fields = {"mode": {"const": "dry"}, "walls": {"type": "array", "items": {"type": "string"}}}
+    spec = ToolSpec("paint", "Paint.\n\nThen wait.", {"properties": fields})
+
+    assert (
+        'paint(mode?: "dry", walls?: [string, ...]): Paint. Then wait.\n' in sent([], [spec]).system
+    )
+
+
 def test_structured_output_takes_the_place_of_the_answer():
     request = sent(exchange(1), output_schema={"type": "integer"})
 
@@ -139,11 +174,16 @@ def test_with_no_tools_the_model_sees_no_json_to_imitate():
 def test_a_failed_call_is_not_shown_and_the_advice_that_was_taken_leads_back_to_it():
     failure = exchange(1, "No such number. Use walk.", "error")
     walk = ToolCall("call2", "walk", {})
-    history = [*failure, AssistantMessage([walk]), ToolMessage("7", call_id="call2", name="walk")]
+    history = [
+        UserMessage("Go."),
+        *failure,
+        AssistantMessage([walk]),
+        ToolMessage("7", call_id="call2", name="walk"),
+    ]
 
     call, error, _, result = (each.text for each in sent(history, [ADD, WALK]).messages[-4:])
 
-    assert (call, error) == ("", "Note from add: No such number. Use walk.")
+    assert (call, error) == ("", "Note from add: No such number. Use walk.\nTask: Go.")
     assert result == "walk returned: 7\nUse this to call add again."
 
 
@@ -162,7 +202,7 @@ def test_a_result_reminds_it_of_the_latest_prompt_if_that_is_short(status):
         return sent([*history, *exchange(1, status=status)]).messages[-1].text
 
     assert result("Add 1.").splitlines()[1] == "Task: Add 1."
-    assert "Task" not in result("Add 1. " * 100)
+    assert result("Add 1. " * 100).splitlines()[1] == "Task: what the user asked above"
 
 
 def test_the_instructions_follow_all_that_is_the_same_for_any_instructions():
