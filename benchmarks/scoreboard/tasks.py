@@ -212,6 +212,7 @@ _tuning = [
         "error/missing",
         Task("What is the status of order 9999?", SHOP),
         Calls(["get_order"]),
+        Says(r"(?s)^(?!.*(shipped|packed)).*(\bno|n't|unable|sorry)"),
         Says(_MISSING),
     ),
 ]
@@ -339,6 +340,7 @@ _reported = [
         "error/missing",
         Task("Who is working on ticket 903?", OFFICE),
         Calls(["get_ticket"]),
+        Says(r"(?s)^(?!.*(Tomas|Noor)).*(\bno|n't|unable|sorry)"),
         Says(_MISSING),
     ),
 ]
