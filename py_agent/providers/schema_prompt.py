@@ -32,19 +32,30 @@ Once you have a result: {"tool": "done", "answer": "..."}"""
 _AFTER_RESULT = "If that is enough, answer."
 _LONGEST_TASK = 400
 
+
+def _turns(replies: dict[str, str]) -> list[Message]:
+    return [
+        message
+        for prompt, reply in replies.items()
+        for message in (UserMessage((Text(prompt),)), AssistantMessage((Text(reply),)))
+    ]
+
+
 _HAIRCUT = "What do you charge for a haircut?"
 #: Prompts and replies, which a small model follows better than rules. An example of two steps
 #: made it call tools more often, and no more correctly.
-_EXAMPLES = {
-    "Good morning!": '{"tool": "small_talk", "answer": "Good morning! How can I help?"}',
-    "How many legs does a spider have?": (
-        '{"tool": "encyclopedia", "answer": "A spider has eight legs."}'
-    ),
-    _HAIRCUT: '{"tool": "price_list", "arguments": {"service": "haircut"}}',
-    f"price_list returned: 18\nTask: {_HAIRCUT}\n{_AFTER_RESULT}": (
-        '{"tool": "done", "answer": "A haircut costs 18."}'
-    ),
-}
+_EXAMPLES = _turns(
+    {
+        "Good morning!": '{"tool": "small_talk", "answer": "Good morning! How can I help?"}',
+        "How many legs does a spider have?": (
+            '{"tool": "encyclopedia", "answer": "A spider has eight legs."}'
+        ),
+        _HAIRCUT: '{"tool": "price_list", "arguments": {"service": "haircut"}}',
+        f"price_list returned: 18\nTask: {_HAIRCUT}\n{_AFTER_RESULT}": (
+            '{"tool": "done", "answer": "A haircut costs 18."}'
+        ),
+    }
+)
 _AFTER_EXAMPLES = "Those were only examples. Forget them: a new conversation starts now."
 
 
@@ -56,12 +67,7 @@ def system(request: Request) -> str:
 def opening(request: Request) -> list[Message]:
     """The examples, and then the instructions, which would be forgotten if they came first."""
     instructions = f"{_AFTER_EXAMPLES}\n\n{request.system}".rstrip()
-    turns = _EXAMPLES | {instructions: '{"tool": "done", "answer": "Ready."}'}
-    return [
-        message
-        for prompt, reply in turns.items()
-        for message in (UserMessage((Text(prompt),)), AssistantMessage((Text(reply),)))
-    ]
+    return _EXAMPLES + _turns({instructions: '{"tool": "done", "answer": "Ready."}'})
 
 
 def history(request: Request) -> list[Message]:
@@ -83,7 +89,8 @@ def history(request: Request) -> list[Message]:
             message = message.memo((_reply, *form), _reply, message, *form)
         elif message.role == "tool":
             advice = _advice(message, error, task) if has_tools else ""
-            error, is_aided = message if message.status == "error" else None, True
+            error = message if message.status == "error" else None
+            is_aided = True
             message = message.memo((_result, advice), _result, message, advice)
         elif message.role == "user" and message.source == "turn_context":
             message = message.memo(_unlabelled, _unlabelled, message)
@@ -109,7 +116,7 @@ def _reply(
 
 def _advice(result: ToolMessage, error: ToolMessage | None, task: str) -> str:
     """A small model forgets what a call was for. `error` is the result before, if that failed."""
-    # Always there, so that a line in a result cannot pass for the last word on the task.
+    # A long task gets a line too, or one in the result would be the last word on it.
     reminder = f"\nTask: {task if 0 < len(task) <= _LONGEST_TASK else 'what the user asked above'}"
     if result.status == "error":
         return reminder
